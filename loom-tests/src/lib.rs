@@ -1,0 +1,12 @@
+//! The harness that runs one model under either loom or shuttle. Empty without their `cfg`.
+
+#[cfg(any(loom, shuttle))]
+mod data;
+#[cfg(any(loom, shuttle))]
+mod model;
+
+#[cfg(any(loom, shuttle))]
+pub use {
+    data::Data,
+    model::{Model, thread},
+};

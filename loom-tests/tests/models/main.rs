@@ -1,0 +1,3 @@
+//! Models of the shipped code. Each runs under both loom and shuttle unless it says otherwise.
+
+#![cfg(any(loom, shuttle))]

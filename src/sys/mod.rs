@@ -1,0 +1,37 @@
+//! The only code that knows std's atomics, loom, shuttle or the operating system.
+//!
+//! `real` and `model` export the same names, so every layer above is compiled unchanged for a
+//! model checker. The other files here are shared by both.
+
+#[cfg(all(loom, shuttle))]
+compile_error!("build jmm with `--cfg loom` or with `--cfg shuttle`, not both");
+#[cfg(all(any(loom, shuttle), not(feature = "std")))]
+compile_error!("model checking needs jmm's `std` feature");
+
+#[cfg(any(loom, shuttle))]
+pub(crate) mod model;
+#[cfg(not(any(loom, shuttle)))]
+mod real;
+
+#[cfg(feature = "std")]
+mod pool;
+#[cfg(feature = "std")]
+mod tuning;
+#[cfg(feature = "std")]
+mod untracked;
+
+pub(crate) use core::sync::atomic::Ordering;
+
+#[cfg(any(loom, shuttle))]
+pub(crate) use model::*;
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use real::*;
+#[cfg(feature = "std")]
+pub(crate) use {pool::Pool, tuning::Tuning, untracked::Untracked};
+
+/// Access to an atomic through `&mut`. A model's atomic cannot lend its value, so `get_mut` is out.
+#[cfg(feature = "std")]
+pub(crate) trait Exclusive<T> {
+    fn read(&mut self) -> T;
+    fn write(&mut self, value: T);
+}

@@ -1,0 +1,41 @@
+//! The asymmetric fence, which neither checker has.
+//!
+//! Each thread has a channel. A light fence is an acquire-release update of one's own, and a heavy
+//! fence is that on all of them. So a light and a heavy fence are ordered one way or the other,
+//! and two light fences are not. `SeqCst` fences in their place would order too much, and hide races.
+
+use super::checker::{self, CHANNELS, Word};
+use super::{controls, global, world};
+use crate::sys::Ordering::AcqRel;
+
+global! {
+    static CHANNEL: [Word; CHANNELS] = std::array::from_fn(|_| Word::new(0));
+}
+
+pub(crate) fn prepare() -> bool {
+    CHANNEL.prepare();
+    controls::settings().heavy_fence
+}
+
+pub(crate) fn prepared() -> Option<bool> {
+    Some(controls::settings().heavy_fence)
+}
+
+pub(crate) fn forgo() {}
+
+pub(crate) fn light() {
+    // A thread whose number is lost, in a loom thread-local destructor, shares the last channel.
+    CHANNEL[checker::thread_index().min(CHANNELS - 1)].update(AcqRel, |same| same);
+}
+
+pub(crate) fn heavy() {
+    let fences = &world::current().heavy_fences;
+    fences.set(fences.get() + 1);
+    for channel in &*CHANNEL {
+        channel.update(AcqRel, |same| same);
+    }
+}
+
+pub(crate) fn issued() -> u64 {
+    world::current().heavy_fences.get()
+}

@@ -1,0 +1,73 @@
+//! Time and spinning, for a checker that has no clock.
+
+use std::time::Duration;
+
+use super::{checker, controls, local_cell};
+
+/// When a blocking call gives up: under a model, at any moment that the call would block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline {
+    timed: bool,
+}
+
+impl Deadline {
+    pub(crate) const NEVER: Self = Self { timed: false };
+
+    pub(crate) fn after(timeout: Option<Duration>) -> Self {
+        Self { timed: timeout.is_some() }
+    }
+
+    /// Whether a wait that finds nothing to wake it times out.
+    pub(super) fn is_timed(self) -> bool {
+        self.timed
+    }
+
+    /// Lets the timeout fire. A thread that times out again is probably in a loop, which ends
+    /// only if others run. The first time does not yield, as that would cost loom interleavings.
+    pub(super) fn fire(self) {
+        local_cell!(
+            static TIMED_OUT_BEFORE: bool = false;
+        );
+        if TIMED_OUT_BEFORE.get() {
+            checker::yield_now();
+        }
+        TIMED_OUT_BEFORE.set(true);
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stopwatch;
+
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        Self
+    }
+
+    pub(crate) fn has_run_for(self, _span: Duration) -> bool {
+        controls::settings().time_flies
+    }
+}
+
+pub(crate) fn may_spin() -> bool {
+    controls::settings().spins > 0
+}
+
+pub(crate) fn spin(
+    _budget: Duration,
+    _gaps: (Duration, Duration),
+    mut attempt: impl FnMut() -> bool,
+) -> bool {
+    (0..controls::settings().spins).any(|_| attempt())
+}
+
+pub(crate) struct Snooze;
+
+impl Snooze {
+    pub(crate) fn new() -> Self {
+        Self
+    }
+
+    pub(crate) fn snooze(&mut self) {
+        checker::yield_now();
+    }
+}

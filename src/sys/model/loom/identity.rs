@@ -1,0 +1,88 @@
+//! Which execution and which thread is running. loom has no call for either.
+
+use std::cell::Cell;
+use std::hash::{Hash, Hasher};
+use std::panic::catch_unwind;
+
+use loom::MAX_THREADS;
+
+/// Tells one execution from the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Execution(usize);
+
+/// Catches the two numbers that a loom `ThreadId` hashes: its execution's, then its own.
+#[derive(Clone, Copy, Default)]
+struct Identity {
+    execution: usize,
+    thread: usize,
+}
+
+impl Hasher for Identity {
+    fn write_usize(&mut self, number: usize) {
+        *self = Self { execution: self.thread, thread: number };
+    }
+
+    fn write(&mut self, _bytes: &[u8]) {
+        unreachable!("this version of loom hashes a ThreadId in a way that jmm does not know");
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
+}
+
+std::thread_local! {
+    static STRANGERS: Cell<usize> = const { Cell::new(MAX_THREADS) };
+    /// Set from the moment that an execution is found dead until one is found alive.
+    static DEAD: Cell<bool> = const { Cell::new(false) };
+}
+
+loom::thread_local! {
+    // `current` panics once the thread's destructors have started.
+    static IDENTITY: Option<Identity> = catch_unwind(|| {
+        let mut identity = Identity::default();
+        loom::thread::current().id().hash(&mut identity);
+        DEAD.set(false);
+        identity
+    })
+    .ok();
+    // loom destroys all of a thread's locals before it runs the first destructor. This one is
+    // first used after that.
+    static LATE_INDEX: Cell<usize> = Cell::new(STRANGERS.replace(STRANGERS.get() + 1));
+}
+
+fn identity() -> Option<Identity> {
+    IDENTITY.try_with(|identity| *identity).ok().flatten()
+}
+
+/// `None` inside a thread-local destructor, which belongs to the execution last seen.
+pub(crate) fn execution() -> Option<Execution> {
+    identity().map(|identity| Execution(identity.execution))
+}
+
+/// The thread's number. Inside a thread-local destructor it is lost, and a new one from
+/// `MAX_THREADS` up stands in for it until it is recalled.
+pub(crate) fn thread_index() -> usize {
+    identity().map_or_else(|| LATE_INDEX.with(Cell::get), |identity| identity.thread)
+}
+
+pub(crate) fn recall_thread_index(index: usize) {
+    LATE_INDEX.with(|late| late.set(index));
+}
+
+/// Whether a thread-local first used now will have its destructor run.
+pub(crate) fn runs_new_destructors() -> bool {
+    identity().is_some()
+}
+
+/// Whether loom has given up this execution. After it reports a deadlock, each call into it
+/// panics, and a second panic out of a destructor would abort the test process.
+pub(crate) fn abandoned() -> bool {
+    if !std::thread::panicking() {
+        return false;
+    }
+    if !DEAD.get() {
+        DEAD.set(catch_unwind(identity).is_err());
+    }
+    DEAD.get()
+}

@@ -1,0 +1,30 @@
+//! The machine as loom or shuttle plays it.
+//!
+//! `checker` is what differs between the two. Both run every thread of a model as a coroutine on
+//! one OS thread, so std's cells and thread-locals hold whatever the checker should not see.
+
+pub(crate) mod asymmetric;
+mod atomic;
+#[cfg_attr(loom, path = "loom/mod.rs")]
+#[cfg_attr(shuttle, path = "shuttle.rs")]
+pub(crate) mod checker;
+mod clock;
+pub(crate) mod controls;
+mod process;
+mod sync;
+mod world;
+
+pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64};
+pub(crate) use checker::{Ghost, JoinHandle, ThreadBuilder, abandoned, fence};
+pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, spin};
+pub(crate) use process::*;
+pub(crate) use sync::{Condvar, Mutex, MutexGuard, Once};
+
+/// Declares a function that is `const`, except under a model checker, whose types have no
+/// constant constructors.
+macro_rules! const_fn {
+    ($function:item) => {
+        $function
+    };
+}
+pub(crate) use const_fn;

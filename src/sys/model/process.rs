@@ -1,0 +1,123 @@
+//! Statics and thread-locals that last for one execution.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use super::{Once, checker, controls, world};
+use crate::sys::Tuning;
+
+/// A value for the whole execution. Declare one with [`global!`].
+pub(crate) struct Global<T>(pub(crate) fn() -> T);
+
+impl<T: 'static> Global<T> {
+    /// Builds this execution's value now. Building it happens-before every use, so a constructor
+    /// calls this to get it done before threads are spawned, where that edge hides nothing.
+    pub(crate) fn prepare(&self) {
+        let _: &T = self;
+    }
+}
+
+impl<T: 'static> Deref for Global<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        let once = Rc::as_ptr(&world::current().entry(self, Once::<T>::new));
+        // SAFETY: the world keeps the value until the next execution starts. As with the
+        // checkers' own `lazy_static`, nothing that a model makes may be used after its execution.
+        unsafe { &*once }.get_or_init(self.0)
+    }
+}
+
+/// Declares a static that a model checker builds anew for each execution.
+macro_rules! global {
+    ($(#[$meta:meta])* $vis:vis static $name:ident: $type:ty = $value:expr;) => {
+        $(#[$meta])* $vis static $name: $crate::sys::Global<$type> = $crate::sys::Global(|| $value);
+    };
+}
+pub(crate) use global;
+
+/// A thread-local `Cell`. The checkers' own are unusable inside thread-local destructors.
+pub(crate) struct LocalCell<T>(pub(crate) T);
+
+impl<T: Copy + 'static> LocalCell<T> {
+    fn with<R>(&'static self, use_value: impl FnOnce(&mut T) -> R) -> R {
+        type Values<T> = RefCell<BTreeMap<usize, T>>;
+        let values = world::current().entry::<Values<T>>(self, Values::default);
+        use_value(values.borrow_mut().entry(checker::thread_index()).or_insert(self.0))
+    }
+
+    pub(crate) fn get(&'static self) -> T {
+        self.with(|value| *value)
+    }
+
+    pub(crate) fn set(&'static self, new: T) {
+        self.with(|value| *value = new);
+    }
+}
+
+// SAFETY: the field is only ever copied, as each thread's first value.
+unsafe impl<T> Sync for LocalCell<T> {}
+
+/// Declares a thread-local `Cell` of a `Copy` value, with `get` and `set`, which works inside
+/// thread-local destructors too.
+macro_rules! local_cell {
+    ($(#[$meta:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        $(#[$meta])* static $name: $crate::sys::LocalCell<$type> = $crate::sys::LocalCell($value);
+    };
+}
+pub(crate) use local_cell;
+
+/// Runs a function when its thread ends.
+pub(crate) struct EndHook {
+    thread: usize,
+    run: fn(),
+}
+
+impl EndHook {
+    pub(crate) fn new(run: fn()) -> Self {
+        Self { thread: checker::thread_index(), run }
+    }
+}
+
+impl Drop for EndHook {
+    fn drop(&mut self) {
+        if !super::abandoned() {
+            checker::recall_thread_index(self.thread);
+            (self.run)();
+        }
+    }
+}
+
+/// Declares a function that arranges for `$hook` to run when the calling thread ends.
+/// The function returns false if it is too late for that.
+macro_rules! thread_end_hook {
+    (fn $name:ident => $hook:path) => {
+        fn $name() -> bool {
+            use $crate::sys::model::{EndHook, checker};
+            checker::local!(static HOOK: EndHook = EndHook::new($hook));
+            checker::runs_new_destructors() && HOOK.try_with(|_| ()).is_ok()
+        }
+    };
+}
+pub(crate) use thread_end_hook;
+
+/// A checker's threads are told apart by number.
+pub(crate) fn os_thread_name() -> Option<String> {
+    None
+}
+
+pub(crate) fn tuning() -> Tuning {
+    controls::settings().tuning
+}
+
+/// One stripe, since a randomly seeded hash would pick among more differently in each execution.
+pub(crate) fn stripes() -> usize {
+    1
+}
+
+/// A checker reports a deadlock by a panic, which must get out.
+pub(crate) fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}

@@ -1,0 +1,105 @@
+//! shuttle, for which every access is sequentially consistent and no race is detected.
+
+use std::cell::Cell;
+
+use shuttle::current::{self, TaskId};
+pub(super) use shuttle::sync;
+use shuttle::sync::atomic::AtomicU64;
+pub(super) use shuttle::thread::yield_now;
+pub(crate) use shuttle::thread::{Builder as ThreadBuilder, JoinHandle};
+pub(crate) use shuttle::thread_local as local;
+
+use crate::sys::Ordering::{self, SeqCst};
+
+/// With nothing to order, one channel gives the asymmetric fence its scheduling point.
+pub(super) const CHANNELS: usize = 1;
+
+/// Tells one execution from the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Execution(u64);
+
+/// shuttle clears its labels after each execution, so a label on the main task marks this one.
+pub(super) fn execution() -> Option<Execution> {
+    std::thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
+    let main = TaskId::from(0);
+    current::get_label_for_task(main).or_else(|| {
+        COUNT.set(COUNT.get() + 1);
+        current::set_label_for_task(main, Execution(COUNT.get()));
+        Some(Execution(COUNT.get()))
+    })
+}
+
+pub(super) fn thread_index() -> usize {
+    current::me().into()
+}
+
+/// shuttle never loses a thread's number.
+pub(super) fn recall_thread_index(_index: usize) {}
+
+/// Whether a thread-local first used now will have its destructor run.
+pub(crate) fn runs_new_destructors() -> bool {
+    true
+}
+
+/// Whether the execution is over, so that destructors must do nothing.
+pub(crate) fn abandoned() -> bool {
+    current::try_get_current_task().is_none()
+}
+
+pub(crate) fn fence(_order: Ordering) {}
+
+pub(crate) struct Ghost;
+
+impl Ghost {
+    pub(crate) fn new() -> Self {
+        Self
+    }
+
+    pub(crate) fn touch(&self) {}
+}
+
+pub(super) struct Birth;
+
+impl Birth {
+    pub(super) fn announce() -> Self {
+        Self
+    }
+
+    pub(super) fn observe(&self) {}
+}
+
+/// Every ordering is passed as `SeqCst`, which is what shuttle does anyway, with a warning.
+#[derive(Debug)]
+pub(super) struct Word(AtomicU64);
+
+impl Word {
+    pub(super) fn new(value: u64) -> Self {
+        Self(AtomicU64::new(value))
+    }
+
+    pub(super) fn latest(&mut self) -> u64 {
+        *self.0.get_mut()
+    }
+
+    pub(super) fn load(&self, _order: Ordering) -> u64 {
+        self.0.load(SeqCst)
+    }
+
+    pub(super) fn store(&self, value: u64, _order: Ordering) {
+        self.0.store(value, SeqCst);
+    }
+
+    pub(super) fn update(&self, _order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
+        self.0.update(SeqCst, SeqCst, new)
+    }
+
+    pub(super) fn compare_exchange(
+        &self,
+        current: u64,
+        new: u64,
+        _success: Ordering,
+        _failure: Ordering,
+    ) -> Result<u64, u64> {
+        self.0.compare_exchange(current, new, SeqCst, SeqCst)
+    }
+}

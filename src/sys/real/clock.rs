@@ -1,0 +1,42 @@
+//! The monotonic clock.
+
+use std::time::{Duration, Instant};
+
+/// `Instant::now` panics on bare WebAssembly.
+pub(super) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
+/// When a blocking call gives up.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline(Option<Instant>);
+
+impl Deadline {
+    pub(crate) const NEVER: Self = Self(None);
+
+    /// A timeout too long for the clock never fires.
+    pub(crate) fn after(timeout: Option<Duration>) -> Self {
+        Self(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+    }
+
+    pub(crate) fn has_passed(self) -> bool {
+        self.0.is_some_and(|end| Instant::now() >= end)
+    }
+
+    /// The time left, or `None` for no limit.
+    pub(crate) fn remaining(self) -> Option<Duration> {
+        self.0.map(|end| end.saturating_duration_since(Instant::now()))
+    }
+}
+
+/// Measures time for a heuristic. Where there is no clock, every span has elapsed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        Self(HAS_CLOCK.then(Instant::now))
+    }
+
+    pub(crate) fn has_run_for(self, span: Duration) -> bool {
+        self.0.is_none_or(|start| start.elapsed() >= span)
+    }
+}

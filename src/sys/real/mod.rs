@@ -1,0 +1,29 @@
+//! The machine itself.
+
+#[cfg(feature = "std")]
+pub(crate) mod asymmetric;
+#[cfg(feature = "std")]
+mod clock;
+#[cfg(feature = "std")]
+mod process;
+#[cfg(feature = "std")]
+mod spin;
+#[cfg(feature = "std")]
+mod sync;
+
+pub(crate) use core::sync::atomic::fence;
+#[cfg(feature = "std")]
+pub(crate) use {
+    clock::{Deadline, Stopwatch},
+    core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
+    process::*,
+    spin::{Snooze, may_spin, spin},
+    sync::{Condvar, Mutex, MutexGuard, Once},
+};
+
+/// Declares a function that is `const`, except under a model checker, whose types have no
+/// constant constructors.
+macro_rules! const_fn {
+    ($(#[$meta:meta])* $vis:vis fn $($rest:tt)*) => { $(#[$meta])* $vis const fn $($rest)* };
+}
+pub(crate) use const_fn;

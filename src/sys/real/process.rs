@@ -1,0 +1,113 @@
+//! Statics, thread-locals and threads, and the hooks that only a model needs.
+
+use std::ops::Deref;
+pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle};
+
+use super::AtomicU64;
+use crate::sys::{Exclusive, Tuning};
+
+/// A process-wide value. Declare one with [`global!`].
+pub(crate) struct Global<T>(pub(crate) T);
+
+impl<T> Global<T> {
+    /// Under a model checker, builds this execution's value now.
+    pub(crate) const fn prepare(&self) {}
+}
+
+impl<T> Deref for Global<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Declares a static that a model checker builds anew for each execution.
+macro_rules! global {
+    ($(#[$meta:meta])* $vis:vis static $name:ident: $type:ty = $value:expr;) => {
+        $(#[$meta])* $vis static $name: $crate::sys::Global<$type> = $crate::sys::Global($value);
+    };
+}
+pub(crate) use global;
+
+/// Declares a thread-local `Cell` of a `Copy` value, with `get` and `set`, which works inside
+/// thread-local destructors too.
+macro_rules! local_cell {
+    ($(#[$meta:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        std::thread_local! {
+            $(#[$meta])* static $name: std::cell::Cell<$type> = const { std::cell::Cell::new($value) };
+        }
+    };
+}
+pub(crate) use local_cell;
+
+/// Declares a function that arranges for `$hook` to run when the calling thread ends.
+/// The function returns false if it is too late for that.
+macro_rules! thread_end_hook {
+    (fn $name:ident => $hook:path) => {
+        fn $name() -> bool {
+            struct Hook;
+            impl Drop for Hook {
+                fn drop(&mut self) {
+                    $hook();
+                }
+            }
+            std::thread_local!(static HOOK: Hook = const { Hook });
+            HOOK.try_with(|_| ()).is_ok()
+        }
+    };
+}
+pub(crate) use thread_end_hook;
+
+/// The name that std has for the calling thread.
+pub(crate) fn os_thread_name() -> Option<String> {
+    std::thread::current().name().map(str::to_owned)
+}
+
+#[inline(always)]
+pub(crate) const fn tuning() -> Tuning {
+    Tuning::REAL
+}
+
+/// Whether a model checker has given up this execution, so that destructors must do nothing.
+#[inline(always)]
+pub(crate) const fn abandoned() -> bool {
+    false
+}
+
+/// How many ways to split a structure so that threads seldom meet in it. A power of two.
+pub(crate) fn stripes() -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    (4 * cores).next_power_of_two()
+}
+
+/// Runs `body`, and aborts the process if it panics.
+pub(crate) fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(body))
+        .unwrap_or_else(|_| std::process::abort())
+}
+
+/// Under loom, reports any two touches that happens-before leaves unordered. Nothing here.
+pub(crate) struct Ghost;
+
+impl Ghost {
+    pub(crate) const fn new() -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub(crate) fn touch(&self) {}
+}
+
+impl Exclusive<u64> for AtomicU64 {
+    #[inline]
+    fn read(&mut self) -> u64 {
+        *self.get_mut()
+    }
+
+    #[inline]
+    fn write(&mut self, value: u64) {
+        *self.get_mut() = value;
+    }
+}

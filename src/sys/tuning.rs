@@ -1,0 +1,42 @@
+//! The thresholds that decide which path a lock takes.
+
+/// The thresholds that decide which path a lock takes.
+///
+/// They are constants in a real build. A model changes them to reach in three steps what would
+/// otherwise take thousands. Every combination is correct.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Unbiased enters between one look at whether to open the thread's gate and the next.
+    pub review_period: u32,
+    /// Looks that a new thread lets pass before it opens its gate.
+    pub first_reviews: u32,
+    /// Returns by one thread that bias a word. At most 15.
+    pub bias_streak: u8,
+    /// The same, for a word that threads have shared. At most 15.
+    pub shared_bias_streak: u8,
+    /// A shared word counts one return in two to this power.
+    pub shared_odds_log2: u32,
+    /// The largest thread id that goes into a header. At most 65,535.
+    pub max_thin_id: u32,
+    /// Whether thread records and fat monitors are reused.
+    pub recycle: bool,
+    /// Whether the owner of a gate takes its visit lock in place of the `busy` handshake. That
+    /// shrinks a model enough to finish, and leaves the handshake to the gate's own models.
+    pub gate_stand_in: bool,
+}
+
+impl Tuning {
+    pub(super) const REAL: Self = Self {
+        // A heavy fence beside a running thread costs about what 4,096 biased locks save.
+        review_period: 4096,
+        // The first gate to open registers the process for the heavy fence, which takes milliseconds.
+        first_reviews: 3,
+        bias_streak: 8,
+        shared_bias_streak: 15,
+        shared_odds_log2: 10,
+        max_thin_id: u16::MAX as u32,
+        recycle: true,
+        gate_stand_in: false,
+    };
+}

@@ -1,0 +1,35 @@
+//! A number that the model checkers do not see.
+
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A number that the model checkers do not see: a statistic, a hint, or a value that only one
+/// thread writes. Every access is relaxed and pairs with nothing, so it must never order other memory.
+#[derive(Debug, Default)]
+pub(crate) struct Untracked(AtomicU64);
+
+impl Untracked {
+    pub(crate) const fn new(value: u64) -> Self {
+        Self(AtomicU64::new(value))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    /// Adds with no locked instruction. For a number with one writer.
+    #[inline(always)]
+    pub(crate) fn add_alone(&self, amount: i64) {
+        self.set(self.get().wrapping_add_signed(amount));
+    }
+
+    /// Adds atomically, and returns the old value.
+    pub(crate) fn add(&self, amount: i64) -> u64 {
+        self.0.fetch_add(amount.cast_unsigned(), Relaxed)
+    }
+}

@@ -1,0 +1,22 @@
+//! `cargo xtask lint`.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::checker::Checker;
+
+const DENY: [&str; 3] = ["--", "-D", "warnings"];
+
+pub fn run(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    cmd!(sh, "cargo clippy --workspace --all-targets {DENY...}").run()?;
+    cmd!(sh, "cargo clippy -p jmm --no-default-features {DENY...}").run()?;
+    for checker in Checker::ALL {
+        let clippy = || checker.cargo(sh).arg("clippy");
+        clippy().args(["-p", "jmm"]).args(DENY).run()?;
+        clippy().args(["-p", "loom-tests", "--all-targets"]).args(DENY).run()?;
+    }
+    cmd!(sh, "cargo check -p jmm").run()?;
+    cmd!(sh, "cargo doc --no-deps -p jmm").env("RUSTDOCFLAGS", "-D warnings").run()?;
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! The project's own commands.
+
+mod checker;
+mod lint;
+mod test;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::Shell;
+
+/// Builds, checks and measures jmm.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test and model.
+    Test(test::Options),
+    /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
+    Lint,
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    match task {
+        Task::Test(options) => test::run(&sh, &options),
+        Task::Lint => lint::run(&sh),
+    }
+}
