@@ -2,7 +2,21 @@
 
 #![cfg_attr(not(feature = "std"), no_std)]
 
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
+pub mod barrier;
+mod counter;
+pub mod final_field;
 mod sys;
+pub mod volatile;
+
+pub use counter::PaddedCounter;
+#[cfg(feature = "alloc")]
+pub use final_field::Published;
+#[cfg(feature = "std")]
+pub use volatile::VolatileArc;
+pub use volatile::{Volatile, VolatilePtr};
 
 #[cfg(any(loom, shuttle))]
 pub mod model {

@@ -19,6 +19,7 @@ mod pool;
 mod tuning;
 #[cfg(feature = "std")]
 mod untracked;
+mod value;
 
 pub(crate) use core::sync::atomic::Ordering;
 
@@ -26,6 +27,7 @@ pub(crate) use core::sync::atomic::Ordering;
 pub(crate) use model::*;
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use real::*;
+pub(crate) use value::Operator;
 #[cfg(feature = "std")]
 pub(crate) use {pool::Pool, tuning::Tuning, untracked::Untracked};
 

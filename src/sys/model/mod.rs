@@ -5,19 +5,24 @@
 
 pub(crate) mod asymmetric;
 mod atomic;
+mod borrowed;
 #[cfg_attr(loom, path = "loom/mod.rs")]
 #[cfg_attr(shuttle, path = "shuttle.rs")]
 pub(crate) mod checker;
 mod clock;
 pub(crate) mod controls;
+mod place;
 mod process;
+mod reference;
 mod sync;
 mod world;
 
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64};
 pub(crate) use checker::{Ghost, JoinHandle, ThreadBuilder, abandoned, fence};
 pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, spin};
+pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use process::*;
+pub(crate) use reference::AtomicArc;
 pub(crate) use sync::{Condvar, Mutex, MutexGuard, Once};
 
 /// Declares a function that is `const`, except under a model checker, whose types have no

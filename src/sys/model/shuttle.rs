@@ -77,8 +77,9 @@ impl Word {
         Self(AtomicU64::new(value))
     }
 
-    pub(super) fn latest(&mut self) -> u64 {
-        *self.0.get_mut()
+    pub(super) fn latest(&self) -> u64 {
+        // SAFETY: shuttle marks this unsafe only because it is not a scheduling point.
+        unsafe { self.0.raw_load() }
     }
 
     pub(super) fn load(&self, _order: Ordering) -> u64 {

@@ -2,21 +2,27 @@
 
 #[cfg(feature = "std")]
 pub(crate) mod asymmetric;
+mod atomic;
 #[cfg(feature = "std")]
 mod clock;
 #[cfg(feature = "std")]
 mod process;
+#[cfg(feature = "std")]
+mod reference;
 #[cfg(feature = "std")]
 mod spin;
 #[cfg(feature = "std")]
 mod sync;
 
 pub(crate) use core::sync::atomic::fence;
+
+pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 #[cfg(feature = "std")]
 pub(crate) use {
     clock::{Deadline, Stopwatch},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     process::*,
+    reference::AtomicArc,
     spin::{Snooze, may_spin, spin},
     sync::{Condvar, Mutex, MutexGuard, Once},
 };

@@ -52,7 +52,7 @@ impl Word {
     }
 
     /// Skips loom's check for exclusive access, which std's `Arc` would fail.
-    pub(crate) fn latest(&mut self) -> u64 {
+    pub(crate) fn latest(&self) -> u64 {
         self.latest.get()
     }
 

@@ -1,0 +1,139 @@
+//! Memory barriers: the four of the JSR-133 cookbook, `VarHandle`'s fences, and an asymmetric pair.
+//!
+//! A barrier orders the calling thread's accesses to volatile cells, in any mode. It takes a
+//! barrier, or an ordered access, in *both* threads to make a happens-before edge.
+//!
+//! ```
+//! use jmm::volatile::{ReadMode, WriteMode};
+//! use jmm::{Volatile, barrier};
+//!
+//! let (data, ready) = (Volatile::new(0), Volatile::new(false));
+//! std::thread::scope(|scope| {
+//!     scope.spawn(|| {
+//!         data.store_with(42, WriteMode::Plain);
+//!         barrier::store_store();
+//!         ready.store_with(true, WriteMode::Opaque);
+//!     });
+//!     if ready.load_with(ReadMode::Opaque) {
+//!         barrier::load_load();
+//!         assert_eq!(data.load_with(ReadMode::Plain), 42);
+//!     }
+//! });
+//! ```
+
+use crate::sys::Ordering::{AcqRel, Acquire, Release, SeqCst};
+#[cfg(feature = "std")]
+use crate::sys::asymmetric;
+use crate::sys::fence;
+
+/// Keeps earlier loads before later loads. Java's `VarHandle.loadLoadFence`.
+#[inline]
+#[doc(alias("LoadLoad", "loadLoadFence"))]
+pub fn load_load() {
+    // Acquire: pairs with a writer's `store_store` or release.
+    fence(Acquire);
+}
+
+/// Keeps earlier loads before later stores.
+#[inline]
+#[doc(alias = "LoadStore")]
+pub fn load_store() {
+    // AcqRel: pairs with itself. In Rust's model neither half alone forbids load buffering.
+    fence(AcqRel);
+}
+
+/// Keeps earlier stores before later stores. Java's `VarHandle.storeStoreFence`.
+#[inline]
+#[doc(alias("StoreStore", "storeStoreFence"))]
+pub fn store_store() {
+    // Release: pairs with a reader's `load_load` or acquire.
+    fence(Release);
+}
+
+/// Keeps earlier stores before later loads. It is the only one of the four that x86 pays for.
+#[inline]
+#[doc(alias = "StoreLoad")]
+pub fn store_load() {
+    fence(SeqCst);
+}
+
+/// Makes earlier loads acquire loads. Java's `VarHandle.acquireFence`.
+#[inline]
+#[doc(alias("acquireFence", "loadFence"))]
+pub fn acquire() {
+    // Acquire: pairs with a writer's release.
+    fence(Acquire);
+}
+
+/// Makes later stores release stores. Java's `VarHandle.releaseFence`.
+#[inline]
+#[doc(alias("releaseFence", "storeFence"))]
+pub fn release() {
+    // Release: pairs with a reader's acquire.
+    fence(Release);
+}
+
+/// Keeps all earlier accesses before all later ones. Java's `VarHandle.fullFence`.
+#[inline]
+#[doc(alias = "fullFence")]
+pub fn full() {
+    fence(SeqCst);
+}
+
+/// The frequent side of an asymmetric pair: a [`full`] barrier as seen by a thread that calls
+/// [`heavy`]. Two light barriers promise nothing to each other.
+///
+/// Once [`prepare_heavy`] has returned true it is a test of a flag and no barrier instruction.
+/// Until then, and without the `std` feature, it is a full barrier.
+///
+/// ```
+/// use jmm::volatile::{ReadMode, WriteMode};
+/// use jmm::{Volatile, barrier};
+///
+/// let (running, stop) = (Volatile::new(false), Volatile::new(false));
+/// std::thread::scope(|scope| {
+///     let mutator = scope.spawn(|| {
+///         running.store_with(true, WriteMode::Opaque);
+///         barrier::light();
+///         stop.load_with(ReadMode::Opaque)
+///     });
+///     stop.store_with(true, WriteMode::Opaque);
+///     barrier::heavy();
+///     let saw_running = running.load_with(ReadMode::Opaque);
+///     assert!(mutator.join().unwrap() || saw_running);
+/// });
+/// ```
+#[inline]
+pub fn light() {
+    // The answer never changes once given, so every `heavy` will then be the real thing.
+    #[cfg(feature = "std")]
+    if asymmetric::prepared() == Some(true) {
+        return asymmetric::light();
+    }
+    full();
+}
+
+/// The rare side of an asymmetric pair: a [`full`] barrier that also pairs with [`light`].
+///
+/// It calls [`prepare_heavy`]. If that is true it makes a system call, which interrupts every
+/// running thread of the process. If the system refuses a call that it once granted, the process
+/// aborts, since other threads have already relied on it.
+#[doc(alias("membarrier", "FlushProcessWriteBuffers"))]
+pub fn heavy() {
+    // For a `light` that ran as a full barrier.
+    full();
+    #[cfg(feature = "std")]
+    if asymmetric::prepare() {
+        asymmetric::heavy();
+    }
+}
+
+/// Asks the system for its process-wide barrier, and returns whether [`light`] is now cheap.
+///
+/// The first call can take milliseconds. The pair is correct without it, and whatever it returns.
+pub fn prepare_heavy() -> bool {
+    #[cfg(feature = "std")]
+    return asymmetric::prepare();
+    #[cfg(not(feature = "std"))]
+    false
+}

@@ -1,0 +1,5 @@
+//! Counters that many threads update.
+
+mod padded;
+
+pub use padded::PaddedCounter;

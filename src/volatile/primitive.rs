@@ -1,0 +1,83 @@
+//! The types that have arithmetic or bitwise updates, and how each update is done.
+
+use bytemuck::NoUninit;
+
+use crate::sys::Ordering::{self, Relaxed};
+use crate::sys::{Operator, Place};
+
+mod sealed {
+    pub enum Kind<T> {
+        Boolean,
+        Integer,
+        /// With its addition, which no processor does atomically.
+        Float(fn(T, T) -> T),
+    }
+
+    pub trait Sealed: Sized {
+        const KIND: Kind<Self>;
+    }
+}
+use sealed::{Kind, Sealed};
+
+/// `bool`, the integers and the floats: the types whose `access` knows which modes they have.
+///
+/// Java's `char` is `u16`.
+pub trait Primitive: NoUninit + Sealed {}
+
+/// The integers and the floats, which have `fetch_add`.
+///
+/// ```compile_fail,E0277
+/// jmm::Volatile::new(true).fetch_add(true);
+/// ```
+pub trait Numeric: Primitive {}
+
+/// `bool` and the integers, which have `fetch_or`, `fetch_and` and `fetch_xor`.
+///
+/// ```compile_fail,E0277
+/// jmm::Volatile::new(1.0_f32).fetch_or(2.0);
+/// ```
+pub trait Bitwise: Primitive {}
+
+macro_rules! primitives {
+    ($($type:ty),* => $kind:expr, $traits:tt) => {$(
+        impl Sealed for $type {
+            const KIND: Kind<Self> = $kind;
+        }
+        primitives!($type: $traits);
+    )*};
+    ($type:ty: [$($trait:ident),*]) => {
+        $(impl $trait for $type {})*
+    };
+}
+
+primitives!(bool => Kind::Boolean, [Primitive, Bitwise]);
+primitives!(i8, i16, i32, i64, isize => Kind::Integer, [Primitive, Numeric, Bitwise]);
+primitives!(u8, u16, u32, u64, usize => Kind::Integer, [Primitive, Numeric, Bitwise]);
+primitives!(f32, f64 => Kind::Float(|a, b| a + b), [Primitive, Numeric]);
+
+/// Updates `place` and returns its old value, or `None` if the type lacks `operator`.
+#[inline]
+pub(super) fn modify<T: Primitive>(
+    place: &Place<'_, T>,
+    operator: Operator,
+    operand: T,
+    order: Ordering,
+) -> Option<T> {
+    match (T::KIND, operator) {
+        (Kind::Integer, _) | (Kind::Boolean, Operator::And | Operator::Or | Operator::Xor) => {
+            // SAFETY: any bits are an integer, and a bitwise operator on 0 and 1 gives 0 or 1.
+            Some(unsafe { place.modify(operator, operand, order) })
+        }
+        (Kind::Float(add), Operator::Add) => {
+            // Relaxed: only a guess, and pairs with nothing. The exchange that succeeds is the access.
+            let mut guess = place.load(Relaxed);
+            loop {
+                match place.compare_exchange_weak(guess, add(guess, operand), order, Relaxed) {
+                    Ok(old) => return Some(old),
+                    Err(found) => guess = found,
+                }
+            }
+        }
+        (Kind::Boolean | Kind::Float(_), _) => None,
+    }
+}

@@ -1,0 +1,116 @@
+//! A volatile reference that counts its referent.
+
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+use crate::sys::{AtomicArc, const_fn};
+
+/// A Java `volatile` reference field, or an `AtomicReference`. `None` is null.
+///
+/// Every access is volatile: it falls in the same order as those of a [`Volatile`](super::Volatile),
+/// and a write happens-before each later read. No access takes a lock.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use jmm::VolatileArc;
+///
+/// static NAME: VolatileArc<String> = VolatileArc::null();
+///
+/// let first = Arc::new("first".to_owned());
+/// assert!(NAME.compare_exchange(None, Some(first.clone())).is_ok());
+///
+/// // As with Java's `==`, an equal object is not the same object.
+/// let equal = Arc::new("first".to_owned());
+/// assert!(NAME.compare_exchange(Some(&equal), None).is_err());
+/// assert!(NAME.compare_exchange(Some(&first), None).is_ok());
+/// ```
+///
+/// Threads share the referent, so the cell can be shared only if that can:
+///
+/// ```compile_fail,E0277
+/// static SHARED: jmm::VolatileArc<std::cell::Cell<i32>> = jmm::VolatileArc::null();
+/// ```
+#[doc(alias = "AtomicReference")]
+pub struct VolatileArc<T>(AtomicArc<T>);
+
+impl<T> VolatileArc<T> {
+    const_fn! {
+        /// A variable that holds null.
+        #[must_use]
+        pub fn null() -> Self {
+            Self(AtomicArc::null())
+        }
+    }
+
+    /// A variable that holds `value`.
+    #[must_use]
+    pub fn new(value: Option<Arc<T>>) -> Self {
+        Self(AtomicArc::new(value))
+    }
+
+    /// The last reference written.
+    #[must_use]
+    pub fn into_inner(self) -> Option<Arc<T>> {
+        self.0.into_inner()
+    }
+
+    /// A volatile read.
+    #[inline]
+    #[must_use]
+    #[doc(alias = "get")]
+    pub fn load(&self) -> Option<Arc<T>> {
+        self.0.load()
+    }
+
+    /// A volatile write. It drops the reference that it replaces.
+    #[inline]
+    #[doc(alias = "set")]
+    pub fn store(&self, value: Option<Arc<T>>) {
+        self.swap(value);
+    }
+
+    /// Writes `value` and returns the old reference, as one volatile read and write.
+    #[inline]
+    #[doc(alias = "getAndSet")]
+    pub fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
+        self.0.swap(value)
+    }
+
+    /// Writes `new` if the variable refers to the very object `current`, and returns the old
+    /// reference, as one volatile read and write.
+    ///
+    /// # Errors
+    /// The reference that was found, if it is another. The access was then a volatile read, and
+    /// `new` is dropped.
+    #[inline]
+    #[doc(alias("compareAndSet", "compareAndExchange"))]
+    pub fn compare_exchange(
+        &self,
+        current: Option<&Arc<T>>,
+        new: Option<Arc<T>>,
+    ) -> Result<Option<Arc<T>>, Option<Arc<T>>> {
+        let identity = |value: Option<&Arc<T>>| value.map_or(ptr::null(), Arc::as_ptr);
+        let found = self.0.compare_and_swap(identity(current), new);
+        if identity(found.as_ref()) == identity(current) { Ok(found) } else { Err(found) }
+    }
+}
+
+/// Null.
+impl<T> Default for VolatileArc<T> {
+    fn default() -> Self {
+        Self::null()
+    }
+}
+
+impl<T> From<Arc<T>> for VolatileArc<T> {
+    fn from(value: Arc<T>) -> Self {
+        Self::new(Some(value))
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for VolatileArc<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("VolatileArc").field(&self.load()).finish()
+    }
+}
