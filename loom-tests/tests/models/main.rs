@@ -1,3 +1,6 @@
 //! Models of the shipped code. Each runs under both loom and shuttle unless it says otherwise.
 
 #![cfg(any(loom, shuttle))]
+
+#[cfg(loom)]
+mod checker;

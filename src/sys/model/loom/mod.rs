@@ -1,6 +1,7 @@
 //! loom, with its faults worked around.
 
 mod identity;
+mod total_order;
 mod word;
 
 use std::cell::Cell;
@@ -9,13 +10,19 @@ pub(super) use identity::{Execution, execution, recall_thread_index, thread_inde
 pub(crate) use identity::{abandoned, runs_new_destructors};
 use loom::MAX_THREADS;
 pub(super) use loom::sync;
-pub(crate) use loom::sync::atomic::fence;
 pub(super) use loom::thread::yield_now;
 pub(crate) use loom::thread::{Builder as ThreadBuilder, JoinHandle};
 pub(crate) use loom::{cell, thread_local as local};
+pub(crate) use total_order::fence;
 pub(super) use word::Word;
 
 pub(super) const CHANNELS: usize = MAX_THREADS;
+
+/// The calling thread's index in a table of `MAX_THREADS`. A thread whose number is lost, in a
+/// thread-local destructor, shares the last.
+fn thread_slot() -> usize {
+    thread_index().min(MAX_THREADS - 1)
+}
 
 /// Runs `body` as part of the step before it: loom tries no other thread in between.
 fn same_step<R>(body: impl FnOnce() -> R) -> R {

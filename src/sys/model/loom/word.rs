@@ -3,37 +3,33 @@
 //! | Stock loom | Here |
 //! |---|---|
 //! | remembers one earlier access, so a write misses its race with another thread's load | each load also writes its thread's *shadow*, and a write then writes those shadows |
-//! | treats `SeqCst` as acquire-release | a `SeqCst` load reads the newest `SeqCst` write, or a later one |
-//! | leaves racing writes unordered, so an update can read an overwritten value | a store first looks at the newest value, which orders it last |
+//! | treats `SeqCst` accesses as acquire-release, and relates them to no fence | a load never reads behind what the [total order](super::total_order) demands |
+//! | leaves racing writes unordered, so an update can read an overwritten value | a store first looks at the newest write, which orders it last |
+//!
+//! loom's atomic holds a write's number and not its value, so that equal values are told apart.
 
 use std::cell::Cell;
 
 use loom::MAX_THREADS;
 use loom::sync::atomic::AtomicU64;
 
-use super::{same_step, thread_index};
+use super::total_order::Stamp;
+use super::{same_step, thread_slot};
 use crate::sys::Ordering::{self, Acquire, Relaxed, SeqCst};
 
-/// A compare-and-swap from this value to itself is a load of the newest value.
-const UNLIKELY: u64 = 0x9E37_79B9_7F4A_7C15;
+/// loom lets a load read any of this many newest writes.
+const HISTORY: usize = 7;
 
 #[derive(Debug)]
 pub(crate) struct Word {
-    value: AtomicU64,
+    /// Counts writes. The first value is write 0.
+    number: AtomicU64,
+    newest: Cell<u64>,
+    /// The newest writes, by their number modulo the length.
+    writes: [Cell<(u64, Stamp)>; HISTORY],
     shadows: [AtomicU64; MAX_THREADS],
     /// Which threads have loaded since the last write.
     readers: [Cell<bool>; MAX_THREADS],
-    latest: Cell<u64>,
-    history: Cell<History>,
-}
-
-/// What a `SeqCst` load may read.
-#[derive(Clone, Copy, Debug)]
-struct History {
-    /// The newest `SeqCst` write's value, or the first value.
-    floor: u64,
-    /// The values of the last weaker writes since then.
-    weaker: [Option<u64>; 7],
 }
 
 // SAFETY: loom runs all of a model's threads on one OS thread.
@@ -43,54 +39,48 @@ impl std::panic::RefUnwindSafe for Word {}
 impl Word {
     pub(crate) fn new(value: u64) -> Self {
         Self {
-            value: AtomicU64::new(value),
+            number: AtomicU64::new(0),
+            newest: Cell::new(0),
+            writes: std::array::from_fn(|_| Cell::new((value, Stamp::FIRST))),
             shadows: std::array::from_fn(|_| AtomicU64::new(0)),
             readers: Default::default(),
-            latest: Cell::new(value),
-            history: Cell::new(History { floor: value, weaker: [None; 7] }),
         }
     }
 
     /// Skips loom's check for exclusive access, which std's `Arc` would fail.
     pub(crate) fn latest(&self) -> u64 {
-        self.latest.get()
+        self.value(self.newest.get())
     }
 
     pub(crate) fn load(&self, order: Ordering) -> u64 {
+        let thread = thread_slot();
+        // loom has its own idea of `SeqCst`, which must not get in the way.
+        let weaker = if order == SeqCst { Acquire } else { order };
         if order == SeqCst {
-            return self.load_seq_cst();
+            self.begin_step(thread);
+            if self.oldest_readable(thread, order) == self.newest.get() {
+                return self.value(same_step(|| self.read_newest(weaker)));
+            }
         }
-        let value = self.value.load(order);
-        self.note_read();
-        value
-    }
-
-    fn load_seq_cst(&self) -> u64 {
-        self.begin_step();
-        if self.history.get().weaker[0].is_none() {
-            return same_step(|| self.load_newest(Acquire));
+        let mut number = self.number.load(weaker);
+        self.readers[thread].set(true);
+        same_step(|| self.shadows[thread].store(0, Relaxed));
+        if number < self.oldest_readable(thread, order) {
+            // loom can't take a choice back, so this execution repeats a legal one.
+            number = same_step(|| self.read_newest(weaker));
         }
-        // A weaker write takes no part in the total order, so this load may miss it.
-        let value = self.load(Acquire);
-        let history = self.history.get();
-        if value == history.floor || history.weaker.contains(&Some(value)) {
-            value
-        } else {
-            same_step(|| self.load_newest(Acquire))
-        }
+        self.value(number)
     }
 
     pub(crate) fn store(&self, value: u64, order: Ordering) {
-        self.load_newest(Relaxed);
-        same_step(|| self.value.store(value, order));
+        let number = self.read_newest(Relaxed) + 1;
+        same_step(|| self.number.store(number, order));
         self.note_write(value, order);
     }
 
     pub(crate) fn update(&self, order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
-        self.begin_step();
-        let value = new(self.latest.get());
-        let old = same_step(|| self.value.swap(value, order));
-        self.note_write(value, order);
+        let old = self.value(self.number.fetch_add(1, order));
+        self.note_write(new(old), order);
         old
     }
 
@@ -101,49 +91,48 @@ impl Word {
         success: Ordering,
         failure: Ordering,
     ) -> Result<u64, u64> {
-        let result = self.value.compare_exchange(current, new, success, failure);
-        if result.is_ok() {
-            self.note_write(new, success);
+        self.begin_step(thread_slot());
+        if self.latest() != current {
+            return Err(self.value(same_step(|| self.read_newest(failure))));
         }
-        result
+        same_step(|| self.number.fetch_add(1, success));
+        self.note_write(new, success);
+        Ok(current)
     }
 
     /// Gives loom the chance to switch threads, for an access that must first look at the state.
-    fn begin_step(&self) {
-        self.shadows[Self::my_shadow()].store(0, Relaxed);
+    fn begin_step(&self, thread: usize) {
+        self.shadows[thread].store(0, Relaxed);
     }
 
-    fn load_newest(&self, order: Ordering) -> u64 {
-        let (Ok(value) | Err(value)) =
-            self.value.compare_exchange(UNLIKELY, UNLIKELY, order, order);
-        value
+    /// A compare-and-swap that fails is loom's only load that cannot read an older write.
+    fn read_newest(&self, order: Ordering) -> u64 {
+        self.number
+            .compare_exchange(u64::MAX, 0, order, order)
+            .expect_err("no write has that number")
     }
 
-    /// A thread whose number is lost, in a thread-local destructor, shares the last shadow.
-    fn my_shadow() -> usize {
-        thread_index().min(MAX_THREADS - 1)
+    fn write(&self, number: u64) -> &Cell<(u64, Stamp)> {
+        &self.writes[number as usize % HISTORY]
     }
 
-    fn note_read(&self) {
-        let thread = Self::my_shadow();
-        self.readers[thread].set(true);
-        same_step(|| self.shadows[thread].store(0, Relaxed));
+    fn value(&self, number: u64) -> u64 {
+        self.write(number).get().0
+    }
+
+    /// The number of the newest write that the total order puts before this load.
+    fn oldest_readable(&self, thread: usize, order: Ordering) -> u64 {
+        let mut known = (0..=self.newest.get()).rev().take(HISTORY);
+        known.find(|&number| self.write(number).get().1.precedes_load(thread, order)).unwrap_or(0)
     }
 
     fn note_write(&self, value: u64, order: Ordering) {
-        self.latest.set(value);
-        let mut history = self.history.get();
-        if order == SeqCst {
-            history = History { floor: value, weaker: [None; 7] };
-        } else {
-            history.weaker.rotate_right(1);
-            history.weaker[0] = Some(value);
-        }
-        self.history.set(history);
-
-        let me = thread_index();
+        let writer = thread_slot();
+        self.newest.set(self.newest.get() + 1);
+        self.write(self.newest.get()).set((value, Stamp::now(writer, order)));
         for (thread, reader) in self.readers.iter().enumerate() {
-            if reader.replace(false) && thread != me {
+            // The last slot may be shared, so its reader is not known to be the writer.
+            if reader.replace(false) && (thread != writer || thread == MAX_THREADS - 1) {
                 same_step(|| self.shadows[thread].store(0, Relaxed));
             }
         }
