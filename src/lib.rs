@@ -8,15 +8,25 @@ extern crate alloc;
 pub mod barrier;
 mod counter;
 pub mod final_field;
+#[cfg(feature = "std")]
+mod monitor;
+#[cfg(feature = "std")]
+pub mod raw;
 mod sys;
+#[cfg(feature = "std")]
+pub mod thread;
 pub mod volatile;
 
 pub use counter::PaddedCounter;
 #[cfg(feature = "alloc")]
 pub use final_field::Published;
-#[cfg(feature = "std")]
-pub use volatile::VolatileArc;
 pub use volatile::{Volatile, VolatilePtr};
+#[cfg(feature = "std")]
+pub use {
+    monitor::{LockState, Monitor, MonitorGuard, Stats, Synced, WaitOutcome, WaitSafe, stats},
+    thread::{Interrupted, record::disable_bias},
+    volatile::VolatileArc,
+};
 
 #[cfg(any(loom, shuttle))]
 pub mod model {

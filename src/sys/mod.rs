@@ -31,9 +31,28 @@ pub(crate) use value::Operator;
 #[cfg(feature = "std")]
 pub(crate) use {pool::Pool, tuning::Tuning, untracked::Untracked};
 
+/// Whether a model checker is running this code.
+#[cfg(feature = "std")]
+pub(crate) const MODEL: bool = cfg!(any(loom, shuttle));
+
 /// Access to an atomic through `&mut`. A model's atomic cannot lend its value, so `get_mut` is out.
 #[cfg(feature = "std")]
 pub(crate) trait Exclusive<T> {
     fn read(&mut self) -> T;
     fn write(&mut self, value: T);
 }
+
+/// Implements an unsafe marker trait for loom's cell, as it is for std's.
+#[cfg(feature = "std")]
+macro_rules! impl_for_model_cell {
+    ($marker:ident) => {
+        // SAFETY: the caller's argument for `std::cell::Cell` holds for loom's copy of it.
+        #[cfg(loom)]
+        unsafe impl<T: Send> $marker for loom::cell::Cell<T> {}
+        // SAFETY: every access to the contents takes `unsafe`, and loom checks it.
+        #[cfg(loom)]
+        unsafe impl<T: Send> $marker for loom::cell::UnsafeCell<T> {}
+    };
+}
+#[cfg(feature = "std")]
+pub(crate) use impl_for_model_cell;

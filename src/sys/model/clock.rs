@@ -17,8 +17,13 @@ impl Deadline {
         Self { timed: timeout.is_some() }
     }
 
+    /// Never: only a wait on a condition variable lets time pass.
+    pub(crate) fn has_passed(self) -> bool {
+        false
+    }
+
     /// Whether a wait that finds nothing to wake it times out.
-    pub(super) fn is_timed(self) -> bool {
+    pub(crate) fn is_timed(self) -> bool {
         self.timed
     }
 

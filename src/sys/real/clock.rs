@@ -7,23 +7,31 @@ pub(super) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os =
 
 /// When a blocking call gives up.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Deadline(Option<Instant>);
+pub(crate) struct Deadline {
+    timed: bool,
+    end: Option<Instant>,
+}
 
 impl Deadline {
-    pub(crate) const NEVER: Self = Self(None);
+    pub(crate) const NEVER: Self = Self { timed: false, end: None };
 
     /// A timeout too long for the clock never fires.
     pub(crate) fn after(timeout: Option<Duration>) -> Self {
-        Self(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+        let end = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        Self { timed: timeout.is_some(), end }
+    }
+
+    pub(crate) fn is_timed(self) -> bool {
+        self.timed
     }
 
     pub(crate) fn has_passed(self) -> bool {
-        self.0.is_some_and(|end| Instant::now() >= end)
+        self.end.is_some_and(|end| Instant::now() >= end)
     }
 
     /// The time left, or `None` for no limit.
     pub(crate) fn remaining(self) -> Option<Duration> {
-        self.0.map(|end| end.saturating_duration_since(Instant::now()))
+        self.end.map(|end| end.saturating_duration_since(Instant::now()))
     }
 }
 

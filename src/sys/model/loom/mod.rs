@@ -12,7 +12,7 @@ use loom::MAX_THREADS;
 pub(super) use loom::sync;
 pub(super) use loom::thread::yield_now;
 pub(crate) use loom::thread::{Builder as ThreadBuilder, JoinHandle};
-pub(crate) use loom::{cell, thread_local as local};
+pub(crate) use loom::thread_local as local;
 pub(crate) use total_order::fence;
 pub(super) use word::Word;
 
@@ -33,7 +33,7 @@ fn same_step<R>(body: impl FnOnce() -> R) -> R {
 }
 
 /// Reports any two touches that happens-before leaves unordered.
-pub(crate) struct Ghost(cell::UnsafeCell<()>);
+pub(crate) struct Ghost(loom::cell::UnsafeCell<()>);
 
 // SAFETY: the cell holds no data.
 unsafe impl Sync for Ghost {}
@@ -41,7 +41,7 @@ impl std::panic::RefUnwindSafe for Ghost {}
 
 impl Ghost {
     pub(crate) fn new() -> Self {
-        Self(cell::UnsafeCell::new(()))
+        Self(loom::cell::UnsafeCell::new(()))
     }
 
     #[track_caller]

@@ -1,0 +1,194 @@
+//! The one word that a runtime puts in each object: its lock calls.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::cell::WordCell;
+use super::fat::{MONITORS, Notify};
+use super::word::{Field, Lock, Word};
+use super::{EnterTicket, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket};
+use crate::sys::{Deadline, const_fn};
+use crate::thread::State;
+use crate::thread::context::Context;
+use crate::thread::record::prepare_records;
+
+/// An object's monitor, identity hash, age and collector bits, in eight bytes.
+///
+/// Eight zero bytes, aligned to eight, are a fresh header. Nothing stores its address, so the
+/// object may move in any lock state whenever no call is borrowing it. An exit happens-before
+/// every later enter.
+///
+/// ```
+/// use jmm::raw::{Context, Header};
+///
+/// let (header, cx) = (Header::new(), Context::new());
+/// header.enter(&cx);
+/// header.enter(&cx);
+/// header.notify_all(&cx)?;
+/// header.exit(&cx)?;
+/// assert!(header.is_held_by(&cx));
+/// header.exit(&cx)?;
+/// # Ok::<(), jmm::raw::NotOwner>(())
+/// ```
+///
+/// # Panics
+/// Locking or hashing a header that was [forwarded](Self::forward) panics.
+#[repr(transparent)]
+#[doc(alias = "markWord")]
+pub struct Header {
+    pub(super) cell: WordCell,
+}
+
+impl Header {
+    const_fn! {
+        /// An unlocked header with no hash yet, age zero and clear collector bits.
+        #[must_use]
+        pub fn new() -> Self {
+            Self::from_word(Word::FRESH)
+        }
+    }
+
+    const_fn! {
+        pub(super) fn from_word(word: Word) -> Self {
+            Self::prepare();
+            Self { cell: WordCell::new(word) }
+        }
+    }
+
+    const_fn! {
+        /// Under a model checker, builds what locks share, before the model spawns its threads.
+        pub(super) fn prepare() {
+            prepare_records();
+            MONITORS.prepare();
+        }
+    }
+
+    /// Takes the lock, blocking until it is free. Java's `monitorenter`.
+    ///
+    /// It is reentrant to any depth. It ignores interrupts, and leaves the flag as it is.
+    #[inline]
+    #[doc(alias = "monitorenter")]
+    pub fn enter(&self, cx: &Context) {
+        if !self.cell.enter_fast(cx.record()) {
+            self.cell.enter_slow(cx.record());
+        }
+    }
+
+    /// Takes the lock unless another thread holds it or is being handed it.
+    #[inline]
+    #[must_use = "the lock may not be held"]
+    pub fn try_enter(&self, cx: &Context) -> bool {
+        self.cell.enter_fast(cx.record()) || self.cell.try_enter_slow(cx.record())
+    }
+
+    /// The first step of [`enter`](Self::enter). Returns `None` with the lock held or, after
+    /// spinning for some microseconds at most, a ticket for it.
+    #[inline]
+    #[must_use = "if there is a ticket, the lock is not held yet"]
+    pub fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>> {
+        if self.try_enter(cx) { None } else { self.cell.contend(cx.record()).map(EnterTicket::new) }
+    }
+
+    /// Releases one level of the lock. Java's `monitorexit`. Locks may be released in any order.
+    ///
+    /// # Errors
+    /// If `cx` does not hold it.
+    #[inline]
+    #[doc(alias = "monitorexit")]
+    pub fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
+        if self.cell.exit_fast(cx.record()) { Ok(()) } else { self.cell.exit_slow(cx.record()) }
+    }
+
+    /// Whether `cx` holds the lock. Java's `Thread.holdsLock`.
+    #[must_use]
+    #[doc(alias = "holdsLock")]
+    pub fn is_held_by(&self, cx: &Context) -> bool {
+        self.cell.is_held_by(cx.record())
+    }
+
+    /// Releases every level of this lock, blocks until the thread is notified or interrupted or
+    /// the timeout has passed, and takes them all again. Java's `Object.wait`.
+    ///
+    /// Java's `wait(0)` is `None`. A zero `Duration` times out at once.
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock, or is interrupted and not notified.
+    pub fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
+        self.cell.wait(cx.record(), Deadline::after(timeout))
+    }
+
+    /// The first step of [`wait`](Self::wait): joins the wait set and releases the lock.
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock, or has an interrupt pending. Then it keeps the lock.
+    pub fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError> {
+        self.cell
+            .begin_wait(cx.record(), State::Waiting)
+            .map(|(ticket, _wakeup)| WaitTicket::new(ticket))
+    }
+
+    /// Picks the thread that has waited longest, if any. It runs once the lock is released.
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock.
+    pub fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
+        self.cell.notify(cx.record(), Notify::One)
+    }
+
+    /// As [`notify`](Self::notify), for every thread that is waiting.
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock.
+    #[doc(alias = "notifyAll")]
+    pub fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
+        self.cell.notify(cx.record(), Notify::All)
+    }
+
+    /// How the lock is represented at the moment.
+    #[must_use]
+    pub fn state(&self) -> LockState {
+        self.cell.state()
+    }
+
+    /// What a thread dump calls this monitor, while it is fat.
+    #[must_use]
+    pub fn monitor_id(&self) -> Option<MonitorId> {
+        self.cell.monitor_id()
+    }
+
+    /// The word itself, to read by its [`layout`](crate::raw::layout).
+    #[inline]
+    #[must_use]
+    pub fn to_bits(&self) -> u64 {
+        self.cell.load().0
+    }
+}
+
+impl Default for Header {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Header {
+    #[inline]
+    fn drop(&mut self) {
+        self.cell.reclaim();
+    }
+}
+
+impl fmt::Debug for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = self.cell.load();
+        let mut out = f.debug_struct("Header");
+        match word.lock() {
+            Lock::Forwarded(address) => out.field("forwarded", &format_args!("{address:#x}")),
+            lock => out
+                .field("state", &LockState::of(lock))
+                .field("hash", &word.get(Field::HASH))
+                .field("age", &word.get(Field::AGE))
+                .field("collector_bits", &word.get(Field::COLLECTOR)),
+        }
+        .finish()
+    }
+}

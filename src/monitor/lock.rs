@@ -1,0 +1,263 @@
+//! Enter, exit, wait and notify in every lock state.
+//!
+//! Each call reads the word, acts on what it finds, and starts again if the word changed meanwhile.
+
+use super::cell::WordCell;
+use super::fat::{self, Locked, Notify, Wakeup};
+use super::ticket::{ENTER_PACE, Ticket};
+use super::word::{Light, Lock, MAX_DEPTH, Word};
+use super::{LockState, NotOwner, WaitError, WaitOutcome, bias};
+use crate::sys::Ordering::{Acquire, Release};
+use crate::sys::{self, Deadline};
+use crate::thread::State;
+use crate::thread::record::Record;
+
+impl WordCell {
+    /// The biased path.
+    #[inline(always)]
+    pub(super) fn enter_fast(&self, me: &Record) -> bool {
+        let entered = self.enter_gated(me);
+        if entered {
+            me.levels.add_alone(1);
+        }
+        entered
+    }
+
+    /// The biased path, which also serves a thin lock that threads have not shared.
+    #[inline(always)]
+    pub(super) fn exit_fast(&self, me: &Record) -> bool {
+        let exited = self.exit_gated(me);
+        if exited {
+            me.levels.add_alone(-1);
+        }
+        exited
+    }
+
+    #[inline(never)]
+    pub(super) fn enter_slow(&self, me: &'static Record) {
+        if !self.try_enter_unbiased(me) {
+            self.block_until_entered(me);
+        }
+    }
+
+    #[cold]
+    fn block_until_entered(&self, me: &'static Record) {
+        if let Some(mut ticket) = self.contend(me) {
+            ticket.block(Deadline::NEVER);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn try_enter_slow(&self, me: &Record) -> bool {
+        self.try_enter_unbiased(me)
+    }
+
+    #[inline(always)]
+    fn try_enter_unbiased(&self, me: &Record) -> bool {
+        bias::count_enter(me);
+        self.try_take(me, false)
+    }
+
+    /// Fails only if another thread holds the lock, or is being handed it.
+    #[inline(always)]
+    pub(super) fn try_take(&self, me: &Record, contended: bool) -> bool {
+        loop {
+            let seen = self.load();
+            let taken = match seen.lock() {
+                Lock::Light(light) => self.try_take_light(seen, light, me, contended),
+                Lock::Fat(index) => fat::try_enter(self, index, me.id),
+                Lock::Forwarded(_) => used_after_move(),
+            };
+            if let Some(taken) = taken {
+                me.levels.add_alone(taken.into());
+                return taken;
+            }
+        }
+    }
+
+    /// `None` if the word has changed.
+    #[inline(always)]
+    fn try_take_light(
+        &self,
+        seen: Word,
+        light: Light,
+        me: &Record,
+        contended: bool,
+    ) -> Option<bool> {
+        if light.holder().is_some_and(|holder| holder != me.id) {
+            return Some(false);
+        }
+        let next = match bias::thin_id(me) {
+            Some(id) if light.depth == 0 => bias::taken(light, id, me, contended),
+            Some(_) if light.depth < MAX_DEPTH => Light { depth: light.depth + 1, ..light },
+            // The id or the depth does not fit in the word.
+            _ => return fat::inflate(self, seen, me.id, light.depth + 1, me).map(|_| true),
+        };
+        // Acquire: pairs with the release in the last exit or deflation.
+        self.replace(seen, seen.with_lock(Lock::Light(next)), Acquire, me).then_some(true)
+    }
+
+    /// For a thread that found the lock held: takes it after a short spin, or queues for it.
+    #[cold]
+    pub(super) fn contend(&self, me: &'static Record) -> Option<Ticket<'static>> {
+        let spinner = &me.enter_spinner;
+        if spinner.is_due() && spinner.spin(ENTER_PACE, || self.try_take(me, true)) {
+            return None;
+        }
+        self.take_or_queue(me)
+    }
+
+    pub(super) fn take_or_queue(&self, me: &'static Record) -> Option<Ticket<'static>> {
+        let thread = me.thread();
+        loop {
+            if let Some(monitor) = self.lock_fat(self.load(), me) {
+                return Some(Ticket::to_enter(monitor, me, thread));
+            }
+            if self.try_take(me, true) {
+                return None;
+            }
+        }
+    }
+
+    /// Locks the fat monitor of a word that is fat or held. `None` if it is neither, or has changed.
+    fn lock_fat(&self, seen: Word, me: &Record) -> Option<Locked> {
+        match seen.lock() {
+            Lock::Light(light) => fat::inflate(self, seen, light.holder()?, light.depth, me),
+            Lock::Fat(index) => fat::lock(self, index),
+            Lock::Forwarded(_) => used_after_move(),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn exit_slow(&self, me: &Record) -> Result<(), NotOwner> {
+        self.give_up(me).map(drop)
+    }
+
+    /// Exits one level. The successor, if there is one, is woken when the result is dropped.
+    #[inline(always)]
+    pub(super) fn give_up(&self, me: &Record) -> Result<Wakeup, NotOwner> {
+        loop {
+            let seen = self.load();
+            let exited = match seen.lock() {
+                Lock::Light(light) if light.holder() == Some(me.id) => {
+                    let next =
+                        seen.with_lock(Lock::Light(Light { depth: light.depth - 1, ..light }));
+                    // Release: pairs with the acquire in the next enter.
+                    self.replace_ungated(seen, next, Release).then(Wakeup::default)
+                }
+                Lock::Fat(index) => Some(fat::exit(self, index, me.id)?),
+                _ => return Err(NotOwner),
+            };
+            if let Some(wakeup) = exited {
+                me.levels.add_alone(-1);
+                return Ok(wakeup);
+            }
+        }
+    }
+
+    /// `Ok(None)` if `me` holds a light lock, or the locked monitor if it holds a fat one.
+    fn owned_monitor(&self, seen: Word, me: &Record) -> Result<Option<Locked>, NotOwner> {
+        match seen.lock() {
+            Lock::Light(light) if light.holder() == Some(me.id) => Ok(None),
+            Lock::Fat(index) => fat::lock_as_owner(self, index, me.id).map(Some),
+            _ => Err(NotOwner),
+        }
+    }
+
+    pub(super) fn is_held_by(&self, me: &Record) -> bool {
+        self.owned_monitor(self.load(), me).is_ok()
+    }
+
+    pub(super) fn notify(&self, me: &Record, whom: Notify) -> Result<(), NotOwner> {
+        // A wait inflates, so a light lock has no waiter.
+        if let Some(mut monitor) = self.owned_monitor(self.load(), me)? {
+            monitor.notify(whom);
+        }
+        Ok(())
+    }
+
+    /// Joins the wait set in `state`, and releases every level.
+    pub(super) fn begin_wait(
+        &self,
+        me: &'static Record,
+        state: State,
+    ) -> Result<(Ticket<'static>, Wakeup), WaitError> {
+        let thread = me.thread();
+        if thread.is_interrupted() && self.is_held_by(me) {
+            thread.take_interrupt();
+            return Err(WaitError::Interrupted);
+        }
+        loop {
+            let seen = self.load();
+            if let Some(monitor) = self.owned_monitor(seen, me)?.or_else(|| self.lock_fat(seen, me))
+            {
+                return Ok(Ticket::to_wait(monitor, me, thread, state));
+            }
+        }
+    }
+
+    pub(super) fn wait(
+        &self,
+        me: &'static Record,
+        deadline: Deadline,
+    ) -> Result<WaitOutcome, WaitError> {
+        let (mut ticket, wakeup) = self.begin_wait(me, State::waiting_until(deadline))?;
+        // A guard whose thread unwound from here would give access to data without the lock.
+        sys::without_unwinding(|| {
+            drop(wakeup);
+            ticket.block(deadline);
+        });
+        Ok(ticket.wait_outcome()?)
+    }
+
+    /// Deflates a fat monitor that nobody holds, waits on or is queued for.
+    pub(super) fn deflate_if_idle(&self) {
+        if let Lock::Fat(index) = self.load().lock()
+            && let Some(mut monitor) = fat::lock(self, index)
+        {
+            monitor.deflate_if_idle(self);
+        }
+    }
+
+    /// Lets go of whatever the word refers to, for an object that has died.
+    #[inline]
+    pub(super) fn reclaim(&mut self) {
+        match self.read().lock() {
+            Lock::Light(Light { depth: 0, .. }) | Lock::Forwarded(_) => {}
+            lock => reclaim_lock(lock),
+        }
+    }
+
+    pub(super) fn state(&self) -> LockState {
+        LockState::of(self.load().lock())
+    }
+}
+
+impl LockState {
+    pub(super) fn of(lock: Lock) -> Self {
+        match lock {
+            Lock::Light(Light { biased: true, .. }) => Self::Biased,
+            Lock::Light(Light { depth: 0, .. }) | Lock::Forwarded(_) => Self::Unlocked,
+            Lock::Light(_) => Self::Thin,
+            Lock::Fat(_) => Self::Fat,
+        }
+    }
+}
+
+#[cold]
+fn reclaim_lock(lock: Lock) {
+    match lock {
+        _ if sys::abandoned() => {}
+        Lock::Light(light) => {
+            light.holder().into_iter().for_each(|id| id.record().lose(light.depth.into()))
+        }
+        Lock::Fat(index) => fat::orphan(index),
+        Lock::Forwarded(_) => {}
+    }
+}
+
+#[cold]
+#[track_caller]
+pub(super) fn used_after_move() -> ! {
+    panic!("jmm: this header was forwarded; use the one at its object's new address")
+}

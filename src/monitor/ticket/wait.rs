@@ -1,0 +1,127 @@
+//! The second step of a wait.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{self, Poll};
+use std::time::Duration;
+
+use super::Ticket;
+use crate::monitor::{Header, WaitOutcome};
+use crate::sys::Deadline;
+use crate::thread::context::Context;
+use crate::thread::{Interrupted, State};
+
+/// A place in a monitor's wait set. Block on it, await it, or cancel it.
+///
+/// Every way of finishing it takes the lock again at its old depth, also when the result is an
+/// error. Dropping it does not: the lock stays released, a notification that it was given goes to
+/// another waiter, and the interrupt flag stays as it is. In all else it is like an
+/// [`EnterTicket`](crate::raw::EnterTicket).
+///
+/// ```
+/// use jmm::raw::{Context, Header};
+///
+/// let (header, mut waiter, notifier) = (Header::new(), Context::new(), Context::new());
+/// header.enter(&waiter);
+/// let ticket = header.begin_wait(&mut waiter)?;
+///
+/// header.enter(&notifier);
+/// header.notify(&notifier)?;
+/// header.exit(&notifier)?;
+///
+/// assert!(!ticket.block(None)?.timed_out());
+/// header.exit(&waiter)?;
+/// # Ok::<(), jmm::raw::WaitError>(())
+/// ```
+#[must_use = "the lock stays released until the ticket is blocked on or awaited"]
+pub struct WaitTicket<'cx>(Ticket<'cx>, PhantomData<&'cx mut Context>);
+
+impl<'cx> WaitTicket<'cx> {
+    pub(in crate::monitor) fn new(ticket: Ticket<'cx>) -> Self {
+        Self(ticket, PhantomData)
+    }
+
+    /// Blocks until the thread is notified or interrupted, or the timeout has passed, and then
+    /// until it has the lock again.
+    ///
+    /// # Errors
+    /// If the thread was interrupted and not notified.
+    pub fn block(mut self, timeout: Option<Duration>) -> Result<WaitOutcome, Interrupted> {
+        let deadline = self.deadline(timeout);
+        self.0.block(deadline);
+        self.0.wait_outcome()
+    }
+
+    /// [`block`](Self::block) for a task, with `timer` as the timeout. For none, await the ticket
+    /// itself. Wrapping the ticket in an executor's timeout would drop it, and leave the lock released.
+    ///
+    /// # Errors
+    /// If the thread was interrupted and not notified.
+    pub async fn until(mut self, timer: impl Future) -> Result<WaitOutcome, Interrupted> {
+        self.show_timed();
+        let thread = self.0.thread.clone();
+        thread
+            .signal()
+            .await_on(timer, |timed_out| self.0.try_enter(timed_out).then_some(()))
+            .await;
+        self.0.wait_outcome()
+    }
+
+    /// As [`block`](Self::block), but returns when it is this ticket's turn, without the lock.
+    /// Follow it with [`try_enter`](Self::try_enter). The wait is over after the first call, so
+    /// later ones ignore `timeout`.
+    pub fn block_until_ready(&mut self, timeout: Option<Duration>) {
+        let deadline = self.deadline(timeout);
+        self.0.block_until_successor(deadline);
+    }
+
+    /// Takes the lock if the wait is over and the lock is free, and returns what `block` would.
+    ///
+    /// # Errors
+    /// Otherwise returns the ticket, with its place kept.
+    pub fn try_enter(mut self) -> Result<Result<WaitOutcome, Interrupted>, Self> {
+        if self.0.try_enter(false) { Ok(self.0.wait_outcome()) } else { Err(self) }
+    }
+
+    /// Stops waiting, as dropping does, and deflates `header` if that leaves it idle.
+    pub fn cancel(self, header: &Header) {
+        drop(self);
+        header.cell.deflate_if_idle();
+    }
+
+    fn deadline(&mut self, timeout: Option<Duration>) -> Deadline {
+        if timeout.is_some() {
+            self.show_timed();
+        }
+        Deadline::after(timeout)
+    }
+
+    /// Under the lock, or this could overwrite the `Blocked` that a notifier has just set.
+    fn show_timed(&mut self) {
+        let fresh = self.0.fresh;
+        let (monitor, key) = self.0.lock();
+        if monitor.is_waiting(key) {
+            self.0.thread.set_activity(State::TimedWaiting);
+        }
+        self.0.fresh = fresh;
+    }
+}
+
+/// Ready when the wait is over and the lock is held again. It needs no particular executor.
+///
+/// # Panics
+/// If the ticket is used again after that.
+impl Future for WaitTicket<'_> {
+    type Output = Result<WaitOutcome, Interrupted>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {
+        self.0.poll(task).map(|()| self.0.wait_outcome())
+    }
+}
+
+impl fmt::Debug for WaitTicket<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("WaitTicket").field(&self.0.thread).finish()
+    }
+}

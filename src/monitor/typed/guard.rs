@@ -1,0 +1,159 @@
+//! One level of a [`Monitor`]'s lock.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::time::Duration;
+
+use super::{Monitor, WaitSafe};
+use crate::monitor::cell::WordCell;
+use crate::monitor::fat::Notify;
+use crate::monitor::{WaitError, WaitOutcome};
+use crate::sys::{self, Deadline};
+use crate::thread::record::Record;
+use crate::thread::{Interrupted, current};
+
+const HELD: &str = "a guard's thread holds its monitor";
+
+/// One level of a [`Monitor`]'s lock, released when dropped. The body of Java's `synchronized`.
+///
+/// ```
+/// let monitor = jmm::Monitor::new(std::cell::Cell::new(1));
+/// let outer = monitor.lock();
+/// monitor.lock().set(2);
+/// assert_eq!(outer.get(), 2);
+/// ```
+///
+/// It belongs to the thread that made it, so it is neither `Send` nor `Sync`:
+///
+/// ```compile_fail,E0277
+/// fn sent<T: Send>() {}
+/// sent::<jmm::MonitorGuard<'static, ()>>();
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn shared<T: Sync>() {}
+/// shared::<jmm::MonitorGuard<'static, ()>>();
+/// ```
+#[must_use = "the lock is released at once if the guard is not kept"]
+#[clippy::has_significant_drop]
+pub struct MonitorGuard<'a, T: ?Sized> {
+    monitor: &'a Monitor<T>,
+    /// Carried, so that the guard works inside thread-local destructors.
+    record: &'static Record,
+    not_send_or_sync: PhantomData<*const ()>,
+}
+
+impl<'a, T: ?Sized> MonitorGuard<'a, T> {
+    /// `record` is the calling thread's, and has just entered `monitor`.
+    #[inline(always)]
+    pub(super) fn new(monitor: &'a Monitor<T>, record: &'static Record) -> Self {
+        Self { monitor, record, not_send_or_sync: PhantomData }
+    }
+
+    #[inline(always)]
+    fn cell(&self) -> &WordCell {
+        &self.monitor.header.cell
+    }
+
+    /// Picks the thread that has waited longest, if any. It runs once the lock is released.
+    pub fn notify(&self) {
+        self.cell().notify(self.record, Notify::One).expect(HELD);
+    }
+
+    /// As [`notify`](Self::notify), for every thread that is waiting.
+    #[doc(alias = "notifyAll")]
+    pub fn notify_all(&self) {
+        self.cell().notify(self.record, Notify::All).expect(HELD);
+    }
+}
+
+/// A wait releases every level of this monitor, and has them all again when it returns, with an
+/// error too. It fails if the thread is interrupted, or was already, and is not notified.
+///
+/// Don't hold a `RefCell`'s borrow across one: the next thread's borrow would panic.
+#[allow(clippy::missing_errors_doc)]
+impl<T: ?Sized + WaitSafe> MonitorGuard<'_, T> {
+    /// Blocks until the thread is notified. Java's `wait()` and `wait(0)`.
+    pub fn wait(&self) -> Result<(), Interrupted> {
+        self.wait_until(Deadline::NEVER).map(drop)
+    }
+
+    /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<WaitOutcome, Interrupted> {
+        self.wait_until(Deadline::after(Some(timeout)))
+    }
+
+    /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
+    pub fn wait_while(&self, condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted> {
+        self.wait_while_until(Deadline::NEVER, condition).map(drop)
+    }
+
+    /// As [`wait_while`](Self::wait_while), for `timeout` in all. It has timed out only if
+    /// `condition` still holds.
+    pub fn wait_timeout_while(
+        &self,
+        timeout: Duration,
+        condition: impl FnMut(&T) -> bool,
+    ) -> Result<WaitOutcome, Interrupted> {
+        self.wait_while_until(Deadline::after(Some(timeout)), condition)
+    }
+
+    fn wait_while_until(
+        &self,
+        deadline: Deadline,
+        mut condition: impl FnMut(&T) -> bool,
+    ) -> Result<WaitOutcome, Interrupted> {
+        let mut timed_out = false;
+        while condition(self) {
+            if timed_out {
+                return Ok(WaitOutcome { timed_out });
+            }
+            timed_out = self.wait_until(deadline)?.timed_out() || deadline.has_passed();
+        }
+        Ok(WaitOutcome { timed_out: false })
+    }
+
+    fn wait_until(&self, deadline: Deadline) -> Result<WaitOutcome, Interrupted> {
+        self.cell().wait(self.record, deadline).map_err(|error| match error {
+            WaitError::Interrupted => Interrupted,
+            WaitError::NotOwner => unreachable!("{HELD}"),
+        })
+    }
+}
+
+impl<T: ?Sized> Deref for MonitorGuard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.monitor.value
+    }
+}
+
+impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if !sys::abandoned() && !self.cell().exit_fast(self.record) {
+            unlock_slow(self.cell(), self.record);
+        }
+    }
+}
+
+#[inline(never)]
+fn unlock_slow(cell: &WordCell, record: &Record) {
+    drop(cell.give_up(record).expect(HELD));
+    current::release(record);
+}
+
+impl<T: ?Sized + fmt::Debug> fmt::Debug for MonitorGuard<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<T: ?Sized + fmt::Display> fmt::Display for MonitorGuard<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}

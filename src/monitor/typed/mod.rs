@@ -1,0 +1,151 @@
+//! A monitor that owns its data, for Rust code.
+
+mod guard;
+mod wait_safe;
+
+use std::fmt;
+
+pub use guard::MonitorGuard;
+pub use wait_safe::{Synced, WaitSafe};
+
+use super::{Header, LockState, MonitorId};
+use crate::sys::const_fn;
+use crate::thread::current;
+use crate::thread::record::Record;
+
+/// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
+///
+/// Holding a guard is Java's `synchronized`. Dropping one happens-before every later lock. As the
+/// lock is reentrant, a guard gives `&T`, so what changes goes in a `Cell` or `RefCell`. A panic
+/// releases the lock, and there is no poisoning.
+///
+/// ```
+/// use std::cell::Cell;
+/// use jmm::Monitor;
+///
+/// static READY: Monitor<Cell<bool>> = Monitor::new(Cell::new(false));
+///
+/// jmm::thread::spawn(|| {
+///     let ready = READY.lock();
+///     ready.set(true);
+///     ready.notify_all();
+/// });
+/// READY.lock().wait_while(|ready| !ready.get())?;
+/// # Ok::<(), jmm::Interrupted>(())
+/// ```
+///
+/// Threads can share it only if the value can move between them:
+///
+/// ```compile_fail,E0277
+/// fn shared<T: Sync>() {}
+/// shared::<jmm::Monitor<std::rc::Rc<()>>>();
+/// ```
+#[doc(alias = "synchronized")]
+pub struct Monitor<T: ?Sized> {
+    /// Never lent out, and locked only with the records of OS threads.
+    header: Header,
+    value: T,
+}
+
+// SAFETY: only the thread that holds the lock can reach the value, and each release happens-before
+// the next lock. A `&T` outlives a release only in a wait, which needs `T: WaitSafe`.
+unsafe impl<T: ?Sized + Send> Sync for Monitor<T> {}
+
+impl<T> Monitor<T> {
+    const_fn! {
+        /// An unlocked monitor.
+        #[must_use]
+        pub fn new(value: T) -> Self {
+            Self { header: Header::new(), value }
+        }
+    }
+
+    /// Takes the value out.
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T: ?Sized> Monitor<T> {
+    /// Takes the lock, blocking until it is free. It ignores interrupts, and leaves the flag as it is.
+    #[inline]
+    pub fn lock(&self) -> MonitorGuard<'_, T> {
+        let record = match current::peek() {
+            Some(record) if self.header.cell.enter_fast(record) => record,
+            _ => lock_slow(&self.header),
+        };
+        MonitorGuard::new(self, record)
+    }
+
+    /// Takes the lock unless another thread holds it or is being handed it.
+    #[inline]
+    pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
+        let record = match current::peek() {
+            Some(record) if self.header.cell.enter_fast(record) => record,
+            _ => try_lock_slow(&self.header)?,
+        };
+        Some(MonitorGuard::new(self, record))
+    }
+
+    /// The value, with no locking, since nothing else can reach it.
+    pub fn get_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+
+    /// Whether the calling thread holds the lock. Java's `Thread.holdsLock`.
+    #[must_use]
+    #[doc(alias = "holdsLock")]
+    pub fn is_held(&self) -> bool {
+        current::peek().is_some_and(|record| self.header.cell.is_held_by(record))
+    }
+
+    /// How the lock is represented at the moment.
+    #[must_use]
+    pub fn state(&self) -> LockState {
+        self.header.state()
+    }
+
+    /// What a thread dump calls this monitor, while it is fat.
+    #[must_use]
+    pub fn monitor_id(&self) -> Option<MonitorId> {
+        self.header.monitor_id()
+    }
+}
+
+#[inline]
+fn lock_slow(header: &Header) -> &'static Record {
+    let record = current::acquire();
+    header.cell.enter_slow(record);
+    record
+}
+
+#[inline(never)]
+fn try_lock_slow(header: &Header) -> Option<&'static Record> {
+    let record = current::acquire();
+    let entered = header.cell.try_enter_slow(record);
+    current::release(record);
+    entered.then_some(record)
+}
+
+impl<T: Default> Default for Monitor<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> From<T> for Monitor<T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T: ?Sized + fmt::Debug> fmt::Debug for Monitor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Monitor");
+        match self.try_lock() {
+            Some(guard) => out.field("value", &&*guard),
+            None => out.field("value", &format_args!("<locked>")),
+        }
+        .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,230 @@
+//! The header's bits, as pure functions. No other file masks or shifts a header.
+//!
+//! ```text
+//!  63      33 32  29 28       27 26 25 24    21   20   19     4 3     0
+//! |   hash   |  age |  collector | 0 b |  streak | shared | owner | depth |   light; b: biased
+//! |   hash   |  age |  collector | 1 0 |          slot index              |   fat
+//! |     address, bits 63..27     | 1 1 |      address, bits 26..2         |   forwarded
+//! ```
+
+use std::num::NonZeroU32;
+
+use crate::thread::gate::CLOSED;
+use crate::thread::record::RecordId;
+
+/// Where each field of a [`Header`](crate::raw::Header) lies, for code that a JIT compiler emits.
+///
+/// Read the header with one aligned 64-bit load, and take a field as `word >> SHIFT & MAX`. The
+/// fields mean nothing while the tag is [`TAG_FORWARDED`](layout::TAG_FORWARDED). Write a header
+/// only through its methods.
+///
+/// ```
+/// use jmm::raw::{Context, Header, layout};
+///
+/// let header = Header::new();
+/// let hash = header.identity_hash(&Context::new());
+/// assert_eq!(header.to_bits() >> layout::HASH_SHIFT & layout::HASH_MAX, u64::from(hash));
+/// ```
+pub mod layout {
+    /// The lowest bit of the identity hash, which is zero until it is first asked for.
+    pub const HASH_SHIFT: u32 = 33;
+    /// The largest identity hash.
+    pub const HASH_MAX: u64 = (1 << 31) - 1;
+    /// The lowest bit of the age.
+    pub const AGE_SHIFT: u32 = 29;
+    /// The largest age.
+    pub const AGE_MAX: u64 = 15;
+    /// The lower of the two collector bits.
+    pub const COLLECTOR_SHIFT: u32 = 27;
+    /// Both collector bits.
+    pub const COLLECTOR_MAX: u64 = 3;
+    /// The lowest bit of the tag.
+    pub const TAG_SHIFT: u32 = 25;
+    /// The largest tag.
+    pub const TAG_MAX: u64 = 3;
+    /// The tag of an unlocked or thin lock.
+    pub const TAG_THIN: u64 = 0;
+    /// The tag of a biased lock, held or not.
+    pub const TAG_BIASED: u64 = 1;
+    /// The tag of a fat lock.
+    pub const TAG_FAT: u64 = 2;
+    /// The tag of a header whose object has moved.
+    pub const TAG_FORWARDED: u64 = 3;
+    /// The bits that belong to the lock, tag included. Those below the tag are private.
+    pub const LOCK_MASK: u64 = (1 << 27) - 1;
+}
+
+use layout::*;
+
+const OWNER_SHIFT: u32 = 4;
+const SHARED_SHIFT: u32 = 20;
+const STREAK_SHIFT: u32 = 21;
+const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
+
+/// The deepest that a light lock goes.
+pub(super) const MAX_DEPTH: u8 = 15;
+pub(super) const MAX_STREAK: u8 = 15;
+/// How many fat monitors headers can tell apart.
+pub(super) const MAX_SLOTS: u32 = 1 << TAG_SHIFT;
+
+// No header may match the key of a closed gate.
+const _: () = assert!(CLOSED as u64 & LOCK_MASK == 0 && CLOSED > MAX_DEPTH as u32);
+
+/// The index of a fat monitor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct SlotIndex(pub(super) u32);
+
+/// A record id that fits in a header. Zero is nobody.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct ThinId(u16);
+
+impl ThinId {
+    pub(super) const NOBODY: Self = Self(0);
+
+    #[inline]
+    pub(super) fn of(id: RecordId, max: u32) -> Option<Self> {
+        (id.0.get() <= max.min(u16::MAX.into())).then_some(Self(id.0.get() as u16))
+    }
+
+    #[inline]
+    pub(super) fn id(self) -> Option<RecordId> {
+        NonZeroU32::new(self.0.into()).map(RecordId)
+    }
+
+    /// The key that this thread opens its gate with: the lock bits of a free word biased to it.
+    pub(super) fn gate_key(self) -> u32 {
+        Lock::Light(Light { owner: self, biased: true, ..Light::FRESH }).bits() as u32
+    }
+}
+
+/// A lock that lies wholly in the header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Light {
+    /// Who holds it or, at depth zero, held it last.
+    pub(super) owner: ThinId,
+    pub(super) depth: u8,
+    /// How often `owner` has come back to it. Zero when biased.
+    pub(super) streak: u8,
+    /// Threads have met here, so the owner exits by compare-and-swap. Never set when biased.
+    pub(super) shared: bool,
+    pub(super) biased: bool,
+}
+
+impl Light {
+    pub(super) const FRESH: Self =
+        Self { owner: ThinId::NOBODY, depth: 0, streak: 0, shared: false, biased: false };
+    pub(super) const DEFLATED: Self = Self { shared: true, ..Self::FRESH };
+
+    #[inline]
+    pub(super) fn holder(self) -> Option<RecordId> {
+        self.owner.id().filter(|_| self.depth > 0)
+    }
+
+    /// The thread that may write this word with a plain store. All others must visit its gate.
+    #[inline]
+    pub(super) fn gatekeeper(self) -> Option<RecordId> {
+        self.owner.id().filter(|_| self.biased || (self.depth > 0 && !self.shared))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lock {
+    Light(Light),
+    Fat(SlotIndex),
+    /// The object has moved to this address, a multiple of four.
+    Forwarded(u64),
+}
+
+impl Lock {
+    #[inline]
+    const fn bits(self) -> u64 {
+        match self {
+            Self::Light(Light { owner, depth, streak, shared, biased }) => {
+                depth as u64
+                    | (owner.0 as u64) << OWNER_SHIFT
+                    | (shared as u64) << SHARED_SHIFT
+                    | (streak as u64) << STREAK_SHIFT
+                    | (biased as u64) << TAG_SHIFT
+            }
+            Self::Fat(index) => TAG_FAT << TAG_SHIFT | index.0 as u64,
+            Self::Forwarded(address) => {
+                address & !LOCK_MASK | TAG_FORWARDED << TAG_SHIFT | address >> 2 & BELOW_TAG
+            }
+        }
+    }
+
+    /// What to add to a word to change its lock from `self` to `new` and leave the rest.
+    pub(super) fn distance_to(self, new: Self) -> u64 {
+        new.bits().wrapping_sub(self.bits())
+    }
+}
+
+/// A field that stays in place in every lock state.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Field {
+    shift: u32,
+    pub(super) max: u64,
+}
+
+impl Field {
+    pub(super) const HASH: Self = Self { shift: HASH_SHIFT, max: HASH_MAX };
+    pub(super) const AGE: Self = Self { shift: AGE_SHIFT, max: AGE_MAX };
+    pub(super) const COLLECTOR: Self = Self { shift: COLLECTOR_SHIFT, max: COLLECTOR_MAX };
+}
+
+/// The value of a header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Word(pub(super) u64);
+
+impl Word {
+    pub(super) const FRESH: Self = Self(0);
+
+    #[inline]
+    pub(super) fn lock(self) -> Lock {
+        match self.0 >> TAG_SHIFT & TAG_MAX {
+            TAG_FAT => Lock::Fat(SlotIndex((self.0 & BELOW_TAG) as u32)),
+            TAG_FORWARDED => Lock::Forwarded(self.0 & !LOCK_MASK | (self.0 & BELOW_TAG) << 2),
+            tag => Lock::Light(Light {
+                owner: ThinId((self.0 >> OWNER_SHIFT) as u16),
+                depth: self.0 as u8 & MAX_DEPTH,
+                streak: (self.0 >> STREAK_SHIFT) as u8 & MAX_STREAK,
+                shared: self.0 >> SHARED_SHIFT & 1 != 0,
+                biased: tag == TAG_BIASED,
+            }),
+        }
+    }
+
+    /// A forwarding address takes the whole word. Any other lock leaves the fields as they are.
+    #[inline]
+    pub(super) fn with_lock(self, lock: Lock) -> Self {
+        let kept = if matches!(lock, Lock::Forwarded(_)) { 0 } else { self.0 & !LOCK_MASK };
+        Self(kept | lock.bits())
+    }
+
+    #[inline]
+    pub(super) fn get(self, field: Field) -> u64 {
+        self.0 >> field.shift & field.max
+    }
+
+    /// `None` if the value does not fit.
+    pub(super) fn with(self, field: Field, value: u64) -> Option<Self> {
+        (value <= field.max)
+            .then(|| Self(self.0 & !(field.max << field.shift) | value << field.shift))
+    }
+
+    /// One level deeper, if the word is biased to the thread with this gate key and has room.
+    #[inline(always)]
+    pub(super) fn entered_with(self, key: u32) -> Option<Self> {
+        let depth = (self.0 & LOCK_MASK) as u32 ^ key;
+        (depth < MAX_DEPTH.into()).then(|| Self(self.0 + 1))
+    }
+
+    /// One level less, if the thread with this gate key holds the word and is its gatekeeper.
+    /// A closed gate's key names nobody, and nobody holds no word.
+    #[inline(always)]
+    pub(super) fn exited_with(self, key: u32) -> Option<Self> {
+        const IGNORED: u64 = (MAX_STREAK as u64) << STREAK_SHIFT | TAG_BIASED << TAG_SHIFT;
+        let depth = (self.0 as u32 ^ key) & (LOCK_MASK & !IGNORED) as u32;
+        (depth.wrapping_sub(1) < MAX_DEPTH.into()).then(|| Self(self.0 - 1))
+    }
+}

@@ -1,0 +1,11 @@
+//! Monitors for runtimes: no guards, and the caller says which thread it is.
+//!
+//! Give each language thread a [`Context`], and each object a [`Header`]. A runtime whose objects
+//! have no room for one uses a [`MonitorTable`]. Every call that can block also has a two-step
+//! form, whose ticket the runtime blocks on, awaits or cancels.
+
+pub use crate::monitor::{
+    DoesNotFit, EnterTicket, Forward, Header, MonitorId, MonitorTable, NotOwner, WaitError,
+    WaitTicket, layout,
+};
+pub use crate::thread::context::Context;

@@ -1,0 +1,165 @@
+//! One language thread, as its runtime holds it.
+
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use super::record::Record;
+use super::{AlreadyStarted, Interrupted, State, Thread, pause};
+use crate::sys;
+
+/// One language thread: what owns locks, sleeps, parks and is interrupted.
+///
+/// A runtime makes one for each of its threads or tasks and passes it to every call. It may move
+/// between OS threads, and one OS thread may run many. Dropping it ends the thread, which
+/// happens-before any join that returns. As in Java, locks that it still holds stay held.
+///
+/// ```
+/// use jmm::raw::Context;
+///
+/// let main = Context::new();
+/// let worker = Context::new();
+/// let handle = worker.thread().clone();
+/// std::thread::spawn(move || worker.park(None));
+/// handle.unpark();
+/// assert_eq!(main.join(&handle, None), Ok(true));
+/// ```
+///
+/// It is one thread, so two cannot share it:
+///
+/// ```compile_fail,E0277
+/// fn shared<T: Sync>() {}
+/// shared::<jmm::raw::Context>();
+/// ```
+pub struct Context {
+    record: &'static Record,
+    thread: Thread,
+    not_sync: PhantomData<Cell<()>>,
+}
+
+impl Context {
+    /// Starts a new thread, with a default name.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::running(Thread::new(None, State::Runnable))
+    }
+
+    /// Starts a thread made by [`Thread::unstarted`]. Java's `Thread.start`: call it in the parent,
+    /// and hand the context to whatever will run the thread.
+    ///
+    /// # Errors
+    /// If the thread was started before.
+    pub fn start(thread: &Thread) -> Result<Self, AlreadyStarted> {
+        thread.start().map(|()| Self::running(thread.clone()))
+    }
+
+    fn running(thread: Thread) -> Self {
+        Self { record: Record::acquire(thread.clone()), thread, not_sync: PhantomData }
+    }
+
+    /// The handle by which others reach this thread. Java's `Thread.currentThread`.
+    #[must_use]
+    pub fn thread(&self) -> &Thread {
+        &self.thread
+    }
+
+    #[inline(always)]
+    pub(crate) fn record(&self) -> &'static Record {
+        self.record
+    }
+
+    /// Tests and clears the interrupt flag, as one step. Java's `Thread.interrupted`.
+    pub fn interrupted(&self) -> bool {
+        self.thread.take_interrupt()
+    }
+
+    /// Blocks for at least `duration`, and keeps its monitors meanwhile. Java's `Thread.sleep`.
+    ///
+    /// # Errors
+    /// If the thread is interrupted, or was already, even when `duration` is zero.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Interrupted> {
+        pause::sleep(&self.thread).block(Some(duration))
+    }
+
+    /// Blocks until it can take the permit, the interrupt flag is set, or the timeout has passed.
+    /// It leaves the flag as it is, and never returns for another reason. Java's `LockSupport.park`.
+    #[doc(alias = "parkNanos")]
+    pub fn park(&self, timeout: Option<Duration>) {
+        pause::park(&self.thread).block(timeout);
+    }
+
+    /// Blocks while `thread` is alive, and returns false if the timeout passed first. Java's
+    /// `Thread.join`. Everything that `thread` did happens-before a return of true.
+    ///
+    /// # Errors
+    /// If this thread is interrupted, or was already, while `thread` is alive.
+    pub fn join(&self, thread: &Thread, timeout: Option<Duration>) -> Result<bool, Interrupted> {
+        pause::join(&self.thread, thread).block(timeout)
+    }
+}
+
+/// The same calls for a task. Each future is `Send` if its timer is, and needs no particular
+/// executor. Dropping one consumes neither the permit nor an interrupt. A `timer` is any future
+/// that completes when time is up, such as `tokio::time::sleep(duration)`.
+impl Context {
+    /// [`sleep`](Self::sleep) until `timer` completes.
+    ///
+    /// # Errors
+    /// If the thread is interrupted, or was already.
+    pub async fn sleep_until(&mut self, timer: impl Future) -> Result<(), Interrupted> {
+        pause::sleep(&self.thread).until(timer).await
+    }
+
+    /// [`park`](Self::park) with no timeout.
+    pub async fn park_async(&mut self) {
+        pause::park(&self.thread).forever().await;
+    }
+
+    /// [`park`](Self::park) until `timer` completes, at the latest.
+    pub async fn park_until(&mut self, timer: impl Future) {
+        pause::park(&self.thread).until(timer).await;
+    }
+
+    /// [`join`](Self::join) with no timeout.
+    ///
+    /// # Errors
+    /// If this thread is interrupted, or was already, while `thread` is alive.
+    pub async fn join_async(&mut self, thread: &Thread) -> Result<(), Interrupted> {
+        pause::join(&self.thread, thread).forever().await.map(drop)
+    }
+
+    /// [`join`](Self::join), which gives false if `timer` completes first.
+    ///
+    /// # Errors
+    /// If this thread is interrupted, or was already, while `thread` is alive.
+    pub async fn join_until(
+        &mut self,
+        thread: &Thread,
+        timer: impl Future,
+    ) -> Result<bool, Interrupted> {
+        pause::join(&self.thread, thread).until(timer).await
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if !sys::abandoned() {
+            self.record.gate.reset();
+            self.record.retire();
+            self.thread.terminate();
+        }
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.thread).finish()
+    }
+}

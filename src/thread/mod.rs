@@ -1,0 +1,89 @@
+//! Java's thread rules, for any OS thread, however it was started.
+//!
+//! The functions here act on the calling OS thread, which is also what a [`Monitor`](crate::Monitor)
+//! knows. A runtime that keeps its own threads or tasks gives each a
+//! [`Context`](crate::raw::Context), which has the same calls.
+//!
+//! ```
+//! use jmm::thread;
+//!
+//! let worker = thread::spawn(|| {
+//!     while !thread::interrupted() {
+//!         thread::park();
+//!     }
+//!     "stopped"
+//! });
+//! worker.thread().interrupt();
+//! assert_eq!(worker.join().unwrap(), "stopped");
+//! ```
+
+pub(crate) mod context;
+pub(crate) mod current;
+mod error;
+pub(crate) mod gate;
+mod handle;
+mod pause;
+pub(crate) mod record;
+mod signal;
+mod spawn;
+pub(crate) mod spinner;
+mod state;
+pub(crate) mod waiters;
+
+use std::time::Duration;
+
+pub use error::{AlreadyStarted, Interrupted};
+pub use handle::Thread;
+use record::Record;
+pub use spawn::{Builder, JoinError, JoinHandle, spawn};
+pub use state::State;
+
+/// The calling thread. Java's `Thread.currentThread`.
+#[must_use]
+#[doc(alias = "currentThread")]
+pub fn current() -> Thread {
+    current::with(Record::thread)
+}
+
+/// Tests and clears the calling thread's interrupt flag, as one step.
+pub fn interrupted() -> bool {
+    current().take_interrupt()
+}
+
+/// Blocks for at least `duration`, and keeps the caller's monitors meanwhile.
+///
+/// # Errors
+/// If the thread is interrupted, or was already, even when `duration` is zero.
+pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
+    pause::sleep(&current()).block(Some(duration))
+}
+
+/// Blocks until it can take the thread's permit, or the interrupt flag is set. It leaves the flag
+/// as it is, and never returns for another reason. Java's `LockSupport.park`.
+///
+/// The permit comes from [`Thread::unpark`], and is not that of `std::thread::park`.
+pub fn park() {
+    pause::park(&current()).block(None);
+}
+
+/// As [`park`], for at most `timeout`.
+#[doc(alias = "parkNanos")]
+pub fn park_timeout(timeout: Duration) {
+    pause::park(&current()).block(Some(timeout));
+}
+
+/// Blocks while `thread` is alive. Everything that it did happens-before this returns `Ok`.
+///
+/// # Errors
+/// If the caller is interrupted, or was already, while `thread` is alive.
+pub fn join(thread: &Thread) -> Result<(), Interrupted> {
+    pause::join(&current(), thread).block(None).map(drop)
+}
+
+/// As [`join`], but returns false if `thread` is still alive after `timeout`.
+///
+/// # Errors
+/// If the caller is interrupted, or was already, while `thread` is alive.
+pub fn join_timeout(thread: &Thread, timeout: Duration) -> Result<bool, Interrupted> {
+    pause::join(&current(), thread).block(Some(timeout))
+}

@@ -1,0 +1,138 @@
+//! How one thread is put to sleep and woken, whether it blocks or awaits.
+//!
+//! A signal only says "look again". Whoever changes what a thread waits for raises its signal
+//! afterwards, and the thread checks its own condition before each sleep. So a stale signal costs
+//! one more look, and the signal is never the park permit.
+
+use std::mem;
+use std::task::{self, Poll, Waker};
+
+use crate::sys::{self, Condvar, Deadline, Mutex, Untracked};
+
+pub(crate) struct Signal {
+    sleeper: Mutex<Sleeper>,
+    wake: Condvar,
+    /// A copy of `raised` to spin on.
+    hint: Untracked,
+}
+
+#[derive(Default)]
+struct Sleeper {
+    raised: bool,
+    blocked: bool,
+    waker: Option<Waker>,
+}
+
+impl Signal {
+    pub(super) fn new() -> Self {
+        Self {
+            sleeper: Mutex::new(Sleeper::default()),
+            wake: Condvar::new(),
+            hint: Untracked::new(0),
+        }
+    }
+
+    /// May run a waker, so the caller must hold no lock.
+    pub(crate) fn raise(&self) {
+        let mut sleeper = self.sleeper.lock();
+        sleeper.raised = true;
+        let (blocked, waker) = (mem::take(&mut sleeper.blocked), sleeper.waker.take());
+        self.hint.set(1);
+        drop(sleeper);
+        if blocked {
+            self.wake.notify_one();
+        }
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+    }
+
+    /// Whether [`sleep`](Self::sleep) would probably return at once.
+    pub(crate) fn looks_raised(&self) -> bool {
+        self.hint.get() != 0
+    }
+
+    /// Blocks until the signal is raised, and lowers it. Returns whether `deadline` has passed.
+    pub(crate) fn sleep(&self, deadline: Deadline) -> bool {
+        let mut timed_out = deadline.has_passed();
+        let mut sleeper = self.sleeper.lock();
+        while !sleeper.raised && !timed_out {
+            sleeper.blocked = true;
+            (sleeper, timed_out) = self.wake.wait(&self.sleeper, sleeper, deadline);
+        }
+        (sleeper.raised, sleeper.blocked) = (false, false);
+        self.hint.set(0);
+        timed_out
+    }
+
+    /// Blocks until `check` gives a result. It is told whether the deadline has passed, and if it
+    /// then still gives none, the wait goes on without one.
+    pub(crate) fn block_on<R>(
+        &self,
+        deadline: Deadline,
+        mut check: impl FnMut(bool) -> Option<R>,
+    ) -> R {
+        let mut timed_out = false;
+        loop {
+            if let Some(result) = check(timed_out) {
+                return result;
+            }
+            timed_out |= self.sleep(if timed_out { Deadline::NEVER } else { deadline });
+        }
+    }
+
+    /// One poll of a future that is ready when `check` gives a result.
+    /// The future must call [`forget_waker`](Self::forget_waker) when it is dropped.
+    pub(crate) fn poll<R>(
+        &self,
+        task: &task::Context<'_>,
+        mut check: impl FnMut() -> Option<R>,
+    ) -> Poll<R> {
+        loop {
+            if let Some(result) = check() {
+                return Poll::Ready(result);
+            }
+            // A waker's clone and drop are foreign code, so both happen outside the lock.
+            let mut waker = Some(task.waker().clone());
+            let mut sleeper = self.sleeper.lock();
+            mem::swap(&mut sleeper.waker, &mut waker);
+            let raised = mem::take(&mut sleeper.raised);
+            self.hint.set(0);
+            drop(sleeper);
+            if !raised {
+                return Poll::Pending;
+            }
+        }
+    }
+
+    /// Lets go of the task, which a thread handle would otherwise keep alive.
+    pub(crate) fn forget_waker(&self) {
+        if !sys::abandoned() {
+            let waker = self.sleeper.lock().waker.take();
+            drop(waker);
+        }
+    }
+
+    /// [`block_on`](Self::block_on) for a task, with `timer` as the deadline.
+    pub(crate) async fn await_on<R>(
+        &self,
+        timer: impl Future,
+        mut check: impl FnMut(bool) -> Option<R>,
+    ) -> R {
+        struct Polled<'a>(&'a Signal);
+        impl Drop for Polled<'_> {
+            fn drop(&mut self) {
+                self.0.forget_waker();
+            }
+        }
+
+        let _polled = Polled(self);
+        let mut timer = std::pin::pin!(timer);
+        let mut timed_out = false;
+        std::future::poll_fn(|task| {
+            timed_out = timed_out || timer.as_mut().poll(task).is_ready();
+            self.poll(task, || check(timed_out))
+        })
+        .await
+    }
+}

@@ -1,0 +1,61 @@
+//! Java's six thread states.
+
+use std::fmt;
+
+use crate::sys::Deadline;
+
+/// What a thread is doing. Java's `Thread.State`; it displays as Java's constants do.
+///
+/// ```
+/// use jmm::thread::{self, State};
+///
+/// assert_eq!(thread::current().state(), State::Runnable);
+/// assert_eq!(State::TimedWaiting.to_string(), "TIMED_WAITING");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum State {
+    /// Not yet started.
+    New,
+    /// Running, or able to.
+    Runnable,
+    /// Queued for a monitor, also on the way back from a wait.
+    Blocked,
+    /// In a wait, park or join with no timeout.
+    Waiting,
+    /// In a sleep, or in a wait, park or join with a timeout.
+    TimedWaiting,
+    /// Ended.
+    Terminated,
+}
+
+impl State {
+    const ALL: [Self; 6] = [
+        Self::New,
+        Self::Runnable,
+        Self::Blocked,
+        Self::Waiting,
+        Self::TimedWaiting,
+        Self::Terminated,
+    ];
+
+    pub(super) fn from_number(number: u64) -> Self {
+        Self::ALL[number as usize]
+    }
+
+    pub(crate) fn waiting_until(deadline: Deadline) -> Self {
+        if deadline.is_timed() { Self::TimedWaiting } else { Self::Waiting }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::New => "NEW",
+            Self::Runnable => "RUNNABLE",
+            Self::Blocked => "BLOCKED",
+            Self::Waiting => "WAITING",
+            Self::TimedWaiting => "TIMED_WAITING",
+            Self::Terminated => "TERMINATED",
+        })
+    }
+}
