@@ -1,0 +1,108 @@
+//! Helpers that every test binary shares.
+
+// Each binary uses a different part.
+#![allow(dead_code)]
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use jmm::LockState;
+use jmm::raw::{Context, Header};
+use jmm::thread::{State, Thread};
+
+/// Blocks until `condition` holds, and panics if it never does.
+///
+/// Patience is a number of naps, not a time, so a process that was stopped loses none of it.
+#[track_caller]
+pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+    const NAP: Duration = Duration::from_micros(200);
+    const NAPS: u32 = 500_000;
+    for _ in 0..NAPS {
+        if condition() {
+            return;
+        }
+        std::thread::sleep(NAP);
+    }
+    panic!("gave up waiting until {what}");
+}
+
+/// Blocks until `thread` is in `state`.
+#[track_caller]
+pub fn until_state(thread: &Thread, state: State) {
+    until(&format!("{} is {state}", thread.name()), || thread.state() == state);
+}
+
+/// Pins the calling thread to the `index`th core, round and round. Unpinned, a kernel may run all
+/// of a test's threads on one core, where they never race.
+pub fn pin(index: usize) {
+    // Read once: a pinned thread's children see only its core.
+    static CORES: LazyLock<Vec<core_affinity::CoreId>> =
+        LazyLock::new(|| core_affinity::get_core_ids().unwrap_or_default());
+    if !CORES.is_empty() {
+        core_affinity::set_for_current(CORES[index % CORES.len()]);
+    }
+}
+
+/// Whether locks must become biased in this process. It asks the system and not the crate, so a
+/// crate that never biases fails the tests instead of skipping them.
+pub fn has_bias() -> bool {
+    let switch = std::env::var_os("JMM_NO_BIAS");
+    switch.is_none_or(|value| value.is_empty() || value == "0") && has_heavy_fence()
+}
+
+/// Whether the system offers this process a heavy fence.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub fn has_heavy_fence() -> bool {
+    use rustix::thread::{MembarrierCommand, membarrier_query};
+    membarrier_query().contains_command(MembarrierCommand::PrivateExpedited)
+}
+
+/// Whether the system offers this process a heavy fence.
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+pub fn has_heavy_fence() -> bool {
+    cfg!(windows)
+}
+
+/// The states in which a lock can be held in this process.
+pub fn held_states() -> impl Iterator<Item = LockState> {
+    [LockState::Thin, LockState::Biased, LockState::Fat]
+        .into_iter()
+        .filter(|&state| state != LockState::Biased || has_bias())
+}
+
+/// Repeats `lock_once` until the state that it returns is biased, and returns how often that was.
+/// Needs [`has_bias`].
+#[track_caller]
+pub fn relock_until_biased(mut lock_once: impl FnMut() -> LockState) -> u32 {
+    (1..=3_000_000).find(|_| lock_once() == LockState::Biased).expect("the lock never biased")
+}
+
+/// Biases a free `header` to `cx`, and returns how many locks that took. Needs [`has_bias`].
+#[track_caller]
+pub fn bias(header: &Header, cx: &Context) -> u32 {
+    relock_until_biased(|| {
+        assert!(header.try_enter(cx));
+        header.exit(cx).unwrap();
+        header.state()
+    })
+}
+
+/// Makes a `header` that `cx` holds fat, until its last exit.
+pub fn inflate(header: &Header, cx: &Context) {
+    assert!(header.wait(cx, Some(Duration::ZERO)).unwrap().timed_out());
+}
+
+/// A new header that `cx` holds once, in one of the [`held_states`].
+#[track_caller]
+pub fn held_in(state: LockState, cx: &Context) -> Header {
+    let header = Header::new();
+    if state == LockState::Biased {
+        bias(&header, cx);
+    }
+    header.enter(cx);
+    if state == LockState::Fat {
+        inflate(&header, cx);
+    }
+    assert_eq!(header.state(), state);
+    header
+}
