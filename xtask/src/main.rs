@@ -2,6 +2,7 @@
 
 mod checker;
 mod lint;
+mod mutate;
 mod test;
 
 use std::path::Path;
@@ -18,6 +19,8 @@ enum Task {
     Test(test::Options),
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
+    /// Weaken each atomic ordering and remove each fence, and report which model catches it.
+    Mutate(mutate::Options),
 }
 
 fn main() -> Result<()> {
@@ -27,5 +30,6 @@ fn main() -> Result<()> {
     match task {
         Task::Test(options) => test::run(&sh, &options),
         Task::Lint => lint::run(&sh),
+        Task::Mutate(options) => mutate::run(&sh, &options),
     }
 }
