@@ -12,6 +12,8 @@ pub mod final_field;
 mod monitor;
 #[cfg(feature = "std")]
 pub mod raw;
+#[cfg(feature = "std")]
+pub mod runtime;
 mod sys;
 #[cfg(feature = "std")]
 pub mod thread;

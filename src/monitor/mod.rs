@@ -15,7 +15,7 @@ mod word;
 
 pub use collector::Forward;
 pub use fat::MonitorId;
-pub(crate) use fat::{MonitorSnapshot, Queued, snapshot};
+pub(crate) use fat::{MonitorSnapshot, snapshot};
 pub use header::Header;
 pub use outcome::{DoesNotFit, LockState, NotOwner, WaitError, WaitOutcome};
 pub use stats::{Stats, stats};

@@ -24,7 +24,7 @@ pub(crate) mod gate;
 mod handle;
 mod pause;
 pub(crate) mod record;
-mod signal;
+pub(crate) mod signal;
 mod spawn;
 pub(crate) mod spinner;
 mod state;

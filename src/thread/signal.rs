@@ -24,7 +24,7 @@ struct Sleeper {
 }
 
 impl Signal {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             sleeper: Mutex::new(Sleeper::default()),
             wake: Condvar::new(),

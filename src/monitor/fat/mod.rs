@@ -12,7 +12,7 @@ mod state;
 pub(super) use locked::{Locked, Notify, Served, Wakeup};
 pub(super) use queues::Key;
 pub use snapshot::MonitorId;
-pub(crate) use snapshot::{MonitorSnapshot, Queued, snapshot};
+pub(crate) use snapshot::{MonitorSnapshot, snapshot};
 use state::{Holder, StateCell};
 
 use super::NotOwner;

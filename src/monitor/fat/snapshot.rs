@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::queues::List;
 use super::state::Holder;
 use super::{Locked, MONITORS, Slot};
 use crate::monitor::cell::WordCell;
@@ -39,6 +38,18 @@ impl Locked {
     fn id(&self) -> MonitorId {
         MonitorId { slot: self.slot.index.0, generation: self.inner.generation }
     }
+
+    fn describe(&mut self) -> MonitorSnapshot {
+        // Pinned, or the owner could exit and end, and leave its record to a stranger.
+        self.pin_owner();
+        let owner = match self.holder() {
+            Holder::Owner(id) => id.record().tenant(),
+            Holder::Free | Holder::Reserved => None,
+        };
+        self.settle();
+        let queued = self.inner.queues.iter().map(|node| node.thread.clone()).collect();
+        MonitorSnapshot { id: self.id(), owner, queued }
+    }
 }
 
 impl WordCell {
@@ -52,36 +63,23 @@ impl WordCell {
 pub(crate) struct MonitorSnapshot {
     pub(crate) id: MonitorId,
     pub(crate) owner: Option<Thread>,
-    pub(crate) queued: Vec<Queued>,
+    /// The entry queue and the wait set, in no order.
+    pub(crate) queued: Vec<Thread>,
 }
 
-pub(crate) struct Queued {
-    pub(crate) thread: Thread,
-    /// In the wait set, not the entry queue.
-    pub(crate) waiting: bool,
-}
-
-/// Runs `inspect` on every monitor that has tickets, while all of them are locked.
+/// Runs `inspect` on every monitor that has tickets, while no ticket can be made or finished.
 ///
-/// A ticket is served and dropped only under its monitor's lock, and its thread can neither enter
-/// nor exit meanwhile. So what the snapshot says that a queued thread owns or awaits is exact.
-/// No other code holds two monitors' locks. `inspect` must use no monitor.
-pub(crate) fn snapshot<R>(inspect: impl FnOnce(Vec<MonitorSnapshot>) -> R) -> R {
-    let locked: Vec<Locked> = MONITORS
-        .slots
-        .iter()
-        .map(Slot::lock)
-        .filter(|monitor| !monitor.inner.queues.is_empty())
-        .collect();
-    let describe = |monitor: &Locked| MonitorSnapshot {
-        id: monitor.id(),
-        owner: match monitor.holder() {
-            Holder::Owner(id) => id.record().tenant(),
-            Holder::Free | Holder::Reserved => None,
-        },
-        queued: (monitor.inner.queues.iter())
-            .map(|node| Queued { thread: node.thread.clone(), waiting: node.list == List::Wait })
-            .collect(),
-    };
-    inspect(locked.iter().map(describe).collect())
+/// Both happen only under a monitor's lock, and this holds them all. A ticket's thread can neither
+/// enter nor exit, so what the snapshot says that it owns or awaits is exact. No other code holds
+/// two monitors' locks. `inspect` must use no monitor, and runs again if the pool grew meanwhile.
+pub(crate) fn snapshot<R>(mut inspect: impl FnMut(&[MonitorSnapshot]) -> R) -> R {
+    let mut locked: Vec<Locked> = Vec::new();
+    loop {
+        locked.extend(MONITORS.slots.iter().skip(locked.len()).map(Slot::lock));
+        let with_tickets = locked.iter_mut().filter(|monitor| !monitor.inner.queues.is_empty());
+        let result = inspect(&with_tickets.map(Locked::describe).collect::<Vec<_>>());
+        if MONITORS.slots.iter().count() == locked.len() {
+            return result;
+        }
+    }
 }

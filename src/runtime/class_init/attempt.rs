@@ -1,0 +1,135 @@
+//! The one run of a class's initialiser, from both sides: its thread, and those that wait for it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::ErroneousClass;
+use crate::sys::{self, Deadline, Mutex};
+use crate::thread::waiters::Waiters;
+use crate::thread::{State, Thread};
+
+pub(super) struct Attempt {
+    /// The id of the thread that runs the initialiser.
+    runner: u64,
+    /// Set once. The lock orders the initialiser before each thread that finds it set.
+    verdict: Mutex<Option<Result<(), ErroneousClass>>>,
+    waiters: Waiters,
+}
+
+impl Attempt {
+    pub(super) fn by(runner: &Thread) -> Arc<Self> {
+        Arc::new(Self { runner: runner.id(), verdict: Mutex::new(None), waiters: Waiters::new() })
+    }
+
+    pub(super) fn is_by(&self, thread: &Thread) -> bool {
+        self.runner == thread.id()
+    }
+
+    pub(super) fn verdict(&self) -> Option<Result<(), ErroneousClass>> {
+        *self.verdict.lock()
+    }
+}
+
+/// The duty to run a class's initialiser, and to say how that went.
+///
+/// It borrows nothing, so it can sit in the interpreter's `<clinit>` frame. Dropping it fails the
+/// class, so a panic or a cancelled task leaves no thread waiting.
+///
+/// ```
+/// use jmm::raw::Context;
+/// use jmm::runtime::ClassInit;
+///
+/// let (class, cx) = (ClassInit::new(), Context::new());
+/// let initializer = class.begin(&cx)?.expect("the first request");
+/// assert!(class.begin(&cx)?.is_none() && !class.is_initialized());
+/// initializer.finish();
+/// assert!(class.is_initialized());
+/// # Ok::<(), jmm::runtime::ErroneousClass>(())
+/// ```
+#[must_use = "dropping it fails the class"]
+pub struct Initializer {
+    attempt: Arc<Attempt>,
+    verdict: Result<(), ErroneousClass>,
+}
+
+impl Initializer {
+    pub(super) fn new(attempt: &Arc<Attempt>) -> Self {
+        Self { attempt: Arc::clone(attempt), verdict: Err(ErroneousClass) }
+    }
+
+    /// Marks the class initialised, and wakes the threads that wait for it.
+    pub fn finish(mut self) {
+        self.verdict = Ok(());
+    }
+
+    /// Marks the class erroneous for good, and wakes the threads that wait for it.
+    pub fn fail(self) {}
+}
+
+impl Drop for Initializer {
+    fn drop(&mut self) {
+        if !sys::abandoned() {
+            *self.attempt.verdict.lock() = Some(self.verdict);
+            self.attempt.waiters.wake_all();
+        }
+    }
+}
+
+impl fmt::Debug for Initializer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Initializer").field("thread", &self.attempt.runner).finish()
+    }
+}
+
+/// A wait for another thread to initialise a class.
+///
+/// It does not borrow the class, so a runtime can block on it in a safe region while the class
+/// moves. Dropping it changes nothing.
+///
+/// ```
+/// use jmm::raw::Context;
+/// use jmm::runtime::{ClassInit, InitStep};
+///
+/// let (class, first, mut second) = (ClassInit::new(), Context::new(), Context::new());
+/// let initializer = class.begin(&first)?.expect("the first request");
+/// let InitStep::Wait(ticket) = class.try_begin(&mut second)? else { unreachable!() };
+/// std::thread::spawn(|| initializer.finish());
+/// ticket.block()?;
+/// # Ok::<(), jmm::runtime::ErroneousClass>(())
+/// ```
+#[must_use = "the class is not initialised until the ticket has been blocked on"]
+pub struct InitTicket<'cx> {
+    attempt: Arc<Attempt>,
+    me: &'cx Thread,
+}
+
+impl<'cx> InitTicket<'cx> {
+    pub(super) fn new(attempt: &Arc<Attempt>, me: &'cx Thread) -> Self {
+        Self { attempt: Arc::clone(attempt), me }
+    }
+
+    /// Blocks, in the state [`Waiting`](State::Waiting), until the initialiser has ended. It leaves
+    /// the interrupt flag and the park permit as they are.
+    ///
+    /// # Errors
+    /// If the initialiser failed.
+    pub fn block(self) -> Result<(), ErroneousClass> {
+        let _waiting = self.start_waiting();
+        self.me.signal().block_on(Deadline::NEVER, |_| self.attempt.verdict())
+    }
+
+    pub(super) async fn ended(self) -> Result<(), ErroneousClass> {
+        let _waiting = self.start_waiting();
+        self.me.signal().await_on(std::future::pending::<()>(), |_| self.attempt.verdict()).await
+    }
+
+    fn start_waiting(&self) -> impl Send {
+        (self.attempt.waiters.register(self.me), self.me.show(State::Waiting))
+    }
+}
+
+impl fmt::Debug for InitTicket<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("InitTicket").field(self.me).finish()
+    }
+}

@@ -1,0 +1,230 @@
+//! Class initialisation, by JVMS 5.5.
+//!
+//! The first request makes the class's one [`Attempt`], which its initialiser and its waiters
+//! share. Neither borrows the class, so an interpreter can keep them in a frame. A later request
+//! that finds the attempt finished sets the class's flag, and from then on that is all there is to read.
+
+mod attempt;
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use attempt::Attempt;
+pub use attempt::{InitTicket, Initializer};
+
+use crate::sys::Ordering::{Acquire, Release};
+use crate::sys::{AtomicBool, Mutex, const_fn};
+use crate::thread::Thread;
+use crate::thread::context::Context;
+
+/// The initialisation state of one class.
+///
+/// One thread runs the initialiser, and all that it does happens-before any other thread finds the
+/// class initialised. Others wait for it, and ignore interrupts. A request from the initialising
+/// thread returns at once. A failure is permanent.
+///
+/// A superclass is initialised first thing inside its subclass's initialiser, so that its failure
+/// fails the subclass with the same error.
+///
+/// ```
+/// use jmm::raw::Context;
+/// use jmm::runtime::{ClassInit, ErroneousClass};
+///
+/// static BASE: ClassInit = ClassInit::new();
+/// static DERIVED: ClassInit = ClassInit::new();
+/// type Thrown = Box<dyn std::error::Error>;
+///
+/// let cx = Context::new();
+/// let base = || BASE.initialize::<Thrown>(&cx, || Err("division by zero".into()));
+/// let derived = || DERIVED.initialize(&cx, || base());
+/// assert_eq!(derived().unwrap_err().to_string(), "division by zero");
+/// assert!(derived().unwrap_err().is::<ErroneousClass>());
+/// ```
+///
+/// For compiled code: if an acquire load of the first byte is not zero, the class is initialised.
+#[repr(C)]
+#[doc(alias = "clinit")]
+pub struct ClassInit {
+    initialized: AtomicBool,
+    attempt: Mutex<Option<Arc<Attempt>>>,
+}
+
+/// What a thread must do before it uses a class. See [`ClassInit::try_begin`].
+///
+/// ```
+/// use jmm::raw::Context;
+/// use jmm::runtime::{ClassInit, InitStep};
+///
+/// let (class, mut cx) = (ClassInit::new(), Context::new());
+/// match class.try_begin(&mut cx)? {
+///     InitStep::Ready => {}
+///     InitStep::Run(initializer) => initializer.finish(),
+///     InitStep::Wait(ticket) => ticket.block()?,
+/// }
+/// assert!(class.is_initialized());
+/// # Ok::<(), jmm::runtime::ErroneousClass>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "the class may not be initialised yet"]
+pub enum InitStep<'cx> {
+    /// Nothing: the class is initialised, or this thread is initialising it.
+    Ready,
+    /// Run the class's initialiser.
+    Run(Initializer),
+    /// Wait for the thread that is running it.
+    Wait(InitTicket<'cx>),
+}
+
+impl ClassInit {
+    const_fn! {
+        /// The state of a class that nobody has asked for yet.
+        #[must_use]
+        pub fn new() -> Self {
+            Self { initialized: AtomicBool::new(false), attempt: Mutex::new(None) }
+        }
+    }
+
+    /// Whether the initialiser has finished. Once it has said so, it is one acquire load.
+    #[inline]
+    #[must_use]
+    pub fn is_initialized(&self) -> bool {
+        self.is_flagged() || self.look_at_attempt()
+    }
+
+    /// Runs `initializer` unless the class is initialised or is being so, and blocks while another
+    /// thread runs its own. A panic in it fails the class.
+    ///
+    /// # Errors
+    /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`].
+    #[inline]
+    pub fn initialize<E: From<ErroneousClass>>(
+        &self,
+        cx: &Context,
+        initializer: impl FnOnce() -> Result<(), E>,
+    ) -> Result<(), E> {
+        if let Some(running) = self.begin(cx)? {
+            initializer()?;
+            running.finish();
+        }
+        Ok(())
+    }
+
+    /// Returns the duty to run the initialiser, or `None` when the thread may use the class.
+    /// It blocks while another thread has that duty.
+    ///
+    /// # Errors
+    /// If the class's initialiser has failed.
+    #[inline]
+    pub fn begin(&self, cx: &Context) -> Result<Option<Initializer>, ErroneousClass> {
+        if self.is_flagged() { Ok(None) } else { self.begin_slow(cx) }
+    }
+
+    /// [`begin`](Self::begin) for a task. The future is `Send`, and dropping it changes nothing.
+    ///
+    /// # Errors
+    /// If the class's initialiser has failed.
+    pub async fn begin_async(
+        &self,
+        cx: &mut Context,
+    ) -> Result<Option<Initializer>, ErroneousClass> {
+        match self.try_begin(cx)? {
+            InitStep::Ready => Ok(None),
+            InitStep::Run(initializer) => Ok(Some(initializer)),
+            InitStep::Wait(ticket) => ticket.ended().await.map(|()| None),
+        }
+    }
+
+    /// As [`begin`](Self::begin), but where that would block this returns a ticket.
+    ///
+    /// # Errors
+    /// If the class's initialiser has failed.
+    #[inline]
+    pub fn try_begin<'cx>(&self, cx: &'cx mut Context) -> Result<InitStep<'cx>, ErroneousClass> {
+        if self.is_flagged() { Ok(InitStep::Ready) } else { self.step(cx.thread()) }
+    }
+
+    #[inline(always)]
+    fn is_flagged(&self) -> bool {
+        // Acquire: pairs with the release in `verdict`.
+        self.initialized.load(Acquire)
+    }
+
+    #[cold]
+    fn look_at_attempt(&self) -> bool {
+        self.attempt.lock().as_ref().is_some_and(|attempt| self.verdict(attempt) == Some(Ok(())))
+    }
+
+    #[cold]
+    fn begin_slow(&self, cx: &Context) -> Result<Option<Initializer>, ErroneousClass> {
+        match self.step(cx.thread())? {
+            InitStep::Ready => Ok(None),
+            InitStep::Run(initializer) => Ok(Some(initializer)),
+            InitStep::Wait(ticket) => ticket.block().map(|()| None),
+        }
+    }
+
+    #[cold]
+    fn step<'cx>(&self, me: &'cx Thread) -> Result<InitStep<'cx>, ErroneousClass> {
+        let mut slot = self.attempt.lock();
+        let Some(attempt) = &*slot else {
+            return Ok(InitStep::Run(Initializer::new(slot.insert(Attempt::by(me)))));
+        };
+        match self.verdict(attempt) {
+            Some(verdict) => verdict.map(|()| InitStep::Ready),
+            None if attempt.is_by(me) => Ok(InitStep::Ready),
+            None => Ok(InitStep::Wait(InitTicket::new(attempt, me))),
+        }
+    }
+
+    /// How `attempt` has ended, if it has. A success is copied to the flag.
+    fn verdict(&self, attempt: &Attempt) -> Option<Result<(), ErroneousClass>> {
+        let verdict = attempt.verdict();
+        if verdict == Some(Ok(())) {
+            // Release: passes on what the attempt's lock has just acquired, to `is_flagged`.
+            self.initialized.store(true, Release);
+        }
+        verdict
+    }
+}
+
+impl Default for ClassInit {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for ClassInit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = self.attempt.lock().as_ref().map(|attempt| attempt.verdict());
+        f.write_str(match verdict {
+            None => "ClassInit(not initialized)",
+            Some(None) => "ClassInit(being initialized)",
+            Some(Some(Ok(()))) => "ClassInit(initialized)",
+            Some(Some(Err(_))) => "ClassInit(erroneous)",
+        })
+    }
+}
+
+/// The class's initialiser failed, in another thread or at an earlier request.
+///
+/// ```
+/// use jmm::raw::Context;
+/// use jmm::runtime::{ClassInit, ErroneousClass};
+///
+/// let (class, cx) = (ClassInit::new(), Context::new());
+/// class.begin(&cx)?.expect("the first request").fail();
+/// assert_eq!(class.begin(&cx).unwrap_err(), ErroneousClass);
+/// # Ok::<(), ErroneousClass>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "NoClassDefFoundError")]
+pub struct ErroneousClass;
+
+impl fmt::Display for ErroneousClass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the class can't be used, because its initialiser failed")
+    }
+}
+
+impl Error for ErroneousClass {}

@@ -1,0 +1,23 @@
+//! The rest of a runtime's concurrency core, beside the monitors and threads in [`raw`](crate::raw).
+//!
+//! | For | Use |
+//! |---|---|
+//! | Running `<clinit>` once | [`ClassInit`] |
+//! | Stopping the world | [`World`], and a [`Mutator`] for each thread |
+//! | Allocating | [`Region`], and a [`Buffer`] for each thread |
+//! | Finalizers | [`Finalization`] and [`reachability_fence`] |
+//! | `jstack` and deadlock detection | [`ThreadDump`] |
+//!
+//! Each part stands alone. Ages, marks and forwarding are on [`Header`](crate::raw::Header).
+
+mod class_init;
+mod dump;
+mod finalization;
+mod heap;
+mod safepoint;
+
+pub use class_init::{ClassInit, ErroneousClass, InitStep, InitTicket, Initializer};
+pub use dump::{ThreadDump, ThreadInfo};
+pub use finalization::{Finalization, reachability_fence};
+pub use heap::{Buffer, OutOfMemory, Region};
+pub use safepoint::{Mutator, SafeRegion, Stopped, World};
