@@ -2,5 +2,23 @@
 //!
 //! These tests share a process, so none may read an exact figure from `jmm::stats()`.
 
+mod access_modes;
+mod by_hand;
+mod enter_tickets;
+mod entering;
+mod every_lock;
+mod final_fields;
+mod hand_off;
+mod happens_before;
+mod header_fields;
 mod lock_states;
+mod raw_lock;
 mod support;
+mod table;
+mod thread_end;
+mod threads;
+mod timeouts;
+mod typed;
+mod volatile;
+mod wait_tickets;
+mod waiting;

@@ -3,7 +3,8 @@
 // Each binary uses a different part.
 #![allow(dead_code)]
 
-use std::sync::LazyLock;
+use std::cell::UnsafeCell;
+use std::sync::{Barrier, LazyLock};
 use std::time::Duration;
 
 use jmm::LockState;
@@ -105,4 +106,39 @@ pub fn held_in(state: LockState, cx: &Context) -> Header {
     }
     assert_eq!(header.state(), state);
     header
+}
+
+/// An ordinary field: nothing orders accesses to it but the rule under test. If that fails, updates
+/// are lost and ThreadSanitizer reports a race.
+#[derive(Default)]
+pub struct Plain(UnsafeCell<u64>);
+
+// SAFETY: the callers of `add` order their accesses.
+unsafe impl Sync for Plain {}
+
+impl Plain {
+    /// Adds `amount` and returns the sum.
+    ///
+    /// # Safety
+    /// Happens-before must order this call with every other.
+    pub unsafe fn add(&self, amount: u64) -> u64 {
+        // SAFETY: the caller's promise.
+        let value = unsafe { &mut *self.0.get() };
+        *value += amount;
+        *value
+    }
+}
+
+/// Runs `racer` on `count` pinned threads that start together, and returns what each returns.
+pub fn race<T: Send>(count: usize, racer: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let start = Barrier::new(count);
+    let run = |index| {
+        pin(index);
+        start.wait();
+        racer(index)
+    };
+    std::thread::scope(|scope| {
+        let racers: Vec<_> = (0..count).map(|index| scope.spawn(move || run(index))).collect();
+        racers.into_iter().map(|racer| racer.join().expect("a racer panicked")).collect()
+    })
 }
