@@ -73,19 +73,30 @@ impl<'a, T: ?Sized> MonitorGuard<'a, T> {
 ///
 /// Don't hold a `RefCell`'s borrow across one: the next thread's borrow would panic.
 #[allow(clippy::missing_errors_doc)]
-impl<T: ?Sized + WaitSafe> MonitorGuard<'_, T> {
+impl<T: ?Sized> MonitorGuard<'_, T> {
+    // The bound is on each method, since only there does the compiler show `WaitSafe`'s advice.
+
     /// Blocks until the thread is notified. Java's `wait()` and `wait(0)`.
-    pub fn wait(&self) -> Result<(), Interrupted> {
+    pub fn wait(&self) -> Result<(), Interrupted>
+    where
+        T: WaitSafe,
+    {
         self.wait_until(Deadline::NEVER).map(drop)
     }
 
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
-    pub fn wait_timeout(&self, timeout: Duration) -> Result<WaitOutcome, Interrupted> {
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<WaitOutcome, Interrupted>
+    where
+        T: WaitSafe,
+    {
         self.wait_until(Deadline::after(Some(timeout)))
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
-    pub fn wait_while(&self, condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted> {
+    pub fn wait_while(&self, condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted>
+    where
+        T: WaitSafe,
+    {
         self.wait_while_until(Deadline::NEVER, condition).map(drop)
     }
 
@@ -95,7 +106,10 @@ impl<T: ?Sized + WaitSafe> MonitorGuard<'_, T> {
         &self,
         timeout: Duration,
         condition: impl FnMut(&T) -> bool,
-    ) -> Result<WaitOutcome, Interrupted> {
+    ) -> Result<WaitOutcome, Interrupted>
+    where
+        T: WaitSafe,
+    {
         self.wait_while_until(Deadline::after(Some(timeout)), condition)
     }
 
@@ -103,7 +117,10 @@ impl<T: ?Sized + WaitSafe> MonitorGuard<'_, T> {
         &self,
         deadline: Deadline,
         mut condition: impl FnMut(&T) -> bool,
-    ) -> Result<WaitOutcome, Interrupted> {
+    ) -> Result<WaitOutcome, Interrupted>
+    where
+        T: WaitSafe,
+    {
         let mut timed_out = false;
         while condition(self) {
             if timed_out {
@@ -114,7 +131,10 @@ impl<T: ?Sized + WaitSafe> MonitorGuard<'_, T> {
         Ok(WaitOutcome { timed_out: false })
     }
 
-    fn wait_until(&self, deadline: Deadline) -> Result<WaitOutcome, Interrupted> {
+    fn wait_until(&self, deadline: Deadline) -> Result<WaitOutcome, Interrupted>
+    where
+        T: WaitSafe,
+    {
         self.cell().wait(self.record, deadline).map_err(|error| match error {
             WaitError::Interrupted => Interrupted,
             WaitError::NotOwner => unreachable!("{HELD}"),

@@ -26,7 +26,7 @@ use std::ops::{Deref, DerefMut};
 ///
 /// A type that is only `Send` cannot be waited on:
 ///
-/// ```compile_fail,E0599
+/// ```compile_fail,E0277
 /// let (_sender, receiver) = std::sync::mpsc::channel::<u8>();
 /// jmm::Monitor::new(receiver).lock().wait();
 /// ```
