@@ -4,27 +4,39 @@
 #![allow(dead_code)]
 
 use std::cell::UnsafeCell;
-use std::sync::{Barrier, LazyLock};
+use std::sync::{Barrier, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jmm::LockState;
 use jmm::raw::{Context, Header};
 use jmm::thread::{State, Thread};
 
-/// Blocks until `condition` holds, and panics if it never does.
+/// Blocks until `condition` holds, and returns false if it has not after 100 seconds or more.
 ///
 /// Patience is a number of naps, not a time, so a process that was stopped loses none of it.
-#[track_caller]
-pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+#[must_use]
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     const NAP: Duration = Duration::from_micros(200);
     const NAPS: u32 = 500_000;
     for _ in 0..NAPS {
         if condition() {
-            return;
+            return true;
         }
         std::thread::sleep(NAP);
     }
-    panic!("gave up waiting until {what}");
+    false
+}
+
+/// Blocks until `condition` holds, and panics if it never does.
+#[track_caller]
+pub fn until(what: &str, condition: impl FnMut() -> bool) {
+    assert!(eventually(condition), "gave up waiting until {what}");
+}
+
+/// Keeps out every other test of this binary that calls it, until the result is dropped.
+pub fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Blocks until `thread` is in `state`.

@@ -1,0 +1,47 @@
+//! What may and may not be sent, shared or waited on. A line that is wrong fails to compile.
+
+use std::cell::{Cell, RefCell};
+use std::ops::DerefMut;
+use std::rc::Rc;
+use std::sync::MutexGuard;
+
+use jmm::raw::{Context, EnterTicket, Header, MonitorTable, WaitTicket};
+use jmm::thread::Thread;
+use jmm::{Monitor, MonitorGuard, Published, Synced, Volatile, VolatileArc, VolatilePtr, WaitSafe};
+use static_assertions::{assert_impl_all, assert_not_impl_any};
+
+type OnlySend = Cell<u8>;
+type OnlySync = MutexGuard<'static, u8>;
+
+assert_impl_all!(Header: Send, Sync);
+assert_impl_all!(MonitorTable<u64>: Send, Sync);
+assert_impl_all!(Thread: Send, Sync, Clone);
+assert_impl_all!(Monitor<OnlySend>: Send, Sync);
+assert_impl_all!(Volatile<i64>: Send, Sync);
+assert_impl_all!(VolatilePtr<u8>: Send, Sync);
+assert_impl_all!(Context: Send);
+assert_impl_all!(EnterTicket<'static>: Send);
+assert_impl_all!(WaitTicket<'static>: Send);
+
+assert_not_impl_any!(Header: Clone);
+assert_not_impl_any!(Context: Sync, Clone);
+assert_not_impl_any!(MonitorGuard<'static, ()>: Send, Sync, Clone, DerefMut);
+assert_not_impl_any!(Monitor<OnlySync>: Send, Sync);
+assert_not_impl_any!(MonitorTable<Rc<u8>>: Send, Sync);
+assert_not_impl_any!(VolatileArc<OnlySend>: Send, Sync);
+assert_not_impl_any!(VolatileArc<OnlySync>: Send, Sync);
+assert_not_impl_any!(Published<OnlySend>: Sync);
+assert_not_impl_any!(Published<OnlySync>: Send, Sync);
+
+assert_impl_all!((): WaitSafe);
+assert_impl_all!((Cell<OnlySend>, [RefCell<Vec<u8>>; 2], Synced<Thread>): WaitSafe);
+
+assert_not_impl_any!(Cell<OnlySync>: WaitSafe);
+assert_not_impl_any!(RefCell<OnlySend>: WaitSafe);
+assert_not_impl_any!(RefCell<OnlySync>: WaitSafe);
+assert_not_impl_any!(Synced<OnlySend>: WaitSafe);
+assert_not_impl_any!((u8, Context): WaitSafe);
+assert_not_impl_any!([Context; 1]: WaitSafe);
+assert_not_impl_any!(Vec<Context>: WaitSafe);
+assert_not_impl_any!(Box<Context>: WaitSafe);
+assert_not_impl_any!(Option<Context>: WaitSafe);

@@ -1,0 +1,10 @@
+//! Tests that read or use up what a process has only one of: its counts, thread ids and heap.
+//!
+//! Each holds `support::alone()` throughout.
+
+mod bias;
+mod memory;
+mod reclaiming;
+#[path = "../behaviour/support.rs"]
+mod support;
+mod thread_ids;

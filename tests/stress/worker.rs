@@ -1,0 +1,288 @@
+//! What one thread of a round does: a seeded mix of every kind of call.
+//!
+//! Only a private partner ends a wait that has no timeout, so one lost wake-up leaves the round stuck.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use fastrand::Rng;
+use jmm::raw::{Context, EnterTicket, WaitError};
+use jmm::thread::{self, JoinHandle};
+use jmm::{Interrupted, Monitor};
+
+use crate::raw_lock::RawLock;
+use crate::round::{HOT, OBJECTS, OWN, Shared, THREADS};
+use crate::support::pin;
+
+const STEPS: usize = 400;
+
+type Step = fn(&mut Worker);
+
+/// Each kind of step, and how often it is taken.
+const MIX: [(Step, usize); 10] = [
+    (Worker::relock_own, 10),
+    (Worker::take_anothers, 10),
+    (Worker::lock_two, 20),
+    (Worker::enter_by_ticket, 20),
+    (Worker::wait, 12),
+    (Worker::lock_typed, 10),
+    (Worker::mark, 10),
+    (Worker::interrupt, 6),
+    (Worker::rally, 1),
+    (Worker::stop_a_blocked_thread, 1),
+];
+
+/// What threads say that they did.
+pub struct Tally {
+    pub updates: [u64; OBJECTS],
+    pub marks: [u64; OBJECTS],
+    pub typed_updates: u64,
+    pub waits: u64,
+    pub interrupts: u64,
+    pub threads: u64,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        let zeroes = [0; OBJECTS];
+        Self {
+            updates: zeroes,
+            marks: zeroes,
+            typed_updates: 0,
+            waits: 0,
+            interrupts: 0,
+            threads: 0,
+        }
+    }
+}
+
+impl Tally {
+    pub fn merge(&mut self, other: &Self) {
+        for index in 0..OBJECTS {
+            self.updates[index] += other.updates[index];
+            self.marks[index] += other.marks[index];
+        }
+        self.typed_updates += other.typed_updates;
+        self.waits += other.waits;
+        self.interrupts += other.interrupts;
+        self.threads += other.threads;
+    }
+}
+
+pub struct Worker {
+    index: usize,
+    cx: Context,
+    shared: Arc<Shared>,
+    random: Rng,
+    tally: Tally,
+}
+
+impl Worker {
+    pub fn new(index: usize, cx: Context, shared: Arc<Shared>, random: Rng) -> Self {
+        Self { index, cx, shared, random, tally: Tally { threads: 1, ..Tally::default() } }
+    }
+
+    pub fn run(mut self) -> Tally {
+        let steps: Vec<_> = MIX.iter().flat_map(|&(step, share)| vec![step; share]).collect();
+        for _ in 0..STEPS {
+            self.random.choice(&steps).unwrap()(&mut self);
+        }
+        self.tally
+    }
+
+    fn hot(&mut self) -> usize {
+        self.random.usize(..HOT)
+    }
+
+    fn moment(&mut self) -> Duration {
+        Duration::from_micros(self.random.u64(..100))
+    }
+
+    fn enter(&self, object: usize) {
+        self.shared.objects[object].lock.enter(&self.cx);
+    }
+
+    fn exit(&self, object: usize) {
+        self.shared.objects[object].lock.exit(&self.cx).unwrap();
+    }
+
+    /// Counts one on an object that it holds. At odds of one in `odds`, it yields halfway.
+    fn update(&mut self, object: usize, odds: u32) {
+        let count = &self.shared.objects[object].count;
+        // SAFETY: this thread holds the object's lock.
+        let add = |amount| unsafe { count.add(amount) };
+        let before = add(0);
+        if self.random.u32(..odds) == 0 {
+            std::thread::yield_now();
+        }
+        assert_eq!(add(1), before + 1, "two threads were inside object {object}");
+        self.tally.updates[object] += 1;
+    }
+
+    /// Earns a bias, and uses it while others take it away.
+    fn relock_own(&mut self) {
+        let object = HOT + self.index * OWN + self.random.usize(..OWN);
+        self.shared.relocking.store(object, Relaxed);
+        for _ in 0..1_000 {
+            self.enter(object);
+            self.update(object, 5_000);
+            self.exit(object);
+        }
+    }
+
+    fn take_anothers(&mut self) {
+        let object = self.busy_or_any();
+        if self.random.bool() {
+            self.enter(object);
+        } else if !self.shared.objects[object].lock.try_enter(&self.cx) {
+            return;
+        }
+        self.update(object, 8);
+        self.exit(object);
+    }
+
+    /// The busy one seldom, or no object would be left alone for long enough to be biased.
+    fn busy_or_any(&mut self) -> usize {
+        match self.random.u8(..4) {
+            0 => self.shared.relocking.load(Relaxed),
+            _ => self.random.usize(..OBJECTS),
+        }
+    }
+
+    /// Nests to past what a header can count, and releases out of order.
+    fn lock_two(&mut self) {
+        let (one, other, depth) = (self.hot(), self.hot(), self.random.usize(1..20));
+        let (low, high) = (one.min(other), one.max(other));
+        self.enter(low);
+        (0..depth).for_each(|_| self.enter(high));
+        self.update(low, 8);
+        self.exit(low);
+        self.update(high, 8);
+        (0..depth).for_each(|_| self.exit(high));
+    }
+
+    fn enter_by_ticket(&mut self) {
+        let (object, moment) = (self.hot(), self.moment());
+        let lock = &self.shared.objects[object].lock;
+        let entered =
+            lock.begin_enter(&mut self.cx).is_none_or(|ticket| match self.random.u8(..4) {
+                0 => ticket.block_timeout(moment),
+                1 => ticket.block_interruptibly(None) == Ok(true),
+                2 => enter_in_two_steps(ticket),
+                _ => {
+                    std::thread::yield_now();
+                    lock.cancel_enter(ticket);
+                    false
+                }
+            });
+        assert_eq!(lock.is_held_by(&self.cx), entered);
+        if entered {
+            self.update(object, 8);
+            self.exit(object);
+        }
+    }
+
+    fn wait(&mut self) {
+        let (object, moment) = (self.hot(), Some(self.moment()));
+        (0..2).for_each(|_| self.enter(object));
+        let lock = &self.shared.objects[object].lock;
+        if self.random.bool() { lock.notify(&self.cx) } else { lock.notify_all(&self.cx) }.unwrap();
+        let result = match self.random.u8(..3) {
+            0 => lock.wait(&self.cx, moment).map(drop),
+            1 => lock.begin_wait(&mut self.cx).and_then(|it| Ok(it.block(moment).map(drop)?)),
+            _ => lock.begin_wait(&mut self.cx).map(|it| lock.cancel_wait(it)).map(|()| {
+                (0..2).for_each(|_| lock.enter(&self.cx));
+            }),
+        };
+        assert_ne!(result, Err(WaitError::NotOwner));
+        self.tally.waits += 1;
+        self.update(object, 8);
+        (0..2).for_each(|_| self.exit(object));
+    }
+
+    fn lock_typed(&mut self) {
+        let moment = self.moment();
+        let count = self.shared.typed.lock();
+        count.notify();
+        if self.random.u8(..4) == 0 {
+            count.wait_timeout(moment).unwrap();
+            self.tally.waits += 1;
+        }
+        count.set(count.get() + 1);
+        self.tally.typed_updates += 1;
+    }
+
+    /// Changes a header without its lock. A plain store by the lock's owner must not undo that.
+    fn mark(&mut self) {
+        let object = self.busy_or_any();
+        if let RawLock::Header(header) = &self.shared.objects[object].lock {
+            let hash = header.identity_hash(&self.cx);
+            header.update_collector_bits(&self.cx, |bits| (bits + 1) % 4).unwrap();
+            self.tally.marks[object] += 1;
+            assert_eq!(header.identity_hash(&self.cx), hash);
+        }
+    }
+
+    fn interrupt(&mut self) {
+        self.shared.threads[self.random.usize(..THREADS)].interrupt();
+        self.tally.interrupts += 1;
+    }
+
+    /// Starts a short-lived thread on the next core.
+    fn partner<T: Send + 'static>(
+        &mut self,
+        body: impl FnOnce() -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        let core = self.index + 1;
+        self.tally.threads += 1;
+        thread::spawn(move || {
+            pin(core);
+            body()
+        })
+    }
+
+    /// Takes turns with a new thread, with one notification for each turn.
+    fn rally(&mut self) {
+        const TURNS: u64 = 10;
+        let play = |ball: Arc<Monitor<Cell<u64>>>, side| {
+            for turn in (side..TURNS).step_by(2) {
+                let ball = ball.lock();
+                ball.wait_while(|ball| ball.get() != turn).unwrap();
+                ball.set(turn + 1);
+                ball.notify();
+            }
+        };
+        let ball = Arc::new(Monitor::default());
+        let theirs = ball.clone();
+        let partner = self.partner(move || play(theirs, 1));
+        play(ball, 0);
+        partner.join().unwrap();
+    }
+
+    /// Interrupts a new thread, at any moment on its way into a call that would never return.
+    fn stop_a_blocked_thread(&mut self) {
+        let blocks: [fn() -> Result<(), Interrupted>; 3] = [
+            || Monitor::new(()).lock().wait(),
+            || thread::sleep(Duration::MAX),
+            || thread::join(&thread::current()),
+        ];
+        let (block, moment) = (self.random.choice(blocks).unwrap(), self.moment());
+        let partner = self.partner(block);
+        thread::park_timeout(moment);
+        partner.thread().interrupt();
+        assert_eq!(partner.join().unwrap(), Err(Interrupted));
+        self.tally.interrupts += 1;
+    }
+}
+
+fn enter_in_two_steps(mut ticket: EnterTicket<'_>) -> bool {
+    loop {
+        ticket.block_until_ready();
+        match ticket.try_enter() {
+            Ok(()) => return true,
+            Err(kept) => ticket = kept,
+        }
+    }
+}
