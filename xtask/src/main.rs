@@ -3,7 +3,10 @@
 mod checker;
 mod lint;
 mod mutate;
+mod soak;
 mod test;
+mod tsan;
+mod unbiased;
 
 use std::path::Path;
 
@@ -21,6 +24,10 @@ enum Task {
     Lint,
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
     Mutate(mutate::Options),
+    /// Lock, wait, interrupt and start threads at length, and check that nothing is lost or leaks.
+    Soak(soak::Options),
+    /// Run the stress and behaviour tests under ThreadSanitizer. Needs the `rust-src` component.
+    Tsan,
 }
 
 fn main() -> Result<()> {
@@ -31,5 +38,7 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(&sh, &options),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
+        Task::Soak(options) => soak::run(&sh, &options),
+        Task::Tsan => tsan::run(&sh),
     }
 }

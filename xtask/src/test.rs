@@ -4,6 +4,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::checker::Checker;
+use crate::unbiased;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -14,6 +15,7 @@ pub struct Options {
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     cmd!(sh, "cargo test --workspace --exclude loom-tests").run()?;
+    unbiased::run(sh)?;
     for checker in Checker::ALL {
         checker
             .cargo(sh)

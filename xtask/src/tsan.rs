@@ -1,0 +1,25 @@
+//! `cargo xtask tsan`.
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+/// ThreadSanitizer does not understand fences, and these tests publish by one.
+const RESTS_ON_FENCES: [&str; 1] = ["final_fields::"];
+
+pub fn run(sh: &Shell) -> Result<()> {
+    let sysroot = cmd!(sh, "rustc --print sysroot").quiet().read()?;
+    ensure!(
+        sh.path_exists(format!("{sysroot}/lib/rustlib/src/rust/library")),
+        "ThreadSanitizer needs std rebuilt from its source: run `rustup component add rust-src`"
+    );
+    let host = cmd!(sh, "rustc --print host-tuple").quiet().read()?;
+    cmd!(sh, "cargo test -Zbuild-std --target {host} -p jmm --test stress --test behaviour --")
+        .args(RESTS_ON_FENCES.iter().flat_map(|tests| ["--skip", tests]))
+        // Lets a stable toolchain take the two `-Z` flags.
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", "-Zsanitizer=thread")
+        .env("CARGO_TARGET_DIR", "target/tsan")
+        .env("TSAN_OPTIONS", "halt_on_error=1")
+        .run()?;
+    Ok(())
+}
