@@ -4,3 +4,4 @@
 
 #[cfg(loom)]
 mod checker;
+mod litmus;

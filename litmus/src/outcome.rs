@@ -1,0 +1,106 @@
+//! Outcomes, their verdicts, and counting them.
+
+use std::fmt;
+
+/// A run stops at this many distinct unlisted outcomes: it has failed, and they could fill memory.
+const MAX_UNLISTED: usize = 32;
+
+/// What a test says of an outcome. It displays in lower case.
+///
+/// ```
+/// use jmm_litmus::Verdict;
+///
+/// assert!(Verdict::Interesting.is_allowed());
+/// assert_eq!(Verdict::Forbidden.to_string(), "forbidden");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Allowed, and no surprise.
+    Acceptable,
+    /// Allowed, and worth seeing.
+    Interesting,
+    /// Seeing it fails the test.
+    Forbidden,
+    /// The test does not mention it. That fails the test too.
+    Unlisted,
+}
+
+impl Verdict {
+    /// Whether a test that sees such an outcome can pass.
+    #[must_use]
+    pub fn is_allowed(self) -> bool {
+        matches!(self, Self::Acceptable | Self::Interesting)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Acceptable => "acceptable",
+            Self::Interesting => "interesting",
+            Self::Forbidden => "forbidden",
+            Self::Unlisted => "unlisted",
+        })
+    }
+}
+
+/// One way in which a sample can end.
+///
+/// ```
+/// let tests = jmm_litmus::catalogue();
+/// let test = tests.iter().find(|test| test.name() == "sb.volatile").unwrap();
+/// let forbidden = test.outcomes().iter().find(|outcome| !outcome.verdict.is_allowed());
+/// assert_eq!(forbidden.unwrap().values, [0, 0]);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What each actor returned, in order, and then what the final check did.
+    pub values: Vec<i64>,
+    /// What the test says of it.
+    pub verdict: Verdict,
+    /// What it shows, in the test's words.
+    pub meaning: String,
+}
+
+/// How often each outcome has been seen.
+#[derive(Clone, Default)]
+pub(crate) struct Tally {
+    rows: Vec<(Outcome, u64)>,
+    unlisted: usize,
+}
+
+impl Tally {
+    pub(crate) fn new(listed: &[Outcome]) -> Self {
+        Self { rows: listed.iter().map(|outcome| (outcome.clone(), 0)).collect(), unlisted: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn count(&mut self, values: &[i64]) {
+        // Not `==`, which calls `memcmp`: that would be most of a sample's cost.
+        let same = |outcome: &Outcome| outcome.values.iter().zip(values).all(|(a, b)| a == b);
+        match self.rows.iter_mut().find(|(outcome, _)| same(outcome)) {
+            Some((_, count)) => *count += 1,
+            None => self.add_unlisted(values),
+        }
+    }
+
+    #[cold]
+    fn add_unlisted(&mut self, values: &[i64]) {
+        if !self.is_full() {
+            let meaning = "the test does not list this outcome".to_owned();
+            self.rows
+                .push((Outcome { values: values.into(), verdict: Verdict::Unlisted, meaning }, 1));
+            self.unlisted += 1;
+        }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.unlisted == MAX_UNLISTED
+    }
+
+    pub(crate) fn into_rows(mut self) -> Vec<(Outcome, u64)> {
+        self.rows.sort_by(|(a, _), (b, _)| a.values.cmp(&b.values));
+        self.rows
+    }
+}

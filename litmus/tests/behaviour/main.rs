@@ -1,0 +1,7 @@
+//! The library and the command, on hardware. Nothing here depends on seeing a weak outcome.
+
+#![cfg(not(any(loom, shuttle)))]
+
+mod command;
+mod library;
+mod support;
