@@ -5,3 +5,4 @@
 #[cfg(loom)]
 mod checker;
 mod litmus;
+mod runtime;

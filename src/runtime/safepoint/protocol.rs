@@ -32,11 +32,13 @@ pub(super) struct Shared {
     roll: Mutex<Roll>,
 }
 
-/// The address of a [`Member`].
-type MemberId = usize;
+/// Members are numbered as they attach.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct MemberId(u64);
 
 #[derive(Default)]
 struct Roll {
+    newest: MemberId,
     members: BTreeMap<MemberId, Arc<Member>>,
     requesters: VecDeque<Arc<Member>>,
     /// The members that the first requester has yet to hear from, once it has looked.
@@ -87,19 +89,18 @@ impl Roll {
 pub(super) struct Seat {
     world: Arc<Shared>,
     member: Arc<Member>,
+    id: MemberId,
 }
 
 impl Seat {
     pub(super) fn new(world: &Arc<Shared>) -> Self {
         let running = CachePadded::new(AtomicBool::new(false));
         let member = Arc::new(Member { running, signal: Signal::new() });
-        let seat = Self { world: Arc::clone(world), member };
-        world.roll.lock().members.insert(seat.id(), Arc::clone(&seat.member));
-        seat
-    }
-
-    fn id(&self) -> MemberId {
-        Arc::as_ptr(&self.member).addr()
+        let mut roll = world.roll.lock();
+        roll.newest.0 += 1;
+        let id = roll.newest;
+        roll.members.insert(id, Arc::clone(&member));
+        Self { world: Arc::clone(world), member, id }
     }
 
     #[inline(always)]
@@ -122,7 +123,7 @@ impl Seat {
 
     #[cold]
     fn report(&self) {
-        self.world.update(|roll| roll.report(self.id()));
+        self.world.update(|roll| roll.report(self.id));
     }
 
     /// If this returns false, the member must sit out the turn before it runs.
@@ -155,7 +156,7 @@ impl Seat {
                 self.member.running.store(false, Relaxed);
                 roll.held.push(Arc::clone(&self.member));
             }
-            roll.report(self.id())
+            roll.report(self.id)
         });
     }
 
@@ -223,8 +224,8 @@ impl Seat {
 impl Drop for Seat {
     fn drop(&mut self) {
         self.world.update(|roll| {
-            roll.members.remove(&self.id());
-            roll.report(self.id())
+            roll.members.remove(&self.id);
+            roll.report(self.id)
         });
     }
 }
