@@ -1,0 +1,159 @@
+//! Thread dumps. Other tests' threads are in them too, so each test looks only at its own.
+
+use std::thread::scope;
+use std::time::Duration;
+
+use jmm::Volatile;
+use jmm::raw::{Context, EnterTicket, Header, MonitorTable};
+use jmm::runtime::ThreadDump;
+use jmm::thread::{self, State, Thread};
+
+use crate::support::{pin, until_state};
+
+fn named(name: &str) -> Context {
+    Context::start(&Thread::unstarted(name)).unwrap()
+}
+
+fn handles(contexts: &[Context]) -> Vec<Thread> {
+    contexts.iter().map(|cx| cx.thread().clone()).collect()
+}
+
+/// The cycles that any of `threads` is in.
+fn cycles_among(threads: &[Thread]) -> Vec<Vec<Thread>> {
+    let dump = ThreadDump::capture();
+    dump.deadlocks().iter().filter(|cycle| threads.contains(&cycle[0])).cloned().collect()
+}
+
+/// Has each context hold a lock of its own, and queue for that of the one that `wants` names.
+fn tangle(
+    contexts: &mut [Context],
+    wants: impl Fn(usize) -> Option<usize>,
+) -> (Vec<EnterTicket<'_>>, Vec<Header>) {
+    let locks: Vec<_> = contexts.iter().map(|_| Header::new()).collect();
+    locks.iter().zip(&*contexts).for_each(|(lock, cx)| lock.enter(cx));
+    let queue = |(index, cx)| locks[wants(index)?].begin_enter(cx);
+    (contexts.iter_mut().enumerate().filter_map(queue).collect(), locks)
+}
+
+#[test]
+fn runnable_sleeping_and_parked_threads_are_listed_and_ended_ones_are_not() {
+    let (runnable, ended) = (named("runnable"), named("ended").thread().clone());
+    let sleeper = thread::spawn(|| thread::sleep(Duration::MAX));
+    let parked = thread::spawn(thread::park);
+    until_state(sleeper.thread(), State::TimedWaiting);
+    until_state(parked.thread(), State::Waiting);
+    let dump = ThreadDump::capture();
+    sleeper.thread().interrupt();
+    parked.thread().interrupt();
+    let state = |thread| dump.get(thread).map(|info| (info.state, info.monitor));
+    assert_eq!(state(runnable.thread()), Some((State::Runnable, None)));
+    assert_eq!(state(sleeper.thread()), Some((State::TimedWaiting, None)));
+    assert_eq!(state(parked.thread()), Some((State::Waiting, None)));
+    assert_eq!(state(&ended), None);
+    assert!(dump.threads().is_sorted_by_key(|info| info.thread.id()));
+}
+
+#[test]
+fn blocked_and_waiting_threads_show_their_monitor_and_its_owner() {
+    let mut contexts = ["owner", "blocked", "wait\n\"er"].map(named);
+    let [o, b, w] = contexts.each_ref().map(|cx| cx.thread().id());
+    let ([owner, blocked, waiter], table) = (&mut contexts, MonitorTable::<u8>::new());
+    table.enter(7, waiter);
+    let _waiting = table.begin_wait(7, waiter).unwrap();
+    table.enter(7, owner);
+    let _entering = table.begin_enter(7, blocked).unwrap();
+    let (text, id) = (ThreadDump::capture().to_string(), table.monitor_id(7).unwrap());
+    for entry in [
+        format!("\"owner\" #{o} RUNNABLE\n    - locked <{id}>\n"),
+        format!("\"blocked\" #{b} BLOCKED\n    - waiting to lock <{id}>, held by \"owner\" #{o}\n"),
+        format!(
+            "\"wait\\n\\\"er\" #{w} WAITING\n    - waiting on <{id}>, held by \"owner\" #{o}\n"
+        ),
+    ] {
+        assert!(text.contains(&entry), "no {entry} in {text}");
+    }
+}
+
+#[test]
+fn a_thread_that_ended_holding_a_wanted_lock_is_listed() {
+    let (lock, owner, mut cx) = (Header::new(), Context::new(), Context::new());
+    let (ended, blocked) = (owner.thread().clone(), cx.thread().clone());
+    lock.enter(&owner);
+    drop(owner);
+    let _ticket = lock.begin_enter(&mut cx);
+    let dump = ThreadDump::capture();
+    assert_eq!(dump.get(&blocked).unwrap().owner.as_ref(), Some(&ended));
+    assert_eq!(dump.get(&ended).unwrap().state, State::Terminated);
+}
+
+#[test]
+fn each_cycle_is_reported_once_without_the_threads_behind_it() {
+    let mut contexts = [(); 8].map(|()| Context::new());
+    let threads = handles(&contexts);
+    let wants = [Some(3), Some(2), Some(3), Some(1), Some(5), Some(4), Some(7), None];
+    let _tangle = tangle(&mut contexts, |index| wants[index]);
+    assert_eq!(cycles_among(&threads), [&threads[1..4], &threads[4..6]]);
+    assert!(ThreadDump::capture().to_string().contains("Found a deadlock of 3 threads:"));
+}
+
+#[test]
+fn a_cycle_of_thousands_is_found_and_goes_when_one_ticket_does() {
+    const THREADS: usize = 3000;
+    let mut contexts: Vec<_> = (0..THREADS).map(|_| Context::new()).collect();
+    let threads = handles(&contexts);
+    let (mut tickets, _locks) = tangle(&mut contexts, |index| Some((index + 1) % THREADS));
+    assert!(cycles_among(&threads) == [&threads[..]]);
+    tickets.pop();
+    assert!(cycles_among(&threads).is_empty());
+}
+
+#[test]
+fn a_waiter_whose_monitor_can_never_be_free_is_deadlocked() {
+    let (outer, inner) = (Header::new(), Header::new());
+    let mut contexts = [Context::new(), Context::new()];
+    let threads = handles(&contexts);
+    let [waiter, other] = &mut contexts;
+    outer.enter(waiter);
+    inner.enter(waiter);
+    let _waiting = inner.begin_wait(waiter).unwrap();
+    inner.enter(other);
+    let _entering = outer.begin_enter(other);
+    assert_eq!(cycles_among(&threads), [&threads[..]]);
+}
+
+/// Each thread takes the two locks in either order, but a third lock keeps the orders apart.
+#[test]
+fn threads_that_cannot_deadlock_are_never_reported() {
+    let (locks, done) = (&[(); 2].map(|()| Header::new()), &Volatile::new(false));
+    let (phase, contexts) = (&std::sync::RwLock::new(0), [(); 4].map(|()| Context::new()));
+    let threads = handles(&contexts);
+    let nest = |core, cx: Context| {
+        pin(core);
+        while !done.load() {
+            let first = phase.read().unwrap();
+            let order = [&locks[*first], &locks[1 - *first]];
+            order.iter().for_each(|lock| lock.enter(&cx));
+            std::thread::yield_now();
+            order.iter().for_each(|lock| lock.exit(&cx).unwrap());
+            drop(first);
+            *phase.write().unwrap() ^= 1;
+        }
+    };
+    scope(|scope| {
+        for (core, cx) in contexts.into_iter().enumerate() {
+            scope.spawn(move || nest(core, cx));
+        }
+        let mut sound = true;
+        let mut blocked = 0;
+        while sound && blocked < 20 {
+            let dump = ThreadDump::capture();
+            for info in threads.iter().filter_map(|thread| dump.get(thread)) {
+                sound &= (info.state == State::Blocked) == info.monitor.is_some();
+                sound &= dump.deadlocks().iter().all(|cycle| !cycle.contains(&info.thread));
+                blocked += usize::from(info.monitor.is_some());
+            }
+        }
+        done.store(true);
+        assert!(sound);
+    });
+}
