@@ -25,6 +25,7 @@ pub use final_field::Published;
 pub use volatile::{Volatile, VolatilePtr};
 #[cfg(feature = "std")]
 pub use {
+    counter::{DoubleAdder, LongAccumulator, LongAdder},
     monitor::{LockState, Monitor, MonitorGuard, Stats, Synced, WaitOutcome, WaitSafe, stats},
     thread::{Interrupted, record::disable_bias},
     volatile::VolatileArc,

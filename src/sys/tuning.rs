@@ -19,7 +19,9 @@ pub struct Tuning {
     pub shared_odds_log2: u32,
     /// The largest thread id that goes into a header. At most 65,535.
     pub max_thin_id: u32,
-    /// Whether thread records and fat monitors are reused.
+    /// An adder's tree of cells branches two to this power ways. At most 3; with 0 all threads meet.
+    pub lane_bits: u32,
+    /// Whether thread records, fat monitors and adders' cells are reused.
     pub recycle: bool,
     /// Whether the owner of a gate takes its visit lock in place of the `busy` handshake. That
     /// shrinks a model enough to finish, and leaves the handshake to the gate's own models.
@@ -36,6 +38,7 @@ impl Tuning {
         shared_bias_streak: 15,
         shared_odds_log2: 10,
         max_thin_id: u16::MAX as u32,
+        lane_bits: 3,
         recycle: true,
         gate_stand_in: false,
     };

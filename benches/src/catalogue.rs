@@ -1,0 +1,162 @@
+//! Every comparison: the workload, its peers and its goal.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+use jmm::raw::MonitorTable;
+use jmm::{LongAdder, Volatile};
+
+use crate::crew;
+use crate::locks::{
+    Condition, Lock, Monitor, Object, ParkingLot, ParkingLotCondvar, Reentrant, Std, StdCondvar,
+};
+use crate::workloads::contended::{bank, empty, private_and_shared, working};
+use crate::workloads::counters::{
+    Adjacent, Counter, FastCounter, Padded, Variable, compare_and_swap, count, load, store,
+};
+use crate::workloads::signalling::{bounded_buffer, notify_all, ping_pong};
+use crate::workloads::table::{Map, Table, by_key};
+use crate::workloads::uncontended::{fresh, hand_over, nested, recursive, relock};
+
+/// One implementation on one workload.
+pub struct Contender {
+    pub name: &'static str,
+    /// The time that this many operations take.
+    pub run: Box<dyn Fn(u64) -> Duration>,
+}
+
+/// One workload, with jmm as the first contender.
+pub struct Race {
+    /// The workload and its parameters, which is also how the Java program is asked for it.
+    pub call: String,
+    pub contenders: Vec<Contender>,
+    pub in_java: bool,
+}
+
+/// One line of the table. Of several races it shows the one that is worst for jmm.
+pub struct Row {
+    pub title: String,
+    /// The most that jmm's time may be, over the fastest peer's.
+    pub goal: Option<f64>,
+    pub races: Vec<Race>,
+}
+
+/// `race!(Trait[Ours, Peer, ..], workload(parameters))`.
+macro_rules! race {
+    ($trait:ident [$($type:ty),+], $workload:ident $parameters:tt) => {
+        Race {
+            call: race!(@call $workload $parameters),
+            contenders: vec![$(race!(@run $trait $type, $workload $parameters)),+],
+            in_java: true,
+        }
+    };
+    (@call $workload:ident ($($parameter:expr),*)) => {
+        [stringify!($workload).to_owned() $(, $parameter.to_string())*].join(" ")
+    };
+    (@run $trait:ident $type:ty, $workload:ident ($($parameter:expr),*)) => {
+        Contender {
+            name: <$type as $trait>::NAME,
+            run: Box::new(move |operations| $workload::<$type>($($parameter,)* operations)),
+        }
+    };
+}
+
+macro_rules! locks {
+    ($($call:tt)+) => { race!(Lock[Monitor, Std, ParkingLot, Reentrant], $($call)+) };
+}
+
+macro_rules! conditions {
+    ($($call:tt)+) => { race!(Condition[Monitor, StdCondvar, ParkingLotCondvar], $($call)+) };
+}
+
+macro_rules! variables {
+    ($($call:tt)+) => { race!(Variable[Volatile<i64>, AtomicI64], $($call)+) };
+}
+
+impl Race {
+    fn rust_only(self) -> Self {
+        Self { in_java: false, ..self }
+    }
+}
+
+fn row(title: impl Into<String>, goal: impl Into<Option<f64>>, race: Race) -> Row {
+    Row { title: title.into(), goal: goal.into(), races: vec![race] }
+}
+
+pub fn rows() -> Vec<Row> {
+    [uncontended(), contended(), signalling(), cells(), scale()].into_iter().flatten().collect()
+}
+
+fn uncontended() -> Vec<Row> {
+    let sweep = [2, 4, 8, 9, 10, 12, 16, 32].map(|times: u64| locks!(hand_over(times)));
+    vec![
+        row("Relock, Monitor", 0.2, locks!(relock())),
+        row("Relock, Header", 0.2, race!(Lock[Object, Std, ParkingLot, Reentrant], relock())),
+        row("Lock a fresh object once", 0.7, locks!(fresh(8192))),
+        row("Producer, then consumer, once each", 0.85, locks!(hand_over(1))),
+        Row {
+            title: "Producer, then consumer, worst count".into(),
+            goal: Some(1.3),
+            races: sweep.into(),
+        },
+        row("Three nested locks", None, locks!(nested())),
+        row("One lock, three deep", None, race!(Lock[Monitor, Reentrant], recursive())),
+    ]
+}
+
+fn contended() -> Vec<Row> {
+    // A larger machine also gets a row that fills it.
+    let cores = crew::CORES.len().max(2);
+    let emptily = BTreeSet::from([2, 8, 64, cores]).into_iter().map(|threads: usize| {
+        let goal = if threads == 2 { 0.9 } else { 1.0 };
+        row(format!("{threads} threads, empty section"), goal, locks!(empty(threads)))
+    });
+    let at_work = BTreeSet::from([2, 8, cores]).into_iter().map(|threads: usize| {
+        row(format!("{threads} threads, 30 ns in, 60 ns out"), 1.0, locks!(working(threads)))
+    });
+    let others = [
+        row(format!("Bank transfers, {cores} threads"), None, locks!(bank(cores))),
+        row("Private locks beside a hot one", None, locks!(private_and_shared(cores))),
+    ];
+    let keyed =
+        [("1 thread".to_owned(), 1), (format!("{cores} threads"), cores)].map(|(who, threads)| {
+            let race = race!(Table[MonitorTable<u64>, Map], by_key(threads));
+            row(format!("MonitorTable, {who}"), 1.0, race.rust_only())
+        });
+    emptily.chain(at_work).chain(others).chain(keyed).collect()
+}
+
+fn signalling() -> Vec<Row> {
+    vec![
+        row("Ping-pong across cores", 0.1, conditions!(ping_pong(2))),
+        row("Ping-pong on one core", 1.2, conditions!(ping_pong(1))),
+        row("Bounded buffer, 4 threads", None, conditions!(bounded_buffer())),
+        row("notify_all to 100 waiters", None, conditions!(notify_all())),
+    ]
+}
+
+fn cells() -> Vec<Row> {
+    vec![
+        row("LongAdder against fetch_add", 0.15, race!(Counter[LongAdder, AtomicI64], count(1))),
+        row("LongAdder, 1 thread", 0.5, race!(Counter[LongAdder, FastCounter], count(1))),
+        row("LongAdder, 2 threads", 0.5, race!(Counter[LongAdder, FastCounter], count(2))),
+        row(
+            "Padded counters, 2 threads",
+            None,
+            race!(Counter[Padded, Adjacent], count(2)).rust_only(),
+        ),
+        row("Volatile load", 1.0, variables!(load())),
+        row("Volatile store", 1.0, variables!(store())),
+        row("Volatile compare-and-swap", 1.0, variables!(compare_and_swap())),
+    ]
+}
+
+fn scale() -> Vec<Row> {
+    vec![
+        row("1 million objects, once each", None, locks!(fresh(1_000_000)).rust_only()),
+        row("10 million objects, once each", None, locks!(fresh(10_000_000)).rust_only()),
+        row("Bank transfers, 100 threads", None, locks!(bank(100)).rust_only()),
+        row("Bank transfers, 1,000 threads", None, locks!(bank(1000)).rust_only()),
+    ]
+}

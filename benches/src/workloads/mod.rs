@@ -1,0 +1,12 @@
+pub mod contended;
+pub mod counters;
+pub mod signalling;
+pub mod table;
+pub mod uncontended;
+
+use std::hint::black_box;
+
+/// Fresh locks in memory that has been written, so that no page fault is timed.
+fn touched<L: Default>(count: usize) -> Vec<L> {
+    (0..count).map(|_| black_box(L::default())).collect()
+}
