@@ -13,7 +13,7 @@ local_cell! {
     static MINE: Seat = Seat::NONE;
 }
 
-thread_end_hook!(fn vacate_with_thread => vacate);
+thread_end_hook!(fn keep_until_end(Seat) => vacate);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Seat(pub(super) u32);
@@ -32,12 +32,14 @@ impl Seat {
         if Self::peek() != Self::NONE {
             return body(Self::peek());
         }
-        MINE.set(Self(SEATS.acquire().expect("jmm: over 2^30 threads are counting at once")));
+        let take = || Self(SEATS.acquire().expect("jmm: over 2^30 threads are counting at once"));
+        let kept = keep_until_end(take);
+        let seat = kept.unwrap_or_else(take);
+        MINE.set(seat);
+        body(seat);
         // A thread-local destructor that runs after the hook only borrows a seat.
-        let kept = vacate_with_thread();
-        body(Self::peek());
-        if !kept {
-            vacate();
+        if kept.is_none() {
+            vacate(seat);
         }
     }
 
@@ -49,7 +51,7 @@ impl Seat {
     }
 }
 
-fn vacate() {
-    SEATS.release(Seat::peek().0);
+fn vacate(seat: Seat) {
     MINE.set(Seat::NONE);
+    SEATS.release(seat.0);
 }

@@ -1,7 +1,8 @@
 //! When a word becomes biased, and when a thread opens its gate. Any choice here is correct.
 
-use super::word::{Light, MAX_STREAK, ThinId};
+use super::word::{Light, Lock, MAX_STREAK, ThinId, Word};
 use crate::sys::tuning;
+use crate::thread::gate::CLOSED;
 use crate::thread::record::Record;
 
 /// The id under which `me` may hold light locks, if it has one.
@@ -11,43 +12,51 @@ pub(super) fn thin_id(me: &Record) -> Option<ThinId> {
 }
 
 /// Counts an enter that was not biased. Enough of them pay for the fence that an open gate risks.
-#[inline]
+#[inline(always)]
 pub(super) fn count_enter(me: &Record) {
-    me.unreviewed.add_alone(1);
-    if me.unreviewed.get() >= tuning().review_period.into() {
-        review(me);
-    }
+    me.unbiased_enters.add_alone(1);
+}
+
+#[inline(always)]
+pub(super) fn is_review_due(me: &Record) -> bool {
+    me.unbiased_enters.get().is_multiple_of(tuning().review_period.into())
 }
 
 #[cold]
-fn review(me: &Record) {
-    me.unreviewed.set(0);
+pub(super) fn review(me: &Record) {
     if let Some(id) = thin_id(me).filter(|_| me.may_bias()) {
-        me.gate.review(id.gate_key(), me.levels.get() == 0);
+        me.gate.review(id.gate_key(), me.is_idle());
     }
 }
 
-/// What the free lock `light` becomes when `me` takes it. `contended` says that `me` found it held.
-#[inline]
-pub(super) fn taken(light: Light, id: ThinId, me: &Record, contended: bool) -> Light {
+/// What `seen`, with the free lock `light`, becomes when `me` takes it. `contended` says that `me`
+/// found it held.
+#[inline(always)]
+pub(super) fn taken(seen: Word, light: Light, id: ThinId, me: &Record, contended: bool) -> Word {
     let held = Light { owner: id, depth: 1, ..Light::FRESH };
-    if light.owner != id || contended {
-        return Light { shared: light.shared || light.biased || contended, ..held };
-    }
-    if light.biased {
-        return Light { biased: true, ..held };
-    }
-    // A hot shared lock must seldom bias, since each revocation closes the gate on all of the
-    // thread's private locks. Yet a word that has moved to one thread for good must get there.
-    let (counts, needed) = if light.shared {
-        (me.random().leading_zeros() >= tuning().shared_odds_log2, tuning().shared_bias_streak)
+    let lock = if light.owner != id || contended {
+        Light { shared: light.shared || light.biased || contended, ..held }
+    } else if light.biased || (light.shared && !is_lucky(me)) {
+        return seen.deeper();
     } else {
-        (true, tuning().bias_streak)
+        let needed = if light.shared { tuning().shared_bias_streak } else { tuning().bias_streak };
+        let streak = MAX_STREAK.min(light.streak + 1);
+        if streak >= needed && me.gate.key() != CLOSED {
+            Light { biased: true, ..held }
+        } else {
+            Light { streak, shared: light.shared, ..held }
+        }
     };
-    let streak = MAX_STREAK.min(light.streak + u8::from(counts));
-    if streak >= needed && me.gate.looks_open() {
-        Light { biased: true, ..held }
-    } else {
-        Light { streak, shared: light.shared, ..held }
-    }
+    seen.with_lock(Lock::Light(lock))
+}
+
+/// Whether this return to a shared word counts.
+///
+/// A hot shared lock must seldom bias, since each revocation closes the gate on all of the thread's
+/// private locks. Yet a word that has moved to one thread for good must get there. Multiples of the
+/// golden ratio spread the luck evenly over any repeating pattern of locks.
+#[inline(always)]
+fn is_lucky(me: &Record) -> bool {
+    let draw = me.unbiased_enters.get().wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    draw.leading_zeros() >= tuning().shared_odds_log2
 }

@@ -7,7 +7,8 @@
 
 use super::word::{Light, Lock, SlotIndex, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sys::{AtomicU64, Exclusive, const_fn};
+use crate::sys::{AtomicU64, Exclusive, MODEL, const_fn};
+use crate::thread::gate::CLOSED;
 use crate::thread::record::Record;
 
 #[repr(transparent)]
@@ -36,14 +37,14 @@ impl WordCell {
     #[inline(always)]
     pub(super) fn enter_gated(&self, me: &Record) -> bool {
         // Relaxed: whoever comes next is `me`, or is ordered by a visit to its gate.
-        self.store_gated(me, Word::entered_with, Relaxed)
+        self.store_gated(me, Word::entered_with, 1, Relaxed)
     }
 
     /// Exits a word whose gatekeeper is `me`, with no locked instruction.
     #[inline(always)]
     pub(super) fn exit_gated(&self, me: &Record) -> bool {
         // Release: pairs with the acquire in the next enter, which for a thin lock makes no visit.
-        self.store_gated(me, Word::exited_with, Release)
+        self.store_gated(me, Word::exited_with, -1, Release)
     }
 
     #[inline(always)]
@@ -51,14 +52,18 @@ impl WordCell {
         &self,
         me: &Record,
         next: impl FnOnce(Word, u32) -> Option<Word>,
+        levels: i64,
         order: Ordering,
     ) -> bool {
-        me.gate.pass(|key| {
-            // Relaxed: a word that fits the key was last written by `me`, or in a visit before
-            // the gate opened.
-            let next = next(Word(self.0.load(Relaxed)), key);
-            next.inspect(|next| self.0.store(next.0, order)).is_some()
-        })
+        let key = me.gate.key();
+        // No word fits this key, so a model need not explore the load.
+        if MODEL && key == CLOSED {
+            return false;
+        }
+        // Relaxed: a word that fits the key was last written by `me` or in a visit. That visit
+        // came before the gate opened, or has closed it.
+        let seen = Word(self.0.load(Relaxed));
+        next(seen, key).is_some_and(|next| me.gate.pass(levels, || self.0.store(next.0, order)))
     }
 
     /// Changes the word from `seen` to `new`, by rule 2. Fails if it is no longer `seen`.

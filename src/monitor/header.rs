@@ -69,16 +69,14 @@ impl Header {
     #[inline]
     #[doc(alias = "monitorenter")]
     pub fn enter(&self, cx: &Context) {
-        if !self.cell.enter_fast(cx.record()) {
-            self.cell.enter_slow(cx.record());
-        }
+        self.cell.enter(cx.record());
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock may not be held"]
     pub fn try_enter(&self, cx: &Context) -> bool {
-        self.cell.enter_fast(cx.record()) || self.cell.try_enter_slow(cx.record())
+        self.cell.try_enter(cx.record())
     }
 
     /// The first step of [`enter`](Self::enter). Returns `None` with the lock held or, after
@@ -96,7 +94,7 @@ impl Header {
     #[inline]
     #[doc(alias = "monitorexit")]
     pub fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
-        if self.cell.exit_fast(cx.record()) { Ok(()) } else { self.cell.exit_slow(cx.record()) }
+        self.cell.exit(cx.record())
     }
 
     /// Whether `cx` holds the lock. Java's `Thread.holdsLock`.

@@ -1,6 +1,8 @@
 //! Enter, exit, wait and notify in every lock state.
 //!
 //! Each call reads the word, acts on what it finds, and starts again if the word changed meanwhile.
+//! Enter and exit have three tiers: the gated store, inlined; one compare-and-swap, in a function
+//! that calls nothing and so saves no registers; and all the rest.
 
 use super::cell::WordCell;
 use super::fat::{self, Locked, Notify, Wakeup};
@@ -13,56 +15,76 @@ use crate::thread::State;
 use crate::thread::record::Record;
 
 impl WordCell {
-    /// The biased path.
     #[inline(always)]
-    pub(super) fn enter_fast(&self, me: &Record) -> bool {
-        let entered = self.enter_gated(me);
-        if entered {
-            me.levels.add_alone(1);
+    pub(super) fn enter(&self, me: &'static Record) {
+        if !self.enter_gated(me) {
+            self.enter_unbiased(me);
         }
-        entered
     }
 
-    /// The biased path, which also serves a thin lock that threads have not shared.
     #[inline(always)]
-    pub(super) fn exit_fast(&self, me: &Record) -> bool {
-        let exited = self.exit_gated(me);
-        if exited {
-            me.levels.add_alone(-1);
-        }
-        exited
+    pub(super) fn try_enter(&self, me: &Record) -> bool {
+        self.enter_gated(me) || self.try_enter_unbiased(me)
     }
 
     #[inline(never)]
-    pub(super) fn enter_slow(&self, me: &'static Record) {
-        if !self.try_enter_unbiased(me) {
-            self.block_until_entered(me);
+    fn enter_unbiased(&self, me: &'static Record) {
+        if let Err(seen) = self.take_at_once(me) {
+            self.enter_slow(seen, me);
         }
     }
 
+    #[inline(never)]
+    fn try_enter_unbiased(&self, me: &Record) -> bool {
+        self.take_at_once(me).map_or_else(|seen| self.try_enter_slow(seen, me), |()| true)
+    }
+
+    /// Takes a free lock that needs no visit. Otherwise returns the word to go on from.
+    #[inline(always)]
+    fn take_at_once(&self, me: &Record) -> Result<(), Word> {
+        bias::count_enter(me);
+        let seen = self.load();
+        let taken = match (seen.lock(), bias::thin_id(me)) {
+            _ if bias::is_review_due(me) => return Err(seen),
+            (Lock::Light(light @ Light { depth: 0, biased: false, .. }), Some(id)) => {
+                // Acquire: pairs with the release in the last exit or deflation.
+                self.replace_ungated(seen, bias::taken(seen, light, id, me, false), Acquire)
+            }
+            (Lock::Fat(index), _) => fat::barge(self, index, me.id),
+            _ => return Err(seen),
+        };
+        if !taken {
+            return Err(self.load());
+        }
+        me.levels.add_alone(1);
+        Ok(())
+    }
+
     #[cold]
-    fn block_until_entered(&self, me: &'static Record) {
-        if let Some(mut ticket) = self.contend(me) {
+    fn enter_slow(&self, seen: Word, me: &'static Record) {
+        if !self.try_enter_slow(seen, me)
+            && let Some(mut ticket) = self.contend(me)
+        {
             ticket.block(Deadline::NEVER);
         }
     }
 
-    #[inline(never)]
-    pub(super) fn try_enter_slow(&self, me: &Record) -> bool {
-        self.try_enter_unbiased(me)
+    #[cold]
+    fn try_enter_slow(&self, seen: Word, me: &Record) -> bool {
+        if bias::is_review_due(me) {
+            bias::review(me);
+        }
+        self.try_take_from(seen, me, false)
     }
 
-    #[inline(always)]
-    fn try_enter_unbiased(&self, me: &Record) -> bool {
-        bias::count_enter(me);
-        self.try_take(me, false)
+    /// For a thread that has found the lock held. Fails only if another thread holds it, or is
+    /// being handed it.
+    pub(super) fn try_take(&self, me: &Record) -> bool {
+        self.try_take_from(self.load(), me, true)
     }
 
-    /// Fails only if another thread holds the lock, or is being handed it.
-    #[inline(always)]
-    pub(super) fn try_take(&self, me: &Record, contended: bool) -> bool {
+    fn try_take_from(&self, mut seen: Word, me: &Record, contended: bool) -> bool {
         loop {
-            let seen = self.load();
             let taken = match seen.lock() {
                 Lock::Light(light) => self.try_take_light(seen, light, me, contended),
                 Lock::Fat(index) => fat::try_enter(self, index, me.id),
@@ -72,11 +94,11 @@ impl WordCell {
                 me.levels.add_alone(taken.into());
                 return taken;
             }
+            seen = self.load();
         }
     }
 
     /// `None` if the word has changed.
-    #[inline(always)]
     fn try_take_light(
         &self,
         seen: Word,
@@ -88,20 +110,20 @@ impl WordCell {
             return Some(false);
         }
         let next = match bias::thin_id(me) {
-            Some(id) if light.depth == 0 => bias::taken(light, id, me, contended),
-            Some(_) if light.depth < MAX_DEPTH => Light { depth: light.depth + 1, ..light },
+            Some(id) if light.depth == 0 => bias::taken(seen, light, id, me, contended),
+            Some(_) if light.depth < MAX_DEPTH => seen.deeper(),
             // The id or the depth does not fit in the word.
             _ => return fat::inflate(self, seen, me.id, light.depth + 1, me).map(|_| true),
         };
         // Acquire: pairs with the release in the last exit or deflation.
-        self.replace(seen, seen.with_lock(Lock::Light(next)), Acquire, me).then_some(true)
+        self.replace(seen, next, Acquire, me).then_some(true)
     }
 
     /// For a thread that found the lock held: takes it after a short spin, or queues for it.
     #[cold]
     pub(super) fn contend(&self, me: &'static Record) -> Option<Ticket<'static>> {
         let spinner = &me.enter_spinner;
-        if spinner.is_due() && spinner.spin(ENTER_PACE, || self.try_take(me, true)) {
+        if spinner.is_due() && spinner.spin(ENTER_PACE, || self.try_take(me)) {
             return None;
         }
         self.take_or_queue(me)
@@ -113,7 +135,7 @@ impl WordCell {
             if let Some(monitor) = self.lock_fat(self.load(), me) {
                 return Some(Ticket::to_enter(monitor, me, thread));
             }
-            if self.try_take(me, true) {
+            if self.try_take(me) {
                 return None;
             }
         }
@@ -128,31 +150,53 @@ impl WordCell {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn exit(&self, me: &Record) -> Result<(), NotOwner> {
+        if self.exit_gated(me) { Ok(()) } else { self.exit_ungated(me) }
+    }
+
     #[inline(never)]
-    pub(super) fn exit_slow(&self, me: &Record) -> Result<(), NotOwner> {
-        self.give_up(me).map(drop)
+    fn exit_ungated(&self, me: &Record) -> Result<(), NotOwner> {
+        self.give_up_at_once(me).or_else(|seen| self.exit_slow(seen, me))
+    }
+
+    #[cold]
+    pub(super) fn exit_slow(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
+        self.give_up_slow(seen, me).map(drop)
     }
 
     /// Exits one level. The successor, if there is one, is woken when the result is dropped.
-    #[inline(always)]
     pub(super) fn give_up(&self, me: &Record) -> Result<Wakeup, NotOwner> {
+        self.give_up_at_once(me)
+            .map_or_else(|seen| self.give_up_slow(seen, me), |()| Ok(Wakeup::default()))
+    }
+
+    /// Exits one level if that takes one compare-and-swap. Otherwise returns the word to go on from.
+    #[inline(always)]
+    pub(super) fn give_up_at_once(&self, me: &Record) -> Result<(), Word> {
         loop {
             let seen = self.load();
             let exited = match seen.lock() {
+                // Release: pairs with the acquire in the next enter.
                 Lock::Light(light) if light.holder() == Some(me.id) => {
-                    let next =
-                        seen.with_lock(Lock::Light(Light { depth: light.depth - 1, ..light }));
-                    // Release: pairs with the acquire in the next enter.
-                    self.replace_ungated(seen, next, Release).then(Wakeup::default)
+                    self.replace_ungated(seen, seen.shallower(), Release)
                 }
-                Lock::Fat(index) => Some(fat::exit(self, index, me.id)?),
-                _ => return Err(NotOwner),
+                Lock::Fat(index) if fat::let_go(self, index, me.id) => true,
+                _ => return Err(seen),
             };
-            if let Some(wakeup) = exited {
+            if exited {
                 me.levels.add_alone(-1);
-                return Ok(wakeup);
+                return Ok(());
             }
         }
+    }
+
+    fn give_up_slow(&self, seen: Word, me: &Record) -> Result<Wakeup, NotOwner> {
+        let Lock::Fat(index) = seen.lock() else { return Err(NotOwner) };
+        let mut monitor = fat::lock_as_owner(self, index, me.id)?;
+        monitor.exit(self);
+        me.levels.add_alone(-1);
+        Ok(monitor.unlock())
     }
 
     /// `Ok(None)` if `me` holds a light lock, or the locked monitor if it holds a fat one.

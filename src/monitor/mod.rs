@@ -8,6 +8,7 @@ mod header;
 mod lock;
 mod outcome;
 mod stats;
+mod stripe;
 mod table;
 mod ticket;
 mod typed;

@@ -5,10 +5,11 @@ use std::hash::{BuildHasher, Hash};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
-use hashbrown::{DefaultHashBuilder, HashTable};
+use hashbrown::DefaultHashBuilder;
 
 use super::cell::WordCell;
 use super::fat::{Notify, Wakeup};
+use super::stripe::Stripe;
 use super::ticket::{ENTER_PACE, Ticket};
 use super::word::{Light, Lock, Word};
 use super::{
@@ -18,11 +19,6 @@ use crate::sys::{self, Deadline, Mutex};
 use crate::thread::State;
 use crate::thread::context::Context;
 use crate::thread::record::Record;
-
-/// A stripe that is mostly empty shrinks, down to this many entries.
-const KEPT_ENTRIES: usize = 16;
-
-type Stripe<K> = HashTable<(K, Header)>;
 
 /// Monitors found by key, for a runtime whose objects have no room for a [`Header`].
 ///
@@ -182,7 +178,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 
     #[inline]
     fn try_take(&self, key: &K, me: &Record) -> bool {
-        self.entering(key, me, |cell| cell.try_take(me, true)).unwrap_or(true)
+        self.entering(key, me, |cell| cell.try_take(me)).unwrap_or(true)
     }
 
     #[inline]
@@ -228,10 +224,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 
     fn existing<R>(&self, key: &K, use_lock: impl FnOnce(&WordCell) -> R) -> Option<R> {
         let (stripe, hash) = self.stripe(key);
-        stripe
-            .lock()
-            .find(hash, |(other, _)| other == key)
-            .map(|(_, header)| use_lock(&header.cell))
+        stripe.lock().find(hash, key).map(|cell| use_lock(cell))
     }
 
     /// Makes an entry that `me` holds and returns `None`, or runs `enter` on the one that is there.
@@ -239,15 +232,10 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     fn entering<R>(&self, key: &K, me: &Record, enter: impl FnOnce(&WordCell) -> R) -> Option<R> {
         let (stripe, hash) = self.stripe(key);
         let mut stripe = stripe.lock();
-        if let Some((_, header)) = stripe.find(hash, |(other, _)| other == key) {
-            return Some(enter(&header.cell));
+        if let Some(cell) = stripe.find(hash, key) {
+            return Some(enter(cell));
         }
-        let entry = (key.clone(), Header::new());
-        let cell = &mut stripe
-            .insert_unique(hash, entry, |(key, _)| self.hasher.hash_one(key))
-            .into_mut()
-            .1
-            .cell;
+        let cell = stripe.insert(hash, key.clone());
         let Some(word) = held_once_by(me) else { return Some(enter(cell)) };
         cell.write(word);
         me.levels.add_alone(1);
@@ -259,15 +247,10 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     fn shrinking<R>(&self, key: &K, use_lock: impl FnOnce(&mut WordCell) -> R) -> Option<R> {
         let (stripe, hash) = self.stripe(key);
         let mut stripe = stripe.lock();
-        let mut entry = stripe.find_entry(hash, |(other, _)| other == key).ok()?;
-        let cell = &mut entry.get_mut().1.cell;
+        let cell = stripe.find(hash, key)?;
         let result = use_lock(cell);
         if LockState::of(cell.read().lock()) == LockState::Unlocked {
-            let (removed, _) = entry.remove();
-            let room = KEPT_ENTRIES.max(2 * stripe.len());
-            if stripe.capacity() > 4 * room {
-                stripe.shrink_to(room, |(key, _)| self.hasher.hash_one(key));
-            }
+            let removed = stripe.remove(hash, key);
             // A key's destructor may use the table.
             drop((stripe, removed));
         }

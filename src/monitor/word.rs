@@ -212,11 +212,23 @@ impl Word {
             .then(|| Self(self.0 & !(field.max << field.shift) | value << field.shift))
     }
 
+    /// For a light lock that has room.
+    #[inline(always)]
+    pub(super) fn deeper(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    /// For a light lock that is held.
+    #[inline(always)]
+    pub(super) fn shallower(self) -> Self {
+        Self(self.0 - 1)
+    }
+
     /// One level deeper, if the word is biased to the thread with this gate key and has room.
     #[inline(always)]
     pub(super) fn entered_with(self, key: u32) -> Option<Self> {
         let depth = (self.0 & LOCK_MASK) as u32 ^ key;
-        (depth < MAX_DEPTH.into()).then(|| Self(self.0 + 1))
+        (depth < MAX_DEPTH.into()).then(|| self.deeper())
     }
 
     /// One level less, if the thread with this gate key holds the word and is its gatekeeper.
@@ -225,6 +237,6 @@ impl Word {
     pub(super) fn exited_with(self, key: u32) -> Option<Self> {
         const IGNORED: u64 = (MAX_STREAK as u64) << STREAK_SHIFT | TAG_BIASED << TAG_SHIFT;
         let depth = (self.0 as u32 ^ key) & (LOCK_MASK & !IGNORED) as u32;
-        (depth.wrapping_sub(1) < MAX_DEPTH.into()).then(|| Self(self.0 - 1))
+        (depth.wrapping_sub(1) < MAX_DEPTH.into()).then(|| self.shallower())
     }
 }

@@ -42,6 +42,12 @@ pub(crate) trait Exclusive<T> {
     fn write(&mut self, value: T);
 }
 
+/// Reading an atomic whose every store happens-before the read, so a model has nothing to explore.
+#[cfg(feature = "std")]
+pub(crate) trait SoleWriter {
+    fn last_stored(&self) -> u64;
+}
+
 /// Implements an unsafe marker trait for loom's cell, as it is for std's.
 #[cfg(feature = "std")]
 macro_rules! impl_for_model_cell {

@@ -58,13 +58,16 @@ impl<T> Pool<T> {
         }
     }
 
-    #[inline]
     pub(crate) fn get(&self, index: u32) -> &T {
-        let position = index + (1 << FIRST_CHUNK_LOG2);
-        let magnitude = position.ilog2();
-        let chunk = magnitude - FIRST_CHUNK_LOG2;
-        let items = self.chunks[chunk as usize].get_or_init(|| self.build_chunk(chunk));
-        &items[(position - (1 << magnitude)) as usize]
+        let (chunk, offset) = locate(index);
+        &self.chunks[chunk as usize].get_or_init(|| self.build_chunk(chunk))[offset]
+    }
+
+    /// As [`get`](Self::get) with no call in it, if the item is known to be built.
+    #[inline(always)]
+    pub(crate) fn peek(&self, index: u32) -> Option<&T> {
+        let (chunk, offset) = locate(index);
+        self.chunks.get(chunk as usize)?.get()?.get(offset)
     }
 
     /// Every item that has ever been handed out, by rising index.
@@ -79,4 +82,12 @@ impl<T> Pool<T> {
         let first = length - (1 << FIRST_CHUNK_LOG2);
         (first..self.limit.min(first + length)).map(self.build).collect()
     }
+}
+
+/// An item's chunk, and its place there.
+#[inline(always)]
+fn locate(index: u32) -> (u32, usize) {
+    let position = index + (1 << FIRST_CHUNK_LOG2);
+    let magnitude = position.ilog2();
+    (magnitude - FIRST_CHUNK_LOG2, (position - (1 << magnitude)) as usize)
 }

@@ -102,6 +102,8 @@ impl Context {
 /// The same calls for a task. Each future is `Send` if its timer is, and needs no particular
 /// executor. Dropping one consumes neither the permit nor an interrupt. A `timer` is any future
 /// that completes when time is up, such as `tokio::time::sleep(duration)`.
+///
+/// A waker that panics aborts the process, since other threads' wake-ups would be lost with it.
 impl Context {
     /// [`sleep`](Self::sleep) until `timer` completes.
     ///

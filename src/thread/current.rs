@@ -12,7 +12,7 @@ local_cell! {
     static CURRENT: Option<&'static Record> = None;
 }
 
-thread_end_hook!(fn end_with_thread => end);
+thread_end_hook!(fn keep_until_end(&'static Record) => end);
 
 /// The calling thread's record, if it has one yet.
 #[inline(always)]
@@ -21,18 +21,25 @@ pub(crate) fn peek() -> Option<&'static Record> {
 }
 
 /// The calling thread's record. Follow it with [`release`], once done with it.
+#[inline(always)]
 pub(crate) fn acquire() -> &'static Record {
-    peek().unwrap_or_else(|| adopt(Thread::new(sys::os_thread_name(), State::Runnable)))
+    peek().unwrap_or_else(adopt_stranger)
+}
+
+#[cold]
+fn adopt_stranger() -> &'static Record {
+    adopt(&Thread::new(sys::os_thread_name(), State::Runnable))
 }
 
 /// Makes `thread` the calling OS thread, which has no record yet.
-#[cold]
-pub(super) fn adopt(thread: Thread) -> &'static Record {
-    let record = Record::acquire(thread);
-    CURRENT.set(Some(record));
-    if !end_with_thread() {
+pub(super) fn adopt(thread: &Thread) -> &'static Record {
+    let make = || Record::acquire(thread.clone());
+    let record = keep_until_end(make).unwrap_or_else(|| {
+        let record = make();
         record.overdue.set(1);
-    }
+        record
+    });
+    CURRENT.set(Some(record));
     record
 }
 
@@ -62,10 +69,9 @@ pub(crate) fn with<R>(body: impl FnOnce(&'static Record) -> R) -> R {
     result
 }
 
-fn end() {
-    if let Some(record) = peek() {
-        record.gate.reset();
-        record.overdue.set(1);
-        release_overdue(record);
-    }
+fn end(record: &'static Record) {
+    CURRENT.set(Some(record));
+    record.gate.reset();
+    record.overdue.set(1);
+    release_overdue(record);
 }

@@ -3,14 +3,14 @@
 //! ```text
 //! owner, in `pass`              visitor, in `visit`
 //!   busy = true                   lock visits
-//!   light fence                   if open: key = CLOSED
-//!   read key                               heavy fence
-//!   plain store, if it fits                wait for !busy
-//!   busy = false                  compare-and-swap
+//!   light fence                   if open: open = false
+//!   if open: plain store                   heavy fence
+//!   busy = false                           wait for !busy
+//!                                 compare-and-swap
 //! ```
 //!
-//! The fences pair, so either the owner reads `CLOSED` or the visitor reads `busy` and waits for
-//! the store. The gate then stays closed until its owner opens it, under the same lock, so one
+//! The fences pair, so either the owner finds the gate closed or the visitor reads `busy` and waits
+//! for the store. The gate then stays closed until its owner opens it, under the same lock, so one
 //! heavy fence serves for all of the thread's words.
 
 use std::time::Duration;
@@ -19,11 +19,14 @@ use crossbeam_utils::CachePadded;
 
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::{
-    self, AtomicBool, AtomicU32, Ghost, Mutex, Snooze, Stopwatch, Untracked, asymmetric, global,
-    tuning,
+    AtomicBool, AtomicU64, Ghost, Mutex, Snooze, SoleWriter, Stopwatch, Untracked, asymmetric,
+    global, tuning,
 };
 
-/// The key of a closed gate.
+/// The lowest bit of [`Gate::pulse`].
+const BUSY: u64 = 1;
+
+/// The key of a gate that its owner knows to be closed.
 pub(crate) const CLOSED: u32 = 1 << 31;
 
 /// A gate that is closed sooner than this after opening did not pay for the fence.
@@ -39,10 +42,13 @@ global! {
 pub(crate) struct Gate {
     /// Visitors write this, so it is kept off the owner's cache line. A leaf lock.
     visits: CachePadded<Mutex<Visits>>,
-    /// What the owner opened the gate with, or [`CLOSED`]. Written only under `visits`.
-    key: AtomicU32,
-    busy: AtomicBool,
-    ever_opened: Untracked,
+    /// [`BUSY`], and above it the lock levels that plain stores have added, net. The biased path is
+    /// bound by its stores, and this way counting takes none. Only the owner writes it.
+    pulse: AtomicU64,
+    /// What the owner opened the gate with, until it finds it closed. Only the owner uses it.
+    key: Untracked,
+    /// Written only under `visits`.
+    open: AtomicBool,
     /// Touched at each plain store and each visit, which must all be ordered.
     ghost: Ghost,
 }
@@ -63,49 +69,55 @@ impl Gate {
     pub(super) fn new() -> Self {
         Self {
             visits: CachePadded::new(Mutex::new(Visits::NEW)),
-            key: AtomicU32::new(CLOSED),
-            busy: AtomicBool::new(false),
-            ever_opened: Untracked::new(0),
+            pulse: AtomicU64::new(0),
+            key: Untracked::new(CLOSED.into()),
+            open: AtomicBool::new(false),
             ghost: Ghost::new(),
         }
     }
 
-    /// For the owner: runs `store` with the gate's key, while no visit runs. It must not store if
-    /// the key is [`CLOSED`], and returns whether it did.
+    /// For the owner: the key that it opened the gate with, or [`CLOSED`]. A visitor may have closed
+    /// it since.
     #[inline(always)]
-    pub(crate) fn pass(&self, store: impl FnOnce(u32) -> bool) -> bool {
-        // A gate that never opened has no visitor to meet, so a model need not explore this.
-        if sys::MODEL && self.ever_opened.get() == 0 {
-            return false;
-        }
-        if tuning().gate_stand_in {
-            let _visits = self.visits.lock();
-            return self.store_with_key(store);
-        }
-        // Relaxed: the light fence keeps this before the read of the key.
-        self.busy.store(true, Relaxed);
-        asymmetric::light();
-        let stored = self.store_with_key(store);
-        // Release: pairs with the acquire in `close`.
-        self.busy.store(false, Release);
-        stored
+    pub(crate) fn key(&self) -> u32 {
+        self.key.get() as u32
     }
 
+    /// For the owner: runs `store`, which adds `levels`, if no visit has run since the gate opened.
+    /// Then what the owner read from its words before this call is still there.
     #[inline(always)]
-    fn store_with_key(&self, store: impl FnOnce(u32) -> bool) -> bool {
+    pub(crate) fn pass(&self, levels: i64, store: impl FnOnce()) -> bool {
+        let _stand_in = tuning().gate_stand_in.then(|| self.visits.lock());
+        let idle = self.pulse.last_stored();
+        // Relaxed: the light fence keeps this before the read of `open`.
+        self.pulse.store(idle + BUSY, Relaxed);
+        if !tuning().gate_stand_in {
+            asymmetric::light();
+        }
         // Relaxed: the heavy fence brings the news of a closing.
-        let stored = store(self.key.load(Relaxed));
-        if stored {
+        let open = self.open.load(Relaxed);
+        let pulse = if open {
+            store();
             self.ghost.touch();
-        }
-        stored
+            idle.wrapping_add_signed(levels << 1)
+        } else {
+            self.forget_key();
+            idle
+        };
+        // Release: pairs with the acquire in `close`.
+        self.pulse.store(pulse, Release);
+        open
     }
 
-    /// For the owner: a hint, since a visitor may close the gate at any time.
-    #[inline]
-    pub(crate) fn looks_open(&self) -> bool {
-        // Relaxed: orders nothing.
-        self.key.load(Relaxed) != CLOSED
+    #[cold]
+    #[inline(always)]
+    fn forget_key(&self) {
+        self.key.set(CLOSED.into());
+    }
+
+    /// The sum of the `levels` of all passes. For the owner, or after it has ended.
+    pub(super) fn levels(&self) -> i64 {
+        self.pulse.last_stored().cast_signed() >> 1
     }
 
     /// For any other thread: runs `change` after the owner's last plain store and before its next.
@@ -125,15 +137,15 @@ impl Gate {
 
     #[cold]
     fn close(&self) {
-        // Relaxed: the heavy fence keeps this before the read of `busy`.
-        self.key.store(CLOSED, Relaxed);
+        // Relaxed: the heavy fence keeps this before the read of the pulse.
+        self.open.store(false, Relaxed);
         if tuning().gate_stand_in {
             return;
         }
         asymmetric::heavy();
         let mut snooze = Snooze::new();
         // Acquire: pairs with the release in `pass`.
-        while self.busy.load(Acquire) {
+        while self.pulse.load(Acquire) & BUSY != 0 {
             snooze.snooze();
         }
     }
@@ -158,9 +170,9 @@ impl Gate {
         if *may_open {
             let mut visits = self.visits.lock();
             visits.open_since = Some(Stopwatch::start());
-            self.ever_opened.set(1);
-            // Relaxed: only the owner reads the key.
-            self.key.store(key, Relaxed);
+            self.key.set(key.into());
+            // Relaxed: only the owner reads it.
+            self.open.store(true, Relaxed);
         }
     }
 
@@ -169,8 +181,9 @@ impl Gate {
         let mut visits = self.visits.lock();
         if visits.open_since.is_some() {
             // Relaxed: the record's next owner takes it from a pool, under a lock.
-            self.key.store(CLOSED, Relaxed);
+            self.open.store(false, Relaxed);
         }
+        self.forget_key();
         *visits = Visits::NEW;
     }
 }

@@ -4,6 +4,10 @@
 //! knows. A runtime that keeps its own threads or tasks gives each a
 //! [`Context`](crate::raw::Context), which has the same calls.
 //!
+//! An OS thread ends in a thread-local destructor that its first call here registers. A destructor
+//! that runs later, as that of a thread-local used before that call may, can still lock and wait.
+//! But it is no longer part of the thread: a join does not wait for it, and no handle reaches it.
+//!
 //! ```
 //! use jmm::thread;
 //!

@@ -39,10 +39,9 @@ impl RecordId {
 pub(crate) struct Record {
     pub(crate) gate: Gate,
     pub(crate) id: RecordId,
-    /// Lock levels that the thread holds, or will when its ticket is served.
+    /// With the gate's count: lock levels that the thread holds, or will when its ticket is served.
     pub(crate) levels: Untracked,
-    /// Unbiased enters since the gate's last review.
-    pub(crate) unreviewed: Untracked,
+    pub(crate) unbiased_enters: Untracked,
     pub(crate) revocations: Untracked,
     /// Non-zero once the OS thread's destructors have passed the one that ends this record.
     pub(super) overdue: Untracked,
@@ -67,7 +66,7 @@ impl Record {
             gate: Gate::new(),
             id: RecordId(NonZeroU32::MIN.saturating_add(index)),
             levels: Untracked::new(0),
-            unreviewed: Untracked::new(0),
+            unbiased_enters: Untracked::new(0),
             revocations: Untracked::new(0),
             overdue: Untracked::new(0),
             random: Untracked::new(u64::from(index) << 34),
@@ -103,8 +102,12 @@ impl Record {
     }
 
     /// For the record's own thread: whether it holds no lock that still exists.
-    pub(super) fn is_idle(&self) -> bool {
-        self.tenure.lock().lost == self.levels.get()
+    pub(crate) fn is_idle(&self) -> bool {
+        self.tenure.lock().lost == self.all_levels()
+    }
+
+    fn all_levels(&self) -> u64 {
+        self.levels.get().wrapping_add_signed(self.gate.levels())
     }
 
     /// For the record's own thread, which must not use it again.
@@ -120,10 +123,10 @@ impl Record {
     fn update_tenure(&self, update: impl FnOnce(&mut Tenure)) {
         let mut tenure = self.tenure.lock();
         update(&mut tenure);
-        if tenure.retired && tenure.lost == self.levels.get() {
+        if tenure.retired && tenure.lost == self.all_levels() {
             let ended = std::mem::take(&mut *tenure);
-            self.levels.set(0);
-            self.unreviewed.set(0);
+            self.levels.add_alone(-ended.lost.cast_signed());
+            self.unbiased_enters.set(0);
             self.overdue.set(0);
             drop((tenure, ended));
             REGISTRY.records.release(self.id.0.get() - 1);
@@ -131,7 +134,6 @@ impl Record {
     }
 
     /// For the record's own thread: the next of its pseudo-random numbers (SplitMix64).
-    #[inline]
     pub(crate) fn random(&self) -> u64 {
         let state = self.random.get().wrapping_add(0x9E37_79B9_7F4A_7C15);
         self.random.set(state);

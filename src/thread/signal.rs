@@ -43,7 +43,8 @@ impl Signal {
             self.wake.notify_one();
         }
         if let Some(waker) = waker {
-            waker.wake();
+            // The caller may have others to wake, or a ticket to hand over.
+            sys::without_unwinding(|| waker.wake());
         }
     }
 
@@ -109,7 +110,7 @@ impl Signal {
     pub(crate) fn forget_waker(&self) {
         if !sys::abandoned() {
             let waker = self.sleeper.lock().waker.take();
-            drop(waker);
+            sys::without_unwinding(|| drop(waker));
         }
     }
 

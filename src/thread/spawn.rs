@@ -68,7 +68,7 @@ impl Builder {
         let thread = Thread::new(self.name, State::Runnable);
         let child = thread.clone();
         let os = builder.spawn(move || {
-            current::adopt(child);
+            current::adopt(&child);
             body()
         })?;
         Ok(JoinHandle { thread, os })

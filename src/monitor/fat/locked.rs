@@ -8,7 +8,7 @@
 //!    left, in which case the exit deflates.
 //! 3. The monitor is `Reserved` only for a successor that asked for a hand-off.
 
-use super::queues::{Key, List, Queues};
+use super::queues::{Key, List, Node, Queues};
 use super::state::{Holder, State};
 use super::{MONITORS, Slot};
 use crate::monitor::cell::WordCell;
@@ -29,6 +29,9 @@ pub(super) struct Inner {
     head_awake: bool,
     /// The head wants the next exit to keep the monitor for it.
     hand_off: bool,
+    /// When the wait set last stopped being empty, and when the last notify was, on the queues' clock.
+    waited_since: u64,
+    last_notify: u64,
     /// The header has died, so the last ticket frees the slot.
     orphaned: bool,
 }
@@ -148,7 +151,7 @@ impl Locked {
         self.settle();
     }
 
-    pub(super) fn exit(&mut self, header: &WordCell) {
+    pub(in crate::monitor) fn exit(&mut self, header: &WordCell) {
         if self.inner.nested > 0 {
             self.inner.nested -= 1;
             self.settle();
@@ -162,25 +165,26 @@ impl Locked {
 
     /// Joins the wait set and releases the monitor. Returns the depth to restore.
     pub(in crate::monitor) fn wait(&mut self, thread: Thread, id: RecordId) -> (Key, u64) {
+        if self.inner.queues.first(List::Wait).is_none() {
+            self.inner.waited_since = self.inner.queues.now();
+        }
         let waiter = (self.inner.queues.push(List::Wait, thread, id), self.inner.nested + 1);
         self.release();
         waiter
     }
 
     pub(in crate::monitor) fn notify(&mut self, whom: Notify) {
-        let now = self.inner.queues.now();
-        while self.notify_waiter_from_before(now) && whom == Notify::All {}
+        self.inner.last_notify = self.inner.queues.now();
+        while self.notify_oldest() && whom == Notify::All {}
         self.settle();
     }
 
-    /// Notifies the oldest waiter, if it was already waiting at `time`.
-    fn notify_waiter_from_before(&mut self, time: u64) -> bool {
-        let queues = &mut self.inner.queues;
-        let Some(key) = queues.first(List::Wait).filter(|&key| queues.get(key).joined < time)
-        else {
-            return false;
-        };
-        queues.get_mut(key).notified = Some(time);
+    /// Notifies the oldest waiter, if it was already waiting at the last notify.
+    fn notify_oldest(&mut self) -> bool {
+        let Inner { queues, last_notify, .. } = &mut *self.inner;
+        let oldest = queues.first(List::Wait).filter(|&key| queues.get(key).joined < *last_notify);
+        let Some(key) = oldest else { return false };
+        queues.get_mut(key).notified = true;
         self.end_wait(key);
         true
     }
@@ -227,7 +231,7 @@ impl Locked {
         if !available || !self.slot.state.take(seen, Holder::Owner(self.inner.queues.get(key).id)) {
             return None;
         }
-        let served = Served { notified: self.remove(key).is_some(), held: !self.inner.orphaned };
+        let served = Served { notified: self.remove(key).notified, held: !self.inner.orphaned };
         if served.held {
             self.inner.nested = depth - 1;
         } else {
@@ -245,8 +249,11 @@ impl Locked {
     /// Takes a ticket out unserved, and passes on whatever it was given.
     pub(in crate::monitor) fn leave(&mut self, key: Key) {
         let reserved = self.is_head(key) && self.holder() == Holder::Reserved;
-        if let Some(time) = self.remove(key) {
-            self.notify_waiter_from_before(time);
+        // Had it left earlier, its notification and each later one would have gone one waiter
+        // further down the line, for as long as the line was never empty.
+        let left = self.remove(key);
+        if left.notified && left.joined >= self.inner.waited_since {
+            self.notify_oldest();
         }
         if reserved {
             self.publish(Holder::Free);
@@ -254,12 +261,11 @@ impl Locked {
         self.settle();
     }
 
-    /// Returns when the ticket was notified, if it was.
-    fn remove(&mut self, key: Key) -> Option<u64> {
+    fn remove(&mut self, key: Key) -> Node {
         if self.is_head(key) {
             self.rest(false);
         }
-        self.inner.queues.remove(key).notified
+        self.inner.queues.remove(key)
     }
 
     // The rules.

@@ -108,8 +108,26 @@ pub(super) fn inflate(
     }
 }
 
+/// Takes the monitor if it is free, ahead of any queue. It may fail for no reason.
+#[inline(always)]
+pub(super) fn barge(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
+    MONITORS.slots.peek(index.0).is_some_and(|Slot { state, .. }| {
+        let seen = state.load();
+        seen.holder == Holder::Free && header.names(index) && state.take(seen, Holder::Owner(me))
+    })
+}
+
+/// Releases the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
+#[inline(always)]
+pub(super) fn let_go(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
+    MONITORS.slots.peek(index.0).is_some_and(|Slot { state, .. }| {
+        let seen = state.load();
+        let plain = seen.holder == Holder::Owner(me) && !seen.slow_exit;
+        plain && header.names(index) && state.let_go(seen)
+    })
+}
+
 /// Takes the monitor if it is free or `me` owns it, ahead of any queue. `None` to start again.
-#[inline(never)]
 pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Option<bool> {
     let state = &Slot::at(index).state;
     let seen = state.load();
@@ -130,22 +148,6 @@ pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Op
             }
         }
     }
-}
-
-#[inline(never)]
-pub(super) fn exit(header: &WordCell, index: SlotIndex, me: RecordId) -> Result<Wakeup, NotOwner> {
-    let state = &Slot::at(index).state;
-    let seen = state.load();
-    if seen.holder == Holder::Owner(me)
-        && !seen.slow_exit
-        && header.names(index)
-        && state.let_go(seen)
-    {
-        return Ok(Wakeup::default());
-    }
-    let mut monitor = lock_as_owner(header, index, me)?;
-    monitor.exit(header);
-    Ok(monitor.unlock())
 }
 
 /// The header that names `index` has died.

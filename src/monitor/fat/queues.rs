@@ -23,8 +23,7 @@ pub(super) struct Node {
     pub(super) list: List,
     /// When it joined, on a clock that each push advances.
     pub(super) joined: u64,
-    /// When it was notified, on the same clock.
-    pub(super) notified: Option<u64>,
+    pub(super) notified: bool,
     before: Option<Key>,
     after: Option<Key>,
 }
@@ -80,7 +79,7 @@ impl Queues {
             id,
             list,
             joined: self.clock,
-            notified: None,
+            notified: false,
             before: None,
             after: None,
         });

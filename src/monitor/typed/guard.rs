@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::{Monitor, WaitSafe};
 use crate::monitor::cell::WordCell;
 use crate::monitor::fat::Notify;
+use crate::monitor::word::Word;
 use crate::monitor::{WaitError, WaitOutcome};
 use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
@@ -154,15 +155,23 @@ impl<T: ?Sized> Deref for MonitorGuard<'_, T> {
 impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if !sys::abandoned() && !self.cell().exit_fast(self.record) {
-            unlock_slow(self.cell(), self.record);
+        if !sys::abandoned() && !self.cell().exit_gated(self.record) {
+            unlock_ungated(self.cell(), self.record);
         }
     }
 }
 
 #[inline(never)]
-fn unlock_slow(cell: &WordCell, record: &Record) {
-    drop(cell.give_up(record).expect(HELD));
+fn unlock_ungated(cell: &WordCell, record: &Record) {
+    match cell.give_up_at_once(record) {
+        Ok(()) => current::release(record),
+        Err(seen) => unlock_slow(cell, seen, record),
+    }
+}
+
+#[cold]
+fn unlock_slow(cell: &WordCell, seen: Word, record: &Record) {
+    cell.exit_slow(seen, record).expect(HELD);
     current::release(record);
 }
 

@@ -11,7 +11,6 @@ pub use wait_safe::{Synced, WaitSafe};
 use super::{Header, LockState, MonitorId};
 use crate::sys::const_fn;
 use crate::thread::current;
-use crate::thread::record::Record;
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
 ///
@@ -70,20 +69,19 @@ impl<T: ?Sized> Monitor<T> {
     /// Takes the lock, blocking until it is free. It ignores interrupts, and leaves the flag as it is.
     #[inline]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
-        let record = match current::peek() {
-            Some(record) if self.header.cell.enter_fast(record) => record,
-            _ => lock_slow(&self.header),
-        };
+        let record = current::acquire();
+        self.header.cell.enter(record);
         MonitorGuard::new(self, record)
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
-        let record = match current::peek() {
-            Some(record) if self.header.cell.enter_fast(record) => record,
-            _ => try_lock_slow(&self.header)?,
-        };
+        let record = current::acquire();
+        if !self.header.cell.try_enter(record) {
+            current::release(record);
+            return None;
+        }
         Some(MonitorGuard::new(self, record))
     }
 
@@ -110,21 +108,6 @@ impl<T: ?Sized> Monitor<T> {
     pub fn monitor_id(&self) -> Option<MonitorId> {
         self.header.monitor_id()
     }
-}
-
-#[inline]
-fn lock_slow(header: &Header) -> &'static Record {
-    let record = current::acquire();
-    header.cell.enter_slow(record);
-    record
-}
-
-#[inline(never)]
-fn try_lock_slow(header: &Header) -> Option<&'static Record> {
-    let record = current::acquire();
-    let entered = header.cell.try_enter_slow(record);
-    current::release(record);
-    entered.then_some(record)
 }
 
 impl<T: Default> Default for Monitor<T> {

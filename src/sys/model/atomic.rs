@@ -2,7 +2,7 @@
 
 use super::checker::Word;
 use super::controls;
-use crate::sys::{Exclusive, Ordering};
+use crate::sys::{Exclusive, Ordering, SoleWriter};
 
 macro_rules! atomic {
     ($name:ident, $type:ty, $narrow:expr) => {
@@ -85,5 +85,11 @@ impl AtomicU64 {
     #[allow(dead_code, reason = "mirrors std")]
     pub(crate) fn fetch_add(&self, amount: u64, order: Ordering) -> u64 {
         self.modify(order, |old| old.wrapping_add(amount))
+    }
+}
+
+impl SoleWriter for AtomicU64 {
+    fn last_stored(&self) -> u64 {
+        self.0.latest()
     }
 }

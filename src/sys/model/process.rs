@@ -1,6 +1,6 @@
 //! Statics and thread-locals that last for one execution.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -69,35 +69,39 @@ macro_rules! local_cell {
 }
 pub(crate) use local_cell;
 
-/// Runs a function when its thread ends.
-pub(crate) struct EndHook {
+/// Hands a value to a function when its thread ends.
+pub(crate) struct EndHook<T> {
     thread: usize,
-    run: fn(),
+    pub(crate) value: OnceCell<T>,
+    run: fn(T),
 }
 
-impl EndHook {
-    pub(crate) fn new(run: fn()) -> Self {
-        Self { thread: checker::thread_index(), run }
+impl<T> EndHook<T> {
+    pub(crate) fn new(run: fn(T)) -> Self {
+        Self { thread: checker::thread_index(), value: OnceCell::new(), run }
     }
 }
 
-impl Drop for EndHook {
+impl<T> Drop for EndHook<T> {
     fn drop(&mut self) {
-        if !super::abandoned() {
+        if let Some(value) = self.value.take().filter(|_| !super::abandoned()) {
             checker::recall_thread_index(self.thread);
-            (self.run)();
+            (self.run)(value);
         }
     }
 }
 
-/// Declares a function that arranges for `$hook` to run when the calling thread ends.
-/// The function returns false if it is too late for that.
+/// Declares a function that gives the calling thread one value, made on first use, which goes to
+/// `$hook` when the thread ends. The function returns `None` if it is too late for that.
 macro_rules! thread_end_hook {
-    (fn $name:ident => $hook:path) => {
-        fn $name() -> bool {
+    (fn $name:ident($type:ty) => $hook:path) => {
+        fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
             use $crate::sys::model::{EndHook, checker};
-            checker::local!(static HOOK: EndHook = EndHook::new($hook));
-            checker::runs_new_destructors() && HOOK.try_with(|_| ()).is_ok()
+            checker::local!(static HOOK: EndHook<$type> = EndHook::new($hook));
+            if !checker::runs_new_destructors() {
+                return None;
+            }
+            HOOK.try_with(|hook| *hook.value.get_or_init(make)).ok()
         }
     };
 }

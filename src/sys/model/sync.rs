@@ -70,9 +70,14 @@ impl<T> Once<T> {
         self.0.get_or_init(|| (value, None));
     }
 
-    pub(crate) fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
-        let (value, birth) = self.0.get_or_init(|| (build(), Some(Birth::announce())));
+    pub(crate) fn get(&self) -> Option<&T> {
+        let (value, birth) = self.0.get()?;
         birth.iter().for_each(Birth::observe);
-        value
+        Some(value)
+    }
+
+    pub(crate) fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(|| (build(), Some(Birth::announce())));
+        self.get().expect("it has a value now")
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Deref;
 pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle};
 
 use super::AtomicU64;
-use crate::sys::{Exclusive, Tuning};
+use crate::sys::{Exclusive, Ordering, SoleWriter, Tuning};
 
 /// A process-wide value. Declare one with [`global!`].
 pub(crate) struct Global<T>(pub(crate) T);
@@ -42,19 +42,22 @@ macro_rules! local_cell {
 }
 pub(crate) use local_cell;
 
-/// Declares a function that arranges for `$hook` to run when the calling thread ends.
-/// The function returns false if it is too late for that.
+/// Declares a function that gives the calling thread one value, made on first use, which goes to
+/// `$hook` when the thread ends. The function returns `None` if it is too late for that.
+///
+/// The value lies beside the destructor because on some systems a [`local_cell!`] is destroyed
+/// first, and then starts afresh.
 macro_rules! thread_end_hook {
-    (fn $name:ident => $hook:path) => {
-        fn $name() -> bool {
-            struct Hook;
+    (fn $name:ident($type:ty) => $hook:path) => {
+        fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
+            struct Hook(std::cell::OnceCell<$type>);
             impl Drop for Hook {
                 fn drop(&mut self) {
-                    $hook();
+                    self.0.take().into_iter().for_each($hook);
                 }
             }
-            std::thread_local!(static HOOK: Hook = const { Hook });
-            HOOK.try_with(|_| ()).is_ok()
+            std::thread_local!(static HOOK: Hook = const { Hook(std::cell::OnceCell::new()) });
+            HOOK.try_with(|hook| *hook.0.get_or_init(make)).ok()
         }
     };
 }
@@ -79,7 +82,7 @@ pub(crate) const fn abandoned() -> bool {
 /// How many ways to split a structure so that threads seldom meet in it. A power of two.
 pub(crate) fn stripes() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    (4 * cores).next_power_of_two()
+    (32 * cores).next_power_of_two()
 }
 
 /// Runs `body`, and aborts the process if it panics.
@@ -109,5 +112,13 @@ impl Exclusive<u64> for AtomicU64 {
     #[inline]
     fn write(&mut self, value: u64) {
         *self.get_mut() = value;
+    }
+}
+
+impl SoleWriter for AtomicU64 {
+    #[inline(always)]
+    fn last_stored(&self) -> u64 {
+        // Relaxed: the last store happens-before this.
+        self.load(Ordering::Relaxed)
     }
 }
