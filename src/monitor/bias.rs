@@ -1,6 +1,6 @@
 //! When a word becomes biased, and when a thread opens its gate. Any choice here is correct.
 
-use super::word::{Light, Lock, MAX_STREAK, ThinId, Word};
+use super::word::{Light, Lock, ThinId, Word};
 use crate::sys::tuning;
 use crate::thread::gate::CLOSED;
 use crate::thread::record::Record;
@@ -33,21 +33,19 @@ pub(super) fn review(me: &Record) {
 /// found it held.
 #[inline(always)]
 pub(super) fn taken(seen: Word, light: Light, id: ThinId, me: &Record, contended: bool) -> Word {
-    let held = Light { owner: id, depth: 1, ..Light::FRESH };
-    let lock = if light.owner != id || contended {
-        Light { shared: light.shared || light.biased || contended, ..held }
-    } else if light.biased || (light.shared && !is_lucky(me)) {
+    if light.owner() != id || contended {
+        let shared = light.is_shared() || light.is_biased() || contended;
+        return seen.with_lock(Lock::Light(Light::held_by(id, shared)));
+    }
+    if light.is_biased() || (light.is_shared() && !is_lucky(me)) {
         return seen.deeper();
+    }
+    let needed = if light.is_shared() { tuning().shared_bias_streak } else { tuning().bias_streak };
+    if light.streak() + 1 >= needed && me.gate.key() != CLOSED {
+        seen.with_lock(Lock::Light(Light::biased_to(id))).deeper()
     } else {
-        let needed = if light.shared { tuning().shared_bias_streak } else { tuning().bias_streak };
-        let streak = MAX_STREAK.min(light.streak + 1);
-        if streak >= needed && me.gate.key() != CLOSED {
-            Light { biased: true, ..held }
-        } else {
-            Light { streak, shared: light.shared, ..held }
-        }
-    };
-    seen.with_lock(Lock::Light(lock))
+        seen.with_longer_streak().deeper()
+    }
 }
 
 /// Whether this return to a shared word counts.

@@ -79,7 +79,7 @@ impl WordCell {
 
     #[inline(never)]
     fn replace_as_visitor(&self, seen: Word, new: Word, order: Ordering, me: &Record) -> bool {
-        let is_biased = |word: Word| matches!(word.lock(), Lock::Light(Light { biased: true, .. }));
+        let is_biased = |word: Word| matches!(word.lock(), Lock::Light(light) if light.is_biased());
         let Lock::Light(light) = seen.lock() else {
             unreachable!("only a light lock has a gatekeeper")
         };

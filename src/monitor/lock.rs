@@ -46,7 +46,7 @@ impl WordCell {
         let seen = self.load();
         let taken = match (seen.lock(), bias::thin_id(me)) {
             _ if bias::is_review_due(me) => return Err(seen),
-            (Lock::Light(light @ Light { depth: 0, biased: false, .. }), Some(id)) => {
+            (Lock::Light(light), Some(id)) if light.depth() == 0 && !light.is_biased() => {
                 // Acquire: pairs with the release in the last exit or deflation.
                 self.replace_ungated(seen, bias::taken(seen, light, id, me, false), Acquire)
             }
@@ -110,10 +110,10 @@ impl WordCell {
             return Some(false);
         }
         let next = match bias::thin_id(me) {
-            Some(id) if light.depth == 0 => bias::taken(seen, light, id, me, contended),
-            Some(_) if light.depth < MAX_DEPTH => seen.deeper(),
+            Some(id) if light.depth() == 0 => bias::taken(seen, light, id, me, contended),
+            Some(_) if light.depth() < MAX_DEPTH => seen.deeper(),
             // The id or the depth does not fit in the word.
-            _ => return fat::inflate(self, seen, me.id, light.depth + 1, me).map(|_| true),
+            _ => return fat::inflate(self, seen, me.id, light.depth() + 1, me).map(|_| true),
         };
         // Acquire: pairs with the release in the last exit or deflation.
         self.replace(seen, next, Acquire, me).then_some(true)
@@ -144,7 +144,7 @@ impl WordCell {
     /// Locks the fat monitor of a word that is fat or held. `None` if it is neither, or has changed.
     fn lock_fat(&self, seen: Word, me: &Record) -> Option<Locked> {
         match seen.lock() {
-            Lock::Light(light) => fat::inflate(self, seen, light.holder()?, light.depth, me),
+            Lock::Light(light) => fat::inflate(self, seen, light.holder()?, light.depth(), me),
             Lock::Fat(index) => fat::lock(self, index),
             Lock::Forwarded(_) => used_after_move(),
         }
@@ -267,7 +267,8 @@ impl WordCell {
     #[inline]
     pub(super) fn reclaim(&mut self) {
         match self.read().lock() {
-            Lock::Light(Light { depth: 0, .. }) | Lock::Forwarded(_) => {}
+            Lock::Light(light) if light.depth() == 0 => {}
+            Lock::Forwarded(_) => {}
             lock => reclaim_lock(lock),
         }
     }
@@ -280,9 +281,9 @@ impl WordCell {
 impl LockState {
     pub(super) fn of(lock: Lock) -> Self {
         match lock {
-            Lock::Light(Light { biased: true, .. }) => Self::Biased,
-            Lock::Light(Light { depth: 0, .. }) | Lock::Forwarded(_) => Self::Unlocked,
-            Lock::Light(_) => Self::Thin,
+            Lock::Light(light) if light.is_biased() => Self::Biased,
+            Lock::Light(light) if light.depth() > 0 => Self::Thin,
+            Lock::Light(_) | Lock::Forwarded(_) => Self::Unlocked,
             Lock::Fat(_) => Self::Fat,
         }
     }
@@ -293,7 +294,7 @@ fn reclaim_lock(lock: Lock) {
     match lock {
         _ if sys::abandoned() => {}
         Lock::Light(light) => {
-            light.holder().into_iter().for_each(|id| id.record().lose(light.depth.into()))
+            light.holder().into_iter().for_each(|id| id.record().lose(light.depth().into()))
         }
         Lock::Fat(index) => fat::orphan(index),
         Lock::Forwarded(_) => {}

@@ -261,8 +261,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 /// The word of a new entry. It is marked shared, so it has no gatekeeper.
 #[inline]
 fn held_once_by(me: &Record) -> Option<Word> {
-    let light = Light { owner: bias::thin_id(me)?, depth: 1, ..Light::DEFLATED };
-    Some(Word::FRESH.with_lock(Lock::Light(light)))
+    Some(Word::FRESH.with_lock(Lock::Light(Light::held_by(bias::thin_id(me)?, true))))
 }
 
 impl<K> Default for MonitorTable<K> {

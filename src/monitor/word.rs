@@ -57,13 +57,14 @@ pub mod layout {
 use layout::*;
 
 const OWNER_SHIFT: u32 = 4;
-const SHARED_SHIFT: u32 = 20;
+const SHARED: u32 = 1 << 20;
 const STREAK_SHIFT: u32 = 21;
+const BIASED: u32 = (TAG_BIASED as u32) << TAG_SHIFT;
 const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
 
 /// The deepest that a light lock goes.
 pub(super) const MAX_DEPTH: u8 = 15;
-pub(super) const MAX_STREAK: u8 = 15;
+const MAX_STREAK: u8 = 15;
 /// How many fat monitors headers can tell apart.
 pub(super) const MAX_SLOTS: u32 = 1 << TAG_SHIFT;
 
@@ -79,8 +80,6 @@ pub(super) struct SlotIndex(pub(super) u32);
 pub(super) struct ThinId(u16);
 
 impl ThinId {
-    pub(super) const NOBODY: Self = Self(0);
-
     #[inline]
     pub(super) fn of(id: RecordId, max: u32) -> Option<Self> {
         (id.0.get() <= max.min(u16::MAX.into())).then_some(Self(id.0.get() as u16))
@@ -93,37 +92,67 @@ impl ThinId {
 
     /// The key that this thread opens its gate with: the lock bits of a free word biased to it.
     pub(super) fn gate_key(self) -> u32 {
-        Lock::Light(Light { owner: self, biased: true, ..Light::FRESH }).bits() as u32
+        Light::biased_to(self).0
     }
 }
 
-/// A lock that lies wholly in the header.
+/// A lock that lies wholly in the header. It stays packed: a struct of its fields made a thin enter
+/// three times as long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Light {
-    /// Who holds it or, at depth zero, held it last.
-    pub(super) owner: ThinId,
-    pub(super) depth: u8,
-    /// How often `owner` has come back to it. Zero when biased.
-    pub(super) streak: u8,
-    /// Threads have met here, so the owner exits by compare-and-swap. Never set when biased.
-    pub(super) shared: bool,
-    pub(super) biased: bool,
-}
+pub(super) struct Light(u32);
 
 impl Light {
-    pub(super) const FRESH: Self =
-        Self { owner: ThinId::NOBODY, depth: 0, streak: 0, shared: false, biased: false };
-    pub(super) const DEFLATED: Self = Self { shared: true, ..Self::FRESH };
+    pub(super) const DEFLATED: Self = Self(SHARED);
 
-    #[inline]
+    /// A thin lock that `owner` holds once.
+    #[inline(always)]
+    pub(super) fn held_by(owner: ThinId, shared: bool) -> Self {
+        Self(u32::from(owner.0) << OWNER_SHIFT | if shared { SHARED } else { 0 } | 1)
+    }
+
+    /// A free lock.
+    #[inline(always)]
+    pub(super) fn biased_to(owner: ThinId) -> Self {
+        Self(u32::from(owner.0) << OWNER_SHIFT | BIASED)
+    }
+
+    /// Who holds it or, at depth zero, held it last.
+    #[inline(always)]
+    pub(super) fn owner(self) -> ThinId {
+        ThinId((self.0 >> OWNER_SHIFT) as u16)
+    }
+
+    #[inline(always)]
+    pub(super) fn depth(self) -> u8 {
+        self.0 as u8 & MAX_DEPTH
+    }
+
+    /// How often the owner has come back to it. Zero when biased.
+    #[inline(always)]
+    pub(super) fn streak(self) -> u8 {
+        (self.0 >> STREAK_SHIFT) as u8 & MAX_STREAK
+    }
+
+    /// Threads have met here, so the owner exits by compare-and-swap. Never so when biased.
+    #[inline(always)]
+    pub(super) fn is_shared(self) -> bool {
+        self.0 & SHARED != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_biased(self) -> bool {
+        self.0 & BIASED != 0
+    }
+
+    #[inline(always)]
     pub(super) fn holder(self) -> Option<RecordId> {
-        self.owner.id().filter(|_| self.depth > 0)
+        self.owner().id().filter(|_| self.depth() > 0)
     }
 
     /// The thread that may write this word with a plain store. All others must visit its gate.
     #[inline]
     pub(super) fn gatekeeper(self) -> Option<RecordId> {
-        self.owner.id().filter(|_| self.biased || (self.depth > 0 && !self.shared))
+        self.owner().id().filter(|_| self.is_biased() || (self.depth() > 0 && !self.is_shared()))
     }
 }
 
@@ -139,13 +168,7 @@ impl Lock {
     #[inline]
     const fn bits(self) -> u64 {
         match self {
-            Self::Light(Light { owner, depth, streak, shared, biased }) => {
-                depth as u64
-                    | (owner.0 as u64) << OWNER_SHIFT
-                    | (shared as u64) << SHARED_SHIFT
-                    | (streak as u64) << STREAK_SHIFT
-                    | (biased as u64) << TAG_SHIFT
-            }
+            Self::Light(light) => light.0 as u64,
             Self::Fat(index) => TAG_FAT << TAG_SHIFT | index.0 as u64,
             Self::Forwarded(address) => {
                 address & !LOCK_MASK | TAG_FORWARDED << TAG_SHIFT | address >> 2 & BELOW_TAG
@@ -179,18 +202,14 @@ pub(super) struct Word(pub(super) u64);
 impl Word {
     pub(super) const FRESH: Self = Self(0);
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn lock(self) -> Lock {
-        match self.0 >> TAG_SHIFT & TAG_MAX {
-            TAG_FAT => Lock::Fat(SlotIndex((self.0 & BELOW_TAG) as u32)),
-            TAG_FORWARDED => Lock::Forwarded(self.0 & !LOCK_MASK | (self.0 & BELOW_TAG) << 2),
-            tag => Lock::Light(Light {
-                owner: ThinId((self.0 >> OWNER_SHIFT) as u16),
-                depth: self.0 as u8 & MAX_DEPTH,
-                streak: (self.0 >> STREAK_SHIFT) as u8 & MAX_STREAK,
-                shared: self.0 >> SHARED_SHIFT & 1 != 0,
-                biased: tag == TAG_BIASED,
-            }),
+        if self.0 & TAG_FAT << TAG_SHIFT == 0 {
+            Lock::Light(Light((self.0 & LOCK_MASK) as u32))
+        } else if self.0 >> TAG_SHIFT & TAG_MAX == TAG_FAT {
+            Lock::Fat(SlotIndex((self.0 & BELOW_TAG) as u32))
+        } else {
+            Lock::Forwarded(self.0 & !LOCK_MASK | (self.0 & BELOW_TAG) << 2)
         }
     }
 
@@ -222,6 +241,16 @@ impl Word {
     #[inline(always)]
     pub(super) fn shallower(self) -> Self {
         Self(self.0 - 1)
+    }
+
+    /// For a thin lock: counts one more return by its owner, up to 15.
+    #[inline(always)]
+    pub(super) fn with_longer_streak(self) -> Self {
+        if Light(self.0 as u32).streak() < MAX_STREAK {
+            Self(self.0 + (1 << STREAK_SHIFT))
+        } else {
+            self
+        }
     }
 
     /// One level deeper, if the word is biased to the thread with this gate key and has room.

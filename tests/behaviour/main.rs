@@ -4,6 +4,7 @@
 
 mod access_modes;
 mod auto_traits;
+mod adders;
 mod by_hand;
 mod enter_tickets;
 mod entering;

@@ -2,6 +2,7 @@
 
 #![cfg(any(loom, shuttle))]
 
+mod adders;
 #[cfg(loom)]
 mod checker;
 mod litmus;
