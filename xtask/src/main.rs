@@ -3,6 +3,7 @@
 mod checker;
 mod lint;
 mod mutate;
+mod oracle;
 mod soak;
 mod test;
 mod tsan;
@@ -24,6 +25,8 @@ enum Task {
     Lint,
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
     Mutate(mutate::Options),
+    /// Play seeded thread scripts on jmm and on a JVM, and compare them. Needs a JDK.
+    Oracle(oracle::Options),
     /// Lock, wait, interrupt and start threads at length, and check that nothing is lost or leaks.
     Soak(soak::Options),
     /// Run the stress and behaviour tests under ThreadSanitizer. Needs the `rust-src` component.
@@ -38,6 +41,7 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(&sh, &options),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
+        Task::Oracle(options) => oracle::run(&sh, &options),
         Task::Soak(options) => soak::run(&sh, &options),
         Task::Tsan => tsan::run(&sh),
     }

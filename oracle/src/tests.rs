@@ -1,0 +1,101 @@
+//! What can be checked without a JVM.
+
+use std::collections::HashSet;
+use std::mem::discriminant;
+
+use anyhow::Result;
+
+use crate::native::{Api, Native, Raw, Typed};
+use crate::play::{Driver, Fault, play};
+use crate::rules::World;
+use crate::script::Action::{self, *};
+use crate::script::{Index, Script, Step, Timeout};
+
+const WAIT: Action = Wait(0, Timeout::None);
+
+fn script(steps: &[(Index, Action)]) -> Script {
+    let step = |(&(thread, action), number)| Step { number, thread, action };
+    Script { threads: 3, monitors: 1, steps: steps.iter().zip(1..).map(step).collect() }
+}
+
+/// Every view that the rules allow after `steps`.
+fn endings(steps: &[(Index, Action)]) -> Vec<String> {
+    let worlds = script(steps).steps.into_iter().fold(vec![World::new(3, 1)], |worlds, step| {
+        worlds.iter().flat_map(|world| world.after(step)).collect()
+    });
+    worlds.iter().map(World::view).collect()
+}
+
+#[test]
+fn a_notify_may_pick_either_waiter() {
+    let steps = [(0, Enter(0)), (0, WAIT), (1, Enter(0)), (1, WAIT), (2, Enter(0)), (2, Notify(0))];
+    let allowed = ["2:BLOCKED 4:WAITING 6:RUNNABLE:ok:1", "2:WAITING 4:BLOCKED 6:RUNNABLE:ok:1"];
+    assert_eq!(endings(&steps), allowed);
+}
+
+#[test]
+fn either_blocked_thread_may_enter() {
+    let steps = [(0, Enter(0)), (1, Enter(0)), (2, Enter(0)), (0, Exit(0))];
+    let allowed =
+        ["4:RUNNABLE:ok:0 2:RUNNABLE:ok:1 3:BLOCKED", "4:RUNNABLE:ok:0 2:BLOCKED 3:RUNNABLE:ok:1"];
+    assert_eq!(endings(&steps), allowed);
+}
+
+#[test]
+fn a_seed_gives_one_script_and_the_seeds_give_every_action() {
+    assert_eq!(Script::generate(7), Script::generate(7));
+    let steps = (0..50).flat_map(|seed| Script::generate(seed).steps);
+    let actions: HashSet<_> = steps.map(|step| discriminant(&step.action)).collect();
+    assert_eq!(actions.len(), 13);
+}
+
+fn follows_the_rules<A: Api>() {
+    for seed in 0..20 {
+        let trace = play(&mut Native::<A>::new(), &Script::generate(seed)).unwrap();
+        assert!(trace.fault.is_none(), "script {seed}:\n{trace}");
+    }
+}
+
+#[test]
+fn headers_and_contexts_follow_the_rules() {
+    follows_the_rules::<Raw>();
+}
+
+#[test]
+fn typed_monitors_and_threads_follow_the_rules() {
+    follows_the_rules::<Typed>();
+}
+
+/// jmm with a fault: its notify does nothing.
+struct Deaf(Native<Raw>);
+
+impl Driver for Deaf {
+    fn start(&mut self, script: &Script) -> Result<()> {
+        self.0.start(script)
+    }
+
+    fn take(&mut self, step: Step, allowed: &[String]) -> Result<String> {
+        let Notify(_) = step.action else { return self.0.take(step, allowed) };
+        let looks = std::mem::replace(&mut self.0.looks, 100);
+        let seen = self.0.take(Step { action: Sleep(Timeout::None), ..step }, allowed);
+        self.0.looks = looks;
+        seen
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        self.0.skip()
+    }
+
+    fn finish(&mut self) -> Result<bool> {
+        self.0.finish()
+    }
+}
+
+#[test]
+fn a_lost_notification_is_a_fault_and_is_not_excused_as_spurious() {
+    let script = script(&[(0, Enter(0)), (0, WAIT), (1, Enter(0)), (1, Notify(0)), (1, Exit(0))]);
+    let trace = play(&mut Deaf(Native::new()), &script).unwrap();
+    let allowed = vec!["2:BLOCKED 4:RUNNABLE:ok:1 0:RUNNABLE:ok:0".to_owned()];
+    assert_eq!(trace.fault, Some(Fault::NotAllowed(allowed)));
+    assert!(!trace.may_be_spurious());
+}
