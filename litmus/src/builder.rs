@@ -35,7 +35,7 @@ pub struct Litmus<S> {
 pub(crate) struct Program<S> {
     pub(crate) state: Box<dyn Fn() -> S + Send + Sync>,
     pub(crate) actors: Vec<Observer<S>>,
-    pub(crate) finally: Observer<S>,
+    pub(crate) finally: Option<Observer<S>>,
 }
 
 type Observe<S> = dyn Fn(&S, &mut [i64]) + Send + Sync;
@@ -55,15 +55,14 @@ impl<S> Observer<S> {
 impl<S> Program<S> {
     /// The actors and then the final check.
     pub(crate) fn observers(&self) -> impl Iterator<Item = &Observer<S>> {
-        self.actors.iter().chain([&self.finally])
+        self.actors.iter().chain(&self.finally)
     }
 }
 
 impl<S: Send + Sync + 'static> Litmus<S> {
     /// Starts a test. `state` runs on the first actor's thread, and happens-before every actor.
     pub fn new(name: impl Into<String>, state: impl Fn() -> S + Send + Sync + 'static) -> Self {
-        let program =
-            Program { state: Box::new(state), actors: Vec::new(), finally: Observer::new(|_| ()) };
+        let program = Program { state: Box::new(state), actors: Vec::new(), finally: None };
         Self { name: name.into(), program, outcomes: Vec::new(), preemption_bound: None }
     }
 
@@ -76,7 +75,7 @@ impl<S: Send + Sync + 'static> Litmus<S> {
     /// Sets the final check. Every actor happens-before it.
     #[doc(alias = "arbiter")]
     pub fn finally<V: Values>(mut self, check: impl Fn(&S) -> V + Send + Sync + 'static) -> Self {
-        self.program.finally = Observer::new(check);
+        self.program.finally = Some(Observer::new(check));
         self
     }
 

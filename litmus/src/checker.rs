@@ -32,7 +32,7 @@ impl<S: Send + Sync + 'static> Runnable for Program<S> {
         for other in others {
             values.extend(other.join().expect("the checker reports an actor's panic"));
         }
-        values.extend(observe(&self.finally, &state));
+        values.extend(self.finally.iter().flat_map(|check| observe(check, &state)));
         values
     }
 }

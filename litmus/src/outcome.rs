@@ -77,11 +77,15 @@ impl Tally {
 
     #[inline]
     pub(crate) fn count(&mut self, values: &[i64]) {
-        // Not `==`, which calls `memcmp`: that would be most of a sample's cost.
-        let same = |outcome: &Outcome| outcome.values.iter().zip(values).all(|(a, b)| a == b);
-        match self.rows.iter_mut().find(|(outcome, _)| same(outcome)) {
-            Some((_, count)) => *count += 1,
-            None => self.add_unlisted(values),
+        // No branch depends on the outcome, which the processor could not predict.
+        let mut known = false;
+        for (outcome, count) in &mut self.rows {
+            let same = outcome.values.iter().zip(values).fold(true, |same, (a, b)| same & (a == b));
+            *count += u64::from(same);
+            known |= same;
+        }
+        if !known {
+            self.add_unlisted(values);
         }
     }
 

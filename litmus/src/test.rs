@@ -41,7 +41,7 @@ impl Default for Options {
 pub struct Test {
     pub(crate) name: String,
     pub(crate) actors: usize,
-    /// How many values each actor returns, and then the final check.
+    /// How many values each actor returns, and then any final check.
     pub(crate) widths: Vec<usize>,
     pub(crate) outcomes: Vec<Outcome>,
     pub(crate) preemption_bound: Option<usize>,

@@ -21,7 +21,7 @@ pub(crate) trait Batch: Send + Sync {
     /// Brings the states into the caller's cache.
     fn touch(&self, plan: &Plan);
 
-    /// Runs an actor, or the final check that follows them, on some of the states.
+    /// Runs an actor, or the final check if one follows them, on some of the states.
     /// `values` has room for what it returns in the whole batch.
     fn observe(&self, plan: &Plan, observer: usize, samples: Range<usize>, values: &mut [i64]);
 }
@@ -46,8 +46,8 @@ impl<S: Send + Sync> Batch for States<S> {
     }
 
     fn clear(&mut self, plan: &Plan) {
-        for sample in 0..plan.samples {
-            self.slots[plan.slot(sample)] = None;
+        if std::mem::needs_drop::<S>() {
+            (0..plan.samples).for_each(|sample| self.slots[plan.slot(sample)] = None);
         }
     }
 
@@ -58,7 +58,7 @@ impl<S: Send + Sync> Batch for States<S> {
     }
 
     fn observe(&self, plan: &Plan, observer: usize, samples: Range<usize>, values: &mut [i64]) {
-        let observer = self.program.observers().nth(observer).expect("an actor or the final check");
+        let Some(observer) = self.program.observers().nth(observer) else { return };
         for sample in samples {
             let state = self.slots[plan.slot(sample)].as_ref().expect("the batch was built");
             (observer.run)(state, &mut values[sample * observer.width..][..observer.width]);

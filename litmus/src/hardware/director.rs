@@ -57,7 +57,7 @@ impl<'a> Director<'a> {
 
     fn count(&mut self, batch: &dyn Batch, plan: &Plan) {
         let Race { lanes, widths, tally, .. } = self.race;
-        self.final_values.resize(plan.samples * widths[lanes.len()], 0);
+        self.final_values.resize(plan.samples * widths.get(lanes.len()).unwrap_or(&0), 0);
         self.race.within(DIRECTOR, Part::Finally, || {
             batch.observe(plan, lanes.len(), 0..plan.samples, &mut self.final_values);
         });

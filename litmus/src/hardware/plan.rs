@@ -3,9 +3,9 @@
 use fastrand::Rng;
 
 /// The most states in a batch.
-pub(super) const MAX_SAMPLES: usize = 2048;
+pub(super) const MAX_SAMPLES: usize = 4096;
 /// Meeting costs more than a sample, so a batch that meets often is short.
-const MAX_MEETINGS: usize = 64;
+const MAX_MEETINGS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
@@ -27,7 +27,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// A plan of at most `limit` samples, which is a power of two.
     pub(super) fn draw(random: &mut Rng, limit: usize) -> Self {
-        let stretch = 1 << random.u32(0..=8);
+        let stretch = 1 << random.u32(0..=10);
         let samples = limit.min(stretch * MAX_MEETINGS);
         Self {
             samples,
@@ -35,8 +35,8 @@ impl Plan {
             jitter: 1 << random.u32(0..=8),
             shared_caches: random.bool(),
             offset: random.usize(0..16),
-            spacing: random.usize(1..=4),
-            hop: if random.bool() { 1 } else { random.usize(0..samples) | 1 },
+            spacing: random.usize(1..=3),
+            hop: if random.u8(0..4) == 0 { random.usize(0..samples) | 1 } else { 1 },
         }
     }
 

@@ -25,7 +25,7 @@ pub(super) struct Race {
     pub(super) pace: Pace,
     /// One for each actor.
     pub(super) lanes: Vec<CachePadded<Lane>>,
-    /// How many values each actor returns, and then the final check.
+    /// How many values each actor returns, and then any final check.
     pub(super) widths: Vec<usize>,
     pub(super) tally: Mutex<Tally>,
     /// Empty if the system does not say.
