@@ -12,8 +12,14 @@ global! {
     static CHANNEL: [Word; CHANNELS] = std::array::from_fn(|_| Word::new(0));
 }
 
-pub(crate) fn prepare() -> bool {
+/// Each volatile variable calls this when it is made, which is before threads race on it. If the
+/// first fence built the channels, it would happen-before every other, and hide races.
+pub(super) fn build_channels() {
     CHANNEL.prepare();
+}
+
+pub(crate) fn prepare() -> bool {
+    build_channels();
     controls::settings().heavy_fence
 }
 

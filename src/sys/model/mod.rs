@@ -11,6 +11,7 @@ mod borrowed;
 pub(crate) mod checker;
 mod clock;
 pub(crate) mod controls;
+mod home;
 mod place;
 mod process;
 mod reference;

@@ -11,7 +11,7 @@ use bytemuck::NoUninit;
 
 use super::borrowed::{self, Location};
 use super::checker::Word;
-use super::controls;
+use super::{asymmetric, controls};
 use crate::sys::value::assert_lock_free;
 use crate::sys::{Operator, Ordering};
 
@@ -85,6 +85,7 @@ impl<T: Copy, C: Codec<T>> Atomic<T, C> {
     pub(crate) fn new(first: T) -> Self {
         // Refuses, at compile time, what the real type refuses.
         C::encode(first);
+        asymmetric::build_channels();
         Self { first, word: Word::new(0), origin: 0, marker: PhantomData }
     }
 
@@ -116,6 +117,7 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
     /// # Safety
     /// While the place lives, `address` holds a `T` and may be written.
     pub(crate) unsafe fn at(address: NonNull<T>) -> Self {
+        asymmetric::build_channels();
         // SAFETY: the caller's promise. All of a model's threads run on one OS thread.
         let bits = || C::encode(unsafe { address.read() });
         let location = borrowed::locate(address.addr().get(), size_of::<T>(), bits);

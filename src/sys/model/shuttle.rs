@@ -9,6 +9,7 @@ pub(super) use shuttle::thread::yield_now;
 pub(crate) use shuttle::thread::{Builder as ThreadBuilder, JoinHandle};
 pub(crate) use shuttle::thread_local as local;
 
+use super::home::Home;
 use crate::sys::Ordering::{self, SeqCst};
 
 /// With nothing to order, one channel gives the asymmetric fence its scheduling point.
@@ -70,11 +71,18 @@ impl Birth {
 
 /// Every ordering is passed as `SeqCst`, which is what shuttle does anyway, with a warning.
 #[derive(Debug)]
-pub(super) struct Word(AtomicU64);
+pub(super) struct Word(AtomicU64, Home);
 
 impl Word {
     pub(super) fn new(value: u64) -> Self {
-        Self(AtomicU64::new(value))
+        Self(AtomicU64::new(value), Home::here())
+    }
+
+    fn atomic(&self) -> &AtomicU64 {
+        if let Some(now) = execution() {
+            self.1.check(now);
+        }
+        &self.0
     }
 
     pub(super) fn latest(&self) -> u64 {
@@ -83,15 +91,15 @@ impl Word {
     }
 
     pub(super) fn load(&self, _order: Ordering) -> u64 {
-        self.0.load(SeqCst)
+        self.atomic().load(SeqCst)
     }
 
     pub(super) fn store(&self, value: u64, _order: Ordering) {
-        self.0.store(value, SeqCst);
+        self.atomic().store(value, SeqCst);
     }
 
     pub(super) fn update(&self, _order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
-        self.0.update(SeqCst, SeqCst, new)
+        self.atomic().update(SeqCst, SeqCst, new)
     }
 
     pub(super) fn compare_exchange(
@@ -101,6 +109,6 @@ impl Word {
         _success: Ordering,
         _failure: Ordering,
     ) -> Result<u64, u64> {
-        self.0.compare_exchange(current, new, SeqCst, SeqCst)
+        self.atomic().compare_exchange(current, new, SeqCst, SeqCst)
     }
 }

@@ -52,11 +52,11 @@ impl Condvar {
 }
 
 /// A value built on first use. Building it happens-before each use, and uses are not ordered
-/// among themselves. The builder must not reach a scheduling point.
+/// among themselves. Threads that race may each build one, and the first to finish wins.
 pub(crate) struct Once<T>(OnceCell<(T, Option<Birth>)>);
 
-// SAFETY: a checker runs all of a model's threads on one OS thread, and none is switched out
-// while it builds the value.
+// SAFETY: a checker runs all of a model's threads on one OS thread, and switches none inside a
+// call to the cell.
 unsafe impl<T: Send + Sync> Sync for Once<T> {}
 impl<T> std::panic::RefUnwindSafe for Once<T> {}
 
@@ -77,7 +77,10 @@ impl<T> Once<T> {
     }
 
     pub(crate) fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
-        self.0.get_or_init(|| (build(), Some(Birth::announce())));
+        if self.0.get().is_none() {
+            let built = (build(), Some(Birth::announce()));
+            self.0.get_or_init(|| built);
+        }
         self.get().expect("it has a value now")
     }
 }

@@ -6,6 +6,8 @@ use std::panic::catch_unwind;
 
 use loom::MAX_THREADS;
 
+use crate::sys::model::home::Home;
+
 /// Tells one execution from the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Execution(usize);
@@ -64,6 +66,19 @@ pub(crate) fn execution() -> Option<Execution> {
 /// `MAX_THREADS` up stands in for it until it is recalled.
 pub(crate) fn thread_index() -> usize {
     identity().map_or_else(|| LATE_INDEX.with(Cell::get), |identity| identity.thread)
+}
+
+/// The calling thread's index in a table of `MAX_THREADS`. A thread whose number is lost, in a
+/// thread-local destructor, shares the last.
+pub(super) fn thread_slot() -> usize {
+    thread_index().min(MAX_THREADS - 1)
+}
+
+/// [`thread_slot`], for an access to something that was made in `home`.
+pub(super) fn thread_slot_in(home: Home) -> usize {
+    let Some(identity) = identity() else { return thread_slot() };
+    home.check(Execution(identity.execution));
+    identity.thread
 }
 
 pub(crate) fn recall_thread_index(index: usize) {

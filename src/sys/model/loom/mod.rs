@@ -18,13 +18,8 @@ pub(super) use word::Word;
 
 pub(super) const CHANNELS: usize = MAX_THREADS;
 
-/// The calling thread's index in a table of `MAX_THREADS`. A thread whose number is lost, in a
-/// thread-local destructor, shares the last.
-fn thread_slot() -> usize {
-    thread_index().min(MAX_THREADS - 1)
-}
-
-/// Runs `body` as part of the step before it: loom tries no other thread in between.
+/// Runs `body` as part of the step before it: loom tries no other thread in between. That step
+/// must come just before, or a yield that is still pending would switch threads in here.
 fn same_step<R>(body: impl FnOnce() -> R) -> R {
     loom::stop_exploring();
     let result = body();
@@ -62,14 +57,14 @@ impl Birth {
         Self(std::array::from_fn(|thread| {
             let mutex = sync::Mutex::new(());
             if thread != builder {
-                same_step(|| drop(mutex.lock()));
+                drop(mutex.lock());
             }
             (mutex, Cell::new(thread == builder))
         }))
     }
 
     pub(super) fn observe(&self) {
-        let observe = |mutex: &sync::Mutex<()>| same_step(|| drop(mutex.lock()));
+        let observe = |mutex: &sync::Mutex<()>| drop(mutex.lock());
         match self.0.get(thread_index()) {
             Some((_, observed)) if observed.replace(true) => {}
             Some((mutex, _)) => observe(mutex),

@@ -8,7 +8,7 @@ use std::cell::Cell;
 
 use loom::MAX_THREADS;
 
-use super::thread_slot;
+use super::identity::thread_slot;
 use crate::sys::Ordering::{self, SeqCst};
 
 std::thread_local! {

@@ -13,15 +13,18 @@ use std::cell::Cell;
 use loom::MAX_THREADS;
 use loom::sync::atomic::AtomicU64;
 
+use super::identity::thread_slot_in;
+use super::same_step;
 use super::total_order::Stamp;
-use super::{same_step, thread_slot};
 use crate::sys::Ordering::{self, Acquire, Relaxed, SeqCst};
+use crate::sys::model::home::Home;
 
 /// loom lets a load read any of this many newest writes.
 const HISTORY: usize = 7;
 
 #[derive(Debug)]
 pub(crate) struct Word {
+    home: Home,
     /// Counts writes. The first value is write 0.
     number: AtomicU64,
     newest: Cell<u64>,
@@ -39,6 +42,7 @@ impl std::panic::RefUnwindSafe for Word {}
 impl Word {
     pub(crate) fn new(value: u64) -> Self {
         Self {
+            home: Home::here(),
             number: AtomicU64::new(0),
             newest: Cell::new(0),
             writes: std::array::from_fn(|_| Cell::new((value, Stamp::FIRST))),
@@ -53,7 +57,7 @@ impl Word {
     }
 
     pub(crate) fn load(&self, order: Ordering) -> u64 {
-        let thread = thread_slot();
+        let thread = thread_slot_in(self.home);
         // loom has its own idea of `SeqCst`, which must not get in the way.
         let weaker = if order == SeqCst { Acquire } else { order };
         if order == SeqCst {
@@ -73,14 +77,16 @@ impl Word {
     }
 
     pub(crate) fn store(&self, value: u64, order: Ordering) {
+        let thread = thread_slot_in(self.home);
         let number = self.read_newest(Relaxed) + 1;
         same_step(|| self.number.store(number, order));
-        self.note_write(value, order);
+        self.note_write(thread, value, order);
     }
 
     pub(crate) fn update(&self, order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
+        let thread = thread_slot_in(self.home);
         let old = self.value(self.number.fetch_add(1, order));
-        self.note_write(new(old), order);
+        self.note_write(thread, new(old), order);
         old
     }
 
@@ -91,12 +97,13 @@ impl Word {
         success: Ordering,
         failure: Ordering,
     ) -> Result<u64, u64> {
-        self.begin_step(thread_slot());
+        let thread = thread_slot_in(self.home);
+        self.begin_step(thread);
         if self.latest() != current {
             return Err(self.value(same_step(|| self.read_newest(failure))));
         }
         same_step(|| self.number.fetch_add(1, success));
-        self.note_write(new, success);
+        self.note_write(thread, new, success);
         Ok(current)
     }
 
@@ -126,8 +133,7 @@ impl Word {
         known.find(|&number| self.write(number).get().1.precedes_load(thread, order)).unwrap_or(0)
     }
 
-    fn note_write(&self, value: u64, order: Ordering) {
-        let writer = thread_slot();
+    fn note_write(&self, writer: usize, value: u64, order: Ordering) {
         self.newest.set(self.newest.get() + 1);
         self.write(self.newest.get()).set((value, Stamp::now(writer, order)));
         for (thread, reader) in self.readers.iter().enumerate() {
