@@ -4,9 +4,12 @@
 mod data;
 #[cfg(any(loom, shuttle))]
 mod model;
+#[cfg(any(loom, shuttle))]
+mod race;
 
 #[cfg(any(loom, shuttle))]
 pub use {
     data::Data,
     model::{Model, thread},
+    race::{beside, race},
 };

@@ -3,8 +3,8 @@
 //! These tests share a process, so none may read an exact figure from `jmm::stats()`.
 
 mod access_modes;
-mod auto_traits;
 mod adders;
+mod auto_traits;
 mod by_hand;
 mod enter_tickets;
 mod entering;

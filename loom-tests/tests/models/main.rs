@@ -3,7 +3,11 @@
 #![cfg(any(loom, shuttle))]
 
 mod adders;
+mod barrier;
 #[cfg(loom)]
 mod checker;
+mod final_field;
 mod litmus;
 mod runtime;
+mod users;
+mod volatile;

@@ -1,5 +1,7 @@
 //! Checking the checker: what loom finds through jmm, against what must be found.
 
+mod canaries;
 mod program;
 mod random;
 mod rc11;
+mod shapes;

@@ -1,0 +1,86 @@
+//! Each limit that `docs/model-checking.md` states, and how it shows.
+
+use std::sync::LazyLock;
+
+use jmm::{Monitor, Volatile};
+
+use super::wrong::assert_reported;
+use super::{Arc, spawn};
+
+const STALE: &str = "not made in this execution";
+
+#[test]
+fn a_monitor_that_outlives_its_execution_is_refused() {
+    static MONITOR: LazyLock<Monitor<()>> = LazyLock::new(Monitor::default);
+    assert_reported(STALE, || {
+        let other = super::thread::spawn(|| drop(MONITOR.lock()));
+        drop(MONITOR.lock());
+        other.join().unwrap();
+    });
+}
+
+#[test]
+fn a_volatile_that_outlives_its_execution_is_refused() {
+    static COUNT: LazyLock<Volatile<u8>> = LazyLock::new(Volatile::default);
+    assert_reported(STALE, || {
+        let count = Arc::new(&*COUNT);
+        let other = spawn(&count, |count| count.store(1));
+        count.store(2);
+        other.join().unwrap();
+    });
+}
+
+#[cfg(loom)]
+mod under_loom {
+    use jmm::raw::{Context, Header};
+    use loom_tests::Data;
+
+    use super::super::outcomes;
+    use super::*;
+
+    #[test]
+    fn a_header_in_zeroed_memory_is_refused() {
+        assert_reported(STALE, || {
+            // SAFETY: under loom a header is made of numbers and flags.
+            unsafe { std::mem::zeroed::<Header>() }.enter(&Context::new());
+        });
+    }
+
+    #[test]
+    fn constructors_work_where_the_user_has_stopped_exploring() {
+        let build = || {
+            loom::stop_exploring();
+            let (monitor, volatile) = (Monitor::new(1), Volatile::new(2));
+            loom::explore();
+            *monitor.lock() + volatile.load()
+        };
+        assert_eq!(outcomes(build), [3]);
+    }
+
+    #[test]
+    fn an_access_panics_where_the_user_has_stopped_exploring() {
+        assert_reported("not in exploring state", || {
+            loom::stop_exploring();
+            _ = Volatile::new(0).load();
+        });
+    }
+
+    fn race_around_first_use() {
+        let data = Arc::new(Data::new(0));
+        let other = spawn(&data, |data| {
+            jmm::thread::interrupted();
+            data.set(2);
+        });
+        data.set(1);
+        jmm::thread::interrupted();
+        other.join().unwrap();
+    }
+
+    #[test]
+    fn one_call_before_spawning_keeps_first_use_from_hiding_a_race() {
+        assert_reported("Causality violation", || {
+            jmm::thread::interrupted();
+            race_around_first_use();
+        });
+    }
+}

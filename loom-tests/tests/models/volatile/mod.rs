@@ -1,0 +1,7 @@
+//! Volatile variables of every kind, and the happens-before edges that they make.
+
+mod access_modes;
+mod happens_before;
+mod reference;
+mod updates;
+mod view;
