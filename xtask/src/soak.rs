@@ -12,6 +12,7 @@ pub struct Options {
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     cmd!(sh, "cargo test --release -p jmm --test stress -- --ignored --no-capture --quiet soak")
+        .arg("--test-threads=1")
         .env("JMM_SOAK_MINUTES", options.minutes.to_string())
         .run()?;
     Ok(())
