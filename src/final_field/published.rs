@@ -4,8 +4,7 @@ use alloc::boxed::Box;
 use core::marker::PhantomData;
 use core::{fmt, mem, ptr};
 
-use super::freeze;
-use crate::sys::Ordering::{Acquire, Relaxed};
+use crate::sys::Ordering::{Acquire, Release};
 use crate::sys::{AtomicPtr, const_fn};
 
 /// A plain Java field that refers to an object whose fields are all final: null at first, then
@@ -109,9 +108,9 @@ impl<T> Published<T> {
     #[cold]
     fn install(&self, value: T) -> (&T, Option<T>) {
         let mine = Box::into_raw(Box::new(value));
-        freeze();
-        // Relaxed: the freeze is the release. Acquire: pairs with the winner's freeze.
-        match self.pointer.place().compare_exchange(ptr::null_mut(), mine, Relaxed, Acquire) {
+        // Release: this is the freeze, and pairs with `get`. ThreadSanitizer would not see a fence.
+        // Acquire: pairs with the winner's freeze.
+        match self.pointer.place().compare_exchange(ptr::null_mut(), mine, Release, Acquire) {
             // SAFETY: the cell now owns the box, which stays while `self` is borrowed.
             Ok(_) => (unsafe { &*mine }, None),
             // SAFETY: the winner's box is as in `get`, and no other thread has seen this one.

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 /// ThreadSanitizer does not understand fences, and these tests publish by one.
-const RESTS_ON_FENCES: [&str; 1] = ["final_fields::"];
+const RESTS_ON_FENCES: [&str; 1] = ["final_fields::reference_published_by_a_race"];
 
 pub fn run(sh: &Shell) -> Result<()> {
     let sysroot = cmd!(sh, "rustc --print sysroot").quiet().read()?;
