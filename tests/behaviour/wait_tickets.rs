@@ -137,6 +137,37 @@ fn dropped_ticket_passes_its_notification_to_no_later_waiter() {
 }
 
 #[test]
+fn notification_of_a_dropped_ticket_is_not_lost_to_a_later_notify() {
+    on_raw_locks(|lock, a| {
+        let [mut b, mut c] = [(); 2].map(|()| lock.actor());
+        let (dropped, second) = (a.begin_wait(), b.begin_wait());
+        lock.actor().synchronized(Actor::notify).unwrap();
+        let third = c.begin_wait();
+        lock.actor().synchronized(Actor::notify).unwrap();
+        drop(dropped);
+        assert!(!second.try_enter().unwrap().unwrap().timed_out());
+        b.exit().unwrap();
+        assert!(!third.try_enter().expect("two notifies, two waiters").unwrap().timed_out());
+        c.exit().unwrap();
+    });
+}
+
+#[test]
+fn notification_of_a_dropped_ticket_ends_if_nobody_else_was_waiting() {
+    on_raw_locks(|lock, a| {
+        let [mut b, mut c] = [(); 2].map(|()| lock.actor());
+        let dropped = a.begin_wait();
+        lock.actor().synchronized(Actor::notify).unwrap();
+        let (second, third) = (b.begin_wait(), c.begin_wait());
+        lock.actor().synchronized(Actor::notify).unwrap();
+        drop(dropped);
+        lock.raw().cancel_wait(third.try_enter().expect_err("one notify came after it began"));
+        assert!(!second.try_enter().unwrap().unwrap().timed_out());
+        b.exit().unwrap();
+    });
+}
+
+#[test]
 fn dropped_ticket_that_was_not_notified_notifies_nobody() {
     on_raw_locks(|lock, a| {
         let mut b = lock.actor();
