@@ -1,5 +1,7 @@
 //! The harness that runs one model under either loom or shuttle. Empty without their `cfg`.
 
+#[cfg(shuttle)]
+pub mod crowd;
 #[cfg(any(loom, shuttle))]
 mod data;
 #[cfg(any(loom, shuttle))]

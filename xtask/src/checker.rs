@@ -20,6 +20,14 @@ impl Checker {
         }
     }
 
+    /// The packages that have tests for this checker, as cargo's arguments.
+    pub fn packages(self) -> &'static [&'static str] {
+        match self {
+            Self::Loom => &["-p", "loom-tests"],
+            Self::Shuttle => &["-p", "loom-tests", "-p", "jmm-fuzz"],
+        }
+    }
+
     /// `cargo`, set up for this checker. Each has its own target folder, since a change of
     /// `RUSTFLAGS` would otherwise rebuild everything.
     pub fn cargo(self, sh: &Shell) -> Cmd<'_> {

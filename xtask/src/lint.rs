@@ -14,7 +14,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     for checker in Checker::ALL {
         let clippy = || checker.cargo(sh).arg("clippy");
         clippy().args(["-p", "jmm"]).args(DENY).run()?;
-        clippy().args(["-p", "loom-tests", "--all-targets"]).args(DENY).run()?;
+        clippy().args(checker.packages()).arg("--all-targets").args(DENY).run()?;
     }
     cmd!(sh, "cargo check -p jmm").run()?;
     cmd!(sh, "cargo doc --no-deps -p jmm").env("RUSTDOCFLAGS", "-D warnings").run()?;

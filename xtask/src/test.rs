@@ -19,7 +19,9 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     for checker in Checker::ALL {
         checker
             .cargo(sh)
-            .args(["test", "--profile", "model", "-p", "loom-tests", "--"])
+            .args(["test", "--profile", "model"])
+            .args(checker.packages())
+            .arg("--")
             .args(options.full.then_some("--include-ignored"))
             .run()?;
     }

@@ -6,6 +6,8 @@ mod adders;
 mod barrier;
 #[cfg(loom)]
 mod checker;
+#[cfg(shuttle)]
+mod crowd;
 mod final_field;
 mod litmus;
 mod runtime;

@@ -1,0 +1,14 @@
+//! Many threads on a few locks, for shuttle. Seeded tests and the fuzzer both run this.
+//!
+//! Any bytes make a [`Plan`] that must finish, so shuttle reports a lost wake-up as a deadlock.
+//! The threads check mutual exclusion as they go, and [`Plan::run`] checks what they leave.
+
+mod lock;
+mod machine;
+mod object;
+mod plan;
+mod worker;
+
+pub use lock::Lock;
+pub use machine::Machine;
+pub use plan::{Entry, Inside, Path, Plan, Step};

@@ -1,0 +1,48 @@
+//! A lock, and what the threads note down about it. shuttle sees none of the notes.
+
+use super::Lock;
+use crate::Data;
+
+pub(super) struct Object {
+    pub(super) lock: Lock,
+    /// Threads inside the critical section.
+    inside: Data<u32>,
+    /// Given and not yet taken. The lock protects it.
+    pub(super) tokens: Data<u32>,
+    pub(super) hash: Data<Option<u32>>,
+    /// What the lower collector bit must be in the end.
+    pub(super) marked: Data<bool>,
+    /// Threads that hold the lock, or are in a call that might take it.
+    claims: Data<u32>,
+    claims_ever: Data<u32>,
+}
+
+impl Object {
+    pub(super) fn new(lock: Lock) -> Self {
+        let (inside, tokens, hash, marked, claims, claims_ever) = Default::default();
+        Self { lock, inside, tokens, hash, marked, claims, claims_ever }
+    }
+
+    /// For the lock's holder: lets other threads run, and checks that none of them gets in.
+    pub(super) fn occupy(&self) {
+        assert_eq!(self.inside.get(), 0, "two threads hold the lock");
+        self.inside.set(1);
+        shuttle::thread::sleep(std::time::Duration::ZERO);
+        self.inside.set(0);
+    }
+
+    pub(super) fn claim(&self) {
+        self.claims.set(self.claims.get() + 1);
+        self.claims_ever.set(self.claims_ever.get() + 1);
+    }
+
+    pub(super) fn unclaim(&self) {
+        self.claims.set(self.claims.get() - 1);
+    }
+
+    /// For a thread with a claim: runs `call`, and says whether no other had one all the while.
+    pub(super) fn unrivalled<R>(&self, call: impl FnOnce() -> R) -> (R, bool) {
+        let (alone, before) = (self.claims.get() == 1, self.claims_ever.get());
+        (call(), alone && self.claims_ever.get() == before)
+    }
+}
