@@ -5,6 +5,8 @@ pub mod crowd;
 #[cfg(any(loom, shuttle))]
 mod data;
 #[cfg(any(loom, shuttle))]
+pub mod executor;
+#[cfg(any(loom, shuttle))]
 mod model;
 #[cfg(any(loom, shuttle))]
 mod race;
@@ -12,6 +14,6 @@ mod race;
 #[cfg(any(loom, shuttle))]
 pub use {
     data::Data,
-    model::{Model, thread},
+    model::{Model, assert_found, thread},
     race::{beside, race},
 };

@@ -41,11 +41,9 @@ impl Model {
     ) {
         let expected: BTreeSet<O> = expected.into_iter().collect();
         let (seen, executions) = self.outcomes(body);
+        assert_found("outcomes", &seen, &expected);
         if cfg!(loom) {
-            assert_eq!(seen, expected, "seen (left) against expected (right)");
             self.log(executions);
-        } else {
-            assert!(seen.is_subset(&expected), "saw {seen:?}, expected only {expected:?}");
         }
     }
 
@@ -103,4 +101,11 @@ impl Model {
         file.and_then(|mut file| file.write_all(line.as_bytes()))
             .expect("the model log is writable");
     }
+}
+
+/// Fails unless loom has found exactly `expected`, or shuttle nothing else.
+#[track_caller]
+pub fn assert_found<T: Ord + Debug>(what: &str, found: &BTreeSet<T>, expected: &BTreeSet<T>) {
+    let right = if cfg!(loom) { found == expected } else { found.is_subset(expected) };
+    assert!(right, "found the {what} {found:?}, expected {expected:?}");
 }

@@ -2,6 +2,7 @@
 
 mod checker;
 mod lint;
+mod models;
 mod mutate;
 mod oracle;
 mod soak;
@@ -20,7 +21,9 @@ use xshell::Shell;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Run every test and model.
-    Test(test::Options),
+    Test(models::Options),
+    /// Run only the models, under loom and shuttle.
+    Models(models::Options),
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
@@ -39,6 +42,7 @@ fn main() -> Result<()> {
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match task {
         Task::Test(options) => test::run(&sh, &options),
+        Task::Models(options) => models::run(&sh, &options),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
         Task::Oracle(options) => oracle::run(&sh, &options),

@@ -10,6 +10,8 @@ mod checker;
 mod crowd;
 mod final_field;
 mod litmus;
+mod monitor;
 mod runtime;
+mod threads;
 mod users;
 mod volatile;

@@ -6,8 +6,8 @@ use jmm::raw::Context;
 use jmm::runtime::{ClassInit, ErroneousClass, InitStep, Initializer};
 use loom_tests::{Data, Model, thread};
 
-use super::executor::{cancel, run};
 use super::race;
+use loom_tests::executor::{cancel, run};
 
 #[derive(Default)]
 struct Class {

@@ -3,7 +3,6 @@
 mod class_init;
 mod collector;
 mod dump;
-mod executor;
 mod finalization;
 mod heap;
 mod safepoint;

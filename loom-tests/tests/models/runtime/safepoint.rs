@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jmm::runtime::{Mutator, SafeRegion, World};
 use loom_tests::{Data, Model, thread};
 
-use super::executor::{cancel, poll_once, run};
 use super::race;
+use loom_tests::executor::{cancel, poll_once, run};
 
 /// A plain number. Each step appends a digit, so the number is the order of the steps.
 #[derive(Default)]

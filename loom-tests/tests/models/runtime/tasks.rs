@@ -8,8 +8,8 @@ use jmm::raw::{Context, Header, WaitTicket};
 use jmm::thread::Thread;
 use loom_tests::{Data, Model};
 
-use super::executor::{cancel, poll_once, run, timer};
 use super::race;
+use loom_tests::executor::{cancel, poll_once, run, timer};
 
 #[derive(Default)]
 struct Object {

@@ -1,0 +1,20 @@
+//! Models of the gate and the monitors.
+//!
+//! Most are rows of a table: see [`script`] for how to read one, [`actor`] and [`ticket_steps`]
+//! for the steps, and [`start`] for the states that a race starts from.
+
+mod actor;
+mod object;
+#[macro_use]
+mod script;
+mod start;
+mod ticket_steps;
+
+mod collector;
+mod entering;
+mod gate;
+mod reuse;
+mod three_threads;
+mod tickets;
+mod typed;
+mod waiting;

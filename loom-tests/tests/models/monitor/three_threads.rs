@@ -1,0 +1,69 @@
+//! Races that need three threads.
+
+races! {
+    exit_beside_two_try_enters {
+        given [A.enter] race [A.exit] [B.try_enter] [C.try_enter] then []
+        gives ["B 1, C busy", "B busy, C 1", "B busy, C busy"];
+        quick [fresh gated fat] reach [];
+        quick [biased] reach [Revoke];
+        long [deflating] reach [Deflate];
+    }
+    exit_beside_two_inflations {
+        given [A.enter] race [A.exit] [B.begin_enter] [C.begin_enter]
+        then [B.release C.release B.try_ticket B.release C.try_ticket C.release B.block]
+        gives ["B 1, C 2", "B 2, C 1"];
+        long [fresh] bound 3 reach [Inflate];
+        long [biased] bound 3 reach [Revoke Inflate];
+    }
+    queue_of_two_drains {
+        given [A.enter B.begin_enter C.begin_enter] race [A.exit] [B.block B.exit] [C.block C.exit]
+        then [] gives ["B 1, C 2"];
+        quick [fresh] reach [Deflate];
+    }
+    barging_beside_the_successor {
+        given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []
+        gives ["B 1, C busy", "B 2, C 1"];
+        long [fresh impatient] reach [];
+    }
+    three_enters {
+        given [] race [A.enter A.exit] [B.enter B.exit] [C.enter C.exit] then []
+        gives [
+            "A 1, B 2, C 3", "A 1, B 3, C 2", "A 2, B 1, C 3",
+            "A 2, B 3, C 1", "A 3, B 1, C 2", "A 3, B 2, C 1",
+        ];
+        quick [table] bound 3 reach [Inflate Deflate];
+        long [fresh] bound 3 reach [Inflate Deflate];
+    }
+    hash_beside_exit_and_inflation {
+        given [A.enter] race [A.exit] [B.begin_enter] [C.hash] then [B.block C.hash] gives ["B 1"];
+        long [gated] reach [Inflate];
+        long [biased] reach [Revoke Inflate];
+    }
+    deflation_by_a_third_thread_orders_exit_before_enter {
+        given [C.enter C.begin_wait A.enter] race [A.exit] [B.try_enter] [C.cancel] then []
+        gives ["B 1", "B busy"];
+        long [fresh] reach [Deflate];
+    }
+    cancelled_hand_off_orders_exit_before_enter {
+        given [A.enter B.begin_enter A.exit A.enter B.try_ticket]
+        race [A.exit] [B.drop_ticket] [C.try_enter] then [C.release C.enter] gives ["C 1 2", "C busy 1"];
+        quick [impatient] reach [Deflate];
+    }
+    /// `C` waits behind `A`, and is notified exactly when `A` is not.
+    notify_beside_interrupt {
+        given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
+        race [A.block A.exit] [B.notify B.exit] [D.interrupt_a] then [C.try_ticket]
+        gives ["A notified 1 flagged", "A interrupted 1, C notified 2"];
+        long [fresh] reach [];
+    }
+    notify_beside_a_timeout_and_a_second_waiter {
+        given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
+        race [A.block_timed A.notify A.exit] [B.notify B.exit] [C.block C.exit] then []
+        gives ["A notified 1, C notified 2", "A timeout 1, C notified 2"];
+        quick [fresh] bound 3 reach [Deflate];
+    }
+    slot_reuse_beside_exit_and_try_enter {
+        given [A.enter] race [A.exit] [B.try_enter] [X.enter] then [] gives ["B 1, X 1", "B busy, X 1"];
+        long [recycling_big_ids] reach [Inflate Deflate];
+    }
+}

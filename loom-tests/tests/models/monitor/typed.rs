@@ -1,0 +1,136 @@
+//! `Monitor<T>`, whose threads are the checker's own and end in thread-local destructors.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+
+use jmm::model::configure;
+use jmm::{LockState, Monitor, MonitorGuard, Synced};
+use loom_tests::{Data, Model, beside, thread};
+
+use super::actor::TIMEOUT;
+
+type Counter = Monitor<Synced<Data<u8>>>;
+
+fn counter() -> Arc<Counter> {
+    Arc::new(Monitor::new(Synced(Data::new(0))))
+}
+
+fn bump(guard: &MonitorGuard<Synced<Data<u8>>>) -> u8 {
+    guard.set(guard.get() + 1);
+    guard.get()
+}
+
+/// Two threads count once each. The outcome is the main thread's turn, and the inflations.
+fn count_twice(counter: &Arc<Counter>) -> (u8, bool) {
+    let other = beside(counter, |counter| bump(&counter.lock()));
+    let turn = bump(&counter.lock());
+    assert_eq!(turn + other.join().unwrap(), 3);
+    assert_eq!((counter.state(), jmm::stats().live_monitors), (LockState::Unlocked, 0));
+    (turn, jmm::stats().inflations > 0)
+}
+
+const EITHER_ORDER: [(u8, bool); 4] = [(1, false), (1, true), (2, false), (2, true)];
+
+#[test]
+fn unlock_happens_before_lock() {
+    Model::threads(2).expect(EITHER_ORDER, || count_twice(&counter()));
+}
+
+#[test]
+#[ignore = "long"]
+fn biased_unlock_happens_before_lock() {
+    Model::threads(2).expect(EITHER_ORDER, || {
+        configure(|settings| {
+            let tuning = &mut settings.tuning;
+            (tuning.review_period, tuning.first_reviews, tuning.bias_streak) = (2, 0, 1);
+            tuning.gate_stand_in = true;
+        });
+        let counter = counter();
+        (0..2).for_each(|_| drop(counter.lock()));
+        assert_eq!(counter.state(), LockState::Biased);
+        count_twice(&counter)
+    });
+}
+
+#[test]
+fn try_lock_fails_or_sees_the_last_turn() {
+    Model::threads(2).expect([None, Some(2)], || {
+        let counter = counter();
+        let guard = counter.lock();
+        let other = beside(&counter, |counter| counter.try_lock().as_ref().map(bump));
+        bump(&guard);
+        drop(guard);
+        other.join().unwrap()
+    });
+}
+
+#[test]
+fn wait_while_sees_the_change() {
+    Model::threads(2).expect([(2, 1)], || {
+        let counter = counter();
+        let guard = counter.lock();
+        let other = beside(&counter, |counter| {
+            let guard = counter.lock();
+            guard.notify();
+            bump(&guard);
+        });
+        guard.wait_while(|count| count.get() == 0).unwrap();
+        other.join().unwrap();
+        (bump(&guard), jmm::stats().inflations)
+    });
+}
+
+#[test]
+#[ignore = "long"]
+fn timed_wait_while_times_out_only_if_nothing_changed() {
+    Model::threads(2).expect([(true, 0), (false, 1)], || {
+        let counter = counter();
+        let guard = counter.lock();
+        let other = beside(&counter, |counter| counter.try_lock().as_ref().map(bump));
+        let waited = guard.wait_timeout_while(TIMEOUT.unwrap(), |count| count.get() == 0).unwrap();
+        other.join().unwrap();
+        (waited.timed_out(), guard.get())
+    });
+}
+
+#[test]
+fn interrupt_happens_before_the_wait_fails() {
+    Model::threads(2).expect([(1, 0), (1, 1)], || {
+        let (counter, me, data) = (counter(), jmm::thread::current(), Arc::new(Data::new(0)));
+        let (guard, written) = (counter.lock(), Arc::clone(&data));
+        let other = thread::spawn(move || {
+            written.set(1);
+            me.interrupt();
+        });
+        guard.wait().unwrap_err();
+        let seen = data.get();
+        other.join().unwrap();
+        (seen, jmm::stats().inflations)
+    });
+}
+
+#[test]
+fn panic_releases_the_lock() {
+    Model::threads(2).expect([(2, false), (2, true)], || {
+        let counter = counter();
+        let guard = counter.lock();
+        let other = beside(&counter, |counter| bump(&counter.lock()));
+        let unwound = catch_unwind(AssertUnwindSafe(move || {
+            bump(&guard);
+            resume_unwind(Box::new(()))
+        }));
+        assert!(unwound.is_err());
+        (other.join().unwrap(), jmm::stats().inflations > 0)
+    });
+}
+
+#[test]
+fn sleep_keeps_the_lock() {
+    Model::threads(2).expect([false], || {
+        let counter = counter();
+        let _guard = counter.lock();
+        let other = beside(&counter, |counter| counter.try_lock().is_some());
+        jmm::thread::sleep(TIMEOUT.unwrap()).unwrap();
+        other.join().unwrap()
+    });
+}
