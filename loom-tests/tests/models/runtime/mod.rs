@@ -10,15 +10,14 @@ mod tasks;
 
 use std::sync::Arc;
 
-use loom_tests::thread;
+use loom_tests::beside;
 
-/// Runs `here` on this thread and `there` on another, and returns both results.
+/// As [`loom_tests::race`], for a value that the model goes on using.
 fn race<S: Send + Sync + 'static, A, B: Send + 'static>(
     shared: &Arc<S>,
     here: impl FnOnce(&S) -> A,
     there: impl FnOnce(&S) -> B + Send + 'static,
 ) -> (A, B) {
-    let theirs = Arc::clone(shared);
-    let other = thread::spawn(move || there(&theirs));
+    let other = beside(shared, there);
     (here(shared), other.join().unwrap())
 }
