@@ -94,9 +94,8 @@ fn moves_under_its_stopped_owner(state: LockState) {
         };
         let (moved_early, new) = race(&object, relock, move |object| {
             let _stopped = collector.stop_world();
-            let new = Box::new(move_away(&object.old));
-            // SAFETY: the box is dropped after the last use of the reference.
-            object.new.set(Some(unsafe { &*&raw const *new }));
+            let new: &Header = Box::leak(Box::new(move_away(&object.old)));
+            object.new.set(Some(new));
             new
         });
         assert_eq!(new.state(), state);
