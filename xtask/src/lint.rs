@@ -17,6 +17,8 @@ pub fn run(sh: &Shell) -> Result<()> {
         clippy().args(checker.packages()).arg("--all-targets").args(DENY).run()?;
     }
     cmd!(sh, "cargo check -p jmm").run()?;
-    cmd!(sh, "cargo doc --no-deps -p jmm").env("RUSTDOCFLAGS", "-D warnings").run()?;
+    cmd!(sh, "cargo doc --no-deps -p jmm -p jmm-litmus")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
     Ok(())
 }

@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use jmm::raw::Context;
+use jmm::runtime::{ClassInit, ErroneousClass};
 use jmm::volatile::WriteMode;
 use jmm::{Monitor, Published, VolatilePtr, final_field};
 
@@ -31,6 +33,7 @@ pub(super) fn tests() -> Vec<Test> {
         singleton("singleton.cas", Forbidden, Forbidden, |singleton, me| {
             singleton.instance.compare_exchange(NULL, singleton.build(me)).err().unwrap_or(me)
         }),
+        singleton("singleton.holder", Forbidden, Forbidden, Singleton::holder),
         singleton("singleton.published", Forbidden, Forbidden, |singleton, me| {
             *singleton.published.get_or_publish(|| singleton.build(me))
         }),
@@ -65,6 +68,7 @@ struct Singleton {
     instance: Int,
     published: Published<Reference>,
     monitor: Monitor<()>,
+    class: ClassInit,
     /// The one field of each actor's object. Its constructor writes the actor's number.
     objects: [Int; 2],
 }
@@ -87,6 +91,16 @@ impl Singleton {
             }
             instance => instance,
         }
+    }
+
+    /// The instance is a plain static field, which its class's initialiser sets.
+    fn holder(&self, me: Reference) -> Reference {
+        let initializer = || {
+            Plain.store(&self.instance, self.build(me));
+            Ok::<_, ErroneousClass>(())
+        };
+        self.class.initialize(&Context::new(), initializer).expect("the initialiser succeeds");
+        Plain.load(&self.instance)
     }
 
     fn double_checked(&self, me: Reference, mode: Mode) -> Reference {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -57,6 +58,9 @@ fn act(race: &Race, actor: usize, batch: &dyn Batch, plan: &Plan, random: &mut R
         race.pace.announce(actor, first);
         // An actor that has once been kept waiting runs the rest of the batch alone.
         together = together && race.pace.meet(first);
+        if first == 0 && !together {
+            race.lone_starts.fetch_add(1, SeqCst);
+        }
         for step in 0..random.u32(0..plan.jitter) {
             black_box(step);
         }

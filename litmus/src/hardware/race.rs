@@ -1,7 +1,7 @@
 //! What the threads of one run share.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, RwLock};
 
 use core_affinity::CoreId;
@@ -28,6 +28,8 @@ pub(super) struct Race {
     /// How many values each actor returns, and then any final check.
     pub(super) widths: Vec<usize>,
     pub(super) tally: Mutex<Tally>,
+    /// Batches that some actor began alone, because another was not running.
+    pub(super) lone_starts: AtomicU64,
     /// Empty if the system does not say.
     cores: Vec<CoreId>,
     pinned: AtomicBool,
@@ -58,6 +60,7 @@ impl Race {
             lanes: (0..test.actors).map(|_| CachePadded::default()).collect(),
             widths: test.widths.clone(),
             tally: Mutex::new(Tally::new(&test.outcomes)),
+            lone_starts: AtomicU64::new(0),
             cores,
             pinned: AtomicBool::new(true),
         }
@@ -92,12 +95,15 @@ impl Race {
 
     pub(super) fn caveat(&self) -> Option<String> {
         let (actors, cores) = (self.lanes.len(), self.cores.len());
+        let batches = self.barrier.crossings() / 2;
         if (1..actors).contains(&cores) {
             Some(format!("fewer cores than actors, {cores} for {actors}: some races cannot occur"))
-        } else if self.pinned.load(SeqCst) {
-            None
-        } else {
+        } else if !self.pinned.load(SeqCst) {
             Some("the actors could not be pinned, and may have shared a core".to_owned())
+        } else if self.lone_starts.load(SeqCst) > batches / 2 {
+            Some("the machine was busy, and the actors seldom ran at the same time".to_owned())
+        } else {
+            None
         }
     }
 }
