@@ -40,7 +40,9 @@ fn items<'a, T: arbitrary::Arbitrary<'a>>(
 macro_rules! target {
     ($run:path) => {
         #[cfg(fuzzing)]
-        libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = $run(input));
+        libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+            $run(input);
+        });
 
         #[cfg(not(fuzzing))]
         fn main() -> std::io::Result<()> {
