@@ -7,8 +7,7 @@
 
 use super::word::{Light, Lock, SlotIndex, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sys::{AtomicU64, Exclusive, MODEL, const_fn};
-use crate::thread::gate::CLOSED;
+use crate::sys::{AtomicU64, Exclusive, const_fn};
 use crate::thread::record::Record;
 
 #[repr(transparent)]
@@ -30,19 +29,19 @@ impl WordCell {
 
     #[inline]
     pub(super) fn names(&self, index: SlotIndex) -> bool {
-        self.load().lock() == Lock::Fat(index)
+        self.load().has(Lock::Fat(index))
     }
 
-    /// Enters a word that is biased to `me`, with no locked instruction.
+    /// Enters a word that is biased to `me`, with no locked instruction. Otherwise returns the word.
     #[inline(always)]
-    pub(super) fn enter_gated(&self, me: &Record) -> bool {
+    pub(super) fn enter_gated(&self, me: &Record) -> Result<(), Word> {
         // Relaxed: whoever comes next is `me`, or is ordered by a visit to its gate.
         self.store_gated(me, Word::entered_with, 1, Relaxed)
     }
 
-    /// Exits a word whose gatekeeper is `me`, with no locked instruction.
+    /// Exits a word whose gatekeeper is `me`, with no locked instruction. Otherwise returns the word.
     #[inline(always)]
-    pub(super) fn exit_gated(&self, me: &Record) -> bool {
+    pub(super) fn exit_gated(&self, me: &Record) -> Result<(), Word> {
         // Release: pairs with the acquire in the next enter, which for a thin lock makes no visit.
         self.store_gated(me, Word::exited_with, -1, Release)
     }
@@ -54,16 +53,14 @@ impl WordCell {
         next: impl FnOnce(Word, u32) -> Option<Word>,
         levels: i64,
         order: Ordering,
-    ) -> bool {
-        let key = me.gate.key();
-        // No word fits this key, so a model need not explore the load.
-        if MODEL && key == CLOSED {
-            return false;
+    ) -> Result<(), Word> {
+        // A word that fits the key was last written by `me` or in a visit. That visit came before
+        // the gate opened, or has closed it.
+        let seen = self.load();
+        match next(seen, me.gate.key()) {
+            Some(next) if me.gate.pass(levels, || self.0.store(next.0, order)) => Ok(()),
+            _ => Err(seen),
         }
-        // Relaxed: a word that fits the key was last written by `me` or in a visit. That visit
-        // came before the gate opened, or has closed it.
-        let seen = Word(self.0.load(Relaxed));
-        next(seen, key).is_some_and(|next| me.gate.pass(levels, || self.0.store(next.0, order)))
     }
 
     /// Changes the word from `seen` to `new`, by rule 2. Fails if it is no longer `seen`.

@@ -4,6 +4,7 @@
 //! Enter and exit have three tiers: the gated store, inlined; one compare-and-swap, in a function
 //! that calls nothing and so saves no registers; and all the rest.
 
+use super::bias::Turn;
 use super::cell::WordCell;
 use super::fat::{self, Locked, Notify, Wakeup};
 use super::ticket::{ENTER_PACE, Ticket};
@@ -17,41 +18,42 @@ use crate::thread::record::Record;
 impl WordCell {
     #[inline(always)]
     pub(super) fn enter(&self, me: &'static Record) {
-        if !self.enter_gated(me) {
-            self.enter_unbiased(me);
+        if let Err(seen) = self.enter_gated(me) {
+            self.enter_unbiased(seen, me);
         }
     }
 
     #[inline(always)]
     pub(super) fn try_enter(&self, me: &Record) -> bool {
-        self.enter_gated(me) || self.try_enter_unbiased(me)
+        self.enter_gated(me).map_or_else(|seen| self.try_enter_unbiased(seen, me), |()| true)
     }
 
     #[inline(never)]
-    fn enter_unbiased(&self, me: &'static Record) {
-        if let Err(seen) = self.take_at_once(me) {
+    fn enter_unbiased(&self, seen: Word, me: &'static Record) {
+        if let Err(seen) = self.take_at_once(seen, me) {
             self.enter_slow(seen, me);
         }
     }
 
     #[inline(never)]
-    fn try_enter_unbiased(&self, me: &Record) -> bool {
-        self.take_at_once(me).map_or_else(|seen| self.try_enter_slow(seen, me), |()| true)
+    fn try_enter_unbiased(&self, seen: Word, me: &Record) -> bool {
+        self.take_at_once(seen, me).map_or_else(|seen| self.try_enter_slow(seen, me), |()| true)
     }
 
     /// Takes a free lock that needs no visit. Otherwise returns the word to go on from.
     #[inline(always)]
-    fn take_at_once(&self, me: &Record) -> Result<(), Word> {
-        bias::count_enter(me);
-        let seen = self.load();
-        let taken = match (seen.lock(), bias::thin_id(me)) {
-            _ if bias::is_review_due(me) => return Err(seen),
-            (Lock::Light(light), Some(id)) if light.depth() == 0 && !light.is_biased() => {
-                // Acquire: pairs with the release in the last exit or deflation.
-                self.replace_ungated(seen, bias::taken(seen, light, id, me, false), Acquire)
-            }
-            (Lock::Fat(index), _) => fat::barge(self, index, me.id),
-            _ => return Err(seen),
+    fn take_at_once(&self, seen: Word, me: &Record) -> Result<(), Word> {
+        let turn = Turn::next(me);
+        let taken = if turn.ends_period() {
+            return Err(seen);
+        } else if let Some(light) = seen.unlocked() {
+            let next = bias::taken(seen, light, bias::thin_id(me).ok_or(seen)?, me, turn);
+            // Acquire: pairs with the release in the last exit or deflation.
+            self.replace_ungated(seen, next, Acquire)
+        } else if let Lock::Fat(index) = seen.lock() {
+            fat::barge(self, index, me.id)
+        } else {
+            return Err(seen);
         };
         if !taken {
             return Err(self.load());
@@ -71,7 +73,7 @@ impl WordCell {
 
     #[cold]
     fn try_enter_slow(&self, seen: Word, me: &Record) -> bool {
-        if bias::is_review_due(me) {
+        if Turn::last(me).ends_period() {
             bias::review(me);
         }
         self.try_take_from(seen, me, false)
@@ -110,7 +112,8 @@ impl WordCell {
             return Some(false);
         }
         let next = match bias::thin_id(me) {
-            Some(id) if light.depth() == 0 => bias::taken(seen, light, id, me, contended),
+            Some(id) if light.depth() == 0 && contended => bias::won(seen, id),
+            Some(id) if light.depth() == 0 => bias::taken(seen, light, id, me, Turn::last(me)),
             Some(_) if light.depth() < MAX_DEPTH => seen.deeper(),
             // The id or the depth does not fit in the word.
             _ => return fat::inflate(self, seen, me.id, light.depth() + 1, me).map(|_| true),
@@ -152,12 +155,12 @@ impl WordCell {
 
     #[inline(always)]
     pub(super) fn exit(&self, me: &Record) -> Result<(), NotOwner> {
-        if self.exit_gated(me) { Ok(()) } else { self.exit_ungated(me) }
+        self.exit_gated(me).or_else(|seen| self.exit_ungated(seen, me))
     }
 
     #[inline(never)]
-    fn exit_ungated(&self, me: &Record) -> Result<(), NotOwner> {
-        self.give_up_at_once(me).or_else(|seen| self.exit_slow(seen, me))
+    fn exit_ungated(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
+        self.give_up_at_once(seen, me).or_else(|seen| self.exit_slow(seen, me))
     }
 
     #[cold]
@@ -167,15 +170,14 @@ impl WordCell {
 
     /// Exits one level. The successor, if there is one, is woken when the result is dropped.
     pub(super) fn give_up(&self, me: &Record) -> Result<Wakeup, NotOwner> {
-        self.give_up_at_once(me)
+        self.give_up_at_once(self.load(), me)
             .map_or_else(|seen| self.give_up_slow(seen, me), |()| Ok(Wakeup::default()))
     }
 
     /// Exits one level if that takes one compare-and-swap. Otherwise returns the word to go on from.
     #[inline(always)]
-    pub(super) fn give_up_at_once(&self, me: &Record) -> Result<(), Word> {
+    pub(super) fn give_up_at_once(&self, mut seen: Word, me: &Record) -> Result<(), Word> {
         loop {
-            let seen = self.load();
             let exited = match seen.lock() {
                 // Release: pairs with the acquire in the next enter.
                 Lock::Light(light) if light.holder() == Some(me.id) => {
@@ -188,6 +190,7 @@ impl WordCell {
                 me.levels.add_alone(-1);
                 return Ok(());
             }
+            seen = self.load();
         }
     }
 

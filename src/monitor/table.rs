@@ -11,7 +11,7 @@ use super::cell::WordCell;
 use super::fat::{Notify, Wakeup};
 use super::stripe::Stripe;
 use super::ticket::{ENTER_PACE, Ticket};
-use super::word::{Light, Lock, Word};
+use super::word::Word;
 use super::{
     EnterTicket, Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket, bias,
 };
@@ -261,7 +261,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 /// The word of a new entry. It is marked shared, so it has no gatekeeper.
 #[inline]
 fn held_once_by(me: &Record) -> Option<Word> {
-    Some(Word::FRESH.with_lock(Lock::Light(Light::held_by(bias::thin_id(me)?, true))))
+    bias::thin_id(me).map(|id| bias::won(Word::FRESH, id))
 }
 
 impl<K> Default for MonitorTable<K> {

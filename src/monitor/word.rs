@@ -213,6 +213,19 @@ impl Word {
         }
     }
 
+    /// Whether this is the lock, which is not a forwarding address.
+    #[inline(always)]
+    pub(super) fn has(self, lock: Lock) -> bool {
+        self.0 & LOCK_MASK == lock.bits()
+    }
+
+    /// The lock, if it is free and has no gatekeeper. One test, where [`lock`](Self::lock) takes three.
+    #[inline(always)]
+    pub(super) fn unlocked(self) -> Option<Light> {
+        const TAKEN: u64 = TAG_MAX << TAG_SHIFT | MAX_DEPTH as u64;
+        (self.0 & TAKEN == 0).then_some(Light((self.0 & BELOW_TAG) as u32))
+    }
+
     /// A forwarding address takes the whole word. Any other lock leaves the fields as they are.
     #[inline]
     pub(super) fn with_lock(self, lock: Lock) -> Self {
@@ -243,14 +256,10 @@ impl Word {
         Self(self.0 - 1)
     }
 
-    /// For a thin lock: counts one more return by its owner, up to 15.
+    /// For a thin lock whose streak has room: counts one more return by its owner.
     #[inline(always)]
     pub(super) fn with_longer_streak(self) -> Self {
-        if Light(self.0 as u32).streak() < MAX_STREAK {
-            Self(self.0 + (1 << STREAK_SHIFT))
-        } else {
-            self
-        }
+        Self(self.0 + (1 << STREAK_SHIFT))
     }
 
     /// One level deeper, if the word is biased to the thread with this gate key and has room.

@@ -66,6 +66,10 @@ impl<T> Pool<T> {
     /// As [`get`](Self::get) with no call in it, if the item is known to be built.
     #[inline(always)]
     pub(crate) fn peek(&self, index: u32) -> Option<&T> {
+        // The lowest indices are the busiest, and a logarithm is slow on some processors.
+        if index < 1 << FIRST_CHUNK_LOG2 {
+            return self.chunks[0].get()?.get(index as usize);
+        }
         let (chunk, offset) = locate(index);
         self.chunks.get(chunk as usize)?.get()?.get(offset)
     }

@@ -97,7 +97,7 @@ impl Locked {
     }
 
     pub(super) fn holder(&self) -> Holder {
-        self.slot.state.load().holder
+        self.slot.state.load().holder()
     }
 
     // The slot's life.
@@ -126,9 +126,9 @@ impl Locked {
 
     pub(in crate::monitor) fn deflate_if_idle(&mut self, header: &WordCell) {
         let seen = self.slot.state.load();
-        let idle = self.inner.queues.is_empty() && seen.holder == Holder::Free;
+        let idle = self.inner.queues.is_empty() && seen.is_free();
         // A thread that takes it first deflates at its exit.
-        if idle && self.slot.state.take(seen, Holder::Reserved) {
+        if idle && self.slot.state.take(seen, Holder::Free, Holder::Reserved) {
             header.deflate(self.slot.index);
             self.unbind();
         }
@@ -226,9 +226,14 @@ impl Locked {
     /// Gives the monitor to a ticket in the entry queue, `depth` deep, if it may have it.
     pub(in crate::monitor) fn try_serve(&mut self, key: Key, depth: u64) -> Option<Served> {
         let seen = self.slot.state.load();
-        let available =
-            seen.holder == Holder::Free || (seen.holder == Holder::Reserved && self.is_head(key));
-        if !available || !self.slot.state.take(seen, Holder::Owner(self.inner.queues.get(key).id)) {
+        let available = seen.is_free() || (seen.holder() == Holder::Reserved && self.is_head(key));
+        if !available
+            || !self.slot.state.take(
+                seen,
+                seen.holder(),
+                Holder::Owner(self.inner.queues.get(key).id),
+            )
+        {
             return None;
         }
         let served = Served { notified: self.remove(key).notified, held: !self.inner.orphaned };
@@ -319,6 +324,6 @@ impl Locked {
     fn publish(&mut self, holder: Holder) {
         self.inner.slow_exit = self.needs_slow_exit();
         let Inner { generation, slow_exit, .. } = *self.inner;
-        self.slot.state.publish(State { generation, holder, slow_exit });
+        self.slot.state.publish(State::new(generation, holder, slow_exit));
     }
 }

@@ -65,7 +65,7 @@ impl Slot {
 
     /// A hint for a spinning ticket.
     pub(super) fn looks_unowned(&self) -> bool {
-        !matches!(self.state.load().holder, Holder::Owner(_))
+        !matches!(self.state.load().holder(), Holder::Owner(_))
     }
 }
 
@@ -113,7 +113,7 @@ pub(super) fn inflate(
 pub(super) fn barge(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
     MONITORS.slots.peek(index.0).is_some_and(|Slot { state, .. }| {
         let seen = state.load();
-        seen.holder == Holder::Free && header.names(index) && state.take(seen, Holder::Owner(me))
+        seen.is_free() && header.names(index) && state.take(seen, Holder::Free, Holder::Owner(me))
     })
 }
 
@@ -122,8 +122,7 @@ pub(super) fn barge(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
 pub(super) fn let_go(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
     MONITORS.slots.peek(index.0).is_some_and(|Slot { state, .. }| {
         let seen = state.load();
-        let plain = seen.holder == Holder::Owner(me) && !seen.slow_exit;
-        plain && header.names(index) && state.let_go(seen)
+        seen.may_let_go(me) && header.names(index) && state.let_go(seen, me)
     })
 }
 
@@ -131,10 +130,9 @@ pub(super) fn let_go(header: &WordCell, index: SlotIndex, me: RecordId) -> bool 
 pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Option<bool> {
     let state = &Slot::at(index).state;
     let seen = state.load();
-    match seen.holder {
-        Holder::Free => {
-            (header.names(index) && state.take(seen, Holder::Owner(me))).then_some(true)
-        }
+    match seen.holder() {
+        Holder::Free => (header.names(index) && state.take(seen, Holder::Free, Holder::Owner(me)))
+            .then_some(true),
         Holder::Owner(owner) if owner != me => header.names(index).then_some(false),
         Holder::Owner(_) | Holder::Reserved => {
             let mut monitor = lock(header, index)?;

@@ -16,6 +16,7 @@ use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
 use crate::thread::record::RecordId;
 
 const SLOW_EXIT: u64 = 1 << 31;
+const HOLDER: u64 = SLOW_EXIT - 1;
 const FREE: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,34 +28,43 @@ pub(super) enum Holder {
     Owner(RecordId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct State {
-    pub(super) generation: u32,
-    pub(super) holder: Holder,
-    /// The owner has more to do at its exit than to let go.
-    pub(super) slow_exit: bool,
+impl Holder {
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        u64::from(match self {
+            Self::Free => FREE,
+            Self::Reserved => 0,
+            Self::Owner(id) => id.0.get(),
+        })
+    }
 }
 
+/// A generation, a [`Holder`] and the flag `slow_exit`: the owner has more to do at its exit than
+/// to let go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct State(u64);
+
 impl State {
-    #[inline]
-    fn decode(bits: u64) -> Self {
-        let holder = match (bits & !SLOW_EXIT) as u32 {
-            FREE => Holder::Free,
-            id => NonZeroU32::new(id).map_or(Holder::Reserved, |id| Holder::Owner(RecordId(id))),
-        };
-        Self { generation: (bits >> 32) as u32, holder, slow_exit: bits & SLOW_EXIT != 0 }
+    pub(super) fn new(generation: u32, holder: Holder, slow_exit: bool) -> Self {
+        Self(u64::from(generation) << 32 | if slow_exit { SLOW_EXIT } else { 0 } | holder.bits())
     }
 
-    #[inline]
-    fn encode(self) -> u64 {
-        let holder = match self.holder {
-            Holder::Free => FREE,
-            Holder::Reserved => 0,
-            Holder::Owner(id) => id.0.get(),
-        };
-        u64::from(self.generation) << 32
-            | if self.slow_exit { SLOW_EXIT } else { 0 }
-            | u64::from(holder)
+    pub(super) fn holder(self) -> Holder {
+        match (self.0 & HOLDER) as u32 {
+            FREE => Holder::Free,
+            id => NonZeroU32::new(id).map_or(Holder::Reserved, |id| Holder::Owner(RecordId(id))),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_free(self) -> bool {
+        self.0 & u64::from(FREE) != 0
+    }
+
+    /// Whether `me` owns the monitor, and `slow_exit` is clear.
+    #[inline(always)]
+    pub(super) fn may_let_go(self, me: RecordId) -> bool {
+        self.0 as u32 == me.0.get()
     }
 }
 
@@ -62,43 +72,40 @@ pub(super) struct StateCell(AtomicU64);
 
 impl StateCell {
     pub(super) fn new() -> Self {
-        Self(AtomicU64::new(
-            State { generation: 0, holder: Holder::Reserved, slow_exit: false }.encode(),
-        ))
+        Self(AtomicU64::new(State::new(0, Holder::Reserved, false).0))
     }
 
     #[inline]
     pub(super) fn load(&self) -> State {
         // Acquire: pairs with `publish`. Whoever sees the slot serve another object then sees
         // that its own header has stopped naming it.
-        State::decode(self.0.load(Acquire))
+        State(self.0.load(Acquire))
     }
 
     /// For the holder of the monitor's lock, while no other thread can change the state.
     pub(super) fn publish(&self, state: State) {
         // Release: pairs with `load` and `take`.
-        self.0.store(state.encode(), Release);
+        self.0.store(state.0, Release);
     }
 
-    /// Gives the monitor, which nobody owns in `seen`, to `holder`.
-    #[inline]
-    pub(super) fn take(&self, seen: State, holder: Holder) -> bool {
+    /// Passes the monitor from `from`, which holds it in `seen` and is no owner, to `to`.
+    #[inline(always)]
+    pub(super) fn take(&self, seen: State, from: Holder, to: Holder) -> bool {
         // Acquire: pairs with `publish` and `let_go`.
-        self.change(seen, holder, Acquire)
+        self.change(seen, from, to, Acquire)
     }
 
-    #[inline]
-    pub(super) fn let_go(&self, seen: State) -> bool {
+    #[inline(always)]
+    pub(super) fn let_go(&self, seen: State, me: RecordId) -> bool {
         // Release: pairs with `take`.
-        self.change(seen, Holder::Free, Release)
+        self.change(seen, Holder::Owner(me), Holder::Free, Release)
     }
 
-    #[inline]
-    fn change(&self, seen: State, holder: Holder, order: Ordering) -> bool {
+    #[inline(always)]
+    fn change(&self, seen: State, from: Holder, to: Holder, order: Ordering) -> bool {
+        let new = seen.0 ^ (from.bits() ^ to.bits());
         // Relaxed: the value that a failure reads is not used.
-        self.0
-            .compare_exchange(seen.encode(), State { holder, ..seen }.encode(), order, Relaxed)
-            .is_ok()
+        self.0.compare_exchange(seen.0, new, order, Relaxed).is_ok()
     }
 
     /// Sets or clears `slow_exit`, and returns who held the monitor at that instant.
@@ -109,6 +116,6 @@ impl StateCell {
         } else {
             self.0.fetch_and(!SLOW_EXIT, Relaxed)
         };
-        State::decode(old).holder
+        State(old).holder()
     }
 }

@@ -155,15 +155,17 @@ impl<T: ?Sized> Deref for MonitorGuard<'_, T> {
 impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if !sys::abandoned() && !self.cell().exit_gated(self.record) {
-            unlock_ungated(self.cell(), self.record);
+        if !sys::abandoned()
+            && let Err(seen) = self.cell().exit_gated(self.record)
+        {
+            unlock_ungated(self.cell(), seen, self.record);
         }
     }
 }
 
 #[inline(never)]
-fn unlock_ungated(cell: &WordCell, record: &Record) {
-    match cell.give_up_at_once(record) {
+fn unlock_ungated(cell: &WordCell, seen: Word, record: &Record) {
+    match cell.give_up_at_once(seen, record) {
         Ok(()) => current::release(record),
         Err(seen) => unlock_slow(cell, seen, record),
     }
