@@ -43,17 +43,22 @@ impl WordCell {
     /// Takes a free lock that needs no visit. Otherwise returns the word to go on from.
     #[inline(always)]
     fn take_at_once(&self, seen: Word, me: &Record) -> Result<(), Word> {
-        let turn = Turn::next(me);
-        let taken = if turn.ends_period() {
-            return Err(seen);
-        } else if let Some(light) = seen.unlocked() {
-            let next = bias::taken(seen, light, bias::thin_id(me).ok_or(seen)?, me, turn);
-            // Acquire: pairs with the release in the last exit or deflation.
-            self.replace_ungated(seen, next, Acquire)
-        } else if let Lock::Fat(index) = seen.lock() {
-            fat::barge(self, index, me.id)
+        // Acquire: pairs with the release in the last exit or deflation.
+        let swap = |next: Word| self.replace_ungated(seen, next, Acquire);
+        // An open gate needs no review and such a word no luck, so that enter takes no turn.
+        let taken = if let Some(next) = seen.claimed_with(me.gate.key()) {
+            swap(next)
         } else {
-            return Err(seen);
+            let turn = Turn::next(me);
+            if turn.ends_period() {
+                return Err(seen);
+            } else if let Some(light) = seen.unlocked() {
+                swap(bias::taken(seen, light, bias::thin_id(me).ok_or(seen)?, me, turn))
+            } else if let Lock::Fat(index) = seen.lock() {
+                fat::barge(self, index, me.id)
+            } else {
+                return Err(seen);
+            }
         };
         if !taken {
             return Err(self.load());
@@ -176,30 +181,34 @@ impl WordCell {
 
     /// Exits one level if that takes one compare-and-swap. Otherwise returns the word to go on from.
     #[inline(always)]
-    pub(super) fn give_up_at_once(&self, mut seen: Word, me: &Record) -> Result<(), Word> {
-        loop {
-            let exited = match seen.lock() {
-                // Release: pairs with the acquire in the next enter.
-                Lock::Light(light) if light.holder() == Some(me.id) => {
-                    self.replace_ungated(seen, seen.shallower(), Release)
-                }
-                Lock::Fat(index) if fat::let_go(self, index, me.id) => true,
-                _ => return Err(seen),
-            };
-            if exited {
-                me.levels.add_alone(-1);
-                return Ok(());
+    pub(super) fn give_up_at_once(&self, seen: Word, me: &Record) -> Result<(), Word> {
+        if bias::thin_id(me).is_some_and(|id| seen.is_plainly_held_by(id)) {
+            if !self.give_up_light(seen) {
+                return Err(self.load());
             }
-            seen = self.load();
+        } else if !matches!(seen.lock(), Lock::Fat(index) if fat::let_go(self, index, me.id)) {
+            return Err(seen);
         }
+        me.levels.add_alone(-1);
+        Ok(())
     }
 
-    fn give_up_slow(&self, seen: Word, me: &Record) -> Result<Wakeup, NotOwner> {
-        let Lock::Fat(index) = seen.lock() else { return Err(NotOwner) };
-        let mut monitor = fat::lock_as_owner(self, index, me.id)?;
-        monitor.exit(self);
+    #[inline(always)]
+    fn give_up_light(&self, seen: Word) -> bool {
+        // Release: pairs with the acquire in the next enter.
+        self.replace_ungated(seen, seen.shallower(), Release)
+    }
+
+    fn give_up_slow(&self, mut seen: Word, me: &Record) -> Result<Wakeup, NotOwner> {
+        let wakeup = loop {
+            match self.owned_monitor(seen, me)? {
+                Some(monitor) => break monitor.exit(self),
+                None if self.give_up_light(seen) => break Wakeup::default(),
+                None => seen = self.load(),
+            }
+        };
         me.levels.add_alone(-1);
-        Ok(monitor.unlock())
+        Ok(wakeup)
     }
 
     /// `Ok(None)` if `me` holds a light lock, or the locked monitor if it holds a fat one.

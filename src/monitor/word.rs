@@ -57,9 +57,11 @@ pub mod layout {
 use layout::*;
 
 const OWNER_SHIFT: u32 = 4;
+const OWNER: u32 = (u16::MAX as u32) << OWNER_SHIFT;
 const SHARED: u32 = 1 << 20;
 const STREAK_SHIFT: u32 = 21;
 const BIASED: u32 = (TAG_BIASED as u32) << TAG_SHIFT;
+const FAT: u32 = (TAG_FAT as u32) << TAG_SHIFT;
 const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
 
 /// The deepest that a light lock goes.
@@ -67,9 +69,6 @@ pub(super) const MAX_DEPTH: u8 = 15;
 const MAX_STREAK: u8 = 15;
 /// How many fat monitors headers can tell apart.
 pub(super) const MAX_SLOTS: u32 = 1 << TAG_SHIFT;
-
-// No header may match the key of a closed gate.
-const _: () = assert!(CLOSED as u64 & LOCK_MASK == 0 && CLOSED > MAX_DEPTH as u32);
 
 /// The index of a fat monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,9 +89,10 @@ impl ThinId {
         NonZeroU32::new(self.0.into()).map(RecordId)
     }
 
-    /// The key that this thread opens its gate with: the lock bits of a free word biased to it.
+    /// The key that this thread opens its gate with: its id, in place. Nobody's is [`CLOSED`].
+    #[inline(always)]
     pub(super) fn gate_key(self) -> u32 {
-        Light::biased_to(self).0
+        u32::from(self.0) << OWNER_SHIFT
     }
 }
 
@@ -107,13 +107,13 @@ impl Light {
     /// A thin lock that `owner` holds once.
     #[inline(always)]
     pub(super) fn held_by(owner: ThinId, shared: bool) -> Self {
-        Self(u32::from(owner.0) << OWNER_SHIFT | if shared { SHARED } else { 0 } | 1)
+        Self(owner.gate_key() | if shared { SHARED } else { 0 } | 1)
     }
 
     /// A free lock.
     #[inline(always)]
     pub(super) fn biased_to(owner: ThinId) -> Self {
-        Self(u32::from(owner.0) << OWNER_SHIFT | BIASED)
+        Self(owner.gate_key() | BIASED)
     }
 
     /// Who holds it or, at depth zero, held it last.
@@ -204,7 +204,7 @@ impl Word {
 
     #[inline(always)]
     pub(super) fn lock(self) -> Lock {
-        if self.0 & TAG_FAT << TAG_SHIFT == 0 {
+        if self.0 as u32 & FAT == 0 {
             Lock::Light(Light((self.0 & LOCK_MASK) as u32))
         } else if self.0 >> TAG_SHIFT & TAG_MAX == TAG_FAT {
             Lock::Fat(SlotIndex((self.0 & BELOW_TAG) as u32))
@@ -261,20 +261,47 @@ impl Word {
     pub(super) fn with_longer_streak(self) -> Self {
         Self(self.0 + (1 << STREAK_SHIFT))
     }
+}
 
-    /// One level deeper, if the word is biased to the thread with this gate key and has room.
+/// The fast paths' tests. A locked instruction waits for every test before it, so each of these is
+/// two instructions deep. That costs the depths from 9 up, which take a slower path.
+impl Word {
+    /// Whether the bits in `mask` are those of `lock`, or of `lock` up to seven levels deeper.
+    #[inline(always)]
+    fn is_near(self, lock: u32, mask: u32) -> bool {
+        (self.0 as u32).wrapping_sub(lock) & (mask | OWNER | FAT | 8) == 0
+    }
+
+    /// One level deeper, if the word is biased to the thread with this gate key. A closed gate's
+    /// key names nobody, and no word is biased to nobody.
     #[inline(always)]
     pub(super) fn entered_with(self, key: u32) -> Option<Self> {
-        let depth = (self.0 & LOCK_MASK) as u32 ^ key;
-        (depth < MAX_DEPTH.into()).then(|| self.deeper())
+        self.is_near(key + BIASED, BIASED).then(|| self.deeper())
     }
 
     /// One level less, if the thread with this gate key holds the word and is its gatekeeper.
-    /// A closed gate's key names nobody, and nobody holds no word.
     #[inline(always)]
     pub(super) fn exited_with(self, key: u32) -> Option<Self> {
-        const IGNORED: u64 = (MAX_STREAK as u64) << STREAK_SHIFT | TAG_BIASED << TAG_SHIFT;
-        let depth = (self.0 as u32 ^ key) & (LOCK_MASK & !IGNORED) as u32;
-        (depth.wrapping_sub(1) < MAX_DEPTH.into()).then(|| self.shallower())
+        self.is_near(key + 1, SHARED).then(|| self.shallower())
+    }
+
+    /// Whether `id` holds a light lock here. False may only mean that it is deep.
+    #[inline(always)]
+    pub(super) fn is_plainly_held_by(self, id: ThinId) -> bool {
+        self.is_near(id.gate_key() + 1, 0)
+    }
+
+    /// Held once by the thread with this gate key, if that gate is open, and the word is unlocked,
+    /// not shared, and was not last held by that thread.
+    #[inline(always)]
+    pub(super) fn claimed_with(self, key: u32) -> Option<Self> {
+        let bits = self.0 as u32;
+        if bits & (FAT | BIASED | SHARED | u32::from(MAX_DEPTH)) != 0
+            || key == CLOSED
+            || bits & OWNER == key
+        {
+            return None;
+        }
+        Some(Self((self.0 & !LOCK_MASK) + u64::from(key + 1)))
     }
 }

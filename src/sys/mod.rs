@@ -31,10 +31,6 @@ pub(crate) use value::Operator;
 #[cfg(feature = "std")]
 pub(crate) use {pool::Pool, tuning::Tuning, untracked::Untracked};
 
-/// Whether a model checker is running this code.
-#[cfg(feature = "std")]
-pub(crate) const MODEL: bool = cfg!(any(loom, shuttle));
-
 /// Access to an atomic through `&mut`. A model's atomic cannot lend its value, so `get_mut` is out.
 #[cfg(feature = "std")]
 pub(crate) trait Exclusive<T> {

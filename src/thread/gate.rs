@@ -27,7 +27,7 @@ use crate::sys::{
 const BUSY: u64 = 1;
 
 /// The key of a gate that its owner knows to be closed.
-pub(crate) const CLOSED: u32 = 1 << 31;
+pub(crate) const CLOSED: u32 = 0;
 
 /// A gate that is closed sooner than this after opening did not pay for the fence.
 const WORTHWHILE: Duration = Duration::from_millis(2);

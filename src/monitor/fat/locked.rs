@@ -151,7 +151,7 @@ impl Locked {
         self.settle();
     }
 
-    pub(in crate::monitor) fn exit(&mut self, header: &WordCell) {
+    pub(in crate::monitor) fn exit(mut self, header: &WordCell) -> Wakeup {
         if self.inner.nested > 0 {
             self.inner.nested -= 1;
             self.settle();
@@ -161,6 +161,7 @@ impl Locked {
         } else {
             self.release();
         }
+        self.unlock()
     }
 
     /// Joins the wait set and releases the monitor. Returns the depth to restore.
