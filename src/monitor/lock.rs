@@ -28,15 +28,13 @@ impl WordCell {
         self.enter_gated(me).map_or_else(|seen| self.try_enter_unbiased(seen, me), |()| true)
     }
 
-    #[inline(never)]
-    fn enter_unbiased(&self, seen: Word, me: &'static Record) {
+    #[cold] #[inline(never)] fn enter_unbiased(&self, seen: Word, me: &'static Record) {
         if let Err(seen) = self.take_at_once(seen, me) {
             self.enter_slow(seen, me);
         }
     }
 
-    #[inline(never)]
-    fn try_enter_unbiased(&self, seen: Word, me: &Record) -> bool {
+    #[cold] #[inline(never)] fn try_enter_unbiased(&self, seen: Word, me: &Record) -> bool {
         self.take_at_once(seen, me).map_or_else(|seen| self.try_enter_slow(seen, me), |()| true)
     }
 
@@ -163,8 +161,7 @@ impl WordCell {
         self.exit_gated(me).or_else(|seen| self.exit_ungated(seen, me))
     }
 
-    #[inline(never)]
-    fn exit_ungated(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
+    #[cold] #[inline(never)] fn exit_ungated(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
         self.give_up_at_once(seen, me).or_else(|seen| self.exit_slow(seen, me))
     }
 
