@@ -7,9 +7,9 @@
 use super::bias::Turn;
 use super::cell::WordCell;
 use super::fat::{self, Locked, Notify, Wakeup};
-use super::ticket::{ENTER_PACE, Ticket};
+use super::ticket::Ticket;
 use super::word::{Light, Lock, MAX_DEPTH, Word};
-use super::{LockState, NotOwner, WaitError, WaitOutcome, bias};
+use super::{LockState, NotOwner, WaitError, WaitOutcome, bias, pace};
 use crate::sys::Ordering::{Acquire, Release};
 use crate::sys::{self, Deadline};
 use crate::thread::State;
@@ -28,13 +28,17 @@ impl WordCell {
         self.enter_gated(me).map_or_else(|seen| self.try_enter_unbiased(seen, me), |()| true)
     }
 
-    #[cold] #[inline(never)] fn enter_unbiased(&self, seen: Word, me: &'static Record) {
+    #[cold]
+    #[inline(never)]
+    fn enter_unbiased(&self, seen: Word, me: &'static Record) {
         if let Err(seen) = self.take_at_once(seen, me) {
             self.enter_slow(seen, me);
         }
     }
 
-    #[cold] #[inline(never)] fn try_enter_unbiased(&self, seen: Word, me: &Record) -> bool {
+    #[cold]
+    #[inline(never)]
+    fn try_enter_unbiased(&self, seen: Word, me: &Record) -> bool {
         self.take_at_once(seen, me).map_or_else(|seen| self.try_enter_slow(seen, me), |()| true)
     }
 
@@ -68,7 +72,8 @@ impl WordCell {
     #[cold]
     fn enter_slow(&self, seen: Word, me: &'static Record) {
         if !self.try_enter_slow(seen, me)
-            && let Some(mut ticket) = self.contend(me)
+            && !pace::spin_then_yield(me, || self.try_take(me))
+            && let Some(mut ticket) = self.take_or_queue(me)
         {
             ticket.block(Deadline::NEVER);
         }
@@ -128,11 +133,7 @@ impl WordCell {
     /// For a thread that found the lock held: takes it after a short spin, or queues for it.
     #[cold]
     pub(super) fn contend(&self, me: &'static Record) -> Option<Ticket<'static>> {
-        let spinner = &me.enter_spinner;
-        if spinner.is_due() && spinner.spin(ENTER_PACE, || self.try_take(me)) {
-            return None;
-        }
-        self.take_or_queue(me)
+        if pace::spin(me, || self.try_take(me)) { None } else { self.take_or_queue(me) }
     }
 
     pub(super) fn take_or_queue(&self, me: &'static Record) -> Option<Ticket<'static>> {
@@ -161,7 +162,9 @@ impl WordCell {
         self.exit_gated(me).or_else(|seen| self.exit_ungated(seen, me))
     }
 
-    #[cold] #[inline(never)] fn exit_ungated(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
+    #[cold]
+    #[inline(never)]
+    fn exit_ungated(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
         self.give_up_at_once(seen, me).or_else(|seen| self.exit_slow(seen, me))
     }
 

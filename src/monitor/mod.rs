@@ -7,6 +7,7 @@ mod fat;
 mod header;
 mod lock;
 mod outcome;
+mod pace;
 mod stats;
 mod stripe;
 mod table;

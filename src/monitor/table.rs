@@ -10,10 +10,11 @@ use hashbrown::DefaultHashBuilder;
 use super::cell::WordCell;
 use super::fat::{Notify, Wakeup};
 use super::stripe::Stripe;
-use super::ticket::{ENTER_PACE, Ticket};
+use super::ticket::Ticket;
 use super::word::Word;
 use super::{
     EnterTicket, Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket, bias,
+    pace,
 };
 use crate::sys::{self, Deadline, Mutex};
 use crate::thread::State;
@@ -188,8 +189,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 
     #[cold]
     fn contend(&self, key: &K, me: &'static Record) -> Option<Ticket<'static>> {
-        if me.enter_spinner.is_due() && me.enter_spinner.spin(ENTER_PACE, || self.try_take(key, me))
-        {
+        if pace::spin(me, || self.try_take(key, me)) {
             return None;
         }
         self.entering(key, me, |cell| cell.take_or_queue(me))?

@@ -7,13 +7,15 @@
 use std::mem;
 use std::task::{self, Poll, Waker};
 
+use crossbeam_utils::CachePadded;
+
 use crate::sys::{self, Condvar, Deadline, Mutex, Untracked};
 
 pub(crate) struct Signal {
     sleeper: Mutex<Sleeper>,
     wake: Condvar,
-    /// A copy of `raised` to spin on.
-    hint: Untracked,
+    /// A copy of `raised` to spin on, apart from all else that a waking thread writes.
+    hint: CachePadded<Untracked>,
 }
 
 #[derive(Default)]
@@ -28,7 +30,7 @@ impl Signal {
         Self {
             sleeper: Mutex::new(Sleeper::default()),
             wake: Condvar::new(),
-            hint: Untracked::new(0),
+            hint: CachePadded::default(),
         }
     }
 

@@ -206,6 +206,10 @@ impl Locked {
         key
     }
 
+    pub(in crate::monitor) fn tickets(&self) -> usize {
+        self.inner.queues.len()
+    }
+
     pub(in crate::monitor) fn is_waiting(&self, key: Key) -> bool {
         self.inner.queues.get(key).list == List::Wait
     }

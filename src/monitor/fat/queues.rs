@@ -43,8 +43,12 @@ pub(super) struct Queues {
 }
 
 impl Queues {
+    pub(super) fn len(&self) -> usize {
+        self.nodes.len() - self.unused.len()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.nodes.len() == self.unused.len()
+        self.len() == 0
     }
 
     pub(super) fn now(&self) -> u64 {

@@ -11,23 +11,12 @@ use std::time::Duration;
 pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
-use super::WaitOutcome;
 use super::fat::{Key, Locked, Served, Slot, Wakeup};
+use super::{WaitOutcome, pace};
 use crate::sys::{self, Deadline, Stopwatch};
 use crate::thread::record::Record;
-use crate::thread::spinner::Pace;
+
 use crate::thread::{Interrupted, State, Thread};
-
-/// Spinning for a lock. Each look takes the owner's cache line away, so looks are rare: the
-/// owner runs on at its uncontended speed meanwhile.
-pub(super) const ENTER_PACE: Pace = Pace {
-    budget: Duration::from_micros(40),
-    gaps: (Duration::from_nanos(500), Duration::from_micros(4)),
-};
-
-/// Spinning for a notification, on the thread's own signal, which disturbs nobody.
-const WAIT_PACE: Pace =
-    Pace { budget: Duration::from_micros(50), gaps: (Duration::ZERO, Duration::ZERO) };
 
 /// A successor that loses after being queued for this long asks for a hand-off.
 const PATIENCE: Duration = Duration::from_millis(1);
@@ -43,8 +32,8 @@ pub(super) struct Ticket<'a> {
     thread: Thread,
     /// The levels that it will hold. The record counts them already, so its id outlives the ticket.
     depth: u64,
-    /// Began in the wait set.
-    waits: bool,
+    /// Began in the wait set, with so few others that its turn may come within a spin.
+    hopeful: bool,
     notified: bool,
     /// Nothing has lowered the thread's signal since the ticket was made.
     fresh: bool,
@@ -76,7 +65,7 @@ impl<'a> Ticket<'a> {
             record,
             thread,
             depth,
-            waits: false,
+            hopeful: false,
             notified: false,
             fresh: true,
             polled: false,
@@ -103,7 +92,7 @@ impl<'a> Ticket<'a> {
         thread.set_activity(state);
         let (key, depth) = monitor.wait(thread.clone(), me.id);
         let mut ticket = Self::new(monitor.slot, key, me, thread, depth);
-        ticket.waits = true;
+        ticket.hopeful = monitor.tickets() <= pace::SMALL_CROWD;
         (ticket, monitor.unlock())
     }
 
@@ -166,7 +155,7 @@ impl<'a> Ticket<'a> {
         }
         let (slot, spinner) = (self.slot, &self.record.enter_spinner);
         let retry = || slot.looks_unowned() && self.attempt(timed_out, true) == Attempt::Served;
-        (spinner.is_due() && spinner.spin(ENTER_PACE, retry)) || self.try_enter(timed_out)
+        (spinner.is_due() && spinner.spin(pace::SUCCESSOR, retry)) || self.try_enter(timed_out)
     }
 
     /// Blocks until the ticket is served. `deadline` ends only its time in the wait set.
@@ -181,9 +170,10 @@ impl<'a> Ticket<'a> {
 
     fn spin_for_notification(&self, deadline: Deadline) {
         let spinner = &self.record.wait_spinner;
-        if self.waits && self.fresh && spinner.is_due() {
-            spinner
-                .spin(WAIT_PACE, || self.thread.signal().looks_raised() || deadline.has_passed());
+        if self.hopeful && self.fresh && spinner.is_due() {
+            spinner.spin(pace::WAITER, || {
+                self.thread.signal().looks_raised() || deadline.has_passed()
+            });
         }
     }
 

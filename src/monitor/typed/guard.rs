@@ -163,7 +163,9 @@ impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
     }
 }
 
-#[cold] #[inline(never)] fn unlock_ungated(cell: &WordCell, seen: Word, record: &Record) {
+#[cold]
+#[inline(never)]
+fn unlock_ungated(cell: &WordCell, seen: Word, record: &Record) {
     match cell.give_up_at_once(seen, record) {
         Ok(()) => current::release(record),
         Err(seen) => unlock_slow(cell, seen, record),

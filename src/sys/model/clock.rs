@@ -58,11 +58,21 @@ pub(crate) fn may_spin() -> bool {
 }
 
 pub(crate) fn spin(
+    _glances: u32,
     _budget: Duration,
     _gaps: (Duration, Duration),
     mut attempt: impl FnMut() -> bool,
 ) -> bool {
     (0..controls::settings().spins).any(|_| attempt())
+}
+
+/// The attempts are a spin's over again, so a model makes none.
+pub(crate) fn yield_for(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
+    false
+}
+
+pub(crate) fn nanoseconds() -> u64 {
+    0
 }
 
 pub(crate) struct Snooze;

@@ -20,7 +20,7 @@ mod world;
 
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64};
 pub(crate) use checker::{Ghost, JoinHandle, ThreadBuilder, abandoned, fence};
-pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, spin};
+pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, nanoseconds, spin, yield_for};
 pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use process::*;
 pub(crate) use reference::AtomicArc;

@@ -1,5 +1,6 @@
 //! The monotonic clock.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// `Instant::now` panics on bare WebAssembly.
@@ -47,4 +48,10 @@ impl Stopwatch {
     pub(crate) fn has_run_for(self, span: Duration) -> bool {
         self.0.is_none_or(|start| start.elapsed() >= span)
     }
+}
+
+/// The time from some fixed moment, for a heuristic. Only where [`may_spin`](super::may_spin).
+pub(crate) fn nanoseconds() -> u64 {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    EPOCH.elapsed().as_nanos() as u64
 }

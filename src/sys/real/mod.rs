@@ -19,11 +19,11 @@ pub(crate) use core::sync::atomic::fence;
 pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 #[cfg(feature = "std")]
 pub(crate) use {
-    clock::{Deadline, Stopwatch},
+    clock::{Deadline, Stopwatch, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     process::*,
     reference::AtomicArc,
-    spin::{Snooze, may_spin, spin},
+    spin::{Snooze, may_spin, spin, yield_for},
     sync::{Condvar, Mutex, MutexGuard, Once},
 };
 

@@ -12,14 +12,21 @@ pub(crate) const fn may_spin() -> bool {
     HAS_CLOCK
 }
 
-/// Repeats `attempt` until it succeeds or `budget` has passed. The pause before each attempt
-/// doubles from `gaps.0` to `gaps.1`. All three are times, since a pause instruction takes from
+/// Repeats `attempt` until it succeeds or `budget` has passed. After some `glances`, the pause
+/// before each attempt doubles from `gaps.0` to `gaps.1`. All three are times, since a pause instruction takes from
 /// 1 to over 100 cycles.
 pub(crate) fn spin(
+    glances: u32,
     budget: Duration,
     gaps: (Duration, Duration),
     mut attempt: impl FnMut() -> bool,
 ) -> bool {
+    for _ in 0..glances {
+        spin_loop();
+        if attempt() {
+            return true;
+        }
+    }
     let start = Instant::now();
     let (mut gap, mut spent) = (gaps.0, Duration::ZERO);
     while spent < budget {
@@ -37,6 +44,14 @@ pub(crate) fn spin(
         gap = gaps.1.min(gap * 2);
     }
     false
+}
+
+/// Offers the core to other threads before each of `times` attempts, until one succeeds.
+pub(crate) fn yield_for(times: u32, mut attempt: impl FnMut() -> bool) -> bool {
+    (0..times).any(|_| {
+        std::thread::yield_now();
+        attempt()
+    })
 }
 
 /// Waits for a thread that is a few instructions from done, but may have lost its core.
