@@ -6,10 +6,10 @@ use crate::sys;
 use crate::thread::record::Record;
 use crate::thread::spinner::Pace;
 
-/// Most sections are short, so first look at once. Later looks are rare, since each takes the
+/// Most sections are short, so look once more at once. Later looks are rare, since each takes the
 /// owner's cache line away.
 const EAGER: Pace = Pace {
-    glances: 3,
+    glances: 1,
     budget: Duration::from_micros(20),
     gaps: (Duration::from_micros(1), Duration::from_micros(4)),
 };
