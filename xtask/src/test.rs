@@ -3,11 +3,13 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
+use crate::checker::Checker;
 use crate::models::{self, Options};
 use crate::unbiased;
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     cmd!(sh, "cargo test --workspace --exclude loom-tests").run()?;
     unbiased::run(sh)?;
+    Checker::Loom.cargo(sh).args(["test", "-p", "loom-tests", "--test", "unoptimised"]).run()?;
     models::run(sh, options)
 }

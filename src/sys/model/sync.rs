@@ -53,7 +53,10 @@ impl Condvar {
 
 /// A value built on first use. Building it happens-before each use, and uses are not ordered
 /// among themselves. Threads that race may each build one, and the first to finish wins.
-pub(crate) struct Once<T>(OnceCell<(T, Option<Birth>)>);
+///
+/// It is boxed because loom gives a thread 32 KiB of stack, and an unoptimised build copies a
+/// pool's row of these many times.
+pub(crate) struct Once<T>(OnceCell<Box<(T, Option<Birth>)>>);
 
 // SAFETY: a checker runs all of a model's threads on one OS thread, and switches none inside a
 // call to the cell.
@@ -67,18 +70,18 @@ impl<T> Once<T> {
 
     /// Sets the value of a cell that no other thread can reach yet.
     pub(crate) fn set_unshared(&self, value: T) {
-        self.0.get_or_init(|| (value, None));
+        self.0.get_or_init(|| Box::new((value, None)));
     }
 
     pub(crate) fn get(&self) -> Option<&T> {
-        let (value, birth) = self.0.get()?;
+        let (value, birth) = &**self.0.get()?;
         birth.iter().for_each(Birth::observe);
         Some(value)
     }
 
     pub(crate) fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
         if self.0.get().is_none() {
-            let built = (build(), Some(Birth::announce()));
+            let built = Box::new((build(), Some(Birth::announce())));
             self.0.get_or_init(|| built);
         }
         self.get().expect("it has a value now")

@@ -41,7 +41,7 @@ mod under_loom {
     #[test]
     fn a_header_in_zeroed_memory_is_refused() {
         assert_reported(STALE, || {
-            // SAFETY: under loom a header is made of numbers and flags.
+            // SAFETY: under loom a header is a number, a flag and an optional box.
             unsafe { std::mem::zeroed::<Header>() }.enter(&Context::new());
         });
     }

@@ -25,6 +25,54 @@ const HISTORY: usize = 7;
 #[derive(Debug)]
 pub(crate) struct Word {
     home: Home,
+    /// Boxed, because loom gives a thread only 32 KiB of stack. `None` in zeroed memory.
+    tracked: Option<Box<Tracked>>,
+}
+
+// SAFETY: loom runs all of a model's threads on one OS thread.
+unsafe impl Sync for Word {}
+impl std::panic::RefUnwindSafe for Word {}
+
+impl Word {
+    pub(crate) fn new(value: u64) -> Self {
+        Self { home: Home::here(), tracked: Some(Box::new(Tracked::new(value))) }
+    }
+
+    /// Skips loom's check for exclusive access, which std's `Arc` would fail.
+    pub(crate) fn latest(&self) -> u64 {
+        self.tracked.as_deref().map_or(0, Tracked::latest)
+    }
+
+    pub(crate) fn load(&self, order: Ordering) -> u64 {
+        self.access(|word, thread| word.load(thread, order))
+    }
+
+    pub(crate) fn store(&self, value: u64, order: Ordering) {
+        self.access(|word, thread| word.store(thread, value, order));
+    }
+
+    pub(crate) fn update(&self, order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
+        self.access(|word, thread| word.update(thread, order, new))
+    }
+
+    pub(crate) fn compare_exchange(
+        &self,
+        current: u64,
+        new: u64,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u64, u64> {
+        self.access(|word, thread| word.compare_exchange(thread, current, new, success, failure))
+    }
+
+    fn access<R>(&self, access: impl FnOnce(&Tracked, usize) -> R) -> R {
+        let thread = thread_slot_in(self.home);
+        access(self.tracked.as_deref().expect("a word with a home was made by `new`"), thread)
+    }
+}
+
+#[derive(Debug)]
+struct Tracked {
     /// Counts writes. The first value is write 0.
     number: AtomicU64,
     newest: Cell<u64>,
@@ -35,14 +83,9 @@ pub(crate) struct Word {
     readers: [Cell<bool>; MAX_THREADS],
 }
 
-// SAFETY: loom runs all of a model's threads on one OS thread.
-unsafe impl Sync for Word {}
-impl std::panic::RefUnwindSafe for Word {}
-
-impl Word {
-    pub(crate) fn new(value: u64) -> Self {
+impl Tracked {
+    fn new(value: u64) -> Self {
         Self {
-            home: Home::here(),
             number: AtomicU64::new(0),
             newest: Cell::new(0),
             writes: std::array::from_fn(|_| Cell::new((value, Stamp::FIRST))),
@@ -51,13 +94,11 @@ impl Word {
         }
     }
 
-    /// Skips loom's check for exclusive access, which std's `Arc` would fail.
-    pub(crate) fn latest(&self) -> u64 {
+    fn latest(&self) -> u64 {
         self.value(self.newest.get())
     }
 
-    pub(crate) fn load(&self, order: Ordering) -> u64 {
-        let thread = thread_slot_in(self.home);
+    fn load(&self, thread: usize, order: Ordering) -> u64 {
         // loom has its own idea of `SeqCst`, which must not get in the way.
         let weaker = if order == SeqCst { Acquire } else { order };
         if order == SeqCst {
@@ -76,28 +117,26 @@ impl Word {
         self.value(number)
     }
 
-    pub(crate) fn store(&self, value: u64, order: Ordering) {
-        let thread = thread_slot_in(self.home);
+    fn store(&self, thread: usize, value: u64, order: Ordering) {
         let number = self.read_newest(Relaxed) + 1;
         same_step(|| self.number.store(number, order));
         self.note_write(thread, value, order);
     }
 
-    pub(crate) fn update(&self, order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
-        let thread = thread_slot_in(self.home);
+    fn update(&self, thread: usize, order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
         let old = self.value(self.number.fetch_add(1, order));
         self.note_write(thread, new(old), order);
         old
     }
 
-    pub(crate) fn compare_exchange(
+    fn compare_exchange(
         &self,
+        thread: usize,
         current: u64,
         new: u64,
         success: Ordering,
         failure: Ordering,
     ) -> Result<u64, u64> {
-        let thread = thread_slot_in(self.home);
         self.begin_step(thread);
         if self.latest() != current {
             return Err(self.value(same_step(|| self.read_newest(failure))));
