@@ -1,10 +1,13 @@
 //! Every comparison: the workload, its peers and its goal.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
+use bumpalo::Bump;
 use jmm::raw::MonitorTable;
+use jmm::runtime::ClassInit;
 use jmm::{LongAdder, Volatile};
 
 use crate::crew;
@@ -15,6 +18,7 @@ use crate::workloads::contended::{bank, empty, private_and_shared, working};
 use crate::workloads::counters::{
     Adjacent, Counter, FastCounter, Padded, Variable, compare_and_swap, count, load, store,
 };
+use crate::workloads::runtime::{Arena, Carved, Once, allocate, initialised};
 use crate::workloads::signalling::{bounded_buffer, notify_all, ping_pong};
 use crate::workloads::table::{Map, Table, by_key};
 use crate::workloads::uncontended::{fresh, hand_over, nested, recursive, relock};
@@ -85,7 +89,10 @@ fn row(title: impl Into<String>, goal: impl Into<Option<f64>>, race: Race) -> Ro
 }
 
 pub fn rows() -> Vec<Row> {
-    [uncontended(), contended(), signalling(), cells(), scale()].into_iter().flatten().collect()
+    [uncontended(), contended(), signalling(), cells(), runtime(), scale()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn uncontended() -> Vec<Row> {
@@ -149,6 +156,17 @@ fn cells() -> Vec<Row> {
         row("Volatile load", 1.0, variables!(load())),
         row("Volatile store", 1.0, variables!(store())),
         row("Volatile compare-and-swap", 1.0, variables!(compare_and_swap())),
+    ]
+}
+
+fn runtime() -> Vec<Row> {
+    vec![
+        row(
+            "Class is initialised",
+            1.1,
+            race!(Once[ClassInit, OnceLock<()>], initialised()).rust_only(),
+        ),
+        row("Buffer allocation", 1.2, race!(Arena[Carved, Bump], allocate()).rust_only()),
     ]
 }
 

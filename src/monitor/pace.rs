@@ -29,6 +29,9 @@ const TIGHT_LOOP: Duration = Duration::from_nanos(70);
 /// lock thin, so that threads that work side by side pass one cache line and not two.
 const YIELDS: u32 = 8;
 
+/// Yields that take this long show a crowd, in which only the queue is fair.
+const YIELD_BUDGET: Duration = Duration::from_millis(4);
+
 /// For a woken thread that finds the lock taken, often by a notifier that is about to wait.
 pub(super) const SUCCESSOR: Pace = Pace { gaps: (Duration::from_nanos(30), EAGER.gaps.1), ..EAGER };
 
@@ -47,7 +50,7 @@ pub(super) fn spin(me: &Record, attempt: impl FnMut() -> bool) -> bool {
 /// As [`spin`], for a caller that may be kept waiting.
 pub(super) fn spin_then_yield(me: &Record, mut attempt: impl FnMut() -> bool) -> bool {
     let tight = is_in_tight_loop(me);
-    spin_at(tight, me, &mut attempt) || (!tight && sys::yield_for(YIELDS, attempt))
+    spin_at(tight, me, &mut attempt) || (!tight && sys::yield_for(YIELDS, YIELD_BUDGET, attempt))
 }
 
 fn spin_at(tight: bool, me: &Record, attempt: impl FnMut() -> bool) -> bool {

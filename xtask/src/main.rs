@@ -1,5 +1,6 @@
 //! The project's own commands.
 
+mod bench;
 mod checker;
 mod lint;
 mod models;
@@ -26,6 +27,8 @@ enum Task {
     Models(models::Options),
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
+    /// Measure jmm beside std, parking_lot and HotSpot.
+    Bench(bench::Options),
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
     Mutate(mutate::Options),
     /// Play seeded thread scripts on jmm and on a JVM, and compare them. Needs a JDK.
@@ -43,6 +46,7 @@ fn main() -> Result<()> {
     match task {
         Task::Test(options) => test::run(&sh, &options),
         Task::Models(options) => models::run(&sh, &options),
+        Task::Bench(options) => bench::run(&sh, &options),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
         Task::Oracle(options) => oracle::run(&sh, &options),

@@ -8,7 +8,7 @@ use crate::models::{self, Options};
 use crate::unbiased;
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    cmd!(sh, "cargo test --workspace --exclude loom-tests").run()?;
+    cmd!(sh, "cargo test --workspace --exclude loom-tests --exclude jmm-benches").run()?;
     unbiased::run(sh)?;
     Checker::Loom.cargo(sh).args(["test", "-p", "loom-tests", "--test", "unoptimised"]).run()?;
     models::run(sh, options)

@@ -1,5 +1,6 @@
 pub mod contended;
 pub mod counters;
+pub mod runtime;
 pub mod signalling;
 pub mod table;
 pub mod uncontended;

@@ -67,7 +67,7 @@ pub(crate) fn spin(
 }
 
 /// The attempts are a spin's over again, so a model makes none.
-pub(crate) fn yield_for(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
+pub(crate) fn yield_for(_times: u32, _budget: Duration, _attempt: impl FnMut() -> bool) -> bool {
     false
 }
 

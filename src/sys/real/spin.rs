@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::Backoff;
 
-use super::clock::HAS_CLOCK;
+use super::clock::{HAS_CLOCK, Stopwatch};
 
 /// Whether [`spin`] makes any attempt at all.
 pub(crate) const fn may_spin() -> bool {
@@ -46,9 +46,11 @@ pub(crate) fn spin(
     false
 }
 
-/// Offers the core to other threads before each of `times` attempts, until one succeeds.
-pub(crate) fn yield_for(times: u32, mut attempt: impl FnMut() -> bool) -> bool {
-    (0..times).any(|_| {
+/// Offers the core to other threads before each attempt, until one succeeds, or `times` have
+/// failed, or `budget` has passed.
+pub(crate) fn yield_for(times: u32, budget: Duration, mut attempt: impl FnMut() -> bool) -> bool {
+    let stopwatch = Stopwatch::start();
+    (0..times).take_while(|_| !stopwatch.has_run_for(budget)).any(|_| {
         std::thread::yield_now();
         attempt()
     })

@@ -1,1 +1,26 @@
-fn main() {}
+//! Prints the measures that are not a time for an operation.
+
+mod fairness;
+mod idling;
+mod memory;
+mod stopping;
+
+use tabled::Table;
+use tabled::settings::Style;
+
+/// A row of headings, and then the rows.
+type Rows = Vec<Vec<String>>;
+
+fn main() {
+    // Memory goes first, while the pools are empty.
+    for measure in
+        [memory::sizes, memory::fat_monitors, fairness::rows, idling::rows, stopping::rows]
+    {
+        println!("\n{}", Table::from_iter(measure()).with(Style::markdown()));
+    }
+}
+
+macro_rules! row {
+    ($($cell:expr),+ $(,)?) => { vec![$($cell.to_string()),+] };
+}
+use row;
