@@ -1,4 +1,75 @@
-//! The Java Memory Model for language runtimes.
+//! The Java Memory Model, for language runtimes and for ports of Java code.
+//!
+//! jmm has Java's `volatile`, `synchronized`, `wait` and `notify`, final fields and thread rules,
+//! with Java's semantics. A monitor is one 64-bit word. It is reentrant, and a thread that keeps
+//! coming back to it locks with no atomic read-modify-write.
+//!
+//! ```
+//! use std::cell::Cell;
+//! use jmm::{Monitor, thread};
+//!
+//! static TICKETS: Monitor<Cell<u32>> = Monitor::new(Cell::new(0));
+//!
+//! let buyer = thread::spawn(|| {
+//!     let tickets = TICKETS.lock();                      // synchronized (TICKETS) {
+//!     tickets.wait_while(|left| left.get() == 0)?;       //     while (left == 0) wait();
+//!     Ok::<_, jmm::Interrupted>(tickets.replace(0))      // }
+//! });
+//!
+//! let tickets = TICKETS.lock();
+//! tickets.set(2);
+//! tickets.notify_all();
+//! drop(tickets);
+//! assert_eq!(buyer.join().unwrap(), Ok(2));
+//! ```
+//!
+//! # Porting Java code
+//!
+//! | Java | Here |
+//! |---|---|
+//! | `synchronized`, `wait`, `notify` | [`Monitor`] and its [`MonitorGuard`] |
+//! | a `volatile` primitive, `AtomicInteger`, `AtomicLong` | [`Volatile`] |
+//! | a `volatile` reference, `AtomicReference` | [`VolatileArc`] |
+//! | an object with `final` fields, published by a race | [`Published`] |
+//! | `Thread`, interrupts, `LockSupport` | [`thread`] |
+//! | `LongAdder`, `DoubleAdder`, `LongAccumulator` | [`LongAdder`], [`DoubleAdder`], [`LongAccumulator`] |
+//! | `@Contended` | [`PaddedCounter`] |
+//!
+//! These know the calling OS thread, however it was started, and need no set-up.
+//!
+//! # Writing a runtime
+//!
+//! | For | Use |
+//! |---|---|
+//! | `monitorenter` and `monitorexit`, on OS threads or async tasks | [`raw`] |
+//! | Fields in your own heap, `VarHandle` and `Unsafe` | [`volatile`], [`barrier`], [`final_field`] |
+//! | Class initialisation, safepoints, allocation and thread dumps | [`runtime`] |
+//!
+//! Here a lock has no guard, the caller says which language thread it is, and an object may move
+//! while it is locked or waited on.
+//!
+//! # Biased locking
+//!
+//! To take a lock away from the thread that it is biased to, another thread has the system run a
+//! barrier on every core: `membarrier` on Linux, `FlushProcessWriteBuffers` on Windows. Where there
+//! is no such call, locks never bias and all else is the same. [`disable_bias`] turns it off, as a
+//! process must before it enters a sandbox that forbids the call. [`stats`] counts what it costs.
+//!
+//! # Model checking
+//!
+//! With `RUSTFLAGS="--cfg loom"` or `"--cfg shuttle"`, this same code runs on that checker's
+//! atomics and threads. So `loom::model` explores your program together with the locks under it.
+//! Constructors are not `const` there.
+//!
+//! # Features
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | none, and `no_std` | [`barrier`], [`volatile`] without `VolatileArc`, [`final_field::freeze`], [`PaddedCounter`] |
+//! | `alloc` | [`Published`] |
+//! | `std`, the default | everything |
+//!
+//! The `docs` folder of the source package holds the manual. Start with `java.md` or `runtimes.md`.
 
 #![cfg_attr(not(feature = "std"), no_std)]
 
@@ -39,4 +110,15 @@ pub mod model {
     //! hand-off, reuse and spurious failures. Each execution starts from the defaults, so call
     //! [`configure`] inside the model, before it spawns threads.
     pub use crate::sys::controls::{Settings, Tuning, configure};
+}
+
+/// The manual's code runs as doctests.
+#[cfg(all(doctest, feature = "std"))]
+mod manual {
+    #[doc = include_str!("../docs/java.md")]
+    struct Java;
+    #[doc = include_str!("../docs/runtimes.md")]
+    struct Runtimes;
+    #[doc = include_str!("../docs/jit.md")]
+    struct Jit;
 }

@@ -21,11 +21,3 @@ pub use dump::{ThreadDump, ThreadInfo};
 pub use finalization::{Finalization, reachability_fence};
 pub use heap::{Buffer, OutOfMemory, Region};
 pub use safepoint::{Mutator, SafeRegion, Stopped, World};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/runtimes.md")]
-struct RuntimesPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/jit.md")]
-struct JitPage;
