@@ -1,6 +1,6 @@
 //! One exact counter on a cache line of its own.
 
-use core::ops::Deref;
+use core::ops::{Deref, DerefMut};
 
 use crossbeam_utils::CachePadded;
 
@@ -23,6 +23,10 @@ use crate::sys::const_fn;
 ///     }
 /// });
 /// assert_eq!(REQUESTS[0].load() + REQUESTS[1].load(), 6);
+///
+/// let mut spare = PaddedCounter::from(1);
+/// *spare.get_mut() += 1;
+/// assert_eq!(spare.load(), 2);
 /// ```
 #[derive(Debug, Default)]
 #[doc(alias = "Contended")]
@@ -44,5 +48,18 @@ impl Deref for PaddedCounter {
     #[inline]
     fn deref(&self) -> &Volatile<i64> {
         &self.0
+    }
+}
+
+impl DerefMut for PaddedCounter {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Volatile<i64> {
+        &mut self.0
+    }
+}
+
+impl From<i64> for PaddedCounter {
+    fn from(value: i64) -> Self {
+        Self::new(value)
     }
 }

@@ -11,6 +11,19 @@ const COLLECTOR_RULE: &str = "the collector bits must be at most 3";
 const ADDRESS_RULE: &str = "a forwarding address must be a multiple of 4";
 
 /// How a claim to move an object came out. See [`Header::forward`].
+///
+/// ```
+/// use jmm::raw::{Context, Forward, Header};
+///
+/// let (old, cx) = (Header::new(), Context::new());
+/// old.enter(&cx);
+/// // SAFETY: no other thread has the header.
+/// let (first, second) = unsafe { (old.forward(0x1000)?, old.forward(0x2000)?) };
+/// let Forward::Won(new) = first else { unreachable!() };
+/// assert!(new.is_held_by(&cx));
+/// assert!(matches!(second, Forward::Lost(0x1000)));
+/// # Ok::<(), jmm::raw::DoesNotFit>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "the winner must put the header in the new copy"]
 #[cfg_attr(loom, allow(clippy::large_enum_variant, reason = "only a model's header is large"))]
@@ -133,19 +146,7 @@ impl Header {
     /// the winner did before its claim happens-before any call that learns the address.
     ///
     /// A collector with one thread needs no claim: a header moves like any Rust value.
-    ///
-    /// ```
-    /// use jmm::raw::{Context, Forward, Header};
-    ///
-    /// let (old, cx) = (Header::new(), Context::new());
-    /// old.enter(&cx);
-    /// // SAFETY: no other thread has the header.
-    /// let (first, second) = unsafe { (old.forward(0x1000)?, old.forward(0x2000)?) };
-    /// let Forward::Won(new) = first else { unreachable!() };
-    /// assert!(new.is_held_by(&cx));
-    /// assert!(matches!(second, Forward::Lost(0x1000)));
-    /// # Ok::<(), jmm::raw::DoesNotFit>(())
-    /// ```
+    /// [`Forward`] has an example.
     ///
     /// # Errors
     /// If `address` is not a multiple of four.

@@ -34,7 +34,7 @@ pub enum LockState {
 /// assert!(monitor.lock().wait_timeout(std::time::Duration::ZERO)?.timed_out());
 /// # Ok::<(), jmm::Interrupted>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WaitOutcome {
     pub(super) timed_out: bool,
 }

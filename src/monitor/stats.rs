@@ -5,7 +5,12 @@ use crate::sys::asymmetric;
 use crate::thread::record::Record;
 
 /// What the process's locks have done so far. See [`stats`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+///
+/// ```
+/// let jmm::Stats { live_monitors, inflations, .. } = jmm::stats();
+/// assert!(live_monitors <= inflations);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Stats {
     /// Fat monitors in use now.

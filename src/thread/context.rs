@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::RefUnwindSafe;
 use std::time::Duration;
 
 use super::record::Record;
@@ -143,6 +144,9 @@ impl Context {
         pause::join(&self.thread, thread).until(timer).await
     }
 }
+
+/// No call leaves a context half changed when it unwinds.
+impl RefUnwindSafe for Context {}
 
 impl Default for Context {
     fn default() -> Self {

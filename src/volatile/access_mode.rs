@@ -125,7 +125,7 @@ impl AccessMode {
 ///
 /// assert_eq!(Volatile::new(0).access(AccessMode::SetOpaque, &[1]), Ok(Returned::Void));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Returned<T> {
     /// Nothing, from a write.
     Void,

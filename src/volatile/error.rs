@@ -13,7 +13,7 @@ use super::AccessMode;
 /// let refused = Volatile::new(true).access(AccessMode::GetAndAdd, &[true]);
 /// assert_eq!(refused, Err(AccessError::Unsupported(AccessMode::GetAndAdd)));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AccessError {
     /// The address is null. Java's `NullPointerException`.

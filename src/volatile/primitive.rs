@@ -22,10 +22,23 @@ use sealed::{Kind, Sealed};
 /// `bool`, the integers and the floats: the types whose `access` knows which modes they have.
 ///
 /// Java's `char` is `u16`.
+///
+/// ```
+/// use jmm::Volatile;
+/// use jmm::volatile::{AccessMode, Primitive};
+///
+/// fn can_add<T: Primitive>(value: T) -> bool {
+///     Volatile::new(value).access(AccessMode::GetAndAdd, &[value]).is_ok()
+/// }
+/// assert!(can_add(1_u16) && can_add(1.0) && !can_add(true));
+/// ```
 pub trait Primitive: NoUninit + Sealed {}
 
 /// The integers and the floats, which have `fetch_add`.
 ///
+/// ```
+/// assert_eq!(jmm::Volatile::new(1.5).fetch_add(1.0), 1.5);
+/// ```
 /// ```compile_fail,E0277
 /// jmm::Volatile::new(true).fetch_add(true);
 /// ```
@@ -33,6 +46,9 @@ pub trait Numeric: Primitive {}
 
 /// `bool` and the integers, which have `fetch_or`, `fetch_and` and `fetch_xor`.
 ///
+/// ```
+/// assert!(jmm::Volatile::new(true).fetch_xor(true));
+/// ```
 /// ```compile_fail,E0277
 /// jmm::Volatile::new(1.0_f32).fetch_or(2.0);
 /// ```

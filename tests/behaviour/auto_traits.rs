@@ -1,13 +1,18 @@
 //! What may and may not be sent, shared or waited on. A line that is wrong fails to compile.
 
 use std::cell::{Cell, RefCell};
+use std::error::Error;
+use std::fmt::Debug;
+use std::hash::Hash;
 use std::ops::DerefMut;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::rc::Rc;
 use std::sync::MutexGuard;
 
 use jmm::raw::{Context, EnterTicket, Header, MonitorTable, WaitTicket};
-use jmm::thread::Thread;
+use jmm::thread::{AlreadyStarted, State, Thread};
 use jmm::{Monitor, MonitorGuard, Published, Synced, Volatile, VolatileArc, VolatilePtr, WaitSafe};
+use jmm::{raw, runtime, volatile};
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
 type OnlySend = Cell<u8>;
@@ -45,3 +50,30 @@ assert_not_impl_any!([Context; 1]: WaitSafe);
 assert_not_impl_any!(Vec<Context>: WaitSafe);
 assert_not_impl_any!(Box<Context>: WaitSafe);
 assert_not_impl_any!(Option<Context>: WaitSafe);
+
+macro_rules! assert_each {
+    ([$($type:ty),* $(,)?]: $bounds:tt) => { $(assert_each!($type: $bounds);)* };
+    ($type:ty: [$($bound:path),*]) => { assert_impl_all!($type: $($bound),*); };
+}
+
+// A runtime catches panics at its boundary with these in hand.
+assert_each!([
+    Context, Header, MonitorTable<u64>, Thread, Monitor<u8>, MonitorGuard<'static, u8>,
+    Volatile<i64>, VolatilePtr<u8>, VolatileArc<u8>, Published<u8>,
+    volatile::View<'static, u8>, volatile::PtrView<'static, u8>,
+    jmm::PaddedCounter, jmm::LongAdder, jmm::DoubleAdder, jmm::LongAccumulator,
+    runtime::ClassInit, runtime::Initializer, runtime::Finalization, runtime::ThreadDump,
+    runtime::World, runtime::Mutator, runtime::SafeRegion, runtime::Region, runtime::Buffer,
+]: [UnwindSafe, RefUnwindSafe, Debug]);
+// There is no poisoning, so nothing tells the next thread that a panic left the value half changed.
+assert_not_impl_any!(Monitor<Cell<u8>>: RefUnwindSafe);
+
+assert_each!([
+    jmm::Interrupted, AlreadyStarted, raw::NotOwner, raw::WaitError, raw::DoesNotFit,
+    volatile::AccessError, runtime::ErroneousClass, runtime::OutOfMemory,
+]: [Error, Send, Sync, Copy, Eq, Hash]);
+
+assert_each!([
+    jmm::LockState, jmm::Stats, jmm::WaitOutcome, State, raw::MonitorId,
+    volatile::AccessMode, volatile::Returned<u8>,
+]: [Debug, Send, Sync, Copy, Eq, Hash]);

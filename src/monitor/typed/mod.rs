@@ -76,6 +76,7 @@ impl<T: ?Sized> Monitor<T> {
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
+    #[must_use = "the lock is released at once if the guard is not kept"]
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
         let record = current::acquire();
         if !self.header.cell.try_enter(record) {

@@ -114,7 +114,7 @@ tuples!(A B C D E F G H I J K L);
 /// name.lock().wait_while(|name| name.is_empty())?;
 /// # Ok::<(), jmm::Interrupted>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Synced<T: ?Sized>(pub T);
 
 impl<T: ?Sized> Deref for Synced<T> {
