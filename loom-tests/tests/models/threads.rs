@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jmm::Interrupted;
 use jmm::model::configure;
 use jmm::raw::Context;
 use jmm::thread::{JoinError, State, Thread};
+use jmm::{Interrupted, Volatile};
 use loom_tests::executor::cancel;
 use loom_tests::{Data, Model, thread};
 
@@ -171,20 +171,65 @@ models! {
     };
 }
 
-/// The interrupt flag, the permit and liveness are volatile in Java, so two threads that each
-/// write one and read the other's cannot both miss.
-#[test]
-fn interrupt_flags_are_sequentially_consistent() {
-    Model::threads(2).expect([(false, true), (true, false), (true, true)], || {
-        let threads = [Thread::unstarted("a"), Thread::unstarted("b")];
-        let cross = move |me: usize| {
-            threads[me].interrupt();
-            threads[1 - me].is_interrupted()
-        };
-        let again = cross.clone();
-        let other = thread::spawn(move || again(1));
-        (cross(0), other.join().unwrap())
+/// A thread's flag and its life are volatile in Java. So if one thread does `change` and reads a
+/// volatile, while another writes that and looks for the change, they cannot both miss.
+fn falls_in_the_one_order<S: 'static>(
+    set_up: fn() -> (S, Thread),
+    change: fn(S, &Thread) -> Option<Context>,
+    changed: fn(&Thread) -> bool,
+) {
+    Model::threads(2).expect([(false, true), (true, false), (true, true)], move || {
+        let (state, handle) = set_up();
+        let ((seen, _still_running), noticed) = loom_tests::race(
+            (handle, Volatile::new(false)),
+            |(handle, flag)| {
+                let cx = change(state, handle);
+                (flag.load(), cx)
+            },
+            move |(handle, flag)| {
+                flag.store(true);
+                changed(handle)
+            },
+        );
+        (seen, noticed)
     });
+}
+
+fn running() -> (Context, Thread) {
+    let cx = Context::new();
+    let handle = cx.thread().clone();
+    (cx, handle)
+}
+
+#[test]
+fn an_interrupt_is_a_volatile_write() {
+    let interrupt = |cx, handle: &Thread| {
+        handle.interrupt();
+        Some(cx)
+    };
+    falls_in_the_one_order(running, interrupt, Thread::is_interrupted);
+}
+
+#[test]
+fn clearing_an_interrupt_is_a_volatile_write() {
+    let interrupted = || {
+        let (cx, handle) = running();
+        handle.interrupt();
+        (cx, handle)
+    };
+    let clear = |cx: Context, _: &Thread| cx.interrupted().then_some(cx);
+    falls_in_the_one_order(interrupted, clear, |handle| !handle.is_interrupted());
+}
+
+#[test]
+fn a_start_is_a_volatile_write() {
+    let start = |(), handle: &Thread| Context::start(handle).ok();
+    falls_in_the_one_order(|| ((), Thread::unstarted("t")), start, Thread::is_alive);
+}
+
+#[test]
+fn an_end_is_a_volatile_write() {
+    falls_in_the_one_order(running, |_, _| None, |handle| !handle.is_alive());
 }
 
 #[test]

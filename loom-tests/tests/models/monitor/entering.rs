@@ -28,8 +28,8 @@ races! {
     }
     enter_beside_enter {
         given [] race [A.enter A.exit] [B.enter B.exit] then [] gives ["A 1, B 2", "A 2, B 1"];
-        quick [fresh table spinning] reach [Inflate Deflate];
-        long [gated shared big_ids] reach [Inflate Deflate];
+        quick [fresh gated table spinning] reach [Inflate Deflate];
+        long [shared big_ids] reach [Inflate Deflate];
         long [deflating] reach [Deflate];
         long [biasing rebiasing biased closed big_rival] reach [Revoke Inflate Deflate];
         quick [fat] reach [];

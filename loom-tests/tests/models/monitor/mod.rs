@@ -12,6 +12,7 @@ mod ticket_steps;
 
 mod collector;
 mod entering;
+mod failures;
 mod gate;
 mod reuse;
 mod three_threads;

@@ -46,10 +46,10 @@ races! {
         then [] gives ["A 1"];
         quick [recycling] reach [Inflate Deflate];
     }
-    /// The same slot serves the same object again, with another generation.
-    deflation_and_inflation_beside_try_enter {
-        given [A.enter A.begin_wait] race [B.try_enter] [A.cancel A.try_enter] then []
-        gives ["A 1, B busy", "A busy, B 1"];
-        long [recycling_big_ids] reach [Inflate Deflate];
+    /// The slot is free before and after it passes to the second object. Only its generation differs.
+    slot_reuse_between_load_and_swap {
+        given [A.enter A.begin_wait] race [A.cancel X.enter X.begin_wait] [B.try_enter]
+        then [Y.try_enter] gives ["B 1, X 1, Y 2"];
+        long [recycling] reach [Inflate Deflate];
     }
 }

@@ -14,7 +14,8 @@
 //! the end, or `fat` if it is free and has not deflated.
 //!
 //! Each start in the rows below makes one test. `reach` is the exact set of [`Path`]s that its
-//! executions take between them. A `long` test runs only with `--include-ignored`.
+//! executions take between them. A `long` test runs only with `--include-ignored`, and one
+//! that `deadlocks` or `panics` must fail in that way.
 //!
 //! Actors `A` to `D` use the start's object, and `X` and `Y` a second, fresh one.
 
@@ -189,6 +190,8 @@ macro_rules! races {
     };
     (@test quick $($rest:tt)*) => { races!(@test #[test] $($rest)*); };
     (@test long $($rest:tt)*) => { races!(@test #[test] #[ignore = "long"] $($rest)*); };
+    (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] $($rest)*); };
+    (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] $($rest)*); };
     (@test $(#[$attribute:meta])+ $start:ident ($bound:expr) [$($path:ident)*]) => {
         $(#[$attribute])+
         fn $start() {

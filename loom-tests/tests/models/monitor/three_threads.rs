@@ -6,7 +6,7 @@ races! {
         gives ["B 1, C busy", "B busy, C 1", "B busy, C busy"];
         quick [fresh gated fat] reach [];
         quick [biased] reach [Revoke];
-        long [deflating] reach [Deflate];
+        long [deflating] bound 4 reach [Deflate];
     }
     exit_beside_two_inflations {
         given [A.enter] race [A.exit] [B.begin_enter] [C.begin_enter]
@@ -32,17 +32,22 @@ races! {
             "A 2, B 3, C 1", "A 3, B 1, C 2", "A 3, B 2, C 1",
         ];
         quick [table] bound 3 reach [Inflate Deflate];
+    }
+    exit_beside_two_enters {
+        given [A.enter] race [A.exit] [B.enter B.exit] [C.enter C.exit] then []
+        gives ["B 1, C 2", "B 2, C 1"];
         long [fresh] bound 3 reach [Inflate Deflate];
+        long [fat] bound 3 reach [];
     }
     hash_beside_exit_and_inflation {
         given [A.enter] race [A.exit] [B.begin_enter] [C.hash] then [B.block C.hash] gives ["B 1"];
-        long [gated] reach [Inflate];
-        long [biased] reach [Revoke Inflate];
+        long [gated] bound 4 reach [Inflate];
+        long [biased] bound 4 reach [Revoke Inflate];
     }
     deflation_by_a_third_thread_orders_exit_before_enter {
         given [C.enter C.begin_wait A.enter] race [A.exit] [B.try_enter] [C.cancel] then []
         gives ["B 1", "B busy"];
-        long [fresh] reach [Deflate];
+        long [fresh] bound 4 reach [Deflate];
     }
     cancelled_hand_off_orders_exit_before_enter {
         given [A.enter B.begin_enter A.exit A.enter B.try_ticket]
