@@ -69,6 +69,8 @@
 //! | `alloc` | [`Published`] |
 //! | `std`, the default | everything |
 //!
+//! `std` and [`PaddedCounter`] need a target with 64-bit atomics.
+//!
 //! The `docs` folder of the source package holds the manual. Start with `java.md` or `runtimes.md`.
 
 #![cfg_attr(not(feature = "std"), no_std)]
@@ -77,6 +79,7 @@
 extern crate alloc;
 
 pub mod barrier;
+#[cfg(target_has_atomic = "64")]
 mod counter;
 pub mod final_field;
 #[cfg(feature = "std")]
@@ -90,6 +93,7 @@ mod sys;
 pub mod thread;
 pub mod volatile;
 
+#[cfg(target_has_atomic = "64")]
 pub use counter::PaddedCounter;
 #[cfg(feature = "alloc")]
 pub use final_field::Published;

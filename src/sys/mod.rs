@@ -7,6 +7,8 @@
 compile_error!("build jmm with `--cfg loom` or with `--cfg shuttle`, not both");
 #[cfg(all(any(loom, shuttle), not(feature = "std")))]
 compile_error!("model checking needs jmm's `std` feature");
+#[cfg(all(feature = "std", not(target_has_atomic = "64")))]
+compile_error!("jmm's `std` feature needs 64-bit atomics: set `default-features = false`");
 
 #[cfg(any(loom, shuttle))]
 pub(crate) mod model;
