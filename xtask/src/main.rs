@@ -1,12 +1,15 @@
 //! The project's own commands.
 
+mod assembly;
 mod bench;
 mod checker;
 mod lint;
 mod models;
 mod mutate;
 mod oracle;
+mod platforms;
 mod soak;
+mod target;
 mod test;
 mod tsan;
 mod unbiased;
@@ -25,6 +28,10 @@ enum Task {
     Test(models::Options),
     /// Run only the models, under loom and shuttle.
     Models(models::Options),
+    /// Check the release assembly of the fast paths and the access modes, on x86-64 Linux.
+    Assembly,
+    /// Test or build on other platforms. docs/platforms.md lists what that needs.
+    Platforms(platforms::Options),
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
     /// Measure jmm beside std, parking_lot and HotSpot.
@@ -47,6 +54,8 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(&sh, &options),
         Task::Models(options) => models::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
+        Task::Assembly => assembly::run(&sh),
+        Task::Platforms(options) => platforms::run(&sh, &options),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
         Task::Oracle(options) => oracle::run(&sh, &options),

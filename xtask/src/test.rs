@@ -5,11 +5,12 @@ use xshell::{Shell, cmd};
 
 use crate::checker::Checker;
 use crate::models::{self, Options};
-use crate::unbiased;
+use crate::{assembly, unbiased};
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     cmd!(sh, "cargo test --workspace --exclude loom-tests --exclude jmm-benches").run()?;
     unbiased::run(sh)?;
+    assembly::run(sh)?;
     Checker::Loom.cargo(sh).args(["test", "-p", "loom-tests", "--test", "unoptimised"]).run()?;
     models::run(sh, options)
 }

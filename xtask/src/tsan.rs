@@ -3,13 +3,14 @@
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
+use crate::target::has_std_source;
+
 /// ThreadSanitizer does not understand fences, and these tests publish by one.
 const RESTS_ON_FENCES: [&str; 1] = ["final_fields::reference_published_by_a_race"];
 
 pub fn run(sh: &Shell) -> Result<()> {
-    let sysroot = cmd!(sh, "rustc --print sysroot").quiet().read()?;
     ensure!(
-        sh.path_exists(format!("{sysroot}/lib/rustlib/src/rust/library")),
+        has_std_source(sh)?,
         "ThreadSanitizer needs std rebuilt from its source: run `rustup component add rust-src`"
     );
     let host = cmd!(sh, "rustc --print host-tuple").quiet().read()?;

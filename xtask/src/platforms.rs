@@ -1,0 +1,136 @@
+//! `cargo xtask platforms`.
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use crate::assembly;
+use crate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The platforms to check. The default is all of them.
+    platforms: Vec<Platform>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Platform {
+    /// Build for bare AArch64, which has no `std`, with and without `alloc`.
+    NoStd,
+    /// The same for a Cortex-M, which has no 64-bit atomics either.
+    CortexM,
+    /// Build for x86-64 Windows.
+    Windows,
+    /// Build for AArch64 macOS.
+    Macos,
+    /// Run the non-blocking and async calls under Node.
+    Wasm32,
+    /// Check AArch64's assembly, and run the tests under qemu-user.
+    Aarch64,
+    /// Run the tests for 32-bit x86 under qemu-user.
+    I686,
+}
+
+/// A program that a platform needs, and the Debian package that has it.
+type Tool = (&'static str, &'static str);
+
+impl Platform {
+    fn triple(self) -> &'static str {
+        match self {
+            Self::NoStd => "aarch64-unknown-none",
+            Self::CortexM => "thumbv7em-none-eabihf",
+            Self::Windows => "x86_64-pc-windows-msvc",
+            Self::Macos => "aarch64-apple-darwin",
+            Self::Wasm32 => "wasm32-unknown-unknown",
+            Self::Aarch64 => "aarch64-unknown-linux-gnu",
+            Self::I686 => "i686-unknown-linux-gnu",
+        }
+    }
+
+    fn tools(self) -> &'static [Tool] {
+        match self {
+            Self::NoStd | Self::CortexM | Self::Windows | Self::Macos => &[],
+            Self::Wasm32 => &[("node", "nodejs")],
+            Self::Aarch64 => {
+                &[("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu"), ("qemu-aarch64", "qemu-user")]
+            }
+            Self::I686 => {
+                &[("i686-linux-gnu-gcc", "gcc-i686-linux-gnu"), ("qemu-i386", "qemu-user")]
+            }
+        }
+    }
+
+    fn prepare(self, sh: &Shell) -> Result<Target> {
+        for (program, package) in self.tools() {
+            cmd!(sh, "{program} --version").quiet().read().with_context(|| {
+                format!("{} needs `{program}`, from Debian's package {package}", self.triple())
+            })?;
+        }
+        Target::find(sh, self.triple())
+    }
+
+    /// Returns what was shown.
+    fn check(self, sh: &Shell, target: &Target) -> Result<&'static str> {
+        match self {
+            Self::NoStd | Self::CortexM => build_without_std(sh, target),
+            Self::Windows | Self::Macos => build(sh, target),
+            Self::Wasm32 => run_under_node(sh, target),
+            Self::Aarch64 => {
+                assembly::check_aarch64(sh, target)?;
+                run_under_qemu(sh, target, "aarch64-linux-gnu", "qemu-aarch64")
+            }
+            Self::I686 => run_under_qemu(sh, target, "i686-linux-gnu", "qemu-i386"),
+        }
+    }
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let chosen = &options.platforms[..];
+    let platforms = if chosen.is_empty() { Platform::value_variants() } else { chosen };
+    // Whatever is missing shows before the first long build.
+    let targets = platforms.iter().map(|it| it.prepare(sh)).collect::<Result<Vec<_>>>()?;
+    let mut summary = String::new();
+    for (platform, target) in platforms.iter().zip(&targets) {
+        summary += &format!("{:<28}{}\n", target.triple, platform.check(sh, target)?);
+    }
+    print!("{summary}");
+    Ok(())
+}
+
+fn build_without_std(sh: &Shell, target: &Target) -> Result<&'static str> {
+    for features in ["--features=", "--features=alloc"] {
+        target
+            .cargo(sh, "build")
+            .args(["-p", "probes", "--no-default-features", features])
+            .run()?;
+    }
+    Ok("built")
+}
+
+/// A library needs no linker. The tests and commands would, so they are only checked.
+fn build(sh: &Shell, target: &Target) -> Result<&'static str> {
+    target.cargo(sh, "build").args(["-p", "probes"]).run()?;
+    let packages = ["-p", "jmm", "-p", "jmm-litmus", "-p", "xtask"];
+    target.cargo(sh, "check").args(packages).arg("--all-targets").run()?;
+    Ok("built")
+}
+
+fn run_under_node(sh: &Shell, target: &Target) -> Result<&'static str> {
+    target
+        .cargo(sh, "test")
+        .args(["-p", "probes", "--test", "one_thread"])
+        .env(target.variable("runner"), "node tests/one_thread/run.mjs")
+        .run()?;
+    Ok("ran the non-blocking and async calls under Node")
+}
+
+fn run_under_qemu(sh: &Shell, target: &Target, system: &str, qemu: &str) -> Result<&'static str> {
+    target
+        .cargo(sh, "test")
+        .args(["-p", "jmm"])
+        .env(target.variable("linker"), format!("{system}-gcc"))
+        .env(target.variable("runner"), qemu)
+        .env("QEMU_LD_PREFIX", format!("/usr/{system}"))
+        .run()?;
+    Ok("ran the tests under qemu-user")
+}
