@@ -35,7 +35,6 @@ mod under_loom {
     use jmm::raw::{Context, Header};
     use loom_tests::Data;
 
-    use super::super::outcomes;
     use super::*;
 
     #[test]
@@ -43,25 +42,6 @@ mod under_loom {
         assert_reported(STALE, || {
             // SAFETY: under loom a header is a number, a flag and an optional box.
             unsafe { std::mem::zeroed::<Header>() }.enter(&Context::new());
-        });
-    }
-
-    #[test]
-    fn constructors_work_where_the_user_has_stopped_exploring() {
-        let build = || {
-            loom::stop_exploring();
-            let (monitor, volatile) = (Monitor::new(1), Volatile::new(2));
-            loom::explore();
-            *monitor.lock() + volatile.load()
-        };
-        assert_eq!(outcomes(build), [3]);
-    }
-
-    #[test]
-    fn an_access_panics_where_the_user_has_stopped_exploring() {
-        assert_reported("not in exploring state", || {
-            loom::stop_exploring();
-            _ = Volatile::new(0).load();
         });
     }
 

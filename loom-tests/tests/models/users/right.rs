@@ -1,6 +1,7 @@
 //! Right code passes, and its timeouts fire.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use jmm::raw::{Context, Header};
@@ -92,19 +93,27 @@ fn a_timeout_races_with_the_end_of_a_thread() {
     assert_eq!(outcomes(join), [false, true]);
 }
 
+/// Under loom this has millions of executions, so it takes the bound that the manual advises.
 #[test]
-#[cfg_attr(loom, ignore = "long")]
 fn a_timeout_races_with_the_notification() {
+    static SEEN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
     let wait = || {
         let monitor = Arc::new(Monitor::new(()));
         let guard = monitor.lock();
         let notifier = spawn(&monitor, |monitor| monitor.lock().notify());
-        let timed_out = guard.wait_timeout(HOUR).unwrap().timed_out();
+        SEEN[usize::from(guard.wait_timeout(HOUR).unwrap().timed_out())].store(true, Relaxed);
         drop(guard);
         notifier.join().unwrap();
-        timed_out
     };
-    assert_eq!(outcomes(wait), [false, true]);
+    #[cfg(loom)]
+    {
+        let mut builder = loom::model::Builder::new();
+        builder.preemption_bound = Some(3);
+        builder.check(wait);
+    }
+    #[cfg(shuttle)]
+    super::model(wait);
+    assert!(SEEN.iter().all(|seen| seen.load(Relaxed)));
 }
 
 #[test]
@@ -160,4 +169,21 @@ fn first_use_may_come_straight_after_a_yield() {
         *Monitor::new(1).lock() + other.join().unwrap()
     };
     assert_eq!(outcomes(count), [2]);
+}
+
+#[cfg(loom)]
+#[test]
+fn exploring_stays_off_where_the_user_has_stopped_it() {
+    let look = || {
+        loom::stop_exploring();
+        let flag = Arc::new(Volatile::new(*Monitor::new(false).lock()));
+        assert!(!flag.load());
+        // This would panic if jmm had turned it on again.
+        loom::explore();
+        let other = spawn(&flag, |flag| flag.store(true));
+        let seen = flag.load();
+        other.join().unwrap();
+        seen
+    };
+    assert_eq!(outcomes(look), [false, true]);
 }

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
-use std::panic::catch_unwind;
 
 use loom::MAX_THREADS;
 
+use super::probe::probe;
 use crate::sys::model::home::Home;
 
 /// Tells one execution from the next.
@@ -41,13 +41,12 @@ std::thread_local! {
 
 loom::thread_local! {
     // `current` panics once the thread's destructors have started.
-    static IDENTITY: Option<Identity> = catch_unwind(|| {
+    static IDENTITY: Option<Identity> = probe(|| {
         let mut identity = Identity::default();
         loom::thread::current().id().hash(&mut identity);
         DEAD.set(false);
         identity
-    })
-    .ok();
+    });
     // loom destroys all of a thread's locals before it runs the first destructor. This one is
     // first used after that.
     static LATE_INDEX: Cell<usize> = Cell::new(STRANGERS.replace(STRANGERS.get() + 1));
@@ -97,7 +96,7 @@ pub(crate) fn abandoned() -> bool {
         return false;
     }
     if !DEAD.get() {
-        DEAD.set(catch_unwind(identity).is_err());
+        DEAD.set(probe(identity).is_none());
     }
     DEAD.get()
 }

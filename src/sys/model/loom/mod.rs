@@ -1,6 +1,7 @@
 //! loom, with its faults worked around.
 
 mod identity;
+mod probe;
 mod total_order;
 mod word;
 
@@ -21,9 +22,12 @@ pub(super) const CHANNELS: usize = MAX_THREADS;
 /// Runs `body` as part of the step before it: loom tries no other thread in between. That step
 /// must come just before, or a yield that is still pending would switch threads in here.
 fn same_step<R>(body: impl FnOnce() -> R) -> R {
-    loom::stop_exploring();
+    // This panics if the user's code has stopped exploring already.
+    let stopped = probe::probe(loom::stop_exploring).is_some();
     let result = body();
-    loom::explore();
+    if stopped {
+        loom::explore();
+    }
     result
 }
 
