@@ -31,7 +31,8 @@ pub(crate) fn forgo() {}
 
 pub(crate) fn light() {
     // A thread whose number is lost, in a loom thread-local destructor, shares the last channel.
-    CHANNEL[checker::thread_index().min(CHANNELS - 1)].update(AcqRel, |same| same);
+    let channel = CHANNEL.get(checker::thread_index()).unwrap_or(&CHANNEL[CHANNELS - 1]);
+    channel.update(AcqRel, |same| same);
 }
 
 pub(crate) fn heavy() {

@@ -103,8 +103,8 @@ fn a_dependent_load_through_a_view_shows_frozen_fields() {
             final_field::freeze();
             object.reference().store_with((&raw const object.data).cast_mut(), WriteMode::Plain);
         };
-        // SAFETY: the pointer is null, or points into the object.
         let read = |object: &Arc<Object>| {
+            // SAFETY: the pointer is null, or points into the object.
             unsafe { object.reference().load_dependent().as_ref() }.map(Data::get)
         };
         race(Object::new(), construct, read).1
