@@ -7,6 +7,7 @@ mod lint;
 mod models;
 mod mutate;
 mod oracle;
+mod package_check;
 mod platforms;
 mod soak;
 mod target;
@@ -32,6 +33,8 @@ enum Task {
     Assembly,
     /// Test or build on other platforms. docs/platforms.md lists what that needs.
     Platforms(platforms::Options),
+    /// Package the crates, and run the tour in a new project against the package and a git URL.
+    PackageCheck,
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
     /// Measure jmm beside std, parking_lot and HotSpot.
@@ -56,6 +59,7 @@ fn main() -> Result<()> {
         Task::Bench(options) => bench::run(&sh, &options),
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),
+        Task::PackageCheck => package_check::run(&sh),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
         Task::Oracle(options) => oracle::run(&sh, &options),
