@@ -29,6 +29,11 @@ const MIN_DAYS: u32 = 5;
 const MAX_DAYS: u32 = 200;
 
 fn main() {
+    // A thread that failed a check would keep its locks, and the others would wait for ever.
+    std::panic::set_hook(Box::new(|failure| {
+        eprintln!("{failure}");
+        std::process::exit(1);
+    }));
     let mut main = JavaThread::start("main");
     let mut days = 0;
     while days < MIN_DAYS || !HEAP.census().has_every_state() {

@@ -12,6 +12,9 @@ use crate::volatile::{ReadMode, WriteMode};
 /// every `add` that happens-before it, from threads that have ended too, and perhaps others: it is
 /// not a snapshot, and an `add` orders no other memory.
 ///
+/// A thread's first `add` allocates, so inside a global allocator count with a
+/// [`PaddedCounter`](crate::PaddedCounter).
+///
 /// ```
 /// use jmm::LongAdder;
 ///

@@ -70,7 +70,8 @@ impl ThreadDump {
     /// used a [`Monitor`](crate::Monitor) or [`thread`](crate::thread).
     ///
     /// All that it says of threads that are blocked or waiting on monitors was true at one instant.
-    /// Meanwhile contended monitors pause, and all else runs on.
+    /// Meanwhile contended monitors pause, and all else runs on: a running thread may be shown with
+    /// locks that it held one after the other.
     #[must_use]
     pub fn capture() -> Self {
         let threads = monitor::snapshot(describe_threads);

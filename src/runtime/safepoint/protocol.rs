@@ -14,8 +14,10 @@
 //! 2. A member that is awaited leaves that set before it stops running, or just after.
 //! 3. When a turn ends, each held member is made running before the next turn begins. So every
 //!    thread gets from one poll to the next, however many requesters there are.
+//! 4. Once a requester has looked at every member, `awaited` holds all that may run, until no
+//!    requester is left. So a queue of requesters takes one fence and one look.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::{future, mem};
 
@@ -36,15 +38,20 @@ pub(super) struct Shared {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct MemberId(u64);
 
+/// Requests are numbered as they are made.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Request(u64);
+
 #[derive(Default)]
 struct Roll {
     newest: MemberId,
     members: BTreeMap<MemberId, Arc<Member>>,
-    requesters: VecDeque<Arc<Member>>,
+    last_request: Request,
+    requesters: BTreeMap<Request, Arc<Member>>,
     /// The members that the first requester has yet to hear from, once it has looked.
     awaited: Option<BTreeSet<MemberId>>,
     /// The members that will run when this turn ends.
-    held: Vec<Arc<Member>>,
+    held: Vec<MemberId>,
 }
 
 struct Member {
@@ -81,7 +88,11 @@ impl Roll {
     /// Notes that a member no longer runs. The last one to be awaited wakes the requester.
     fn report(&mut self, id: MemberId) -> Wakeups {
         let last = self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty());
-        Wakeups(self.requesters.front().filter(|_| last).cloned().into_iter().collect())
+        Wakeups(self.requesters.values().take(last.into()).cloned().collect())
+    }
+
+    fn has_turn(&self, request: Request) -> bool {
+        self.requesters.keys().next() == Some(&request)
     }
 }
 
@@ -154,7 +165,7 @@ impl Seat {
             if !roll.requesters.is_empty() {
                 // Relaxed: a requester reads this under the lock.
                 self.member.running.store(false, Relaxed);
-                roll.held.push(Arc::clone(&self.member));
+                roll.held.push(self.id);
             }
             roll.report(self.id)
         });
@@ -167,54 +178,62 @@ impl Seat {
 
     // A requester's side. It is not running, and withdraws each request that it makes.
 
-    pub(super) fn request(&self) {
+    pub(super) fn request(&self) -> Request {
         let mut roll = self.world.roll.lock();
-        roll.requesters.push_back(Arc::clone(&self.member));
-        // Relaxed: the heavy fence keeps this before the reads of `running`.
-        self.world.requested.store(true, Relaxed);
-        drop(roll);
-        barrier::heavy();
+        roll.last_request.0 += 1;
+        let request = roll.last_request;
+        roll.requesters.insert(request, Arc::clone(&self.member));
+        if roll.awaited.is_none() {
+            // Relaxed: the heavy fence keeps this before the reads of `running`.
+            self.world.requested.store(true, Relaxed);
+            drop(roll);
+            barrier::heavy();
+        }
+        request
     }
 
-    pub(super) fn block_until_all_stop(&self) {
-        self.member.signal.block_on(Deadline::NEVER, |_| self.has_stopped_all().then_some(()));
+    pub(super) fn block_until_all_stop(&self, request: Request) {
+        let check = |_| self.has_stopped_all(request).then_some(());
+        self.member.signal.block_on(Deadline::NEVER, check);
     }
 
-    pub(super) async fn all_stopped(&self) {
-        let check = |_| self.has_stopped_all().then_some(());
+    pub(super) async fn all_stopped(&self, request: Request) {
+        let check = |_| self.has_stopped_all(request).then_some(());
         self.member.signal.await_on(future::pending::<()>(), check).await;
     }
 
-    fn has_stopped_all(&self) -> bool {
-        let mut roll = self.world.roll.lock();
-        let Roll { members, requesters, awaited, .. } = &mut *roll;
+    fn has_stopped_all(&self, request: Request) -> bool {
+        let roll = &mut *self.world.roll.lock();
         // Acquire: pairs with the release in `stop_running`.
-        let running = members.iter().filter(|(_, member)| member.running.load(Acquire));
-        self.has_turn(requesters)
-            && awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty()
+        let running = roll.members.iter().filter(|(_, member)| member.running.load(Acquire));
+        roll.has_turn(request)
+            && roll.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty()
     }
 
-    fn has_turn(&self, requesters: &VecDeque<Arc<Member>>) -> bool {
-        requesters.front().is_some_and(|first| Arc::ptr_eq(first, &self.member))
-    }
-
-    pub(super) fn withdraw(&self) {
+    pub(super) fn withdraw(&self, request: Request) {
         self.world.update(|roll| {
-            let had_turn = self.has_turn(&roll.requesters);
-            roll.requesters.retain(|requester| !Arc::ptr_eq(requester, &self.member));
+            let had_turn = roll.has_turn(request);
+            roll.requesters.remove(&request);
             if !had_turn {
                 return Wakeups::default();
             }
-            roll.awaited = None;
-            let mut woken = mem::take(&mut roll.held);
-            for member in &woken {
+            let mut woken = Vec::new();
+            for id in mem::take(&mut roll.held) {
+                // A held task may have been cancelled.
+                let Some(member) = roll.members.get(&id) else { continue };
                 // Release: pairs with the acquire in `is_running`.
                 member.running.store(true, Release);
+                if let Some(awaited) = &mut roll.awaited {
+                    awaited.insert(id);
+                }
+                woken.push(Arc::clone(member));
             }
-            match roll.requesters.front() {
-                Some(next) => woken.push(Arc::clone(next)),
+            if let Some(next) = roll.requesters.values().next() {
+                woken.push(Arc::clone(next));
+            } else {
+                roll.awaited = None;
                 // Release: pairs with the acquire in `start_running`.
-                None => self.world.requested.store(false, Release),
+                self.world.requested.store(false, Release);
             }
             Wakeups(woken)
         });

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Mutator;
-use super::protocol::Seat;
+use super::protocol::{Request, Seat};
 
 /// An attached thread or task that does not touch the heap, so that no stop waits for it.
 ///
@@ -53,7 +53,7 @@ impl SafeRegion {
     /// withdraws the request.
     pub async fn stop_world_async(&mut self) -> Stopped<'_> {
         let stopped = Stopped::request(&self.0);
-        self.0.all_stopped().await;
+        self.0.all_stopped(stopped.1).await;
         stopped
     }
 }
@@ -69,25 +69,24 @@ impl SafeRegion {
 /// let _mutator = newcomer.leave();
 /// ```
 #[must_use = "the world resumes when this is dropped"]
-pub struct Stopped<'a>(&'a Seat);
+pub struct Stopped<'a>(&'a Seat, Request);
 
 impl<'a> Stopped<'a> {
     /// The world has not stopped yet, but dropping the result withdraws the request.
     fn request(seat: &'a Seat) -> Self {
-        seat.request();
-        Self(seat)
+        Self(seat, seat.request())
     }
 
     pub(super) fn block(seat: &'a Seat) -> Self {
         let stopped = Self::request(seat);
-        seat.block_until_all_stop();
+        seat.block_until_all_stop(stopped.1);
         stopped
     }
 }
 
 impl Drop for Stopped<'_> {
     fn drop(&mut self) {
-        self.0.withdraw();
+        self.0.withdraw(self.1);
     }
 }
 

@@ -27,7 +27,7 @@ pub fn draw(results: &[Measured], path: &Path) -> Result<()> {
         SegmentValue::CenterOf(line) => results[*line].row.title.clone(),
         _ => String::new(),
     };
-    (chart.configure_mesh().disable_y_mesh().max_light_lines(0))
+    (chart.configure_mesh().disable_y_mesh().light_line_style(TRANSPARENT))
         .y_labels(results.len())
         .y_label_formatter(&title)
         .label_style((FONT, 14))

@@ -152,6 +152,44 @@ fn a_mutator_gets_on_between_two_stops() {
     });
 }
 
+/// A second request that is made during the first stop takes no fence and no look of its own.
+fn collect_twice_in_one_queue(world: World) -> impl FnOnce(&Heap, SafeRegion) -> SafeRegion {
+    let mut second = world.attach();
+    move |heap, mut first| {
+        let stopped = first.stop_world();
+        let mut queued = Box::pin(second.stop_world_async());
+        assert!(poll_once(queued.as_mut()).is_none());
+        heap.step(COLLECT);
+        drop(stopped);
+        let stopped = run(queued);
+        heap.step(COLLECT);
+        drop(stopped);
+        first
+    }
+}
+
+#[test]
+fn a_queued_stop_waits_for_the_mutator_that_the_last_one_let_go() {
+    Model::threads(2).expect([1919, 1199], || {
+        let (world, heap) = (World::new(), Arc::<Heap>::default());
+        let (mutator, first) = (world.attach().leave(), world.attach());
+        let collect = collect_twice_in_one_queue(world);
+        drop(race(&heap, |heap| round(poll)(heap, mutator), |heap| collect(heap, first)));
+        heap.0.get()
+    });
+}
+
+#[test]
+fn a_queued_stop_does_not_wait_for_a_held_task_that_was_cancelled() {
+    Model::threads(2).expect([199, 919, 991, 99], || {
+        let (world, heap) = (World::new(), Arc::<Heap>::default());
+        let (region, first) = (world.attach(), world.attach());
+        let collect = collect_twice_in_one_queue(world);
+        drop(race(&heap, |heap| heap.mutate_unless_stopped(region), |heap| collect(heap, first)));
+        heap.0.get()
+    });
+}
+
 #[test]
 fn a_task_awaits_the_end_of_a_stop() {
     Model::threads(2).expect([91], || {
