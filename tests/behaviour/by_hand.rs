@@ -38,6 +38,12 @@ impl<'a, T> Sleeper<'a, T> {
         self.future.as_mut().poll(&mut Context::from_waker(&waker))
     }
 
+    /// Drops the future, and returns whether something still holds its waker.
+    pub fn leaks_its_waker(self) -> bool {
+        drop(self.future);
+        Arc::strong_count(&self.woken) > 1
+    }
+
     #[track_caller]
     pub fn sleep_again(&mut self) {
         assert!(self.poll().is_pending(), "it finished too soon");

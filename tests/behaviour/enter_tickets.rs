@@ -204,6 +204,11 @@ fn dropped_ticket_passes_on_its_wake_up() {
 }
 
 #[test]
+fn dropped_ticket_lets_go_of_its_task() {
+    on_raw_locks(|lock, _| assert!(!Sleeper::new(lock.actor().queue()).leaks_its_waker()));
+}
+
+#[test]
 fn cancelling_the_last_ticket_deflates_a_free_lock_only() {
     on_raw_locks(|lock, owner| {
         let (mut a, mut b) = (lock.actor(), lock.actor());

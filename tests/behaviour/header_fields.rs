@@ -1,6 +1,7 @@
 //! The identity hash, the age and the collector bits, which share the word with the lock.
 
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jmm::LockState;
 use jmm::raw::{Context, Forward, Header, layout};
@@ -170,4 +171,15 @@ fn forwarding_moves_the_lock_and_the_fields_and_keeps_every_bit_of_the_address()
             new.exit(&cx).unwrap();
         }
     }
+}
+
+#[test]
+fn forwarded_header_refuses_to_be_locked_or_hashed() {
+    let (old, cx) = (Header::new(), Context::new());
+    // SAFETY: no other thread has the header.
+    assert!(matches!(unsafe { old.forward(0) }, Ok(Forward::Won(_))));
+    assert!(catch_unwind(AssertUnwindSafe(|| old.try_enter(&cx))).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(|| old.identity_hash(&cx))).is_err());
+    assert!(old.exit(&cx).is_err());
+    assert_eq!(old.forwarded(), Some(0));
 }

@@ -10,6 +10,9 @@ mod hand_off;
 mod header_fields;
 mod lock_states;
 mod raw_lock;
+#[cfg(target_os = "linux")]
+#[path = "../sandbox/refusal.rs"]
+mod refusal;
 mod support;
 mod table;
 mod thread_end;

@@ -49,11 +49,11 @@ fn monitor_gives_back_the_memory_of_a_crowd() {
 #[test]
 fn table_gives_back_the_memory_of_a_burst_of_keys() {
     let (_alone, cx, table) = (alone(), Context::new(), MonitorTable::new());
-    // Each stripe keeps a little room, and their number follows the cores.
+    // Enough for every stripe, whose number follows the cores. One key in a hundred stays held.
     let keys = 0..10_000 * std::thread::available_parallelism().unwrap().get();
     let before = HEAP.current_usage();
     keys.clone().for_each(|key| table.enter(key, &cx));
     let full = growth_since(before);
-    keys.for_each(|key| table.exit(key, &cx).unwrap());
-    assert!(growth_since(before) < full / 8);
+    keys.filter(|key| key % 100 != 0).for_each(|key| table.exit(key, &cx).unwrap());
+    assert!(growth_since(before) < full / 4);
 }
