@@ -8,7 +8,7 @@ use super::record::REGISTRY;
 use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
-use crate::sys::Ordering::SeqCst;
+use crate::sys::Ordering::{AcqRel, SeqCst};
 use crate::sys::{AtomicBool, AtomicU32, Mutex, Untracked};
 
 /// A handle to one language thread. Java's `Thread`.
@@ -27,7 +27,8 @@ use crate::sys::{AtomicBool, AtomicU32, Mutex, Untracked};
 #[derive(Clone)]
 pub struct Thread(Arc<Shared>);
 
-/// The three atomics are volatile in Java's sense, so every access is `SeqCst`.
+/// The three atomics are volatile in Java's sense, so their accesses are `SeqCst`. The permit needs
+/// only `AcqRel`: it is only ever swapped, so each access happens-before the next.
 struct Shared {
     id: u64,
     name: Mutex<Option<String>>,
@@ -102,7 +103,8 @@ impl Thread {
     ///
     /// This happens-before the return of the park that takes the permit.
     pub fn unpark(&self) {
-        if !self.0.permit.swap(true, SeqCst) {
+        // AcqRel: pairs with every other swap of the permit.
+        if !self.0.permit.swap(true, AcqRel) {
             self.0.signal.raise();
         }
     }
@@ -148,7 +150,8 @@ impl Thread {
     }
 
     pub(super) fn take_permit(&self) -> bool {
-        self.0.permit.swap(false, SeqCst)
+        // AcqRel: as in `unpark`.
+        self.0.permit.swap(false, AcqRel)
     }
 
     pub(crate) fn set_activity(&self, state: State) {
