@@ -171,6 +171,8 @@ models! {
     };
 }
 
+const NEVER_BOTH_MISS: [(bool, bool); 3] = [(false, true), (true, false), (true, true)];
+
 /// A thread's flag and its life are volatile in Java. So if one thread does `change` and reads a
 /// volatile, while another writes that and looks for the change, they cannot both miss.
 fn falls_in_the_one_order<S: 'static>(
@@ -178,7 +180,7 @@ fn falls_in_the_one_order<S: 'static>(
     change: fn(S, &Thread) -> Option<Context>,
     changed: fn(&Thread) -> bool,
 ) {
-    Model::threads(2).expect([(false, true), (true, false), (true, true)], move || {
+    Model::threads(2).expect(NEVER_BOTH_MISS, move || {
         let (state, handle) = set_up();
         let ((seen, _still_running), noticed) = loom_tests::race(
             (handle, Volatile::new(false)),
@@ -219,6 +221,21 @@ fn clearing_an_interrupt_is_a_volatile_write() {
     };
     let clear = |cx: Context, _: &Thread| cx.interrupted().then_some(cx);
     falls_in_the_one_order(interrupted, clear, |handle| !handle.is_interrupted());
+}
+
+#[test]
+fn an_unpark_is_a_volatile_write() {
+    Model::threads(2).expect(NEVER_BOTH_MISS, || {
+        let (mut cx, handle) = running();
+        let look = |flag: &Volatile<bool>| {
+            flag.store(true);
+            cancel(cx.park_async()).is_some()
+        };
+        loom_tests::race(Volatile::new(false), look, move |flag| {
+            handle.unpark();
+            flag.load()
+        })
+    });
 }
 
 #[test]

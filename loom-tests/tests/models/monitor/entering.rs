@@ -17,6 +17,14 @@ races! {
         quick [big_ids] reach [Inflate Deflate];
         quick [big_rival] reach [Revoke Inflate];
     }
+    /// `A` leaves the word as it found it, so `B` may swap a value that it read before `A` came.
+    whole_turn_beside_try_enter {
+        given [A.enter A.exit] race [A.try_enter A.release] [B.try_enter] then []
+        gives ["A 1, B 2", "A 1, B busy", "A busy, B 1"];
+        quick [shared fat] reach [];
+        quick [biased closed] reach [Revoke];
+        quick [shared_big_rival] reach [Inflate];
+    }
     /// Nobody is stranded behind a free lock.
     exit_beside_enter {
         given [A.enter] race [A.exit] [B.enter] then [] gives ["B 1"];

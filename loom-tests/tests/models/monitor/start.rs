@@ -129,11 +129,6 @@ pub fn big_ids() -> Stage {
     fresh().with(|settings| settings.tuning.max_thin_id = 0)
 }
 
-/// Biased to `A`, and no other thread's id fits in the word.
-pub fn big_rival() -> Stage {
-    biased().with(|settings| settings.tuning.max_thin_id = 1)
-}
-
 /// An entry of a `MonitorTable`.
 pub fn table() -> Stage {
     Stage::new(Lock::Table(MonitorTable::new())).is(Unlocked)
@@ -152,6 +147,8 @@ macro_rules! variants {
 }
 
 variants! {
+    // Only the id of `A` fits in the word.
+    tuning.max_thin_id = 1: { big_rival from biased, shared_big_rival from shared }
     // A thread tries once more before it sleeps.
     spins = 1: { spinning from fresh, spinning_fat from fat, spinning_table from table }
     // The first sleep ends for no reason.

@@ -25,6 +25,12 @@ impl Ticket<'_> {
     }
 }
 
+/// For a way of entering that cannot give up.
+fn always(enter: impl FnOnce()) -> bool {
+    enter();
+    true
+}
+
 /// A step that uses a ticket does nothing if `begin_enter` got the lock without one.
 impl Actor {
     pub fn begin_enter(&mut self) {
@@ -60,7 +66,7 @@ impl Actor {
     }
 
     pub fn block(&mut self) {
-        self.redeem(|ticket| ticket.block() == (), |ticket| ticket.block(None));
+        self.redeem(|ticket| always(|| ticket.block()), |ticket| ticket.block(None));
     }
 
     pub fn block_timed(&mut self) {
@@ -81,7 +87,7 @@ impl Actor {
     }
 
     pub fn await_ticket(&mut self) {
-        self.redeem(|ticket| run(ticket) == (), |ticket| run(ticket));
+        self.redeem(|ticket| always(|| run(ticket)), |ticket| run(ticket));
     }
 
     /// Awaits with a timer that has already run out.
