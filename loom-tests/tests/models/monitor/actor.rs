@@ -115,6 +115,11 @@ impl Actor {
         (0..THIN_DEPTH).for_each(|_| self.enter());
     }
 
+    /// Enters a word that the race leaves alone, and keeps it.
+    pub fn enter_spare(&mut self) {
+        self.object.spare.enter(self.cx());
+    }
+
     pub fn try_enter(&mut self) {
         self.entered_if(call!(self.object, try_enter(self.cx())));
     }
@@ -227,6 +232,11 @@ impl Actor {
     /// Makes each unbiased enter ask whether to open the gate again.
     pub fn review_at_each_enter(&mut self) {
         jmm::model::configure(|settings| settings.tuning.review_period = 1);
+    }
+
+    /// For after the set-up, where a spin would fail and make its thread skip the next.
+    pub fn allow_spins(&mut self) {
+        jmm::model::configure(|settings| settings.spins = 1);
     }
 
     /// Ends the thread. What it holds stays held.

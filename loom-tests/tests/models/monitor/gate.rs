@@ -37,6 +37,11 @@ races! {
         quick [real_biased real_reopening] reach [Fence];
         quick [real_closed] reach [];
     }
+    /// The word is the same before and after the gate opens, so only the visit protects the swap.
+    age_beside_reopening_and_enter {
+        given [] race [A.enter_spare A.enter] [B.set_age] then [B.show_age] gives ["A 1, B age=7"];
+        quick [real_reopening] reach [Fence];
+    }
     age_beside_exit {
         given [A.enter] race [A.exit] [B.set_age] then [B.show_age] gives ["B age=7"];
         quick [real_biased real_gated] reach [Fence];

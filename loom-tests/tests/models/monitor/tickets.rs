@@ -80,6 +80,17 @@ races! {
         given [A.enter B.begin_enter] race [A.exit] [B.await_timed] then [] gives ["B 1", "B busy"];
         quick [fresh] reach [Deflate];
     }
+    /// `B` has been woken, so `A` can leave without the monitor's lock. One of them must deflate.
+    successor_gives_up_beside_exit {
+        given [A.enter B.begin_enter A.exit A.enter] race [A.exit] [B.await_timed] then []
+        gives ["B 1", "B busy"];
+        quick [fresh table] reach [Deflate];
+    }
+    successor_spins_beside_exit {
+        given [A.enter B.begin_enter A.exit A.enter A.allow_spins] race [A.exit] [B.block] then []
+        gives ["B 1"];
+        quick [fresh impatient] reach [];
+    }
     awaited_wait_beside_notify {
         given [A.enter A.begin_wait] race [A.await_ticket] [B.enter B.notify B.exit] then []
         gives ["A notified 2, B 1"];
@@ -131,6 +142,6 @@ races! {
     /// The successor asks for the hand-off just as the owner lets go.
     request_for_hand_off_beside_exit {
         given [A.enter B.begin_enter A.exit A.enter] race [A.exit] [B.block] then [] gives ["B 1"];
-        quick [impatient fresh spinning] reach [];
+        quick [impatient fresh] reach [];
     }
 }
