@@ -18,7 +18,8 @@ pub fn run(sh: &Shell) -> Result<()> {
     let outside = sh.create_temp_dir()?;
     let _outside = sh.push_dir(outside.path());
     let archive = built.join(format!("package/jmm-{VERSION}.crate"));
-    cmd!(sh, "tar -xzf {archive}").run()?;
+    // With the archive's fixed times, cargo would take an earlier run's build as up to date.
+    cmd!(sh, "tar -xmzf {archive}").run()?;
     let unpacked = outside.path().join(format!("jmm-{VERSION}"));
     cmd!(sh, "cargo test --quiet --manifest-path {unpacked}/Cargo.toml").run()?;
 
