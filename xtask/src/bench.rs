@@ -3,15 +3,9 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-/// All arguments, `--help` included, belong to the comparison.
-#[derive(clap::Args)]
-#[command(disable_help_flag = true)]
-pub struct Options {
-    #[arg(allow_hyphen_values = true)]
-    arguments: Vec<String>,
-}
+use crate::forwarded::Forwarded;
 
-pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+pub fn run(sh: &Shell, options: &Forwarded) -> Result<()> {
     // Both first, so that no compiler runs beside a measurement.
     cmd!(sh, "cargo build --release -p jmm-benches --bins").run()?;
     let run = |binary: &str| {

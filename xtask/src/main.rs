@@ -3,6 +3,7 @@
 mod assembly;
 mod bench;
 mod checker;
+mod forwarded;
 mod lint;
 mod models;
 mod mutate;
@@ -19,6 +20,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Parser;
+use forwarded::Forwarded;
 use xshell::Shell;
 
 /// Builds, checks and measures jmm.
@@ -38,11 +40,11 @@ enum Task {
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
     /// Measure jmm beside std, parking_lot and HotSpot.
-    Bench(bench::Options),
+    Bench(Forwarded),
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
     Mutate(mutate::Options),
     /// Play seeded thread scripts on jmm and on a JVM, and compare them. Needs a JDK.
-    Oracle(oracle::Options),
+    Oracle(Forwarded),
     /// Lock, wait, interrupt and start threads at length, and check that nothing is lost or leaks.
     Soak(soak::Options),
     /// Run the stress and behaviour tests under ThreadSanitizer. Needs the `rust-src` component.
