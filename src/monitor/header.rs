@@ -66,7 +66,7 @@ impl Header {
     /// Takes the lock, blocking until it is free. Java's `monitorenter`.
     ///
     /// It is reentrant to any depth. It ignores interrupts, and leaves the flag as it is.
-    #[inline]
+    #[inline(always)]
     #[doc(alias = "monitorenter")]
     pub fn enter(&self, cx: &Context) {
         self.cell.enter(cx.record());

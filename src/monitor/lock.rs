@@ -1,7 +1,7 @@
 //! Enter, exit, wait and notify in every lock state.
 //!
 //! Each call reads the word, acts on what it finds, and starts again if the word changed meanwhile.
-//! Enter and exit have three tiers: the gated store, inlined; one compare-and-swap, in a function
+//! Enter and exit have three tiers: the commonest cases, inlined; one compare-and-swap, in a function
 //! that calls nothing and so saves no registers; and all the rest.
 
 use super::bias::Turn;
@@ -18,14 +18,24 @@ use crate::thread::record::Record;
 impl WordCell {
     #[inline(always)]
     pub(super) fn enter(&self, me: &'static Record) {
-        if let Err(seen) = self.enter_gated(me) {
+        if let Err(seen) = self.enter_inline(me) {
             self.enter_unbiased(seen, me);
         }
     }
 
     #[inline(always)]
     pub(super) fn try_enter(&self, me: &Record) -> bool {
-        self.enter_gated(me).map_or_else(|seen| self.try_enter_unbiased(seen, me), |()| true)
+        self.enter_inline(me).map_or_else(|seen| self.try_enter_unbiased(seen, me), |()| true)
+    }
+
+    /// The two common cases: a biased word, and the first lock of an object by this thread. An open
+    /// gate needs no review and such a word no luck, so neither takes a turn.
+    #[inline(always)]
+    fn enter_inline(&self, me: &Record) -> Result<(), Word> {
+        self.enter_gated(me).or_else(|seen| {
+            let next = seen.claimed_with(me.gate.key()).ok_or(seen)?;
+            self.count_if(self.swap_in(seen, next), me)
+        })
     }
 
     #[cold]
@@ -45,28 +55,30 @@ impl WordCell {
     /// Takes a free lock that needs no visit. Otherwise returns the word to go on from.
     #[inline(always)]
     fn take_at_once(&self, seen: Word, me: &Record) -> Result<(), Word> {
-        // Acquire: pairs with the release in the last exit or deflation.
-        let swap = |next: Word| self.replace_ungated(seen, next, Acquire);
-        // An open gate needs no review and such a word no luck, so that enter takes no turn.
-        let taken = if let Some(next) = seen.claimed_with(me.gate.key()) {
-            swap(next)
+        let turn = Turn::next(me);
+        let taken = if turn.ends_period() {
+            return Err(seen);
+        } else if let Some(light) = seen.unlocked() {
+            let id = bias::thin_id(me).ok_or(seen)?;
+            self.swap_in(seen, bias::taken(seen, light, id, me, turn))
+        } else if let Lock::Fat(index) = seen.lock() {
+            fat::barge(self, index, me.id)
         } else {
-            let turn = Turn::next(me);
-            if turn.ends_period() {
-                return Err(seen);
-            } else if let Some(light) = seen.unlocked() {
-                swap(bias::taken(seen, light, bias::thin_id(me).ok_or(seen)?, me, turn))
-            } else if let Lock::Fat(index) = seen.lock() {
-                fat::barge(self, index, me.id)
-            } else {
-                return Err(seen);
-            }
+            return Err(seen);
         };
-        if !taken {
-            return Err(self.load());
-        }
-        me.levels.add_alone(1);
-        Ok(())
+        self.count_if(taken, me)
+    }
+
+    /// For a word that has no gatekeeper.
+    #[inline(always)]
+    fn swap_in(&self, seen: Word, next: Word) -> bool {
+        // Acquire: pairs with the release in the last exit or deflation.
+        self.replace_ungated(seen, next, Acquire)
+    }
+
+    #[inline(always)]
+    fn count_if(&self, taken: bool, me: &Record) -> Result<(), Word> {
+        taken.then(|| me.levels.add_alone(1)).ok_or_else(|| self.load())
     }
 
     #[cold]

@@ -67,7 +67,7 @@ impl<T> Monitor<T> {
 
 impl<T: ?Sized> Monitor<T> {
     /// Takes the lock, blocking until it is free. It ignores interrupts, and leaves the flag as it is.
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
         let record = current::acquire();
         self.header.cell.enter(record);

@@ -16,6 +16,8 @@ enum Path {
     Writes,
     /// Also branches round a full barrier, which is for a process with no heavy fence.
     WritesOrFences,
+    /// Also branches round one compare-and-swap, which is for a word that is not biased.
+    WritesOrSwaps,
 }
 
 #[derive(Debug, PartialEq)]
@@ -25,9 +27,9 @@ enum Fault {
 }
 
 const PROBES: [(&str, Path); 9] = [
-    ("monitor_lock", Path::Writes),
+    ("monitor_lock", Path::WritesOrSwaps),
     ("guard_drop", Path::Writes),
-    ("header_enter", Path::Writes),
+    ("header_enter", Path::WritesOrSwaps),
     ("header_exit", Path::Writes),
     ("long_adder_add", Path::Writes),
     ("safepoint_poll", Path::Reads),
@@ -58,7 +60,9 @@ pub fn check(listing: &Listing) -> Result<()> {
 
 fn fault(function: &Function, path: Path) -> Option<Fault> {
     let excused = |it: &Instruction| path == Path::WritesOrFences && is_barrier(it);
-    if function.code.iter().any(|it| is_locked(it) && !excused(it)) {
+    let mut locked = function.code.iter().filter(|it| is_locked(it) && !excused(it)).peekable();
+    locked.next_if(|it| path == Path::WritesOrSwaps && it.mnemonic == "lock cmpxchg");
+    if locked.next().is_some() {
         return Some(Fault::LockedInstruction);
     }
     (!has_clean_path(function, path)).then_some(Fault::NoInlinePathWithoutBarriers)
@@ -133,6 +137,17 @@ mod tests {
             );
         }
         assert_eq!(judge("je .L1; call g; .L1:; mov [rdi], rax; ret", Path::Writes), None);
+    }
+
+    #[test]
+    fn one_swap_is_excused_only_if_a_branch_can_skip_it() {
+        let swap = "lock cmpxchg [rdi], rax";
+        let judge = |before: &str| {
+            judge(&format!("mov [rdi], 1; {before}; {swap}; .L1:; ret"), Path::WritesOrSwaps)
+        };
+        assert_eq!(judge("je .L1"), None);
+        assert_eq!(judge("nop"), Some(Fault::NoInlinePathWithoutBarriers));
+        assert_eq!(judge(&format!("je .L1; {swap}")), Some(Fault::LockedInstruction));
     }
 
     #[test]
