@@ -119,6 +119,8 @@ pub mod model {
 /// The manual's code runs as doctests.
 #[cfg(all(doctest, feature = "std"))]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
     #[doc = include_str!("../docs/java.md")]
     struct Java;
     #[doc = include_str!("../docs/runtimes.md")]
