@@ -3,7 +3,7 @@
 use jmm::raw::{Context, Header};
 use jmm::{LockState, stats};
 
-use crate::support::{alone, bias, has_bias, held_in, inflate, until};
+use crate::support::{alone, bias, has_bias, held_in, inflate};
 
 /// Runs `test` alone with two new threads, where there is bias.
 fn with_bias(test: impl FnOnce(Context, Context)) {
@@ -146,7 +146,7 @@ fn revoked_lock_biases_again_but_only_after_many_more_returns() {
 fn thread_whose_biases_keep_being_revoked_waits_longer_each_time() {
     with_bias(|_, thief| {
         // Only a revocation soon after the bias counts, and a busy machine can delay it.
-        until("the waits grow", || {
+        let grew = (0..30).any(|_| {
             let owner = Context::new();
             let waits = [(); 5].map(|()| {
                 let header = Header::new();
@@ -156,6 +156,7 @@ fn thread_whose_biases_keep_being_revoked_waits_longer_each_time() {
             });
             waits[1] > 1_000 && waits[4] > 3 * waits[1]
         });
+        assert!(grew);
     });
 }
 
