@@ -1,6 +1,9 @@
 //! The two-step enter.
 
 use std::future;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{self, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use jmm::raw::{Context, EnterTicket};
@@ -8,7 +11,7 @@ use jmm::thread::State;
 use jmm::{Interrupted, LockState};
 
 use crate::by_hand::{Sleeper, at_once};
-use crate::every_lock::{Actor, BRIEF, on_raw_locks};
+use crate::every_lock::{Actor, BRIEF, Lock, on_raw_locks};
 use crate::support::{held_in, held_states};
 
 #[test]
@@ -206,6 +209,26 @@ fn dropped_ticket_passes_on_its_wake_up() {
 #[test]
 fn dropped_ticket_lets_go_of_its_task() {
     on_raw_locks(|lock, _| assert!(!Sleeper::new(lock.actor().queue()).leaks_its_waker()));
+}
+
+#[test]
+fn waker_runs_outside_the_crates_locks() {
+    struct Reenters(Lock);
+    impl Wake for Reenters {
+        fn wake(self: Arc<Self>) {
+            assert!(self.0.raw().monitor_id().is_some());
+        }
+    }
+
+    on_raw_locks(|lock, owner| {
+        let (mut other, waker) = (lock.actor(), Waker::from(Arc::new(Reenters(lock))));
+        let mut ticket = other.queue();
+        assert!(Pin::new(&mut ticket).poll(&mut task::Context::from_waker(&waker)).is_pending());
+        let waiting = owner.begin_wait();
+        ticket.try_enter().unwrap();
+        drop(waiting);
+        other.exit().unwrap();
+    });
 }
 
 #[test]

@@ -137,6 +137,18 @@ fn dropped_ticket_passes_its_notification_to_no_later_waiter() {
 }
 
 #[test]
+fn later_waiter_inherits_no_notification_although_the_wait_set_was_never_empty() {
+    on_raw_locks(|lock, a| {
+        let [mut b, mut late] = [(); 2].map(|()| lock.actor());
+        let (notified, between) = (a.begin_wait(), b.begin_wait());
+        lock.actor().synchronized(Actor::notify).unwrap();
+        let ticket = late.begin_wait();
+        drop((between, notified));
+        lock.raw().cancel_wait(ticket.try_enter().expect_err("it began after the notify"));
+    });
+}
+
+#[test]
 fn notification_of_a_dropped_ticket_is_not_lost_to_a_later_notify() {
     on_raw_locks(|lock, a| {
         let [mut b, mut c] = [(); 2].map(|()| lock.actor());

@@ -269,3 +269,16 @@ fn lock_stays_fat_for_as_long_as_a_thread_waits() {
         ticket.block(Some(Duration::ZERO)).unwrap();
     });
 }
+
+#[test]
+fn levels_are_counted_while_another_thread_waits() {
+    on_raw_locks(|lock, waiter| {
+        let (ticket, mut owner) = (waiter.begin_wait(), lock.actor());
+        (0..3).for_each(|_| owner.enter());
+        assert_eq!(owner.exit_all(), 3);
+        (0..3).for_each(|_| owner.enter());
+        owner.wait_timeout(Duration::ZERO).unwrap();
+        assert_eq!(owner.exit_all(), 3);
+        lock.raw().cancel_wait(ticket);
+    });
+}
