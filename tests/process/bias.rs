@@ -120,6 +120,7 @@ fn handing_over_an_unbiased_lock_costs_no_fence() {
         biased_to(&producer);
         let header = Header::new();
         lock_once(&header, &producer);
+        assert_eq!(cost(|| header.set_age(1, &consumer).unwrap()), (0, 0));
         assert_eq!(cost(|| lock_once(&header, &consumer)), (0, 0));
     });
 }
