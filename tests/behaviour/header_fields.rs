@@ -63,6 +63,19 @@ fn fields_survive_every_change_of_lock_state_and_a_move() {
 }
 
 #[test]
+fn fields_survive_a_first_lock_by_a_thread_that_has_other_locks() {
+    for state in held_states() {
+        let (cx, last_holder) = (Context::new(), Context::new());
+        let (_other, header) = (held_in(state, &cx), held_in(LockState::Thin, &last_holder));
+        header.set_age(15, &last_holder).unwrap();
+        let before = fields(&header, &last_holder);
+        header.exit(&last_holder).unwrap();
+        assert!(header.try_enter(&cx) && header.is_held_by(&cx));
+        assert_eq!(fields(&header, &cx), before);
+    }
+}
+
+#[test]
 fn any_thread_can_set_the_fields_without_changing_the_lock() {
     for state in held_states() {
         let (owner, other) = (Context::new(), Context::new());
