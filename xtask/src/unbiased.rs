@@ -16,7 +16,8 @@ pub fn run(sh: &Shell) -> Result<()> {
 
 /// Every test binary in `tests/`. The packages are those of the first run, so nothing is rebuilt.
 fn suite(sh: &Shell) -> Result<Cmd<'_>> {
-    let mut suite = cmd!(sh, "cargo test --quiet --workspace --exclude loom-tests");
+    let mut suite =
+        cmd!(sh, "cargo test --quiet --workspace --exclude loom-tests --exclude jmm-benches");
     for path in sh.read_dir("tests")? {
         if path.join("main.rs").exists() || path.extension().is_some_and(|it| it == "rs") {
             suite = suite.arg("--test").args(path.file_stem());

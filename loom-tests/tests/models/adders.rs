@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jmm::model::configure;
+use jmm::model::{Tuning, configure};
 use jmm::{DoubleAdder, LongAccumulator, LongAdder};
 use loom_tests::{Model, thread};
 
@@ -54,28 +54,23 @@ fn a_sum_is_never_older_than_a_reset() {
     });
 }
 
+/// The sum of two threads' first adds.
+fn two_newcomers(tune: fn(&mut Tuning)) -> i64 {
+    configure(|settings| tune(&mut settings.tuning));
+    let sum = Arc::new(LongAdder::new());
+    let theirs = Arc::clone(&sum);
+    let other = thread::spawn(move || theirs.add(1));
+    sum.add(2);
+    other.join().unwrap();
+    sum.sum()
+}
+
 #[test]
 fn threads_that_want_one_branch_get_a_cell_each() {
-    Model::threads(2).expect([3], || {
-        configure(|settings| settings.tuning.lane_bits = 0);
-        let sum = Arc::new(LongAdder::new());
-        let theirs = Arc::clone(&sum);
-        let other = thread::spawn(move || theirs.add(1));
-        sum.add(2);
-        other.join().unwrap();
-        sum.sum()
-    });
+    Model::threads(2).expect([3], || two_newcomers(|tuning| tuning.lane_bits = 0));
 }
 
 #[test]
 fn a_thread_that_inherits_a_cell_keeps_its_count() {
-    Model::threads(2).expect([3], || {
-        configure(|settings| settings.tuning.recycle = true);
-        let sum = Arc::new(LongAdder::new());
-        let theirs = Arc::clone(&sum);
-        let other = thread::spawn(move || theirs.add(1));
-        sum.add(2);
-        other.join().unwrap();
-        sum.sum()
-    });
+    Model::threads(2).expect([3], || two_newcomers(|tuning| tuning.recycle = true));
 }

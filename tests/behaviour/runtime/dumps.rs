@@ -133,6 +133,9 @@ fn threads_that_cannot_deadlock_are_never_reported() {
             let first = phase.read().unwrap();
             let order = [&locks[*first], &locks[1 - *first]];
             order.iter().for_each(|lock| lock.enter(&cx));
+            // Long enough for another thread to give up spinning, unless all are held up elsewhere.
+            let nobody_queues = |_: &u32| threads.iter().all(|it| it.state() != State::Blocked);
+            (0..200).take_while(nobody_queues).for_each(|_| std::thread::yield_now());
             std::thread::yield_now();
             order.iter().for_each(|lock| lock.exit(&cx).unwrap());
             drop(first);
