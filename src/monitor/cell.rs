@@ -8,7 +8,7 @@
 use super::word::{Light, Lock, SlotIndex, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
 use crate::sys::{AtomicU64, Exclusive, const_fn};
-use crate::thread::record::Record;
+use crate::thread::record::{Record, RecordId};
 
 #[repr(transparent)]
 pub(super) struct WordCell(AtomicU64);
@@ -66,22 +66,25 @@ impl WordCell {
     /// Changes the word from `seen` to `new`, by rule 2. Fails if it is no longer `seen`.
     #[inline]
     pub(super) fn replace(&self, seen: Word, new: Word, order: Ordering, me: &Record) -> bool {
-        match seen.lock() {
-            Lock::Light(light) if light.gatekeeper().is_some_and(|keeper| keeper != me.id) => {
-                self.replace_as_visitor(seen, new, order, me)
-            }
-            _ => self.replace_ungated(seen, new, order),
+        if let Lock::Light(light) = seen.lock()
+            && let Some(keeper) = light.gatekeeper().filter(|&keeper| keeper != me.id)
+        {
+            return self.replace_as_visitor(keeper, seen, new, order, me);
         }
+        self.replace_ungated(seen, new, order)
     }
 
     #[inline(never)]
-    fn replace_as_visitor(&self, seen: Word, new: Word, order: Ordering, me: &Record) -> bool {
+    fn replace_as_visitor(
+        &self,
+        keeper: RecordId,
+        seen: Word,
+        new: Word,
+        order: Ordering,
+        me: &Record,
+    ) -> bool {
         let is_biased = |word: Word| matches!(word.lock(), Lock::Light(light) if light.is_biased());
-        let Lock::Light(light) = seen.lock() else {
-            unreachable!("only a light lock has a gatekeeper")
-        };
-        let keeper = light.gatekeeper().expect("the caller found a gatekeeper").record();
-        let replaced = keeper.gate.visit(|| self.replace_ungated(seen, new, order));
+        let replaced = keeper.record().gate.visit(|| self.replace_ungated(seen, new, order));
         if replaced && is_biased(seen) && !is_biased(new) {
             me.revocations.add_alone(1);
         }

@@ -7,6 +7,8 @@ mod filter;
 use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
+use crate::test::PACKAGES;
+
 pub fn run(sh: &Shell) -> Result<()> {
     eprintln!("With bias switched off:");
     suite(sh)?.env("JMM_NO_BIAS", "1").run()?;
@@ -16,8 +18,7 @@ pub fn run(sh: &Shell) -> Result<()> {
 
 /// Every test binary in `tests/`. The packages are those of the first run, so nothing is rebuilt.
 fn suite(sh: &Shell) -> Result<Cmd<'_>> {
-    let mut suite =
-        cmd!(sh, "cargo test --quiet --workspace --exclude loom-tests --exclude jmm-benches");
+    let mut suite = cmd!(sh, "cargo test --quiet {PACKAGES...}");
     for path in sh.read_dir("tests")? {
         if path.join("main.rs").exists() || path.extension().is_some_and(|it| it == "rs") {
             suite = suite.arg("--test").args(path.file_stem());

@@ -137,7 +137,7 @@ impl Locked {
     /// The header has died. Its owner can never exit, so this does it.
     pub(super) fn orphan(&mut self) {
         self.inner.orphaned = true;
-        if let Holder::Owner(owner) = self.freeze() {
+        if let Holder::Owner(owner) = self.pin_owner() {
             owner.record().lose(self.inner.nested + 1);
             self.release();
         }
@@ -285,7 +285,7 @@ impl Locked {
         if self.inner.orphaned && self.inner.queues.is_empty() {
             return self.unbind();
         }
-        if self.needs_successor() && !matches!(self.freeze(), Holder::Owner(_)) {
+        if self.needs_successor() && !matches!(self.pin_owner(), Holder::Owner(_)) {
             self.wake_head();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
@@ -295,11 +295,7 @@ impl Locked {
     }
 
     /// Sets `slow_exit`, so that an owner stays one until the lock is released. Settle next.
-    pub(in crate::monitor) fn pin_owner(&mut self) {
-        self.freeze();
-    }
-
-    fn freeze(&mut self) -> Holder {
+    pub(in crate::monitor) fn pin_owner(&mut self) -> Holder {
         if std::mem::replace(&mut self.inner.slow_exit, true) {
             self.holder()
         } else {

@@ -13,7 +13,7 @@ pub(super) use locked::{Locked, Notify, Served, Wakeup};
 pub(super) use queues::Key;
 pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
-use state::{Holder, StateCell};
+use state::{Holder, State, StateCell};
 
 use super::NotOwner;
 use super::cell::WordCell;
@@ -111,10 +111,19 @@ pub(super) fn inflate(
 /// Takes the monitor if it is free, ahead of any queue. It may fail for no reason.
 #[inline(always)]
 pub(super) fn barge(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    MONITORS.slots.peek(index.0).is_some_and(|Slot { state, .. }| {
-        let seen = state.load();
-        seen.is_free() && header.names(index) && state.take(seen, Holder::Free, Holder::Owner(me))
-    })
+    let slot = MONITORS.slots.peek(index.0);
+    slot.is_some_and(|Slot { state, .. }| take_if_free(header, index, state, state.load(), me))
+}
+
+#[inline(always)]
+fn take_if_free(
+    header: &WordCell,
+    index: SlotIndex,
+    state: &StateCell,
+    seen: State,
+    me: RecordId,
+) -> bool {
+    seen.is_free() && header.names(index) && state.take(seen, Holder::Free, Holder::Owner(me))
 }
 
 /// Releases the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
@@ -131,8 +140,7 @@ pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Op
     let state = &Slot::at(index).state;
     let seen = state.load();
     match seen.holder() {
-        Holder::Free => (header.names(index) && state.take(seen, Holder::Free, Holder::Owner(me)))
-            .then_some(true),
+        Holder::Free => take_if_free(header, index, state, seen, me).then_some(true),
         Holder::Owner(owner) if owner != me => header.names(index).then_some(false),
         Holder::Owner(_) | Holder::Reserved => {
             let mut monitor = lock(header, index)?;

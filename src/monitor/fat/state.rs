@@ -20,7 +20,7 @@ const HOLDER: u64 = SLOW_EXIT - 1;
 const FREE: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Holder {
+pub(in crate::monitor) enum Holder {
     /// Anyone may take it.
     Free,
     /// Kept for the head of the entry queue. A slot that serves no object is in this state too.
