@@ -68,6 +68,7 @@
 //! | none, and `no_std` | [`barrier`], [`volatile`] without `VolatileArc`, [`final_field::freeze`], [`PaddedCounter`] |
 //! | `alloc` | [`Published`] |
 //! | `std`, the default | everything |
+//! | `loom`, `shuttle` | the checker that `--cfg loom` or `--cfg shuttle` needs. Without the `cfg`, nothing |
 //!
 //! `std` and [`PaddedCounter`] need a target with 64-bit atomics.
 //!

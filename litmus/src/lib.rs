@@ -1,7 +1,8 @@
 //! Litmus tests: a few threads race on a little state, and every outcome is counted and judged.
 //!
 //! A test is written once. It runs on the processor, or under loom or shuttle when built with
-//! `--cfg loom` or `--cfg shuttle`.
+//! `--cfg loom` or `--cfg shuttle` and the feature of the same name. The default feature, `cli`,
+//! adds the command.
 //!
 //! ```
 //! use jmm::Volatile;
@@ -19,7 +20,7 @@ mod builder;
 mod catalogue;
 #[cfg(any(loom, shuttle))]
 mod checker;
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(all(feature = "cli", not(any(loom, shuttle))))]
 pub mod command;
 #[cfg(not(any(loom, shuttle)))]
 mod hardware;

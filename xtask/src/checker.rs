@@ -12,7 +12,7 @@ pub enum Checker {
 impl Checker {
     pub const ALL: [Self; 2] = [Self::Loom, Self::Shuttle];
 
-    /// The name of the `cfg` that selects this checker.
+    /// The name of the `cfg` that selects this checker, and of the feature that it needs.
     pub fn cfg(self) -> &'static str {
         match self {
             Self::Loom => "loom",

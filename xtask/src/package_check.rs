@@ -5,8 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
+use crate::checker::Checker;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const NOT_FOR_USERS: [&str; 3] = ["loom", "shuttle", "criterion"];
+const NOT_FOR_USERS: [&str; 4] = ["loom", "shuttle", "criterion", "clap"];
+
+/// A user's program that is right only on the real machine: a model's `new` is not `const`.
+const REAL: &str = "static M: jmm::Monitor<()> = jmm::Monitor::new(());
+fn main() { drop(M.lock()); }";
 
 pub fn run(sh: &Shell) -> Result<()> {
     let checkout = PathBuf::from(cmd!(sh, "git rev-parse --show-toplevel").quiet().read()?);
@@ -27,6 +33,13 @@ pub fn run(sh: &Shell) -> Result<()> {
     run_tour(sh, &tour, "from-package", ["--path", &unpacked.to_string_lossy()])?;
     run_tour(sh, &tour, "from-git", ["--git", &format!("file://{}", checkout.display())])?;
     println!("the tour ran against the package and against the last commit");
+
+    for checker in Checker::ALL {
+        set_up(sh, checker, "jmm", &unpacked, &[])?;
+        let litmus = checkout.join("litmus");
+        set_up(sh, checker, "jmm-litmus", &litmus, &["--dev", "--no-default-features"])?;
+    }
+    println!("each checker is refused without its feature, and builds with it");
     Ok(())
 }
 
@@ -39,11 +52,52 @@ fn run_tour(sh: &Shell, tour: &Path, project: &str, source: [&str; 2]) -> Result
     }
     cmd!(sh, "cargo add --quiet jmm {source...}").run()?;
     cmd!(sh, "cargo run --quiet --release").run()?;
+    check_lockfile(sh)
+}
 
-    let tree = cmd!(sh, "cargo tree").read()?;
-    println!("{tree}");
+/// Adds `checker` to a new project that depends on `package`, as the manual says to.
+fn set_up(sh: &Shell, checker: Checker, package: &str, path: &Path, how: &[&str]) -> Result<()> {
+    let cfg = checker.cfg();
+    let project = format!("{package}-under-{cfg}");
+    cmd!(sh, "cargo new --quiet --vcs none {project}").run()?;
+    let _inside = sh.push_dir(project);
+    let add = || cmd!(sh, "cargo add --quiet {package} --path {path} {how...}");
+    add().run()?;
+    cmd!(sh, "cargo generate-lockfile --quiet").run()?;
+    check_lockfile(sh)?;
+
+    // jmm-litmus has an error of its own, which shows once jmm has its feature.
+    let jmm = if package == "jmm" { path } else { &path.join("..") };
+    if package != "jmm" {
+        cmd!(sh, "cargo add --quiet jmm --path {jmm} --features {cfg}").run()?;
+    }
+    let check = || cmd!(sh, "cargo check --quiet --tests").env("RUSTFLAGS", format!("--cfg {cfg}"));
+    let errors = check().ignore_status().read_stderr()?;
+    let count = errors.lines().filter(|line| line.starts_with("error")).count();
+    let advice = format!(r#"{package} = {{ git = "...", features = ["{cfg}"] }}"#);
+    ensure!(
+        count == 1 && errors.contains(&advice),
+        "`--cfg {cfg}` alone must be one error, which shows the lines to add:\n{errors}"
+    );
+
+    add().args(["--target", &format!("cfg({cfg})"), "--features", cfg]).run()?;
+    check().run()?;
+
+    // The feature without the `cfg` is a real build.
+    cmd!(sh, "cargo add --quiet jmm --path {jmm} --features {cfg}").run()?;
+    sh.write_file("src/main.rs", REAL)?;
+    Ok(cmd!(sh, "cargo run --quiet").run()?)
+}
+
+fn check_lockfile(sh: &Shell) -> Result<()> {
+    let lockfile = sh.read_file("Cargo.lock")?;
+    let packages: Vec<&str> = lockfile
+        .lines()
+        .filter_map(|line| line.strip_prefix("name = \"")?.strip_suffix('"'))
+        .collect();
+    println!("the lockfile has {} packages: {}", packages.len(), packages.join(" "));
     for name in NOT_FOR_USERS {
-        ensure!(!tree.contains(&format!(" {name} v")), "a user's build depends on {name}");
+        ensure!(!packages.contains(&name), "a user's lockfile has {name}");
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 #![cfg(not(any(loom, shuttle)))]
 
+#[cfg(feature = "cli")]
 mod command;
 mod library;
 mod support;
