@@ -127,6 +127,35 @@ macro_rules! common_methods {
             let failure = $crate::volatile::mode::read_half(order);
             self.place().compare_exchange_weak(current, new, order, failure)
         }
+
+        /// Replaces the value with `update` of it, unless that gives `None`, and returns the old
+        /// value. The replacement is one volatile read and write.
+        ///
+        /// `update` runs again whenever another thread has changed the value meanwhile.
+        ///
+        /// ```
+        /// let permits = jmm::Volatile::new(1_u32);
+        /// assert_eq!(permits.fetch_update(|left| left.checked_sub(1)), Ok(1));
+        /// assert_eq!(permits.fetch_update(|left| left.checked_sub(1)), Err(0));
+        /// ```
+        ///
+        /// # Errors
+        /// The value for which `update` gave `None`. The access was then a volatile read.
+        #[inline]
+        #[doc(alias("getAndUpdate", "getAndAccumulate"))]
+        pub fn fetch_update(
+            &self,
+            mut update: impl FnMut($value) -> Option<$value>,
+        ) -> Result<$value, $value> {
+            let mut seen: $value = self.load();
+            while let Some(new) = update(seen) {
+                match self.compare_exchange(seen, new) {
+                    Ok(old) => return Ok(old),
+                    Err(found) => seen = found,
+                }
+            }
+            Err(seen)
+        }
     };
 }
 pub(super) use common_methods;
@@ -207,6 +236,49 @@ macro_rules! update_methods {
 }
 pub(super) use update_methods;
 
+/// The arithmetic updates that `VarHandle` lacks, which therefore have no twin with a mode.
+macro_rules! derived_methods {
+    () => {
+        /// Subtracts `operand`. Integers wrap. Returns the old value. It is one volatile read and
+        /// write.
+        #[inline]
+        #[doc(alias = "getAndDecrement")]
+        pub fn fetch_sub(&self, operand: T) -> T
+        where
+            T: $crate::volatile::Numeric,
+        {
+            self.fetch_add(operand.negated())
+        }
+
+        /// Keeps the lesser of the value and `operand`, and returns the old value. It is one
+        /// volatile read and write, even if the value stays.
+        ///
+        /// Floats follow Java's `Math.min`: a NaN wins, and `-0.0` is less than `0.0`.
+        #[inline]
+        pub fn fetch_min(&self, operand: T) -> T
+        where
+            T: $crate::volatile::Numeric,
+        {
+            let (Ok(old) | Err(old)) = self.fetch_update(|value| Some(value.lesser(operand)));
+            old
+        }
+
+        /// Keeps the greater of the value and `operand`, and returns the old value. It is one
+        /// volatile read and write, even if the value stays.
+        ///
+        /// Floats follow Java's `Math.max`: a NaN wins, and `0.0` is greater than `-0.0`.
+        #[inline]
+        pub fn fetch_max(&self, operand: T) -> T
+        where
+            T: $crate::volatile::Numeric,
+        {
+            let (Ok(old) | Err(old)) = self.fetch_update(|value| Some(value.greater(operand)));
+            old
+        }
+    };
+}
+pub(super) use derived_methods;
+
 /// Every access of a variable that holds a `T`.
 macro_rules! value_methods {
     () => {
@@ -214,6 +286,7 @@ macro_rules! value_methods {
         $crate::volatile::methods::update_methods! {
             fetch_add, fetch_add_with, Add, Numeric, "getAndAdd", "Adds `operand`. Integers wrap."
         }
+        $crate::volatile::methods::derived_methods!();
         $crate::volatile::methods::update_methods! {
             fetch_or, fetch_or_with, Or, Bitwise, "getAndBitwiseOr", "Sets the bits of `operand`."
         }

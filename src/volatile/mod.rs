@@ -21,6 +21,7 @@
 //! | `getAndSet…` | `swap` | [`UpdateMode`] |
 //! | `getAndAdd…` | `fetch_add` | [`UpdateMode`] |
 //! | `getAndBitwiseOr…`, `And…`, `Xor…` | `fetch_or`, `fetch_and`, `fetch_xor` | [`UpdateMode`] |
+//! | `AtomicLong.getAndUpdate` and its like | `fetch_update`, `fetch_sub`, `fetch_min`, `fetch_max` | volatile only |
 
 mod access_mode;
 mod cell;

@@ -16,8 +16,15 @@ mod sealed {
     pub trait Sealed: Sized {
         const KIND: Kind<Self>;
     }
+
+    /// Java's unary minus, `Math.min` and `Math.max`.
+    pub trait Arithmetic {
+        fn negated(self) -> Self;
+        fn lesser(self, other: Self) -> Self;
+        fn greater(self, other: Self) -> Self;
+    }
 }
-use sealed::{Kind, Sealed};
+use sealed::{Arithmetic, Kind, Sealed};
 
 /// `bool`, the integers and the floats: the types whose `access` knows which modes they have.
 ///
@@ -34,7 +41,7 @@ use sealed::{Kind, Sealed};
 /// ```
 pub trait Primitive: NoUninit + Sealed {}
 
-/// The integers and the floats, which have `fetch_add`.
+/// The integers and the floats, which have `fetch_add`, `fetch_sub`, `fetch_min` and `fetch_max`.
 ///
 /// ```
 /// assert_eq!(jmm::Volatile::new(1.5).fetch_add(1.0), 1.5);
@@ -42,7 +49,7 @@ pub trait Primitive: NoUninit + Sealed {}
 /// ```compile_fail,E0277
 /// jmm::Volatile::new(true).fetch_add(true);
 /// ```
-pub trait Numeric: Primitive {}
+pub trait Numeric: Primitive + Arithmetic {}
 
 /// `bool` and the integers, which have `fetch_or`, `fetch_and` and `fetch_xor`.
 ///
@@ -70,6 +77,53 @@ primitives!(bool => Kind::Boolean, [Primitive, Bitwise]);
 primitives!(i8, i16, i32, i64, isize => Kind::Integer, [Primitive, Numeric, Bitwise]);
 primitives!(u8, u16, u32, u64, usize => Kind::Integer, [Primitive, Numeric, Bitwise]);
 primitives!(f32, f64 => Kind::Float(|a, b| a + b), [Primitive, Numeric]);
+
+macro_rules! integer_arithmetic {
+    ($($type:ty),*) => {$(
+        impl Arithmetic for $type {
+            #[inline]
+            fn negated(self) -> Self {
+                self.wrapping_neg()
+            }
+
+            #[inline]
+            fn lesser(self, other: Self) -> Self {
+                self.min(other)
+            }
+
+            #[inline]
+            fn greater(self, other: Self) -> Self {
+                self.max(other)
+            }
+        }
+    )*};
+}
+integer_arithmetic!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+// Rust's own `min` and `max` ignore a NaN, and may return either zero.
+macro_rules! float_arithmetic {
+    ($($type:ty),*) => {$(
+        impl Arithmetic for $type {
+            #[inline]
+            fn negated(self) -> Self {
+                -self
+            }
+
+            #[inline]
+            fn lesser(self, other: Self) -> Self {
+                let keep: bool = self.is_nan() || !other.is_nan() && self.total_cmp(&other).is_le();
+                if keep { self } else { other }
+            }
+
+            #[inline]
+            fn greater(self, other: Self) -> Self {
+                let keep: bool = self.is_nan() || !other.is_nan() && self.total_cmp(&other).is_ge();
+                if keep { self } else { other }
+            }
+        }
+    )*};
+}
+float_arithmetic!(f32, f64);
 
 /// Updates `place` and returns its old value, or `None` if the type lacks `operator`.
 #[inline]

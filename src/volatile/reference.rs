@@ -94,6 +94,32 @@ impl<T> VolatileArc<T> {
         let found = self.0.compare_and_swap(identity(current), new);
         if identity(found.as_ref()) == identity(current) { Ok(found) } else { Err(found) }
     }
+
+    /// Replaces the reference with `update` of it, as one volatile read and write, and returns the
+    /// old reference.
+    ///
+    /// `update` runs again whenever another thread has changed the reference meanwhile.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    ///
+    /// let listeners = jmm::VolatileArc::from(Arc::new(vec!["log"]));
+    /// listeners.update(|old| Some(Arc::new([&old?[..], &["audit"]].concat())));
+    /// assert_eq!(*listeners.load().unwrap(), ["log", "audit"]);
+    /// ```
+    #[doc(alias("getAndUpdate", "getAndAccumulate", "rcu"))]
+    pub fn update(
+        &self,
+        mut update: impl FnMut(Option<&Arc<T>>) -> Option<Arc<T>>,
+    ) -> Option<Arc<T>> {
+        let mut seen: Option<Arc<T>> = self.load();
+        loop {
+            match self.compare_exchange(seen.as_ref(), update(seen.as_ref())) {
+                Ok(old) => return old,
+                Err(found) => seen = found,
+            }
+        }
+    }
 }
 
 /// Null.

@@ -66,9 +66,64 @@ fn integer_arithmetic_wraps() {
         ($($type:ty),*) => {$(
             let cell = Volatile::new(<$type>::MAX);
             assert_eq!((cell.fetch_add(1), cell.load()), (<$type>::MAX, <$type>::MIN));
+            assert_eq!((cell.fetch_sub(1), cell.load()), (<$type>::MIN, <$type>::MAX));
+            cell.fetch_sub(<$type>::MIN);
+            assert_eq!(cell.load(), <$type>::MAX.wrapping_sub(<$type>::MIN));
         )*};
     }
     check!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+}
+
+#[test]
+fn integer_min_and_max_respect_the_sign() {
+    let (signed, unsigned) = (Volatile::new(1_i8), Volatile::new(1_u8));
+    assert_eq!([signed.fetch_max(-1), signed.fetch_min(-1), signed.load()], [1, 1, -1]);
+    assert_eq!([unsigned.fetch_min(255), unsigned.fetch_max(255), unsigned.load()], [1, 1, 255]);
+}
+
+#[test]
+fn float_min_and_max_are_javas() {
+    macro_rules! check {
+        ($($float:ty),*) => {$(
+            let (nan, infinity) = (<$float>::NAN, <$float>::INFINITY);
+            for (a, b, min, max) in [
+                (1.0, -2.0, -2.0, 1.0),
+                (0.0, -0.0, -0.0, 0.0),
+                (nan, -infinity, nan, nan),
+                (-nan, infinity, -nan, -nan),
+            ] {
+                for (first, second) in [(a, b), (b, a)] {
+                    let (least, most) = (Volatile::new(first), Volatile::new(first));
+                    let seen =
+                        [least.fetch_min(second), most.fetch_max(second), least.load(), most.load()];
+                    let expected = [first, first, min, max];
+                    assert_eq!(seen.map(<$float>::to_bits), expected.map(<$float>::to_bits));
+                }
+            }
+            let zero = Volatile::<$float>::new(-0.0);
+            zero.fetch_sub(0.0);
+            assert!(zero.fetch_sub(1.5).is_sign_negative());
+            assert_eq!(zero.load(), -1.5);
+        )*};
+    }
+    check!(f32, f64);
+}
+
+#[test]
+fn update_runs_again_on_a_value_that_changed_meanwhile() {
+    let (number, reference) = (Volatile::new(1), VolatileArc::from(Arc::new(1)));
+    let old = number.fetch_update(|seen| {
+        number.store(2);
+        Some(seen * 10)
+    });
+    assert_eq!((old, number.fetch_update(|_| None)), (Ok(2), Err(20)));
+
+    let two = Arc::new(2);
+    let old = reference.update(|seen| {
+        reference.store(Some(two.clone()));
+        Some(Arc::new(**seen? * 10))
+    });
+    assert_eq!((old, reference.load()), (Some(two), Some(Arc::new(20))));
 }
 
 #[test]
@@ -118,7 +173,9 @@ fn view_reads_and_writes_the_runtimes_own_memory() {
     // SAFETY: the array outlives the view, and is reached only through it meanwhile.
     let middle = unsafe { View::element(&raw mut array, 1) }.unwrap();
     assert_eq!(middle.swap(-1), 2);
-    assert_eq!(array, [1, -1, 3]);
+    assert_eq!([middle.fetch_sub(4), middle.fetch_max(7), middle.fetch_min(6)], [-1, -5, 7]);
+    assert_eq!(middle.fetch_update(|value| Some(value * 2)), Ok(6));
+    assert_eq!(array, [1, 12, 3]);
 }
 
 #[test]

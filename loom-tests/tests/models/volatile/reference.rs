@@ -40,6 +40,20 @@ fn swaps_hand_each_reference_to_exactly_one_thread() {
 }
 
 #[test]
+fn racing_updates_each_build_on_the_other() {
+    fn append(cell: &VolatileArc<Data<u8>>, digit: u8) {
+        cell.update(|old| built(old.map_or(0, |old| old.get()) * 10 + digit));
+    }
+    Model::threads(2).expect([12, 21], || {
+        let cell = Arc::new(VolatileArc::null());
+        let other = beside(&cell, |cell| append(cell, 2));
+        append(&cell, 1);
+        other.join().unwrap();
+        cell.load().unwrap().get()
+    });
+}
+
+#[test]
 fn references_and_primitives_fall_in_one_order() {
     Model::threads(2).expect([(false, true), (true, false), (true, true)], || {
         race(

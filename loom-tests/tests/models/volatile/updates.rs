@@ -30,6 +30,27 @@ fn a_float_addition_happens_before_the_next() {
 }
 
 #[test]
+fn only_one_update_takes_the_last_permit_and_the_other_sees_its_work() {
+    fn take((permits, work): &(Volatile<u8>, [Data<u8>; 2]), mine: usize) -> Option<u8> {
+        work[mine].set(42);
+        permits.fetch_update(|left| left.checked_sub(1)).is_err().then(|| work[1 - mine].get())
+    }
+    Model::threads(2).expect([(None, Some(42)), (Some(42), None)], || {
+        let shared = (Volatile::new(1), Default::default());
+        race(shared, |shared| take(shared, 0), |shared| take(shared, 1))
+    });
+}
+
+#[test]
+fn a_racing_maximum_and_subtraction_take_effect_in_some_order() {
+    Model::threads(2).expect([[0, 5, 4], [-1, 0, 5]], || {
+        let cell = Arc::new(Volatile::new(0_i8));
+        let other = beside(&cell, |cell| cell.fetch_sub(1));
+        [cell.fetch_max(5), other.join().unwrap(), cell.load()]
+    });
+}
+
+#[test]
 fn a_padded_counter_loses_no_update() {
     Model::threads(3).expect([7], || {
         let counter = Arc::new(PaddedCounter::new(0));
