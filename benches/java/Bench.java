@@ -10,17 +10,21 @@ public final class Bench {
         int n = call.length > 1 ? Integer.parseInt(call[1]) : 0;
         Workload workload = switch (call[0]) {
             case "relock" -> Uncontended::relock;
+            case "relock_in_method" -> Uncontended::relockInMethod;
+            case "nested_pair" -> Uncontended::nestedPair;
             case "nested" -> operations -> Uncontended.nested(false, operations);
             case "recursive" -> operations -> Uncontended.nested(true, operations);
             case "fresh" -> operations -> Uncontended.inTurns(1, 1, operations);
             case "hand_over" -> operations -> Uncontended.inTurns(2, n, operations);
             case "empty" -> operations -> Contended.empty(n, operations);
             case "working" -> operations -> Contended.working(n, operations);
+            case "working_independently" -> operations -> Contended.workingIndependently(n, operations);
+            case "longest_wait" -> millis -> Contended.longestWait(n, millis);
             case "private_and_shared" -> operations -> Contended.privateAndShared(n, operations);
-            case "bank" -> operations -> Contended.bank(n, operations);
+            case "bank" -> operations -> Contended.bank(n, Integer.parseInt(call[2]), operations);
             case "ping_pong" -> operations -> Signalling.pingPong(n, operations);
             case "bounded_buffer" -> Signalling::boundedBuffer;
-            case "notify_all" -> Signalling::meetings;
+            case "notify_all" -> operations -> Signalling.meetings(n + 1, operations);
             case "count" -> operations -> Counters.count(n, operations);
             case "load" -> Counters::load;
             case "store" -> Counters::store;

@@ -1,7 +1,7 @@
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The workloads of contended.rs. */
+/** The workloads of contended.rs and fairness.rs. */
 final class Contended {
     /** Some operations on one shared lock, from and to the thread's own random state. */
     private interface Burst {
@@ -9,8 +9,9 @@ final class Contended {
     }
 
     private static final int STEPS = Integer.getInteger("steps");
-    private static final int ACCOUNTS = 10_000;
+    private static final int WIDE_STEPS = Integer.getInteger("wideSteps");
     private static final ThreadLocal<Counted[]> OWN = ThreadLocal.withInitial(() -> Counted.many(16));
+    private static volatile long sink;
 
     private static long onOneLock(int threads, long operations, Burst burst) throws Exception {
         // From the middle of many, so that it shares no cache line with the quota.
@@ -43,6 +44,42 @@ final class Contended {
         });
     }
 
+    static long workingIndependently(int threads, long operations) throws Exception {
+        return onOneLock(threads, operations, (lock, count, seed) -> {
+            long results = 0;
+            for (int i = 0; i < count; i++, seed++) {
+                synchronized (lock) {
+                    lock.count++;
+                    results += churnWide(seed, WIDE_STEPS);
+                }
+                results += churnWide(~seed, 2 * WIDE_STEPS);
+            }
+            sink = results;
+            return seed;
+        });
+    }
+
+    static long longestWait(int threads, long millis) throws Exception {
+        Counted lock = Counted.many(17)[8];
+        AtomicLong firstStart = new AtomicLong(Long.MAX_VALUE), longest = new AtomicLong(), turns = new AtomicLong();
+        Crew.run(threads, me -> {
+            long end = firstStart.accumulateAndGet(System.nanoTime(), Math::min) + millis * 1_000_000;
+            long mine = 0, count = 0, state = 1;
+            for (long asked; (asked = System.nanoTime()) < end; count++) {
+                synchronized (lock) {
+                    mine = Math.max(mine, System.nanoTime() - asked);
+                    lock.count++;
+                    state = churn(state, STEPS);
+                }
+            }
+            sink = state;
+            turns.addAndGet(count);
+            longest.accumulateAndGet(mine, Math::max);
+        });
+        Bench.check(lock.count == turns.get());
+        return longest.get();
+    }
+
     static long privateAndShared(int threads, long operations) throws Exception {
         return onOneLock(threads, operations, (shared, count, state) -> {
             Counted[] own = OWN.get();
@@ -54,12 +91,13 @@ final class Contended {
         });
     }
 
-    static long bank(int threads, long operations) throws Exception {
-        Counted[] accounts = Counted.many(ACCOUNTS);
+    static long bank(int threads, int size, long operations) throws Exception {
+        Counted[] accounts = Counted.many(size);
         long time = onOneLock(threads, operations, (done, count, state) -> {
             for (int i = 0; i < count; i++) {
-                state = churn(state, 1);
-                int from = pick(state, ACCOUNTS), to = (from + 1 + pick(state << 32, ACCOUNTS - 1)) % ACCOUNTS;
+                state = next(state);
+                int from = pick(state, size), to = from + 1 + pick(state << 32, size - 1);
+                to -= size & (size - 1 - to) >> 31;  // wraps round, with no division or branch
                 Counted first = accounts[Math.min(from, to)], second = accounts[Math.max(from, to)];
                 synchronized (first) {
                     synchronized (second) {
@@ -81,12 +119,25 @@ final class Contended {
         return (int) ((state >>> 32) * limit >>> 32);
     }
 
+    private static long next(long state) {
+        state ^= state << 13;
+        state ^= state >>> 7;
+        return state ^ state << 17;
+    }
+
     private static long churn(long state, int steps) {
-        for (int i = 0; i < steps; i++) {
-            state ^= state << 13;
-            state ^= state >>> 7;
-            state ^= state << 17;
-        }
+        for (int i = 0; i < steps; i++) state = next(state);
         return state;
+    }
+
+    private static long churnWide(long seed, int steps) {
+        long a = seed, b = seed + 1, c = seed + 2, d = seed + 3;
+        for (int i = 0; i < steps; i++) {
+            a = next(a);
+            b = next(b);
+            c = next(c);
+            d = next(d);
+        }
+        return a + b + c + d;
     }
 }

@@ -24,9 +24,14 @@ final class Counters {
     }
 
     static long store(long operations) throws Exception {
-        AtomicLong variable = new AtomicLong();
+        AtomicLong stored = new AtomicLong(), loaded = new AtomicLong();
         return Crew.alone(operations, count -> {
-            for (int i = 0; i < count; i++) variable.set(i);
+            long sum = 0;
+            for (int i = 0; i < count; i++) {
+                stored.set(i);
+                sum += loaded.get();
+            }
+            Bench.check(sum == 0);
         });
     }
 

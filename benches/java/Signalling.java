@@ -1,6 +1,6 @@
 /** The workloads of signalling.rs. */
 final class Signalling {
-    private static final int ROOM = 64, PARTY = 101;
+    private static final int ROOM = 64;
 
     private long count;
 
@@ -11,10 +11,10 @@ final class Signalling {
         });
     }
 
-    static long meetings(long operations) throws Exception {
+    static long meetings(int party, long operations) throws Exception {
         Signalling arrivals = new Signalling();
-        return Crew.run(PARTY, me -> {
-            for (long meeting = 0; meeting < operations; meeting++) arrivals.arrive(meeting * PARTY, PARTY);
+        return Crew.run(party, me -> {
+            for (long meeting = 0; meeting < operations; meeting++) arrivals.arrive(meeting * party, party);
         });
     }
 

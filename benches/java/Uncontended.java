@@ -15,6 +15,28 @@ final class Uncontended {
         return time;
     }
 
+    static long relockInMethod(long operations) throws Exception {
+        Counted lock = new Counted();
+        long time = Crew.alone(operations, count -> {
+            for (int i = 0; i < count; i++) lock.bumpInCall();
+        });
+        Bench.check(lock.count == operations);
+        return time;
+    }
+
+    static long nestedPair(long operations) throws Exception {
+        Counted outer = new Counted(), inner = new Counted();
+        long time = Crew.alone(operations, count -> {
+            for (int i = 0; i < count; i++) {
+                synchronized (outer) {
+                    inner.bump();
+                }
+            }
+        });
+        Bench.check(inner.count == operations);
+        return time;
+    }
+
     static long nested(boolean same, long operations) throws Exception {
         Counted inner = new Counted();
         Counted outer = same ? inner : new Counted(), middle = same ? inner : new Counted();

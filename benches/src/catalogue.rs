@@ -10,24 +10,40 @@ use jmm::raw::MonitorTable;
 use jmm::runtime::ClassInit;
 use jmm::{LongAdder, Volatile};
 
-use crate::crew;
 use crate::locks::{
     Condition, Lock, Monitor, Object, ParkingLot, ParkingLotCondvar, Reentrant, Std, StdCondvar,
 };
-use crate::workloads::contended::{bank, empty, private_and_shared, working};
+use crate::minimum::{Biased, Cells};
+use crate::workloads::contended::{
+    bank, empty, private_and_shared, working, working_independently,
+};
 use crate::workloads::counters::{
     Adjacent, Counter, FastCounter, Padded, Variable, compare_and_swap, count, load, store,
 };
+use crate::workloads::fairness::longest_wait;
+use crate::workloads::inflating::inflate;
 use crate::workloads::runtime::{Arena, Carved, Once, allocate, initialised};
 use crate::workloads::signalling::{bounded_buffer, notify_all, ping_pong};
 use crate::workloads::table::{Map, Table, by_key};
-use crate::workloads::uncontended::{fresh, hand_over, nested, recursive, relock};
+use crate::workloads::uncontended::{
+    fresh, hand_over, nested, nested_pair, recursive, relock, relock_in_method,
+};
+use crate::{crew, machine};
 
 /// One implementation on one workload.
 pub struct Contender {
     pub name: &'static str,
-    /// The time that this many operations take.
+    /// Takes and returns what the race's [`Measure`] says.
     pub run: Box<dyn Fn(u64) -> Duration>,
+}
+
+/// What a contender is given, and what its answer means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    /// A number of operations, and the time that they took.
+    TimePerOperation,
+    /// The milliseconds to run for, and the longest that a thread waited.
+    LongestWait,
 }
 
 /// One workload, with jmm as the first contender.
@@ -35,6 +51,7 @@ pub struct Race {
     /// The workload and its parameters, which is also how the Java program is asked for it.
     pub call: String,
     pub contenders: Vec<Contender>,
+    pub measure: Measure,
     pub in_java: bool,
 }
 
@@ -52,6 +69,7 @@ macro_rules! race {
         Race {
             call: race!(@call $workload $parameters),
             contenders: vec![$(race!(@run $trait $type, $workload $parameters)),+],
+            measure: Measure::TimePerOperation,
             in_java: true,
         }
     };
@@ -88,8 +106,18 @@ fn row(title: impl Into<String>, goal: impl Into<Option<f64>>, race: Race) -> Ro
     Row { title: title.into(), goal: goal.into(), races: vec![race] }
 }
 
+/// The rows for a fast path that saves locked instructions. Its `goal` against the peers assumes
+/// that one costs about 7 ns. Where they are cheap, the goal is against the minimum instead.
+fn with_minimum(title: &str, goal: f64, peers: Race, minimum: Race) -> [Row; 2] {
+    let cheap = machine::locked_is_cheap();
+    [
+        row(title, (!cheap).then_some(goal), peers),
+        row(format!("{title}, over the minimum"), cheap.then_some(1.15), minimum.rust_only()),
+    ]
+}
+
 pub fn rows() -> Vec<Row> {
-    [uncontended(), contended(), signalling(), cells(), runtime(), scale()]
+    [uncontended(), contended(), waits(), signalling(), cells(), runtime(), scale()]
         .into_iter()
         .flatten()
         .collect()
@@ -97,9 +125,35 @@ pub fn rows() -> Vec<Row> {
 
 fn uncontended() -> Vec<Row> {
     let sweep = [2, 4, 8, 9, 10, 12, 16, 32].map(|times: u64| locks!(hand_over(times)));
-    vec![
-        row("Relock, Monitor", 0.2, locks!(relock())),
-        row("Relock, Header", 0.2, race!(Lock[Object, Std, ParkingLot, Reentrant], relock())),
+    let biased = [
+        with_minimum(
+            "Relock, Monitor",
+            0.2,
+            locks!(relock()),
+            race!(Lock[Monitor, Biased], relock()),
+        ),
+        with_minimum(
+            "Relock, Header",
+            0.2,
+            race!(Lock[Object, Std, ParkingLot, Reentrant], relock()),
+            race!(Lock[Object, Biased], relock()),
+        ),
+        with_minimum(
+            "Relock in a method",
+            0.2,
+            locks!(relock_in_method()),
+            race!(Lock[Monitor, Biased], relock_in_method()),
+        ),
+        with_minimum(
+            "Two nested locks",
+            0.25,
+            locks!(nested_pair()),
+            race!(Lock[Monitor, Biased], nested_pair()),
+        ),
+    ];
+    let others = [
+        row("Three nested locks", None, locks!(nested())),
+        row("One lock, three deep", None, race!(Lock[Monitor, Reentrant], recursive())),
         row("Lock a fresh object once", 0.7, locks!(fresh(8192))),
         row("Producer, then consumer, once each", 0.85, locks!(hand_over(1))),
         Row {
@@ -107,9 +161,8 @@ fn uncontended() -> Vec<Row> {
             goal: Some(1.3),
             races: sweep.into(),
         },
-        row("Three nested locks", None, locks!(nested())),
-        row("One lock, three deep", None, race!(Lock[Monitor, Reentrant], recursive())),
-    ]
+    ];
+    biased.into_iter().flatten().chain(others).collect()
 }
 
 fn contended() -> Vec<Row> {
@@ -122,16 +175,50 @@ fn contended() -> Vec<Row> {
     let at_work = BTreeSet::from([2, 8, cores]).into_iter().map(|threads: usize| {
         row(format!("{threads} threads, 30 ns in, 60 ns out"), 1.0, locks!(working(threads)))
     });
+    let independently = BTreeSet::from([2, 8, cores]).into_iter().map(|threads: usize| {
+        let race = locks!(working_independently(threads));
+        row(format!("{threads} threads, independent work"), 1.0, race)
+    });
+    let banks = BTreeSet::from([2, cores]).into_iter().flat_map(|threads: usize| {
+        [("10,000", 10_000, 1.0), ("1,000,000", 1_000_000, 1.3)].map(|(name, size, goal)| {
+            let title = format!("Bank of {name}, {threads} threads");
+            row(title, (threads == 2).then_some(goal), locks!(bank(threads, size)))
+        })
+    });
     let others = [
-        row(format!("Bank transfers, {cores} threads"), None, locks!(bank(cores))),
         row("Private locks beside a hot one", None, locks!(private_and_shared(cores))),
+        row(format!("Unrelated inflations, {cores} threads"), 1.1, inflations(cores)),
     ];
     let keyed =
         [("1 thread".to_owned(), 1), (format!("{cores} threads"), cores)].map(|(who, threads)| {
             let race = race!(Table[MonitorTable<u64>, Map], by_key(threads));
             row(format!("MonitorTable, {who}"), 1.0, race.rust_only())
         });
-    emptily.chain(at_work).chain(others).chain(keyed).collect()
+    emptily.chain(at_work).chain(independently).chain(banks).chain(others).chain(keyed).collect()
+}
+
+/// jmm against itself, so the ratio is 1 if threads do not slow each other. HotSpot has no twin,
+/// since a program cannot make it deflate.
+fn inflations(threads: usize) -> Race {
+    let contender = |name: &'static str, threads: usize| Contender {
+        name,
+        run: Box::new(move |operations| inflate(threads, operations)),
+    };
+    Race {
+        call: format!("inflate {threads}"),
+        contenders: vec![contender("every core", threads), contender("1 thread", 1)],
+        measure: Measure::TimePerOperation,
+        in_java: false,
+    }
+}
+
+fn waits() -> Vec<Row> {
+    let longest = |threads: usize| {
+        let race = race!(Lock[Monitor, Std, ParkingLot], longest_wait(threads));
+        let race = Race { measure: Measure::LongestWait, ..race };
+        row(format!("Longest wait, {threads} threads"), 2.0, race)
+    };
+    vec![longest(8), longest(64)]
 }
 
 fn signalling() -> Vec<Row> {
@@ -139,13 +226,21 @@ fn signalling() -> Vec<Row> {
         row("Ping-pong across cores", 0.1, conditions!(ping_pong(2))),
         row("Ping-pong on one core", 1.2, conditions!(ping_pong(1))),
         row("Bounded buffer, 4 threads", None, conditions!(bounded_buffer())),
-        row("notify_all to 100 waiters", None, conditions!(notify_all())),
+        row("notify_all to 50 waiters", 1.2, conditions!(notify_all(50))),
+        row("notify_all to 100 waiters", 1.2, conditions!(notify_all(100))),
     ]
 }
 
 fn cells() -> Vec<Row> {
+    let [adder, least] = with_minimum(
+        "LongAdder",
+        0.15,
+        race!(Counter[LongAdder, AtomicI64], count(1)),
+        race!(Counter[LongAdder, Cells], count(1)),
+    );
     vec![
-        row("LongAdder against fetch_add", 0.15, race!(Counter[LongAdder, AtomicI64], count(1))),
+        Row { title: "LongAdder against fetch_add".into(), ..adder },
+        least,
         row("LongAdder, 1 thread", 0.5, race!(Counter[LongAdder, FastCounter], count(1))),
         row("LongAdder, 2 threads", 0.5, race!(Counter[LongAdder, FastCounter], count(2))),
         row(
@@ -154,7 +249,7 @@ fn cells() -> Vec<Row> {
             race!(Counter[Padded, Adjacent], count(2)).rust_only(),
         ),
         row("Volatile load", 1.0, variables!(load())),
-        row("Volatile store", 1.0, variables!(store())),
+        row("Volatile store, then a load", 1.0, variables!(store())),
         row("Volatile compare-and-swap", 1.0, variables!(compare_and_swap())),
     ]
 }
@@ -174,7 +269,7 @@ fn scale() -> Vec<Row> {
     vec![
         row("1 million objects, once each", None, locks!(fresh(1_000_000)).rust_only()),
         row("10 million objects, once each", None, locks!(fresh(10_000_000)).rust_only()),
-        row("Bank transfers, 100 threads", None, locks!(bank(100)).rust_only()),
-        row("Bank transfers, 1,000 threads", None, locks!(bank(1000)).rust_only()),
+        row("Bank of 10,000, 100 threads", None, locks!(bank(100, 10_000)).rust_only()),
+        row("Bank of 10,000, 1,000 threads", None, locks!(bank(1000, 10_000)).rust_only()),
     ]
 }

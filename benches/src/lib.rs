@@ -7,5 +7,8 @@
 pub mod catalogue;
 pub mod crew;
 pub mod locks;
+pub mod machine;
+pub mod markdown;
+mod minimum;
 pub mod work;
-mod workloads;
+pub mod workloads;

@@ -8,7 +8,7 @@ use crossbeam_utils::CachePadded;
 use super::touched;
 use crate::crew::{self, Quota};
 use crate::locks::Lock;
-use crate::work::{self, churn};
+use crate::work::{self, churn, churn_wide};
 
 /// Runs `operation` on one shared lock, with each thread's own random state. It must add one.
 #[inline(always)]
@@ -43,6 +43,20 @@ pub fn working<L: Lock>(threads: usize, operations: u64) -> Duration {
     })
 }
 
+/// As [`working`], but no piece of work needs the result of another or the lock's count, so the
+/// processor may overlap them with each other and with the lock's own instructions.
+pub fn working_independently<L: Lock>(threads: usize, operations: u64) -> Duration {
+    let steps = *work::WIDE_STEPS_IN_30_NS;
+    on_one_lock(threads, operations, move |lock: &L, local, seed| {
+        lock.with(local, |count| {
+            count.set(count.get() + 1);
+            black_box(churn_wide(seed, steps));
+        });
+        black_box(churn_wide(!seed, 2 * steps));
+        seed.wrapping_add(1)
+    })
+}
+
 /// An operation is 16 locks of the thread's own objects, and one of an object that all share.
 pub fn private_and_shared<L: Lock>(threads: usize, operations: u64) -> Duration {
     let (shared, quota) = (CachePadded::<L>::default(), Quota::new(operations));
@@ -57,16 +71,17 @@ pub fn private_and_shared<L: Lock>(threads: usize, operations: u64) -> Duration 
     time
 }
 
-/// An operation moves one unit between two of 10,000 accounts, holding both.
-pub fn bank<L: Lock>(threads: usize, operations: u64) -> Duration {
-    const ACCOUNTS: usize = 10_000;
-    let (accounts, quota) = (touched::<L>(ACCOUNTS), Quota::new(operations));
+/// An operation moves one unit between two of `size` accounts, holding both.
+pub fn bank<L: Lock>(threads: usize, size: usize, operations: u64) -> Duration {
+    let (accounts, quota) = (touched::<L>(size), Quota::new(operations));
     let (_, time) = crew::run(threads, |me| {
         let (local, mut state) = (L::Local::default(), work::seed(me));
         quota.spend(|| {
             state = work::next(state);
-            let from = work::pick(state, ACCOUNTS);
-            let to = (from + 1 + work::pick(state << 32, ACCOUNTS - 1)) % ACCOUNTS;
+            let from = work::pick(state, size);
+            let to = from + 1 + work::pick(state << 32, size - 1);
+            // Not `%`: a division would take as long as a lock.
+            let to = if to < size { to } else { to - size };
             accounts[from.min(to)].with(&local, |first| {
                 accounts[from.max(to)].with(&local, |second| {
                     first.set(first.get().wrapping_sub(1));

@@ -126,10 +126,19 @@ pub fn load<V: Variable>(operations: u64) -> Duration {
     repeat(operations, |variable: &V, sum| sum + variable.read())
 }
 
+/// A store, and then a load of another variable. Without the load, HotSpot would give several
+/// stores of the loop one barrier.
 pub fn store<V: Variable>(operations: u64) -> Duration {
-    repeat(operations, |variable: &V, value| {
-        variable.write(value);
-        value + 1
+    crew::alone(|| {
+        let (variables, mut value, mut sum) = (Box::<[V; 2]>::default(), 0, 0);
+        let [stored, loaded] = black_box(&*variables);
+        let time = crew::time(operations, || {
+            value += 1;
+            stored.write(value);
+            sum += loaded.read();
+        });
+        assert_eq!((stored.read().cast_unsigned(), sum), (operations, 0));
+        time
     })
 }
 

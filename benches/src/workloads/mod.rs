@@ -1,5 +1,7 @@
 pub mod contended;
 pub mod counters;
+pub mod fairness;
+pub mod inflating;
 pub mod runtime;
 pub mod signalling;
 pub mod table;

@@ -32,15 +32,15 @@ pub fn bounded_buffer<C: Condition>(operations: u64) -> Duration {
     crew::run(4, serve).1
 }
 
-/// 101 threads meet, and the last to come wakes the other 100. An operation is one meeting.
-pub fn notify_all<C: Condition>(operations: u64) -> Duration {
-    const PARTY: u64 = 101;
+/// Threads meet, and the last to come wakes the other `waiters`. An operation is one meeting.
+pub fn notify_all<C: Condition>(waiters: u64, operations: u64) -> Duration {
+    let party = waiters + 1;
     let arrivals = C::default();
     let attend = |_| {
         for meeting in 0..operations {
-            let begun = |arrivals: u64| arrivals >= meeting * PARTY;
-            arrivals.advance(begun, |arrivals| arrivals + 1, |arrivals| arrivals % PARTY == 0);
+            let begun = |arrivals: u64| arrivals >= meeting * party;
+            arrivals.advance(begun, |arrivals| arrivals + 1, |arrivals| arrivals % party == 0);
         }
     };
-    crew::run(PARTY as usize, attend).1
+    crew::run(party as usize, attend).1
 }

@@ -1,5 +1,6 @@
 //! Locks that no thread ever finds held. An operation is one lock and unlock.
 
+use std::array;
 use std::hint::black_box;
 use std::sync::{Barrier, RwLock};
 use std::time::{Duration, Instant};
@@ -11,37 +12,50 @@ use crate::locks::Lock;
 /// Objects made at a time. They fit in the second-level cache.
 const BATCH: u64 = 8192;
 
-pub fn relock<L: Lock>(operations: u64) -> Duration {
+/// Runs `operation` on `N` locks. It must add one to the last.
+#[inline(always)]
+fn repeat<L: Lock, const N: usize>(
+    operations: u64,
+    operation: impl Fn(&[L; N], &L::Local) + Sync,
+) -> Duration {
     crew::alone(|| {
-        let (lock, local) = (Box::<L>::default(), L::Local::default());
-        let lock = black_box(&*lock);
-        let time = crew::time(operations, || lock.bump(&local));
-        assert_eq!(lock.count(), operations);
+        let (locks, local) = (Box::new(array::from_fn(|_| L::default())), L::Local::default());
+        let locks = black_box(&*locks);
+        let time = crew::time(operations, || operation(locks, &local));
+        assert_eq!(locks[N - 1].count(), operations);
         time
     })
 }
 
+pub fn relock<L: Lock>(operations: u64) -> Duration {
+    repeat(operations, |[lock]: &[L; 1], local| lock.bump(local))
+}
+
+/// Through a call, so that the compiler can move no part of the lock out of the loop.
+pub fn relock_in_method<L: Lock>(operations: u64) -> Duration {
+    #[inline(never)]
+    fn method<L: Lock>(lock: &L, local: &L::Local) {
+        lock.bump(local);
+    }
+    repeat(operations, |[lock]: &[L; 1], local| method(lock, local))
+}
+
+/// Two locks, one inside the other. An operation is both.
+pub fn nested_pair<L: Lock>(operations: u64) -> Duration {
+    repeat(operations, |[outer, inner]: &[L; 2], local| outer.with(local, |_| inner.bump(local)))
+}
+
 /// Three locks, one inside the other. An operation is all three.
 pub fn nested<L: Lock>(operations: u64) -> Duration {
-    crew::alone(|| {
-        let (locks, local) = (Box::<[L; 3]>::default(), L::Local::default());
-        let [outer, middle, inner] = black_box(&*locks);
-        let nest = || outer.with(&local, |_| middle.with(&local, |_| inner.bump(&local)));
-        let time = crew::time(operations, nest);
-        assert_eq!(inner.count(), operations);
-        time
+    repeat(operations, |[outer, middle, inner]: &[L; 3], local| {
+        outer.with(local, |_| middle.with(local, |_| inner.bump(local)));
     })
 }
 
 /// One lock, three deep. An operation is all three.
 pub fn recursive<L: Lock>(operations: u64) -> Duration {
-    crew::alone(|| {
-        let (lock, local) = (Box::<L>::default(), L::Local::default());
-        let lock = black_box(&*lock);
-        let nest = || lock.with(&local, |_| lock.with(&local, |_| lock.bump(&local)));
-        let time = crew::time(operations, nest);
-        assert_eq!(lock.count(), operations);
-        time
+    repeat(operations, |[lock]: &[L; 1], local| {
+        lock.with(local, |_| lock.with(local, |_| lock.bump(local)));
     })
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use plotters::prelude::*;
 
-use crate::measure::Measured;
+use crate::summary::Measured;
 
 const FONT: &str = "sans-serif";
 const MET: RGBColor = RGBColor(66, 133, 191);

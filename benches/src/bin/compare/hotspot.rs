@@ -63,11 +63,16 @@ impl Jdk {
         let cores: Vec<String> = crew::CORES.iter().map(|core| core.id.to_string()).collect();
         let mut java = Command::new(self.home.join("bin/java"));
         java.args(["-XX:-EliminateLocks", "-XX:-PrintWarnings", "-cp", CLASSES]);
+        java.args([
+            "-XX:CompileCommand=quiet",
+            "-XX:CompileCommand=dontinline,Counted::bumpInCall",
+        ]);
         if self.version == BIASED {
             java.args(["-XX:+UseBiasedLocking", "-XX:BiasedLockingStartupDelay=0"]);
         }
         java.arg(format!("-Dcores={}", cores.join(",")));
         java.arg(format!("-Dsteps={}", *work::STEPS_IN_30_NS));
+        java.arg(format!("-DwideSteps={}", *work::WIDE_STEPS_IN_30_NS));
         java.arg("Bench").args(call.split(' '));
         let mut process = java.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let answers = BufReader::new(process.stdout.take().expect("it is piped"));

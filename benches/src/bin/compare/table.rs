@@ -1,30 +1,35 @@
 //! The results as a Markdown table.
 
-use tabled::builder::Builder;
-use tabled::settings::Style;
+use jmm_benches::markdown;
 
 use crate::hotspot::Jdk;
-use crate::measure::Measured;
+use crate::summary::{Measured, Spread};
 
 pub fn render(results: &[Measured], jdks: &[Jdk]) -> String {
-    let mut table = Builder::new();
     let headings = ["Workload", "jmm, ns", "Fastest peer, ns", "Ratio", "Goal"].map(String::from);
-    table.push_record(headings.into_iter().chain(jdks.iter().map(|jdk| format!("Over {jdk}"))));
+    let java = jdks.iter().map(|jdk| format!("Over {jdk}"));
+    let mut rows: Vec<Vec<String>> = vec![headings.into_iter().chain(java).collect()];
     for result in results {
-        let (peer, time) = result.fastest_peer;
+        let (peer, time) = result.typical.fastest_peer;
         let missed = if result.meets_goal() == Some(false) { ", missed" } else { "" };
         let cells = [
             title(result),
-            nanoseconds(result.ours),
+            nanoseconds(result.typical.ours),
             format!("{}, {peer}", nanoseconds(time)),
-            format!("{:.2}", result.ratio()),
+            ratio(result.over_peer),
             result.row.goal.map_or_else(String::new, |goal| format!("{goal:.2}{missed}")),
         ];
-        let java = (result.over_java.iter())
-            .map(|ratio| ratio.map_or_else(String::new, |ratio| format!("{ratio:.2}")));
-        table.push_record(cells.into_iter().chain(java));
+        let java = result.over_java.iter().map(|spread| spread.map_or_else(String::new, ratio));
+        rows.push(cells.into_iter().chain(java).collect());
     }
-    table.build().with(Style::markdown()).to_string()
+    markdown::table(&rows)
+}
+
+/// The median, and the range if the runs differ.
+fn ratio(spread: Spread) -> String {
+    let [least, median, most] =
+        [spread.least, spread.median, spread.most].map(|ratio| format!("{ratio:.2}"));
+    if least == most { median } else { format!("{median} ({least} to {most})") }
 }
 
 fn title(result: &Measured) -> String {

@@ -1,11 +1,9 @@
 //! How evenly threads share one busy lock.
 
-use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use jmm_benches::crew;
 use jmm_benches::locks::{Lock, Monitor, ParkingLot};
-use jmm_benches::work::{self, churn};
+use jmm_benches::workloads::fairness::compete;
 
 use crate::{Rows, row};
 
@@ -22,26 +20,17 @@ pub fn rows() -> Rows {
 
 /// Each thread locks again as soon as it can. A share of 1 is an even one.
 fn share<L: Lock>(threads: usize, nanos: u32) -> Vec<String> {
-    let (lock, steps, end) =
-        (L::default(), *work::STEPS_IN_30_NS * nanos / 30, Instant::now() + RUN);
-    let (tallies, _) = crew::run(threads, |_| {
-        let (local, mut turns, mut longest) = (L::Local::default(), 0_u32, Duration::ZERO);
-        while let Some(asked) = Some(Instant::now()).filter(|&now| now < end) {
-            lock.with(&local, |_| {
-                longest = longest.max(asked.elapsed());
-                black_box(churn(black_box(1), steps));
-            });
-            turns += 1;
-        }
-        (f64::from(turns), longest)
-    });
-    let even = tallies.iter().map(|tally| tally.0).sum::<f64>() / threads as f64;
-    let shares = || tallies.iter().map(|tally| tally.0 / even);
+    let tallies = compete::<L>(threads, nanos, RUN);
+    let even = tallies.iter().map(|tally| tally.turns).sum::<u64>() as f64 / threads as f64;
+    let shares = || tallies.iter().map(|tally| tally.turns as f64 / even);
     row![
         threads,
         format!("{:?}", Duration::from_nanos(nanos.into())),
         L::NAME,
-        format!("{:.1?}", tallies.iter().map(|tally| tally.1).max().expect("a thread ran")),
+        format!(
+            "{:.1?}",
+            tallies.iter().map(|tally| tally.longest_wait).max().expect("a thread ran")
+        ),
         format!("{:.2}", shares().fold(f64::MAX, f64::min)),
         format!("{:.2}", shares().fold(0.0, f64::max)),
     ]

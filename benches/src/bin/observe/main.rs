@@ -5,8 +5,7 @@ mod idling;
 mod memory;
 mod stopping;
 
-use tabled::Table;
-use tabled::settings::Style;
+use jmm_benches::markdown;
 
 /// A row of headings, and then the rows.
 type Rows = Vec<Vec<String>>;
@@ -16,7 +15,7 @@ fn main() {
     for measure in
         [memory::sizes, memory::fat_monitors, fairness::rows, idling::rows, stopping::rows]
     {
-        println!("\n{}", Table::from_iter(measure()).with(Style::markdown()));
+        println!("\n{}", markdown::table(&measure()));
     }
 }
 
