@@ -22,9 +22,15 @@
 //! ```
 
 use crate::sys::Ordering::{AcqRel, Acquire, Release, SeqCst};
-#[cfg(feature = "std")]
-use crate::sys::asymmetric;
 use crate::sys::fence;
+#[cfg(feature = "std")]
+use crate::sys::{Mutex, asymmetric, global};
+
+#[cfg(feature = "std")]
+global! {
+    /// Held from deciding on a heavy fence until it is over, and throughout [`retire_heavy`].
+    static FENCING: Mutex<()> = Mutex::new(());
+}
 
 /// Keeps earlier loads before later loads. Java's `VarHandle.loadLoadFence`.
 #[inline]
@@ -84,7 +90,7 @@ pub fn full() {
 /// [`heavy`]. Two light barriers promise nothing to each other.
 ///
 /// Once [`prepare_heavy`] has returned true it is a test of a flag and no barrier instruction.
-/// Until then, and without the `std` feature, it is a full barrier.
+/// Until then, after `jmm::disable_bias`, and without the `std` feature, it is a full barrier.
 ///
 /// ```
 /// use jmm::volatile::{ReadMode, WriteMode};
@@ -105,10 +111,14 @@ pub fn full() {
 /// ```
 #[inline]
 pub fn light() {
-    // The answer never changes once given, so every `heavy` will then be the real thing.
     #[cfg(feature = "std")]
-    if asymmetric::prepared() == Some(true) {
-        return asymmetric::light();
+    {
+        // The fence comes before the test. A thread that still finds the heavy fence in use has
+        // then passed its light fence before the last heavy one, which `retire_heavy` issues.
+        asymmetric::light();
+        if asymmetric::prepared() == Some(true) {
+            return;
+        }
     }
     full();
 }
@@ -123,7 +133,22 @@ pub fn heavy() {
     // For a `light` that ran as a full barrier.
     full();
     #[cfg(feature = "std")]
-    if asymmetric::prepare() {
+    {
+        let _fencing = FENCING.lock();
+        if asymmetric::prepare() {
+            asymmetric::heavy();
+        }
+    }
+}
+
+/// Makes both [`light`] and [`heavy`] plain full barriers for good, while other threads use them.
+///
+/// One last heavy fence pairs with every light barrier that was not a full one. A later `heavy`
+/// issues none, but the lock orders it after that last one, and so after those light barriers.
+#[cfg(feature = "std")]
+pub(crate) fn retire_heavy() {
+    let _fencing = FENCING.lock();
+    if asymmetric::forgo() {
         asymmetric::heavy();
     }
 }

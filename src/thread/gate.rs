@@ -190,6 +190,5 @@ impl Gate {
 
 /// Keeps every gate that is closed from opening again.
 pub(super) fn forbid_opening() {
-    asymmetric::forgo();
     *MAY_OPEN.lock() = false;
 }

@@ -157,10 +157,10 @@ crate::sys::const_fn! {
 
 /// Turns biased locking off for the rest of the process. HotSpot's `-XX:-UseBiasedLocking`.
 ///
-/// Once this returns, no lock issues a heavy fence again, so call it before a sandbox forbids
-/// `membarrier`. Called before anything has used that fence, it keeps barriers and safepoints from
-/// using it too, as does setting `JMM_NO_BIAS=1` in the environment. A header that is biased
-/// already reads as such until another thread locks it.
+/// Once this returns, nothing in this crate issues a heavy fence again, whatever other threads are
+/// doing, so call it before a sandbox forbids `membarrier`. Light barriers and the edges of safe
+/// regions become full barriers. Setting `JMM_NO_BIAS=1` in the environment does the same from the
+/// start. A header that is biased already reads as such until another thread locks it.
 ///
 /// ```
 /// jmm::disable_bias();
@@ -176,4 +176,5 @@ pub fn disable_bias() {
     for record in Record::all() {
         record.gate.visit(|| ());
     }
+    crate::barrier::retire_heavy();
 }

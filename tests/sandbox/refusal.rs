@@ -6,11 +6,12 @@ mod filter;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 
-use jmm::LockState;
 use jmm::raw::{Context, Header};
+use jmm::runtime::World;
+use jmm::{LockState, Volatile, barrier};
 use seccompiler::{SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
 
-use crate::support::{bias, has_bias, held_in};
+use crate::support::{bias, has_bias, held_in, until};
 
 const IS_CHILD: &str = "JMM_SANDBOX_CHILD";
 
@@ -102,5 +103,46 @@ fn refusal_after_disable_bias_is_safe_even_for_locks_that_are_biased() {
         held.exit(&other).unwrap();
         ticket.block();
         assert_locks_work_unbiased();
+    }));
+}
+
+#[test]
+fn refusal_after_disable_bias_is_safe_for_a_world_that_exists_already() {
+    assert_passed(in_a_child(Vec::new(), |refuse| {
+        let world = World::new();
+        jmm::disable_bias();
+        refuse();
+        assert_eq!(world.attach().leave().stop_world(|| "stopped"), "stopped");
+        assert!(!barrier::prepare_heavy());
+    }));
+}
+
+#[test]
+fn refusal_after_disable_bias_is_safe_while_other_threads_use_the_fence() {
+    assert_passed(in_a_child(Vec::new(), |refuse| {
+        let (world, done) = (World::new(), Volatile::new(false));
+        let rounds = [(); 2].map(|()| Volatile::new(0_u64));
+        let let_both_run = || {
+            for count in &rounds {
+                let goal = count.load() + 20;
+                until("a thread has gone on", || count.load() >= goal);
+            }
+        };
+        std::thread::scope(|scope| {
+            for count in &rounds {
+                scope.spawn(|| {
+                    let mut mutator = world.attach().leave();
+                    while !done.load() {
+                        mutator.safe_region(barrier::heavy);
+                        mutator.stop_world(|| count.fetch_add(1));
+                    }
+                });
+            }
+            let_both_run();
+            jmm::disable_bias();
+            refuse();
+            let_both_run();
+            done.store(true);
+        });
     }));
 }

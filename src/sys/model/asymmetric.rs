@@ -27,7 +27,16 @@ pub(crate) fn prepared() -> Option<bool> {
     Some(controls::settings().heavy_fence)
 }
 
-pub(crate) fn forgo() {}
+#[allow(dead_code, reason = "the lock's non-blocking calls will use it")]
+pub(crate) fn prepare_in_background() -> bool {
+    prepare()
+}
+
+pub(crate) fn forgo() -> bool {
+    let was_ready = controls::settings().heavy_fence;
+    controls::configure(|settings| settings.heavy_fence = false);
+    was_ready
+}
 
 pub(crate) fn light() {
     // A thread whose number is lost, in a loom thread-local destructor, shares the last channel.

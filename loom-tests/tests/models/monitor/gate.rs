@@ -84,7 +84,7 @@ races! {
 
 #[test]
 fn no_fence_follows_disable_bias_beside_an_opening() {
-    Model::threads(2).expect([(0, 0), (1, 0)], || {
+    Model::threads(2).expect([(1, 0), (2, 0)], || {
         let (owner, header) = (Context::new(), Header::new());
         configure(|settings| {
             (settings.tuning.review_period, settings.tuning.first_reviews) = (1, 0)
