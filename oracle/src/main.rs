@@ -1,6 +1,7 @@
 //! Plays seeded scripts of monitor and thread calls on jmm and on a JVM, and compares them.
 
 mod compare;
+mod generate;
 mod jvm;
 mod native;
 mod play;

@@ -1,47 +1,38 @@
 //! Polling a future by hand, which shows without threads or timing whether it was woken.
 
+use std::future::pending;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::Poll;
 
-#[derive(Default)]
-struct Woken(AtomicBool);
-
-impl Wake for Woken {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, SeqCst);
-    }
-}
+use tokio_test::assert_ready;
+use tokio_test::task::{Spawn, spawn};
 
 /// A future that has been polled, and was not ready.
-pub struct Sleeper<'a, T> {
-    future: Pin<Box<dyn Future<Output = T> + 'a>>,
-    woken: Arc<Woken>,
-}
+pub struct Sleeper<'a, T>(Spawn<Pin<Box<dyn Future<Output = T> + 'a>>>);
 
 impl<'a, T> Sleeper<'a, T> {
     #[track_caller]
     pub fn new(future: impl Future<Output = T> + 'a) -> Self {
-        let mut sleeper = Self { future: Box::pin(future), woken: Arc::default() };
+        let mut sleeper = Self(spawn(Box::pin(future)));
         sleeper.sleep_again();
         sleeper
     }
 
     pub fn is_woken(&self) -> bool {
-        self.woken.0.load(SeqCst)
+        self.0.is_woken()
     }
 
     pub fn poll(&mut self) -> Poll<T> {
-        self.woken.0.store(false, SeqCst);
-        let waker = Waker::from(self.woken.clone());
-        self.future.as_mut().poll(&mut Context::from_waker(&waker))
+        self.0.poll()
     }
 
     /// Drops the future, and returns whether something still holds its waker.
-    pub fn leaks_its_waker(self) -> bool {
-        drop(self.future);
-        Arc::strong_count(&self.woken) > 1
+    pub fn leaks_its_waker(mut self) -> bool
+    where
+        T: 'a,
+    {
+        *self.0 = Box::pin(pending());
+        self.0.waker_ref_count() > 1
     }
 
     #[track_caller]
@@ -53,15 +44,12 @@ impl<'a, T> Sleeper<'a, T> {
     #[track_caller]
     pub fn finish(mut self) -> T {
         assert!(self.is_woken(), "nothing woke it");
-        let Poll::Ready(output) = self.poll() else { panic!("it was woken, but is not ready") };
-        output
+        assert_ready!(self.poll(), "it was woken, but is not ready")
     }
 }
 
 /// The output of a future that must be ready at its first poll.
 #[track_caller]
 pub fn at_once<T>(future: impl Future<Output = T>) -> T {
-    let polled = std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop()));
-    let Poll::Ready(output) = polled else { panic!("it is not ready") };
-    output
+    assert_ready!(spawn(future).poll())
 }

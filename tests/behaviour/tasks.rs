@@ -1,27 +1,24 @@
 //! Each future alone: what it gives, and what dropping it leaves.
 
 use std::future::{pending, ready};
-use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{self, Poll, Wake, Waker};
+use std::task::Poll;
 use std::time::Duration;
 
 use jmm::raw::{Context, Header, MonitorTable};
 use jmm::runtime::{Buffer, ClassInit, ErroneousClass, Initializer, Mutator, Region, World};
 use jmm::thread::State;
 use jmm::{Interrupted, LockState};
+use tokio_test::task::spawn;
 
-/// Polls `future` with a waker that wakes nothing.
-fn poll_once<F: Future>(future: Pin<&mut F>) -> Option<F::Output> {
-    match future.poll(&mut task::Context::from_waker(Waker::noop())) {
-        Poll::Ready(output) => Some(output),
-        Poll::Pending => None,
-    }
-}
+use crate::by_hand::Sleeper;
 
 /// Polls `future` once, and drops it.
 pub fn cancel<F: Future>(future: F) -> Option<F::Output> {
-    poll_once(pin!(future))
+    match spawn(future).poll() {
+        Poll::Ready(output) => Some(output),
+        Poll::Pending => None,
+    }
 }
 
 fn never() -> impl Future<Output = ()> {
@@ -54,8 +51,7 @@ fn every_future_is_send(header: &Header, table: &MonitorTable<u64>, cx: &mut Con
 #[test]
 fn a_pending_future_shows_its_state_and_a_dropped_one_does_not() {
     fn state_in(future: impl Future, thread: &jmm::thread::Thread) -> State {
-        let mut future = Box::pin(future);
-        assert!(poll_once(future.as_mut()).is_none());
+        let future = Sleeper::new(future);
         let state = thread.state();
         drop(future);
         assert_eq!(thread.state(), State::Runnable);
@@ -111,8 +107,7 @@ fn an_interrupt_fails_sleep_and_join_and_only_ends_a_park() {
 #[test]
 fn a_future_dropped_after_its_wakeup_keeps_the_permit_and_the_interrupt() {
     fn drop_after(future: impl Future, rouse: impl FnOnce()) {
-        let mut future = pin!(future);
-        assert!(poll_once(future.as_mut()).is_none());
+        let _future = Sleeper::new(future);
         rouse();
     }
     let (header, mut cx) = (Header::new(), Context::new());
@@ -128,21 +123,10 @@ fn a_future_dropped_after_its_wakeup_keeps_the_permit_and_the_interrupt() {
 
 #[test]
 fn a_dropped_future_lets_go_of_its_task() {
-    struct Task;
-    impl Wake for Task {
-        fn wake(self: Arc<Self>) {}
-    }
-    fn keeps_task(future: impl Future) -> bool {
-        let task = Arc::new(Task);
-        let waker = Waker::from(Arc::clone(&task));
-        assert!(pin!(future).poll(&mut task::Context::from_waker(&waker)).is_pending());
-        drop(waker);
-        Arc::strong_count(&task) > 1
-    }
     let (header, mut cx, owner) = (Header::new(), Context::new(), Context::new());
     header.enter(&owner);
-    assert!(!keeps_task(cx.park_async()));
-    assert!(!keeps_task(header.begin_enter(&mut cx).unwrap()));
+    assert!(!Sleeper::new(cx.park_async()).leaks_its_waker());
+    assert!(!Sleeper::new(header.begin_enter(&mut cx).unwrap()).leaks_its_waker());
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -154,8 +138,8 @@ async fn cancelling_the_initialising_task_fails_the_class() {
         initializer.finish();
     });
     let mut cx = Context::new();
-    let mut request = pin!(CLASS.begin_async(&mut cx));
-    assert!(poll_once(request.as_mut()).is_none());
+    let mut request = spawn(CLASS.begin_async(&mut cx));
+    assert!(request.poll().is_pending());
     task.abort();
     assert_eq!(request.await.unwrap_err(), ErroneousClass);
 }

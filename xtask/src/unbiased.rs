@@ -7,18 +7,17 @@ mod filter;
 use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
-use crate::test::PACKAGES;
-
-pub fn run(sh: &Shell) -> Result<()> {
+/// `packages` are those of the ordinary run, so that nothing is rebuilt.
+pub fn run(sh: &Shell, packages: &[&str]) -> Result<()> {
     eprintln!("With bias switched off:");
-    suite(sh)?.env("JMM_NO_BIAS", "1").run()?;
+    suite(sh, packages)?.env("JMM_NO_BIAS", "1").run()?;
     eprintln!("With membarrier refused:");
-    run_refused(suite(sh)?)
+    run_refused(suite(sh, packages)?)
 }
 
-/// Every test binary in `tests/`. The packages are those of the first run, so nothing is rebuilt.
-fn suite(sh: &Shell) -> Result<Cmd<'_>> {
-    let mut suite = cmd!(sh, "cargo test --quiet {PACKAGES...}");
+/// Every test binary in `tests/`.
+fn suite<'a>(sh: &'a Shell, packages: &[&str]) -> Result<Cmd<'a>> {
+    let mut suite = cmd!(sh, "cargo test --quiet {packages...}");
     for path in sh.read_dir("tests")? {
         if path.join("main.rs").exists() || path.extension().is_some_and(|it| it == "rs") {
             suite = suite.arg("--test").args(path.file_stem());

@@ -7,8 +7,12 @@ mod lock;
 mod machine;
 mod object;
 mod plan;
+mod scene;
+mod step;
 mod worker;
 
 pub use lock::Lock;
 pub use machine::Machine;
-pub use plan::{Entry, Inside, Path, Plan, Step};
+pub use plan::Plan;
+pub use scene::Path;
+pub use step::{Entry, Inside, Step};

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use arbitrary::{Arbitrary, Unstructured};
+use arbitrary::Unstructured;
 use jmm::LockState;
 use jmm::raw::{Context, Header, MonitorTable};
-use jmm::thread::Thread;
 
 use super::object::Object;
+use super::scene::{Path, Scene};
+use super::step::Step;
 use super::worker::Worker;
 use super::{Lock, Machine};
 use crate::{Data, beside};
@@ -17,87 +18,6 @@ const HEADERS: usize = 3;
 /// The last object's lock is in a table.
 const OBJECTS: usize = HEADERS + 1;
 const STEPS: usize = 5;
-
-/// How a thread tries to take a lock.
-#[derive(Arbitrary, Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "each is named for its call")]
-pub enum Entry {
-    Enter,
-    TryEnter,
-    Await,
-    BlockUntilReady,
-    BlockTimeout,
-    BlockInterruptibly,
-    Cancel,
-}
-
-/// What a thread does while it holds a lock.
-#[derive(Arbitrary, Clone, Copy, Debug)]
-pub enum Inside {
-    /// Nothing more.
-    Nothing,
-    /// Enters again, more often than a header can count.
-    Recurse,
-    /// Also takes the next object's lock.
-    Nest,
-    /// Enters again, and waits with a timeout.
-    TimedWait,
-    /// Begins a wait, and cancels it.
-    CancelWait,
-    /// Wakes every waiter.
-    NotifyAll,
-}
-
-/// One thing to do, to an object.
-#[derive(Arbitrary, Clone, Copy, Debug)]
-pub enum Step {
-    /// Takes the lock, and releases it.
-    Lock(Entry, Inside),
-    /// Locks it several times in a row, which may bias it.
-    Relock,
-    /// An even thread adds a token and notifies. An odd one waits, with no timeout, to take one.
-    Token,
-    /// Asks for its identity hash.
-    Hash,
-    /// Flips a collector bit.
-    Mark,
-    /// Interrupts the next thread.
-    Interrupt,
-    /// Ends the thread's context, and goes on with a new one.
-    Restart,
-}
-
-/// Something that a run was seen to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs, reason = "the names say it")]
-pub enum Path {
-    Held(LockState),
-    Revocation,
-    HeavyFence,
-    HandOff,
-    MonitorReuse,
-    IdReuse,
-    Notified,
-    TimedOut,
-    Interrupted,
-    Cancelled,
-}
-
-/// What the threads of one run share.
-pub(super) struct Scene {
-    pub(super) machine: Machine,
-    pub(super) objects: Vec<Object>,
-    /// Each worker's present thread.
-    pub(super) threads: Mutex<Vec<Option<Thread>>>,
-    pub(super) contexts_made: Data<u32>,
-    paths: Mutex<BTreeSet<Path>>,
-}
-
-impl Scene {
-    pub(super) fn note(&self, path: Path, reached: bool) {
-        self.paths.lock().expect("no panic while noting").extend(reached.then_some(path));
-    }
-}
 
 /// A program for several threads.
 #[derive(Clone, Debug)]

@@ -5,8 +5,8 @@ use std::time::Duration;
 use jmm::raw::{Context, EnterTicket, WaitError};
 
 use super::object::Object;
-use super::plan::Scene;
-use super::{Entry, Inside, Path, Step};
+use super::scene::{Path, Scene};
+use super::step::{Entry, Inside, Step};
 
 const RELOCKS: usize = 4;
 const DEEPER_THAN_A_HEADER: usize = 16;
