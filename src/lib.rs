@@ -27,7 +27,7 @@
 //!
 //! | Java | Here |
 //! |---|---|
-//! | `synchronized`, `wait`, `notify` | [`Monitor`] and its [`MonitorGuard`] |
+//! | `synchronized`, `wait`, `notify` | [`Monitor`], and its guards [`MonitorGuardMut`] and [`MonitorGuard`] |
 //! | a `volatile` primitive, `AtomicInteger`, `AtomicLong` | [`Volatile`] |
 //! | a `volatile` reference, `AtomicReference` | [`VolatileArc`] |
 //! | an object with `final` fields, published by a race | [`Published`] |
@@ -102,7 +102,10 @@ pub use volatile::{Volatile, VolatilePtr};
 #[cfg(feature = "std")]
 pub use {
     counter::{DoubleAdder, LongAccumulator, LongAdder},
-    monitor::{LockState, Monitor, MonitorGuard, Stats, Synced, WaitOutcome, WaitSafe, stats},
+    monitor::{
+        LockState, Monitor, MonitorGuard, MonitorGuardMut, Stats, Synced, WaitOutcome, WaitSafe,
+        stats,
+    },
     thread::{Interrupted, record::disable_bias},
     volatile::VolatileArc,
 };

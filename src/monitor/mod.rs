@@ -23,5 +23,5 @@ pub use outcome::{DoesNotFit, LockState, NotOwner, WaitError, WaitOutcome};
 pub use stats::{Stats, stats};
 pub use table::MonitorTable;
 pub use ticket::{EnterTicket, WaitTicket};
-pub use typed::{Monitor, MonitorGuard, Synced, WaitSafe};
+pub use typed::{Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitSafe};
 pub use word::layout;

@@ -31,6 +31,7 @@ assert_impl_all!(WaitTicket<'static>: Send);
 assert_not_impl_any!(Header: Clone);
 assert_not_impl_any!(Context: Sync, Clone);
 assert_not_impl_any!(MonitorGuard<'static, ()>: Send, Sync, Clone, DerefMut);
+assert_not_impl_any!(jmm::MonitorGuardMut<'static, ()>: Send, Sync, Clone);
 assert_not_impl_any!(Monitor<OnlySync>: Send, Sync);
 assert_not_impl_any!(MonitorTable<Rc<u8>>: Send, Sync);
 assert_not_impl_any!(VolatileArc<OnlySend>: Send, Sync);

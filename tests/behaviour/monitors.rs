@@ -8,6 +8,7 @@ mod entering;
 mod every_lock;
 mod hand_off;
 mod header_fields;
+mod lock_mut;
 mod lock_states;
 mod raw_lock;
 #[cfg(target_os = "linux")]

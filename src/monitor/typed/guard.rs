@@ -39,7 +39,7 @@ const HELD: &str = "a guard's thread holds its monitor";
 #[must_use = "the lock is released at once if the guard is not kept"]
 #[clippy::has_significant_drop]
 pub struct MonitorGuard<'a, T: ?Sized> {
-    monitor: &'a Monitor<T>,
+    pub(super) monitor: &'a Monitor<T>,
     /// Carried, so that the guard works inside thread-local destructors.
     record: &'static Record,
     not_send_or_sync: PhantomData<*const ()>,
@@ -72,7 +72,8 @@ impl<'a, T: ?Sized> MonitorGuard<'a, T> {
 /// A wait releases every level of this monitor, and has them all again when it returns, with an
 /// error too. It fails if the thread is interrupted, or was already, and is not notified.
 ///
-/// Don't hold a `RefCell`'s borrow across one: the next thread's borrow would panic.
+/// Don't hold a `RefCell`'s borrow across one: the next thread's borrow would panic. The waits of
+/// [`lock_mut`](Monitor::lock_mut)'s guard give the borrow up.
 #[allow(clippy::missing_errors_doc)]
 impl<T: ?Sized> MonitorGuard<'_, T> {
     // The bound is on each method, since only there does the compiler show `WaitSafe`'s advice.
@@ -94,11 +95,14 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
-    pub fn wait_while(&self, condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted>
+    pub fn wait_while(&self, mut condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted>
     where
         T: WaitSafe,
     {
-        self.wait_while_until(Deadline::NEVER, condition).map(drop)
+        while condition(self) {
+            self.wait()?;
+        }
+        Ok(())
     }
 
     /// As [`wait_while`](Self::wait_while), for `timeout` in all. It has timed out only if
@@ -106,41 +110,52 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     pub fn wait_timeout_while(
         &self,
         timeout: Duration,
-        condition: impl FnMut(&T) -> bool,
-    ) -> Result<WaitOutcome, Interrupted>
-    where
-        T: WaitSafe,
-    {
-        self.wait_while_until(Deadline::after(Some(timeout)), condition)
-    }
-
-    fn wait_while_until(
-        &self,
-        deadline: Deadline,
         mut condition: impl FnMut(&T) -> bool,
     ) -> Result<WaitOutcome, Interrupted>
     where
         T: WaitSafe,
     {
-        let mut timed_out = false;
-        while condition(self) {
-            if timed_out {
-                return Ok(WaitOutcome { timed_out });
-            }
-            timed_out = self.wait_until(deadline)?.timed_out() || deadline.has_passed();
-        }
-        Ok(WaitOutcome { timed_out: false })
+        repeat_wait(&mut (), timeout, |()| condition(self), |(), until| self.wait_until(until))
     }
 
     fn wait_until(&self, deadline: Deadline) -> Result<WaitOutcome, Interrupted>
     where
         T: WaitSafe,
     {
+        // SAFETY: `T: WaitSafe`.
+        unsafe { self.wait_unchecked(deadline) }
+    }
+
+    /// # Safety
+    /// Other threads will use the value meanwhile. That must be sound beside every reference that
+    /// this thread has to it, or has derived from it.
+    pub(super) unsafe fn wait_unchecked(
+        &self,
+        deadline: Deadline,
+    ) -> Result<WaitOutcome, Interrupted> {
         self.cell().wait(self.record, deadline).map_err(|error| match error {
             WaitError::Interrupted => Interrupted,
             WaitError::NotOwner => unreachable!("{HELD}"),
         })
     }
+}
+
+/// Calls `wait` for as long as `condition` holds, for `timeout` in all. Each is lent `guard` in turn.
+pub(super) fn repeat_wait<G>(
+    guard: &mut G,
+    timeout: Duration,
+    mut condition: impl FnMut(&mut G) -> bool,
+    wait: impl Fn(&mut G, Deadline) -> Result<WaitOutcome, Interrupted>,
+) -> Result<WaitOutcome, Interrupted> {
+    let deadline = Deadline::after(Some(timeout));
+    let mut timed_out = false;
+    while condition(guard) {
+        if timed_out {
+            return Ok(WaitOutcome { timed_out });
+        }
+        timed_out = wait(guard, deadline)?.timed_out() || deadline.has_passed();
+    }
+    Ok(WaitOutcome { timed_out: false })
 }
 
 impl<T: ?Sized> Deref for MonitorGuard<'_, T> {

@@ -1,11 +1,14 @@
 //! A monitor that owns its data, for Rust code.
 
 mod guard;
+mod guard_mut;
 mod wait_safe;
 
+use std::cell::RefCell;
 use std::fmt;
 
 pub use guard::MonitorGuard;
+pub use guard_mut::MonitorGuardMut;
 pub use wait_safe::{Synced, WaitSafe};
 
 use super::{Header, LockState, MonitorId};
@@ -14,22 +17,28 @@ use crate::thread::current;
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
 ///
-/// Holding a guard is Java's `synchronized`. Dropping one happens-before every later lock. As the
-/// lock is reentrant, a guard gives `&T`, so what changes goes in a `Cell` or `RefCell`. A panic
+/// Holding a guard is Java's `synchronized`. Dropping one happens-before every later lock. A panic
 /// releases the lock, and there is no poisoning.
 ///
-/// ```
-/// use std::cell::Cell;
-/// use jmm::Monitor;
+/// Ordinarily the value is in a `RefCell`, and [`lock_mut`](Self::lock_mut) gives `&mut` to it.
+/// Code that locks again while it holds the lock uses [`lock`](Self::lock), which gives `&T`.
 ///
-/// static READY: Monitor<Cell<bool>> = Monitor::new(Cell::new(false));
+/// ```
+/// use std::cell::RefCell;
+/// use std::collections::VecDeque;
+///
+/// type Job = Box<dyn FnOnce() -> u32 + Send>;
+/// static QUEUE: jmm::Monitor<RefCell<VecDeque<Job>>> =
+///     jmm::Monitor::new(RefCell::new(VecDeque::new()));
 ///
 /// jmm::thread::spawn(|| {
-///     let ready = READY.lock();
-///     ready.set(true);
-///     ready.notify_all();
+///     let mut jobs = QUEUE.lock_mut();
+///     jobs.push_back(Box::new(|| 42));
+///     jobs.notify();
 /// });
-/// READY.lock().wait_while(|ready| !ready.get())?;
+/// let mut jobs = QUEUE.lock_mut();
+/// jobs.wait_while(|jobs| jobs.is_empty())?;
+/// assert_eq!(jobs.pop_front().unwrap()(), 42);
 /// # Ok::<(), jmm::Interrupted>(())
 /// ```
 ///
@@ -47,7 +56,8 @@ pub struct Monitor<T: ?Sized> {
 }
 
 // SAFETY: only the thread that holds the lock can reach the value, and each release happens-before
-// the next lock. A `&T` outlives a release only in a wait, which needs `T: WaitSafe`.
+// the next lock. A `&T` outlives a release only in a wait, which needs `T: WaitSafe`, or that
+// `T` is a `RefCell` with no borrow.
 unsafe impl<T: ?Sized + Send> Sync for Monitor<T> {}
 
 impl<T> Monitor<T> {
@@ -108,6 +118,20 @@ impl<T: ?Sized> Monitor<T> {
     #[must_use]
     pub fn monitor_id(&self) -> Option<MonitorId> {
         self.header.monitor_id()
+    }
+}
+
+impl<T: ?Sized> Monitor<RefCell<T>> {
+    /// As [`lock`](Self::lock), and borrows the value exclusively. The guard gives `&mut T`, and
+    /// can wait whatever `T` is.
+    ///
+    /// # Panics
+    /// If the `RefCell` is borrowed, as it is in a second `lock_mut` by the same thread. The level
+    /// that this call took is then released.
+    #[inline(always)]
+    #[track_caller]
+    pub fn lock_mut(&self) -> MonitorGuardMut<'_, T> {
+        self.lock().into_mut()
     }
 }
 

@@ -1,5 +1,6 @@
 //! `Monitor<T>`, whose threads are the checker's own and end in thread-local destructors.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
@@ -132,5 +133,38 @@ fn sleep_keeps_the_lock() {
         let other = beside(&counter, |counter| counter.try_lock().is_some());
         jmm::thread::sleep(TIMEOUT.unwrap()).unwrap();
         other.join().unwrap()
+    });
+}
+
+/// The value is not `Sync`, and each thread finds the `RefCell` unborrowed.
+#[test]
+fn lock_mut_hands_the_value_over_in_a_wait() {
+    Model::threads(2).expect([3], || {
+        let value = (Data::new(0), std::cell::Cell::new(()));
+        let monitor = Arc::new(Monitor::new(RefCell::new(value)));
+        let mut guard = monitor.lock_mut();
+        let other = beside(&monitor, |monitor| {
+            let guard = monitor.lock_mut();
+            guard.notify();
+            guard.0.set(guard.0.get() + 2);
+        });
+        guard.0.set(1);
+        guard.wait_while(|value| value.0.get() == 1).unwrap();
+        let seen = guard.0.get();
+        other.join().unwrap();
+        seen
+    });
+}
+
+#[test]
+fn lock_mut_ends_its_borrow_before_it_unlocks() {
+    Model::threads(2).expect([2], || {
+        let monitor = Arc::new(Monitor::new(RefCell::new(0)));
+        let mut guard = monitor.lock_mut();
+        let other = beside(&monitor, |monitor| *monitor.lock_mut() += 1);
+        *guard += 1;
+        drop(guard);
+        other.join().unwrap();
+        *monitor.lock_mut()
     });
 }
