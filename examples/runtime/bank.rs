@@ -2,6 +2,7 @@
 
 use std::thread::scope;
 
+use jmm::raw::WaitError;
 use jmm::thread::Thread;
 
 use crate::class::{ACCOUNT, RECEIPT};
@@ -96,7 +97,7 @@ impl Bank {
         loop {
             let rung = thread.synchronized(&self.bell, |thread| thread.wait(&self.bell));
             assert_eq!(Self::sum(thread, &self.accounts), self.total, "money was lost or made");
-            if rung.is_err() {
+            if rung == Err(WaitError::Interrupted) {
                 return;
             }
         }

@@ -19,7 +19,6 @@ pub static HEAP: LazyLock<Heap> = LazyLock::new(|| Heap {
     world: World::new(),
     eden: Region::new(EDEN_BYTES).expect("the machine has room for eden"),
     roots: Mutex::default(),
-    collections: Volatile::new(0),
     collector: Mutex::new(Collector::new()),
 });
 
@@ -28,7 +27,6 @@ pub struct Heap {
     pub world: World,
     eden: Region,
     roots: Mutex<Vec<Weak<VolatilePtr<Object>>>>,
-    collections: Volatile<u32>,
     collector: Mutex<Collector>,
 }
 
@@ -103,14 +101,11 @@ impl Heap {
         }
     }
 
-    /// Threads often find eden full together. Only the first to get its turn collects.
+    /// Threads often find eden full together. One collects, and the others wait for it.
     pub fn collect(&self, mutator: &mut Mutator) {
-        let seen = self.collections.load();
-        mutator.stop_world(|| {
-            if self.collections.compare_exchange(seen, seen + 1).is_ok() {
-                // SAFETY: the world is stopped, and every reference that is in use is a root.
-                unsafe { self.collector.lock().unwrap().collect(&self.eden, &self.live_roots()) };
-            }
+        // SAFETY: the world is stopped, and every reference that is in use is a root.
+        mutator.collect(|_| unsafe {
+            self.collector.lock().unwrap().collect(&self.eden, &self.live_roots());
         });
     }
 

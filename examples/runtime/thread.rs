@@ -1,15 +1,13 @@
-//! A language thread. It blocks only in safe regions, and takes each lock after leaving one.
+//! A language thread. It blocks only through its `Mutator`, so it holds up no collection.
 
-use jmm::Interrupted;
 use jmm::raw::{Context, WaitError};
-use jmm::runtime::{Buffer, InitStep, Mutator};
+use jmm::runtime::{Buffer, Mutator};
 use jmm::thread::Thread;
 
 use crate::class::Class;
 use crate::heap::{HEAP, Handle, Object};
 
 const NOT_HELD: &str = "the programs lock only through `synchronized`";
-const CLASS_FAILED: &str = "no initialiser throws";
 
 pub struct JavaThread {
     cx: Context,
@@ -50,48 +48,28 @@ impl JavaThread {
     }
 
     pub fn initialize(&mut self, class: &Class) {
-        match class.state.try_begin(&mut self.cx).expect(CLASS_FAILED) {
-            InitStep::Ready => {}
-            InitStep::Wait(ticket) => {
-                self.mutator.safe_region(|| ticket.block()).expect(CLASS_FAILED);
-            }
-            InitStep::Run(initializer) => {
-                class.run_initializer(self);
-                initializer.finish();
-            }
+        let duty = self.mutator.begin_initialize(&mut self.cx, &class.state);
+        if let Some(initializer) = duty.expect("no initialiser throws") {
+            class.run_initializer(self);
+            initializer.finish();
         }
     }
 
     /// A `synchronized` block.
     pub fn synchronized<R>(&mut self, object: &Handle, body: impl FnOnce(&mut Self) -> R) -> R {
-        self.enter(object);
+        let header = &raw const self.get(object).header;
+        // SAFETY: the object stays where it is until the next safepoint.
+        unsafe { self.mutator.enter_movable(&mut self.cx, header) };
         let result = body(self);
         self.get(object).header.exit(&self.cx).expect(NOT_HELD);
         result
     }
 
-    fn enter(&mut self, object: &Handle) {
-        let mut queued = object.get(&self.mutator).header.begin_enter(&mut self.cx);
-        while let Some(mut ticket) = queued {
-            self.mutator.safe_region(|| ticket.block_until_ready());
-            queued = ticket.try_enter().err();
-        }
-    }
-
     /// `Object.wait`.
-    pub fn wait(&mut self, object: &Handle) -> Result<(), Interrupted> {
-        let mut ticket = match object.get(&self.mutator).header.begin_wait(&mut self.cx) {
-            Ok(ticket) => ticket,
-            Err(WaitError::Interrupted) => return Err(Interrupted),
-            Err(WaitError::NotOwner) => panic!("{NOT_HELD}"),
-        };
-        loop {
-            self.mutator.safe_region(|| ticket.block_until_ready(None));
-            match ticket.try_enter() {
-                Ok(outcome) => return outcome.map(drop),
-                Err(kept) => ticket = kept,
-            }
-        }
+    pub fn wait(&mut self, object: &Handle) -> Result<(), WaitError> {
+        let header = &raw const self.get(object).header;
+        // SAFETY: the object stays where it is until the next safepoint.
+        unsafe { self.mutator.wait_movable(&mut self.cx, header, None) }.map(drop)
     }
 
     /// `Object.notify`.

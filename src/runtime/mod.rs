@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Running `<clinit>` once | [`ClassInit`] |
 //! | Stopping the world | [`World`], and a [`Mutator`] for each thread |
+//! | Blocking while the world may stop | [`Mutator::enter`], [`wait`](Mutator::wait) and the rest |
 //! | Allocating | [`Region`], and a [`Buffer`] for each thread |
 //! | Finalizers | [`Finalization`] and [`reachability_fence`] |
 //! | `jstack` and deadlock detection | [`ThreadDump`] |

@@ -1,5 +1,6 @@
 //! The one run of a class's initialiser, from both sides: its thread, and those that wait for it.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,25 +9,38 @@ use crate::sys::{self, Deadline, Mutex};
 use crate::thread::waiters::Waiters;
 use crate::thread::{State, Thread};
 
+/// What the initialising thread shares with the threads that wait for it. A class has at most one.
 pub(super) struct Attempt {
     /// The id of the thread that runs the initialiser.
     runner: u64,
-    /// Set once. The lock orders the initialiser before each thread that finds it set.
-    verdict: Mutex<Option<Result<(), ErroneousClass>>>,
+    /// `None` until the initialiser ends. The lock makes all that the initialiser did happen-before
+    /// each thread that finds its result here.
+    result: Mutex<Option<Result<(), ErroneousClass>>>,
+    /// Why it failed, in the runtime's own type. Set at most once, before `result`.
+    cause: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
     waiters: Waiters,
 }
 
 impl Attempt {
     pub(super) fn by(runner: &Thread) -> Arc<Self> {
-        Arc::new(Self { runner: runner.id(), verdict: Mutex::new(None), waiters: Waiters::new() })
+        Arc::new(Self {
+            runner: runner.id(),
+            result: Mutex::new(None),
+            cause: Mutex::new(None),
+            waiters: Waiters::new(),
+        })
     }
 
     pub(super) fn is_by(&self, thread: &Thread) -> bool {
         self.runner == thread.id()
     }
 
-    pub(super) fn verdict(&self) -> Option<Result<(), ErroneousClass>> {
-        *self.verdict.lock()
+    pub(super) fn result(&self) -> Option<Result<(), ErroneousClass>> {
+        *self.result.lock()
+    }
+
+    pub(super) fn cause(&self) -> Option<Arc<dyn Any + Send + Sync>> {
+        self.cause.lock().clone()
     }
 }
 
@@ -49,27 +63,33 @@ impl Attempt {
 #[must_use = "dropping it fails the class"]
 pub struct Initializer {
     attempt: Arc<Attempt>,
-    verdict: Result<(), ErroneousClass>,
+    /// What dropping this will report: a failure, until `finish` says otherwise.
+    result: Result<(), ErroneousClass>,
 }
 
 impl Initializer {
     pub(super) fn new(attempt: &Arc<Attempt>) -> Self {
-        Self { attempt: Arc::clone(attempt), verdict: Err(ErroneousClass) }
+        Self { attempt: Arc::clone(attempt), result: Err(ErroneousClass) }
     }
 
     /// Marks the class initialised, and wakes the threads that wait for it.
     pub fn finish(mut self) {
-        self.verdict = Ok(());
+        self.result = Ok(());
     }
 
     /// Marks the class erroneous for good, and wakes the threads that wait for it.
     pub fn fail(self) {}
+
+    /// As [`fail`](Self::fail), and keeps `cause` for [`ClassInit::cause`](super::ClassInit::cause).
+    pub fn fail_with(self, cause: impl Any + Send + Sync) {
+        *self.attempt.cause.lock() = Some(Arc::new(cause));
+    }
 }
 
 impl Drop for Initializer {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            *self.attempt.verdict.lock() = Some(self.verdict);
+            *self.attempt.result.lock() = Some(self.result);
             self.attempt.waiters.wake_all();
         }
     }
@@ -115,12 +135,12 @@ impl<'cx> InitTicket<'cx> {
     /// If the initialiser failed.
     pub fn block(self) -> Result<(), ErroneousClass> {
         let _waiting = self.start_waiting();
-        self.me.signal().block_on(Deadline::NEVER, |_| self.attempt.verdict())
+        self.me.signal().block_on(Deadline::NEVER, |_| self.attempt.result())
     }
 
     pub(super) async fn ended(self) -> Result<(), ErroneousClass> {
         let _waiting = self.start_waiting();
-        self.me.signal().await_on(std::future::pending::<()>(), |_| self.attempt.verdict()).await
+        self.me.signal().await_on(std::future::pending::<()>(), |_| self.attempt.result()).await
     }
 
     fn start_waiting(&self) -> impl Send {

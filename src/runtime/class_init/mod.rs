@@ -1,11 +1,15 @@
 //! Class initialisation, by JVMS 5.5.
 //!
-//! The first request makes the class's one [`Attempt`], which its initialiser and its waiters
-//! share. Neither borrows the class, so an interpreter can keep them in a frame. A later request
-//! that finds the attempt finished sets the class's flag, and from then on that is all there is to read.
+//! The first request for a class creates its one [`Attempt`]. The thread that runs the initialiser
+//! stores the result there, and other threads wait there for it. They reach the attempt through an
+//! `Arc` and don't borrow the class, so an interpreter can keep their handles in a frame.
+//!
+//! For the same reason the initialising thread can't set the class's `initialized` flag. The first
+//! later request that finds a successful attempt sets it, and requests after that read only the flag.
 
 mod attempt;
 
+use std::any::Any;
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
@@ -23,6 +27,8 @@ use crate::thread::context::Context;
 /// One thread runs the initialiser, and all that it does happens-before any other thread finds the
 /// class initialised. Others wait for it, and ignore interrupts. A request from the initialising
 /// thread returns at once. A failure is permanent.
+///
+/// A runtime with safepoints calls [`Mutator::initialize`](super::Mutator::initialize).
 ///
 /// A superclass is initialised first thing inside its subclass's initialiser, so that its failure
 /// fails the subclass with the same error.
@@ -89,7 +95,7 @@ impl ClassInit {
     #[inline]
     #[must_use]
     pub fn is_initialized(&self) -> bool {
-        self.is_flagged() || self.look_at_attempt()
+        self.is_flagged() || self.has_attempt_succeeded()
     }
 
     /// Runs `initializer` unless the class is initialised or is being so, and blocks while another
@@ -144,15 +150,33 @@ impl ClassInit {
         if self.is_flagged() { Ok(InitStep::Ready) } else { self.step(cx.thread()) }
     }
 
+    /// Why the initialiser failed, if it gave a `C` to [`Initializer::fail_with`]. A JVM makes that
+    /// the cause of each later `NoClassDefFoundError`.
+    ///
+    /// ```
+    /// let (class, cx) = (jmm::runtime::ClassInit::new(), jmm::raw::Context::new());
+    /// class.begin(&cx)?.expect("the first request").fail_with("/ by zero");
+    /// assert!(class.begin(&cx).is_err());
+    /// assert_eq!(class.cause::<&str>().as_deref(), Some(&"/ by zero"));
+    /// # Ok::<(), jmm::runtime::ErroneousClass>(())
+    /// ```
+    #[must_use]
+    pub fn cause<C: Any + Send + Sync>(&self) -> Option<Arc<C>> {
+        self.attempt.lock().as_ref()?.cause()?.downcast().ok()
+    }
+
     #[inline(always)]
     fn is_flagged(&self) -> bool {
-        // Acquire: pairs with the release in `verdict`.
+        // Acquire: pairs with the release in `read_result`.
         self.initialized.load(Acquire)
     }
 
     #[cold]
-    fn look_at_attempt(&self) -> bool {
-        self.attempt.lock().as_ref().is_some_and(|attempt| self.verdict(attempt) == Some(Ok(())))
+    fn has_attempt_succeeded(&self) -> bool {
+        self.attempt
+            .lock()
+            .as_ref()
+            .is_some_and(|attempt| self.read_result(attempt) == Some(Ok(())))
     }
 
     #[cold]
@@ -170,21 +194,22 @@ impl ClassInit {
         let Some(attempt) = &*slot else {
             return Ok(InitStep::Run(Initializer::new(slot.insert(Attempt::by(me)))));
         };
-        match self.verdict(attempt) {
-            Some(verdict) => verdict.map(|()| InitStep::Ready),
+        match self.read_result(attempt) {
+            Some(result) => result.map(|()| InitStep::Ready),
             None if attempt.is_by(me) => Ok(InitStep::Ready),
             None => Ok(InitStep::Wait(InitTicket::new(attempt, me))),
         }
     }
 
-    /// How `attempt` has ended, if it has. A success is copied to the flag.
-    fn verdict(&self, attempt: &Attempt) -> Option<Result<(), ErroneousClass>> {
-        let verdict = attempt.verdict();
-        if verdict == Some(Ok(())) {
-            // Release: passes on what the attempt's lock has just acquired, to `is_flagged`.
+    /// How `attempt` has ended, if it has. After a success this also sets the flag.
+    fn read_result(&self, attempt: &Attempt) -> Option<Result<(), ErroneousClass>> {
+        let result = attempt.result();
+        if result == Some(Ok(())) {
+            // Release: pairs with the acquire in `is_flagged`. The attempt's lock has just ordered
+            // the initialiser before this thread, and this store passes that on.
             self.initialized.store(true, Release);
         }
-        verdict
+        result
     }
 }
 
@@ -196,8 +221,8 @@ impl Default for ClassInit {
 
 impl fmt::Debug for ClassInit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = self.attempt.lock().as_ref().map(|attempt| attempt.verdict());
-        f.write_str(match verdict {
+        let result = self.attempt.lock().as_ref().map(|attempt| attempt.result());
+        f.write_str(match result {
             None => "ClassInit(not initialized)",
             Some(None) => "ClassInit(being initialized)",
             Some(Some(Ok(()))) => "ClassInit(initialized)",
@@ -207,6 +232,7 @@ impl fmt::Debug for ClassInit {
 }
 
 /// The class's initialiser failed, in another thread or at an earlier request.
+/// [`ClassInit::cause`] may say why.
 ///
 /// ```
 /// use jmm::raw::Context;

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use super::protocol::Seat;
+use super::data::Attached;
+use super::protocol::Membership;
 use super::{SafeRegion, Stopped};
 use crate::sys;
 
 /// A thread or task that may touch the heap. A stop waits for it, so it must [`poll`](Self::poll)
-/// often, and block only in a [`safe_region`](Self::safe_region).
+/// often, and block only through its own calls, such as [`enter`](Self::enter), or in a
+/// [`safe_region`](Self::safe_region).
 ///
 /// Objects can move only in the calls that take `&mut self` or `self`. So a runtime that ties its
 /// object references to a `&Mutator` has the compiler check that none is kept across a safepoint.
@@ -21,14 +23,38 @@ use crate::sys;
 /// assert_eq!(mutator.stop_world(|| "collected"), "collected");
 /// ```
 #[must_use = "dropping it detaches the thread"]
-pub struct Mutator(pub(super) Seat);
+pub struct Mutator<T = ()>(pub(super) Attached<T>);
 
-impl Mutator {
+impl<T> Mutator<T> {
+    /// The data that the thread was [attached with](super::World::attach_with).
+    #[inline]
+    #[must_use]
+    pub fn data(&self) -> &T {
+        // SAFETY: no stop reaches the data while this thread runs, and it stops running only in
+        // calls that take `&mut self` or `self`.
+        unsafe { &*self.0.data.shared() }
+    }
+
+    /// As [`data`](Self::data). A collector may change the data at any safepoint, so no borrow of
+    /// it lasts across one:
+    ///
+    /// ```compile_fail,E0499
+    /// let mut mutator = jmm::runtime::World::with_member_data().attach_with(vec![1]).leave();
+    /// let roots = mutator.data_mut();
+    /// mutator.poll();
+    /// roots.push(2);
+    /// ```
+    #[inline]
+    pub fn data_mut(&mut self) -> &mut T {
+        // SAFETY: as in `data`.
+        unsafe { &mut *self.0.data.exclusive() }
+    }
+
     /// A safepoint: blocks here while another thread stops the world. One load and a branch.
     #[inline]
     pub fn poll(&mut self) {
         if self.is_stop_requested() {
-            self.0.sit_out();
+            self.0.membership.pause();
         }
     }
 
@@ -45,7 +71,7 @@ impl Mutator {
     #[inline]
     #[must_use]
     pub fn is_stop_requested(&self) -> bool {
-        self.0.is_stop_requested()
+        self.0.membership.is_stop_requested()
     }
 
     /// Runs `body`, a blocking or native call that doesn't touch the heap, and lets the world stop
@@ -55,34 +81,66 @@ impl Mutator {
     /// runs no locked instruction and no barrier.
     #[inline]
     pub fn safe_region<R>(&mut self, body: impl FnOnce() -> R) -> R {
-        let _region = Scope::enter(&self.0);
+        let _region = Scope::enter(&self.0.membership);
         body()
     }
 
     /// Enters a safe region that lasts until it is left, across calls or awaits.
     #[inline]
-    pub fn enter_safe_region(self) -> SafeRegion {
-        self.0.stop_running();
+    pub fn enter_safe_region(self) -> SafeRegion<T> {
+        self.0.membership.stop_running();
         SafeRegion(self.0)
     }
 
     /// Runs `work` while every other thread is stopped. Requesters take turns in order, so others
     /// may stop the world before `work`, and again before this returns. A panic resumes the world.
     pub fn stop_world<R>(&mut self, work: impl FnOnce() -> R) -> R {
-        let _region = Scope::enter(&self.0);
-        let _stopped = Stopped::block(&self.0);
+        let _region = Scope::enter(&self.0.membership);
+        let _stopped = Stopped::<T>::block(self.0.membership.request());
         work()
+    }
+
+    /// For a thread that has found the heap full: runs `work` in a stopped world, unless a
+    /// collection is requested already. Then it waits for that one to end, and returns `None`.
+    /// So any number of threads that find the heap full together cause one stop.
+    ///
+    /// After `None`, try to allocate again. Other threads may fill the heap before this returns, so
+    /// only `work` can tell that a collection has not helped.
+    ///
+    /// ```
+    /// let mut mutator = jmm::runtime::World::with_member_data().attach_with(vec![1, 2]).leave();
+    /// let moved = mutator.collect(|stopped| stopped.members().flatten().for_each(|root| *root += 8));
+    /// assert_eq!((moved, mutator.data()), (Some(()), &vec![9, 10]));
+    /// ```
+    pub fn collect<R>(&mut self, work: impl FnOnce(&mut Stopped<'_, T>) -> R) -> Option<R> {
+        let Some(request) = self.0.membership.request_first_collection() else {
+            self.wait_for_collection();
+            return None;
+        };
+        let _region = Scope::enter(&self.0.membership);
+        let mut stopped = Stopped::block(request);
+        Some(work(&mut stopped))
+    }
+
+    /// Blocks, as in a safe region, until the next collection has ended: a [`collect`](Self::collect)
+    /// or a [`World::stop_to_collect`](super::World::stop_to_collect). It requests none.
+    ///
+    /// Ask your collector's thread for one and then call this, with no safepoint in between. The
+    /// collection waits for this thread, so it can't be missed.
+    #[doc(alias = "block_for_gc")]
+    pub fn wait_for_collection(&mut self) {
+        self.0.membership.wait_for_collection();
     }
 }
 
 /// A safe region that is left when dropped.
-struct Scope<'a>(&'a Seat);
+struct Scope<'a>(&'a Membership);
 
 impl<'a> Scope<'a> {
     #[inline(always)]
-    fn enter(seat: &'a Seat) -> Self {
-        seat.stop_running();
-        Self(seat)
+    fn enter(membership: &'a Membership) -> Self {
+        membership.stop_running();
+        Self(membership)
     }
 }
 
@@ -90,12 +148,12 @@ impl Drop for Scope<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         if !sys::abandoned() && !self.0.start_running() {
-            self.0.sit_out();
+            self.0.pause();
         }
     }
 }
 
-impl fmt::Debug for Mutator {
+impl<T> fmt::Debug for Mutator<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Mutator").finish_non_exhaustive()
     }

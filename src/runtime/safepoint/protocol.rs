@@ -1,22 +1,29 @@
 //! How threads stop and resume. The public types add only rules on who may call what.
 //!
+//! A *member* is an attached thread. A *requester* wants the world stopped. Requesters queue, and
+//! the *turn* of each lasts from when it is first in the queue until it withdraws its request.
+//!
 //! ```text
-//! a member, at either edge of a safe region     a requester
-//!   running = false, or true                      requested = true
-//!   light fence                                   heavy fence
-//!   if requested: tell the roll                   await each member that is running
+//! a member, entering or leaving a safe region     a requester
+//!   running = false, or true                        requested = true
+//!   light fence                                     heavy fence
+//!   if requested: take the lock, and say so         wait for each member that is running
 //! ```
 //!
 //! The fences pair, so the requester sees the member's store, or the member sees the request and
-//! takes the roll's lock. Under that lock these hold:
+//! takes the lock on [`State`]. Under that lock these rules hold:
 //!
-//! 1. `requested` is set exactly while there is a requester. The first one has the turn.
-//! 2. A member that is awaited leaves that set before it stops running, or just after.
-//! 3. When a turn ends, each held member is made running before the next turn begins. So every
-//!    thread gets from one poll to the next, however many requesters there are.
-//! 4. Once a requester has looked at every member, `awaited` holds all that may run, until no
-//!    requester is left. So a queue of requesters takes one fence and one look.
+//! 1. `requested` is set exactly while there is a requester.
+//! 2. A member that the requester waits for removes itself from `awaited` when it stops running.
+//! 3. A member that wants to run during a turn is *paused*. The end of the turn marks it running,
+//!    before the next turn begins. So every thread gets from one poll to the next, however many
+//!    requesters there are.
+//! 4. The first requester reads every member's `running` flag once, to fill `awaited`. Until the
+//!    queue is empty, a member can start to run only by rule 3, which adds it to that set. So later
+//!    requesters in the queue need no fence and read no flag.
+//! 5. A member that waits for a collection is paused by the end of the next turn that is one.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::{future, mem};
@@ -25,13 +32,17 @@ use crossbeam_utils::CachePadded;
 
 use crate::barrier;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{self, AtomicBool, Deadline, Mutex};
+use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard};
 use crate::thread::signal::Signal;
 
+/// The runtime's own data for one member. The public types know its type.
+pub(super) type AnyData = Arc<dyn Any + Send + Sync>;
+
+/// What all the handles of one world share.
 pub(super) struct Shared {
     /// Every poll reads this, so nothing else is on its cache line.
     pub(super) requested: CachePadded<AtomicBool>,
-    roll: Mutex<Roll>,
+    state: Mutex<State>,
 }
 
 /// Members are numbered as they attach.
@@ -40,24 +51,42 @@ struct MemberId(u64);
 
 /// Requests are numbered as they are made.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Request(u64);
+struct RequestId(u64);
 
-#[derive(Default)]
-struct Roll {
-    newest: MemberId,
-    members: BTreeMap<MemberId, Arc<Member>>,
-    last_request: Request,
-    requesters: BTreeMap<Request, Arc<Member>>,
-    /// The members that the first requester has yet to hear from, once it has looked.
-    awaited: Option<BTreeSet<MemberId>>,
-    /// The members that will run when this turn ends.
-    held: Vec<MemberId>,
+/// What a stop is for. Only a collection ends the wait of a thread that found the heap full.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Collection,
+    Other,
 }
 
+#[derive(Default)]
+struct State {
+    last_member: MemberId,
+    members: BTreeMap<MemberId, (Arc<Member>, AnyData)>,
+    last_request: RequestId,
+    requesters: BTreeMap<RequestId, Arc<Member>>,
+    /// How many of the requests are for collections.
+    collections: usize,
+    /// The members that may still be running. `None` until the first requester has read their flags.
+    awaited: Option<BTreeSet<MemberId>>,
+    /// The members that will run when this turn ends.
+    paused: Vec<MemberId>,
+    /// The members that will run when a collection ends.
+    awaiting_collection: Vec<MemberId>,
+}
+
+/// The part of a member that other threads reach. A requester that is not attached has one too.
 struct Member {
-    /// Written by the member, except that the end of a turn sets it for a held one.
+    /// Written by the member, except that the end of a turn sets it for a paused one.
     running: CachePadded<AtomicBool>,
     signal: Signal,
+}
+
+impl Member {
+    fn new() -> Arc<Self> {
+        Arc::new(Self { running: CachePadded::new(AtomicBool::new(false)), signal: Signal::new() })
+    }
 }
 
 /// Wakes members when dropped. That may run wakers, so drop it outside the lock.
@@ -73,44 +102,61 @@ impl Drop for Wakeups {
 impl Shared {
     pub(super) fn new() -> Self {
         let requested = CachePadded::new(AtomicBool::new(false));
-        Self { requested, roll: Mutex::new(Roll::default()) }
+        Self { requested, state: Mutex::new(State::default()) }
     }
 
-    fn update(&self, change: impl FnOnce(&mut Roll) -> Wakeups) {
+    fn update(&self, change: impl FnOnce(&mut State) -> Wakeups) {
         if !sys::abandoned() {
-            let wakeups = change(&mut self.roll.lock());
+            let wakeups = change(&mut self.state.lock());
             drop(wakeups);
         }
     }
 }
 
-impl Roll {
-    /// Notes that a member no longer runs. The last one to be awaited wakes the requester.
-    fn report(&mut self, id: MemberId) -> Wakeups {
+impl State {
+    /// Notes that a member no longer runs. If it was the last one awaited, wakes the requester.
+    fn acknowledge(&mut self, id: MemberId) -> Wakeups {
         let last = self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty());
         Wakeups(self.requesters.values().take(last.into()).cloned().collect())
     }
 
-    fn has_turn(&self, request: Request) -> bool {
+    fn has_turn(&self, request: RequestId) -> bool {
         self.requesters.keys().next() == Some(&request)
+    }
+
+    /// Marks each paused member running (rule 3), and returns them to be woken.
+    fn resume_paused(&mut self) -> Wakeups {
+        let mut resumed = Wakeups::default();
+        for id in mem::take(&mut self.paused) {
+            // A paused task may have been cancelled, and so detached.
+            let Some((member, _)) = self.members.get(&id) else { continue };
+            // Release: pairs with the acquire in `is_running`.
+            member.running.store(true, Release);
+            if let Some(awaited) = &mut self.awaited {
+                awaited.insert(id);
+            }
+            resumed.0.push(Arc::clone(member));
+        }
+        resumed
     }
 }
 
-/// One thread's membership of a world. It starts out not running.
-pub(super) struct Seat {
+/// One thread's membership of a world. It starts out not running, and detaches when dropped.
+pub(super) struct Membership {
     world: Arc<Shared>,
     member: Arc<Member>,
     id: MemberId,
 }
 
-impl Seat {
-    pub(super) fn new(world: &Arc<Shared>) -> Self {
-        let running = CachePadded::new(AtomicBool::new(false));
-        let member = Arc::new(Member { running, signal: Signal::new() });
-        let mut roll = world.roll.lock();
-        roll.newest.0 += 1;
-        let id = roll.newest;
-        roll.members.insert(id, Arc::clone(&member));
+impl Membership {
+    /// The caller keeps a clone of `data` until after this is dropped, so that the runtime's
+    /// destructor never runs under the lock.
+    pub(super) fn new(world: &Arc<Shared>, data: AnyData) -> Self {
+        let member = Member::new();
+        let mut state = world.state.lock();
+        state.last_member.0 += 1;
+        let id = state.last_member;
+        state.members.insert(id, (Arc::clone(&member), data));
         Self { world: Arc::clone(world), member, id }
     }
 
@@ -120,131 +166,180 @@ impl Seat {
         self.world.requested.load(Relaxed)
     }
 
-    // A member's side.
-
     #[inline(always)]
     pub(super) fn stop_running(&self) {
-        // Release: pairs with the acquire in `has_stopped_all`.
+        // Release: pairs with the acquire in `Request::has_stopped_all`.
         self.member.running.store(false, Release);
         barrier::light();
         if self.is_stop_requested() {
-            self.report();
+            self.acknowledge();
         }
     }
 
     #[cold]
-    fn report(&self) {
-        self.world.update(|roll| roll.report(self.id));
+    fn acknowledge(&self) {
+        self.world.update(|state| state.acknowledge(self.id));
     }
 
-    /// If this returns false, the member must sit out the turn before it runs.
+    /// If this returns false, the member must [`pause`](Self::pause) before it touches the heap.
     #[inline(always)]
     pub(super) fn start_running(&self) -> bool {
         // Relaxed: the light fence keeps this before the read of the request.
         self.member.running.store(true, Relaxed);
         barrier::light();
-        // Acquire: pairs with the release in `withdraw`.
+        // Acquire: pairs with the release when the last `Request` is dropped.
         !self.world.requested.load(Acquire)
     }
 
     /// For a member that is marked running: blocks until the present turn, if any, has ended.
     #[cold]
-    pub(super) fn sit_out(&self) {
-        self.hold();
-        self.member.signal.block_on(Deadline::NEVER, |_| self.is_running().then_some(()));
+    pub(super) fn pause(&self) {
+        self.begin_pause();
+        self.block_until_resumed();
     }
 
-    pub(super) async fn sit_out_async(&self) {
-        self.hold();
+    pub(super) async fn pause_async(&self) {
+        self.begin_pause();
         let check = |_| self.is_running().then_some(());
         self.member.signal.await_on(future::pending::<()>(), check).await;
     }
 
-    fn hold(&self) {
-        self.world.update(|roll| {
-            if !roll.requesters.is_empty() {
+    fn begin_pause(&self) {
+        self.world.update(|state| {
+            if !state.requesters.is_empty() {
                 // Relaxed: a requester reads this under the lock.
                 self.member.running.store(false, Relaxed);
-                roll.held.push(self.id);
+                state.paused.push(self.id);
             }
-            roll.report(self.id)
+            state.acknowledge(self.id)
         });
     }
 
+    /// For a running member: blocks until the next collection has ended. None can be in progress
+    /// while the member runs, so the next one to end does all its work after this call began.
+    pub(super) fn wait_for_collection(&self) {
+        self.world.update(|state| {
+            // Relaxed: a requester reads this under the lock.
+            self.member.running.store(false, Relaxed);
+            state.awaiting_collection.push(self.id);
+            state.acknowledge(self.id)
+        });
+        self.block_until_resumed();
+    }
+
+    fn block_until_resumed(&self) {
+        self.member.signal.block_on(Deadline::NEVER, |_| self.is_running().then_some(()));
+    }
+
     fn is_running(&self) -> bool {
-        // Acquire: pairs with the release in `withdraw`.
+        // Acquire: pairs with the release in `resume_paused`.
         self.member.running.load(Acquire)
     }
 
-    // A requester's side. It is not running, and withdraws each request that it makes.
-
+    /// For a member that is not running.
     pub(super) fn request(&self) -> Request {
-        let mut roll = self.world.roll.lock();
-        roll.last_request.0 += 1;
-        let request = roll.last_request;
-        roll.requesters.insert(request, Arc::clone(&self.member));
-        if roll.awaited.is_none() {
-            // Relaxed: the heavy fence keeps this before the reads of `running`.
-            self.world.requested.store(true, Relaxed);
-            drop(roll);
-            barrier::heavy();
-        }
-        request
+        let state = self.world.state.lock();
+        Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Other)
     }
 
-    pub(super) fn block_until_all_stop(&self, request: Request) {
-        let check = |_| self.has_stopped_all(request).then_some(());
-        self.member.signal.block_on(Deadline::NEVER, check);
+    /// For a running member: requests a collection, unless one is requested already. Either one
+    /// waits for this member to stop running.
+    pub(super) fn request_first_collection(&self) -> Option<Request> {
+        let state = self.world.state.lock();
+        (state.collections == 0).then(|| {
+            Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Collection)
+        })
     }
+}
 
-    pub(super) async fn all_stopped(&self, request: Request) {
-        let check = |_| self.has_stopped_all(request).then_some(());
-        self.member.signal.await_on(future::pending::<()>(), check).await;
-    }
-
-    fn has_stopped_all(&self, request: Request) -> bool {
-        let roll = &mut *self.world.roll.lock();
-        // Acquire: pairs with the release in `stop_running`.
-        let running = roll.members.iter().filter(|(_, member)| member.running.load(Acquire));
-        roll.has_turn(request)
-            && roll.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty()
-    }
-
-    pub(super) fn withdraw(&self, request: Request) {
-        self.world.update(|roll| {
-            let had_turn = roll.has_turn(request);
-            roll.requesters.remove(&request);
-            if !had_turn {
-                return Wakeups::default();
-            }
-            let mut woken = Vec::new();
-            for id in mem::take(&mut roll.held) {
-                // A held task may have been cancelled.
-                let Some(member) = roll.members.get(&id) else { continue };
-                // Release: pairs with the acquire in `is_running`.
-                member.running.store(true, Release);
-                if let Some(awaited) = &mut roll.awaited {
-                    awaited.insert(id);
-                }
-                woken.push(Arc::clone(member));
-            }
-            if let Some(next) = roll.requesters.values().next() {
-                woken.push(Arc::clone(next));
-            } else {
-                roll.awaited = None;
-                // Release: pairs with the acquire in `start_running`.
-                self.world.requested.store(false, Release);
-            }
-            Wakeups(woken)
+impl Drop for Membership {
+    fn drop(&mut self) {
+        self.world.update(|state| {
+            state.members.remove(&self.id);
+            state.acknowledge(self.id)
         });
     }
 }
 
-impl Drop for Seat {
+/// A place in the queue of requesters. Dropping it withdraws the request.
+pub(super) struct Request {
+    world: Arc<Shared>,
+    requester: Arc<Member>,
+    id: RequestId,
+    purpose: Purpose,
+}
+
+impl Request {
+    /// A request by a thread that is not attached.
+    pub(super) fn from_outside(world: &Arc<Shared>, purpose: Purpose) -> Self {
+        let requester = Member::new();
+        Self::new(world, world.state.lock(), requester, purpose)
+    }
+
+    fn new(
+        world: &Arc<Shared>,
+        mut state: MutexGuard<'_, State>,
+        requester: Arc<Member>,
+        purpose: Purpose,
+    ) -> Self {
+        state.last_request.0 += 1;
+        let id = state.last_request;
+        state.requesters.insert(id, Arc::clone(&requester));
+        state.collections += usize::from(purpose == Purpose::Collection);
+        if state.awaited.is_none() {
+            // Relaxed: the heavy fence keeps this before the reads of `running`.
+            world.requested.store(true, Relaxed);
+            drop(state);
+            barrier::heavy();
+        }
+        Self { world: Arc::clone(world), requester, id, purpose }
+    }
+
+    pub(super) fn block_until_all_stop(&self) {
+        self.requester.signal.block_on(Deadline::NEVER, |_| self.has_stopped_all().then_some(()));
+    }
+
+    pub(super) async fn all_stopped(&self) {
+        let check = |_| self.has_stopped_all().then_some(());
+        self.requester.signal.await_on(future::pending::<()>(), check).await;
+    }
+
+    fn has_stopped_all(&self) -> bool {
+        let state = &mut *self.world.state.lock();
+        // Acquire: pairs with the release in `stop_running`.
+        let running = state.members.iter().filter(|(_, (member, _))| member.running.load(Acquire));
+        state.has_turn(self.id)
+            && state.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty()
+    }
+
+    /// The data of each member, in the order in which they attached.
+    pub(super) fn members(&self) -> Vec<AnyData> {
+        self.world.state.lock().members.values().map(|(_, data)| Arc::clone(data)).collect()
+    }
+}
+
+impl Drop for Request {
     fn drop(&mut self) {
-        self.world.update(|roll| {
-            roll.members.remove(&self.id);
-            roll.report(self.id)
+        self.world.update(|state| {
+            let had_turn = state.has_turn(self.id);
+            state.requesters.remove(&self.id);
+            if self.purpose == Purpose::Collection {
+                // Only blocking calls request a collection, so it has had its turn.
+                state.collections -= 1;
+                state.paused.append(&mut state.awaiting_collection);
+            }
+            if !had_turn {
+                return Wakeups::default();
+            }
+            let mut wakeups = state.resume_paused();
+            if let Some(next) = state.requesters.values().next() {
+                wakeups.0.push(Arc::clone(next));
+            } else {
+                state.awaited = None;
+                // Release: pairs with the acquire in `start_running`.
+                self.world.requested.store(false, Release);
+            }
+            wakeups
         });
     }
 }

@@ -1,7 +1,9 @@
 //! The runtime kit.
 
 mod allocation;
+mod blocking;
 mod class_init;
 mod collector;
 mod dumps;
 mod safepoints;
+mod stops;

@@ -151,3 +151,15 @@ fn the_end_of_an_initializer_wakes_every_waiter() {
         waiters.map(|waiter| waiter.join().unwrap()).map(|(value, _cx)| value)
     });
 }
+
+#[test]
+fn whoever_finds_the_class_erroneous_finds_its_cause() {
+    Model::threads(2).expect([Some(7)], || {
+        let ((class, initializer), cx) = (Class::begun(), Context::new());
+        let ask = |class: &Class| {
+            class.get(&cx, 2).unwrap_err();
+            class.init.cause::<u8>().map(|cause| *cause)
+        };
+        race(&class, ask, |_| initializer.fail_with(7_u8)).0
+    });
+}

@@ -1,11 +1,13 @@
 //! The runtime kit: tasks, class initialisation, safepoints, the collector's calls and dumps.
 
+mod blocking;
 mod class_init;
 mod collector;
 mod dump;
 mod finalization;
 mod heap;
 mod safepoint;
+mod stops;
 mod tasks;
 
 use std::sync::Arc;

@@ -1,0 +1,73 @@
+//! A stopped world.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::data::Data;
+use super::protocol::Request;
+
+/// Keeps the world stopped until it is dropped. Its holder alone may touch the heap.
+///
+/// One from [`World::stop`](super::World::stop) borrows nothing, so another thread can resume the
+/// world. If it is forgotten, the world stays stopped. A second stop waits for it, so a thread that
+/// holds one must not ask for another.
+///
+/// ```
+/// use jmm::runtime::World;
+///
+/// let world = World::<Vec<u32>>::with_member_data();
+/// let _threads = [world.attach_with(vec![1, 2]), world.attach_with(vec![3])];
+/// let mut stopped = world.stop();
+/// assert_eq!(stopped.members().map(|roots| roots.len()).sum::<usize>(), 3);
+/// std::thread::spawn(move || drop(stopped));
+/// ```
+#[must_use = "the world resumes when this is dropped"]
+pub struct Stopped<'a, T = ()> {
+    request: Request,
+    /// Keeps what `members` has lent alive, since a thread in a safe region may detach at any time.
+    lent: Vec<Arc<Data<T>>>,
+    /// An attached requester must stay in its safe region.
+    requester: PhantomData<&'a ()>,
+}
+
+impl<T> Stopped<'_, T> {
+    pub(super) fn block(request: Request) -> Self {
+        request.block_until_all_stop();
+        Self { request, lent: Vec::new(), requester: PhantomData }
+    }
+
+    pub(super) async fn wait(request: Request) -> Self {
+        request.all_stopped().await;
+        Self { request, lent: Vec::new(), requester: PhantomData }
+    }
+}
+
+impl<T: Send + 'static> Stopped<'_, T> {
+    /// The data of every thread that is attached now, oldest first, the requester's included.
+    pub fn members(&mut self) -> impl ExactSizeIterator<Item = &mut T> {
+        let members = self.request.members().into_iter();
+        self.lent = members.map(|data| data.downcast().expect("a world has one type")).collect();
+        // SAFETY: only a running mutator or the one `Stopped` reaches the data, and no mutator runs
+        // until this is dropped. Each member is listed once, and `&mut self` excludes another list.
+        self.lent.iter().map(|data| unsafe { &mut *data.exclusive() })
+    }
+}
+
+/// Dropping `request` resumes the world. This only makes the requester's borrow last until then,
+/// so that it can't wait for its own stop:
+///
+/// ```compile_fail,E0505
+/// let mut region = jmm::runtime::World::new().attach();
+/// let _stopped = region.stop_world();
+/// let _mutator = region.leave();
+/// ```
+impl<T> Drop for Stopped<'_, T> {
+    fn drop(&mut self) {}
+}
+
+impl<T> fmt::Debug for Stopped<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stopped").finish_non_exhaustive()
+    }
+}
