@@ -60,3 +60,18 @@ macro_rules! impl_for_model_cell {
 }
 #[cfg(feature = "std")]
 pub(crate) use impl_for_model_cell;
+
+/// Calls a macro with std's atomic types, which a user's own structs may hold.
+#[cfg(feature = "std")]
+macro_rules! for_std_atomics {
+    ($each:ident) => {
+        const _: () = {
+            use core::sync::atomic::*;
+            $each!(AtomicBool, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize);
+            $each!(AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize);
+    $each!(for[T] AtomicPtr<T>);
+        };
+    };
+}
+#[cfg(feature = "std")]
+pub(crate) use for_std_atomics;

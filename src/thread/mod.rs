@@ -28,6 +28,7 @@ pub(crate) mod gate;
 mod handle;
 mod pause;
 pub(crate) mod record;
+mod scope;
 pub(crate) mod signal;
 mod spawn;
 pub(crate) mod spinner;
@@ -36,9 +37,10 @@ pub(crate) mod waiters;
 
 use std::time::Duration;
 
-pub use error::{AlreadyStarted, Interrupted};
+pub use error::{AlreadyStarted, Interrupted, Panic};
 pub use handle::Thread;
 use record::Record;
+pub use scope::{Scope, ScopedJoinHandle, scope};
 pub use spawn::{Builder, JoinError, JoinHandle, spawn};
 pub use state::State;
 
@@ -60,6 +62,14 @@ pub fn interrupted() -> bool {
 /// If the thread is interrupted, or was already, even when `duration` is zero.
 pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
     pause::sleep(&current()).block(Some(duration))
+}
+
+/// Lets other threads run. It orders no memory. Java's `Thread.yield`.
+///
+/// Under a model checker it is the checker's own, which a loop that spins must call.
+#[doc(alias = "yield")]
+pub fn yield_now() {
+    crate::sys::yield_now();
 }
 
 /// Blocks until it can take the thread's permit, or the interrupt flag is set. It leaves the flag

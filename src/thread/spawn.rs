@@ -1,11 +1,12 @@
 //! Starting an OS thread, and getting its result.
 
-use std::any::Any;
 use std::error::Error;
 use std::{fmt, io};
 
-use super::{State, Thread, current, join};
+use super::{Panic, State, Thread, current, join};
 use crate::sys;
+
+pub(super) const NO_THREAD: &str = "jmm: the system could not start a thread";
 
 /// Starts an OS thread that runs `body`. Java's `new Thread(body).start()`.
 ///
@@ -14,7 +15,7 @@ use crate::sys;
 /// # Panics
 /// If the system cannot make a thread. [`Builder::spawn`] returns that as an error.
 pub fn spawn<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    Builder::new().spawn(body).expect("jmm: the system could not start a thread")
+    Builder::new().spawn(body).expect(NO_THREAD)
 }
 
 /// The settings of a thread to be spawned.
@@ -106,9 +107,14 @@ impl<T> JoinHandle<T> {
     /// If the caller is interrupted first, or the thread panicked.
     pub fn join(self) -> Result<T, JoinError<T>> {
         match join(&self.thread) {
-            Ok(()) => self.os.join().map_err(JoinError::Panicked),
+            Ok(()) => self.into_result().map_err(JoinError::Panicked),
             Err(_) => Err(JoinError::Interrupted(self)),
         }
+    }
+
+    /// For a thread that has ended.
+    pub(super) fn into_result(self) -> Result<T, Panic> {
+        self.os.join().map_err(Panic)
     }
 }
 
@@ -133,25 +139,25 @@ pub enum JoinError<T> {
     /// The caller was interrupted, and its flag is now clear. Here is the handle, to join again.
     #[doc(alias = "InterruptedException")]
     Interrupted(JoinHandle<T>),
-    /// The thread panicked with this payload.
-    Panicked(Box<dyn Any + Send>),
+    /// The thread panicked.
+    Panicked(Panic),
 }
 
 impl<T> fmt::Debug for JoinError<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Interrupted(handle) => f.debug_tuple("Interrupted").field(handle).finish(),
-            Self::Panicked(_) => f.debug_tuple("Panicked").finish_non_exhaustive(),
+            Self::Panicked(panic) => f.debug_tuple("Panicked").field(panic).finish(),
         }
     }
 }
 
 impl<T> fmt::Display for JoinError<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Interrupted(_) => "the joining thread was interrupted",
-            Self::Panicked(_) => "the joined thread panicked",
-        })
+        match self {
+            Self::Interrupted(_) => f.write_str("the joining thread was interrupted"),
+            Self::Panicked(panic) => panic.fmt(f),
+        }
     }
 }
 

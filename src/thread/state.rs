@@ -11,8 +11,10 @@ use crate::sys::Deadline;
 ///
 /// assert_eq!(thread::current().state(), State::Runnable);
 /// assert_eq!(State::TimedWaiting.to_string(), "TIMED_WAITING");
+/// assert_eq!(jmm::Volatile::new(State::New).swap(State::Runnable), State::New);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
 pub enum State {
     /// Not yet started.
     New,
@@ -27,6 +29,9 @@ pub enum State {
     /// Ended.
     Terminated,
 }
+
+// SAFETY: a `repr(u8)` enum with no fields is one initialised byte.
+unsafe impl bytemuck::NoUninit for State {}
 
 impl State {
     const ALL: [Self; 6] = [

@@ -7,10 +7,12 @@ use std::hash::Hash;
 use std::ops::DerefMut;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::rc::Rc;
-use std::sync::MutexGuard;
+use std::sync::atomic::{AtomicPtr, AtomicU8};
+use std::sync::{Arc, MutexGuard};
+use std::time::Duration;
 
 use jmm::raw::{Context, EnterTicket, Header, MonitorTable, WaitTicket};
-use jmm::thread::{AlreadyStarted, State, Thread};
+use jmm::thread::{AlreadyStarted, JoinError, State, Thread};
 use jmm::{Monitor, MonitorGuard, Published, Synced, Volatile, VolatileArc, VolatilePtr, WaitSafe};
 use jmm::{raw, runtime, volatile};
 use static_assertions::{assert_impl_all, assert_not_impl_any};
@@ -24,6 +26,7 @@ assert_impl_all!(Thread: Send, Sync, Clone);
 assert_impl_all!(Monitor<OnlySend>: Send, Sync);
 assert_impl_all!(Volatile<i64>: Send, Sync);
 assert_impl_all!(VolatilePtr<u8>: Send, Sync);
+assert_impl_all!(JoinError<OnlySend>: Error, Send, Sync);
 assert_impl_all!(Context: Send);
 assert_impl_all!(EnterTicket<'static>: Send);
 assert_impl_all!(WaitTicket<'static>: Send);
@@ -41,7 +44,33 @@ assert_not_impl_any!(Published<OnlySync>: Send, Sync);
 
 assert_impl_all!((): WaitSafe);
 assert_impl_all!((Cell<OnlySend>, [RefCell<Vec<u8>>; 2], Synced<Thread>): WaitSafe);
+assert_impl_all!((Duration, &'static str, Box<str>, Arc<[u8]>, AtomicU8, AtomicPtr<u8>): WaitSafe);
+assert_impl_all!((Volatile<State>, VolatileArc<u8>, Monitor<OnlySend>, jmm::LongAdder): WaitSafe);
 
+struct Plain(u8);
+jmm::wait_safe!(Plain(number));
+struct Unbounded<'a, T>(&'a str, Cell<T>);
+jmm::wait_safe!(Unbounded<'a, T>(name, value,));
+struct Bounded<'a, 'b: 'a, T: Into<Result<u8, Vec<u8>>>, const N: usize, U: ?Sized> {
+    names: [&'a &'b str; N],
+    value: Cell<T>,
+    tail: Box<U>,
+}
+jmm::wait_safe!(Bounded<
+    'a, 'b: 'a, T: Into<Result<u8, Vec<u8>>> + Send, const N: usize, U: ?Sized + WaitSafe + AsRef<[u8]>
+> { names, value, tail });
+struct Sent<T>(Cell<T>);
+jmm::wait_safe!(Sent<T: Send + From<u8>>(value));
+
+assert_impl_all!((Plain, Unbounded<'static, u8>, Sent<OnlySend>): WaitSafe);
+assert_impl_all!(Bounded<'static, 'static, Result<u8, Vec<u8>>, 2, str>: WaitSafe);
+
+assert_not_impl_any!(Unbounded<'static, OnlySend>: WaitSafe);
+assert_not_impl_any!(Sent<Rc<u8>>: WaitSafe);
+assert_not_impl_any!(&'static OnlySend: WaitSafe);
+assert_not_impl_any!(Arc<OnlySend>: WaitSafe);
+assert_not_impl_any!(VolatileArc<OnlySend>: WaitSafe);
+assert_not_impl_any!(Monitor<OnlySync>: WaitSafe);
 assert_not_impl_any!(Cell<OnlySync>: WaitSafe);
 assert_not_impl_any!(RefCell<OnlySend>: WaitSafe);
 assert_not_impl_any!(RefCell<OnlySync>: WaitSafe);

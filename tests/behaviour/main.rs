@@ -17,6 +17,7 @@ mod lock_mut;
 mod lock_states;
 mod raw_lock;
 mod runtime;
+mod scope;
 mod support;
 mod table;
 mod tasks;

@@ -281,3 +281,13 @@ fn thread_that_panics_ends_and_releases_its_guards() {
     assert_eq!(payload.downcast_ref(), Some(&7));
     assert!(MONITOR.try_lock().is_some());
 }
+
+#[test]
+fn join_error_carries_the_panics_message() {
+    fn join(code: u8) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        Ok(thread::spawn(move || panic!("code {code}")).join()?)
+    }
+    let error = join(7).unwrap_err();
+    assert_eq!(error.to_string(), "the joined thread panicked: code 7");
+    assert_eq!(format!("{error:?}"), r#"Panicked(Panic("code 7"))"#);
+}

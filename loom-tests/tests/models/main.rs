@@ -12,6 +12,7 @@ mod final_field;
 mod litmus;
 mod monitor;
 mod runtime;
+mod scope;
 mod threads;
 mod users;
 mod volatile;

@@ -3,6 +3,7 @@
 mod guard;
 mod guard_mut;
 mod wait_safe;
+mod wait_safe_macro;
 
 use std::cell::RefCell;
 use std::fmt;

@@ -1,9 +1,21 @@
 //! Which values may be waited on.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant, SystemTime};
 
-/// A type that a [`Monitor`](crate::Monitor) may hold while a thread waits on it.
+use super::Monitor;
+use crate::counter::{DoubleAdder, LongAccumulator, LongAdder, PaddedCounter};
+use crate::final_field::Published;
+use crate::thread::{JoinHandle, State, Thread};
+use crate::volatile::{Volatile, VolatileArc, VolatilePtr};
+
+/// A type that a [`Monitor`] may hold while a thread waits on the guard of [`lock`](Monitor::lock).
+/// The guard of [`lock_mut`](Monitor::lock_mut) needs none of this.
 ///
 /// A waiting thread keeps its `&T` while another thread takes the lock and gets its own. `Send`
 /// does not promise that this is safe, so waiting needs this trait. You should not have to
@@ -13,7 +25,8 @@ use std::ops::{Deref, DerefMut};
 /// |---|---|
 /// | `Copy` values | `Cell<T>`, or a tuple or array of them |
 /// | any ordinary struct or collection | `RefCell<T>` |
-/// | something that is `Sync` already | [`Synced<T>`] |
+/// | numbers, strings, times, `&T`, `Arc<T>`, atomics, and jmm's cells, counters and threads | the type itself |
+/// | anything else that is `Sync` | [`Synced<T>`] |
 /// | a struct with fields of these kinds | [`wait_safe!`](crate::wait_safe) |
 ///
 /// ```
@@ -36,7 +49,8 @@ use std::ops::{Deref, DerefMut};
 /// provided that they take turns, and each turn happens-before the next.
 #[diagnostic::on_unimplemented(
     message = "a monitor that holds `{Self}` cannot be waited on",
-    note = "hold it as `RefCell<{Self}>` or `Cell<{Self}>` to change it, or as `jmm::Synced<{Self}>` if it is `Sync`",
+    note = "the guard of `lock_mut()` can wait on a `RefCell` of anything",
+    note = "otherwise hold it as `RefCell<{Self}>` or `Cell<{Self}>` to change it, or as `jmm::Synced<{Self}>` if it is `Sync`",
     note = "for your own struct of such fields, write `jmm::wait_safe!(Name {{ field, other_field }});`"
 )]
 pub unsafe trait WaitSafe {}
@@ -57,43 +71,35 @@ unsafe impl<T: WaitSafe, const N: usize> WaitSafe for [T; N] {}
 // SAFETY: through a shared reference, as for a slice.
 unsafe impl<T: WaitSafe> WaitSafe for Vec<T> {}
 
+// SAFETY: through a shared reference, as for a slice.
+unsafe impl<T: WaitSafe> WaitSafe for VecDeque<T> {}
+
 // SAFETY: through a shared reference, a box gives nothing but a reference to its value.
 unsafe impl<T: ?Sized + WaitSafe> WaitSafe for Box<T> {}
 
 // SAFETY: an option gives nothing but a reference to its value.
 unsafe impl<T: WaitSafe> WaitSafe for Option<T> {}
 
-// SAFETY: `Sync` allows sharing even without turns.
-unsafe impl<T: ?Sized + Sync> WaitSafe for Synced<T> {}
-
 crate::sys::impl_for_model_cell!(WaitSafe);
 
-macro_rules! plain {
-    ($($type:ty),*) => {$(
-        // SAFETY: the type is `Sync`.
-        unsafe impl WaitSafe for $type {}
-    )*};
+/// Implements the trait for types that are `Sync`, and only where they are.
+macro_rules! when_sync {
+    (for $generics:tt $first:ty, $($rest:ty),+) => {
+        when_sync!(for $generics $first);
+        when_sync!(for $generics $($rest),+);
+    };
+    (for[$($generics:tt)*] $type:ty) => {
+        // SAFETY: `Sync` allows sharing even without turns.
+        unsafe impl<$($generics)*> WaitSafe for $type where Self: Sync {}
+    };
+    ($($type:ty),+) => { when_sync!(for[] $($type),+); };
 }
-plain!(
-    bool,
-    char,
-    f32,
-    f64,
-    i8,
-    i16,
-    i32,
-    i64,
-    i128,
-    isize,
-    u8,
-    u16,
-    u32,
-    u64,
-    u128,
-    usize,
-    String,
-    ()
-);
+when_sync!((), bool, char, f32, f64, str, String, Duration, Instant, SystemTime, Path, PathBuf);
+when_sync!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+when_sync!(Thread, State, PaddedCounter, LongAdder, DoubleAdder, LongAccumulator);
+when_sync!(for[T: ?Sized] &T, Arc<T>, Weak<T>, PhantomData<T>, Synced<T>, Monitor<T>);
+when_sync!(for[T] Volatile<T>, VolatilePtr<T>, VolatileArc<T>, Published<T>, JoinHandle<T>);
+crate::sys::for_std_atomics!(when_sync);
 
 macro_rules! tuples {
     () => {};
@@ -110,8 +116,8 @@ tuples!(A B C D E F G H I J K L);
 /// ```
 /// use jmm::{Monitor, Synced};
 ///
-/// let name = Monitor::new(Synced(std::sync::Arc::new("shared")));
-/// name.lock().wait_while(|name| name.is_empty())?;
+/// let names = Monitor::new(Synced(std::collections::BTreeSet::from(["shared"])));
+/// names.lock().wait_while(|names| names.is_empty())?;
 /// # Ok::<(), jmm::Interrupted>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -129,53 +135,4 @@ impl<T: ?Sized> DerefMut for Synced<T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0
     }
-}
-
-/// Implements [`WaitSafe`] for your struct, after checking that each of its fields is.
-///
-/// List every field. A generic struct lists its type parameters, which must be `Send + Sync`.
-///
-/// ```
-/// use std::cell::{Cell, RefCell};
-///
-/// struct Buffer<T> {
-///     items: RefCell<Vec<T>>,
-///     closed: Cell<bool>,
-///     capacity: usize,
-/// }
-/// jmm::wait_safe!(Buffer<T> { items, closed, capacity });
-///
-/// let buffer = Buffer { items: RefCell::new(vec![1]), closed: Cell::new(false), capacity: 8 };
-/// jmm::Monitor::new(buffer).lock().wait_while(|buffer| buffer.items.borrow().is_empty())?;
-/// # Ok::<(), jmm::Interrupted>(())
-/// ```
-///
-/// A field that is not safe, or is left out, does not compile:
-///
-/// ```compile_fail,E0277
-/// struct Inbox { messages: std::sync::mpsc::Receiver<u8> }
-/// jmm::wait_safe!(Inbox { messages });
-/// ```
-///
-/// ```compile_fail
-/// struct Inbox { open: bool, messages: std::sync::mpsc::Receiver<u8> }
-/// jmm::wait_safe!(Inbox { open });
-/// ```
-#[macro_export]
-macro_rules! wait_safe {
-    ($name:ident $(<$($parameter:ident),+>)? { $($field:ident),* $(,)? }) => {
-        const _: () = {
-            // SAFETY: `every_field` compiles only if each field is `WaitSafe`.
-            unsafe impl $(<$($parameter: ::core::marker::Send + ::core::marker::Sync),+>)?
-                $crate::WaitSafe for $name $(<$($parameter),+>)? {}
-
-            #[allow(dead_code)]
-            fn every_field $(<$($parameter: ::core::marker::Send + ::core::marker::Sync),+>)? (
-                $name { $($field),* }: &$name $(<$($parameter),+>)?,
-            ) {
-                fn is_wait_safe<T: ?::core::marker::Sized + $crate::WaitSafe>(_: &T) {}
-                $(is_wait_safe($field);)*
-            }
-        };
-    };
 }

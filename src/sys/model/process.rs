@@ -112,6 +112,10 @@ pub(crate) fn os_thread_name() -> Option<String> {
     None
 }
 
+pub(crate) fn yield_now() {
+    checker::yield_now();
+}
+
 pub(crate) fn tuning() -> Tuning {
     controls::settings().tuning
 }

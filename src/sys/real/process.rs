@@ -1,7 +1,7 @@
 //! Statics, thread-locals and threads, and the hooks that only a model needs.
 
 use std::ops::Deref;
-pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle};
+pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle, yield_now};
 
 use super::AtomicU64;
 use crate::sys::{Exclusive, Ordering, SoleWriter, Tuning};
