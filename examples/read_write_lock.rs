@@ -27,61 +27,56 @@
 //! }
 //! ```
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::error::Error;
 
 use jmm::thread::{self, State};
 use jmm::volatile::{ReadMode, WriteMode};
 use jmm::{Interrupted, Monitor, Volatile};
 
-struct ReadWriteLock(Monitor<Holders>);
+struct ReadWriteLock(Monitor<RefCell<Holders>>);
 
 struct Holders {
-    readers: Cell<u32>,
-    waiting_writers: Cell<u32>,
-    writing: Cell<bool>,
+    readers: u32,
+    waiting_writers: u32,
+    writing: bool,
 }
-jmm::wait_safe!(Holders { readers, waiting_writers, writing });
 
 impl ReadWriteLock {
     const fn new() -> Self {
-        Self(Monitor::new(Holders {
-            readers: Cell::new(0),
-            waiting_writers: Cell::new(0),
-            writing: Cell::new(false),
-        }))
+        Self(Monitor::new(RefCell::new(Holders { readers: 0, waiting_writers: 0, writing: false })))
     }
 
     fn lock_read(&self) -> Result<(), Interrupted> {
-        let this = self.0.lock();
-        this.wait_while(|this| this.writing.get() || this.waiting_writers.get() > 0)?;
-        this.readers.update(|n| n + 1);
+        let mut this = self.0.lock_mut();
+        this.wait_while(|this| this.writing || this.waiting_writers > 0)?;
+        this.readers += 1;
         Ok(())
     }
 
     fn unlock_read(&self) {
-        let this = self.0.lock();
-        this.readers.update(|n| n - 1);
-        if this.readers.get() == 0 {
+        let mut this = self.0.lock_mut();
+        this.readers -= 1;
+        if this.readers == 0 {
             this.notify_all();
         }
     }
 
     fn lock_write(&self) -> Result<(), Interrupted> {
-        let this = self.0.lock();
-        this.waiting_writers.update(|n| n + 1);
-        let waited = this.wait_while(|this| this.writing.get() || this.readers.get() > 0);
+        let mut this = self.0.lock_mut();
+        this.waiting_writers += 1;
+        let waited = this.wait_while(|this| this.writing || this.readers > 0);
         // Java's `finally`. The lock is held again after an interrupt too.
-        this.waiting_writers.update(|n| n - 1);
+        this.waiting_writers -= 1;
         this.notify_all();
         waited?;
-        this.writing.set(true);
+        this.writing = true;
         Ok(())
     }
 
     fn unlock_write(&self) {
-        let this = self.0.lock();
-        this.writing.set(false);
+        let mut this = self.0.lock_mut();
+        this.writing = false;
         this.notify_all();
     }
 }
@@ -122,7 +117,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     LOCK.lock_read()?;
     let writer = thread::spawn(write);
     while writer.thread().state() != State::Waiting {
-        std::thread::yield_now();
+        thread::yield_now();
     }
     let late_reader = thread::spawn(read);
     writer.thread().interrupt();
