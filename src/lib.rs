@@ -5,21 +5,21 @@
 //! coming back to it locks with no atomic read-modify-write.
 //!
 //! ```
-//! use std::cell::Cell;
+//! use std::cell::RefCell;
 //! use jmm::{Monitor, thread};
 //!
-//! static TICKETS: Monitor<Cell<u32>> = Monitor::new(Cell::new(0));
+//! static TICKETS: Monitor<RefCell<u32>> = Monitor::new(RefCell::new(0));
 //!
 //! let buyer = thread::spawn(|| {
-//!     let tickets = TICKETS.lock();                      // synchronized (TICKETS) {
-//!     tickets.wait_while(|left| left.get() == 0)?;       //     while (left == 0) wait();
-//!     Ok::<_, jmm::Interrupted>(tickets.replace(0))      // }
+//!     let mut left = TICKETS.lock_mut();                 // synchronized (TICKETS) {
+//!     left.wait_while(|left| *left == 0)?;               //     while (left == 0) wait();
+//!     Ok::<_, jmm::Interrupted>(*left)                   // }
 //! });
 //!
-//! let tickets = TICKETS.lock();
-//! tickets.set(2);
-//! tickets.notify_all();
-//! drop(tickets);
+//! let mut left = TICKETS.lock_mut();
+//! *left = 2;
+//! left.notify_all();
+//! drop(left);
 //! assert_eq!(buyer.join().unwrap(), Ok(2));
 //! ```
 //!
@@ -72,7 +72,9 @@
 //!
 //! `std` and [`PaddedCounter`] need a target with 64-bit atomics.
 //!
-//! The `docs` folder of the source package holds the manual. Start with `java.md` or `runtimes.md`.
+//! # The manual
+//!
+//! The [`manual`] has the rest. Start with [`manual::java`] or [`manual::runtimes`].
 
 #![cfg_attr(not(feature = "std"), no_std)]
 
@@ -83,6 +85,8 @@ pub mod barrier;
 #[cfg(target_has_atomic = "64")]
 mod counter;
 pub mod final_field;
+#[cfg(all(any(doc, doctest), feature = "std"))]
+pub mod manual;
 #[cfg(feature = "std")]
 mod monitor;
 #[cfg(feature = "std")]
@@ -118,17 +122,4 @@ pub mod model {
     //! hand-off, reuse and spurious failures. Each execution starts from the defaults, so call
     //! [`configure`] inside the model, before it spawns threads.
     pub use crate::sys::controls::{Settings, Tuning, configure};
-}
-
-/// The manual's code runs as doctests.
-#[cfg(all(doctest, feature = "std"))]
-mod manual {
-    #[doc = include_str!("../README.md")]
-    struct Readme;
-    #[doc = include_str!("../docs/java.md")]
-    struct Java;
-    #[doc = include_str!("../docs/runtimes.md")]
-    struct Runtimes;
-    #[doc = include_str!("../docs/jit.md")]
-    struct Jit;
 }
