@@ -1,15 +1,16 @@
-//! Any commutative fold, with a cell for each thread.
+//! Any commutative fold, with up to a cell for each core.
 
 use std::fmt;
 
-use super::lanes::Lanes;
+use super::striped::Striped;
 use crate::sys::const_fn;
 
 /// A maximum, a minimum or any other fold that many threads feed. Java's `LongAccumulator`.
 ///
 /// The function must be associative and commutative, and leave a value as it is when combined with
 /// the identity. It may run more than once for a value. As with a [`LongAdder`](crate::LongAdder),
-/// a result includes all that happens-before it, and is not a snapshot.
+/// a result includes all that happens-before it, and is not a snapshot, and no call orders other
+/// memory.
 ///
 /// ```
 /// use jmm::LongAccumulator;
@@ -24,48 +25,42 @@ use crate::sys::const_fn;
 /// assert_eq!(SLOWEST.get(), 40);
 /// ```
 pub struct LongAccumulator<F = fn(i64, i64) -> i64> {
-    lanes: Lanes<i64>,
+    cells: Striped,
     function: F,
-    identity: i64,
 }
 
 impl<F: Fn(i64, i64) -> i64> LongAccumulator<F> {
     const_fn! {
-        /// An accumulator whose value is `identity`. It allocates when a thread first feeds it.
+        /// An accumulator whose value is `identity`. It allocates only once two threads collide.
         #[must_use]
         pub fn new(function: F, identity: i64) -> Self {
-            Self { lanes: Lanes::new(), function, identity }
+            Self { cells: Striped::new(identity.cast_unsigned()), function }
         }
     }
 
     /// Folds `value` in.
     #[inline]
     pub fn accumulate(&self, value: i64) {
-        self.lanes.update(self.identity, move |cell| {
-            loop {
-                let old = cell.load();
-                let new = (self.function)(old, value);
-                // Only a reset can come between.
-                if new == old || cell.compare_exchange(old, new).is_ok() {
-                    return;
-                }
-            }
-        });
+        self.cells.update(|so_far| self.combine(so_far, value.cast_unsigned()));
     }
 
     /// The fold of the values since the last reset.
     #[must_use]
     #[doc(alias = "longValue")]
     pub fn get(&self) -> i64 {
-        self.lanes.fold(self.identity, &|so_far, cell| (self.function)(so_far, cell.load()))
+        self.cells.fold(|a, b| self.combine(a, b)).cast_signed()
     }
 
     /// Returns the fold and starts again from the identity. A value that races with this is
     /// folded in exactly once, now or later.
     #[doc(alias("getThenReset", "reset"))]
     pub fn get_then_reset(&self) -> i64 {
-        let identity = self.identity;
-        self.lanes.fold(identity, &|so_far, cell| (self.function)(so_far, cell.swap(identity)))
+        self.cells.drain(|a, b| self.combine(a, b)).cast_signed()
+    }
+
+    #[inline]
+    fn combine(&self, a: u64, b: u64) -> u64 {
+        (self.function)(a.cast_signed(), b.cast_signed()).cast_unsigned()
     }
 }
 

@@ -1,19 +1,22 @@
-//! A sum that each thread adds to with a plain load and store.
+//! A sum that its busiest threads add to with a plain load and store.
 
 use std::fmt;
 
-use super::lanes::Lanes;
-use crate::sys::{Mutex, const_fn};
-use crate::volatile::{ReadMode, WriteMode};
+use super::owned::Owned;
+use super::striped::Striped;
+use crate::sys::const_fn;
 
 /// A sum that many threads add to and few read. Java's `LongAdder`.
 ///
-/// Each thread adds to a cell of its own, with no locked instruction. The sum wraps. It includes
-/// every `add` that happens-before it, from threads that have ended too, and perhaps others: it is
-/// not a snapshot, and an `add` orders no other memory.
+/// A thread that keeps adding gets a cell of its own, and then needs no locked instruction. The
+/// others use a CAS, on at most one cell for each core. Memory, and the time of a `sum`, are bounded
+/// by the number of cores, however many threads have added.
 ///
-/// A thread's first `add` allocates, so inside a global allocator count with a
-/// [`PaddedCounter`](crate::PaddedCounter).
+/// The sum wraps. It includes every `add` that happens-before it, from threads that have ended too,
+/// and perhaps others: it is not a snapshot, and no call orders other memory.
+///
+/// `add` and `sum` never use the global allocator, so a global allocator can count with them. They
+/// also work while a thread starts or ends.
 ///
 /// ```
 /// use jmm::LongAdder;
@@ -29,18 +32,16 @@ use crate::volatile::{ReadMode, WriteMode};
 /// assert_eq!(HITS.sum(), 0);
 /// ```
 pub struct LongAdder {
-    lanes: Lanes<i64>,
-    /// The cells' total at the last reset. Only its own thread may write a cell, so a reset moves
-    /// this. The lock also keeps a reader from seeing older cells than that reset did.
-    drained: Mutex<i64>,
+    owned: Owned,
+    shared: Striped,
 }
 
 impl LongAdder {
     const_fn! {
-        /// A sum of zero. It allocates when a thread first adds to it.
+        /// A sum of zero. It allocates only once a thread keeps adding, or two collide.
         #[must_use]
         pub fn new() -> Self {
-            Self { lanes: Lanes::new(), drained: Mutex::new(0) }
+            Self { owned: Owned::new(), shared: Striped::new(0) }
         }
     }
 
@@ -48,33 +49,33 @@ impl LongAdder {
     #[inline]
     #[doc(alias("increment", "decrement"))]
     pub fn add(&self, amount: i64) {
-        self.lanes.update(0, move |cell| {
-            cell.store_with(
-                cell.load_with(ReadMode::Plain).wrapping_add(amount),
-                WriteMode::Opaque,
-            );
-        });
+        if !self.owned.try_add(amount.cast_unsigned()) {
+            self.add_shared(amount.cast_unsigned());
+        }
     }
 
     /// What has been added since the last reset.
     #[must_use]
     #[doc(alias = "longValue")]
     pub fn sum(&self) -> i64 {
-        let drained = self.drained.lock();
-        self.total().wrapping_sub(*drained)
+        self.shared.fold(u64::wrapping_add).wrapping_add(self.owned.sum()).cast_signed()
     }
 
     /// Returns the sum and takes it out. An `add` that races with this is counted exactly once,
     /// now or later.
     #[doc(alias("sumThenReset", "reset"))]
     pub fn sum_then_reset(&self) -> i64 {
-        let mut drained = self.drained.lock();
-        let total = self.total();
-        total.wrapping_sub(std::mem::replace(&mut *drained, total))
+        self.shared.drain(u64::wrapping_add).wrapping_add(self.owned.drain()).cast_signed()
     }
 
-    fn total(&self) -> i64 {
-        self.lanes.fold(0, &|sum: i64, cell| sum.wrapping_add(cell.load_with(ReadMode::Opaque)))
+    #[cold]
+    #[inline(never)]
+    fn add_shared(&self, amount: u64) {
+        self.shared.update(|sum| sum.wrapping_add(amount));
+        if self.owned.note_miss() {
+            // An owner reads this struct on each add, so the other threads must stop writing to it.
+            self.shared.spread();
+        }
     }
 }
 

@@ -3,14 +3,16 @@
 #[cfg(feature = "std")]
 mod accumulator;
 #[cfg(feature = "std")]
+mod cells;
+#[cfg(feature = "std")]
 mod double_adder;
 #[cfg(feature = "std")]
-mod lanes;
-#[cfg(feature = "std")]
 mod long_adder;
+#[cfg(feature = "std")]
+mod owned;
 mod padded;
 #[cfg(feature = "std")]
-mod seat;
+mod striped;
 
 pub use padded::PaddedCounter;
 #[cfg(feature = "std")]

@@ -16,6 +16,8 @@ pub(crate) mod model;
 mod real;
 
 #[cfg(feature = "std")]
+mod packed_arc;
+#[cfg(feature = "std")]
 mod pool;
 #[cfg(feature = "std")]
 mod tuning;

@@ -1,5 +1,7 @@
 //! The thresholds that decide which path a lock takes.
 
+use std::num::NonZero;
+
 /// The thresholds that decide which path a lock takes.
 ///
 /// They are constants in a real build. A model changes them to reach in three steps what would
@@ -21,7 +23,11 @@ pub struct Tuning {
     pub max_thin_id: u32,
     /// An adder's tree of cells branches two to this power ways. At most 3; with 0 all threads meet.
     pub lane_bits: u32,
-    /// Whether thread records, fat monitors and adders' cells are reused.
+    /// A thread with no cell of its own in a `LongAdder` asks for one once in this many adds.
+    pub adder_sample_period: NonZero<u32>,
+    /// How many threads may be in the middle of loading one `VolatileArc`.
+    pub max_arc_borrowers: NonZero<u8>,
+    /// Whether thread records and fat monitors are reused.
     pub recycle: bool,
     /// Whether the owner of a gate takes its visit lock in place of the `busy` handshake. That
     /// shrinks a model enough to finish, and leaves the handshake to the gate's own models.
@@ -39,6 +45,9 @@ impl Tuning {
         shared_odds_log2: 10,
         max_thin_id: u16::MAX as u32,
         lane_bits: 3,
+        // A prime, so that a loop over several adders comes to ask each of them.
+        adder_sample_period: NonZero::new(1021).unwrap(),
+        max_arc_borrowers: NonZero::<u8>::MAX,
         recycle: true,
         gate_stand_in: false,
     };

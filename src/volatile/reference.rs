@@ -8,7 +8,13 @@ use crate::sys::{AtomicArc, const_fn};
 /// A Java `volatile` reference field, or an `AtomicReference`. `None` is null.
 ///
 /// Every access is volatile: it falls in the same order as those of a [`Volatile`](super::Volatile),
-/// and a write happens-before each later read. No access takes a lock.
+/// and a write happens-before each later read. No access takes a lock or allocates, and none costs
+/// more for the number of threads that the process has or had. A thread waits for others only if
+/// 255 are in the middle of loading this variable at once, or 3 where addresses exceed 48 bits.
+///
+/// A call that races with others may hold extra references to an object until it returns, and so
+/// may be the one to drop it. Dropping the variable drops its reference, so a long chain of objects
+/// drops recursively.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -30,6 +36,16 @@ use crate::sys::{AtomicArc, const_fn};
 ///
 /// ```compile_fail,E0277
 /// static SHARED: jmm::VolatileArc<std::cell::Cell<i32>> = jmm::VolatileArc::null();
+/// ```
+///
+/// Nor can it be lent out as a variable of shorter-lived objects:
+///
+/// ```compile_fail
+/// use jmm::VolatileArc;
+///
+/// fn shorten<'a>(cell: &'a VolatileArc<&'static str>) -> &'a VolatileArc<&'a str> {
+///     cell
+/// }
 /// ```
 #[doc(alias = "AtomicReference")]
 pub struct VolatileArc<T>(AtomicArc<T>);
@@ -91,7 +107,7 @@ impl<T> VolatileArc<T> {
         new: Option<Arc<T>>,
     ) -> Result<Option<Arc<T>>, Option<Arc<T>>> {
         let identity = |value: Option<&Arc<T>>| value.map_or(ptr::null(), Arc::as_ptr);
-        let found = self.0.compare_and_swap(identity(current), new);
+        let found = self.0.compare_and_swap(current, new);
         if identity(found.as_ref()) == identity(current) { Ok(found) } else { Err(found) }
     }
 

@@ -44,18 +44,19 @@ fn what_is_drained_plus_what_remains_is_what_was_added() {
 fn counts_of_threads_that_have_ended_are_kept() {
     let sum = LongAdder::new();
     for round in 1..=3 {
-        let all_seated = std::sync::Barrier::new(80);
+        let all_started = std::sync::Barrier::new(80);
         race(80, |index| {
             sum.add(index as i64);
-            all_seated.wait();
-            sum.add(1);
+            all_started.wait();
+            // Enough for some of the threads to get cells of their own.
+            (0..2000).for_each(|_| sum.add(1));
         });
-        assert_eq!(sum.sum(), round * (1..=80).sum::<i64>());
+        assert_eq!(sum.sum(), round * (2000..2080).sum::<i64>());
     }
 }
 
 #[test]
-fn destructors_can_add_before_and_after_their_thread_gives_up_its_cell() {
+fn thread_local_destructors_can_add() {
     static SUM: LongAdder = LongAdder::new();
     struct AddsOnDrop;
     impl Drop for AddsOnDrop {

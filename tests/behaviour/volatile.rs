@@ -240,3 +240,23 @@ fn racing_compare_and_sets_of_a_reference_lose_nothing() {
     });
     assert_eq!(cell.swap(None), Some(Arc::new(4000)));
 }
+
+#[test]
+fn loads_beside_stores_find_live_objects_and_leave_no_reference_behind() {
+    // Each object holds a reference to `token`, so its count tells how many are alive.
+    let token = Arc::new(());
+    let make = |number: usize| Some(Arc::new((token.clone(), [number; 4])));
+    let cell = VolatileArc::new(make(0));
+    race(12, |index| {
+        for number in 0..20_000 {
+            match index {
+                0 => cell.store(make(number)),
+                1 => cell.store(cell.swap(None)),
+                2 => drop(cell.compare_exchange(cell.load().as_ref(), make(number))),
+                _ => assert!(cell.load().is_none_or(|object| object.1 == [object.1[0]; 4])),
+            }
+        }
+    });
+    drop(cell);
+    assert_eq!(Arc::strong_count(&token), 1);
+}

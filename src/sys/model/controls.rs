@@ -1,5 +1,7 @@
 //! The settings of one execution, public as `jmm::model`.
 
+use std::num::NonZero;
+
 use super::world;
 pub use crate::sys::tuning::Tuning;
 
@@ -21,6 +23,13 @@ pub struct Settings {
     pub spurious_wakeups: u32,
     /// How many of the next weak compare-and-swaps fail for no reason. Default 0.
     pub weak_cas_failures: u32,
+    /// How many cores an adder sees. Default 1, with which it makes no cell after a collision:
+    /// making one orders two threads by accident.
+    pub cores: NonZero<usize>,
+    /// Whether a `VolatileArc` made from now on runs the protocol that ships, which takes several
+    /// steps and orders a load before later accesses. Default false: each call is one step, with
+    /// only a volatile's edges.
+    pub shipped_volatile_arc: bool,
 }
 
 impl Default for Settings {
@@ -32,6 +41,8 @@ impl Default for Settings {
             spins: 0,
             spurious_wakeups: 0,
             weak_cas_failures: 0,
+            cores: NonZero::<usize>::MIN,
+            shipped_volatile_arc: false,
         }
     }
 }

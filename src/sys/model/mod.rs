@@ -11,6 +11,7 @@ mod borrowed;
 pub(crate) mod checker;
 mod clock;
 pub(crate) mod controls;
+mod cores;
 mod home;
 mod place;
 mod process;
@@ -21,9 +22,10 @@ mod world;
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64};
 pub(crate) use checker::{Ghost, JoinHandle, ThreadBuilder, abandoned, fence};
 pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, nanoseconds, spin, yield_for};
+pub(crate) use cores::{cores, take_thread_number, thread_number};
 pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use process::*;
-pub(crate) use reference::AtomicArc;
+pub(crate) use reference::{AtomicArc, allow_preemption};
 pub(crate) use sync::{Condvar, Mutex, MutexGuard, Once};
 
 /// Declares a function that is `const`, except under a model checker, whose types have no

@@ -1,20 +1,29 @@
-//! An atomic `Option<Arc<T>>` that the checker sees, in place of arc-swap's.
+//! An atomic `Option<Arc<T>>`: the one that ships, or a stand-in that takes one step for each call.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::checker::Word;
-use crate::sys::Ordering::SeqCst;
+use super::{AtomicU64, controls};
+use crate::sys::Ordering::{Relaxed, SeqCst};
+use crate::sys::packed_arc::PackedArc;
 
-/// Each access is one step on `word`, for its place in the order and its happens-before edges.
-/// Such a step reads the newest write, and no other thread runs before `value` has followed it.
-pub(crate) struct AtomicArc<T> {
-    word: Word,
-    /// std's mutex, which no checker sees. It is never held across a step.
-    value: Mutex<Option<Arc<T>>>,
+/// Lets the checker run another user of `word` here, before a step that it cannot see.
+pub(crate) fn allow_preemption(word: &AtomicU64) {
+    word.fetch_add(0, Relaxed);
 }
 
-fn address<T>(value: &Option<Arc<T>>) -> u64 {
-    value.as_ref().map_or(0, |value| Arc::as_ptr(value).addr() as u64)
+pub(crate) enum AtomicArc<T> {
+    Shipped(PackedArc<T>),
+    StandIn(StandIn<T>),
+}
+
+macro_rules! either {
+    ($cell:ident.$($call:tt)*) => {
+        match $cell {
+            Self::Shipped(cell) => cell.$($call)*,
+            Self::StandIn(cell) => cell.$($call)*,
+        }
+    };
 }
 
 impl<T> AtomicArc<T> {
@@ -23,30 +32,68 @@ impl<T> AtomicArc<T> {
     }
 
     pub(crate) fn new(value: Option<Arc<T>>) -> Self {
-        Self { word: Word::new(address(&value)), value: Mutex::new(value) }
+        match (controls::settings().shipped_volatile_arc, value) {
+            (true, None) => Self::Shipped(PackedArc::null()),
+            (true, value) => Self::Shipped(PackedArc::new(value)),
+            (false, value) => Self::StandIn(StandIn::new(value)),
+        }
     }
 
     pub(crate) fn into_inner(self) -> Option<Arc<T>> {
-        self.value().take()
+        either!(self.into_inner())
     }
 
     pub(crate) fn load(&self) -> Option<Arc<T>> {
-        self.word.load(SeqCst);
-        self.value().clone()
+        either!(self.load())
     }
 
     pub(crate) fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
-        self.word.update(SeqCst, |_| address(&value));
-        std::mem::replace(&mut self.value(), value)
+        either!(self.swap(value))
     }
 
     /// Stores `new` if the cell points to `current`. Returns what it held, either way.
     pub(crate) fn compare_and_swap(
         &self,
-        current: *const T,
+        current: Option<&Arc<T>>,
         new: Option<Arc<T>>,
     ) -> Option<Arc<T>> {
-        match self.word.compare_exchange(current.addr() as u64, address(&new), SeqCst, SeqCst) {
+        either!(self.compare_and_swap(current, new))
+    }
+}
+
+/// Each access is one step on `word`, for its place in the order and its happens-before edges.
+/// Such a step reads the newest write, and no other thread runs before `value` has followed it.
+pub(crate) struct StandIn<T> {
+    word: Word,
+    /// std's mutex, which no checker sees. It is never held across a step.
+    value: Mutex<Option<Arc<T>>>,
+}
+
+fn address<T>(value: Option<&Arc<T>>) -> u64 {
+    value.map_or(0, |value| Arc::as_ptr(value).addr() as u64)
+}
+
+impl<T> StandIn<T> {
+    fn new(value: Option<Arc<T>>) -> Self {
+        Self { word: Word::new(address(value.as_ref())), value: Mutex::new(value) }
+    }
+
+    fn into_inner(self) -> Option<Arc<T>> {
+        self.value().take()
+    }
+
+    fn load(&self) -> Option<Arc<T>> {
+        self.word.load(SeqCst);
+        self.value().clone()
+    }
+
+    fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
+        self.word.update(SeqCst, |_| address(value.as_ref()));
+        std::mem::replace(&mut self.value(), value)
+    }
+
+    fn compare_and_swap(&self, current: Option<&Arc<T>>, new: Option<Arc<T>>) -> Option<Arc<T>> {
+        match self.word.compare_exchange(address(current), address(new.as_ref()), SeqCst, SeqCst) {
             Ok(_) => std::mem::replace(&mut self.value(), new),
             Err(_) => self.value().clone(),
         }

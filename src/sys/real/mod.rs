@@ -6,6 +6,8 @@ mod atomic;
 #[cfg(feature = "std")]
 mod clock;
 #[cfg(feature = "std")]
+mod cores;
+#[cfg(feature = "std")]
 mod process;
 #[cfg(feature = "std")]
 mod reference;
@@ -21,8 +23,9 @@ pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use {
     clock::{Deadline, Stopwatch, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
+    cores::{cores, take_thread_number, thread_number},
     process::*,
-    reference::AtomicArc,
+    reference::{AtomicArc, allow_preemption},
     spin::{Snooze, may_spin, spin, yield_for},
     sync::{Condvar, Mutex, MutexGuard, Once},
 };

@@ -2,6 +2,7 @@
 
 mod fairness;
 mod idling;
+mod many_threads;
 mod memory;
 mod stopping;
 
@@ -10,12 +11,31 @@ use jmm_benches::markdown;
 /// A row of headings, and then the rows.
 type Rows = Vec<Vec<String>>;
 
+type Measure = fn() -> Rows;
+
+/// Memory goes first, while the pools are empty.
+const MEASURES: [(&str, Measure); 7] = [
+    ("sizes", memory::sizes),
+    ("fat-monitors", memory::fat_monitors),
+    ("fairness", fairness::rows),
+    ("idling", idling::rows),
+    ("stopping", stopping::rows),
+    ("references", many_threads::references),
+    ("adders", many_threads::adders),
+];
+
+/// Takes the names of the measures to print. With none, it prints them all.
 fn main() {
-    // Memory goes first, while the pools are empty.
-    for measure in
-        [memory::sizes, memory::fat_monitors, fairness::rows, idling::rows, stopping::rows]
-    {
-        println!("\n{}", markdown::table(&measure()));
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let names: [&str; _] = MEASURES.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("no measure is called {unknown:?}: choose from {}", names.join(", "));
+        std::process::exit(2);
+    }
+    for (name, measure) in MEASURES {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n{}", markdown::table(&measure()));
+        }
     }
 }
 

@@ -36,10 +36,6 @@ pub fn sizes() -> Rows {
     });
     drop(tickets);
 
-    LongAdder::new().add(1);
-    let adder = LongAdder::new();
-    let ((), lane) = weigh(|| adder.add(1));
-
     let objects: Vec<Header> = (0..10_000_000).map(|_| Header::new()).collect();
     let region = Region::new(ALLOCATOR);
     for header in &objects {
@@ -55,8 +51,7 @@ pub fn sizes() -> Rows {
         row!["Allocated to lock and hash 10 million objects", locking],
         row!["A thread", threads / MANY + size_of::<Context>()],
         row!["A fat monitor with one waiter", monitors / MANY],
-        row!["A LongAdder", size_of::<LongAdder>()],
-        row!["Each thread that has added to it", lane],
+        row!["A LongAdder, without its cells", size_of::<LongAdder>()],
     ]
 }
 

@@ -1,9 +1,24 @@
-//! `VolatileArc`. A checker plays arc-swap's part, so these check what jmm builds on it.
+//! `VolatileArc`: what it promises, both as it ships and as the stand-in of users' models.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
+use jmm::model::configure;
 use jmm::{Volatile, VolatileArc};
 use loom_tests::{Data, Model, beside, race};
+
+#[track_caller]
+fn expect_of_both<O: Clone + Ord + Debug + Send + 'static, const N: usize>(
+    expected: [O; N],
+    body: fn() -> O,
+) {
+    for shipped in [false, true] {
+        Model::threads(2).expect(expected.clone(), move || {
+            configure(|settings| settings.shipped_volatile_arc = shipped);
+            body()
+        });
+    }
+}
 
 fn built(value: u8) -> Option<Arc<Data<u8>>> {
     let object = Data::new(0);
@@ -13,7 +28,7 @@ fn built(value: u8) -> Option<Arc<Data<u8>>> {
 
 #[test]
 fn a_stored_reference_shows_its_object_whole() {
-    Model::threads(2).expect([None, Some(42)], || {
+    expect_of_both([None, Some(42)], || {
         let read = |cell: &VolatileArc<Data<u8>>| cell.load().map(|object| object.get());
         race(VolatileArc::null(), |cell| cell.store(built(42)), read).1
     });
@@ -24,14 +39,14 @@ fn one_exchange_wins_and_the_loser_sees_the_winners_object() {
     fn offer(cell: &VolatileArc<Data<u8>>, value: u8) -> Option<u8> {
         cell.compare_exchange(None, built(value)).err().map(|winner| winner.unwrap().get())
     }
-    Model::threads(2).expect([(None, Some(1)), (Some(2), None)], || {
+    expect_of_both([(None, Some(1)), (Some(2), None)], || {
         race(VolatileArc::null(), |cell| offer(cell, 1), |cell| offer(cell, 2))
     });
 }
 
 #[test]
 fn swaps_hand_each_reference_to_exactly_one_thread() {
-    Model::threads(2).expect([[0, 1, 2], [2, 0, 1]], || {
+    expect_of_both([[0, 1, 2], [2, 0, 1]], || {
         let cell = Arc::new(VolatileArc::new(built(0)));
         let other = beside(&cell, |cell| cell.swap(built(2)));
         let taken = [cell.swap(built(1)), other.join().unwrap(), cell.swap(None)];
@@ -44,7 +59,7 @@ fn racing_updates_each_build_on_the_other() {
     fn append(cell: &VolatileArc<Data<u8>>, digit: u8) {
         cell.update(|old| built(old.map_or(0, |old| old.get()) * 10 + digit));
     }
-    Model::threads(2).expect([12, 21], || {
+    expect_of_both([12, 21], || {
         let cell = Arc::new(VolatileArc::null());
         let other = beside(&cell, |cell| append(cell, 2));
         append(&cell, 1);
@@ -55,7 +70,7 @@ fn racing_updates_each_build_on_the_other() {
 
 #[test]
 fn references_and_primitives_fall_in_one_order() {
-    Model::threads(2).expect([(false, true), (true, false), (true, true)], || {
+    expect_of_both([(false, true), (true, false), (true, true)], || {
         race(
             (VolatileArc::null(), Volatile::new(false)),
             |(reference, flag)| {

@@ -1,0 +1,61 @@
+//! What an adder asks of the system. None of it uses the global allocator, takes a lock or needs a
+//! thread-local destructor, so it works at any point in a thread's life.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// How many cores the machine has. The calling thread's affinity is no guide: it may be pinned.
+pub(crate) fn cores() -> usize {
+    // Relaxed: a cache, which pairs with nothing.
+    static CORES: AtomicUsize = AtomicUsize::new(0);
+    if CORES.load(Relaxed) == 0 {
+        CORES.store(count_cores().max(1), Relaxed);
+    }
+    CORES.load(Relaxed)
+}
+
+#[cfg(unix)]
+fn count_cores() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.try_into().unwrap_or(1)
+}
+
+#[cfg(not(unix))]
+fn count_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+std::thread_local! {
+    static NUMBER: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// The calling thread's number if it has [taken](take_thread_number) one, or else a number that no
+/// thread takes.
+#[inline(always)]
+pub(crate) fn thread_number() -> usize {
+    NUMBER.get()
+}
+
+/// Gives the calling thread a number that no other running thread has, unless it has one.
+///
+/// A number belongs to the address of the thread's local storage. Systems reuse that memory for
+/// later threads, so a number passes on with it, ordered as any reuse of memory is, and a thread
+/// that ends has nothing to give back.
+pub(crate) fn take_thread_number() -> usize {
+    /// The address that has each number, or 0. An entry is written once.
+    static ADDRESSES: [AtomicUsize; 1024] = [const { AtomicUsize::new(0) }; 1024];
+
+    NUMBER.with(|number| {
+        if number.get() == usize::MAX {
+            let mine: usize = std::ptr::from_ref(number).addr();
+            // Relaxed: an entry orders nothing, and a stale 0 only makes the CAS fail.
+            let claim = |entry: &AtomicUsize| match entry.load(Relaxed) {
+                0 => entry.compare_exchange(0, mine, Relaxed, Relaxed).is_ok(),
+                address => address == mine,
+            };
+            // Small, consecutive numbers spread best. When they have run out, the address will do.
+            number.set(ADDRESSES.iter().position(claim).unwrap_or(ADDRESSES.len() + mine));
+        }
+        number.get()
+    })
+}
