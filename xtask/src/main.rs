@@ -4,6 +4,7 @@ mod assembly;
 mod bench;
 mod checker;
 mod forwarded;
+mod integrations;
 mod lint;
 mod models;
 mod mutate;
@@ -39,6 +40,8 @@ enum Task {
     PackageCheck,
     /// Run rustfmt, clippy under each `cfg`, `cargo check` and rustdoc.
     Lint,
+    /// Lint and test the packages in `integrations/`, and run the demo under each MMTk plan.
+    Integrations,
     /// Measure jmm beside std, parking_lot and HotSpot.
     Bench(Forwarded),
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
@@ -62,6 +65,7 @@ fn main() -> Result<()> {
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),
         Task::PackageCheck => package_check::run(&sh),
+        Task::Integrations => integrations::run(&sh),
         Task::Lint => lint::run(&sh),
         Task::Mutate(options) => mutate::run(&sh, &options),
         Task::Oracle(options) => oracle::run(&sh, &options),
