@@ -30,14 +30,16 @@ use census::CENSUS;
 use methods::Methods;
 use thread::JavaThread;
 
-const USAGE: &str =
-    "usage: jmm-demo --plan SemiSpace|MarkSweep|MarkCompact|GenImmix|ConcurrentImmix";
+const PLANS: [PlanSelector; 5] = {
+    use PlanSelector::{ConcurrentImmix, GenImmix, MarkCompact, MarkSweep, SemiSpace};
+    [SemiSpace, MarkSweep, MarkCompact, GenImmix, ConcurrentImmix]
+};
 
 fn main() {
     let mut arguments = pico_args::Arguments::from_env();
-    let (Ok(plan), true) = (arguments.value_from_str("--plan"), arguments.finish().is_empty())
-    else {
-        eprintln!("{USAGE}");
+    let plan = arguments.value_from_str("--plan").ok().filter(|plan| PLANS.contains(plan));
+    let (Some(plan), true) = (plan, arguments.finish().is_empty()) else {
+        eprintln!("usage: jmm-demo --plan NAME, which is one of {PLANS:?}");
         exit(2);
     };
     // A thread that failed a check would keep its locks, and the others would wait for ever.
