@@ -75,7 +75,7 @@ pub fn adders() -> Rows {
         "Adds to each",
         "Heap bytes for each",
         "sum, ns",
-        "A newcomer's add"
+        "A newcomer's add, ns"
     ]];
     for (threads, count, adds) in
         [(100, 1000, 1), (1000, 1000, 1), (100, 10, 10_000), (1000, 10, 10_000)]
