@@ -86,9 +86,9 @@ impl Race {
         let mut random = fastrand::Rng::with_seed(batch);
         let mut cores = self.cores.clone();
         random.shuffle(&mut cores);
-        let mut seats: Vec<_> = cores.into_iter().cycle().take(self.lanes.len()).collect();
-        random.shuffle(&mut seats);
-        if !seats.get(actor).is_some_and(|&core| core_affinity::set_for_current(core)) {
+        let mut places: Vec<_> = cores.into_iter().cycle().take(self.lanes.len()).collect();
+        random.shuffle(&mut places);
+        if !places.get(actor).is_some_and(|&core| core_affinity::set_for_current(core)) {
             self.pinned.store(false, SeqCst);
         }
     }
