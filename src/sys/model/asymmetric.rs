@@ -1,25 +1,21 @@
 //! The asymmetric fence, which neither checker has.
 //!
-//! Each thread has a channel. A light fence is an acquire-release update of one's own, and a heavy
-//! fence is that on all of them. So a light and a heavy fence are ordered one way or the other,
+//! Each thread has a channel, which is a mutex. A light fence locks and unlocks one's own, and a heavy
+//! fence does that to all of them. So a light and a heavy fence are ordered one way or the other,
 //! and two light fences are not. `SeqCst` fences in their place would order too much, and hide races.
 
-use super::checker::{self, CHANNELS, Word};
-use super::{controls, global, world};
-use crate::sys::Ordering::AcqRel;
+use std::rc::Rc;
 
-global! {
-    static CHANNEL: [Word; CHANNELS] = std::array::from_fn(|_| Word::new(0));
-}
+use super::checker::{self, CHANNELS, sync::Mutex};
+use super::{controls, world};
 
-/// Each volatile variable calls this when it is made, which is before threads race on it. If the
-/// first fence built the channels, it would happen-before every other, and hide races.
-pub(super) fn build_channels() {
-    CHANNEL.prepare();
+/// Unlike loom's atomics, its mutexes may be used by a thread that did not see them made.
+fn channels() -> Rc<[Mutex<()>; CHANNELS]> {
+    static KEY: u8 = 0;
+    world::current().entry(&KEY, || std::array::from_fn(|_| Mutex::new(())))
 }
 
 pub(crate) fn prepare() -> bool {
-    build_channels();
     controls::settings().heavy_fence
 }
 
@@ -40,15 +36,15 @@ pub(crate) fn forgo() -> bool {
 
 pub(crate) fn light() {
     // A thread whose number is lost, in a loom thread-local destructor, shares the last channel.
-    let channel = CHANNEL.get(checker::thread_index()).unwrap_or(&CHANNEL[CHANNELS - 1]);
-    channel.update(AcqRel, |same| same);
+    let channels = channels();
+    drop(channels.get(checker::thread_index()).unwrap_or(&channels[CHANNELS - 1]).lock());
 }
 
 pub(crate) fn heavy() {
     let fences = &world::current().heavy_fences;
     fences.set(fences.get() + 1);
-    for channel in &*CHANNEL {
-        channel.update(AcqRel, |same| same);
+    for channel in &*channels() {
+        drop(channel.lock());
     }
 }
 

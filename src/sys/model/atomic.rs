@@ -1,18 +1,17 @@
-//! std's atomic types, over the checker's one 64-bit [`Word`].
+//! std's atomic types, over the checker's one 64-bit [`Variable`].
 
-use super::checker::Word;
+use super::checker::Variable;
 use super::controls;
 use crate::sys::{Exclusive, Ordering, SoleWriter};
 
 macro_rules! atomic {
     ($name:ident, $type:ty, $narrow:expr) => {
-        #[derive(Debug)]
-        pub(crate) struct $name(Word);
+        pub(crate) struct $name(Variable);
 
         #[allow(dead_code, reason = "each type gets the same methods")]
         impl $name {
             pub(crate) fn new(value: $type) -> Self {
-                Self(Word::new(value.into()))
+                Self(Variable::new(value.into()))
             }
 
             pub(crate) fn load(&self, order: Ordering) -> $type {
@@ -62,6 +61,12 @@ macro_rules! atomic {
                     return Err(self.load(failure));
                 }
                 self.compare_exchange(current, new, success, failure)
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.latest().fmt(formatter)
             }
         }
 

@@ -1,6 +1,6 @@
-//! Atomics of any small type, and of pointers, over the checker's [`Word`].
+//! Atomics of any small type, and of pointers, over the checker's [`Variable`].
 //!
-//! A word starts at zero and holds the value *exclusive-or* its first value. So it can be made
+//! A variable starts at zero and holds the value *exclusive-or* its first value. So it can be made
 //! before that first value is known, which `get_mut` and borrowed memory both need.
 
 use std::marker::PhantomData;
@@ -10,12 +10,12 @@ use std::ptr::{self, NonNull};
 use bytemuck::NoUninit;
 
 use super::borrowed::{self, Location};
-use super::checker::Word;
-use super::{asymmetric, controls};
+use super::checker::Variable;
+use super::{controls, world};
 use crate::sys::value::assert_lock_free;
 use crate::sys::{Operator, Ordering};
 
-/// How a `T` goes into a word.
+/// How a `T` goes into a variable.
 pub(crate) trait Codec<T> {
     fn encode(value: T) -> u64;
 
@@ -64,8 +64,8 @@ pub(crate) type PtrPlace<'a, T> = Place<'a, *mut T, Address>;
 
 pub(crate) struct Atomic<T, C = Bytes> {
     first: T,
-    word: Word,
-    /// What the word held when the value was `first`.
+    variable: Variable,
+    /// What the variable held when the value was `first`.
     origin: u64,
     /// Invariant in `T`, as a real cell is.
     marker: PhantomData<fn(T, C) -> T>,
@@ -85,28 +85,29 @@ impl<T: Copy, C: Codec<T>> Atomic<T, C> {
     pub(crate) fn new(first: T) -> Self {
         // Refuses, at compile time, what the real type refuses.
         C::encode(first);
-        asymmetric::build_channels();
-        Self { first, word: Word::new(0), origin: 0, marker: PhantomData }
+        // Makes the spares for views, if this is the execution's first call.
+        world::current();
+        Self { first, variable: Variable::new(0), origin: 0, marker: PhantomData }
     }
 
     pub(crate) fn get_mut(&mut self) -> &mut T {
-        let newest = self.place().decode(self.word.latest());
-        // A new word has no older values to read. A destructor can't make one once the model has failed.
+        let newest = self.place().decode(self.variable.latest());
+        // A new variable has no older values to read. A destructor can't make one once the model has failed.
         if !super::abandoned() {
-            self.word = Word::new(0);
+            self.variable = Variable::new(0);
         }
-        (self.first, self.origin) = (newest, self.word.latest());
+        (self.first, self.origin) = (newest, self.variable.latest());
         &mut self.first
     }
 
     pub(crate) fn place(&self) -> Place<'_, T, C> {
         let first = C::encode(self.first) ^ self.origin;
-        Place { word: &self.word, first, home: None, codec: PhantomData }
+        Place { variable: &self.variable, first, home: None, codec: PhantomData }
     }
 }
 
 pub(crate) struct Place<'a, T, C = Bytes> {
-    word: &'a Word,
+    variable: &'a Variable,
     first: u64,
     /// Borrowed memory, which each write also goes to.
     home: Option<(NonNull<T>, &'a Location)>,
@@ -117,16 +118,15 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
     /// # Safety
     /// While the place lives, `address` holds a `T` and may be written.
     pub(crate) unsafe fn at(address: NonNull<T>) -> Self {
-        asymmetric::build_channels();
         // SAFETY: the caller's promise. All of a model's threads run on one OS thread.
-        let bits = || C::encode(unsafe { address.read() });
+        let bits = C::encode(unsafe { address.read() });
         let location = borrowed::locate(address.addr().get(), size_of::<T>(), bits);
-        let (word, first) = (&location.word, location.first.get());
-        Self { word, first, home: Some((address, location)), codec: PhantomData }
+        let (variable, first) = (&location.variable, location.first);
+        Self { variable, first, home: Some((address, location)), codec: PhantomData }
     }
 
     pub(crate) fn load(&self, order: Ordering) -> T {
-        self.decode(self.word.load(order))
+        self.decode(self.variable.load(order))
     }
 
     /// No checker tracks dependencies, so this orders every later access.
@@ -135,7 +135,7 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
     }
 
     pub(crate) fn store(&self, value: T, order: Ordering) {
-        self.word.store(self.encode(value), order);
+        self.variable.store(self.encode(value), order);
         self.write_through();
     }
 
@@ -150,8 +150,12 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
         success: Ordering,
         failure: Ordering,
     ) -> Result<T, T> {
-        let old =
-            self.word.compare_exchange(self.encode(current), self.encode(new), success, failure);
+        let old = self.variable.compare_exchange(
+            self.encode(current),
+            self.encode(new),
+            success,
+            failure,
+        );
         old.inspect(|_| self.write_through())
             .map(|old| self.decode(old))
             .map_err(|old| self.decode(old))
@@ -189,14 +193,14 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
     }
 
     fn update(&self, order: Ordering, new: impl Fn(T) -> T) -> T {
-        let old = self.word.update(order, |old| self.encode(new(self.decode(old))));
+        let old = self.variable.update(order, |old| self.encode(new(self.decode(old))));
         self.write_through();
         self.decode(old)
     }
 
     fn write_through(&self) {
         if let Some((address, location)) = self.home {
-            let newest = self.decode(self.word.latest());
+            let newest = self.decode(self.variable.latest());
             // SAFETY: promised by the caller of `at`.
             unsafe { address.write(newest) };
             location.written.set(C::encode(newest));
@@ -208,7 +212,7 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
     }
 
     fn decode(&self, held: u64) -> T {
-        // SAFETY: the word holds only its origin and results of `encode`.
+        // SAFETY: the variable holds only its origin and results of `encode`.
         unsafe { C::decode(held ^ self.first) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::checker::Word;
+use super::checker::Variable;
 use super::{AtomicU64, controls};
 use crate::sys::Ordering::{Relaxed, SeqCst};
 use crate::sys::packed_arc::PackedArc;
@@ -61,10 +61,10 @@ impl<T> AtomicArc<T> {
     }
 }
 
-/// Each access is one step on `word`, for its place in the order and its happens-before edges.
+/// Each access is one step on `variable`, for its place in the order and its happens-before edges.
 /// Such a step reads the newest write, and no other thread runs before `value` has followed it.
 pub(crate) struct StandIn<T> {
-    word: Word,
+    variable: Variable,
     /// std's mutex, which no checker sees. It is never held across a step.
     value: Mutex<Option<Arc<T>>>,
 }
@@ -75,7 +75,7 @@ fn address<T>(value: Option<&Arc<T>>) -> u64 {
 
 impl<T> StandIn<T> {
     fn new(value: Option<Arc<T>>) -> Self {
-        Self { word: Word::new(address(value.as_ref())), value: Mutex::new(value) }
+        Self { variable: Variable::new(address(value.as_ref())), value: Mutex::new(value) }
     }
 
     fn into_inner(self) -> Option<Arc<T>> {
@@ -83,17 +83,17 @@ impl<T> StandIn<T> {
     }
 
     fn load(&self) -> Option<Arc<T>> {
-        self.word.load(SeqCst);
+        self.variable.load_newest();
         self.value().clone()
     }
 
     fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
-        self.word.update(SeqCst, |_| address(value.as_ref()));
+        self.variable.update(SeqCst, |_| address(value.as_ref()));
         std::mem::replace(&mut self.value(), value)
     }
 
     fn compare_and_swap(&self, current: Option<&Arc<T>>, new: Option<Arc<T>>) -> Option<Arc<T>> {
-        match self.word.compare_exchange(address(current), address(new.as_ref()), SeqCst, SeqCst) {
+        match self.variable.compare_exchange_newest(address(current), address(new.as_ref())) {
             Ok(_) => std::mem::replace(&mut self.value(), new),
             Err(_) => self.value().clone(),
         }

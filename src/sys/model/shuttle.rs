@@ -69,11 +69,23 @@ impl Birth {
     pub(super) fn observe(&self) {}
 }
 
-/// Every ordering is passed as `SeqCst`, which is what shuttle does anyway, with a warning.
-#[derive(Debug)]
-pub(super) struct Word(AtomicU64, Home);
+/// shuttle lets any thread use an atomic, so none is made early.
+pub(super) struct Spares;
 
-impl Word {
+impl Spares {
+    pub(super) fn new() -> Self {
+        Self
+    }
+
+    pub(super) fn take(&self) -> Variable {
+        Variable::new(0)
+    }
+}
+
+/// Every ordering is passed as `SeqCst`, which is what shuttle does anyway, with a warning.
+pub(super) struct Variable(AtomicU64, Home);
+
+impl Variable {
     pub(super) fn new(value: u64) -> Self {
         Self(AtomicU64::new(value), Home::here())
     }
@@ -92,6 +104,18 @@ impl Word {
 
     pub(super) fn load(&self, _order: Ordering) -> u64 {
         self.atomic().load(SeqCst)
+    }
+
+    pub(super) fn load_newest(&self) -> u64 {
+        self.load(SeqCst)
+    }
+
+    pub(super) fn compare_exchange_newest(&self, current: u64, new: u64) -> Result<u64, u64> {
+        self.compare_exchange(current, new, SeqCst, SeqCst)
+    }
+
+    pub(super) fn is_reachable(&self) -> bool {
+        true
     }
 
     pub(super) fn store(&self, value: u64, _order: Ordering) {

@@ -8,13 +8,14 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use super::checker::{self, Execution};
+use super::checker::{self, Execution, Spares};
 use super::controls::Settings;
 
 pub(super) struct World {
     execution: Execution,
     pub(super) settings: Cell<Settings>,
     pub(super) heavy_fences: Cell<u64>,
+    pub(super) spares: Spares,
     /// The value of each static that this execution has used, under the static's address.
     entries: RefCell<Vec<(usize, Rc<dyn Any>)>>,
 }
@@ -47,6 +48,7 @@ pub(super) fn current() -> Rc<World> {
         execution: execution.unwrap_or_default(),
         settings: Cell::default(),
         heavy_fences: Cell::new(0),
+        spares: Spares::new(),
         entries: RefCell::default(),
     });
     let old = WORLD.replace(Some(ManuallyDrop::new(Rc::clone(&world))));

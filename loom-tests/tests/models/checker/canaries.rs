@@ -21,7 +21,7 @@ fn zeroes() -> [AtomicU8; 2] {
     [AtomicU8::new(0), AtomicU8::new(0)]
 }
 
-/// Cured by the shadows of `Word`.
+/// Cured by the shadows of `Variable`.
 #[test]
 fn loom_misses_a_store_that_follows_its_own_threads_load() {
     assert!(!ever(|| {
@@ -30,7 +30,7 @@ fn loom_misses_a_store_that_follows_its_own_threads_load() {
     }));
 }
 
-/// Cured by the total order.
+/// Cured by the graph of accesses.
 #[test]
 fn loom_lets_seq_cst_accesses_buffer_stores() {
     fn side(mine: &AtomicU8, other: &AtomicU8) -> u8 {
@@ -40,7 +40,7 @@ fn loom_lets_seq_cst_accesses_buffer_stores() {
     assert!(ever(|| race(zeroes(), |[x, y]| side(x, y), |[x, y]| side(y, x)) == (0, 0)));
 }
 
-/// Cured by the total order.
+/// Cured by the graph of accesses.
 #[test]
 fn loom_does_not_order_a_seq_cst_fence_with_seq_cst_accesses() {
     assert!(ever(|| {
@@ -57,7 +57,7 @@ fn loom_does_not_order_a_seq_cst_fence_with_seq_cst_accesses() {
     }));
 }
 
-/// Cured by `Word::store`, which first reads the newest write.
+/// Cured by `Variable::store`, which first reads the newest write.
 #[test]
 fn loom_lets_a_store_fall_inside_an_update() {
     assert!(ever(|| {
@@ -83,7 +83,7 @@ fn loom_never_puts_an_update_before_a_store_that_has_run() {
     }));
 }
 
-/// So the asymmetric fence is made of channels, and not of these.
+/// Cured by `fence`, which uses none of these.
 #[test]
 fn loom_lets_seq_cst_fences_hide_a_race() {
     assert!(ever(|| {
@@ -99,7 +99,17 @@ fn loom_lets_seq_cst_fences_hide_a_race() {
     }));
 }
 
-/// Cured by `Birth`, and by making words before they are needed.
+/// Cured by `Variable::compare_exchange`.
+#[test]
+fn loom_never_fails_an_exchange_on_an_older_write() {
+    fn side(mine: &AtomicU8, other: &AtomicU8) -> bool {
+        mine.store(1, Relaxed);
+        other.compare_exchange(1, 1, Relaxed, Relaxed).is_ok()
+    }
+    assert!(!ever(|| race(zeroes(), |[x, y]| side(x, y), |[x, y]| side(y, x)) == (false, false)));
+}
+
+/// Cured by `Birth`, and by making atomics before they are needed.
 #[test]
 #[should_panic(expected = "Causality violation")]
 fn loom_takes_the_making_of_an_atomic_for_a_write() {

@@ -5,3 +5,4 @@ mod program;
 mod random;
 mod rc11;
 mod shapes;
+mod store_buffer;

@@ -1,4 +1,4 @@
-//! Small straight-line programs, run under the checker or by a sequentially consistent interpreter.
+//! Small straight-line programs, run under the checker or by an interpreter.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,6 +6,8 @@ use std::sync::Arc;
 use jmm::volatile::{ReadMode, UpdateMode, WriteMode};
 use jmm::{Volatile, barrier};
 use loom_tests::{Model, thread};
+
+use super::store_buffer;
 
 pub const VARIABLES: usize = 3;
 
@@ -107,25 +109,11 @@ impl Program {
 
     /// The outcomes of every interleaving, whatever the modes.
     pub fn interleaved(&self) -> BTreeSet<Outcome> {
-        let start = Outcome { reads: vec![Vec::new(); self.0.len()], memory: [0; VARIABLES] };
-        let mut outcomes = BTreeSet::new();
-        let mut states = vec![(self.0.iter().map(Vec::as_slice).collect::<Vec<_>>(), start)];
-        while let Some((threads, state)) = states.pop() {
-            for (thread, ops) in threads.iter().enumerate() {
-                let Some((op, rest)) = ops.split_first() else { continue };
-                let (mut threads, mut state) = (threads.clone(), state.clone());
-                threads[thread] = rest;
-                if let Some(at) = op.variable() {
-                    let old = state.memory[at];
-                    state.reads[thread].extend(op.reports().then_some(old));
-                    state.memory[at] = op.writes(old).unwrap_or(old);
-                }
-                states.push((threads, state));
-            }
-            if threads.iter().all(|ops| ops.is_empty()) {
-                outcomes.insert(state);
-            }
-        }
-        outcomes
+        store_buffer::outcomes(self, false)
+    }
+
+    /// The outcomes that x86 can show.
+    pub fn on_x86(&self) -> BTreeSet<Outcome> {
+        store_buffer::outcomes(self, true)
     }
 }

@@ -76,15 +76,16 @@ fn exactly_the_interleavings(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<
     (outcomes.clone(), outcomes)
 }
 
-fn all_that_loom_can_play(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
-    let outcomes = rc11::allowed(program, Scope::InOrder);
-    assert!(outcomes.is_superset(&program.interleaved()), "the oracle is wrong on {program:?}");
-    (outcomes.clone(), outcomes)
+fn between_x86_and_rust(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
+    let (least, most) = (program.on_x86(), rc11::allowed(program, Scope::All));
+    assert!(most.is_superset(&least), "an oracle is wrong on {program:?}");
+    (least, most)
 }
 
-/// loom's fences order more than Rust's, so only the interleavings are sure to be found.
-fn between_interleavings_and_rust(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
-    (program.interleaved(), rc11::allowed(program, Scope::All))
+/// With no fence, loom also finds whatever needs no more than a load of an older write.
+fn between_stale_loads_and_rust(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
+    let (least, most) = between_x86_and_rust(program);
+    (&least | &rc11::allowed(program, Scope::InOrder), most)
 }
 
 const QUICK: &[(&[usize], Range<u64>)] =
@@ -110,23 +111,23 @@ fn many_volatile_programs_give_exactly_the_interleavings() {
 }
 
 #[test]
-fn mixed_modes_give_every_interleaving_and_exactly_the_weak_outcomes() {
-    check(Mix::AllModes, QUICK, all_that_loom_can_play);
+fn mixed_modes_give_all_that_x86_shows_and_nothing_forbidden() {
+    check(Mix::AllModes, QUICK, between_stale_loads_and_rust);
 }
 
 #[test]
 #[ignore = "long"]
-fn many_mixed_modes_give_every_interleaving_and_exactly_the_weak_outcomes() {
-    check(Mix::AllModes, LONG, all_that_loom_can_play);
+fn many_mixed_modes_give_all_that_x86_shows_and_nothing_forbidden() {
+    check(Mix::AllModes, LONG, between_stale_loads_and_rust);
 }
 
 #[test]
-fn fenced_programs_give_every_interleaving_and_nothing_forbidden() {
-    check(Mix::WithFences, QUICK, between_interleavings_and_rust);
+fn fenced_programs_give_all_that_x86_shows_and_nothing_forbidden() {
+    check(Mix::WithFences, QUICK, between_x86_and_rust);
 }
 
 #[test]
 #[ignore = "long"]
-fn many_fenced_programs_give_every_interleaving_and_nothing_forbidden() {
-    check(Mix::WithFences, LONG, between_interleavings_and_rust);
+fn many_fenced_programs_give_all_that_x86_shows_and_nothing_forbidden() {
+    check(Mix::WithFences, LONG, between_x86_and_rust);
 }

@@ -5,7 +5,7 @@
 
 use jmm::volatile::{ReadMode as R, UpdateMode, WriteMode as W};
 
-use super::program::Op::{self, Add, Load, Store};
+use super::program::Op::{self, Add, Exchange, Load, Store, Swap};
 use super::program::{Fence, Outcome, Program};
 use super::rc11::{self, Scope};
 
@@ -18,7 +18,7 @@ const FULL: Op = Op::Fence(Fence::Full);
 enum Verdict {
     Forbidden,
     Allowed,
-    /// Allowed, but only if volatile accesses fall in an order in which no threads could run them.
+    /// Allowed, but only if writes take effect in an order in which no threads could run them.
     BeyondLoom,
 }
 use Verdict::{Allowed, BeyondLoom, Forbidden};
@@ -110,7 +110,7 @@ fn a_volatile_flag_pairs_with_release_and_acquire_but_not_with_opaque() {
 fn a_volatile_message_does_not_mend_an_opaque_flag() {
     assert_eq!(message_passing((W::Volatile, R::Acquire), OPAQUE), Allowed);
     assert_eq!(message_passing((W::Release, R::Volatile), OPAQUE), Allowed);
-    assert_eq!(message_passing((W::Volatile, R::Volatile), OPAQUE), BeyondLoom);
+    assert_eq!(message_passing((W::Volatile, R::Volatile), OPAQUE), Allowed);
 }
 
 #[test]
@@ -124,4 +124,35 @@ fn a_volatile_write_or_an_update_carries_an_earlier_release_and_a_weaker_write_d
     assert_eq!(overwritten_flag(Store(Y, 3, W::Volatile)), Forbidden);
     assert_eq!(overwritten_flag(Add(Y, 2, UpdateMode::Acquire)), Forbidden);
     assert_eq!(overwritten_flag(Store(Y, 3, W::Release)), Allowed);
+}
+
+/// A lock that is released by `lazySet`.
+#[test]
+fn a_compare_and_set_that_fails_can_read_an_older_write() {
+    let unlock = [Store(X, 1, W::Release), Load(Y, R::Volatile)];
+    let lock = [Store(Y, 1, W::Volatile), Exchange(X, 1, 0, UpdateMode::Volatile)];
+    assert_eq!(store_buffering(&unlock, &lock), Allowed);
+}
+
+#[test]
+fn a_volatile_read_can_miss_a_volatile_write_that_ran_before_a_weaker_one() {
+    let first = [Store(X, 1, W::Release), Load(Y, R::Volatile)];
+    let second = [Store(Y, 1, W::Volatile), Store(X, 2, W::Release)];
+    assert_eq!(
+        verdict(&[&first, &second], |seen| seen.reads[0] == [0] && seen.memory[X] == 1),
+        Allowed
+    );
+}
+
+#[test]
+fn an_acquire_fence_acquires_nothing_from_a_write_that_was_only_overwritten() {
+    let first = [Store(X, 1, W::Release), Op::Fence(Fence::Acquire), Load(Y, R::Opaque)];
+    let second = [Store(Y, 1, W::Opaque), Swap(X, 1, UpdateMode::Release)];
+    assert_eq!(store_buffering(&first, &second), Allowed);
+}
+
+#[test]
+fn loom_cannot_show_writes_that_pass_each_other() {
+    let side = |mine, other| [Store(mine, 1, W::Opaque), Store(other, 2, W::Opaque)];
+    assert_eq!(verdict(&[&side(X, Y), &side(Y, X)], |seen| seen.memory == [1, 1, 0]), BeyondLoom);
 }

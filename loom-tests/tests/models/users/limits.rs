@@ -13,6 +13,7 @@ const STALE: &str = "not made in this execution";
 fn a_monitor_that_outlives_its_execution_is_refused() {
     static MONITOR: LazyLock<Monitor<()>> = LazyLock::new(Monitor::default);
     assert_reported(STALE, || {
+        LazyLock::force(&MONITOR);
         let other = super::thread::spawn(|| drop(MONITOR.lock()));
         drop(MONITOR.lock());
         other.join().unwrap();

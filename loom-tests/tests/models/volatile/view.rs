@@ -22,10 +22,9 @@ unsafe impl Send for Object {}
 impl Object {
     fn new() -> Arc<Self> {
         let (bytes, reference, data) = Default::default();
-        let object = Arc::new(Self { bytes, reference, data });
-        // The execution's first view comes before its threads, or it would order them.
-        object.byte(0);
-        object
+        // Any call into jmm, before the threads start, lets them race to a variable's first view.
+        let _ = Volatile::new(0);
+        Arc::new(Self { bytes, reference, data })
     }
 
     fn byte(&self, index: usize) -> View<'_, u8> {
@@ -61,6 +60,17 @@ fn a_volatile_write_through_one_view_happens_before_a_read_through_another() {
 #[should_panic(expected = "Causality violation")]
 fn making_a_view_orders_nothing() {
     Model::threads(2).outcomes(|| pass_message(WriteMode::Opaque, ReadMode::Opaque));
+}
+
+#[cfg(loom)]
+#[test]
+#[should_panic(expected = "View it before sharing it")]
+fn racing_first_views_are_refused_if_no_call_came_before_the_threads() {
+    Model::threads(2).outcomes(|| {
+        let (bytes, reference, data) = Default::default();
+        let read = |object: &Object| object.byte(0).load();
+        race(Object { bytes, reference, data }, read, read)
+    });
 }
 
 #[test]

@@ -61,6 +61,27 @@ pub(crate) fn execution() -> Option<Execution> {
     identity().map(|identity| Execution(identity.execution))
 }
 
+/// Declares a function that runs its argument, which must not reach a scheduling point, on a value
+/// that starts as the default in each execution.
+macro_rules! per_execution {
+    ($vis:vis fn $name:ident() -> $type:ty) => {
+        $vis fn $name<R>(body: impl FnOnce(&mut $type) -> R) -> R {
+            use std::cell::RefCell;
+
+            use $crate::sys::model::checker::{Execution, execution};
+            std::thread_local!(static STATE: RefCell<(Execution, $type)> = RefCell::default());
+            let now = execution();
+            STATE.with_borrow_mut(|(known, state)| {
+                if let Some(now) = now.filter(|now| now != known) {
+                    (*known, *state) = (now, <$type>::default());
+                }
+                body(state)
+            })
+        }
+    };
+}
+pub(super) use per_execution;
+
 /// The thread's number. Inside a thread-local destructor it is lost, and a new one from
 /// `MAX_THREADS` up stands in for it until it is recalled.
 pub(crate) fn thread_index() -> usize {

@@ -1,12 +1,19 @@
 //! loom, with its faults worked around.
 
+mod causality;
+mod fence;
+mod graph;
 mod identity;
 mod probe;
-mod total_order;
-mod word;
+mod races;
+#[allow(dead_code, reason = "for a step for each call")]
+mod step;
+#[allow(dead_code, reason = "for the check for data races")]
+mod variable;
 
 use std::cell::Cell;
 
+pub(crate) use fence::fence;
 pub(super) use identity::{Execution, execution, recall_thread_index, thread_index};
 pub(crate) use identity::{abandoned, runs_new_destructors};
 use loom::MAX_THREADS;
@@ -14,22 +21,9 @@ pub(super) use loom::sync;
 pub(super) use loom::thread::yield_now;
 pub(crate) use loom::thread::{Builder as ThreadBuilder, JoinHandle};
 pub(crate) use loom::thread_local as local;
-pub(crate) use total_order::fence;
-pub(super) use word::Word;
+pub(super) use variable::{Spares, Variable};
 
 pub(super) const CHANNELS: usize = MAX_THREADS;
-
-/// Runs `body` as part of the step before it: loom tries no other thread in between. That step
-/// must come just before, or a yield that is still pending would switch threads in here.
-fn same_step<R>(body: impl FnOnce() -> R) -> R {
-    // This panics if the user's code has stopped exploring already.
-    let stopped = probe::probe(loom::stop_exploring).is_some();
-    let result = body();
-    if stopped {
-        loom::explore();
-    }
-    result
-}
 
 /// Reports any two touches that happens-before leaves unordered.
 pub(crate) struct Ghost(loom::cell::UnsafeCell<()>);
