@@ -75,6 +75,8 @@ impl Bank<'_> {
         let tally_hash = methods.hash(thread, TALLY);
         for _ in 0..ROUNDS / ABANDON_PERIOD {
             scenes::lock_for_good(thread, DOOMED, random.bool());
+            // Only the tally keeps this new object alive, and the tally is soon old.
+            methods.publish(thread, TALLY, -NOTICE);
             for _ in 0..ABANDON_PERIOD {
                 let low = random.usize(..ACCOUNTS - 1);
                 let (high, amount) = (random.usize(low + 1..ACCOUNTS), random.i64(-50..=50));
@@ -89,6 +91,7 @@ impl Bank<'_> {
                     methods.ring(thread, BELL);
                 }
             }
+            assert_eq!(methods.read_published(thread, TALLY), -NOTICE, "a live object was freed");
             let is_held = thread.get(DOOMED).header.is_held_by(&thread.cx);
             assert!(is_held, "a live object's lock was released");
         }
