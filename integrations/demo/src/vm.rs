@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use jmm_mmtk::{Binding, Mutators, Runtime};
 use mmtk::scheduler::GCWorker;
-use mmtk::util::options::{GCTriggerSelector, PlanSelector};
+use mmtk::util::options::{GCTriggerSelector, NurserySize, PlanSelector};
 use mmtk::util::{ObjectReference, VMMutatorThread, VMThread, VMWorkerThread};
 use mmtk::vm::slot::{SimpleSlot, Slot, UnimplementedMemorySlice};
 use mmtk::vm::{
@@ -31,6 +31,8 @@ pub fn start(plan: PlanSelector) {
     let options = &mut builder.options;
     options.plan.set(plan);
     options.gc_trigger.set(GCTriggerSelector::FixedHeapSize(HEAP_BYTES));
+    // The default nursery is so large for this heap that every collection would be a full one.
+    options.nursery.set(NurserySize::Fixed(HEAP_BYTES / 8));
     options.threads.set(2);
     options.concurrent_threads.set(1);
     // Immix would otherwise move an old object only when its heap is fragmented.
