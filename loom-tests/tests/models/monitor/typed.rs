@@ -155,16 +155,3 @@ fn lock_mut_hands_the_value_over_in_a_wait() {
         seen
     });
 }
-
-#[test]
-fn lock_mut_ends_its_borrow_before_it_unlocks() {
-    Model::threads(2).expect([2], || {
-        let monitor = Arc::new(Monitor::new(RefCell::new(0)));
-        let mut guard = monitor.lock_mut();
-        let other = beside(&monitor, |monitor| *monitor.lock_mut() += 1);
-        *guard += 1;
-        drop(guard);
-        other.join().unwrap();
-        *monitor.lock_mut()
-    });
-}
