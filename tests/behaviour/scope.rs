@@ -72,18 +72,15 @@ fn long_scope_still_waits_for_its_first_thread() {
 #[test]
 fn interrupt_ends_neither_a_scoped_join_nor_the_scope_and_stays_pending() {
     let me = thread::current();
-    let interrupt_then_end = || {
-        until_state(&me, State::Waiting);
-        me.interrupt();
-        7
-    };
+    let end_once_awaited = || until_state(&me, State::Waiting);
     let last = thread::scope(|scope| {
-        assert_eq!(scope.spawn(interrupt_then_end).join().unwrap(), 7);
-        let last = scope.spawn(thread::park);
-        assert_eq!(thread::join(last.thread()), Err(Interrupted));
-        last.thread().unpark();
         me.interrupt();
-        scope.spawn(interrupt_then_end).thread().clone()
+        scope.spawn(end_once_awaited).join().unwrap();
+        let parked = scope.spawn(thread::park);
+        assert_eq!(thread::join(parked.thread()), Err(Interrupted));
+        parked.thread().unpark();
+        me.interrupt();
+        scope.spawn(end_once_awaited).thread().clone()
     });
     assert!(!last.is_alive() && thread::interrupted());
 }
