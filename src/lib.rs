@@ -108,9 +108,9 @@ pub use {
     counter::{DoubleAdder, LongAccumulator, LongAdder},
     monitor::{
         LockState, Monitor, MonitorGuard, MonitorGuardMut, Stats, Synced, WaitOutcome, WaitSafe,
-        stats,
+        disable_bias, stats,
     },
-    thread::{Interrupted, record::disable_bias},
+    thread::Interrupted,
     volatile::VolatileArc,
 };
 

@@ -1,11 +1,12 @@
 //! Monitors for runtimes: no guards, and the caller says which thread it is.
 //!
 //! Give each language thread a [`Context`], and each object a [`Header`]. A runtime whose objects
-//! have no room for one uses a [`MonitorTable`]. Every call that can block also has a two-step
+//! have no room for one uses a [`MonitorTable`], and [`Lock`] covers both.
+//! Every call that can block also has a two-step
 //! form, whose ticket the runtime blocks on, awaits or cancels.
 
 pub use crate::monitor::{
-    DoesNotFit, EnterTicket, Forward, Header, MonitorId, MonitorTable, NotOwner, WaitError,
-    WaitTicket, layout,
+    Claim, Claimed, DoesNotFit, EnterTicket, Forward, Header, Lock, MonitorId, MonitorTable,
+    NotOwner, TableLock, WaitError, WaitTicket, layout,
 };
 pub use crate::thread::context::Context;

@@ -7,6 +7,8 @@ mod data;
 #[cfg(any(loom, shuttle))]
 pub mod executor;
 #[cfg(any(loom, shuttle))]
+mod lock;
+#[cfg(any(loom, shuttle))]
 mod model;
 #[cfg(any(loom, shuttle))]
 mod race;
@@ -14,6 +16,7 @@ mod race;
 #[cfg(any(loom, shuttle))]
 pub use {
     data::Data,
+    lock::Lock,
     model::{Model, assert_found, thread},
     race::{beside, race},
 };

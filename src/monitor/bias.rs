@@ -1,76 +1,262 @@
-//! When a word becomes biased, and when a thread opens its gate. Any choice here is correct.
+//! The whole policy on plain stores: when a word becomes biased, when its exits take a CAS, and
+//! when a thread opens its gate. Any choice here is correct, and only changes what a lock costs.
+//!
+//! Plain stores save a locked instruction each, and risk a heavy fence when another thread needs
+//! the word. Three rules bound that risk:
+//!
+//! - A thread opens its gate only after enough enters to pay for one fence, and waits longer each
+//!   time that the gate is closed again soon.
+//! - A word that threads have met at is *shared*. It takes thousands of returns by one thread to
+//!   bias, where any other word takes eight. Otherwise one busy lock would keep closing the gate on
+//!   all of a thread's private ones.
+//! - A word that has been fat is also *contended*: it is exited by CAS, so that the next thread to
+//!   queue for it need not visit the owner's gate. A thread that has not queued for long undoes that.
 
-use super::word::{Light, Lock, ThinId, Word};
-use crate::sys::tuning;
-use crate::thread::gate::CLOSED;
+use std::time::Duration;
+
+use super::per_thread::PerThread;
+use super::word::{InlineLock, LockBits, MAX_STREAK, ThinId, Word};
+use crate::sys::{self, Untracked, UntrackedMutex, asymmetric, tuning};
+use crate::thread::gate::{self, Opening, Pass};
 use crate::thread::record::Record;
 
-/// The id under which `me` may hold light locks, if it has one.
-#[inline]
+/// A gate that is closed sooner than this after opening did not pay for the fence.
+const WORTHWHILE: Duration = Duration::from_millis(2);
+/// A gate waits at most two to this power periods to open again.
+const MAX_PENALTY_LOG2: u32 = 8;
+/// Enters since its last ticket, after which a thread takes contended words to have calmed down.
+const CALM_ENTERS: u64 = 1 << 16;
+
+/// The id under which `me` may hold a lock in the word itself, if it has one.
+#[inline(always)]
 pub(super) fn thin_id(me: &Record) -> Option<ThinId> {
     ThinId::of(me.id, tuning().max_thin_id)
 }
 
-/// The number of an enter that was not biased. Enough of them pay for the fence that an open gate risks.
-#[derive(Clone, Copy)]
-pub(super) struct Turn(u64);
+/// The number that a thread's next enter by CAS will have. It is this policy's clock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct EnterCount(u64);
 
-impl Turn {
+impl EnterCount {
     #[inline(always)]
-    pub(super) fn next(me: &Record) -> Self {
-        let turn = me.unbiased_enters.get().wrapping_add(1);
-        me.unbiased_enters.set(turn);
-        Self(turn)
+    fn next(me: &Record) -> Self {
+        Self(me.levels.enters().wrapping_add(1))
     }
 
-    pub(super) fn last(me: &Record) -> Self {
-        Self(me.unbiased_enters.get())
-    }
-
+    /// Whether it is time to consider opening the gate.
     #[inline(always)]
-    pub(super) fn ends_period(self) -> bool {
+    fn ends_period(self) -> bool {
         self.0.is_multiple_of(tuning().review_period.into())
     }
 
-    /// Whether this return to a shared word counts.
-    ///
-    /// A hot shared lock must seldom bias, since each revocation closes the gate on all of the
-    /// thread's private locks. Yet a word that has moved to one thread for good must get there.
-    /// Multiples of the golden ratio spread the luck evenly over any repeating pattern of locks.
+    /// Whether this is one of the few enters that may change the marks of a shared word, which is
+    /// how three bits count thousands of returns. Multiples of the golden ratio spread the samples
+    /// evenly over any repeating pattern of locks.
     #[inline(always)]
-    fn is_lucky(self) -> bool {
+    fn is_sampled(self) -> bool {
         self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15).leading_zeros() >= tuning().shared_odds_log2
     }
 }
 
-#[cold]
-pub(super) fn review(me: &Record) {
-    if let Some(id) = thin_id(me).filter(|_| me.may_bias()) {
-        me.gate.review(id.gate_key(), me.is_idle());
-    }
-}
-
-/// What the free lock `seen` becomes when `id` takes it after finding it held.
-pub(super) fn won(seen: Word, id: ThinId) -> Word {
-    seen.with_lock(Lock::Light(Light::held_by(id, true)))
-}
-
-/// What `seen`, with the free lock `light`, becomes when `me` takes it at the first try.
+/// Whether the thread's next enter needs neither [`maybe_open`] nor a sample.
 #[inline(always)]
-pub(super) fn taken(seen: Word, light: Light, id: ThinId, me: &Record, turn: Turn) -> Word {
-    if light.owner() != id {
-        let shared = light.is_shared() || light.is_biased();
-        return seen.with_lock(Lock::Light(Light::held_by(id, shared)));
-    }
-    if light.is_biased() || (light.is_shared() && !turn.is_lucky()) {
-        return seen.deeper();
-    }
-    let needed = if light.is_shared() { tuning().shared_bias_streak } else { tuning().bias_streak };
-    if light.streak() + 1 < needed {
-        seen.with_longer_streak().deeper()
-    } else if me.gate.key() == CLOSED {
-        seen.deeper()
+pub(super) fn is_routine(me: &Record) -> bool {
+    let count = EnterCount::next(me);
+    !count.ends_period() && !count.is_sampled()
+}
+
+/// Whether the next return to this lock would bias it, if it is not shared.
+#[inline(always)]
+fn is_ripe(lock: InlineLock) -> bool {
+    lock.streak() >= MAX_STREAK.min(tuning().bias_streak.saturating_sub(1))
+}
+
+/// What `seen` becomes when `me` enters it, if it is unlocked and there is nothing to decide.
+#[inline(always)]
+pub(super) fn entered_routinely(seen: Word, me: &Record) -> Option<Word> {
+    let (lock, id) = (seen.unlocked()?, thin_id(me)?);
+    (!is_ripe(lock) && is_routine(me)).then(|| seen.entered_by(id))
+}
+
+/// What the free `lock` becomes when `me`, whose id is `id`, enters it at the first try, on an
+/// enter that is not sampled.
+#[inline(always)]
+pub(super) fn entered(lock: InlineLock, id: ThinId, me: &Record) -> InlineLock {
+    if lock.owner() != id {
+        // A full streak would have become a bias had the gate been open, and this a revocation.
+        let is_met = lock.is_biased() || lock.streak() == MAX_STREAK;
+        if is_met { lock.met_by(id) } else { lock.passed_to(id) }
+    } else if lock.is_biased() || lock.is_shared() {
+        lock.deeper()
     } else {
-        seen.with_lock(Lock::Light(Light::biased_to(id))).deeper()
+        returned(lock, id, me, tuning().bias_streak)
     }
+}
+
+/// As [`entered`], for any enter.
+pub(super) fn entered_or_sampled(lock: InlineLock, id: ThinId, me: &Record) -> InlineLock {
+    if !lock.is_shared() || !EnterCount::next(me).is_sampled() {
+        return entered(lock, id, me);
+    }
+    let since_ticket = me.levels.enters().wrapping_sub(PerThread::of(me).bias.last_ticket.get());
+    let lock = if since_ticket > CALM_ENTERS { lock.calmed() } else { lock };
+    if lock.owner() == id {
+        returned(lock, id, me, tuning().shared_bias_streak)
+    } else {
+        lock.passed_to(id)
+    }
+}
+
+/// Counts one more return by the last owner, and biases the lock at the `needed`th.
+#[inline(always)]
+fn returned(lock: InlineLock, id: ThinId, me: &Record, needed: u8) -> InlineLock {
+    if lock.streak() < MAX_STREAK.min(needed.saturating_sub(1)) {
+        lock.with_longer_streak().deeper()
+    } else if !me.gate.looks_open(Pass::Enter) {
+        lock.deeper()
+    } else {
+        InlineLock::biased_to(id).deeper()
+    }
+}
+
+/// The word of a new entry of a table. Its exits never use the gate, so it must need no visit.
+#[inline]
+pub(super) fn new_table_entry(me: &Record) -> Option<Word> {
+    let lock = InlineLock::DEFLATED.passed_to(thin_id(me)?);
+    Some(Word::FRESH.with_lock(LockBits::Inline(lock)))
+}
+
+/// What the policy remembers of one thread. Only that thread uses it.
+#[derive(Default)]
+pub(super) struct BiasHistory {
+    /// Its count of enters when it last made a ticket.
+    last_ticket: Untracked,
+    gate: UntrackedMutex<GateHistory>,
+}
+
+pub(super) fn note_ticket(me: &Record) {
+    PerThread::of(me).bias.last_ticket.set(me.levels.enters());
+}
+
+#[derive(Default)]
+struct GateHistory {
+    /// Which of the record's threads this is about.
+    occupancy: u64,
+    /// The enter that ended the last period. A `try_enter` that keeps failing has the same one.
+    last_period: Option<EnterCount>,
+    exits: Backoff,
+    enters: Backoff,
+}
+
+/// When to open the gate for one kind of pass.
+#[derive(Default)]
+struct Backoff {
+    /// By [`sys::nanoseconds`].
+    open_since: Option<u64>,
+    /// Periods that have ended since it was closed.
+    periods: u32,
+    /// `None` until a visitor has closed it.
+    penalty_log2: Option<u32>,
+}
+
+impl Backoff {
+    /// At the end of a period: whether this kind of pass should be open.
+    fn wants_open(&mut self, is_open: bool, closed_at: u64) -> bool {
+        if !is_open && let Some(opened) = self.open_since.take() {
+            let open_for = Duration::from_nanos(closed_at.saturating_sub(opened));
+            let penalty = match self.penalty_log2 {
+                Some(last) if open_for < WORTHWHILE => MAX_PENALTY_LOG2.min(last + 1),
+                _ => 0,
+            };
+            (self.periods, self.penalty_log2) = (0, Some(penalty));
+        }
+        self.periods = self.periods.saturating_add(1);
+        is_open || self.periods > self.penalty_log2.map_or(tuning().first_reviews, |log2| 1 << log2)
+    }
+}
+
+/// Whether a call has promised not to block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Blocking {
+    Allowed,
+    Forbidden,
+}
+
+/// Before an enter by CAS: once in each period, opens the thread's gate as far as it has earned.
+pub(super) fn maybe_open(me: &Record, blocking: Blocking) {
+    let count = EnterCount::next(me);
+    let Some(id) = thin_id(me).filter(|_| count.ends_period() && me.is_kept()) else { return };
+    let ((opening, closed_at), history) = (me.gate.opening(), &PerThread::of(me).bias.gate);
+    let wanted = history.lock().end_period(me.occupancy(), count, opening, closed_at);
+    if wanted > opening
+        && has_heavy_fence(me, blocking)
+        && me.gate.open(wanted, |pass| id.key(pass))
+    {
+        history.lock().opened(wanted, sys::nanoseconds());
+    }
+}
+
+/// The first call registers for the fence, which can take milliseconds. A thread spends them
+/// itself only if it may block, and holds no lock that others could be waiting for.
+fn has_heavy_fence(me: &Record, blocking: Blocking) -> bool {
+    if blocking == Blocking::Allowed && me.is_idle() {
+        asymmetric::prepare()
+    } else {
+        asymmetric::prepare_in_background()
+    }
+}
+
+impl GateHistory {
+    /// How far a gate that is at `opening` should be open.
+    fn end_period(
+        &mut self,
+        occupancy: u64,
+        count: EnterCount,
+        opening: Opening,
+        closed_at: u64,
+    ) -> Opening {
+        if self.occupancy != occupancy {
+            *self = Self { occupancy, ..Self::default() };
+        }
+        if self.last_period.replace(count) == Some(count) {
+            return opening;
+        }
+        let exits = self.exits.wants_open(opening >= Opening::Exits, closed_at);
+        match (exits, self.enters.wants_open(opening == Opening::EntersAndExits, closed_at)) {
+            (true, true) => Opening::EntersAndExits,
+            (true, false) => Opening::Exits,
+            (false, _) => Opening::Closed,
+        }
+    }
+
+    fn opened(&mut self, opening: Opening, now: u64) {
+        self.exits.open_since.get_or_insert(now);
+        if opening == Opening::EntersAndExits {
+            self.enters.open_since = Some(now);
+        }
+    }
+}
+
+/// Turns biased locking off for the rest of the process. HotSpot's `-XX:-UseBiasedLocking`.
+///
+/// Once this returns, nothing in this crate issues a heavy fence again, whatever other threads are
+/// doing, so call it before a sandbox forbids `membarrier`. Light barriers and the edges of safe
+/// regions become full barriers. Setting `JMM_NO_BIAS=1` in the environment does the same from the
+/// start. A header that is biased already reads as such until another thread locks it.
+///
+/// ```
+/// jmm::disable_bias();
+/// let monitor = jmm::Monitor::new(());
+/// for _ in 0..100_000 {
+///     drop(monitor.lock());
+/// }
+/// assert_eq!(monitor.state(), jmm::LockState::Unlocked);
+/// ```
+#[doc(alias = "UseBiasedLocking")]
+pub fn disable_bias() {
+    gate::forbid_opening();
+    for record in Record::all() {
+        record.gate.visit(Opening::Closed, || ());
+    }
+    crate::barrier::retire_heavy();
 }

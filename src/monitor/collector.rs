@@ -1,38 +1,14 @@
-//! The rest of the header: identity hash, age, collector bits, moving and dying.
+//! The rest of the header: identity hash, age, collector bits and dying.
 
 use super::lock::used_after_move;
-use super::word::{Field, Lock, Word};
+use super::per_thread::PerThread;
+use super::word::{Field, LockBits, Word};
 use super::{DoesNotFit, Header};
-use crate::sys::Ordering::{Relaxed, Release};
+use crate::sys::Ordering::Relaxed;
 use crate::thread::context::Context;
 
 const AGE_RULE: &str = "an age must be at most 15";
 const COLLECTOR_RULE: &str = "the collector bits must be at most 3";
-const ADDRESS_RULE: &str = "a forwarding address must be a multiple of 4";
-
-/// How a claim to move an object came out. See [`Header::forward`].
-///
-/// ```
-/// use jmm::raw::{Context, Forward, Header};
-///
-/// let (old, cx) = (Header::new(), Context::new());
-/// old.enter(&cx);
-/// // SAFETY: no other thread has the header.
-/// let (first, second) = unsafe { (old.forward(0x1000)?, old.forward(0x2000)?) };
-/// let Forward::Won(new) = first else { unreachable!() };
-/// assert!(new.is_held_by(&cx));
-/// assert!(matches!(second, Forward::Lost(0x1000)));
-/// # Ok::<(), jmm::raw::DoesNotFit>(())
-/// ```
-#[derive(Debug)]
-#[must_use = "the winner must put the header in the new copy"]
-#[cfg_attr(loom, allow(clippy::large_enum_variant, reason = "only a model's header is large"))]
-pub enum Forward {
-    /// This thread won. Here is the object's header, with its lock, hash, age and collector bits.
-    Won(Header),
-    /// Another thread has moved the object to this address.
-    Lost(usize),
-}
 
 /// The fields here keep their values through every change of lock state, and order no other memory.
 ///
@@ -54,7 +30,7 @@ impl Header {
 
     #[cold]
     fn choose_hash(&self, cx: &Context) -> u32 {
-        let mine = cx.record().random() % Field::HASH.max + 1;
+        let mine = cx.with_record(|me| PerThread::of(me).random(Field::HASH.max));
         let choose = |hash: u64| if hash == 0 { mine } else { hash };
         choose(self.update(Field::HASH, cx, choose).expect("a hash fits its field")) as u32
     }
@@ -127,7 +103,7 @@ impl Header {
             let value = change(seen.get(field));
             let new = seen.with(field, value).ok_or(value)?;
             // Relaxed: the fields order nothing, and an update continues the lock's release sequence.
-            if new == seen || self.cell.replace(seen, new, Relaxed, cx.record()) {
+            if new == seen || cx.with_record(|me| self.cell.replace(seen, new, Relaxed, me)) {
                 return Ok(seen.get(field));
             }
         }
@@ -139,47 +115,6 @@ impl Header {
         let new = unmoved(self.cell.read()).with(field, value).ok_or(DoesNotFit { rule, value })?;
         self.cell.write(new);
         Ok(())
-    }
-
-    /// Claims the right to move this object to `address`. Of several collector threads exactly one
-    /// wins, and takes the header in whatever state it is, leaving the address in its place. What
-    /// the winner did before its claim happens-before any call that learns the address.
-    ///
-    /// A collector with one thread needs no claim: a header moves like any Rust value.
-    /// [`Forward`] has an example.
-    ///
-    /// # Errors
-    /// If `address` is not a multiple of four.
-    ///
-    /// # Safety
-    /// Every other call on this header must happen-before this one or after it, as when the world
-    /// is stopped, except for `forward`, [`forwarded`](Self::forwarded) and [`to_bits`](Self::to_bits).
-    /// Tickets do not borrow the header, and may be in use.
-    pub unsafe fn forward(&self, address: usize) -> Result<Forward, DoesNotFit> {
-        let value = address as u64;
-        if !value.is_multiple_of(4) {
-            return Err(DoesNotFit { rule: ADDRESS_RULE, value });
-        }
-        loop {
-            let seen = self.cell.load();
-            if let Lock::Forwarded(address) = seen.lock() {
-                return Ok(Forward::Lost(address as usize));
-            }
-            // Release: pairs with the load of each thread that learns the address.
-            if self.cell.replace_ungated(seen, seen.with_lock(Lock::Forwarded(value)), Release) {
-                return Ok(Forward::Won(Self::from_word(seen)));
-            }
-        }
-    }
-
-    /// Where the object has moved to, if it was [forwarded](Self::forward).
-    #[inline]
-    #[must_use]
-    pub fn forwarded(&self) -> Option<usize> {
-        match self.cell.load().lock() {
-            Lock::Forwarded(address) => Some(address as usize),
-            Lock::Light(_) | Lock::Fat(_) => None,
-        }
     }
 
     /// Does what dropping does, and leaves a fresh header, for a sweeper that runs no destructors.
@@ -194,5 +129,5 @@ impl Header {
 
 #[inline]
 fn unmoved(word: Word) -> Word {
-    if matches!(word.lock(), Lock::Forwarded(_)) { used_after_move() } else { word }
+    if matches!(word.lock(), LockBits::Forwarded(_)) { used_after_move() } else { word }
 }

@@ -4,11 +4,15 @@ use std::fmt;
 use std::time::Duration;
 
 use super::cell::WordCell;
-use super::fat::{MONITORS, Notify};
-use super::word::{Field, Lock, Word};
+use super::fat::SLOTS;
+use super::generic::{Lock, Sealed};
+use super::per_thread::PerThread;
+use super::site::Site;
+use super::ticket::Ticket;
+use super::word::{Field, LockBits, Word};
 use super::{EnterTicket, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket};
-use crate::sys::{Deadline, const_fn};
-use crate::thread::State;
+use crate::sys::const_fn;
+use crate::thread::Interrupted;
 use crate::thread::context::Context;
 use crate::thread::record::prepare_records;
 
@@ -59,7 +63,9 @@ impl Header {
         /// Under a model checker, builds what locks share, before the model spawns its threads.
         pub(super) fn prepare() {
             prepare_records();
-            MONITORS.prepare();
+            SLOTS.prepare();
+            PerThread::prepare();
+            super::stats::prepare();
         }
     }
 
@@ -69,14 +75,28 @@ impl Header {
     #[inline(always)]
     #[doc(alias = "monitorenter")]
     pub fn enter(&self, cx: &Context) {
-        self.cell.enter(cx.record());
+        cx.with_record(|me| self.cell.enter(me));
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock may not be held"]
     pub fn try_enter(&self, cx: &Context) -> bool {
-        self.cell.try_enter(cx.record())
+        cx.with_record(|me| self.cell.try_enter(me))
+    }
+
+    /// As [`enter`](Self::enter), but gives up if the thread is interrupted or `timeout` passes.
+    /// Returns whether the lock is held. Java's `Lock.lockInterruptibly` and timed `tryLock`.
+    ///
+    /// # Errors
+    /// If the thread is interrupted before it has the lock, or was already. That clears the flag.
+    #[doc(alias = "lockInterruptibly")]
+    pub fn enter_interruptibly(
+        &self,
+        cx: &Context,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Interrupted> {
+        Lock::enter_interruptibly(self, cx, timeout)
     }
 
     /// The first step of [`enter`](Self::enter). Returns `None` with the lock held or, after
@@ -84,24 +104,24 @@ impl Header {
     #[inline]
     #[must_use = "if there is a ticket, the lock is not held yet"]
     pub fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>> {
-        if self.try_enter(cx) { None } else { self.cell.contend(cx.record()).map(EnterTicket::new) }
+        Lock::begin_enter(self, cx)
     }
 
     /// Releases one level of the lock. Java's `monitorexit`. Locks may be released in any order.
     ///
     /// # Errors
     /// If `cx` does not hold it.
-    #[inline]
+    #[inline(always)]
     #[doc(alias = "monitorexit")]
     pub fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
-        self.cell.exit(cx.record())
+        cx.with_record(|me| self.cell.exit(me))
     }
 
     /// Whether `cx` holds the lock. Java's `Thread.holdsLock`.
     #[must_use]
     #[doc(alias = "holdsLock")]
     pub fn is_held_by(&self, cx: &Context) -> bool {
-        self.cell.is_held_by(cx.record())
+        Lock::is_held_by(self, cx)
     }
 
     /// Releases every level of this lock, blocks until the thread is notified or interrupted or
@@ -112,7 +132,21 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
     pub fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
-        self.cell.wait(cx.record(), Deadline::after(timeout))
+        Lock::wait(self, cx, timeout)
+    }
+
+    /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
+    /// `Condition.awaitUninterruptibly`.
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock.
+    #[doc(alias = "awaitUninterruptibly")]
+    pub fn wait_uninterruptibly(
+        &self,
+        cx: &Context,
+        timeout: Option<Duration>,
+    ) -> Result<WaitOutcome, NotOwner> {
+        Lock::wait_uninterruptibly(self, cx, timeout)
     }
 
     /// The first step of [`wait`](Self::wait): joins the wait set and releases the lock.
@@ -120,9 +154,7 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock, or has an interrupt pending. Then it keeps the lock.
     pub fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError> {
-        self.cell
-            .begin_wait(cx.record(), State::Waiting)
-            .map(|(ticket, _wakeup)| WaitTicket::new(ticket))
+        Lock::begin_wait(self, cx)
     }
 
     /// Picks the thread that has waited longest, if any. It runs once the lock is released.
@@ -130,7 +162,7 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock.
     pub fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
-        self.cell.notify(cx.record(), Notify::One)
+        Lock::notify(self, cx)
     }
 
     /// As [`notify`](Self::notify), for every thread that is waiting.
@@ -139,7 +171,7 @@ impl Header {
     /// If `cx` does not hold the lock.
     #[doc(alias = "notifyAll")]
     pub fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
-        self.cell.notify(cx.record(), Notify::All)
+        Lock::notify_all(self, cx)
     }
 
     /// How the lock is represented at the moment.
@@ -162,6 +194,27 @@ impl Header {
     }
 }
 
+impl Lock for Header {}
+
+impl Sealed for Header {
+    #[inline(always)]
+    fn site(&self) -> &dyn Site {
+        &self.cell
+    }
+
+    #[inline]
+    fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
+    where
+        Self: 'cx,
+    {
+        ticket
+    }
+
+    fn cancel(&self, ticket: Ticket<'_>) {
+        ticket.cancel(&self.cell);
+    }
+}
+
 impl Default for Header {
     fn default() -> Self {
         Self::new()
@@ -180,7 +233,7 @@ impl fmt::Debug for Header {
         let word = self.cell.load();
         let mut out = f.debug_struct("Header");
         match word.lock() {
-            Lock::Forwarded(address) => out.field("forwarded", &format_args!("{address:#x}")),
+            LockBits::Forwarded(address) => out.field("forwarded", &format_args!("{address:#x}")),
             lock => out
                 .field("state", &LockState::of(lock))
                 .field("hash", &word.get(Field::HASH))

@@ -1,327 +1,308 @@
-//! Enter, exit, wait and notify in every lock state.
+//! Entering and exiting a header, in every state of its lock.
 //!
-//! Each call reads the word, acts on what it finds, and starts again if the word changed meanwhile.
-//! Enter and exit have three tiers: the commonest cases, inlined; one compare-and-swap, in a function
-//! that calls nothing and so saves no registers; and all the rest.
+//! A lock starts *unlocked*. A thread enters it with one compare-and-swap (CAS) that writes its id
+//! and a depth of one into the word, which makes it *thin*. If the same thread keeps coming back,
+//! the word becomes *biased* to it: its id stays there while the lock is free, and it enters with a
+//! plain store. The owner of a biased or thin lock also exits with a plain store.
+//!
+//! A plain store would erase another thread's CAS, so each goes through the owner's *gate*
+//! (`thread/gate.rs`), and another thread changes such a word only during a *visit* to that gate.
+//! *Revoking* a bias is no more than that: a visit, and in it a CAS from the free biased word to a
+//! thin one that the visitor holds. The former owner does nothing, and need not even be running.
+//!
+//! A thread that finds the lock held spins for a while. Then it *inflates* the lock: it moves the
+//! owner and the depth to a *fat monitor* (`fat/`), leaves that monitor's index in the word, and
+//! queues there with a *ticket* (`ticket/`). A wait inflates too, as does an id or a depth that
+//! does not fit in the word. The last exit that finds no ticket *deflates* the lock to unlocked.
+//!
+//! Every function here reads the word, acts on what it finds, and starts again if the word has
+//! changed. Each exit is a release and each enter an acquire, on the word or on the fat monitor's
+//! state. The one exception is a biased enter, which follows its own thread's exit.
+//!
+//! For speed, enter and exit have three tiers: the commonest cases, inlined; any other single CAS,
+//! in a function that calls nothing and so saves no registers; and all the rest.
 
-use super::bias::Turn;
+use super::bias::{self, Blocking};
 use super::cell::WordCell;
-use super::fat::{self, Locked, Notify, Wakeup};
+use super::fat::{self, Locked, Presence, Wakeup};
+use super::site::Site;
 use super::ticket::Ticket;
-use super::word::{Light, Lock, MAX_DEPTH, Word};
-use super::{LockState, NotOwner, WaitError, WaitOutcome, bias, pace};
+use super::word::{InlineLock, LockBits, MAX_DEPTH, Word};
+use super::{LockState, NotOwner};
+use crate::sys;
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{self, Deadline};
-use crate::thread::State;
 use crate::thread::record::Record;
 
-impl WordCell {
+/// Whether a call has found the lock held already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Attempt {
+    First,
+    Retry,
+}
+
+impl Site for WordCell {
     #[inline(always)]
-    pub(super) fn enter(&self, me: &'static Record) {
-        if let Err(seen) = self.enter_inline(me) {
-            self.enter_unbiased(seen, me);
+    fn enter(&self, me: &'static Record) {
+        if let Err(seen) = self.enter_inlined(me) {
+            self.enter_cold(seen, me);
         }
     }
 
     #[inline(always)]
-    pub(super) fn try_enter(&self, me: &Record) -> bool {
-        self.enter_inline(me).map_or_else(|seen| self.try_enter_unbiased(seen, me), |()| true)
+    fn try_enter(&self, me: &Record) -> bool {
+        self.enter_inlined(me).map_or_else(|seen| self.try_enter_cold(seen, me), |()| true)
     }
 
-    /// The two common cases: a biased word, and the first lock of an object by this thread. An open
-    /// gate needs no review and such a word no luck, so neither takes a turn.
+    fn retry_enter(&self, me: &Record) -> bool {
+        self.try_enter_from(self.load(), me, Attempt::Retry)
+    }
+
+    fn enter_or_queue(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
+        let thread = me.thread();
+        loop {
+            if let Some(monitor) = self.lock_fat(self.load(), me) {
+                return Some(Ticket::to_enter(monitor, me, thread, presence));
+            }
+            if self.retry_enter(me) {
+                return None;
+            }
+        }
+    }
+
     #[inline(always)]
-    fn enter_inline(&self, me: &Record) -> Result<(), Word> {
-        self.enter_gated(me).or_else(|seen| {
-            let next = seen.claimed_with(me.gate.key()).ok_or(seen)?;
-            self.count_if(self.swap_in(seen, next), me)
+    fn exit(&self, me: &Record) -> Result<(), NotOwner> {
+        self.exit_by_store(me).or_else(|seen| self.exit_cold(seen, me))
+    }
+
+    #[inline]
+    fn with_word(&self, use_word: &mut dyn FnMut(&WordCell)) {
+        use_word(self);
+    }
+}
+
+/// Entering. A function that fails with a word gives the one to go on from.
+impl WordCell {
+    /// The two common cases: a word that is biased to this thread, and an unlocked one.
+    #[inline(always)]
+    fn enter_inlined(&self, me: &Record) -> Result<(), Word> {
+        self.enter_by_store(me).or_else(|seen| {
+            let next = bias::entered_routinely(seen, me).ok_or(seen)?;
+            self.count_if(self.enter_ungated(seen, next), me)
         })
     }
 
     #[cold]
     #[inline(never)]
-    fn enter_unbiased(&self, seen: Word, me: &'static Record) {
-        if let Err(seen) = self.take_at_once(seen, me) {
+    fn enter_cold(&self, seen: Word, me: &'static Record) {
+        if let Err(seen) = self.enter_by_cas(seen, me) {
             self.enter_slow(seen, me);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn try_enter_unbiased(&self, seen: Word, me: &Record) -> bool {
-        self.take_at_once(seen, me).map_or_else(|seen| self.try_enter_slow(seen, me), |()| true)
+    fn try_enter_cold(&self, seen: Word, me: &Record) -> bool {
+        let slow = |seen: Word| self.try_enter_slow(seen, me, Blocking::Forbidden);
+        self.enter_by_cas(seen, me).map_or_else(slow, |()| true)
     }
 
-    /// Takes a free lock that needs no visit. Otherwise returns the word to go on from.
+    /// Enters a free lock that needs no visit.
     #[inline(always)]
-    fn take_at_once(&self, seen: Word, me: &Record) -> Result<(), Word> {
-        let turn = Turn::next(me);
-        let taken = if turn.ends_period() {
+    fn enter_by_cas(&self, seen: Word, me: &Record) -> Result<(), Word> {
+        let entered = if !bias::is_routine(me) {
             return Err(seen);
-        } else if let Some(light) = seen.unlocked() {
-            let id = bias::thin_id(me).ok_or(seen)?;
-            self.swap_in(seen, bias::taken(seen, light, id, me, turn))
-        } else if let Lock::Fat(index) = seen.lock() {
-            fat::barge(self, index, me.id)
+        } else if let Some(lock) = seen.unlocked() {
+            let next = bias::entered(lock, bias::thin_id(me).ok_or(seen)?, me);
+            self.enter_ungated(seen, seen.with_lock(LockBits::Inline(next)))
+        } else if let LockBits::Fat(index) = seen.lock() {
+            fat::enter_by_cas(self, index, me.id)
         } else {
             return Err(seen);
         };
-        self.count_if(taken, me)
+        self.count_if(entered, me)
     }
 
     /// For a word that has no gatekeeper.
     #[inline(always)]
-    fn swap_in(&self, seen: Word, next: Word) -> bool {
+    fn enter_ungated(&self, seen: Word, next: Word) -> bool {
         // Acquire: pairs with the release in the last exit or deflation.
         self.replace_ungated(seen, next, Acquire)
     }
 
     #[inline(always)]
-    fn count_if(&self, taken: bool, me: &Record) -> Result<(), Word> {
-        taken.then(|| me.levels.add_alone(1)).ok_or_else(|| self.load())
+    fn count_if(&self, entered: bool, me: &Record) -> Result<(), Word> {
+        entered.then(|| me.levels.entered()).ok_or_else(|| self.load())
     }
 
     #[cold]
     fn enter_slow(&self, seen: Word, me: &'static Record) {
-        if !self.try_enter_slow(seen, me)
-            && !pace::spin_then_yield(me, || self.try_take(me))
-            && let Some(mut ticket) = self.take_or_queue(me)
-        {
-            ticket.block(Deadline::NEVER);
+        if !self.try_enter_slow(seen, me, Blocking::Allowed) {
+            self.enter_contended(me);
         }
     }
 
     #[cold]
-    fn try_enter_slow(&self, seen: Word, me: &Record) -> bool {
-        if Turn::last(me).ends_period() {
-            bias::review(me);
-        }
-        self.try_take_from(seen, me, false)
+    fn try_enter_slow(&self, seen: Word, me: &Record, blocking: Blocking) -> bool {
+        bias::maybe_open(me, blocking);
+        self.try_enter_from(seen, me, Attempt::First)
     }
 
-    /// For a thread that has found the lock held. Fails only if another thread holds it, or is
-    /// being handed it.
-    pub(super) fn try_take(&self, me: &Record) -> bool {
-        self.try_take_from(self.load(), me, true)
-    }
-
-    fn try_take_from(&self, mut seen: Word, me: &Record, contended: bool) -> bool {
+    /// Fails only if another thread holds the lock, or is being handed it.
+    fn try_enter_from(&self, mut seen: Word, me: &Record, attempt: Attempt) -> bool {
         loop {
-            let taken = match seen.lock() {
-                Lock::Light(light) => self.try_take_light(seen, light, me, contended),
-                Lock::Fat(index) => fat::try_enter(self, index, me.id),
-                Lock::Forwarded(_) => used_after_move(),
+            let entered = match seen.lock() {
+                LockBits::Inline(lock) => self.try_enter_inline_lock(seen, lock, me, attempt),
+                LockBits::Fat(index) => fat::try_enter(self, index, me.id),
+                LockBits::Forwarded(_) => used_after_move(),
             };
-            if let Some(taken) = taken {
-                me.levels.add_alone(taken.into());
-                return taken;
+            match entered {
+                Some(true) => me.levels.entered(),
+                Some(false) => return false,
+                None => {
+                    seen = self.load();
+                    continue;
+                }
             }
-            seen = self.load();
+            return true;
         }
     }
 
     /// `None` if the word has changed.
-    fn try_take_light(
+    fn try_enter_inline_lock(
         &self,
         seen: Word,
-        light: Light,
+        lock: InlineLock,
         me: &Record,
-        contended: bool,
+        attempt: Attempt,
     ) -> Option<bool> {
-        if light.holder().is_some_and(|holder| holder != me.id) {
+        if lock.holder().is_some_and(|holder| holder != me.id) {
             return Some(false);
         }
-        let next = match bias::thin_id(me) {
-            Some(id) if light.depth() == 0 && contended => bias::won(seen, id),
-            Some(id) if light.depth() == 0 => bias::taken(seen, light, id, me, Turn::last(me)),
-            Some(_) if light.depth() < MAX_DEPTH => seen.deeper(),
+        let next = match (bias::thin_id(me), lock.depth()) {
+            (Some(id), 0) if attempt == Attempt::Retry => lock.met_by(id),
+            (Some(id), 0) => bias::entered_or_sampled(lock, id, me),
+            (Some(_), ..MAX_DEPTH) => lock.deeper(),
             // The id or the depth does not fit in the word.
-            _ => return fat::inflate(self, seen, me.id, light.depth() + 1, me).map(|_| true),
+            (_, depth) => return fat::inflate(self, seen, me.id, depth + 1, me).map(|_| true),
         };
         // Acquire: pairs with the release in the last exit or deflation.
-        self.replace(seen, next, Acquire, me).then_some(true)
-    }
-
-    /// For a thread that found the lock held: takes it after a short spin, or queues for it.
-    #[cold]
-    pub(super) fn contend(&self, me: &'static Record) -> Option<Ticket<'static>> {
-        if pace::spin(me, || self.try_take(me)) { None } else { self.take_or_queue(me) }
-    }
-
-    pub(super) fn take_or_queue(&self, me: &'static Record) -> Option<Ticket<'static>> {
-        let thread = me.thread();
-        loop {
-            if let Some(monitor) = self.lock_fat(self.load(), me) {
-                return Some(Ticket::to_enter(monitor, me, thread));
-            }
-            if self.try_take(me) {
-                return None;
-            }
-        }
+        self.replace(seen, seen.with_lock(LockBits::Inline(next)), Acquire, me).then_some(true)
     }
 
     /// Locks the fat monitor of a word that is fat or held. `None` if it is neither, or has changed.
-    fn lock_fat(&self, seen: Word, me: &Record) -> Option<Locked> {
+    pub(super) fn lock_fat(&self, seen: Word, me: &Record) -> Option<Locked> {
         match seen.lock() {
-            Lock::Light(light) => fat::inflate(self, seen, light.holder()?, light.depth(), me),
-            Lock::Fat(index) => fat::lock(self, index),
-            Lock::Forwarded(_) => used_after_move(),
+            LockBits::Inline(lock) => fat::inflate(self, seen, lock.holder()?, lock.depth(), me),
+            LockBits::Fat(index) => fat::lock(self, index),
+            LockBits::Forwarded(_) => used_after_move(),
         }
     }
+}
 
-    #[inline(always)]
-    pub(super) fn exit(&self, me: &Record) -> Result<(), NotOwner> {
-        self.exit_gated(me).or_else(|seen| self.exit_ungated(seen, me))
-    }
-
+/// Exiting.
+impl WordCell {
     #[cold]
     #[inline(never)]
-    fn exit_ungated(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
-        self.give_up_at_once(seen, me).or_else(|seen| self.exit_slow(seen, me))
+    fn exit_cold(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
+        self.exit_by_cas(seen, me).or_else(|seen| self.exit_slow_and_wake(seen, me))
     }
 
     #[cold]
-    pub(super) fn exit_slow(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
-        self.give_up_slow(seen, me).map(drop)
+    pub(super) fn exit_slow_and_wake(&self, seen: Word, me: &Record) -> Result<(), NotOwner> {
+        self.exit_slow(seen, me).map(drop)
     }
 
-    /// Exits one level. The successor, if there is one, is woken when the result is dropped.
-    pub(super) fn give_up(&self, me: &Record) -> Result<Wakeup, NotOwner> {
-        self.give_up_at_once(self.load(), me)
-            .map_or_else(|seen| self.give_up_slow(seen, me), |()| Ok(Wakeup::default()))
+    /// For a caller that holds a lock of its own. Successors are woken when the result is dropped.
+    pub(super) fn exit_and_wake_later(&self, me: &Record) -> Result<Wakeup, NotOwner> {
+        self.exit_by_cas(self.load(), me)
+            .map_or_else(|seen| self.exit_slow(seen, me), |()| Ok(Wakeup::default()))
     }
 
-    /// Exits one level if that takes one compare-and-swap. Otherwise returns the word to go on from.
+    /// Exits one level if that takes one CAS. Otherwise returns the word to go on from.
     #[inline(always)]
-    pub(super) fn give_up_at_once(&self, seen: Word, me: &Record) -> Result<(), Word> {
-        if bias::thin_id(me).is_some_and(|id| seen.is_plainly_held_by(id)) {
-            if !self.give_up_light(seen) {
+    pub(super) fn exit_by_cas(&self, seen: Word, me: &Record) -> Result<(), Word> {
+        if bias::thin_id(me).is_some_and(|id| seen.is_shallowly_held_by(id)) {
+            if !self.exit_inline_lock(seen) {
                 return Err(self.load());
             }
-        } else if !matches!(seen.lock(), Lock::Fat(index) if fat::let_go(self, index, me.id)) {
+        } else if !matches!(seen.lock(), LockBits::Fat(at) if fat::exit_by_cas(self, at, me.id)) {
             return Err(seen);
         }
-        me.levels.add_alone(-1);
+        me.levels.exited(1);
         Ok(())
     }
 
     #[inline(always)]
-    fn give_up_light(&self, seen: Word) -> bool {
+    fn exit_inline_lock(&self, seen: Word) -> bool {
         // Release: pairs with the acquire in the next enter.
         self.replace_ungated(seen, seen.shallower(), Release)
     }
 
-    fn give_up_slow(&self, mut seen: Word, me: &Record) -> Result<Wakeup, NotOwner> {
+    fn exit_slow(&self, mut seen: Word, me: &Record) -> Result<Wakeup, NotOwner> {
         let wakeup = loop {
             match self.owned_monitor(seen, me)? {
-                Some(monitor) => break monitor.exit(self),
-                None if self.give_up_light(seen) => break Wakeup::default(),
+                Some(monitor) => break monitor.exit(self, me),
+                None if self.exit_inline_lock(seen) => break Wakeup::default(),
                 None => seen = self.load(),
             }
         };
-        me.levels.add_alone(-1);
+        me.levels.exited(1);
         Ok(wakeup)
     }
 
-    /// `Ok(None)` if `me` holds a light lock, or the locked monitor if it holds a fat one.
-    fn owned_monitor(&self, seen: Word, me: &Record) -> Result<Option<Locked>, NotOwner> {
+    /// `Ok(None)` if `me` holds an inline lock, or the locked monitor if it holds a fat one.
+    pub(super) fn owned_monitor(
+        &self,
+        seen: Word,
+        me: &Record,
+    ) -> Result<Option<Locked>, NotOwner> {
         match seen.lock() {
-            Lock::Light(light) if light.holder() == Some(me.id) => Ok(None),
-            Lock::Fat(index) => fat::lock_as_owner(self, index, me.id).map(Some),
+            LockBits::Inline(lock) if lock.holder() == Some(me.id) => Ok(None),
+            LockBits::Fat(index) => fat::lock_as_owner(self, index, me.id).map(Some),
             _ => Err(NotOwner),
         }
     }
 
-    pub(super) fn is_held_by(&self, me: &Record) -> bool {
-        self.owned_monitor(self.load(), me).is_ok()
-    }
-
-    pub(super) fn notify(&self, me: &Record, whom: Notify) -> Result<(), NotOwner> {
-        // A wait inflates, so a light lock has no waiter.
-        if let Some(mut monitor) = self.owned_monitor(self.load(), me)? {
-            monitor.notify(whom);
-        }
-        Ok(())
-    }
-
-    /// Joins the wait set in `state`, and releases every level.
-    pub(super) fn begin_wait(
-        &self,
-        me: &'static Record,
-        state: State,
-    ) -> Result<(Ticket<'static>, Wakeup), WaitError> {
-        let thread = me.thread();
-        if thread.is_interrupted() && self.is_held_by(me) {
-            thread.take_interrupt();
-            return Err(WaitError::Interrupted);
-        }
-        loop {
-            let seen = self.load();
-            if let Some(monitor) = self.owned_monitor(seen, me)?.or_else(|| self.lock_fat(seen, me))
-            {
-                return Ok(Ticket::to_wait(monitor, me, thread, state));
-            }
-        }
-    }
-
-    pub(super) fn wait(
-        &self,
-        me: &'static Record,
-        deadline: Deadline,
-    ) -> Result<WaitOutcome, WaitError> {
-        let (mut ticket, wakeup) = self.begin_wait(me, State::waiting_until(deadline))?;
-        // A guard whose thread unwound from here would give access to data without the lock.
-        sys::without_unwinding(|| {
-            drop(wakeup);
-            ticket.block(deadline);
-        });
-        Ok(ticket.wait_outcome()?)
-    }
-
     /// Deflates a fat monitor that nobody holds, waits on or is queued for.
     pub(super) fn deflate_if_idle(&self) {
-        if let Lock::Fat(index) = self.load().lock()
+        if let LockBits::Fat(index) = self.load().lock()
             && let Some(mut monitor) = fat::lock(self, index)
         {
-            monitor.deflate_if_idle(self);
+            monitor.deflate_if_idle(self, None);
         }
     }
 
-    /// Lets go of whatever the word refers to, for an object that has died.
+    /// Gives back whatever the word refers to, for an object that has died.
     #[inline]
     pub(super) fn reclaim(&mut self) {
         match self.read().lock() {
-            Lock::Light(light) if light.depth() == 0 => {}
-            Lock::Forwarded(_) => {}
+            LockBits::Inline(lock) if lock.depth() == 0 => {}
+            LockBits::Forwarded(_) => {}
             lock => reclaim_lock(lock),
         }
-    }
-
-    pub(super) fn state(&self) -> LockState {
-        LockState::of(self.load().lock())
     }
 }
 
 impl LockState {
-    pub(super) fn of(lock: Lock) -> Self {
+    pub(super) fn of(lock: LockBits) -> Self {
         match lock {
-            Lock::Light(light) if light.is_biased() => Self::Biased,
-            Lock::Light(light) if light.depth() > 0 => Self::Thin,
-            Lock::Light(_) | Lock::Forwarded(_) => Self::Unlocked,
-            Lock::Fat(_) => Self::Fat,
+            LockBits::Inline(lock) if lock.is_biased() => Self::Biased,
+            LockBits::Inline(lock) if lock.depth() > 0 => Self::Thin,
+            LockBits::Inline(_) | LockBits::Forwarded(_) => Self::Unlocked,
+            LockBits::Fat(_) => Self::Fat,
         }
     }
 }
 
 #[cold]
-fn reclaim_lock(lock: Lock) {
+fn reclaim_lock(lock: LockBits) {
     match lock {
         _ if sys::abandoned() => {}
-        Lock::Light(light) => {
-            light.holder().into_iter().for_each(|id| id.record().lose(light.depth().into()))
+        LockBits::Inline(lock) => {
+            lock.holder().into_iter().for_each(|id| id.record().lose(lock.depth().into()));
         }
-        Lock::Fat(index) => fat::orphan(index),
-        Lock::Forwarded(_) => {}
+        LockBits::Fat(index) => fat::orphan(index),
+        LockBits::Forwarded(_) => {}
     }
 }
 

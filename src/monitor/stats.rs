@@ -1,8 +1,46 @@
 //! Counts of what the slow paths have done.
 
-use super::fat::MONITORS;
-use crate::sys::asymmetric;
+use super::per_thread::PerThread;
+use crate::sys::{Untracked, asymmetric, const_fn, global};
 use crate::thread::record::Record;
+
+/// Threads with ids up to this count for themselves. Any others share one set of counts, so that
+/// adding them up does not get slower after a burst of threads.
+const OWN_COUNTS: u32 = 1024;
+
+global! {
+    static SHARED: Counts = [const { Untracked::new(0) }; 3];
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Event {
+    Inflation,
+    Deflation,
+    Revocation,
+}
+
+/// One number for each [`Event`].
+pub(super) type Counts = [Untracked; 3];
+
+const_fn! {
+    /// Under a model checker, builds this execution's counts now.
+    pub(super) fn prepare() {
+        SHARED.prepare();
+    }
+}
+
+/// `me` is the calling thread, if it is known.
+pub(super) fn count(event: Event, me: Option<&Record>) {
+    match me.filter(|me| me.id.index() < OWN_COUNTS) {
+        Some(me) => PerThread::of(me).counts[event as usize].add_alone(1),
+        None => _ = SHARED[event as usize].add(1),
+    }
+}
+
+fn total(event: Event) -> u64 {
+    let own = Record::all().take(OWN_COUNTS as usize).map(|record| &PerThread::of(record).counts);
+    own.chain([&*SHARED]).map(|counts| counts[event as usize].get()).sum()
+}
 
 /// What the process's locks have done so far. See [`stats`].
 ///
@@ -38,12 +76,12 @@ pub struct Stats {
 /// ```
 #[must_use]
 pub fn stats() -> Stats {
-    let (deflations, inflations) = (MONITORS.deflations.get(), MONITORS.inflations.get());
+    let (deflations, inflations) = (total(Event::Deflation), total(Event::Inflation));
     Stats {
         live_monitors: inflations.saturating_sub(deflations),
         inflations,
         deflations,
-        revocations: Record::all().map(|record| record.revocations.get()).sum(),
+        revocations: total(Event::Revocation),
         heavy_fences: asymmetric::issued(),
     }
 }

@@ -8,23 +8,24 @@ use crossbeam_utils::CachePadded;
 use hashbrown::DefaultHashBuilder;
 
 use super::cell::WordCell;
-use super::fat::{Notify, Wakeup};
+use super::fat::{Notify, Presence, Wakeup};
+use super::generic::{Lock, Sealed};
+use super::site::Site;
 use super::stripe::Stripe;
 use super::ticket::Ticket;
 use super::word::Word;
 use super::{
     EnterTicket, Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket, bias,
-    pace,
 };
 use crate::sys::{self, Deadline, Mutex};
-use crate::thread::State;
 use crate::thread::context::Context;
 use crate::thread::record::Record;
 
 /// Monitors found by key, for a runtime whose objects have no room for a [`Header`].
 ///
-/// It has the header's lock calls, with a key first. An entry exists only while its lock is held,
-/// queued for or waited on, so there is nothing to remove when an object dies. Entries never bias.
+/// It has the header's main lock calls, with a key first, and [`at`](Self::at) gives all of them.
+/// An entry exists only while its lock is held, queued for or waited on, so there is nothing to
+/// remove when an object dies. Entries never bias.
 ///
 /// ```
 /// use jmm::raw::{Context, MonitorTable};
@@ -64,20 +65,28 @@ impl<K> MonitorTable<K> {
     }
 }
 
+#[allow(clippy::missing_errors_doc, reason = "the header's calls list them")]
 impl<K: Hash + Eq + Clone> MonitorTable<K> {
+    /// The monitor of `key`, as a [`Lock`].
+    #[inline]
+    pub fn at(&self, key: K) -> TableLock<'_, K> {
+        let hash = self.hasher.hash_one(&key);
+        // The table inside a stripe uses the lowest and the highest bits.
+        let stripe = &self.stripes[(hash >> 40) as usize & (self.stripes.len() - 1)];
+        TableLock { stripe, hash, key }
+    }
+
     /// As [`Header::enter`].
     #[inline]
     #[doc(alias = "monitorenter")]
     pub fn enter(&self, key: K, cx: &Context) {
-        if let Some(mut ticket) = self.take_or_queue(&key, cx.record()) {
-            ticket.block(Deadline::NEVER);
-        }
+        cx.with_record(|me| Site::enter(&self.at(key), me));
     }
 
     /// As [`Header::try_enter`].
     #[must_use = "the lock may not be held"]
     pub fn try_enter(&self, key: K, cx: &Context) -> bool {
-        self.try_take(&key, cx.record())
+        cx.with_record(|me| Site::try_enter(&self.at(key), me))
     }
 
     /// As [`Header::begin_enter`]. Dropping the ticket cancels it, and needs no header.
@@ -86,56 +95,34 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     where
         K: Send + Sync,
     {
-        self.take_or_queue(&key, cx.record())
-            .map(|ticket| EnterTicket::new(self.tidied(key, ticket)))
+        Lock::begin_enter(&self.at(key), cx)
     }
 
     /// As [`Header::exit`].
-    ///
-    /// # Errors
-    /// If `cx` does not hold the lock.
     #[inline]
     #[doc(alias = "monitorexit")]
     pub fn exit(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
-        let me = cx.record();
-        let exited = self.shrinking(&key, |cell| {
-            if Some(cell.read()) != held_once_by(me) {
-                return cell.give_up(me);
-            }
-            cell.write(Word::FRESH);
-            me.levels.add_alone(-1);
-            Ok(Wakeup::default())
-        });
-        exited.ok_or(NotOwner)?.map(drop)
+        cx.with_record(|me| Site::exit(&self.at(key), me))
     }
 
     /// As [`Header::is_held_by`].
     #[must_use]
     #[doc(alias = "holdsLock")]
     pub fn is_held_by(&self, key: K, cx: &Context) -> bool {
-        self.existing(&key, |cell| cell.is_held_by(cx.record())).unwrap_or(false)
+        cx.with_record(|me| Site::is_held_by(&self.at(key), me))
     }
 
     /// As [`Header::wait`].
-    ///
-    /// # Errors
-    /// If `cx` does not hold the lock, or is interrupted and not notified.
     pub fn wait(
         &self,
         key: K,
         cx: &Context,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
-        let deadline = Deadline::after(timeout);
-        let mut ticket = self.release_to_wait(&key, cx.record(), State::waiting_until(deadline))?;
-        ticket.block(deadline);
-        Ok(ticket.wait_outcome()?)
+        cx.with_record(|me| Site::wait(&self.at(key), me, Deadline::after(timeout)))
     }
 
     /// As [`Header::begin_wait`]. Dropping the ticket cancels it, and needs no header.
-    ///
-    /// # Errors
-    /// If `cx` does not hold the lock, or has an interrupt pending. Then it keeps the lock.
     pub fn begin_wait<'a>(
         &'a self,
         key: K,
@@ -144,113 +131,64 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     where
         K: Send + Sync,
     {
-        let ticket = self.release_to_wait(&key, cx.record(), State::Waiting)?;
-        Ok(WaitTicket::new(self.tidied(key, ticket)))
+        Lock::begin_wait(&self.at(key), cx)
     }
 
     /// As [`Header::notify`].
-    ///
-    /// # Errors
-    /// If `cx` does not hold the lock.
     pub fn notify(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
-        self.existing(&key, |cell| cell.notify(cx.record(), Notify::One)).ok_or(NotOwner)?
+        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::One))
     }
 
     /// As [`Header::notify_all`].
-    ///
-    /// # Errors
-    /// If `cx` does not hold the lock.
     #[doc(alias = "notifyAll")]
     pub fn notify_all(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
-        self.existing(&key, |cell| cell.notify(cx.record(), Notify::All)).ok_or(NotOwner)?
+        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All))
     }
 
     /// As [`Header::state`].
     #[must_use]
     pub fn state(&self, key: K) -> LockState {
-        self.existing(&key, WordCell::state).unwrap_or(LockState::Unlocked)
+        Site::state(&self.at(key))
     }
 
     /// As [`Header::monitor_id`].
     #[must_use]
     pub fn monitor_id(&self, key: K) -> Option<MonitorId> {
-        self.existing(&key, WordCell::monitor_id)?
+        Site::monitor_id(&self.at(key))
     }
+}
 
-    #[inline]
-    fn try_take(&self, key: &K, me: &Record) -> bool {
-        self.entering(key, me, |cell| cell.try_take(me)).unwrap_or(true)
-    }
+/// One key of a [`MonitorTable`], to use as a [`Lock`], whose docs have an example.
+#[derive(Clone)]
+pub struct TableLock<'table, K> {
+    stripe: &'table Mutex<Stripe<K>>,
+    hash: u64,
+    key: K,
+}
 
-    #[inline]
-    fn take_or_queue(&self, key: &K, me: &'static Record) -> Option<Ticket<'static>> {
-        if self.try_take(key, me) { None } else { self.contend(key, me) }
-    }
-
-    #[cold]
-    fn contend(&self, key: &K, me: &'static Record) -> Option<Ticket<'static>> {
-        if pace::spin(me, || self.try_take(key, me)) {
-            return None;
-        }
-        self.entering(key, me, |cell| cell.take_or_queue(me))?
-    }
-
-    fn release_to_wait(
-        &self,
-        key: &K,
-        me: &'static Record,
-        state: State,
-    ) -> Result<Ticket<'static>, WaitError> {
-        let (ticket, _wakeup) =
-            self.existing(key, |cell| cell.begin_wait(me, state)).ok_or(NotOwner)??;
-        Ok(ticket)
-    }
-
-    fn tidied<'a>(&'a self, key: K, ticket: Ticket<'a>) -> Ticket<'a>
-    where
-        K: Send + Sync,
-    {
-        ticket.tidied_by(Box::new(move || {
-            self.shrinking(&key, |cell| cell.deflate_if_idle());
-        }))
-    }
-
-    #[inline]
-    fn stripe(&self, key: &K) -> (&Mutex<Stripe<K>>, u64) {
-        let hash = self.hasher.hash_one(key);
-        // The table inside a stripe uses the lowest and the highest bits.
-        (&self.stripes[(hash >> 40) as usize & (self.stripes.len() - 1)], hash)
-    }
-
-    fn existing<R>(&self, key: &K, use_lock: impl FnOnce(&WordCell) -> R) -> Option<R> {
-        let (stripe, hash) = self.stripe(key);
-        stripe.lock().find(hash, key).map(|cell| use_lock(cell))
-    }
-
+impl<K: Eq + Clone> TableLock<'_, K> {
     /// Makes an entry that `me` holds and returns `None`, or runs `enter` on the one that is there.
     #[inline]
-    fn entering<R>(&self, key: &K, me: &Record, enter: impl FnOnce(&WordCell) -> R) -> Option<R> {
-        let (stripe, hash) = self.stripe(key);
-        let mut stripe = stripe.lock();
-        if let Some(cell) = stripe.find(hash, key) {
+    fn entering<R>(&self, me: &Record, enter: impl FnOnce(&WordCell) -> R) -> Option<R> {
+        let mut stripe = self.stripe.lock();
+        if let Some(cell) = stripe.find(self.hash, &self.key) {
             return Some(enter(cell));
         }
-        let cell = stripe.insert(hash, key.clone());
-        let Some(word) = held_once_by(me) else { return Some(enter(cell)) };
+        let cell = stripe.insert(self.hash, self.key.clone());
+        let Some(word) = bias::new_table_entry(me) else { return Some(enter(cell)) };
         cell.write(word);
-        me.levels.add_alone(1);
+        me.levels.entered_uncounted();
         None
     }
 
-    /// As [`existing`](Self::existing), and removes the entry if that leaves it unlocked.
+    /// Runs `use_word` on the entry if there is one, and removes it if that leaves it unlocked.
     #[inline]
-    fn shrinking<R>(&self, key: &K, use_lock: impl FnOnce(&mut WordCell) -> R) -> Option<R> {
-        let (stripe, hash) = self.stripe(key);
-        let mut stripe = stripe.lock();
-        let cell = stripe.find(hash, key)?;
-        let result = use_lock(cell);
+    fn leaving<R>(&self, use_word: impl FnOnce(&mut WordCell) -> R) -> Option<R> {
+        let mut stripe = self.stripe.lock();
+        let cell = stripe.find(self.hash, &self.key)?;
+        let result = use_word(cell);
         if LockState::of(cell.read().lock()) == LockState::Unlocked {
-            let removed = stripe.remove(hash, key);
+            let removed = stripe.remove(self.hash, &self.key);
             // A key's destructor may use the table.
             drop((stripe, removed));
         }
@@ -258,10 +196,73 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     }
 }
 
-/// The word of a new entry. It is marked shared, so it has no gatekeeper.
-#[inline]
-fn held_once_by(me: &Record) -> Option<Word> {
-    bias::thin_id(me).map(|id| bias::won(Word::FRESH, id))
+impl<K: Eq + Clone> Site for TableLock<'_, K> {
+    #[inline]
+    fn enter(&self, me: &'static Record) {
+        if !self.retry_enter(me) {
+            self.enter_contended(me);
+        }
+    }
+
+    #[inline]
+    fn try_enter(&self, me: &Record) -> bool {
+        self.retry_enter(me)
+    }
+
+    #[inline]
+    fn retry_enter(&self, me: &Record) -> bool {
+        self.entering(me, |cell| cell.retry_enter(me)).unwrap_or(true)
+    }
+
+    fn enter_or_queue(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
+        self.entering(me, |cell| cell.enter_or_queue(me, presence))?
+    }
+
+    #[inline]
+    fn exit(&self, me: &Record) -> Result<(), NotOwner> {
+        let exited = self.leaving(|cell| {
+            if Some(cell.read()) != bias::new_table_entry(me) {
+                return cell.exit_and_wake_later(me);
+            }
+            cell.write(Word::FRESH);
+            me.levels.exited(1);
+            Ok(Wakeup::default())
+        });
+        exited.ok_or(NotOwner)?.map(drop)
+    }
+
+    fn with_word(&self, use_word: &mut dyn FnMut(&WordCell)) {
+        if let Some(cell) = self.stripe.lock().find(self.hash, &self.key) {
+            use_word(cell);
+        }
+    }
+}
+
+impl<K: Eq + Clone + Send + Sync> Lock for TableLock<'_, K> {}
+
+impl<K: Eq + Clone + Send + Sync> Sealed for TableLock<'_, K> {
+    #[inline]
+    fn site(&self) -> &dyn Site {
+        self
+    }
+
+    fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
+    where
+        Self: 'cx,
+    {
+        let lock = self.clone();
+        ticket.tidied_by(Box::new(move || _ = lock.leaving(|cell| cell.deflate_if_idle())))
+    }
+
+    fn cancel(&self, ticket: Ticket<'_>) {
+        drop(ticket);
+    }
+}
+
+impl<K: fmt::Debug> fmt::Debug for TableLock<'_, K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TableLock").field(&self.key).finish()
+    }
 }
 
 impl<K> Default for MonitorTable<K> {

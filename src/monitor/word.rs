@@ -1,15 +1,16 @@
 //! The header's bits, as pure functions. No other file masks or shifts a header.
 //!
 //! ```text
-//!  63      33 32  29 28       27 26 25 24    21   20   19     4 3     0
-//! |   hash   |  age |  collector | 0 b |  streak | shared | owner | depth |   light; b: biased
-//! |   hash   |  age |  collector | 1 0 |          slot index              |   fat
-//! |     address, bits 63..27     | 1 1 |      address, bits 26..2         |   forwarded
+//!  63  33 32 29 28       27 26 25 24    22    21        20     19    4 3     0
+//! | hash | age | collector | 0 b | streak | shared | contended | owner | depth |  inline; b: biased
+//! | hash | age | collector | 1 0 |                 slot index                  |  fat
+//! |  address, bits 63..27  | 1 1 |             address, bits 26..2             |  forwarded
 //! ```
 
+use std::hint::select_unpredictable;
 use std::num::NonZeroU32;
 
-use crate::thread::gate::CLOSED;
+use crate::thread::gate::{Opening, Pass};
 use crate::thread::record::RecordId;
 
 /// Where each field of a [`Header`](crate::raw::Header) lies, for code that a JIT compiler emits.
@@ -58,15 +59,17 @@ use layout::*;
 
 const OWNER_SHIFT: u32 = 4;
 const OWNER: u32 = (u16::MAX as u32) << OWNER_SHIFT;
-const SHARED: u32 = 1 << 20;
-const STREAK_SHIFT: u32 = 21;
+const CONTENDED: u32 = 1 << 20;
+const SHARED: u32 = 1 << 21;
+const STREAK_SHIFT: u32 = 22;
+const STREAK: u32 = (MAX_STREAK as u32) << STREAK_SHIFT;
 const BIASED: u32 = (TAG_BIASED as u32) << TAG_SHIFT;
 const FAT: u32 = (TAG_FAT as u32) << TAG_SHIFT;
 const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
 
-/// The deepest that a light lock goes.
+/// The deepest that an inline lock goes.
 pub(super) const MAX_DEPTH: u8 = 15;
-const MAX_STREAK: u8 = 15;
+pub(super) const MAX_STREAK: u8 = 7;
 /// How many fat monitors headers can tell apart.
 pub(super) const MAX_SLOTS: u32 = 1 << TAG_SHIFT;
 
@@ -85,35 +88,64 @@ impl ThinId {
     }
 
     #[inline]
-    pub(super) fn id(self) -> Option<RecordId> {
+    fn id(self) -> Option<RecordId> {
         NonZeroU32::new(self.0.into()).map(RecordId)
     }
 
-    /// The key that this thread opens its gate with: its id, in place. Nobody's is [`CLOSED`].
     #[inline(always)]
-    pub(super) fn gate_key(self) -> u32 {
+    fn in_place(self) -> u32 {
         u32::from(self.0) << OWNER_SHIFT
+    }
+
+    /// The lock bits of the shallowest word on which this thread may make `pass`: a free word that
+    /// is biased to it, or one that it holds once. See [`Word::passed`].
+    #[inline(always)]
+    pub(super) fn key(self, pass: Pass) -> u32 {
+        self.in_place() + if pass == Pass::Enter { BIASED } else { 1 }
     }
 }
 
-/// A lock that lies wholly in the header. It stays packed: a struct of its fields made a thin enter
-/// three times as long.
+/// A lock that lies wholly in the header: unlocked, thin or biased. It stays packed, since a struct
+/// of its fields makes a thin enter three times as long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Light(u32);
+pub(super) struct InlineLock(u32);
 
-impl Light {
-    pub(super) const DEFLATED: Self = Self(SHARED);
-
-    /// A thin lock that `owner` holds once.
-    #[inline(always)]
-    pub(super) fn held_by(owner: ThinId, shared: bool) -> Self {
-        Self(owner.gate_key() | if shared { SHARED } else { 0 } | 1)
-    }
+impl InlineLock {
+    pub(super) const DEFLATED: Self = Self(SHARED | CONTENDED);
 
     /// A free lock.
     #[inline(always)]
     pub(super) fn biased_to(owner: ThinId) -> Self {
-        Self(owner.gate_key() | BIASED)
+        Self(owner.in_place() | BIASED)
+    }
+
+    /// This free lock, thin and held once by `owner`, whose streak starts afresh.
+    #[inline(always)]
+    pub(super) fn passed_to(self, owner: ThinId) -> Self {
+        Self(self.0 & (SHARED | CONTENDED) | owner.in_place() | 1)
+    }
+
+    /// As [`passed_to`](Self::passed_to), and marked shared.
+    #[inline(always)]
+    pub(super) fn met_by(self, owner: ThinId) -> Self {
+        Self(self.0 | SHARED).passed_to(owner)
+    }
+
+    /// No longer marked contended.
+    pub(super) fn calmed(self) -> Self {
+        Self(self.0 & !CONTENDED)
+    }
+
+    /// For a lock whose depth has room.
+    #[inline(always)]
+    pub(super) fn deeper(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    /// For a thin lock whose streak has room.
+    #[inline(always)]
+    pub(super) fn with_longer_streak(self) -> Self {
+        Self(self.0 + (1 << STREAK_SHIFT))
     }
 
     /// Who holds it or, at depth zero, held it last.
@@ -130,10 +162,10 @@ impl Light {
     /// How often the owner has come back to it. Zero when biased.
     #[inline(always)]
     pub(super) fn streak(self) -> u8 {
-        (self.0 >> STREAK_SHIFT) as u8 & MAX_STREAK
+        ((self.0 & STREAK) >> STREAK_SHIFT) as u8
     }
 
-    /// Threads have met here, so the owner exits by compare-and-swap. Never so when biased.
+    /// Threads have met here, so it is slow to bias. Never so when biased.
     #[inline(always)]
     pub(super) fn is_shared(self) -> bool {
         self.0 & SHARED != 0
@@ -149,26 +181,32 @@ impl Light {
         self.owner().id().filter(|_| self.depth() > 0)
     }
 
-    /// The thread that may write this word with a plain store. All others must visit its gate.
+    /// The thread that may write this word with a plain store, if there is one, and how far its
+    /// gate may stay open while another thread changes the word.
     #[inline]
-    pub(super) fn gatekeeper(self) -> Option<RecordId> {
-        self.owner().id().filter(|_| self.is_biased() || (self.depth() > 0 && !self.is_shared()))
+    pub(super) fn gatekeeper(self) -> Option<(RecordId, Opening)> {
+        let at_most = match self.depth() {
+            0 if self.is_biased() => Opening::Exits,
+            1.. if self.0 & CONTENDED == 0 => Opening::Closed,
+            _ => return None,
+        };
+        Some((self.owner().id()?, at_most))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lock {
-    Light(Light),
+pub(super) enum LockBits {
+    Inline(InlineLock),
     Fat(SlotIndex),
     /// The object has moved to this address, a multiple of four.
     Forwarded(u64),
 }
 
-impl Lock {
+impl LockBits {
     #[inline]
     const fn bits(self) -> u64 {
         match self {
-            Self::Light(light) => light.0 as u64,
+            Self::Inline(lock) => lock.0 as u64,
             Self::Fat(index) => TAG_FAT << TAG_SHIFT | index.0 as u64,
             Self::Forwarded(address) => {
                 address & !LOCK_MASK | TAG_FORWARDED << TAG_SHIFT | address >> 2 & BELOW_TAG
@@ -203,33 +241,33 @@ impl Word {
     pub(super) const FRESH: Self = Self(0);
 
     #[inline(always)]
-    pub(super) fn lock(self) -> Lock {
+    pub(super) fn lock(self) -> LockBits {
         if self.0 as u32 & FAT == 0 {
-            Lock::Light(Light((self.0 & LOCK_MASK) as u32))
+            LockBits::Inline(InlineLock((self.0 & LOCK_MASK) as u32))
         } else if self.0 >> TAG_SHIFT & TAG_MAX == TAG_FAT {
-            Lock::Fat(SlotIndex((self.0 & BELOW_TAG) as u32))
+            LockBits::Fat(SlotIndex((self.0 & BELOW_TAG) as u32))
         } else {
-            Lock::Forwarded(self.0 & !LOCK_MASK | (self.0 & BELOW_TAG) << 2)
+            LockBits::Forwarded(self.0 & !LOCK_MASK | (self.0 & BELOW_TAG) << 2)
         }
     }
 
     /// Whether this is the lock, which is not a forwarding address.
     #[inline(always)]
-    pub(super) fn has(self, lock: Lock) -> bool {
+    pub(super) fn has(self, lock: LockBits) -> bool {
         self.0 & LOCK_MASK == lock.bits()
     }
 
     /// The lock, if it is free and has no gatekeeper. One test, where [`lock`](Self::lock) takes three.
     #[inline(always)]
-    pub(super) fn unlocked(self) -> Option<Light> {
+    pub(super) fn unlocked(self) -> Option<InlineLock> {
         const TAKEN: u64 = TAG_MAX << TAG_SHIFT | MAX_DEPTH as u64;
-        (self.0 & TAKEN == 0).then_some(Light((self.0 & BELOW_TAG) as u32))
+        (self.0 & TAKEN == 0).then_some(InlineLock((self.0 & BELOW_TAG) as u32))
     }
 
     /// A forwarding address takes the whole word. Any other lock leaves the fields as they are.
     #[inline]
-    pub(super) fn with_lock(self, lock: Lock) -> Self {
-        let kept = if matches!(lock, Lock::Forwarded(_)) { 0 } else { self.0 & !LOCK_MASK };
+    pub(super) fn with_lock(self, lock: LockBits) -> Self {
+        let kept = if matches!(lock, LockBits::Forwarded(_)) { 0 } else { self.0 & !LOCK_MASK };
         Self(kept | lock.bits())
     }
 
@@ -244,64 +282,48 @@ impl Word {
             .then(|| Self(self.0 & !(field.max << field.shift) | value << field.shift))
     }
 
-    /// For a light lock that has room.
-    #[inline(always)]
-    pub(super) fn deeper(self) -> Self {
-        Self(self.0 + 1)
+    /// This word while a collector copies its object: biased to nobody, which no lock ever is.
+    pub(super) fn claimed(self) -> Self {
+        self.with_lock(LockBits::Inline(InlineLock::biased_to(ThinId(0))))
     }
 
-    /// For a light lock that is held.
+    /// For an inline lock that is held.
     #[inline(always)]
     pub(super) fn shallower(self) -> Self {
         Self(self.0 - 1)
     }
-
-    /// For a thin lock whose streak has room: counts one more return by its owner.
-    #[inline(always)]
-    pub(super) fn with_longer_streak(self) -> Self {
-        Self(self.0 + (1 << STREAK_SHIFT))
-    }
 }
 
-/// The fast paths' tests. A locked instruction waits for every test before it, so each of these is
-/// two instructions deep. That costs the depths from 9 up, which take a slower path.
+/// The fast paths' arithmetic. A locked instruction waits for every test before it, so each test is
+/// two instructions deep. For that they cover only eight depths, and deeper locks take a slower path.
 impl Word {
-    /// Whether the bits in `mask` are those of `lock`, or of `lock` up to seven levels deeper.
-    #[inline(always)]
-    fn is_near(self, lock: u32, mask: u32) -> bool {
-        (self.0 as u32).wrapping_sub(lock) & (mask | OWNER | FAT | 8) == 0
+    /// The bits that must be zero in the difference between a word and the key for `pass`.
+    pub(super) const fn key_mask(pass: Pass) -> u32 {
+        OWNER | FAT | 8 | if matches!(pass, Pass::Enter) { BIASED } else { CONTENDED }
     }
 
-    /// One level deeper, if the word is biased to the thread with this gate key. A closed gate's
-    /// key names nobody, and no word is biased to nobody.
+    /// The word after `pass`, if the thread with this [key](ThinId::key) may make that by a plain
+    /// store. It may enter a word that is biased to it, and exit one that it holds and that is not
+    /// contended. Subtracting the key tests the owner and the range of the depth at once.
     #[inline(always)]
-    pub(super) fn entered_with(self, key: u32) -> Option<Self> {
-        self.is_near(key + BIASED, BIASED).then(|| self.deeper())
+    pub(super) fn passed(self, pass: Pass, key: u32) -> Option<Self> {
+        let fits = (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0;
+        fits.then(|| if pass == Pass::Enter { Self(self.0 + 1) } else { self.shallower() })
     }
 
-    /// One level less, if the thread with this gate key holds the word and is its gatekeeper.
+    /// Whether `id` holds an inline lock here. False may only mean that it is deep.
     #[inline(always)]
-    pub(super) fn exited_with(self, key: u32) -> Option<Self> {
-        self.is_near(key + 1, SHARED).then(|| self.shallower())
+    pub(super) fn is_shallowly_held_by(self, id: ThinId) -> bool {
+        (self.0 as u32).wrapping_sub(id.key(Pass::Exit)) & (OWNER | FAT | 8) == 0
     }
 
-    /// Whether `id` holds a light lock here. False may only mean that it is deep.
+    /// For an [`unlocked`](Self::unlocked) word whose streak has room: held once by `id`. A return
+    /// by the last owner lengthens the streak of a word that is not shared, and a new owner ends it.
+    /// It has no branch, since among threads that share objects the last owner is anybody's guess.
     #[inline(always)]
-    pub(super) fn is_plainly_held_by(self, id: ThinId) -> bool {
-        self.is_near(id.gate_key() + 1, 0)
-    }
-
-    /// Held once by the thread with this gate key, if that gate is open, and the word is unlocked,
-    /// not shared, and was not last held by that thread.
-    #[inline(always)]
-    pub(super) fn claimed_with(self, key: u32) -> Option<Self> {
-        let bits = self.0 as u32;
-        if bits & (FAT | BIASED | SHARED | u32::from(MAX_DEPTH)) != 0
-            || key == CLOSED
-            || bits & OWNER == key
-        {
-            return None;
-        }
-        Some(Self((self.0 & !LOCK_MASK) + u64::from(key + 1)))
+    pub(super) fn entered_by(self, id: ThinId) -> Self {
+        let returned = self.0 + ((!self.0 & u64::from(SHARED)) << 1);
+        let passed = self.0 & !u64::from(OWNER | STREAK) | u64::from(id.in_place());
+        Self(select_unpredictable(self.0 as u32 & OWNER == id.in_place(), returned, passed) + 1)
     }
 }

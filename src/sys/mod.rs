@@ -33,7 +33,11 @@ pub(crate) use model::*;
 pub(crate) use real::*;
 pub(crate) use value::Operator;
 #[cfg(feature = "std")]
-pub(crate) use {pool::Pool, tuning::Tuning, untracked::Untracked};
+pub(crate) use {
+    pool::Pool,
+    tuning::Tuning,
+    untracked::{Untracked, UntrackedMutex},
+};
 
 /// Access to an atomic through `&mut`. A model's atomic cannot lend its value, so `get_mut` is out.
 #[cfg(feature = "std")]

@@ -13,14 +13,20 @@ pub struct Tuning {
     pub review_period: u32,
     /// Looks that a new thread lets pass before it opens its gate.
     pub first_reviews: u32,
-    /// Returns by one thread that bias a word. At most 15.
+    /// Returns by one thread that bias a word. More than 8 counts as 8.
     pub bias_streak: u8,
-    /// The same, for a word that threads have shared. At most 15.
+    /// The same, for a word that threads have shared.
     pub shared_bias_streak: u8,
     /// A shared word counts one return in two to this power.
     pub shared_odds_log2: u32,
     /// The largest thread id that goes into a header. At most 65,535.
     pub max_thin_id: u32,
+    /// Threads keep the ids up to this one for life, and busy threads three times as many. Others
+    /// have an id only while they hold a lock.
+    pub kept_ids: u32,
+    /// How long a lock that was handed to a ticket whose holder is elsewhere stays reserved, in
+    /// naps of a blocked thread.
+    pub hand_off_naps: u32,
     /// An adder's tree of cells branches two to this power ways. At most 3; with 0 all threads meet.
     pub lane_bits: u32,
     /// A thread with no cell of its own in a `LongAdder` asks for one once in this many adds.
@@ -29,8 +35,11 @@ pub struct Tuning {
     pub max_arc_borrowers: NonZero<u8>,
     /// Whether thread records and fat monitors are reused.
     pub recycle: bool,
+    /// Whether, if so, a thread keeps a fat monitor that it has freed for its next inflation.
+    pub spare_slots: bool,
     /// Whether the owner of a gate takes its visit lock in place of the `busy` handshake. That
     /// shrinks a model enough to finish, and leaves the handshake to the gate's own models.
+    #[cfg_attr(not(any(loom, shuttle)), allow(dead_code, reason = "only a model reads it"))]
     pub gate_stand_in: bool,
 }
 
@@ -41,14 +50,17 @@ impl Tuning {
         // The first gate to open registers the process for the heavy fence, which takes milliseconds.
         first_reviews: 3,
         bias_streak: 8,
-        shared_bias_streak: 15,
-        shared_odds_log2: 10,
+        shared_bias_streak: 8,
+        shared_odds_log2: 11,
         max_thin_id: u16::MAX as u32,
+        kept_ids: 1 << 14,
+        hand_off_naps: 16,
         lane_bits: 3,
         // A prime, so that a loop over several adders comes to ask each of them.
         adder_sample_period: NonZero::new(1021).unwrap(),
         max_arc_borrowers: NonZero::<u8>::MAX,
         recycle: true,
+        spare_slots: true,
         gate_stand_in: false,
     };
 }

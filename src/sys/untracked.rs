@@ -1,6 +1,7 @@
-//! A number that the model checkers do not see.
+//! A number and a lock that the model checkers do not see.
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A number that the model checkers do not see: a statistic, a hint, or a value that only one
 /// thread writes. Every access is relaxed and pairs with nothing, so it must never order other memory.
@@ -31,5 +32,20 @@ impl Untracked {
     /// Adds atomically, and returns the old value.
     pub(crate) fn add(&self, amount: i64) -> u64 {
         self.0.fetch_add(amount.cast_unsigned(), Relaxed)
+    }
+}
+
+/// A lock that the model checkers do not see, for bookkeeping whose order must not matter. They
+/// run all threads on one, so nothing that they do see may be used while it is held.
+#[derive(Default)]
+pub(crate) struct UntrackedMutex<T>(Mutex<T>);
+
+impl<T> UntrackedMutex<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

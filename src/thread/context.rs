@@ -2,13 +2,16 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::marker::PhantomData;
 use std::panic::RefUnwindSafe;
 use std::time::Duration;
 
-use super::record::Record;
+use super::record::{Pinned, Record};
+use super::registry::Listed;
 use super::{AlreadyStarted, Interrupted, State, Thread, pause};
-use crate::sys;
+use crate::sys::{self, tuning};
+
+/// A context that has pinned records this often counts as busy, and may keep a larger id.
+const BUSY_PINS: u32 = 256;
 
 /// One language thread: what owns locks, sleeps, parks and is interrupted.
 ///
@@ -33,10 +36,15 @@ use crate::sys;
 /// fn shared<T: Sync>() {}
 /// shared::<jmm::raw::Context>();
 /// ```
+#[repr(C)]
 pub struct Context {
-    record: &'static Record,
+    /// The record, once the thread keeps one for life.
+    kept: Cell<Option<&'static Record>>,
+    /// The record that it pinned last, which is still its own if it holds a lock.
+    last: Cell<Option<&'static Record>>,
+    pins: Cell<u32>,
     thread: Thread,
-    not_sync: PhantomData<Cell<()>>,
+    _listed: Listed,
 }
 
 impl Context {
@@ -55,8 +63,11 @@ impl Context {
         thread.start().map(|()| Self::running(thread.clone()))
     }
 
-    fn running(thread: Thread) -> Self {
-        Self { record: Record::acquire(thread.clone()), thread, not_sync: PhantomData }
+    pub(super) fn running(thread: Thread) -> Self {
+        let (kept, last, pins) = Default::default();
+        let cx = Self { kept, last, pins, _listed: Listed::new(&thread), thread };
+        cx.pin();
+        cx
     }
 
     /// The handle by which others reach this thread. Java's `Thread.currentThread`.
@@ -65,9 +76,44 @@ impl Context {
         &self.thread
     }
 
+    /// Runs `body` with this thread's record. After that the record stays the thread's only for as
+    /// long as it holds a lock or a ticket.
     #[inline(always)]
-    pub(crate) fn record(&self) -> &'static Record {
-        self.record
+    pub(crate) fn with_record<R>(&self, body: impl FnOnce(&'static Record) -> R) -> R {
+        match self.kept.get() {
+            Some(record) => body(record),
+            None => self.with_pinned(body),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn with_pinned<R>(&self, body: impl FnOnce(&'static Record) -> R) -> R {
+        body(self.pin().record())
+    }
+
+    /// Pins the record that the thread has, or else a free one, and keeps it if its id is small.
+    ///
+    /// Any thread may keep one of the first quarter of the ids that fit in a header, and a busy
+    /// thread one of the next half. So however many threads are idle, a quarter is left to be pinned.
+    pub(super) fn pin(&self) -> Pinned {
+        if let Some(record) = self.kept.get() {
+            return record.pin();
+        }
+        let last = self.last.get().and_then(|record| record.pin_if_serving(self.thread.id()));
+        let pinned = last.unwrap_or_else(|| Record::acquire(self.thread.clone()));
+        self.last.set(Some(pinned.record()));
+        self.pins.set(self.pins.get().saturating_add(1));
+        let quarters: u32 = if self.pins.get() < BUSY_PINS { 1 } else { 3 };
+        if pinned.record().id.0.get() <= quarters.saturating_mul(tuning().kept_ids) {
+            pinned.keep();
+            self.kept.set(self.last.get());
+        }
+        pinned
+    }
+
+    pub(super) fn last_record(&self) -> Option<&'static Record> {
+        self.last.get()
     }
 
     /// Tests and clears the interrupt flag, as one step. Java's `Thread.interrupted`.
@@ -85,9 +131,11 @@ impl Context {
 
     /// Blocks until it can take the permit, the interrupt flag is set, or the timeout has passed.
     /// It leaves the flag as it is, and never returns for another reason. Java's `LockSupport.park`.
+    ///
+    /// As in Java, a timeout of zero does nothing, and so leaves the permit.
     #[doc(alias = "parkNanos")]
     pub fn park(&self, timeout: Option<Duration>) {
-        pause::park(&self.thread).block(timeout);
+        pause::park_for(&self.thread, timeout);
     }
 
     /// Blocks while `thread` is alive, and returns false if the timeout passed first. Java's
@@ -157,8 +205,7 @@ impl Default for Context {
 impl Drop for Context {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            self.record.gate.reset();
-            self.record.retire();
+            self.kept.get().into_iter().for_each(Record::retire);
             self.thread.terminate();
         }
     }

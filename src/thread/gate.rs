@@ -1,4 +1,7 @@
-//! The gate, which lets one thread write words with plain stores and others take them away.
+//! The gate, which lets one thread write header words with plain stores and others take them away.
+//!
+//! Each thread has one gate. The thread makes each plain store inside a *pass* of it. Any other
+//! thread that must change such a word does so inside a *visit*.
 //!
 //! ```text
 //! owner, in `pass`              visitor, in `visit`
@@ -12,26 +15,50 @@
 //! The fences pair, so either the owner finds the gate closed or the visitor reads `busy` and waits
 //! for the store. The gate then stays closed until its owner opens it, under the same lock, so one
 //! heavy fence serves for all of the thread's words.
-
-use std::time::Duration;
+//!
+//! A gate can be half open. The owner's only plain store to a *free* word is an enter, so a visitor
+//! that changes a free word stops enters and leaves exits alone. Taking a bias away then does not
+//! slow down the thread's thin locks.
 
 use crossbeam_utils::CachePadded;
 
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::{
-    AtomicBool, AtomicU64, Ghost, Mutex, Snooze, SoleWriter, Stopwatch, Untracked, asymmetric,
-    global, tuning,
+    self, AtomicU32, AtomicU64, GateFence, Ghost, Mutex, Snooze, SoleWriter, Untracked, global,
 };
 
-/// The lowest bit of [`Gate::pulse`].
+/// The lowest bit of [`Gate::busy_and_levels`].
 const BUSY: u64 = 1;
 
-/// The key of a gate that its owner knows to be closed.
-pub(crate) const CLOSED: u32 = 0;
+/// The key of a pass that the owner knows to be closed. It fits no header word.
+const NO_KEY: u32 = 1;
 
-/// A gate that is closed sooner than this after opening did not pay for the fence.
-const WORTHWHILE: Duration = Duration::from_millis(2);
-const MAX_PENALTY_LOG2: u32 = 8;
+/// What a plain store does to a lock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pass {
+    Enter,
+    Exit,
+}
+
+/// Which passes a gate lets through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Opening {
+    #[default]
+    Closed,
+    Exits,
+    EntersAndExits,
+}
+
+impl Pass {
+    /// The least opening that lets this pass through.
+    #[inline(always)]
+    pub(crate) const fn needs(self) -> Opening {
+        match self {
+            Self::Enter => Opening::EntersAndExits,
+            Self::Exit => Opening::Exits,
+        }
+    }
+}
 
 global! {
     /// Whether gates may open. Held while one does.
@@ -40,155 +67,152 @@ global! {
 
 #[repr(C)]
 pub(crate) struct Gate {
-    /// Visitors write this, so it is kept off the owner's cache line. A leaf lock.
-    visits: CachePadded<Mutex<Visits>>,
+    /// The opening, for whoever changes it. Visitors write this, so it is kept off the owner's
+    /// cache line. No other lock is taken while it is held.
+    visits: CachePadded<Mutex<Opening>>,
     /// [`BUSY`], and above it the lock levels that plain stores have added, net. The biased path is
     /// bound by its stores, and this way counting takes none. Only the owner writes it.
-    pulse: AtomicU64,
-    /// What the owner opened the gate with, until it finds it closed. Only the owner uses it.
-    key: Untracked,
-    /// Written only under `visits`.
-    open: AtomicBool,
-    /// Touched at each plain store and each visit, which must all be ordered.
-    ghost: Ghost,
-}
-
-struct Visits {
-    open_since: Option<Stopwatch>,
-    /// Reviews that have passed since the gate closed.
-    reviews: u32,
-    /// `None` until a visitor has closed the gate.
-    penalty_log2: Option<u32>,
-}
-
-impl Visits {
-    const NEW: Self = Self { open_since: None, reviews: 0, penalty_log2: None };
+    busy_and_levels: AtomicU64,
+    /// For each [`Pass`], the bits by which the owner knows a word that it may store to, or
+    /// [`NO_KEY`]. Only the owner uses them, so they lag behind a closing until its next pass.
+    keys: [Untracked; 2],
+    /// The opening, for the owner to read in a pass. Written only under `visits`.
+    opening: AtomicU32,
+    fence: GateFence,
+    /// When a visitor last narrowed the gate, by [`sys::nanoseconds`].
+    closed_at: Untracked,
+    /// For each [`Pass`], touched by its stores and by the visits that must be ordered with them.
+    ghosts: [Ghost; 2],
 }
 
 impl Gate {
     pub(super) fn new() -> Self {
         Self {
-            visits: CachePadded::new(Mutex::new(Visits::NEW)),
-            pulse: AtomicU64::new(0),
-            key: Untracked::new(CLOSED.into()),
-            open: AtomicBool::new(false),
-            ghost: Ghost::new(),
+            visits: CachePadded::new(Mutex::new(Opening::Closed)),
+            busy_and_levels: AtomicU64::new(0),
+            keys: [Untracked::new(NO_KEY.into()), Untracked::new(NO_KEY.into())],
+            opening: AtomicU32::new(Opening::Closed as u32),
+            fence: GateFence::new(),
+            closed_at: Untracked::new(0),
+            ghosts: [Ghost::new(), Ghost::new()],
         }
     }
 
-    /// For the owner: the key that it opened the gate with, or [`CLOSED`]. A visitor may have closed
-    /// it since.
+    /// For the owner: the key that it opened the gate with, or [`NO_KEY`]. A visitor may have closed
+    /// the gate since.
     #[inline(always)]
-    pub(crate) fn key(&self) -> u32 {
-        self.key.get() as u32
+    pub(crate) fn key(&self, pass: Pass) -> u32 {
+        self.keys[pass as usize].get() as u32
     }
 
-    /// For the owner: runs `store`, which adds `levels`, if no visit has run since the gate opened.
-    /// Then what the owner read from its words before this call is still there.
+    /// For the owner: whether such a pass would probably succeed.
     #[inline(always)]
-    pub(crate) fn pass(&self, levels: i64, store: impl FnOnce()) -> bool {
-        let _stand_in = tuning().gate_stand_in.then(|| self.visits.lock());
-        let idle = self.pulse.last_stored();
-        // Relaxed: the light fence keeps this before the read of `open`.
-        self.pulse.store(idle + BUSY, Relaxed);
-        if !tuning().gate_stand_in {
-            asymmetric::light();
-        }
-        // Relaxed: the heavy fence brings the news of a closing.
-        let open = self.open.load(Relaxed);
-        let pulse = if open {
+    pub(crate) fn looks_open(&self, pass: Pass) -> bool {
+        // Relaxed: this only guides a choice.
+        self.key(pass) != NO_KEY && self.opening.load(Relaxed) >= pass.needs() as u32
+    }
+
+    /// For the owner: runs `store` if the gate is still open for it. Then no visitor has changed a
+    /// word of that kind since the gate opened, so what the owner read before this call is still there.
+    #[inline(always)]
+    pub(crate) fn pass(&self, pass: Pass, store: impl FnOnce()) -> bool {
+        let _serial = self.fence.serialize();
+        let idle = self.busy_and_levels.last_stored();
+        // Relaxed: the light fence keeps this before the read of the opening.
+        self.busy_and_levels.store(idle + BUSY, Relaxed);
+        self.fence.light();
+        // Relaxed: the heavy fence makes a closing visible here.
+        let open = self.opening.load(Relaxed) >= pass.needs() as u32;
+        let done = if open {
             store();
-            self.ghost.touch();
-            idle.wrapping_add_signed(levels << 1)
+            self.ghosts[pass as usize].touch();
+            idle.wrapping_add_signed(if pass == Pass::Enter { 2 } else { -2 })
         } else {
-            self.forget_key();
+            self.forget_key(pass);
             idle
         };
         // Release: pairs with the acquire in `close`.
-        self.pulse.store(pulse, Release);
+        self.busy_and_levels.store(done, Release);
         open
     }
 
     #[cold]
     #[inline(always)]
-    fn forget_key(&self) {
-        self.key.set(CLOSED.into());
+    fn forget_key(&self, pass: Pass) {
+        self.keys[pass as usize].set(NO_KEY.into());
     }
 
-    /// The sum of the `levels` of all passes. For the owner, or after it has ended.
+    /// Plain enters less plain exits. For the owner, or after its last pass.
     pub(super) fn levels(&self) -> i64 {
-        self.pulse.last_stored().cast_signed() >> 1
+        self.busy_and_levels.last_stored().cast_signed() >> 1
     }
 
-    /// For any other thread: runs `change` after the owner's last plain store and before its next.
-    pub(crate) fn visit<R>(&self, change: impl FnOnce() -> R) -> R {
-        let mut visits = self.visits.lock();
-        if let Some(opened) = visits.open_since.take() {
-            self.close();
-            let penalty = match visits.penalty_log2 {
-                Some(last) if !opened.has_run_for(WORTHWHILE) => MAX_PENALTY_LOG2.min(last + 1),
-                _ => 0,
-            };
-            (visits.reviews, visits.penalty_log2) = (0, Some(penalty));
+    /// For any other thread: narrows the gate to `at_most`, and runs `change` after the owner's last
+    /// plain store of a kind that this shuts out, and before its next.
+    pub(crate) fn visit<R>(&self, at_most: Opening, change: impl FnOnce() -> R) -> R {
+        let mut opening = self.visits.lock();
+        if *opening > at_most {
+            *opening = at_most;
+            self.close(at_most);
+            self.closed_at.set(sys::nanoseconds());
         }
-        self.ghost.touch();
+        for pass in [Pass::Enter, Pass::Exit] {
+            if pass.needs() > at_most {
+                self.ghosts[pass as usize].touch();
+            }
+        }
         change()
     }
 
     #[cold]
-    fn close(&self) {
-        // Relaxed: the heavy fence keeps this before the read of the pulse.
-        self.open.store(false, Relaxed);
-        if tuning().gate_stand_in {
-            return;
-        }
-        asymmetric::heavy();
+    fn close(&self, to: Opening) {
+        let _serial = self.fence.serialize();
+        // Relaxed: the heavy fence keeps this before the read of the busy bit.
+        self.opening.store(to as u32, Relaxed);
+        self.fence.heavy();
         let mut snooze = Snooze::new();
         // Acquire: pairs with the release in `pass`.
-        while self.pulse.load(Acquire) & BUSY != 0 {
+        while self.busy_and_levels.load(Acquire) & BUSY != 0 {
             snooze.snooze();
         }
     }
 
-    /// For the owner, once in each review period: opens the gate with `key` if it has been closed
-    /// for long enough. Registering for the heavy fence is slow, so that needs `may_stall`.
-    #[cold]
-    pub(crate) fn review(&self, key: u32, may_stall: bool) {
-        let mut visits = self.visits.lock();
-        visits.reviews = visits.reviews.saturating_add(1);
-        let wait = visits.penalty_log2.map_or(tuning().first_reviews, |log2| 1 << log2);
-        if visits.open_since.is_some() || visits.reviews <= wait {
-            return;
-        }
-        drop(visits);
-        let can_fence =
-            if may_stall { asymmetric::prepare() } else { asymmetric::prepared() == Some(true) };
-        if !can_fence {
-            return;
-        }
-        let may_open = MAY_OPEN.lock();
-        if *may_open {
-            let mut visits = self.visits.lock();
-            visits.open_since = Some(Stopwatch::start());
-            self.key.set(key.into());
-            // Relaxed: only the owner reads it.
-            self.open.store(true, Relaxed);
-        }
+    /// How far the gate is open now, and when a visitor last narrowed it.
+    pub(crate) fn opening(&self) -> (Opening, u64) {
+        let opening = self.visits.lock();
+        (*opening, self.closed_at.get())
     }
 
-    /// For the owner, when it ends: closes the gate, which takes no fence, and forgets its history.
-    pub(super) fn reset(&self) {
-        let mut visits = self.visits.lock();
-        if visits.open_since.is_some() {
-            // Relaxed: the record's next owner takes it from a pool, under a lock.
-            self.open.store(false, Relaxed);
+    /// For the owner, once the process has a heavy fence: opens the gate as far as `to`, unless
+    /// [`forbid_opening`] came first. Returns whether it did.
+    #[cold]
+    pub(crate) fn open(&self, to: Opening, key: impl Fn(Pass) -> u32) -> bool {
+        let may_open = MAY_OPEN.lock();
+        if *may_open {
+            self.set_as_owner(to, key);
         }
-        self.forget_key();
-        *visits = Visits::NEW;
+        *may_open
+    }
+
+    /// For the owner, when it ends. It is in no pass, so closing takes no fence.
+    pub(super) fn reset(&self) {
+        self.set_as_owner(Opening::Closed, |_| NO_KEY);
+    }
+
+    fn set_as_owner(&self, to: Opening, key: impl Fn(Pass) -> u32) {
+        let mut opening = self.visits.lock();
+        for pass in [Pass::Enter, Pass::Exit] {
+            self.keys[pass as usize]
+                .set(if pass.needs() <= to { key(pass) } else { NO_KEY }.into());
+        }
+        if std::mem::replace(&mut *opening, to) != to {
+            // Relaxed: only the owner reads it, or a later one that got the record under a lock.
+            self.opening.store(to as u32, Relaxed);
+        }
     }
 }
 
 /// Keeps every gate that is closed from opening again.
-pub(super) fn forbid_opening() {
+pub(crate) fn forbid_opening() {
     *MAY_OPEN.lock() = false;
 }

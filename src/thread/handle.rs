@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::record::REGISTRY;
+use super::record::THREADS;
 use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
@@ -34,7 +34,7 @@ struct Shared {
     name: Mutex<Option<String>>,
     /// `New`, `Runnable` or `Terminated`.
     life: AtomicU32,
-    /// The state while alive.
+    /// An [`Activity`], packed so that its two parts are read together.
     activity: Untracked,
     interrupted: AtomicBool,
     permit: AtomicBool,
@@ -52,7 +52,7 @@ impl Thread {
 
     pub(super) fn new(name: Option<String>, life: State) -> Self {
         Self(Arc::new(Shared {
-            id: REGISTRY.threads_made.add(1) + 1,
+            id: THREADS.made.add(1) + 1,
             name: Mutex::new(name),
             life: AtomicU32::new(life as u32),
             activity: Untracked::new(State::Runnable as u64),
@@ -115,7 +115,7 @@ impl Thread {
     #[doc(alias = "getState")]
     pub fn state(&self) -> State {
         match self.life() {
-            State::Runnable => State::from_number(self.0.activity.get()),
+            State::Runnable => self.activity().state,
             life => life,
         }
     }
@@ -154,8 +154,20 @@ impl Thread {
         self.0.permit.swap(false, AcqRel)
     }
 
+    pub(crate) fn activity(&self) -> Activity {
+        let bits = self.0.activity.get();
+        let slot = ((bits >> 32) as u32).checked_sub(1);
+        Activity { state: State::from_number(bits & u64::from(u32::MAX)), slot }
+    }
+
+    /// For a thread that awaits no monitor.
     pub(crate) fn set_activity(&self, state: State) {
         self.0.activity.set(state as u64);
+    }
+
+    /// For a thread with a ticket, under the lock of that fat monitor.
+    pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
+        self.0.activity.set(u64::from(slot + 1) << 32 | state as u64);
     }
 
     /// Shows the thread in `state` until the result is dropped.
@@ -171,6 +183,14 @@ impl Thread {
     pub(super) fn joiners(&self) -> &Waiters {
         &self.0.joiners
     }
+}
+
+/// What a thread is doing while it is alive.
+#[derive(Clone, Copy)]
+pub(crate) struct Activity {
+    pub(crate) state: State,
+    /// The slot of the fat monitor that it has a ticket for.
+    pub(crate) slot: Option<u32>,
 }
 
 /// Makes its thread runnable again when dropped.

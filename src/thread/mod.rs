@@ -26,18 +26,20 @@ pub(crate) mod current;
 mod error;
 pub(crate) mod gate;
 mod handle;
+mod levels;
 mod pause;
 pub(crate) mod record;
+pub(crate) mod registry;
 mod scope;
 pub(crate) mod signal;
 mod spawn;
-pub(crate) mod spinner;
 mod state;
 pub(crate) mod waiters;
 
 use std::time::Duration;
 
 pub use error::{AlreadyStarted, Interrupted, Panic};
+pub(crate) use handle::Activity;
 pub use handle::Thread;
 use record::Record;
 pub use scope::{Scope, ScopedJoinHandle, scope};
@@ -48,7 +50,7 @@ pub use state::State;
 #[must_use]
 #[doc(alias = "currentThread")]
 pub fn current() -> Thread {
-    current::with(Record::thread)
+    current::with_record(Record::thread)
 }
 
 /// Tests and clears the calling thread's interrupt flag, as one step.
@@ -77,13 +79,13 @@ pub fn yield_now() {
 ///
 /// The permit comes from [`Thread::unpark`], and is not that of `std::thread::park`.
 pub fn park() {
-    pause::park(&current()).block(None);
+    pause::park_for(&current(), None);
 }
 
-/// As [`park`], for at most `timeout`.
+/// As [`park`], for at most `timeout`. As in Java, a zero one does nothing, and so leaves the permit.
 #[doc(alias = "parkNanos")]
 pub fn park_timeout(timeout: Duration) {
-    pause::park(&current()).block(Some(timeout));
+    pause::park_for(&current(), Some(timeout));
 }
 
 /// Blocks while `thread` is alive. Everything that it did happens-before this returns `Ok`.

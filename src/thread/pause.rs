@@ -24,6 +24,13 @@ pub(super) fn park(me: &Thread) -> Pause<'_, impl FnMut(bool) -> Option<()>> {
     Pause { me, check }
 }
 
+/// Java's `parkNanos` returns before it looks at the permit if its timeout is zero.
+pub(super) fn park_for(me: &Thread, timeout: Option<Duration>) {
+    if timeout != Some(Duration::ZERO) {
+        park(me).block(timeout);
+    }
+}
+
 /// The result is whether `target` has ended. As in Java, an end counts before an interrupt.
 pub(super) fn join<'a>(
     me: &'a Thread,

@@ -1,27 +1,36 @@
 //! A thread as locks know it.
 //!
 //! A header names its owner by the id of a record. Records are reused and never freed, so any id
-//! found in any header can be followed. An id whose thread ended with locks held is not reused, or
-//! a later thread would own them.
+//! found in any header can be followed.
+//!
+//! A record serves its thread for as long as the thread holds a lock under it or has it *pinned*,
+//! and then goes back to the pool. Most threads *keep* theirs, which is one pin for life. But only
+//! small ids fit in a header, so when those run short a thread pins a record for one call at a
+//! time. A thread that has ended does the same, from its remaining destructors.
 
 use std::num::NonZeroU32;
 
 use super::Thread;
-use super::gate::{self, Gate};
-use super::spinner::Spinner;
-use crate::sys::{Mutex, Pool, Untracked, global};
+use super::gate::Gate;
+use super::levels::HeldLevels;
+use super::registry::Registry;
+use crate::sys::{self, Mutex, Pool, Untracked, global};
 
-/// How many threads can be alive at once.
+/// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;
 
-pub(super) struct Registry {
+pub(super) struct Threads {
     records: Pool<Record>,
-    pub(super) threads_made: Untracked,
+    pub(super) made: Untracked,
+    pub(super) live: Registry,
 }
 
 global! {
-    pub(super) static REGISTRY: Registry =
-        Registry { records: Pool::new(MAX_RECORDS, Record::new), threads_made: Untracked::new(0) };
+    pub(super) static THREADS: Threads = Threads {
+        records: Pool::new(MAX_RECORDS, Record::new),
+        made: Untracked::new(0),
+        live: Registry::new(),
+    };
 }
 
 /// The number of a [`Record`], from 1 up and below 2³⁰. The lowest free one is handed out first.
@@ -30,7 +39,13 @@ pub(crate) struct RecordId(pub(crate) NonZeroU32);
 
 impl RecordId {
     pub(crate) fn record(self) -> &'static Record {
-        REGISTRY.records.get(self.0.get() - 1)
+        THREADS.records.get(self.index())
+    }
+
+    /// The same number, from 0 up.
+    #[inline]
+    pub(crate) fn index(self) -> u32 {
+        self.0.get() - 1
     }
 }
 
@@ -39,25 +54,43 @@ impl RecordId {
 pub(crate) struct Record {
     pub(crate) gate: Gate,
     pub(crate) id: RecordId,
-    /// With the gate's count: lock levels that the thread holds, or will when its ticket is served.
-    pub(crate) levels: Untracked,
-    pub(crate) unbiased_enters: Untracked,
-    pub(crate) revocations: Untracked,
-    /// Non-zero once the OS thread's destructors have passed the one that ends this record.
-    pub(super) overdue: Untracked,
-    random: Untracked,
-    pub(crate) enter_spinner: Spinner,
-    pub(crate) wait_spinner: Spinner,
-    tenure: Mutex<Tenure>,
+    pub(crate) levels: HeldLevels,
+    /// Non-zero while the thread keeps the record.
+    kept: Untracked,
+    /// How many threads the record has served.
+    occupancies: Untracked,
+    occupant: Mutex<Occupant>,
 }
 
 #[derive(Default)]
-struct Tenure {
+struct Occupant {
     thread: Option<Thread>,
-    /// How many of `levels` went with objects that died locked.
+    /// While this is zero, the thread does not change its count of levels.
+    pins: u32,
+    /// How many of the counted levels are gone: their objects died locked, or their tickets left.
     lost: u64,
-    /// The thread has ended, and the record waits only for `lost` to reach `levels`.
-    retired: bool,
+}
+
+/// A record that stays its thread's until this is dropped.
+pub(crate) struct Pinned(&'static Record);
+
+impl Pinned {
+    pub(crate) fn record(&self) -> &'static Record {
+        self.0
+    }
+
+    /// Makes the pin last until [`Record::retire`].
+    pub(super) fn keep(&self) {
+        self.0.kept.set(1);
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if !self.0.is_kept() && !sys::abandoned() {
+            self.0.update_occupant(|occupant| occupant.pins -= 1);
+        }
+    }
 }
 
 impl Record {
@@ -65,116 +98,108 @@ impl Record {
         Self {
             gate: Gate::new(),
             id: RecordId(NonZeroU32::MIN.saturating_add(index)),
-            levels: Untracked::new(0),
-            unbiased_enters: Untracked::new(0),
-            revocations: Untracked::new(0),
-            overdue: Untracked::new(0),
-            random: Untracked::new(u64::from(index) << 34),
-            enter_spinner: Spinner::default(),
-            wait_spinner: Spinner::default(),
-            tenure: Mutex::new(Tenure::default()),
+            levels: HeldLevels::default(),
+            kept: Untracked::new(0),
+            occupancies: Untracked::new(0),
+            occupant: Mutex::new(Occupant::default()),
         }
     }
 
-    pub(super) fn acquire(thread: Thread) -> &'static Self {
-        let index = REGISTRY
+    /// The free record with the lowest id.
+    pub(super) fn acquire(thread: Thread) -> Pinned {
+        let index = THREADS
             .records
             .acquire()
-            .expect("jmm: too many threads are alive (the limit is about 2^30)");
-        let record = REGISTRY.records.get(index);
-        record.tenure.lock().thread = Some(thread);
-        record
+            .expect("jmm: too many threads hold locks (the limit is about 2^30)");
+        let record = THREADS.records.get(index);
+        *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, lost: 0 };
+        record.occupancies.add_alone(1);
+        Pinned(record)
+    }
+
+    /// For a thread that once had this record and did not keep it: pins it if it still has it.
+    pub(super) fn pin_if_serving(&'static self, thread_id: u64) -> Option<Pinned> {
+        let mut occupant = self.occupant.lock();
+        occupant.thread.as_ref().filter(|thread| thread.id() == thread_id)?;
+        occupant.pins += 1;
+        Some(Pinned(self))
+    }
+
+    /// For a thread that holds a lock under this record, and is about to exit it.
+    #[cold]
+    pub(crate) fn pin(&'static self) -> Pinned {
+        if !self.is_kept() {
+            self.occupant.lock().pins += 1;
+        }
+        Pinned(self)
+    }
+
+    /// For the record's own thread. The gate of a record that is not kept stays closed, so that no
+    /// exit goes by without a pin.
+    #[inline(always)]
+    pub(crate) fn is_kept(&self) -> bool {
+        self.kept.get() != 0
+    }
+
+    /// For the record's own thread, outside any call: stops keeping it.
+    pub(super) fn retire(&self) {
+        self.gate.reset();
+        self.kept.set(0);
+        self.update_occupant(|occupant| occupant.pins = 0);
     }
 
     /// Every record that has ever been used.
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        REGISTRY.records.iter()
+        THREADS.records.iter()
     }
 
     /// The thread that has the record, or that ended with locks held under it.
-    pub(crate) fn tenant(&self) -> Option<Thread> {
-        self.tenure.lock().thread.clone()
+    pub(crate) fn occupant(&self) -> Option<Thread> {
+        self.occupant.lock().thread.clone()
     }
 
     /// For the record's own thread: its handle.
     pub(crate) fn thread(&self) -> Thread {
-        self.tenant().expect("a record in use has a thread")
+        self.occupant().expect("a record in use has a thread")
+    }
+
+    /// For the record's own thread: a number that differs for each thread that the record serves.
+    pub(crate) fn occupancy(&self) -> u64 {
+        self.occupancies.get()
     }
 
     /// For the record's own thread: whether it holds no lock that still exists.
     pub(crate) fn is_idle(&self) -> bool {
-        self.tenure.lock().lost == self.all_levels()
-    }
-
-    fn all_levels(&self) -> u64 {
-        self.levels.get().wrapping_add_signed(self.gate.levels())
-    }
-
-    /// For the record's own thread, which must not use it again.
-    pub(super) fn retire(&self) {
-        self.update_tenure(|tenure| tenure.retired = true);
+        self.occupant.lock().lost == self.levels.total(self.gate.levels())
     }
 
     /// For any thread: an object that this one held `levels` deep has died.
     pub(crate) fn lose(&self, levels: u64) {
-        self.update_tenure(|tenure| tenure.lost += levels);
+        self.update_occupant(|occupant| occupant.lost += levels);
     }
 
-    fn update_tenure(&self, update: impl FnOnce(&mut Tenure)) {
-        let mut tenure = self.tenure.lock();
-        update(&mut tenure);
-        if tenure.retired && tenure.lost == self.all_levels() {
-            let ended = std::mem::take(&mut *tenure);
-            self.levels.add_alone(-ended.lost.cast_signed());
-            self.unbiased_enters.set(0);
-            self.overdue.set(0);
-            drop((tenure, ended));
-            REGISTRY.records.release(self.id.0.get() - 1);
+    /// For the holder of a ticket that ends without the lock. A ticket has no pin, so this must be
+    /// its last use of the record.
+    pub(crate) fn give_back(&self, levels: u64) {
+        if self.is_kept() { self.levels.exited(levels) } else { self.lose(levels) }
+    }
+
+    /// Runs `update`, and returns the record to the pool if nothing is left that needs it.
+    fn update_occupant(&self, update: impl FnOnce(&mut Occupant)) {
+        let mut occupant = self.occupant.lock();
+        update(&mut occupant);
+        if occupant.pins == 0 && occupant.lost == self.levels.total(self.gate.levels()) {
+            let left = std::mem::take(&mut *occupant);
+            self.levels.reset(self.gate.levels());
+            drop((occupant, left));
+            THREADS.records.release(self.id.index());
         }
-    }
-
-    /// For the record's own thread: the next of its pseudo-random numbers (SplitMix64).
-    pub(crate) fn random(&self) -> u64 {
-        let state = self.random.get().wrapping_add(0x9E37_79B9_7F4A_7C15);
-        self.random.set(state);
-        let mixed = (state ^ (state >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-        mixed ^ (mixed >> 31)
-    }
-
-    /// Whether the gate may open. An overdue record must see each exit, to know when it is idle.
-    pub(crate) fn may_bias(&self) -> bool {
-        self.overdue.get() == 0
     }
 }
 
 crate::sys::const_fn! {
     /// Under a model checker, builds this execution's records now.
     pub(crate) fn prepare_records() {
-        REGISTRY.prepare();
+        THREADS.prepare();
     }
-}
-
-/// Turns biased locking off for the rest of the process. HotSpot's `-XX:-UseBiasedLocking`.
-///
-/// Once this returns, nothing in this crate issues a heavy fence again, whatever other threads are
-/// doing, so call it before a sandbox forbids `membarrier`. Light barriers and the edges of safe
-/// regions become full barriers. Setting `JMM_NO_BIAS=1` in the environment does the same from the
-/// start. A header that is biased already reads as such until another thread locks it.
-///
-/// ```
-/// jmm::disable_bias();
-/// let monitor = jmm::Monitor::new(());
-/// for _ in 0..100_000 {
-///     drop(monitor.lock());
-/// }
-/// assert_eq!(monitor.state(), jmm::LockState::Unlocked);
-/// ```
-#[doc(alias = "UseBiasedLocking")]
-pub fn disable_bias() {
-    gate::forbid_opening();
-    for record in Record::all() {
-        record.gate.visit(|| ());
-    }
-    crate::barrier::retire_heavy();
 }

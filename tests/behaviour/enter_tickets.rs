@@ -131,42 +131,47 @@ fn awaited_ticket_gives_up_when_its_timer_completes() {
 }
 
 #[test]
-fn ready_ticket_holds_nothing_and_keeps_its_place_if_it_loses() {
+fn ready_ticket_holds_nothing_and_can_block_again_if_it_loses() {
     on_raw_locks(|lock, owner| {
-        let (mut a, mut b) = (lock.actor(), lock.actor());
-        let mut first = a.queue().try_enter().unwrap_err();
-        let second = Sleeper::new(b.queue());
+        let mut a = lock.actor();
+        let mut ticket = a.queue().try_enter().unwrap_err();
         owner.exit().unwrap();
-        first.block_until_ready();
-        assert!(owner.try_enter());
-        let mut first = first.try_enter().unwrap_err();
-        owner.exit().unwrap();
-        assert!(!second.is_woken());
-        first.block_until_ready();
-        first.try_enter().unwrap();
-        drop(second);
+        ticket.block_until_ready();
+        if owner.try_enter() {
+            ticket = ticket.try_enter().unwrap_err();
+            owner.exit().unwrap();
+            ticket.block_until_ready();
+        }
+        ticket.try_enter().unwrap();
         a.exit().unwrap();
     });
 }
 
 #[test]
-fn ticket_is_not_ready_while_the_lock_is_held_or_another_is_first() {
+fn ticket_is_not_ready_while_the_lock_is_held() {
     on_raw_locks(|lock, owner| {
-        let mut a = lock.actor();
-        let first = a.queue();
-        let second = lock.spawn(|other| enter_when_ready(other.queue())).once(State::Blocked);
-        owner.exit().unwrap();
-        second.thread.unpark();
+        let queued = lock.spawn(|other| enter_when_ready(other.queue())).once(State::Blocked);
+        queued.thread.unpark();
+        queued.thread.interrupt();
         owner.sleep(BRIEF).unwrap();
-        assert_eq!(second.thread.state(), State::Blocked);
+        assert_eq!(queued.thread.state(), State::Blocked);
+        owner.exit().unwrap();
+        assert!(queued.join());
+    });
+}
 
-        owner.enter();
-        drop(first);
-        second.thread.interrupt();
-        owner.sleep(BRIEF).unwrap();
-        assert_eq!(second.thread.state(), State::Blocked);
+#[test]
+fn nobody_sleeps_behind_a_ticket_whose_holder_is_elsewhere() {
+    on_raw_locks(|lock, owner| {
+        let [mut a, mut b, mut c] = [(); 3].map(|()| lock.actor());
+        let (unused, mut ready, unpolled) = (a.queue(), b.queue(), Sleeper::new(c.queue()));
+        let thread = lock.spawn(Actor::enter).once(State::Blocked);
         owner.exit().unwrap();
-        assert!(second.join());
+        ready.block_until_ready();
+        thread.join();
+        assert!(unpolled.is_woken());
+        drop((unused, ready, unpolled));
+        owner.enter();
     });
 }
 

@@ -1,17 +1,18 @@
 //! Running one test on every kind of lock, in every state.
 
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
-use jmm::raw::{Context, EnterTicket, Header, NotOwner, WaitError, WaitTicket};
+use jmm::raw::{self, Context, EnterTicket, Header, MonitorTable, NotOwner, WaitError, WaitTicket};
 use jmm::thread::{self, State, Thread};
 use jmm::{Interrupted, LockState, Monitor, MonitorGuard, WaitOutcome};
 
-use crate::raw_lock::RawLock;
 use crate::support::{held_states, relock_until_biased, until_state};
 
 /// Long enough to notice a timeout that fires early.
 pub const BRIEF: Duration = Duration::from_millis(3);
+
+type RawLock = dyn raw::Lock + Sync;
 
 /// The body of a test. The actor holds the lock once.
 pub type Case = fn(Lock, &mut Actor);
@@ -33,10 +34,10 @@ pub fn on_monitors(case: Case) {
 /// several of their actors.
 pub fn on_raw_locks(case: Case) {
     for state in held_states() {
-        run("Header", Lock::Raw(leak(RawLock::Header(Header::new()))), state, case);
+        run("Header", Lock::Raw(leak(Header::new())), state, case);
         if state != LockState::Biased {
-            let table = Arc::default();
-            run("Table", Lock::Raw(leak(RawLock::Keyed(Arc::clone(&table), 7))), state, case);
+            let table = leak(MonitorTable::new());
+            run("Table", Lock::Raw(leak(table.at(7))), state, case);
             assert!(table.is_empty(), "an idle key kept its entry");
         }
     }

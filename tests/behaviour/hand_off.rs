@@ -1,8 +1,9 @@
 //! Running threads may take a lock ahead of queued ones, but not for ever.
 
+use jmm::raw::EnterTicket;
 use jmm::thread::State;
 
-use crate::by_hand::Sleeper;
+use crate::by_hand::{Sleeper, at_once};
 use crate::every_lock::{Actor, on_every_lock, on_raw_locks};
 use crate::support::until;
 
@@ -68,5 +69,54 @@ fn blocked_thread_gets_a_lock_that_its_owner_keeps_taking_back() {
             starved.thread.state() != State::Blocked
         });
         starved.join();
+    });
+}
+
+/// Leaves the lock reserved for `queued`, whose holder is not blocked on it.
+fn reserve_for<'a>(barger: &mut Actor, mut queued: EnterTicket<'a>) -> EnterTicket<'a> {
+    loop {
+        queued = queued.try_enter().unwrap_err();
+        barger.exit().unwrap();
+        if !barger.try_enter() {
+            return queued;
+        }
+    }
+}
+
+#[test]
+fn hand_off_to_a_holder_that_stays_away_lapses_for_a_thread_a_task_and_a_try() {
+    on_raw_locks(|lock, owner| {
+        let rivals: [fn(&mut Actor); 3] =
+            [Actor::enter, |task| at_once(task.queue()), |poller| while !poller.try_enter() {}];
+        for enter in rivals {
+            let mut stopped = lock.actor();
+            let ticket = reserve_for(owner, stopped.queue());
+            enter(owner);
+            drop(ticket);
+        }
+    });
+}
+
+#[test]
+fn hand_off_to_a_task_that_is_never_polled_lapses_for_a_thread() {
+    on_raw_locks(|lock, owner| {
+        let mut task = lock.actor();
+        let mut starved = Sleeper::new(task.queue());
+        barge_until_refused(owner, &mut starved);
+        owner.enter();
+    });
+}
+
+#[test]
+fn holder_that_is_always_late_gets_longer_each_time() {
+    on_raw_locks(|lock, owner| {
+        let mut late = lock.actor();
+        let mut ticket = late.queue();
+        let mut refusals = Vec::new();
+        for _ in 0..3 {
+            ticket = reserve_for(owner, ticket);
+            refusals.push((0..).take_while(|_| !owner.try_enter()).count());
+        }
+        assert!(refusals.windows(2).all(|pair| pair[1] >= 2 * pair[0]), "{refusals:?}");
     });
 }

@@ -15,7 +15,6 @@ mod happens_before;
 mod header_fields;
 mod lock_mut;
 mod lock_states;
-mod raw_lock;
 mod runtime;
 mod scope;
 mod support;

@@ -10,7 +10,6 @@ mod hand_off;
 mod header_fields;
 mod lock_mut;
 mod lock_states;
-mod raw_lock;
 #[cfg(target_os = "linux")]
 #[path = "../sandbox/refusal.rs"]
 mod refusal;

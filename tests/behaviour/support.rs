@@ -87,6 +87,8 @@ pub fn held_states() -> impl Iterator<Item = LockState> {
 /// Needs [`has_bias`].
 #[track_caller]
 pub fn relock_until_biased(mut lock_once: impl FnMut() -> LockState) -> u32 {
+    // Calls that must not block leave this to another thread, which would make the count vary.
+    jmm::barrier::prepare_heavy();
     (1..=3_000_000).find(|_| lock_once() == LockState::Biased).expect("the lock never biased")
 }
 

@@ -50,3 +50,15 @@ fn huge_timeout_neither_panics_nor_fires() {
         }
     });
 }
+
+#[test]
+fn park_with_a_zero_timeout_leaves_the_permit() {
+    on_every_lock(|lock, _| {
+        let parker = lock.spawn(|actor| {
+            actor.thread().unpark();
+            actor.park(Some(Duration::ZERO));
+            actor.park(None);
+        });
+        parker.join();
+    });
+}

@@ -1,5 +1,6 @@
 //! A header has room for 65,535 thread ids, which are reused.
 
+use std::sync::Barrier;
 use std::time::Duration;
 
 use jmm::raw::{Context, Header, MonitorTable, NotOwner};
@@ -17,16 +18,84 @@ fn next_id() -> u64 {
 #[track_caller]
 fn assert_frees_its_ids(life: impl FnOnce()) {
     let next_ids =
-        || [(); 3].map(|()| Context::new()).map(|cx| held_in(LockState::Thin, &cx).to_bits());
+        || [(); 3].map(|()| held_in(LockState::Thin, &Context::new())).map(|it| it.to_bits());
     let before = next_ids();
     life();
     assert_eq!(next_ids(), before);
+}
+
+/// Uses up an id for each thread, until the result is dropped.
+fn hold_one_each(threads: &[Context]) -> Vec<Header> {
+    let headers = Vec::from_iter(threads.iter().map(|_| Header::new()));
+    headers.iter().zip(threads).for_each(|(header, cx)| header.enter(cx));
+    headers
+}
+
+#[test]
+fn idle_threads_use_no_ids_up() {
+    let _alone = alone();
+    let idle = Vec::from_iter((0..200_000).map(|_| Context::new()));
+    for cx in idle.iter().step_by(2) {
+        held_in(LockState::Thin, cx).exit(cx).unwrap();
+    }
+    let busy = Context::new();
+    held_states().for_each(|state| held_in(state, &busy).exit(&busy).unwrap());
+}
+
+#[test]
+fn thread_that_started_in_a_burst_gets_a_small_id_after_it() {
+    let _alone = alone();
+    let burst = Vec::from_iter((0..66_000).map(|_| Context::new()));
+    let locks = hold_one_each(&burst);
+    let state_when_held = || {
+        let monitor = Monitor::new(());
+        (monitor.lock(), monitor.state()).1
+    };
+    let (started, over) = (Barrier::new(2), Barrier::new(2));
+    let survivor = Context::new();
+    std::thread::scope(|scope| {
+        let os_thread = scope.spawn(|| {
+            let during = state_when_held();
+            started.wait();
+            over.wait();
+            (during, state_when_held())
+        });
+        started.wait();
+        drop((locks, burst));
+        over.wait();
+        assert_eq!(os_thread.join().unwrap(), (LockState::Fat, LockState::Thin));
+    });
+    held_states().for_each(|state| held_in(state, &survivor).exit(&survivor).unwrap());
+}
+
+#[test]
+fn thread_that_keeps_no_id_gives_it_back_however_its_last_lock_ends() {
+    let _alone = alone();
+    let owner = Context::new();
+    let _keepers = Vec::from_iter((0..17_000).map(|_| Context::new()));
+    let mut cx = Context::new();
+    assert_frees_its_ids(|| held_in(LockState::Fat, &cx).exit(&cx).unwrap());
+    assert_frees_its_ids(|| drop(held_in(LockState::Thin, &cx)));
+    assert_frees_its_ids(|| drop(held_in(LockState::Thin, &owner).begin_enter(&mut cx)));
+    assert_frees_its_ids(|| drop(held_in(LockState::Thin, &cx).begin_wait(&mut cx)));
+}
+
+#[test]
+fn id_of_an_os_thread_that_forgot_a_guard_is_reused_once_the_monitor_dies() {
+    let _alone = alone();
+    assert_frees_its_ids(|| {
+        let monitor = Monitor::new(());
+        std::thread::scope(|scope| {
+            scope.spawn(|| std::mem::forget(monitor.lock())).join().unwrap()
+        });
+    });
 }
 
 #[test]
 fn threads_beyond_the_ids_lock_fat_and_later_threads_lock_thin_again() {
     let _alone = alone();
     let mut burst: Vec<Context> = (0..66_000).map(|_| Context::new()).collect();
+    let locks = hold_one_each(&burst);
     let [first, .., one, other] = &mut burst[..] else { unreachable!() };
 
     let header = Header::new();
@@ -53,7 +122,7 @@ fn threads_beyond_the_ids_lock_fat_and_later_threads_lock_thin_again() {
     assert!(burst[65_000..].iter().all(|cx| held.exit(cx).is_err() && !held.try_enter(cx)));
 
     // The large ids come back last, so they would be first out of a plain stack.
-    drop((held, burst));
+    drop((held, locks, burst));
     let later = Context::new();
     held_states().for_each(|state| held_in(state, &later).exit(&later).unwrap());
 }

@@ -1,7 +1,7 @@
 //! Many pinned threads doing everything at once: briefly in the stress test, and at length in the soak.
 
-#[path = "../behaviour/raw_lock.rs"]
-mod raw_lock;
+#[path = "../../loom-tests/src/lock.rs"]
+mod lock;
 mod round;
 mod soak;
 #[path = "../behaviour/support.rs"]

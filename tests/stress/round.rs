@@ -6,11 +6,11 @@ use std::sync::{Arc, Barrier};
 use std::thread::JoinHandle;
 
 use jmm::raw::{Context, Header, MonitorTable};
-use jmm::runtime::ThreadDump;
+use jmm::runtime::{ThreadDump, World};
 use jmm::thread::Thread;
 use jmm::{LockState, Monitor};
 
-use crate::raw_lock::RawLock;
+use crate::lock::Lock;
 use crate::support::{Plain, eventually, pin};
 use crate::worker::{Tally, Worker};
 
@@ -22,7 +22,7 @@ pub const OWN: usize = 8;
 pub const OBJECTS: usize = HOT + THREADS * OWN;
 
 pub struct Object {
-    pub lock: RawLock,
+    pub lock: Lock,
     pub count: Plain,
 }
 
@@ -31,6 +31,7 @@ pub struct Shared {
     pub objects: Vec<Object>,
     pub typed: Monitor<Cell<u64>>,
     pub threads: Vec<Thread>,
+    pub world: World,
     /// The object that some thread is relocking just now, for others to take away.
     pub relocking: AtomicUsize,
 }
@@ -41,6 +42,7 @@ pub fn run(seed: u64, table: &Arc<MonitorTable<usize>>) -> Tally {
     let shared = Arc::new(Shared {
         objects: (0..OBJECTS).map(|index| object(index, table)).collect(),
         typed: Monitor::default(),
+        world: World::new(),
         threads: contexts.iter().map(|cx| cx.thread().clone()).collect(),
         relocking: AtomicUsize::new(HOT),
     });
@@ -53,9 +55,9 @@ pub fn run(seed: u64, table: &Arc<MonitorTable<usize>>) -> Tally {
 
 fn object(index: usize, table: &Arc<MonitorTable<usize>>) -> Object {
     let lock = if index < HOT && index % 2 == 1 {
-        RawLock::Keyed(table.clone(), index)
+        Lock::Keyed(table.clone(), index)
     } else {
-        RawLock::Header(Header::new())
+        Lock::Header(Header::new())
     };
     Object { lock, count: Plain::default() }
 }
@@ -91,8 +93,8 @@ fn audit(shared: &Shared, tally: &Tally) {
     for (index, object) in shared.objects.iter().enumerate() {
         // SAFETY: every other thread has been joined.
         assert_eq!(unsafe { object.count.add(0) }, tally.updates[index], "object {index}");
-        assert!(matches!(object.lock.state(), LockState::Unlocked | LockState::Biased));
-        if let RawLock::Header(header) = &object.lock {
+        assert!(matches!(object.lock.calls().state(), LockState::Unlocked | LockState::Biased));
+        if let Lock::Header(header) = &object.lock {
             assert_eq!(
                 u64::from(header.collector_bits()),
                 tally.marks[index] % 4,

@@ -68,6 +68,8 @@ fn summarise(rounds: u64, tally: &Tally, first: Memory, last: Memory) {
         ("locked updates", tally.updates.iter().sum::<u64>() + tally.typed_updates),
         ("timed waits", tally.waits),
         ("interrupts", tally.interrupts),
+        ("stops", tally.stops),
+        ("dumps", tally.dumps),
         ("threads", tally.threads),
         ("revocations", stats.revocations),
         ("heavy fences", stats.heavy_fences),

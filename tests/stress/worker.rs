@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use jmm::raw::{Context, EnterTicket, WaitError};
-use jmm::thread::{self, JoinHandle};
+use jmm::runtime::ThreadDump;
+use jmm::thread::{self, JoinHandle, State};
 use jmm::{Interrupted, Monitor};
 
-use crate::raw_lock::RawLock;
 use crate::round::{HOT, OBJECTS, OWN, Shared, THREADS};
 use crate::support::pin;
 
@@ -21,7 +21,7 @@ const STEPS: usize = 400;
 type Step = fn(&mut Worker);
 
 /// Each kind of step, and how often it is taken.
-const MIX: [(Step, usize); 10] = [
+const MIX: [(Step, usize); 13] = [
     (Worker::relock_own, 10),
     (Worker::take_anothers, 10),
     (Worker::lock_two, 20),
@@ -30,6 +30,9 @@ const MIX: [(Step, usize); 10] = [
     (Worker::lock_typed, 10),
     (Worker::mark, 10),
     (Worker::interrupt, 6),
+    (Worker::lock_as_mutator, 6),
+    (Worker::lock_in_a_stop, 1),
+    (Worker::dump, 1),
     (Worker::rally, 1),
     (Worker::stop_a_blocked_thread, 1),
 ];
@@ -41,6 +44,8 @@ pub struct Tally {
     pub typed_updates: u64,
     pub waits: u64,
     pub interrupts: u64,
+    pub stops: u64,
+    pub dumps: u64,
     pub threads: u64,
 }
 
@@ -53,6 +58,8 @@ impl Default for Tally {
             typed_updates: 0,
             waits: 0,
             interrupts: 0,
+            stops: 0,
+            dumps: 0,
             threads: 0,
         }
     }
@@ -67,6 +74,8 @@ impl Tally {
         self.typed_updates += other.typed_updates;
         self.waits += other.waits;
         self.interrupts += other.interrupts;
+        self.stops += other.stops;
+        self.dumps += other.dumps;
         self.threads += other.threads;
     }
 }
@@ -101,11 +110,11 @@ impl Worker {
     }
 
     fn enter(&self, object: usize) {
-        self.shared.objects[object].lock.enter(&self.cx);
+        self.shared.objects[object].lock.calls().enter(&self.cx);
     }
 
     fn exit(&self, object: usize) {
-        self.shared.objects[object].lock.exit(&self.cx).unwrap();
+        self.shared.objects[object].lock.calls().exit(&self.cx).unwrap();
     }
 
     /// Counts one on an object that it holds. At odds of one in `odds`, it yields halfway.
@@ -132,11 +141,42 @@ impl Worker {
         }
     }
 
+    /// May be stopped while it is queued for a lock, or has been handed it, and never with it.
+    fn lock_as_mutator(&mut self) {
+        let (shared, object) = (self.shared.clone(), self.hot());
+        let mut mutator = shared.world.attach().leave();
+        for _ in 0..8 {
+            mutator.enter(&mut self.cx, &*shared.objects[object].lock.calls());
+            self.update(object, 16);
+            self.exit(object);
+            mutator.poll();
+        }
+    }
+
+    fn lock_in_a_stop(&mut self) {
+        let _stopped = self.shared.world.stop();
+        for object in 0..HOT {
+            self.enter(object);
+            self.update(object, 16);
+            self.exit(object);
+        }
+        self.tally.stops += 1;
+    }
+
+    /// Locks nest in one order, so a dump that showed a deadlock would have mixed two moments.
+    fn dump(&mut self) {
+        let dump = ThreadDump::capture();
+        assert!(dump.deadlocks().is_empty(), "{dump}");
+        assert!(dump.threads().iter().all(|it| it.state != State::Blocked || it.monitor.is_some()));
+        assert_eq!(dump.get(self.cx.thread()).map(|me| me.state), Some(State::Runnable));
+        self.tally.dumps += 1;
+    }
+
     fn take_anothers(&mut self) {
         let object = self.busy_or_any();
         if self.random.bool() {
             self.enter(object);
-        } else if !self.shared.objects[object].lock.try_enter(&self.cx) {
+        } else if !self.shared.objects[object].lock.calls().try_enter(&self.cx) {
             return;
         }
         self.update(object, 8);
@@ -167,17 +207,17 @@ impl Worker {
         let (object, moment) = (self.hot(), self.moment());
         let lock = &self.shared.objects[object].lock;
         let entered =
-            lock.begin_enter(&mut self.cx).is_none_or(|ticket| match self.random.u8(..4) {
+            lock.calls().begin_enter(&mut self.cx).is_none_or(|ticket| match self.random.u8(..4) {
                 0 => ticket.block_timeout(moment),
                 1 => ticket.block_interruptibly(None) == Ok(true),
                 2 => enter_in_two_steps(ticket),
                 _ => {
                     std::thread::yield_now();
-                    lock.cancel_enter(ticket);
+                    lock.calls().cancel_enter(ticket);
                     false
                 }
             });
-        assert_eq!(lock.is_held_by(&self.cx), entered);
+        assert_eq!(lock.calls().is_held_by(&self.cx), entered);
         if entered {
             self.update(object, 8);
             self.exit(object);
@@ -188,13 +228,23 @@ impl Worker {
         let (object, moment) = (self.hot(), Some(self.moment()));
         (0..2).for_each(|_| self.enter(object));
         let lock = &self.shared.objects[object].lock;
-        if self.random.bool() { lock.notify(&self.cx) } else { lock.notify_all(&self.cx) }.unwrap();
+        if self.random.bool() {
+            lock.calls().notify(&self.cx)
+        } else {
+            lock.calls().notify_all(&self.cx)
+        }
+        .unwrap();
         let result = match self.random.u8(..3) {
-            0 => lock.wait(&self.cx, moment).map(drop),
-            1 => lock.begin_wait(&mut self.cx).and_then(|it| Ok(it.block(moment).map(drop)?)),
-            _ => lock.begin_wait(&mut self.cx).map(|it| lock.cancel_wait(it)).map(|()| {
-                (0..2).for_each(|_| lock.enter(&self.cx));
-            }),
+            0 => lock.calls().wait(&self.cx, moment).map(drop),
+            1 => lock
+                .calls()
+                .begin_wait(&mut self.cx)
+                .and_then(|it| Ok(it.block(moment).map(drop)?)),
+            _ => lock.calls().begin_wait(&mut self.cx).map(|it| lock.calls().cancel_wait(it)).map(
+                |()| {
+                    (0..2).for_each(|_| lock.calls().enter(&self.cx));
+                },
+            ),
         };
         assert_ne!(result, Err(WaitError::NotOwner));
         self.tally.waits += 1;
@@ -217,7 +267,7 @@ impl Worker {
     /// Changes a header without its lock. A plain store by the lock's owner must not undo that.
     fn mark(&mut self) {
         let object = self.busy_or_any();
-        if let RawLock::Header(header) = &self.shared.objects[object].lock {
+        if let Some(header) = self.shared.objects[object].lock.header() {
             let hash = header.identity_hash(&self.cx);
             header.update_collector_bits(&self.cx, |bits| (bits + 1) % 4).unwrap();
             self.tally.marks[object] += 1;

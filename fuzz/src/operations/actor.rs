@@ -9,7 +9,7 @@ use std::task::{self, Poll, Wake, Waker};
 use jmm::raw::{Context, EnterTicket, WaitError, WaitTicket};
 use jmm::thread::Thread;
 use jmm::{Interrupted, WaitOutcome};
-use loom_tests::crowd::Lock;
+use loom_tests::Lock;
 
 pub(super) type Waited = Result<WaitOutcome, Interrupted>;
 
@@ -64,7 +64,7 @@ impl Actor {
     pub(super) unsafe fn begin_enter(&mut self, lock: &Lock) -> bool {
         // SAFETY: the caller's promise.
         let (lock, cx) = unsafe { self.lend(lock) };
-        self.ticket = lock.begin_enter(cx).map(Ticket::Enter);
+        self.ticket = lock.calls().begin_enter(cx).map(Ticket::Enter);
         self.ticket.is_none()
     }
 
@@ -73,7 +73,7 @@ impl Actor {
     pub(super) unsafe fn begin_wait(&mut self, lock: &Lock) -> Result<(), WaitError> {
         // SAFETY: the caller's promise.
         let (lock, cx) = unsafe { self.lend(lock) };
-        self.ticket = Some(Ticket::Wait(lock.begin_wait(cx)?));
+        self.ticket = Some(Ticket::Wait(lock.calls().begin_wait(cx)?));
         Ok(())
     }
 

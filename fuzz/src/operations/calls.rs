@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use arbitrary::Arbitrary;
 use jmm::raw::{Header, NotOwner, WaitError};
-use loom_tests::crowd::Lock;
+use loom_tests::Lock;
 
 use super::actor::Actor;
 use super::reference::Reference;
@@ -76,7 +76,7 @@ impl World {
         let owns = if monitor.is_held_by(id) { Ok(()) } else { Err(NotOwner) };
         match call {
             Call::TryEnter => {
-                _ = judge_enter(monitor, id, self.hands_off, lock.try_enter(actor.cx()))
+                _ = judge_enter(monitor, id, self.hands_off, lock.calls().try_enter(actor.cx()))
             }
             Call::BeginEnter => {
                 // SAFETY: the world drops its actors before its table.
@@ -85,12 +85,12 @@ impl World {
                 }
             }
             Call::Exit => {
-                assert_eq!(lock.exit(actor.cx()), owns);
+                assert_eq!(lock.calls().exit(actor.cx()), owns);
                 _ = owns.map(|()| monitor.exit());
             }
             Call::Notify { all } => {
-                let notify = if all { Lock::notify_all } else { Lock::notify };
-                assert_eq!(notify(lock, actor.cx()), owns);
+                let (lock, cx) = (lock.calls(), actor.cx());
+                assert_eq!(if all { lock.notify_all(cx) } else { lock.notify(cx) }, owns);
                 _ = owns.map(|()| monitor.notify(all));
             }
             Call::BeginWait => {
@@ -104,7 +104,7 @@ impl World {
                 assert_eq!(unsafe { actor.begin_wait(lock) }, expected);
                 _ = expected.map(|()| monitor.wait());
             }
-            Call::IsHeld => assert_eq!(lock.is_held_by(actor.cx()), owns.is_ok()),
+            Call::IsHeld => assert_eq!(lock.calls().is_held_by(actor.cx()), owns.is_ok()),
             _ => unreachable!("{call:?} is not one call on a lock"),
         }
         actor.awaits = actor.ticket().map(|_| object.monitor);

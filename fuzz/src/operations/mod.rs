@@ -15,7 +15,8 @@ use arbitrary::{Arbitrary, Unstructured};
 use jmm::LockState;
 use jmm::raw::{Header, MonitorTable};
 use jmm::thread::State;
-use loom_tests::crowd::{Lock, Machine};
+use loom_tests::Lock;
+use loom_tests::crowd::Machine;
 
 use crate::scheduler;
 use actor::Actor;
@@ -117,7 +118,7 @@ impl World {
     fn check_locks(&mut self) -> Vec<LockState> {
         let mut entries = 0;
         let check = |object: &mut Object| {
-            let (monitor, state) = (&self.monitors[object.monitor], object.lock.state());
+            let (monitor, state) = (&self.monitors[object.monitor], object.lock.calls().state());
             let is_possible = match state {
                 _ if monitor.has_tickets() => state == LockState::Fat,
                 LockState::Unlocked => monitor.owner.is_none(),

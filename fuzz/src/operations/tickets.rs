@@ -92,8 +92,12 @@ impl World {
         let object = self.objects.iter_mut().find(|object| object.monitor == monitor);
         self.actors[who].with_ticket(|ticket| {
             match (ticket, object) {
-                (Ticket::Enter(ticket), Some(object)) if cancel => object.lock.cancel_enter(ticket),
-                (Ticket::Wait(ticket), Some(object)) if cancel => object.lock.cancel_wait(ticket),
+                (Ticket::Enter(ticket), Some(object)) if cancel => {
+                    object.lock.calls().cancel_enter(ticket)
+                }
+                (Ticket::Wait(ticket), Some(object)) if cancel => {
+                    object.lock.calls().cancel_wait(ticket)
+                }
                 (_, Some(object)) => object.may_linger = object.lock.header().is_some(),
                 (_, None) => {}
             }

@@ -3,7 +3,6 @@
 //! Any bytes make a [`Plan`] that must finish, so shuttle reports a lost wake-up as a deadlock.
 //! The threads check mutual exclusion as they go, and [`Plan::run`] checks what they leave.
 
-mod lock;
 mod machine;
 mod object;
 mod plan;
@@ -11,7 +10,6 @@ mod scene;
 mod step;
 mod worker;
 
-pub use lock::Lock;
 pub use machine::Machine;
 pub use plan::Plan;
 pub use scene::Path;

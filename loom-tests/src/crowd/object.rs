@@ -1,7 +1,7 @@
 //! A lock, and what the threads note down about it. shuttle sees none of the notes.
 
-use super::Lock;
 use crate::Data;
+use crate::Lock;
 
 pub(super) struct Object {
     pub(super) lock: Lock,

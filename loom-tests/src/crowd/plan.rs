@@ -7,11 +7,12 @@ use arbitrary::Unstructured;
 use jmm::LockState;
 use jmm::raw::{Context, Header, MonitorTable};
 
+use super::Machine;
 use super::object::Object;
 use super::scene::{Path, Scene};
 use super::step::Step;
 use super::worker::Worker;
-use super::{Lock, Machine};
+use crate::Lock;
 use crate::{Data, beside};
 
 const HEADERS: usize = 3;
@@ -88,9 +89,9 @@ fn inspect(scene: &Scene) {
     let cx = Context::new();
     for object in &scene.objects {
         assert_eq!(object.tokens.get(), 0, "an update was lost");
-        assert!(object.lock.try_enter(&cx), "a lock stayed held");
+        assert!(object.lock.calls().try_enter(&cx), "a lock stayed held");
         // Only a reused id is low enough to go in a header.
-        assert_ne!(object.lock.state(), LockState::Fat, "no id was given back");
+        assert_ne!(object.lock.calls().state(), LockState::Fat, "no id was given back");
         scene.note(Path::IdReuse, scene.machine.few_ids && scene.contexts_made.get() >= 3);
         if let Some(header) = object.lock.header() {
             assert_eq!(header.collector_bits(), object.marked.get().into(), "a mark was lost");

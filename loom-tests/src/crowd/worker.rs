@@ -56,7 +56,7 @@ impl<'a> Worker<'a> {
             Inside::Nest => {}
             Inside::TimedWait => me.wait_two_deep(object),
             Inside::CancelWait => me.cancel_wait(object),
-            Inside::NotifyAll => object.lock.notify_all(&me.cx).expect(HOLDS),
+            Inside::NotifyAll => object.lock.calls().notify_all(&me.cx).expect(HOLDS),
         });
     }
 
@@ -67,7 +67,7 @@ impl<'a> Worker<'a> {
             self.observe(object);
             body(self, object);
             object.occupy();
-            object.lock.exit(&self.cx).expect(HOLDS);
+            object.lock.calls().exit(&self.cx).expect(HOLDS);
         }
         object.unclaim();
     }
@@ -75,42 +75,44 @@ impl<'a> Worker<'a> {
     fn enter(&mut self, object: &Object, entry: Entry) -> bool {
         match entry {
             Entry::Enter => {
-                object.lock.enter(&self.cx);
+                object.lock.calls().enter(&self.cx);
                 true
             }
             Entry::TryEnter => {
-                let (entered, unrivalled) = object.unrivalled(|| object.lock.try_enter(&self.cx));
+                let (entered, unrivalled) =
+                    object.unrivalled(|| object.lock.calls().try_enter(&self.cx));
                 let was_reserved = !entered && unrivalled;
                 assert!(!was_reserved || self.scene.machine.hands_off, "a free lock was refused");
                 self.scene.note(Path::HandOff, was_reserved);
                 entered
             }
             _ => {
-                let ticket = object.lock.begin_enter(&mut self.cx);
+                let ticket = object.lock.calls().begin_enter(&mut self.cx);
                 ticket.is_none_or(|ticket| redeem(self.scene, object, ticket, entry))
             }
         }
     }
 
     fn observe(&self, object: &Object) {
-        self.scene.note(Path::Held(object.lock.state()), true);
+        self.scene.note(Path::Held(object.lock.calls().state()), true);
         // An id ends in the number of monitors that its slot has served before.
-        let is_reused = object.lock.monitor_id().is_some_and(|id| !id.to_string().ends_with(".0"));
+        let is_reused =
+            object.lock.calls().monitor_id().is_some_and(|id| !id.to_string().ends_with(".0"));
         self.scene.note(Path::MonitorReuse, is_reused);
     }
 
     fn recurse(&self, object: &Object) {
         for _ in 0..DEEPER_THAN_A_HEADER {
-            assert!(object.lock.try_enter(&self.cx), "the owner was refused");
+            assert!(object.lock.calls().try_enter(&self.cx), "the owner was refused");
         }
         for _ in 0..DEEPER_THAN_A_HEADER {
-            object.lock.exit(&self.cx).expect(HOLDS);
+            object.lock.calls().exit(&self.cx).expect(HOLDS);
         }
     }
 
     /// Returns whether the thread was notified.
     fn wait(&mut self, object: &Object, timeout: Option<Duration>) -> bool {
-        let ticket = object.lock.begin_wait(&mut self.cx);
+        let ticket = object.lock.calls().begin_wait(&mut self.cx);
         let path = match ticket.and_then(|ticket| Ok(ticket.block(timeout)?)) {
             Ok(outcome) if outcome.timed_out() => Path::TimedOut,
             Ok(_) => Path::Notified,
@@ -123,24 +125,24 @@ impl<'a> Worker<'a> {
     }
 
     fn wait_two_deep(&mut self, object: &Object) {
-        object.lock.enter(&self.cx);
+        object.lock.calls().enter(&self.cx);
         // A taker may need the notification that this thread got.
         if self.wait(object, Some(Duration::MAX)) {
-            object.lock.notify(&self.cx).expect(HOLDS);
+            object.lock.calls().notify(&self.cx).expect(HOLDS);
         }
-        object.lock.exit(&self.cx).expect(HOLDS);
+        object.lock.calls().exit(&self.cx).expect(HOLDS);
     }
 
     fn cancel_wait(&mut self, object: &Object) {
-        let ticket = object.lock.begin_wait(&mut self.cx);
-        if ticket.map(|ticket| object.lock.cancel_wait(ticket)).is_ok() {
-            object.lock.enter(&self.cx);
+        let ticket = object.lock.calls().begin_wait(&mut self.cx);
+        if ticket.map(|ticket| object.lock.calls().cancel_wait(ticket)).is_ok() {
+            object.lock.calls().enter(&self.cx);
         }
     }
 
     fn give(&mut self, object: &Object) {
         object.tokens.set(object.tokens.get() + 1);
-        object.lock.notify(&self.cx).expect(HOLDS);
+        object.lock.calls().notify(&self.cx).expect(HOLDS);
     }
 
     fn take(&mut self, object: &Object) {
@@ -179,7 +181,7 @@ fn redeem(scene: &Scene, object: &Object, mut ticket: EnterTicket<'_>, entry: En
         Entry::BlockTimeout => return ticket.block_timeout(Duration::MAX),
         Entry::BlockInterruptibly => return ticket.block_interruptibly(None).is_ok(),
         Entry::Cancel => {
-            object.lock.cancel_enter(ticket);
+            object.lock.calls().cancel_enter(ticket);
             scene.note(Path::Cancelled, true);
             return false;
         }

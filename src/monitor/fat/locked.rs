@@ -1,39 +1,55 @@
-//! Everything that is done to a fat monitor under its lock.
+//! A fat monitor with its own lock held: its life, its owner's calls, and the rules that hold
+//! whenever that lock is released.
 //!
-//! Whenever the lock is released, these hold:
+//! 1. **Nobody sleeps behind a free lock.** If a thread sleeps in the entry queue, then another
+//!    blocked thread there is awake, or the monitor is owned and `slow_exit` is set, so that the
+//!    exit wakes one. The one that is awake is called the *successor*. Tasks have a successor of
+//!    their own by the same rule, except while the monitor is reserved for a blocked thread. So a
+//!    thread never depends on a task, and nobody depends on a ticket whose holder is away.
+//! 2. **`slow_exit` is set exactly when the exit has more to do** than to free the monitor: it is
+//!    nested, or must wake somebody, hand the monitor off, or deflate it as no ticket is left.
+//! 3. **The monitor is `Reserved` only for an heir** (see `hand_off.rs`), who is awake.
 //!
-//! 1. If the entry queue is not empty, its head has been woken (it is the *successor*), or the
-//!    monitor is owned and `slow_exit` is set. So nobody is stranded behind a free lock.
-//! 2. `slow_exit` is also set while the owner is nested, the head wants a hand-off, or no ticket is
-//!    left, in which case the exit deflates.
-//! 3. The monitor is `Reserved` only for a successor that asked for a hand-off.
+//! No caller has to think of these: releasing the lock restores the first two, and in a debug build
+//! asserts all three.
 
-use super::queues::{Key, List, Node, Queues};
+use super::hand_off::HandOff;
+use super::queues::{Key, List, Place, Presence, Queues};
 use super::state::{Holder, State};
-use super::{MONITORS, Slot};
+use super::{SLOTS, Slot};
 use crate::monitor::cell::WordCell;
+use crate::monitor::per_thread::PerThread;
+use crate::monitor::stats::{self, Event};
 use crate::monitor::word::SlotIndex;
 use crate::sys::{self, MutexGuard};
-use crate::thread::record::RecordId;
+use crate::thread::record::{Record, RecordId};
 use crate::thread::{self, Thread};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Life {
+    /// No header names the slot, and no ticket is for it.
+    #[default]
+    Vacant,
+    Bound,
+    /// The header has died, so the last ticket frees the slot.
+    Orphaned,
+}
 
 #[derive(Default)]
 pub(super) struct Inner {
     pub(super) queues: Queues,
     /// The owner's levels beyond the first.
-    nested: u64,
+    pub(super) nested: u64,
     /// Copies of the state's fields that change only under the lock.
     pub(super) generation: u32,
     slow_exit: bool,
-    /// The head of the entry queue has been woken, and has not gone back to sleep.
-    head_awake: bool,
-    /// The head wants the next exit to keep the monitor for it.
-    hand_off: bool,
+    pub(super) life: Life,
+    /// How many threads the next exit wakes, because `notify_all` has queued them.
+    notified_together: u32,
+    pub(super) hand_off: Option<HandOff>,
     /// When the wait set last stopped being empty, and when the last notify was, on the queues' clock.
-    waited_since: u64,
+    pub(super) waited_since: u64,
     last_notify: u64,
-    /// The header has died, so the last ticket frees the slot.
-    orphaned: bool,
 }
 
 /// How many waiters a notification is for.
@@ -43,24 +59,21 @@ pub(in crate::monitor) enum Notify {
     All,
 }
 
-/// What a ticket learns when it is served.
-pub(in crate::monitor) struct Served {
-    pub(in crate::monitor) notified: bool,
-    /// False if the object has died, which leaves nothing to hold.
-    pub(in crate::monitor) held: bool,
-}
-
-/// Wakes a thread when dropped. That may run a waker, so drop it outside all locks.
+/// Wakes threads when dropped. That may run a waker, so drop it outside all locks.
 #[derive(Default)]
-pub(in crate::monitor) struct Wakeup(Option<Thread>);
+pub(in crate::monitor) struct Wakeup {
+    first: Option<Thread>,
+    others: Vec<Thread>,
+}
 
 impl Drop for Wakeup {
     #[inline]
     fn drop(&mut self) {
-        if let Some(thread) = &self.0
+        if let Some(first) = &self.first
             && !sys::abandoned()
         {
-            thread.signal().raise();
+            first.signal().raise();
+            self.others.iter().for_each(|thread| thread.signal().raise());
         }
     }
 }
@@ -73,7 +86,7 @@ impl Drop for Vacated {
         if let Some(index) = self.0
             && !sys::abandoned()
         {
-            MONITORS.slots.release(index.0);
+            SLOTS.release(index.0);
         }
     }
 }
@@ -86,215 +99,178 @@ pub(in crate::monitor) struct Locked {
     pub(in crate::monitor) slot: &'static Slot,
 }
 
+impl Drop for Locked {
+    fn drop(&mut self) {
+        if !sys::abandoned() {
+            self.restore_rules();
+        }
+    }
+}
+
+/// The slot's life. Where a call takes `me`, that is the calling thread, if it is known.
 impl Locked {
     pub(super) fn new(slot: &'static Slot) -> Self {
-        Self { inner: slot.inner.lock(), vacated: Vacated(None), wakeup: Wakeup(None), slot }
+        Self { inner: slot.inner.lock(), vacated: Vacated(None), wakeup: Wakeup::default(), slot }
     }
 
-    /// Releases the lock, and leaves it to the caller to say when the successor is woken.
-    pub(in crate::monitor) fn unlock(self) -> Wakeup {
-        self.wakeup
+    /// Releases the lock, and leaves it to the caller to say when successors are woken.
+    pub(in crate::monitor) fn unlock(mut self) -> Wakeup {
+        self.restore_rules();
+        std::mem::take(&mut self.wakeup)
     }
 
     pub(super) fn holder(&self) -> Holder {
         self.slot.state.load().holder()
     }
 
-    // The slot's life.
-
     /// The header has just come to name this slot.
-    pub(super) fn bind(&mut self, owner: RecordId, depth: u64) {
-        MONITORS.inflations.add(1);
-        self.inner.nested = depth - 1;
+    pub(super) fn bind(&mut self, owner: RecordId, depth: u64, me: &Record) {
+        stats::count(Event::Inflation, Some(me));
+        (self.inner.life, self.inner.nested) = (Life::Bound, depth - 1);
         self.publish(Holder::Owner(owner));
     }
 
-    /// Gives back a slot that no header names and no ticket pins.
-    pub(super) fn vacate(&mut self) {
+    /// Gives back a slot that no header names and no ticket is for.
+    pub(super) fn vacate(&mut self, me: Option<&Record>) {
         // A slot that has used up its generations is never handed out again.
-        self.vacated.0 = (self.inner.generation < u32::MAX).then_some(self.slot.index);
+        if self.inner.generation < u32::MAX
+            && !me.is_some_and(|me| PerThread::of(me).offer_spare_slot(self.slot.index))
+        {
+            self.vacated.0 = Some(self.slot.index);
+        }
     }
 
-    fn unbind(&mut self) {
-        MONITORS.deflations.add(1);
+    fn unbind(&mut self, me: Option<&Record>) {
+        stats::count(Event::Deflation, me);
         self.inner.generation += 1;
-        self.inner.orphaned = false;
+        (self.inner.life, self.inner.notified_together) = (Life::Vacant, 0);
         self.inner.queues.shrink();
         self.publish(Holder::Reserved);
-        self.vacate();
+        self.vacate(me);
     }
 
-    pub(in crate::monitor) fn deflate_if_idle(&mut self, header: &WordCell) {
+    /// For a caller that has seen `header` name this slot.
+    pub(in crate::monitor) fn deflate_if_idle(&mut self, header: &WordCell, me: Option<&Record>) {
+        if !self.inner.queues.is_empty() {
+            return;
+        }
+        // An owner, or a thread that enters first, now deflates at its exit.
+        self.pin_owner();
         let seen = self.slot.state.load();
-        let idle = self.inner.queues.is_empty() && seen.is_free();
-        // A thread that takes it first deflates at its exit.
-        if idle && self.slot.state.take(seen, Holder::Free, Holder::Reserved) {
+        if seen.is_free() && self.slot.state.enter(seen, Holder::Free, Holder::Reserved) {
             header.deflate(self.slot.index);
-            self.unbind();
+            self.unbind(me);
         }
     }
 
     /// The header has died. Its owner can never exit, so this does it.
     pub(super) fn orphan(&mut self) {
-        self.inner.orphaned = true;
+        self.inner.life = Life::Orphaned;
         if let Holder::Owner(owner) = self.pin_owner() {
             owner.record().lose(self.inner.nested + 1);
-            self.release();
+            self.exit_all_levels();
         }
-        self.settle();
     }
+}
 
-    // The owner.
-
-    pub(super) fn nest(&mut self) {
-        self.inner.nested += 1;
-        self.settle();
-    }
-
-    pub(in crate::monitor) fn exit(mut self, header: &WordCell) -> Wakeup {
+/// The owner's calls.
+impl Locked {
+    pub(in crate::monitor) fn exit(mut self, header: &WordCell, me: &Record) -> Wakeup {
         if self.inner.nested > 0 {
             self.inner.nested -= 1;
-            self.settle();
         } else if self.inner.queues.is_empty() {
             header.deflate(self.slot.index);
-            self.unbind();
+            self.unbind(Some(me));
         } else {
-            self.release();
+            self.exit_all_levels();
         }
         self.unlock()
     }
 
-    /// Joins the wait set and releases the monitor. Returns the depth to restore.
-    pub(in crate::monitor) fn wait(&mut self, thread: Thread, id: RecordId) -> (Key, u64) {
+    /// Joins the wait set and exits. Returns the depth to restore.
+    pub(in crate::monitor) fn wait(&mut self, thread: Thread, presence: Presence) -> (Key, u64) {
         if self.inner.queues.first(List::Wait).is_none() {
             self.inner.waited_since = self.inner.queues.now();
         }
-        let waiter = (self.inner.queues.push(List::Wait, thread, id), self.inner.nested + 1);
-        self.release();
-        waiter
+        let key = self.inner.queues.push(thread, presence, Place::Waiting);
+        let depth = self.inner.nested + 1;
+        self.exit_all_levels();
+        (key, depth)
     }
 
     pub(in crate::monitor) fn notify(&mut self, whom: Notify) {
         self.inner.last_notify = self.inner.queues.now();
-        while self.notify_oldest() && whom == Notify::All {}
-        self.settle();
+        while let Some(presence) = self.notify_oldest()
+            && whom == Notify::All
+        {
+            // Woken one by one, each would wait for a whole wake-up after the last one's exit.
+            self.inner.notified_together += u32::from(presence == Presence::Thread);
+        }
     }
 
     /// Notifies the oldest waiter, if it was already waiting at the last notify.
-    fn notify_oldest(&mut self) -> bool {
+    pub(super) fn notify_oldest(&mut self) -> Option<Presence> {
         let Inner { queues, last_notify, .. } = &mut *self.inner;
-        let oldest = queues.first(List::Wait).filter(|&key| queues.get(key).joined < *last_notify);
-        let Some(key) = oldest else { return false };
+        let key = queues.first(List::Wait).filter(|&key| queues.get(key).joined < *last_notify)?;
         queues.get_mut(key).notified = true;
-        self.end_wait(key);
-        true
+        self.move_to_entry_queue(key, Place::Asleep);
+        Some(self.inner.queues.get(key).presence())
     }
 
-    fn release(&mut self) {
+    /// From here on no notification can pick the ticket.
+    pub(super) fn move_to_entry_queue(&mut self, key: Key, place: Place) {
+        let node = self.inner.queues.get(key);
+        let presence = node.presence();
+        node.thread.set_activity_at(thread::State::Blocked, self.slot.index.0);
+        self.inner.queues.set(key, presence, place);
+    }
+
+    /// Frees the monitor, or reserves it for its heir, while tickets are left.
+    pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
-        if self.needs_successor() {
-            self.wake_head();
+        let holder = self.reserve_for_heir().map_or(Holder::Free, |heir| {
+            self.wake(heir);
+            Holder::Reserved
+        });
+        for _ in 0..std::mem::take(&mut self.inner.notified_together) {
+            self.wake_first(List::SleepingThreads);
         }
-        self.publish(if self.inner.hand_off { Holder::Reserved } else { Holder::Free });
+        self.wake_successors();
+        self.publish(holder);
     }
+}
 
-    // Tickets.
-
-    pub(in crate::monitor) fn queue(&mut self, thread: Thread, id: RecordId) -> Key {
-        let key = self.inner.queues.push(List::Entry, thread, id);
-        self.settle();
-        key
-    }
-
-    pub(in crate::monitor) fn tickets(&self) -> usize {
-        self.inner.queues.len()
-    }
-
-    pub(in crate::monitor) fn is_waiting(&self, key: Key) -> bool {
-        self.inner.queues.get(key).list == List::Wait
-    }
-
-    /// Moves a waiter to the entry queue. From here on no notification can pick it. Settle next.
-    pub(in crate::monitor) fn end_wait(&mut self, key: Key) {
-        self.inner.queues.move_to_entry(key);
-        self.inner.queues.get(key).thread.set_activity(thread::State::Blocked);
-    }
-
-    pub(in crate::monitor) fn is_successor(&self, key: Key) -> bool {
-        self.inner.head_awake && self.is_head(key)
-    }
-
-    fn is_head(&self, key: Key) -> bool {
-        self.inner.queues.first(List::Entry) == Some(key)
-    }
-
-    /// Gives the monitor to a ticket in the entry queue, `depth` deep, if it may have it.
-    pub(in crate::monitor) fn try_serve(&mut self, key: Key, depth: u64) -> Option<Served> {
-        let seen = self.slot.state.load();
-        let available = seen.is_free() || (seen.holder() == Holder::Reserved && self.is_head(key));
-        if !available
-            || !self.slot.state.take(
-                seen,
-                seen.holder(),
-                Holder::Owner(self.inner.queues.get(key).id),
-            )
-        {
-            return None;
+/// The rules.
+impl Locked {
+    fn restore_rules(&mut self) {
+        if self.inner.life == Life::Orphaned && self.inner.queues.is_empty() {
+            self.unbind(None);
         }
-        let served = Served { notified: self.remove(key).notified, held: !self.inner.orphaned };
-        if served.held {
-            self.inner.nested = depth - 1;
-        } else {
-            self.release();
+        if self.inner.life == Life::Vacant {
+            return;
         }
-        self.settle();
-        Some(served)
-    }
-
-    /// The successor has lost, and goes back to sleep. Settle next.
-    pub(in crate::monitor) fn rest(&mut self, wants_hand_off: bool) {
-        (self.inner.head_awake, self.inner.hand_off) = (false, wants_hand_off);
-    }
-
-    /// Takes a ticket out unserved, and passes on whatever it was given.
-    pub(in crate::monitor) fn leave(&mut self, key: Key) {
-        let reserved = self.is_head(key) && self.holder() == Holder::Reserved;
-        // Had it left earlier, its notification and each later one would have gone one waiter
-        // further down the line, for as long as the line was never empty.
-        let left = self.remove(key);
-        if left.notified && left.joined >= self.inner.waited_since {
-            self.notify_oldest();
-        }
-        if reserved {
-            self.publish(Holder::Free);
-        }
-        self.settle();
-    }
-
-    fn remove(&mut self, key: Key) -> Node {
-        if self.is_head(key) {
-            self.rest(false);
-        }
-        self.inner.queues.remove(key)
-    }
-
-    // The rules.
-
-    /// Restores the rules at the top of this file, after any change to the queues.
-    pub(in crate::monitor) fn settle(&mut self) {
-        if self.inner.orphaned && self.inner.queues.is_empty() {
-            return self.unbind();
-        }
-        if self.needs_successor() && !matches!(self.pin_owner(), Holder::Owner(_)) {
-            self.wake_head();
+        if self.lacks_a_successor() && !matches!(self.pin_owner(), Holder::Owner(_)) {
+            self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
             self.inner.slow_exit ^= true;
             self.slot.state.set_slow_exit(self.inner.slow_exit);
         }
+        if cfg!(debug_assertions) {
+            self.assert_rules();
+        }
     }
 
-    /// Sets `slow_exit`, so that an owner stays one until the lock is released. Settle next.
+    fn assert_rules(&self) {
+        let state = self.slot.state.last_stored();
+        let is_owned = matches!(state.holder(), Holder::Owner(_));
+        assert!(!self.lacks_a_successor() || (is_owned && state.slow_exit()), "rule 1");
+        assert_eq!(state.slow_exit(), self.needs_slow_exit(), "rule 2");
+        let heir = self.reserved_for().map(|heir| self.inner.queues.get(heir).place());
+        assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(Place::Awake), "rule 3");
+    }
+
+    /// Sets `slow_exit`, so that an owner stays one until the lock is released.
     pub(in crate::monitor) fn pin_owner(&mut self) -> Holder {
         if std::mem::replace(&mut self.inner.slow_exit, true) {
             self.holder()
@@ -303,26 +279,52 @@ impl Locked {
         }
     }
 
-    fn needs_successor(&self) -> bool {
-        !self.inner.head_awake && self.inner.queues.first(List::Entry).is_some()
+    fn needs_successor(&self, list: List) -> bool {
+        let queues = &self.inner.queues;
+        let heir = || self.reserved_for().map(|heir| queues.get(heir).presence());
+        queues.are_all_asleep(list) && heir() != Some(Presence::Thread)
+    }
+
+    fn lacks_a_successor(&self) -> bool {
+        List::SLEEPING.into_iter().any(|list| self.needs_successor(list))
     }
 
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
-            || self.inner.hand_off
+            || self.inner.hand_off.is_some()
+            || self.inner.notified_together > 0
             || self.inner.queues.is_empty()
-            || self.needs_successor()
+            || self.lacks_a_successor()
     }
 
-    fn wake_head(&mut self) {
-        debug_assert!(self.wakeup.0.is_none(), "one successor at a time");
-        let queues = &self.inner.queues;
-        self.wakeup.0 = queues.first(List::Entry).map(|key| queues.get(key).thread.clone());
-        self.inner.head_awake = true;
+    fn wake_successors(&mut self) {
+        for list in List::SLEEPING {
+            if self.needs_successor(list) {
+                self.wake_first(list);
+            }
+        }
+    }
+
+    fn wake_first(&mut self, list: List) {
+        if let Some(first) = self.inner.queues.first(list) {
+            self.wake(first);
+        }
+    }
+
+    fn wake(&mut self, key: Key) {
+        let node = self.inner.queues.get(key);
+        if node.place() == Place::Asleep {
+            let (thread, presence) = (node.thread.clone(), node.presence());
+            self.inner.queues.set(key, presence, Place::Awake);
+            match &mut self.wakeup {
+                Wakeup { first: first @ None, .. } => *first = Some(thread),
+                Wakeup { others, .. } => others.push(thread),
+            }
+        }
     }
 
     /// Only while the state is not `Free`, or nobody has the header: then nothing races with this.
-    fn publish(&mut self, holder: Holder) {
+    pub(super) fn publish(&mut self, holder: Holder) {
         self.inner.slow_exit = self.needs_slow_exit();
         let Inner { generation, slow_exit, .. } = *self.inner;
         self.slot.state.publish(State::new(generation, holder, slow_exit));

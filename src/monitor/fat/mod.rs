@@ -2,45 +2,40 @@
 //!
 //! A monitor lives in a slot of a pool. A thread that has read a slot's index from a header may
 //! find the slot serving another object by the time it gets there. So it reads the header again
-//! after locking the slot or, without the lock, between loading the state and swapping it.
+//! after locking the slot or, without the lock, between its load of the state and its CAS.
 
+mod hand_off;
 mod locked;
 mod queues;
 mod snapshot;
 mod state;
+mod tickets;
 
-pub(super) use locked::{Locked, Notify, Served, Wakeup};
-pub(super) use queues::Key;
+use hand_off::Reservation;
+pub(super) use locked::{Locked, Notify, Wakeup};
+pub(super) use queues::{Key, Presence};
 pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
 use state::{Holder, State, StateCell};
+pub(super) use tickets::{Access, Served};
 
 use super::NotOwner;
 use super::cell::WordCell;
-use super::word::{Lock, MAX_SLOTS, SlotIndex, Word};
+use super::per_thread::PerThread;
+use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
 use crate::sys::Ordering::AcqRel;
-use crate::sys::{Mutex, Pool, Untracked, global};
+use crate::sys::{Mutex, Pool, global};
 use crate::thread::record::{Record, RecordId};
 
-pub(super) struct Monitors {
-    slots: Pool<Slot>,
-    pub(super) deflations: Untracked,
-    pub(super) inflations: Untracked,
-}
-
 global! {
-    pub(super) static MONITORS: Monitors = Monitors {
-        slots: Pool::new(MAX_SLOTS, Slot::new),
-        deflations: Untracked::new(0),
-        inflations: Untracked::new(0),
-    };
+    pub(super) static SLOTS: Pool<Slot> = Pool::new(MAX_SLOTS, Slot::new);
 }
 
 /// Aligned so that no two monitors share a cache line.
 #[repr(C, align(64))]
 pub(super) struct Slot {
     state: StateCell,
-    index: SlotIndex,
+    pub(super) index: SlotIndex,
     inner: Mutex<locked::Inner>,
 }
 
@@ -55,7 +50,7 @@ impl Slot {
 
     #[inline]
     fn at(index: SlotIndex) -> &'static Self {
-        MONITORS.slots.get(index.0)
+        SLOTS.get(index.0)
     }
 
     /// For a ticket, which keeps the slot serving its object.
@@ -83,7 +78,7 @@ pub(super) fn lock_as_owner(
     lock(header, index).filter(|monitor| monitor.holder() == Holder::Owner(me)).ok_or(NotOwner)
 }
 
-/// Replaces the light lock in `seen` by a fat one that `owner` holds `depth` deep.
+/// Replaces the inline lock in `seen` by a fat one that `owner` holds `depth` deep.
 /// `None` if the word has changed.
 #[cold]
 pub(super) fn inflate(
@@ -93,64 +88,69 @@ pub(super) fn inflate(
     depth: u8,
     me: &Record,
 ) -> Option<Locked> {
-    let index =
-        SlotIndex(MONITORS.slots.acquire().expect("jmm: over 2^25 monitors are fat at once"));
+    let index = PerThread::of(me).take_spare_slot().unwrap_or_else(|| {
+        SlotIndex(SLOTS.acquire().expect("jmm: over 2^25 monitors are fat at once"))
+    });
     let mut monitor = Slot::at(index).lock();
     // Release: pairs with `WordCell::load`. Acquire: this may be an enter, by a thread whose id
     // does not fit in the word, and then pairs with the last exit.
-    if header.replace(seen, seen.with_lock(Lock::Fat(index)), AcqRel, me) {
+    if header.replace(seen, seen.with_lock(LockBits::Fat(index)), AcqRel, me) {
         // Until this, the state is `Reserved`, which sends the owner to the lock that we hold.
-        monitor.bind(owner, depth.into());
+        monitor.bind(owner, depth.into(), me);
         Some(monitor)
     } else {
-        monitor.vacate();
+        monitor.vacate(Some(me));
         None
     }
 }
 
-/// Takes the monitor if it is free, ahead of any queue. It may fail for no reason.
+/// Enters the monitor if it is free, ahead of any queue. It may fail for no reason.
 #[inline(always)]
-pub(super) fn barge(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    let slot = MONITORS.slots.peek(index.0);
-    slot.is_some_and(|Slot { state, .. }| take_if_free(header, index, state, state.load(), me))
+pub(super) fn enter_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
+    let slot = SLOTS.peek(index.0);
+    slot.is_some_and(|Slot { state, .. }| enter_if_free(header, index, state, state.load(), me))
 }
 
 #[inline(always)]
-fn take_if_free(
+fn enter_if_free(
     header: &WordCell,
     index: SlotIndex,
     state: &StateCell,
     seen: State,
     me: RecordId,
 ) -> bool {
-    seen.is_free() && header.names(index) && state.take(seen, Holder::Free, Holder::Owner(me))
+    seen.is_free() && header.names(index) && state.enter(seen, Holder::Free, Holder::Owner(me))
 }
 
-/// Releases the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
+/// Exits the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
 #[inline(always)]
-pub(super) fn let_go(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    MONITORS.slots.peek(index.0).is_some_and(|Slot { state, .. }| {
+pub(super) fn exit_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
+    SLOTS.peek(index.0).is_some_and(|Slot { state, .. }| {
         let seen = state.load();
-        seen.may_let_go(me) && header.names(index) && state.let_go(seen, me)
+        seen.may_exit_by_cas(me) && header.names(index) && state.exit(seen, me)
     })
 }
 
-/// Takes the monitor if it is free or `me` owns it, ahead of any queue. `None` to start again.
+/// Enters the monitor if it is free or `me` owns it, ahead of any queue. `None` to start again.
 pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Option<bool> {
     let state = &Slot::at(index).state;
     let seen = state.load();
     match seen.holder() {
-        Holder::Free => take_if_free(header, index, state, seen, me).then_some(true),
+        Holder::Free => enter_if_free(header, index, state, seen, me).then_some(true),
         Holder::Owner(owner) if owner != me => header.names(index).then_some(false),
         Holder::Owner(_) | Holder::Reserved => {
             let mut monitor = lock(header, index)?;
             match monitor.holder() {
                 Holder::Free => None,
                 holder if holder == Holder::Owner(me) => {
-                    monitor.nest();
+                    monitor.inner.nested += 1;
                     Some(true)
                 }
-                _ => Some(false),
+                Holder::Owner(_) => Some(false),
+                Holder::Reserved => {
+                    let reservation = monitor.challenge_reservation(Presence::Away);
+                    (reservation != Reservation::None).then_some(false)
+                }
             }
         }
     }

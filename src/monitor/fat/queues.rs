@@ -1,8 +1,11 @@
-//! A fat monitor's entry queue and wait set: two lists over one slab, so that a ticket can leave
-//! either in constant time and holds nothing but a key.
+//! A fat monitor's tickets: its wait set, and those that are asleep in its entry queue.
+//!
+//! The lists run through one slab, so that a ticket can leave in constant time and holds nothing
+//! but a key.
+
+use slab::Slab;
 
 use crate::thread::Thread;
-use crate::thread::record::RecordId;
 
 /// A slab that has grown past this many nodes is given back when its monitor deflates.
 const KEPT_NODES: usize = 4;
@@ -11,44 +14,104 @@ const KEPT_NODES: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) struct Key(u32);
 
+/// Where the holder of a ticket is, which decides what a wake-up is worth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::monitor) enum Presence {
+    /// Inside a blocking call on the ticket. Once woken, it is sure to look at the lock.
+    Thread,
+    /// A task that has polled the ticket. Once woken, it looks whenever its executor gets to it.
+    Task,
+    /// In its own code, where it may stay for any time. It looks at the lock when it comes back,
+    /// so nobody wakes it, and nobody counts on it.
+    Away,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    /// In the wait set.
+    Waiting,
+    /// In the entry queue, and will not look at the lock until it is woken. Never so when away.
+    Asleep,
+    /// In the entry queue, and will look at the lock without being woken.
+    Awake,
+}
+
+/// The lists. A node that is awake is in none.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum List {
-    Entry,
     Wait,
+    SleepingThreads,
+    SleepingTasks,
+}
+
+impl List {
+    pub(super) const SLEEPING: [Self; 2] = [Self::SleepingThreads, Self::SleepingTasks];
+
+    /// The list where a node with this presence sleeps.
+    fn of(presence: Presence) -> Option<Self> {
+        match presence {
+            Presence::Thread => Some(Self::SleepingThreads),
+            Presence::Task => Some(Self::SleepingTasks),
+            Presence::Away => None,
+        }
+    }
 }
 
 pub(super) struct Node {
     pub(super) thread: Thread,
-    pub(super) id: RecordId,
-    pub(super) list: List,
-    /// When it joined, on a clock that each push advances.
+    /// When it was made, on a clock that the queues keep.
     pub(super) joined: u64,
+    /// When it joined the entry queue.
+    queued: u64,
     pub(super) notified: bool,
+    /// How many hand-offs it has come too late for.
+    pub(super) missed_hand_offs: u8,
+    presence: Presence,
+    place: Place,
     before: Option<Key>,
     after: Option<Key>,
+}
+
+impl Node {
+    pub(super) fn presence(&self) -> Presence {
+        self.presence
+    }
+
+    pub(super) fn place(&self) -> Place {
+        self.place
+    }
+
+    fn list(&self) -> Option<List> {
+        match self.place {
+            Place::Waiting => Some(List::Wait),
+            Place::Asleep => List::of(self.presence),
+            Place::Awake => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 struct Ends {
     first: Option<Key>,
     last: Option<Key>,
+    /// How many nodes are awake that would otherwise sleep in this list.
+    awake: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Queues {
-    nodes: Vec<Option<Node>>,
-    unused: Vec<Key>,
-    ends: [Ends; 2],
+    nodes: Slab<Node>,
+    lists: [Ends; 3],
     clock: u64,
 }
 
 impl Queues {
     pub(super) fn len(&self) -> usize {
-        self.nodes.len() - self.unused.len()
+        self.nodes.len()
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.nodes.is_empty()
     }
 
     pub(super) fn now(&self) -> u64 {
@@ -56,80 +119,122 @@ impl Queues {
     }
 
     pub(super) fn first(&self, list: List) -> Option<Key> {
-        self.ends[list as usize].first
+        self.lists[list as usize].first
+    }
+
+    /// Whether some node sleeps in `list`, and none of its kind is awake.
+    pub(super) fn are_all_asleep(&self, list: List) -> bool {
+        self.first(list).is_some() && self.lists[list as usize].awake == 0
+    }
+
+    /// Whether the node has been in the entry queue for at least as long as the head of each list.
+    pub(super) fn is_senior(&self, key: Key) -> bool {
+        let mut heads = List::SLEEPING.into_iter().filter_map(|list| self.first(list));
+        heads.all(|head| self.get(key).queued <= self.get(head).queued)
     }
 
     pub(super) fn get(&self, key: Key) -> &Node {
-        self.nodes[key.0 as usize].as_ref().expect("a ticket's node lives as long as it")
+        &self.nodes[key.0 as usize]
     }
 
     pub(super) fn get_mut(&mut self, key: Key) -> &mut Node {
-        self.nodes[key.0 as usize].as_mut().expect("a ticket's node lives as long as it")
+        &mut self.nodes[key.0 as usize]
     }
 
     /// Every node, in no order.
     pub(super) fn iter(&self) -> impl Iterator<Item = &Node> {
-        self.nodes.iter().flatten()
+        self.nodes.iter().map(|(_, node)| node)
     }
 
-    pub(super) fn push(&mut self, list: List, thread: Thread, id: RecordId) -> Key {
-        let key = self.unused.pop().unwrap_or_else(|| {
-            self.nodes.push(None);
-            Key(u32::try_from(self.nodes.len() - 1)
-                .expect("jmm: over 2^32 tickets for one monitor"))
-        });
-        self.nodes[key.0 as usize] = Some(Node {
-            thread,
-            id,
-            list,
-            joined: self.clock,
-            notified: false,
-            before: None,
-            after: None,
-        });
+    pub(super) fn push(&mut self, thread: Thread, presence: Presence, place: Place) -> Key {
+        let (joined, queued) = (self.clock, self.clock);
         self.clock += 1;
-        self.link(key, list);
+        let (notified, missed_hand_offs, before, after) = Default::default();
+        let node = Node {
+            thread,
+            joined,
+            queued,
+            notified,
+            missed_hand_offs,
+            presence,
+            place,
+            before,
+            after,
+        };
+        let index = u32::try_from(self.nodes.insert(node));
+        let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
+        self.link(key);
         key
     }
 
-    /// Moves a node to the end of the entry queue.
-    pub(super) fn move_to_entry(&mut self, key: Key) {
+    /// Moves a node. One that goes back to sleep is first in its list again, if it is still the oldest.
+    pub(super) fn set(&mut self, key: Key, presence: Presence, place: Place) {
         self.unlink(key);
-        self.link(key, List::Entry);
+        let node = &mut self.nodes[key.0 as usize];
+        if node.place == Place::Waiting {
+            node.queued = self.clock;
+            self.clock += 1;
+        }
+        (node.presence, node.place) = (presence, place);
+        self.link(key);
     }
 
     pub(super) fn remove(&mut self, key: Key) -> Node {
         self.unlink(key);
-        self.unused.push(key);
-        self.nodes[key.0 as usize].take().expect("it was just unlinked")
+        self.nodes.remove(key.0 as usize)
+    }
+
+    /// For a node in the wait set, which keeps its place there.
+    pub(super) fn set_waiting_presence(&mut self, key: Key, presence: Presence) {
+        self.get_mut(key).presence = presence;
     }
 
     /// For empty queues: gives back the memory of a crowd.
     pub(super) fn shrink(&mut self) {
-        if self.nodes.len() > KEPT_NODES {
+        if self.nodes.capacity() > KEPT_NODES {
             *self = Self::default();
         }
     }
 
-    fn link(&mut self, key: Key, list: List) {
-        let before = self.ends[list as usize].last.replace(key);
-        match before {
-            Some(before) => self.get_mut(before).after = Some(key),
-            None => self.ends[list as usize].first = Some(key),
-        }
+    fn link(&mut self, key: Key) {
         let node = self.get_mut(key);
-        (node.list, node.before, node.after) = (list, before, None);
+        if (node.presence, node.place) == (Presence::Away, Place::Asleep) {
+            node.place = Place::Awake;
+        }
+        let (Some(list), queued) = (node.list(), node.queued) else {
+            return self.count_awake(key, 1);
+        };
+        let Ends { first, last, .. } = self.lists[list as usize];
+        let is_oldest = first.is_some_and(|first| queued < self.get(first).queued);
+        let (before, after) = if is_oldest { (None, first) } else { (last, None) };
+        self.join(list, before, Some(key));
+        self.join(list, Some(key), after);
     }
 
     fn unlink(&mut self, key: Key) {
-        let &Node { list, before, after, .. } = self.get(key);
+        let node = self.get(key);
+        match node.list() {
+            Some(list) => self.join(list, node.before, node.after),
+            None => self.count_awake(key, -1),
+        }
+    }
+
+    /// Makes two nodes neighbours. `None` is an end of the list.
+    fn join(&mut self, list: List, before: Option<Key>, after: Option<Key>) {
         match before {
             Some(before) => self.get_mut(before).after = after,
-            None => self.ends[list as usize].first = after,
+            None => self.lists[list as usize].first = after,
         }
         match after {
             Some(after) => self.get_mut(after).before = before,
-            None => self.ends[list as usize].last = before,
+            None => self.lists[list as usize].last = before,
+        }
+    }
+
+    fn count_awake(&mut self, key: Key, change: i32) {
+        if let Some(list) = List::of(self.get(key).presence) {
+            let awake = &mut self.lists[list as usize].awake;
+            *awake = awake.wrapping_add_signed(change);
         }
     }
 }

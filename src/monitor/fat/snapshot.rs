@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::state::Holder;
-use super::{Locked, MONITORS, Slot};
+use super::{Locked, Slot};
 use crate::monitor::cell::WordCell;
-use crate::monitor::word::Lock;
-use crate::thread::Thread;
+use crate::monitor::word::{LockBits, SlotIndex};
+use crate::thread::{State, Thread};
 
 /// Names a monitor in a thread dump, for as long as threads queue for it or wait on it.
 ///
@@ -43,18 +43,18 @@ impl Locked {
         // Pinned, or the owner could exit and end, and leave its record to a stranger.
         self.pin_owner();
         let owner = match self.holder() {
-            Holder::Owner(id) => id.record().tenant(),
+            Holder::Owner(id) => id.record().occupant(),
             Holder::Free | Holder::Reserved => None,
         };
-        self.settle();
-        let queued = self.inner.queues.iter().map(|node| node.thread.clone()).collect();
-        MonitorSnapshot { id: self.id(), owner, queued }
+        let queued =
+            self.inner.queues.iter().map(|it| (it.thread.clone(), it.thread.activity().state));
+        MonitorSnapshot { id: self.id(), owner, queued: queued.collect() }
     }
 }
 
 impl WordCell {
-    pub(in crate::monitor) fn monitor_id(&self) -> Option<MonitorId> {
-        let Lock::Fat(index) = self.load().lock() else { return None };
+    pub(in crate::monitor) fn fat_monitor_id(&self) -> Option<MonitorId> {
+        let LockBits::Fat(index) = self.load().lock() else { return None };
         super::lock(self, index).map(|monitor| monitor.id())
     }
 }
@@ -64,22 +64,19 @@ pub(crate) struct MonitorSnapshot {
     pub(crate) id: MonitorId,
     pub(crate) owner: Option<Thread>,
     /// The entry queue and the wait set, in no order.
-    pub(crate) queued: Vec<Thread>,
+    pub(crate) queued: Vec<(Thread, State)>,
 }
 
-/// Runs `inspect` on every monitor that has tickets, while no ticket can be made or finished.
+/// Those of the monitors in `slots` that have tickets, all at one instant.
 ///
-/// Both happen only under a monitor's lock, and this holds them all. A ticket's thread can neither
-/// enter nor exit, so what the snapshot says that it owns or awaits is exact. No other code holds
-/// two monitors' locks. `inspect` must use no monitor, and runs again if the pool grew meanwhile.
-pub(crate) fn snapshot<R>(mut inspect: impl FnMut(&[MonitorSnapshot]) -> R) -> R {
-    let mut locked: Vec<Locked> = Vec::new();
-    loop {
-        locked.extend(MONITORS.slots.iter().skip(locked.len()).map(Slot::lock));
-        let with_tickets = locked.iter_mut().filter(|monitor| !monitor.inner.queues.is_empty());
-        let result = inspect(&with_tickets.map(Locked::describe).collect::<Vec<_>>());
-        if MONITORS.slots.iter().count() == locked.len() {
-            return result;
-        }
-    }
+/// A ticket is made and finished only under its monitor's lock, and this holds all those locks at
+/// once. A ticket's thread can neither enter nor exit, so what the snapshot says that it owns or
+/// awaits is exact. The locks are taken in rising order, and no other code holds two.
+pub(crate) fn snapshot(mut slots: Vec<u32>) -> Vec<MonitorSnapshot> {
+    slots.sort_unstable();
+    slots.dedup();
+    let mut locked: Vec<Locked> =
+        slots.into_iter().map(|it| Slot::at(SlotIndex(it)).lock()).collect();
+    let with_tickets = locked.iter_mut().filter(|monitor| !monitor.inner.queues.is_empty());
+    with_tickets.map(Locked::describe).collect()
 }

@@ -7,12 +7,12 @@
 //! | any other, and any change of `slow_exit` or `generation` | yes |
 //!
 //! The generation advances each time the slot is freed, and never wraps. So a compare-and-swap
-//! that succeeds acts on the same object's monitor as the load before it.
+//! (CAS) that succeeds acts on the same object's monitor as the load before it.
 
 use std::num::NonZeroU32;
 
-use crate::sys::AtomicU64;
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
+use crate::sys::{AtomicU64, SoleWriter};
 use crate::thread::record::RecordId;
 
 const SLOW_EXIT: u64 = 1 << 31;
@@ -21,9 +21,9 @@ const FREE: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) enum Holder {
-    /// Anyone may take it.
+    /// Anyone may enter it.
     Free,
-    /// Kept for the head of the entry queue. A slot that serves no object is in this state too.
+    /// Kept for one ticket, the heir. A slot that serves no object is in this state too.
     Reserved,
     Owner(RecordId),
 }
@@ -40,7 +40,7 @@ impl Holder {
 }
 
 /// A generation, a [`Holder`] and the flag `slow_exit`: the owner has more to do at its exit than
-/// to let go.
+/// to free the monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct State(u64);
 
@@ -61,9 +61,13 @@ impl State {
         self.0 & u64::from(FREE) != 0
     }
 
+    pub(super) fn slow_exit(self) -> bool {
+        self.0 & SLOW_EXIT != 0
+    }
+
     /// Whether `me` owns the monitor, and `slow_exit` is clear.
     #[inline(always)]
-    pub(super) fn may_let_go(self, me: RecordId) -> bool {
+    pub(super) fn may_exit_by_cas(self, me: RecordId) -> bool {
         self.0 as u32 == me.0.get()
     }
 }
@@ -82,22 +86,27 @@ impl StateCell {
         State(self.0.load(Acquire))
     }
 
+    /// For assertions under the monitor's lock. A model checker sees no step.
+    pub(super) fn last_stored(&self) -> State {
+        State(self.0.last_stored())
+    }
+
     /// For the holder of the monitor's lock, while no other thread can change the state.
     pub(super) fn publish(&self, state: State) {
-        // Release: pairs with `load` and `take`.
+        // Release: pairs with `load` and `enter`.
         self.0.store(state.0, Release);
     }
 
     /// Passes the monitor from `from`, which holds it in `seen` and is no owner, to `to`.
     #[inline(always)]
-    pub(super) fn take(&self, seen: State, from: Holder, to: Holder) -> bool {
-        // Acquire: pairs with `publish` and `let_go`.
+    pub(super) fn enter(&self, seen: State, from: Holder, to: Holder) -> bool {
+        // Acquire: pairs with `publish` and `exit`.
         self.change(seen, from, to, Acquire)
     }
 
     #[inline(always)]
-    pub(super) fn let_go(&self, seen: State, me: RecordId) -> bool {
-        // Release: pairs with `take`.
+    pub(super) fn exit(&self, seen: State, me: RecordId) -> bool {
+        // Release: pairs with `enter`.
         self.change(seen, Holder::Owner(me), Holder::Free, Release)
     }
 

@@ -6,8 +6,9 @@ use std::pin::Pin;
 use std::task::{self, Poll};
 use std::time::Duration;
 
-use super::Ticket;
+use super::{Goal, Ticket};
 use crate::monitor::Header;
+use crate::monitor::fat::Presence;
 use crate::sys::Deadline;
 use crate::thread::Interrupted;
 use crate::thread::context::Context;
@@ -15,8 +16,9 @@ use crate::thread::context::Context;
 /// A place in a monitor's entry queue. Block on it, await it, or cancel it.
 ///
 /// It does not borrow the header, so the object may move meanwhile, and a runtime can block inside
-/// its own safepoint region. Once woken, a ticket must be used or dropped, since those behind it
-/// wait their turn. Dropping it passes the turn on. If the object dies first, the ticket is still
+/// its own safepoint region. Its holder may be stopped for any time between two calls, and no
+/// blocked thread waits for it. A task that has polled it and is woken must poll it again or drop
+/// it, since the tasks behind it wait their turn. If the object dies first, the ticket is still
 /// served, and holds nothing.
 ///
 /// ```
@@ -49,6 +51,10 @@ impl<'cx> EnterTicket<'cx> {
         Self(ticket, PhantomData)
     }
 
+    pub(in crate::monitor) fn into_inner(self) -> Ticket<'cx> {
+        self.0
+    }
+
     /// Blocks until the lock is held. Interrupts are ignored, and the flag is left as it is.
     pub fn block(mut self) {
         self.0.block(Deadline::NEVER);
@@ -57,7 +63,7 @@ impl<'cx> EnterTicket<'cx> {
     /// As [`block`](Self::block), but gives up after `timeout`. Returns whether the lock is held.
     #[must_use = "the lock may not be held"]
     pub fn block_timeout(self, timeout: Duration) -> bool {
-        self.block_unless(Some(timeout), || false)
+        self.0.block_unless(Deadline::after(Some(timeout)), || false)
     }
 
     /// As [`block_timeout`](Self::block_timeout), but an interrupt gives up too.
@@ -66,19 +72,7 @@ impl<'cx> EnterTicket<'cx> {
     /// If the thread is interrupted, or was already, and the lock is not free.
     #[doc(alias = "lockInterruptibly")]
     pub fn block_interruptibly(self, timeout: Option<Duration>) -> Result<bool, Interrupted> {
-        let thread = self.0.thread.clone();
-        let entered = self.block_unless(timeout, || thread.is_interrupted());
-        if !entered && thread.take_interrupt() { Err(Interrupted) } else { Ok(entered) }
-    }
-
-    fn block_unless(mut self, timeout: Option<Duration>, stop: impl Fn() -> bool) -> bool {
-        self.0.thread.clone().signal().block_on(Deadline::after(timeout), |timed_out| {
-            if timed_out || stop() {
-                Some(self.0.enter_or_leave())
-            } else {
-                self.0.try_enter_spinning(false).then_some(true)
-            }
-        })
+        self.0.block_interruptibly(Deadline::after(timeout))
     }
 
     /// Awaits the lock until `timer` completes. The output is whether the lock is held.
@@ -89,17 +83,17 @@ impl<'cx> EnterTicket<'cx> {
             if timed_out {
                 Some(self.0.enter_or_leave())
             } else {
-                self.0.try_enter(false).then_some(true)
+                self.0.try_enter(Presence::Task, false).then_some(true)
             }
         };
         thread.signal().await_on(timer, check).await
     }
 
-    /// Blocks until it is this ticket's turn, without taking the lock. Follow it with
+    /// Blocks until this ticket could take the lock, and does not take it. Follow it with
     /// [`try_enter`](Self::try_enter). A runtime leaves its safepoint region between the two, so
     /// that it never stops there with a lock that it has just taken.
     pub fn block_until_ready(&mut self) {
-        self.0.block_until_successor(Deadline::NEVER);
+        self.0.block_for(Goal::Ready, Deadline::NEVER, |_| false);
     }
 
     /// Takes the lock if it is free.
@@ -107,13 +101,12 @@ impl<'cx> EnterTicket<'cx> {
     /// # Errors
     /// Returns the ticket, with its place kept, if another thread holds the lock.
     pub fn try_enter(mut self) -> Result<(), Self> {
-        if self.0.try_enter(false) { Ok(()) } else { Err(self) }
+        if self.0.try_enter(Presence::Away, false) { Ok(()) } else { Err(self) }
     }
 
     /// Leaves the queue, as dropping does, and deflates `header` if that leaves it idle.
     pub fn cancel(self, header: &Header) {
-        drop(self);
-        header.cell.deflate_if_idle();
+        self.0.cancel(&header.cell);
     }
 }
 

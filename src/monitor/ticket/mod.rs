@@ -11,18 +11,29 @@ use std::time::Duration;
 pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
-use super::fat::{Key, Locked, Served, Slot, Wakeup};
-use super::{WaitOutcome, pace};
+use super::cell::WordCell;
+use super::fat::{Access, Key, Locked, Presence, Served, Slot, Wakeup};
+use super::{WaitOutcome, bias, spin};
 use crate::sys::{self, Deadline, Stopwatch};
 use crate::thread::record::Record;
-
+use crate::thread::registry::Listed;
 use crate::thread::{Interrupted, State, Thread};
 
-/// A successor that loses after being queued for this long asks for a hand-off.
-const PATIENCE: Duration = Duration::from_millis(1);
+/// A ticket that is woken and loses asks for a hand-off once it has been queued for this long or,
+/// in case the clock stands still, has lost this often.
+const PATIENCE: (Duration, u32) = (Duration::from_millis(1), 256);
 
 /// What a table does after one of its tickets has left unserved.
 type Tidy<'a> = Box<dyn FnOnce() + Send + Sync + 'a>;
+
+/// How a thread waits.
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    /// What it shows meanwhile.
+    pub(super) state: State,
+    pub(super) presence: Presence,
+    pub(super) is_interruptible: bool,
+}
 
 pub(super) struct Ticket<'a> {
     slot: &'static Slot,
@@ -32,53 +43,79 @@ pub(super) struct Ticket<'a> {
     thread: Thread,
     /// The levels that it will hold. The record counts them already, so its id outlives the ticket.
     depth: u64,
-    /// Began in the wait set, with so few others that its turn may come within a spin.
-    hopeful: bool,
+    wait: Wait,
+    /// It began in the wait set with so few others that its turn may come within a spin.
+    spins_before_sleep: bool,
     notified: bool,
-    /// Nothing has lowered the thread's signal since the ticket was made.
-    fresh: bool,
-    polled: bool,
+    /// It was made by a blocking call that has not slept yet, so there is nothing new to look at.
+    is_fresh: bool,
+    was_polled: bool,
     queued_since: Option<Stopwatch>,
+    losses: u32,
     tidy: Option<Tidy<'a>>,
+    /// A thread that has ended is in dumps only through this.
+    _listed: Option<Listed>,
 }
 
+/// What a blocked thread wants of its ticket.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Attempt {
-    Served,
-    /// The ticket is still the successor, so nothing will wake it.
+enum Goal {
+    Enter,
+    /// To learn that it could enter now, and then to go away.
+    Ready,
+}
+
+/// How a look at the monitor came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Look {
+    Done,
+    /// The lock is taken. The ticket is still awake, so nothing will wake it.
     Lost,
-    /// The signal will be raised when there is reason to try again.
+    /// The same, but the lock is only reserved, and a spin would not outlast that.
+    Nap,
+    /// The signal will be raised when there is reason to look again.
     Asleep,
 }
 
+/// Making a ticket.
 impl<'a> Ticket<'a> {
     fn new(
-        slot: &'static Slot,
-        key: Key,
+        (monitor, key): (&Locked, Key),
         record: &'static Record,
         thread: Thread,
         depth: u64,
+        wait: Wait,
     ) -> Self {
+        bias::note_ticket(record);
+        thread.set_activity_at(wait.state, monitor.slot.index.0);
         Self {
-            slot,
+            slot: monitor.slot,
             key: Some(key),
+            _listed: (!record.is_kept()).then(|| Listed::new(&thread)),
             record,
             thread,
             depth,
-            hopeful: false,
+            wait,
+            spins_before_sleep: false,
             notified: false,
-            fresh: true,
-            polled: false,
+            is_fresh: wait.presence == Presence::Thread,
+            was_polled: false,
             queued_since: None,
+            losses: 0,
             tidy: None,
         }
     }
 
-    pub(super) fn to_enter(mut monitor: Locked, me: &'static Record, thread: Thread) -> Self {
-        me.levels.add_alone(1);
-        let key = monitor.queue(thread.clone(), me.id);
-        thread.set_activity(State::Blocked);
-        let mut ticket = Self::new(monitor.slot, key, me, thread, 1);
+    pub(super) fn to_enter(
+        mut monitor: Locked,
+        me: &'static Record,
+        thread: Thread,
+        presence: Presence,
+    ) -> Self {
+        me.levels.entered();
+        let key = monitor.queue(thread.clone(), presence);
+        let wait = Wait { state: State::Blocked, presence, is_interruptible: false };
+        let mut ticket = Self::new((&monitor, key), me, thread, 1, wait);
         ticket.queued_since = Some(Stopwatch::start());
         ticket
     }
@@ -87,12 +124,11 @@ impl<'a> Ticket<'a> {
         mut monitor: Locked,
         me: &'static Record,
         thread: Thread,
-        state: State,
+        wait: Wait,
     ) -> (Self, Wakeup) {
-        thread.set_activity(state);
-        let (key, depth) = monitor.wait(thread.clone(), me.id);
-        let mut ticket = Self::new(monitor.slot, key, me, thread, depth);
-        ticket.hopeful = monitor.tickets() <= pace::SMALL_CROWD;
+        let (key, depth) = monitor.wait(thread.clone(), wait.presence);
+        let mut ticket = Self::new((&monitor, key), me, thread, depth, wait);
+        ticket.spins_before_sleep = monitor.tickets() <= spin::SMALL_CROWD;
         (ticket, monitor.unlock())
     }
 
@@ -100,101 +136,141 @@ impl<'a> Ticket<'a> {
         self.tidy = Some(tidy);
         self
     }
+}
 
+/// Using it. Wherever a call takes `timed_out`, that ends only the ticket's time in the wait set.
+impl Ticket<'_> {
     fn lock(&mut self) -> (Locked, Key) {
-        self.fresh = false;
         let key = self.key.expect("jmm: this ticket has already been served");
         (self.slot.lock(), key)
     }
 
-    /// Whether the ticket stays in the wait set. Under the lock, so that a waiter is notified, or
-    /// leaves for its own reason, and never both.
-    fn keeps_waiting(&self, monitor: &mut Locked, key: Key, timed_out: bool) -> bool {
-        let waiting = monitor.is_waiting(key);
-        if waiting && (timed_out || self.thread.is_interrupted()) {
-            monitor.end_wait(key);
-            return false;
-        }
-        waiting
-    }
-
-    /// One try for the lock. A successor that fails stays one only if it will `persist`.
-    fn attempt(&mut self, timed_out: bool, persist: bool) -> Attempt {
+    /// One try for `goal`. A ticket that is awake and fails stays awake only if it will `persist`.
+    fn look(&mut self, presence: Presence, goal: Goal, timed_out: bool, persist: bool) -> Look {
         let (mut monitor, key) = self.lock();
-        if self.keeps_waiting(&mut monitor, key, timed_out) {
-            return Attempt::Asleep;
-        }
-        if let Some(served) = monitor.try_serve(key, self.depth) {
-            self.finish(Some(served));
-            return Attempt::Served;
-        }
-        if monitor.is_successor(key) {
-            if persist {
-                return Attempt::Lost;
+        monitor.set_presence(key, presence);
+        // Under the lock, so that a waiter is notified, or leaves for its own reason, and never both.
+        if monitor.is_waiting(key) {
+            if !(timed_out || self.wait.is_interruptible && self.thread.is_interrupted()) {
+                self.thread.set_activity_at(self.wait.state, self.slot.index.0);
+                return Look::Asleep;
             }
-            monitor
-                .rest(self.queued_since.get_or_insert_with(Stopwatch::start).has_run_for(PATIENCE));
+            monitor.stop_waiting(key);
         }
-        monitor.settle();
-        Attempt::Asleep
+        match monitor.access(key) {
+            Access::Open(_) if goal == Goal::Ready => {
+                monitor.set_presence(key, Presence::Away);
+                return Look::Done;
+            }
+            Access::Open(open) => {
+                if let Some(served) = monitor.serve(key, open, self.record.id, self.depth) {
+                    self.finish(Some(served));
+                    return Look::Done;
+                }
+            }
+            Access::AskAgain => return Look::Nap,
+            Access::Taken => {}
+        }
+        if monitor.is_awake(key) {
+            if persist {
+                return Look::Lost;
+            }
+            monitor.sleep(key);
+            if self.has_lost_too_long() {
+                monitor.ask_for_hand_off(key);
+            }
+        }
+        Look::Asleep
     }
 
-    fn try_enter(&mut self, timed_out: bool) -> bool {
-        self.attempt(timed_out, false) == Attempt::Served
+    fn has_lost_too_long(&mut self) -> bool {
+        self.losses = self.losses.saturating_add(1);
+        self.queued_since.get_or_insert_with(Stopwatch::start).has_run_for(PATIENCE.0)
+            || self.losses >= PATIENCE.1
     }
 
-    /// As [`try_enter`](Self::try_enter), but a successor spins before it sleeps again. While it
-    /// does, the owner's exits need wake nobody.
-    fn try_enter_spinning(&mut self, timed_out: bool) -> bool {
-        if std::mem::take(&mut self.fresh) {
-            return false;
+    /// One try for the lock, by a holder that does not block.
+    fn try_enter(&mut self, presence: Presence, timed_out: bool) -> bool {
+        self.look(presence, Goal::Enter, timed_out, false) == Look::Done
+    }
+
+    /// A blocked thread's look. As the successor it spins before it sleeps again, and while it does,
+    /// the owner's exits need wake nobody.
+    fn look_and_spin(&mut self, goal: Goal, timed_out: bool) -> Look {
+        if std::mem::take(&mut self.is_fresh) {
+            return Look::Asleep;
         }
-        let attempt = self.attempt(timed_out, sys::may_spin());
-        if attempt != Attempt::Lost {
-            return attempt == Attempt::Served;
+        let mut look = self.look(Presence::Thread, goal, timed_out, sys::may_spin());
+        if look == Look::Lost {
+            spin::as_successor(self.record, || {
+                if self.slot.looks_unowned() {
+                    look = self.look(Presence::Thread, goal, timed_out, true);
+                }
+                look != Look::Lost
+            });
         }
-        let (slot, spinner) = (self.slot, &self.record.enter_spinner);
-        let retry = || slot.looks_unowned() && self.attempt(timed_out, true) == Attempt::Served;
-        (spinner.is_due() && spinner.spin(pace::SUCCESSOR, retry)) || self.try_enter(timed_out)
+        if look == Look::Lost { self.look(Presence::Thread, goal, timed_out, false) } else { look }
+    }
+
+    /// Blocks until `goal` is reached, and returns true. Before each look it asks `gives_up`, and
+    /// tells it whether `deadline` has passed.
+    fn block_for(
+        &mut self,
+        goal: Goal,
+        deadline: Deadline,
+        gives_up: impl Fn(bool) -> bool,
+    ) -> bool {
+        let mut timed_out = false;
+        while !gives_up(timed_out) {
+            let deadline = if timed_out { Deadline::NEVER } else { deadline };
+            timed_out |= match self.look_and_spin(goal, timed_out) {
+                Look::Done => return true,
+                Look::Lost | Look::Nap => {
+                    sys::nap();
+                    deadline.has_passed()
+                }
+                Look::Asleep => self.sleep(deadline),
+            };
+        }
+        false
+    }
+
+    /// Returns whether `deadline` has passed.
+    fn sleep(&mut self, deadline: Deadline) -> bool {
+        let signal = self.thread.signal();
+        if std::mem::take(&mut self.spins_before_sleep) {
+            spin::for_notification(self.record, || signal.looks_raised() || deadline.has_passed());
+        }
+        signal.sleep(deadline)
     }
 
     /// Blocks until the ticket is served. `deadline` ends only its time in the wait set.
     pub(super) fn block(&mut self, deadline: Deadline) {
-        self.spin_for_notification(deadline);
-        let mut timed_out = false;
-        while !self.try_enter_spinning(timed_out) {
-            timed_out |=
-                self.thread.signal().sleep(if timed_out { Deadline::NEVER } else { deadline });
-        }
+        self.block_for(Goal::Enter, deadline, |_| false);
     }
 
-    fn spin_for_notification(&self, deadline: Deadline) {
-        let spinner = &self.record.wait_spinner;
-        if self.hopeful && self.fresh && spinner.is_due() {
-            spinner.spin(pace::WAITER, || {
-                self.thread.signal().looks_raised() || deadline.has_passed()
-            });
-        }
+    /// For a ticket that began in the entry queue: blocks until it is served or `deadline` has
+    /// passed, or `stop` says so. Returns whether the lock is held.
+    fn block_unless(mut self, deadline: Deadline, stop: impl Fn() -> bool) -> bool {
+        self.block_for(Goal::Enter, deadline, |timed_out| timed_out || stop())
+            || self.enter_or_leave()
     }
 
-    /// Blocks until the ticket is the successor, without taking the lock.
-    fn block_until_successor(&mut self, deadline: Deadline) {
-        self.spin_for_notification(deadline);
-        self.thread.clone().signal().block_on(deadline, |timed_out| {
-            let (mut monitor, key) = self.lock();
-            if !self.keeps_waiting(&mut monitor, key, timed_out) {
-                monitor.settle();
-            }
-            monitor.is_successor(key).then_some(())
-        });
+    pub(super) fn block_interruptibly(self, deadline: Deadline) -> Result<bool, Interrupted> {
+        let thread = self.thread.clone();
+        let entered = self.block_unless(deadline, || thread.is_interrupted());
+        if !entered && thread.take_interrupt() { Err(Interrupted) } else { Ok(entered) }
     }
 
-    /// Takes the lock if it can, and otherwise leaves the entry queue. Either way some thread is
-    /// left to deflate the monitor, so this needs no header.
+    /// Enters if it can, and otherwise leaves the entry queue. Either way some thread is left to
+    /// deflate the monitor, so this needs no header.
     fn enter_or_leave(&mut self) -> bool {
         let (mut monitor, key) = self.lock();
         monitor.pin_owner();
-        let served = monitor.try_serve(key, self.depth);
+        let served = match monitor.access(key) {
+            Access::Open(open) => monitor.serve(key, open, self.record.id, self.depth),
+            Access::Taken | Access::AskAgain => None,
+        };
         let entered = served.is_some();
         if !entered {
             monitor.leave(key);
@@ -204,17 +280,33 @@ impl<'a> Ticket<'a> {
     }
 
     fn poll(&mut self, task: &task::Context<'_>) -> Poll<()> {
-        self.polled = true;
-        self.thread.clone().signal().poll(task, || self.try_enter(false).then_some(()))
+        self.was_polled = true;
+        let enter = |ticket: &mut Self| ticket.try_enter(Presence::Task, false).then_some(());
+        self.thread.clone().signal().poll(task, || enter(self))
     }
 
+    /// As dropping, and deflates `header` if that leaves it idle.
+    pub(super) fn cancel(mut self, header: &WordCell) {
+        if self.key.is_none() || self.tidy.is_some() {
+            drop(self);
+            return header.deflate_if_idle();
+        }
+        let (mut monitor, key) = self.lock();
+        monitor.leave(key);
+        if header.names(self.slot.index) {
+            monitor.deflate_if_idle(header, Some(self.record));
+        }
+        self.finish(None);
+    }
+
+    /// Under the monitor's lock, once the ticket has left its queues.
     fn finish(&mut self, served: Option<Served>) {
         self.key = None;
         self.notified = served.as_ref().is_some_and(|served| served.notified);
-        if !served.is_some_and(|served| served.held) {
-            self.record.levels.add_alone(-self.depth.cast_signed());
-        }
         self.thread.set_activity(State::Runnable);
+        if !served.is_some_and(|served| served.held) {
+            self.record.give_back(self.depth);
+        }
     }
 
     /// For a served wait ticket. The flag is cleared only now, so a dropped ticket loses no interrupt.
@@ -222,13 +314,17 @@ impl<'a> Ticket<'a> {
         if !self.notified && self.thread.take_interrupt() {
             return Err(Interrupted);
         }
-        Ok(WaitOutcome { timed_out: !self.notified })
+        Ok(self.uninterrupted_outcome())
+    }
+
+    pub(super) fn uninterrupted_outcome(&self) -> WaitOutcome {
+        WaitOutcome { timed_out: !self.notified }
     }
 }
 
 impl Drop for Ticket<'_> {
     fn drop(&mut self) {
-        if self.polled {
+        if self.was_polled {
             self.thread.signal().forget_waker();
         }
         if self.key.is_some() && !sys::abandoned() {

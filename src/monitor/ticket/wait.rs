@@ -6,7 +6,8 @@ use std::pin::Pin;
 use std::task::{self, Poll};
 use std::time::Duration;
 
-use super::Ticket;
+use super::{Goal, Ticket};
+use crate::monitor::fat::Presence;
 use crate::monitor::{Header, WaitOutcome};
 use crate::sys::Deadline;
 use crate::thread::context::Context;
@@ -42,6 +43,10 @@ impl<'cx> WaitTicket<'cx> {
         Self(ticket, PhantomData)
     }
 
+    pub(in crate::monitor) fn into_inner(self) -> Ticket<'cx> {
+        self.0
+    }
+
     /// Blocks until the thread is notified or interrupted, or the timeout has passed, and then
     /// until it has the lock again.
     ///
@@ -59,21 +64,21 @@ impl<'cx> WaitTicket<'cx> {
     /// # Errors
     /// If the thread was interrupted and not notified.
     pub async fn until(mut self, timer: impl Future) -> Result<WaitOutcome, Interrupted> {
-        self.show_timed();
+        self.0.wait.state = State::TimedWaiting;
         let thread = self.0.thread.clone();
         thread
             .signal()
-            .await_on(timer, |timed_out| self.0.try_enter(timed_out).then_some(()))
+            .await_on(timer, |timed_out| self.0.try_enter(Presence::Task, timed_out).then_some(()))
             .await;
         self.0.wait_outcome()
     }
 
-    /// As [`block`](Self::block), but returns when it is this ticket's turn, without the lock.
+    /// As [`block`](Self::block), but returns when the ticket could take the lock, without it.
     /// Follow it with [`try_enter`](Self::try_enter). The wait is over after the first call, so
     /// later ones ignore `timeout`.
     pub fn block_until_ready(&mut self, timeout: Option<Duration>) {
         let deadline = self.deadline(timeout);
-        self.0.block_until_successor(deadline);
+        self.0.block_for(Goal::Ready, deadline, |_| false);
     }
 
     /// Takes the lock if the wait is over and the lock is free, and returns what `block` would.
@@ -81,30 +86,18 @@ impl<'cx> WaitTicket<'cx> {
     /// # Errors
     /// Otherwise returns the ticket, with its place kept.
     pub fn try_enter(mut self) -> Result<Result<WaitOutcome, Interrupted>, Self> {
-        if self.0.try_enter(false) { Ok(self.0.wait_outcome()) } else { Err(self) }
+        if self.0.try_enter(Presence::Away, false) { Ok(self.0.wait_outcome()) } else { Err(self) }
     }
 
     /// Stops waiting, as dropping does, and deflates `header` if that leaves it idle.
     pub fn cancel(self, header: &Header) {
-        drop(self);
-        header.cell.deflate_if_idle();
+        self.0.cancel(&header.cell);
     }
 
     fn deadline(&mut self, timeout: Option<Duration>) -> Deadline {
-        if timeout.is_some() {
-            self.show_timed();
-        }
-        Deadline::after(timeout)
-    }
-
-    /// Under the lock, or this could overwrite the `Blocked` that a notifier has just set.
-    fn show_timed(&mut self) {
-        let fresh = self.0.fresh;
-        let (monitor, key) = self.0.lock();
-        if monitor.is_waiting(key) {
-            self.0.thread.set_activity(State::TimedWaiting);
-        }
-        self.0.fresh = fresh;
+        let deadline = Deadline::after(timeout);
+        self.0.wait.state = State::waiting_until(deadline);
+        deadline
     }
 }
 

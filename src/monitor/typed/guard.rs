@@ -8,11 +8,12 @@ use std::time::Duration;
 use super::{Monitor, WaitSafe};
 use crate::monitor::cell::WordCell;
 use crate::monitor::fat::Notify;
+use crate::monitor::site::Site;
 use crate::monitor::word::Word;
 use crate::monitor::{WaitError, WaitOutcome};
 use crate::sys::{self, Deadline};
+use crate::thread::Interrupted;
 use crate::thread::record::Record;
-use crate::thread::{Interrupted, current};
 
 const HELD: &str = "a guard's thread holds its monitor";
 
@@ -171,26 +172,25 @@ impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
         if !sys::abandoned()
-            && let Err(seen) = self.cell().exit_gated(self.record)
+            && let Err(seen) = self.cell().exit_by_store(self.record)
         {
-            unlock_ungated(self.cell(), seen, self.record);
+            exit_cold(self.cell(), seen, self.record);
         }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn unlock_ungated(cell: &WordCell, seen: Word, record: &Record) {
-    match cell.give_up_at_once(seen, record) {
-        Ok(()) => current::release(record),
-        Err(seen) => unlock_slow(cell, seen, record),
+fn exit_cold(cell: &WordCell, seen: Word, record: &'static Record) {
+    if !record.is_kept() || cell.exit_by_cas(seen, record).is_err() {
+        exit_slow(cell, record);
     }
 }
 
 #[cold]
-fn unlock_slow(cell: &WordCell, seen: Word, record: &Record) {
-    cell.exit_slow(seen, record).expect(HELD);
-    current::release(record);
+fn exit_slow(cell: &WordCell, record: &'static Record) {
+    let _pinned = record.pin();
+    cell.exit_slow_and_wake(cell.load(), record).expect(HELD);
 }
 
 impl<T: ?Sized + fmt::Debug> fmt::Debug for MonitorGuard<'_, T> {

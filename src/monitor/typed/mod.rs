@@ -12,6 +12,7 @@ pub use guard::MonitorGuard;
 pub use guard_mut::MonitorGuardMut;
 pub use wait_safe::{Synced, WaitSafe};
 
+use super::site::Site;
 use super::{Header, LockState, MonitorId};
 use crate::sys::const_fn;
 use crate::thread::current;
@@ -80,21 +81,19 @@ impl<T: ?Sized> Monitor<T> {
     /// Takes the lock, blocking until it is free. It ignores interrupts, and leaves the flag as it is.
     #[inline(always)]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
-        let record = current::acquire();
-        self.header.cell.enter(record);
-        MonitorGuard::new(self, record)
+        current::with_record(|record| {
+            self.header.cell.enter(record);
+            MonitorGuard::new(self, record)
+        })
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock is released at once if the guard is not kept"]
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
-        let record = current::acquire();
-        if !self.header.cell.try_enter(record) {
-            current::release(record);
-            return None;
-        }
-        Some(MonitorGuard::new(self, record))
+        current::with_record(|record| {
+            self.header.cell.try_enter(record).then(|| MonitorGuard::new(self, record))
+        })
     }
 
     /// The value, with no locking, since nothing else can reach it.
@@ -106,7 +105,7 @@ impl<T: ?Sized> Monitor<T> {
     #[must_use]
     #[doc(alias = "holdsLock")]
     pub fn is_held(&self) -> bool {
-        current::peek().is_some_and(|record| self.header.cell.is_held_by(record))
+        current::with_record(|record| self.header.cell.is_held_by(record))
     }
 
     /// How the lock is represented at the moment.

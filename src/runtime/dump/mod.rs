@@ -6,8 +6,7 @@ mod text;
 use std::collections::BTreeMap;
 
 use crate::monitor::{self, MonitorId, MonitorSnapshot};
-use crate::thread::record::Record;
-use crate::thread::{State, Thread};
+use crate::thread::{Activity, State, Thread, registry};
 
 /// What every thread was doing, and which were deadlocked. It displays much as `jstack` prints.
 ///
@@ -70,11 +69,17 @@ impl ThreadDump {
     /// used a [`Monitor`](crate::Monitor) or [`thread`](crate::thread).
     ///
     /// All that it says of threads that are blocked or waiting on monitors was true at one instant.
-    /// Meanwhile contended monitors pause, and all else runs on: a running thread may be shown with
-    /// locks that it held one after the other.
+    /// Those monitors pause for that instant, and all else runs on: a running thread may be shown
+    /// with locks that it held one after the other, and one that blocks meanwhile as still running.
+    /// It makes one pass, and its cost follows the threads that are alive.
     #[must_use]
     pub fn capture() -> Self {
-        let threads = monitor::snapshot(describe_threads);
+        let listed: Vec<(Thread, Activity)> = registry::listed()
+            .into_iter()
+            .map(|thread| (thread.clone(), thread.activity()))
+            .collect();
+        let monitors = monitor::snapshot(listed.iter().filter_map(|(_, it)| it.slot).collect());
+        let threads = describe_threads(&listed, &monitors);
         Self { deadlocks: cycles::find(&threads), threads }
     }
 
@@ -103,11 +108,11 @@ impl ThreadDump {
 }
 
 impl ThreadInfo {
-    fn of(thread: &Thread) -> Self {
+    fn of(thread: &Thread, state: State) -> Self {
         Self {
             thread: thread.clone(),
             name: thread.name(),
-            state: thread.state(),
+            state,
             monitor: None,
             owner: None,
             holds: Vec::new(),
@@ -115,26 +120,34 @@ impl ThreadInfo {
     }
 }
 
-fn describe_threads(monitors: &[MonitorSnapshot]) -> Vec<ThreadInfo> {
-    let mut threads: BTreeMap<u64, ThreadInfo> = Record::all()
-        .filter_map(Record::tenant)
-        .map(|thread| (thread.id(), ThreadInfo::of(&thread)))
-        .filter(|(_, info)| info.state != State::Terminated)
+fn describe_threads(
+    listed: &[(Thread, Activity)],
+    monitors: &[MonitorSnapshot],
+) -> Vec<ThreadInfo> {
+    // A thread that had a ticket and is in none of the monitors has been running since.
+    let state = |it: &Activity| if it.slot.is_some() { State::Runnable } else { it.state };
+    let mut threads: BTreeMap<u64, ThreadInfo> = listed
+        .iter()
+        .map(|(thread, it)| (thread.id(), ThreadInfo::of(thread, state(it))))
         .collect();
     for monitor in monitors {
         if let Some(owner) = &monitor.owner {
             entry(&mut threads, owner).holds.push(monitor.id);
         }
-        for thread in &monitor.queued {
+        for (thread, state) in &monitor.queued {
             let info = entry(&mut threads, thread);
-            (info.monitor, info.owner) = (Some(monitor.id), monitor.owner.clone());
+            (info.state, info.monitor, info.owner) =
+                (*state, Some(monitor.id), monitor.owner.clone());
         }
     }
     threads.into_values().collect()
 }
 
+/// A thread that was not listed has started since, or has ended.
 fn entry<'a>(threads: &'a mut BTreeMap<u64, ThreadInfo>, thread: &Thread) -> &'a mut ThreadInfo {
-    threads.entry(thread.id()).or_insert_with(|| ThreadInfo::of(thread))
+    threads.entry(thread.id()).or_insert_with(|| {
+        ThreadInfo::of(thread, if thread.is_alive() { State::Runnable } else { State::Terminated })
+    })
 }
 
 /// Where `thread` is in `threads`, which are sorted by id.

@@ -1,58 +1,12 @@
 //! Each call that can block, in the form that lets the world stop meanwhile.
 
-use std::hash::Hash;
 use std::time::Duration;
 
 use super::Mutator;
-use crate::monitor::{EnterTicket, Header, MonitorTable, WaitError, WaitOutcome, WaitTicket};
+use crate::monitor::{EnterTicket, Header, Lock, WaitError, WaitOutcome, WaitTicket};
 use crate::runtime::{ClassInit, ErroneousClass, InitStep, Initializer};
 use crate::thread::context::Context;
 use crate::thread::{Interrupted, Thread};
-
-/// One object's lock: a `&Header`, or a `(&MonitorTable<K>, K)`.
-pub trait Lock {
-    fn begin_enter<'a>(self, cx: &'a mut Context) -> Option<EnterTicket<'a>>
-    where
-        Self: 'a;
-
-    fn begin_wait<'a>(self, cx: &'a mut Context) -> Result<WaitTicket<'a>, WaitError>
-    where
-        Self: 'a;
-}
-
-impl Lock for &Header {
-    #[inline]
-    fn begin_enter<'a>(self, cx: &'a mut Context) -> Option<EnterTicket<'a>>
-    where
-        Self: 'a,
-    {
-        Header::begin_enter(self, cx)
-    }
-
-    fn begin_wait<'a>(self, cx: &'a mut Context) -> Result<WaitTicket<'a>, WaitError>
-    where
-        Self: 'a,
-    {
-        Header::begin_wait(self, cx)
-    }
-}
-
-impl<K: Hash + Eq + Clone + Send + Sync> Lock for (&MonitorTable<K>, K) {
-    #[inline]
-    fn begin_enter<'a>(self, cx: &'a mut Context) -> Option<EnterTicket<'a>>
-    where
-        Self: 'a,
-    {
-        self.0.begin_enter(self.1, cx)
-    }
-
-    fn begin_wait<'a>(self, cx: &'a mut Context) -> Result<WaitTicket<'a>, WaitError>
-    where
-        Self: 'a,
-    {
-        self.0.begin_wait(self.1, cx)
-    }
-}
 
 /// Each of these blocks inside a safe region, so objects may have moved when it returns. A lock is
 /// taken only after that region is left, so no thread is stopped with a lock that it has just taken.
@@ -64,14 +18,14 @@ impl<K: Hash + Eq + Clone + Send + Sync> Lock for (&MonitorTable<K>, K) {
 /// let (mut mutator, mut cx) = (World::new().attach().leave(), Context::new());
 /// let (header, table) = (Header::new(), MonitorTable::<u32>::new());
 /// mutator.enter(&mut cx, &header);
-/// mutator.enter(&mut cx, (&table, 7));
+/// mutator.enter(&mut cx, table.at(7));
 /// assert!(mutator.wait(&mut cx, &header, Some(std::time::Duration::ZERO))?.timed_out());
 /// table.exit(7, &cx)?;
 /// header.exit(&cx)?;
 /// # Ok::<(), jmm::raw::WaitError>(())
 /// ```
 impl<T> Mutator<T> {
-    /// [`Header::enter`] or [`MonitorTable::enter`]. `lock` is `&header` or `(&table, key)`.
+    /// [`Header::enter`] on `&header` or on `table.at(key)`.
     ///
     /// The header is borrowed throughout, so its object must not move. If it can, call
     /// [`enter_movable`](Self::enter_movable).
@@ -106,7 +60,7 @@ impl<T> Mutator<T> {
         }
     }
 
-    /// [`Header::wait`] or [`MonitorTable::wait`], with a `lock` as for [`enter`](Self::enter).
+    /// [`Header::wait`], with a `lock` as for [`enter`](Self::enter).
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.

@@ -23,7 +23,6 @@ pub(crate) fn prepared() -> Option<bool> {
     Some(controls::settings().heavy_fence)
 }
 
-#[allow(dead_code, reason = "the lock's non-blocking calls will use it")]
 pub(crate) fn prepare_in_background() -> bool {
     prepare()
 }

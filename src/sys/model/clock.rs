@@ -66,10 +66,8 @@ pub(crate) fn spin(
     (0..controls::settings().spins).any(|_| attempt())
 }
 
-/// The attempts are a spin's over again, so a model makes none.
-pub(crate) fn yield_for(_times: u32, _budget: Duration, _attempt: impl FnMut() -> bool) -> bool {
-    false
-}
+/// A nap is bounded, so nothing depends on who runs during it.
+pub(crate) fn nap() {}
 
 pub(crate) fn nanoseconds() -> u64 {
     0

@@ -12,6 +12,7 @@ pub(crate) mod checker;
 mod clock;
 pub(crate) mod controls;
 mod cores;
+mod gate_fence;
 mod home;
 mod place;
 mod process;
@@ -21,8 +22,9 @@ mod world;
 
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64};
 pub(crate) use checker::{Ghost, JoinHandle, ThreadBuilder, abandoned, fence};
-pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, nanoseconds, spin, yield_for};
+pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, nanoseconds, nap, spin};
 pub(crate) use cores::{cores, take_thread_number, thread_number};
+pub(crate) use gate_fence::GateFence;
 pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use process::*;
 pub(crate) use reference::{AtomicArc, allow_preemption};

@@ -101,7 +101,7 @@ macro_rules! thread_end_hook {
             if !checker::runs_new_destructors() {
                 return None;
             }
-            HOOK.try_with(|hook| *hook.value.get_or_init(make)).ok()
+            HOOK.try_with(|hook| hook.value.get_or_init(make).clone()).ok()
         }
     };
 }
@@ -114,6 +114,10 @@ pub(crate) fn os_thread_name() -> Option<String> {
 
 pub(crate) fn yield_now() {
     checker::yield_now();
+}
+
+pub(crate) fn abort_with(message: &str) -> ! {
+    panic!("{message}")
 }
 
 pub(crate) fn tuning() -> Tuning {

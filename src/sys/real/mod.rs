@@ -8,6 +8,8 @@ mod clock;
 #[cfg(feature = "std")]
 mod cores;
 #[cfg(feature = "std")]
+mod gate_fence;
+#[cfg(feature = "std")]
 mod process;
 #[cfg(feature = "std")]
 mod reference;
@@ -15,6 +17,8 @@ mod reference;
 mod spin;
 #[cfg(feature = "std")]
 mod sync;
+#[cfg(feature = "std")]
+mod thread_end;
 
 pub(crate) use core::sync::atomic::fence;
 
@@ -24,10 +28,12 @@ pub(crate) use {
     clock::{Deadline, Stopwatch, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     cores::{cores, take_thread_number, thread_number},
+    gate_fence::GateFence,
     process::*,
     reference::{AtomicArc, allow_preemption},
-    spin::{Snooze, may_spin, spin, yield_for},
+    spin::{Snooze, may_spin, nap, spin},
     sync::{Condvar, Mutex, MutexGuard, Once},
+    thread_end::{EndHook, thread_end_hook},
 };
 
 /// Declares a function that is `const`, except under a model checker, whose types have no

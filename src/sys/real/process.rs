@@ -1,5 +1,6 @@
 //! Statics, thread-locals and threads, and the hooks that only a model needs.
 
+use std::io::Write;
 use std::ops::Deref;
 pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle, yield_now};
 
@@ -42,30 +43,19 @@ macro_rules! local_cell {
 }
 pub(crate) use local_cell;
 
-/// Declares a function that gives the calling thread one value, made on first use, which goes to
-/// `$hook` when the thread ends. The function returns `None` if it is too late for that.
-///
-/// The value lies beside the destructor because on some systems a [`local_cell!`] is destroyed
-/// first, and then starts afresh.
-macro_rules! thread_end_hook {
-    (fn $name:ident($type:ty) => $hook:path) => {
-        fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
-            struct Hook(std::cell::OnceCell<$type>);
-            impl Drop for Hook {
-                fn drop(&mut self) {
-                    self.0.take().into_iter().for_each($hook);
-                }
-            }
-            std::thread_local!(static HOOK: Hook = const { Hook(std::cell::OnceCell::new()) });
-            HOOK.try_with(|hook| *hook.0.get_or_init(make)).ok()
-        }
-    };
-}
-pub(crate) use thread_end_hook;
-
 /// The name that std has for the calling thread.
 pub(crate) fn os_thread_name() -> Option<String> {
-    std::thread::current().name().map(str::to_owned)
+    // `current` panics in a destructor that runs after std has dropped the thread's handle. A scope
+    // makes a nameless handle then, and its `Debug` is the only stable way to tell.
+    let has_name = std::thread::scope(|scope| format!("{scope:?}").contains("name: Some("));
+    has_name.then(std::thread::current)?.name().map(str::to_owned)
+}
+
+/// Ends the process with a message, and without allocating.
+#[cold]
+pub(crate) fn abort_with(message: &str) -> ! {
+    let _ = writeln!(std::io::stderr(), "{message}");
+    std::process::abort()
 }
 
 #[inline(always)]

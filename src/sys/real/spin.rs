@@ -1,11 +1,17 @@
 //! Waiting without a wake-up.
+//!
+//! Nothing here yields. A thread that yields to a busy one on its core loses a whole time slice of
+//! some milliseconds, where one that sleeps runs again as soon as it wakes.
 
 use std::hint::spin_loop;
 use std::time::{Duration, Instant};
 
-use crossbeam_utils::Backoff;
+use super::clock::HAS_CLOCK;
 
-use super::clock::{HAS_CLOCK, Stopwatch};
+/// No machine pauses and reads its clock in less.
+const SHORTEST_STEP: Duration = Duration::from_nanos(4);
+
+const NAP: Duration = Duration::from_micros(50);
 
 /// Whether [`spin`] makes any attempt at all.
 pub(crate) const fn may_spin() -> bool {
@@ -13,8 +19,8 @@ pub(crate) const fn may_spin() -> bool {
 }
 
 /// Repeats `attempt` until it succeeds or `budget` has passed. After some `glances`, the pause
-/// before each attempt doubles from `gaps.0` to `gaps.1`. All three are times, since a pause instruction takes from
-/// 1 to over 100 cycles.
+/// before each attempt doubles from `gaps.0` to `gaps.1`. All three are times, since a pause
+/// instruction takes from 1 to over 100 cycles. If the clock stands still, steps are counted instead.
 pub(crate) fn spin(
     glances: u32,
     budget: Duration,
@@ -33,7 +39,7 @@ pub(crate) fn spin(
         let next = spent + gap;
         loop {
             spin_loop();
-            spent = start.elapsed();
+            spent = start.elapsed().max(spent + SHORTEST_STEP);
             if spent >= next {
                 break;
             }
@@ -46,39 +52,28 @@ pub(crate) fn spin(
     false
 }
 
-/// Offers the core to other threads before each attempt, until one succeeds, or `times` have
-/// failed, or `budget` has passed.
-pub(crate) fn yield_for(times: u32, budget: Duration, mut attempt: impl FnMut() -> bool) -> bool {
-    let stopwatch = Stopwatch::start();
-    (0..times).take_while(|_| !stopwatch.has_run_for(budget)).any(|_| {
-        std::thread::yield_now();
-        attempt()
-    })
+/// Sleeps for a moment, without reading the clock.
+pub(crate) fn nap() {
+    std::thread::sleep(NAP);
 }
 
 /// Waits for a thread that is a few instructions from done, but may have lost its core.
-pub(crate) struct Snooze {
-    backoff: Backoff,
-    yields: u32,
-}
+pub(crate) struct Snooze(u32);
 
 impl Snooze {
-    const YIELDS: u32 = 8;
-    const NAP: Duration = Duration::from_micros(50);
+    const SPINS: u32 = 128;
 
     pub(crate) fn new() -> Self {
-        Self { backoff: Backoff::new(), yields: 0 }
+        Self(0)
     }
 
-    /// Spins, then yields, then sleeps: a yield alone never lets a lower priority run.
+    /// Spins at first, and then naps.
     pub(crate) fn snooze(&mut self) {
-        if !self.backoff.is_completed() {
-            self.backoff.snooze();
-        } else if self.yields < Self::YIELDS {
-            self.yields += 1;
-            std::thread::yield_now();
+        if self.0 < Self::SPINS {
+            self.0 += 1;
+            spin_loop();
         } else {
-            std::thread::sleep(Self::NAP);
+            nap();
         }
     }
 }

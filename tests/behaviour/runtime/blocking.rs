@@ -39,7 +39,7 @@ fn enter_lets_the_world_stop() {
         header.exit(cx)
     };
     let enter_table = |mutator: &mut Mutator, cx: &mut Context| {
-        mutator.enter(cx, (&table, 7));
+        mutator.enter(cx, table.at(7));
         table.exit(7, cx)
     };
     released_in_a_stop(enter_header, State::Blocked, |_| header.exit(&owner).unwrap()).unwrap();
@@ -51,15 +51,15 @@ fn enter_lets_the_world_stop() {
 fn wait_lets_the_world_stop_and_ends_for_each_of_its_reasons() {
     let (table, notifier) = (MonitorTable::new(), Context::new());
     let wait = |mutator: &mut Mutator, cx: &mut Context| {
-        assert_eq!(mutator.wait(cx, (&table, 7), None), Err(WaitError::NotOwner));
-        mutator.enter(cx, (&table, 7));
-        assert!(mutator.wait(cx, (&table, 7), Some(Duration::ZERO)).unwrap().timed_out());
+        assert_eq!(mutator.wait(cx, table.at(7), None), Err(WaitError::NotOwner));
+        mutator.enter(cx, table.at(7));
+        assert!(mutator.wait(cx, table.at(7), Some(Duration::ZERO)).unwrap().timed_out());
         table.exit(7, cx).unwrap();
     };
     wait(&mut World::new().attach().leave(), &mut Context::new());
     let wait = |mutator: &mut Mutator, cx: &mut Context| {
-        mutator.enter(cx, (&table, 7));
-        let outcome = mutator.wait(cx, (&table, 7), None);
+        mutator.enter(cx, table.at(7));
+        let outcome = mutator.wait(cx, table.at(7), None);
         table.exit(7, cx).unwrap();
         outcome.map(|outcome| outcome.timed_out())
     };

@@ -5,6 +5,7 @@ use std::sync::mpsc::channel;
 use std::thread::scope;
 
 use jmm::Volatile;
+use jmm::raw::{Context, Header};
 use jmm::runtime::{Mutator, World};
 
 use crate::support::{pin, until};
@@ -139,4 +140,40 @@ fn one_worlds_stop_leaves_another_running() {
     let mut collector = World::new().attach();
     let _stopped = collector.stop_world();
     assert!(!mutator.is_stop_requested());
+}
+
+/// The mutators never poll with the lock, but a stop finds them queued, woken or handed it.
+#[test]
+fn collector_can_enter_a_lock_that_stopped_mutators_were_fighting_over() {
+    let (world, header) = (World::new(), Header::new());
+    let (turns, stops) = (Volatile::new(0u64), Volatile::new(0));
+    let mutate = |index| {
+        pin(index);
+        let (mut mutator, mut cx) = (world.attach().leave(), Context::new());
+        while stops.load() < 200 {
+            let mut queued = header.begin_enter(&mut cx);
+            while let Some(mut ticket) = queued {
+                mutator.safe_region(|| ticket.block_until_ready());
+                queued = ticket.try_enter().err();
+            }
+            drop(queued);
+            turns.fetch_add(1);
+            std::thread::sleep(std::time::Duration::from_micros(100));
+            header.exit(&cx).unwrap();
+            mutator.poll();
+        }
+    };
+    scope(|scope| {
+        (0..3).for_each(|index| _ = scope.spawn(move || mutate(index)));
+        let (mut collector, cx) = (world.attach(), Context::new());
+        while stops.load() < 200 {
+            let before = turns.load();
+            until("the mutators have run", || turns.load() > before + 3);
+            let _stopped = collector.stop_world();
+            let entered =
+                header.enter_interruptibly(&cx, Some(std::time::Duration::from_secs(100)));
+            stops.store(if entered == Ok(true) { stops.load() + 1 } else { 200 });
+            header.exit(&cx).expect("the collector slept behind a free lock");
+        }
+    });
 }

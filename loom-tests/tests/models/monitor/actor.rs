@@ -12,7 +12,7 @@ use jmm::raw::{Context, WaitError};
 use jmm::thread::Thread;
 use loom_tests::executor::cancel;
 
-use super::object::{Object, call};
+use super::object::Object;
 use super::ticket_steps::Ticket;
 
 /// A model has no clock: any timeout can fire whenever the thread would block.
@@ -96,7 +96,7 @@ impl Actor {
             return;
         }
         self.release();
-        assert!(!call!(self.object, is_held_by(self.cx())), "{} has a level too many", self.name);
+        assert!(!self.object.calls().is_held_by(self.cx()), "{} has a level too many", self.name);
         if self.cx().thread().is_interrupted() {
             self.note("flagged");
         }
@@ -106,7 +106,7 @@ impl Actor {
 /// Locking.
 impl Actor {
     pub fn enter(&mut self) {
-        call!(self.object, enter(self.cx()));
+        self.object.calls().enter(self.cx());
         self.entered();
     }
 
@@ -120,13 +120,26 @@ impl Actor {
         self.object.spare.enter(self.cx());
     }
 
+    pub fn exit_spare(&mut self) {
+        self.object.spare.exit(self.cx()).unwrap();
+    }
+
+    pub fn enter_interruptibly(&mut self) {
+        let entered = self.object.calls().enter_interruptibly(self.cx(), None);
+        match entered {
+            Ok(entered) => self.entered_if(entered),
+            Err(_) => self.note("interrupted"),
+        }
+    }
+
     pub fn try_enter(&mut self) {
-        self.entered_if(call!(self.object, try_enter(self.cx())));
+        let entered = self.object.calls().try_enter(self.cx());
+        self.entered_if(entered);
     }
 
     pub fn exit(&mut self) {
         self.end_turn();
-        let exited = call!(self.object, exit(self.cx())).is_ok();
+        let exited = self.object.calls().exit(self.cx()).is_ok();
         assert_eq!(exited, self.depth > 0, "whether {} could exit", self.name);
         if exited { self.depth -= 1 } else { self.note("refused") }
     }
@@ -137,7 +150,7 @@ impl Actor {
     }
 
     pub fn holds(&mut self) {
-        self.note(if call!(self.object, is_held_by(self.cx())) { "holds" } else { "lacks" });
+        self.note(if self.object.calls().is_held_by(self.cx()) { "holds" } else { "lacks" });
     }
 
     pub fn show_lock(&mut self) {
@@ -149,11 +162,18 @@ impl Actor {
 impl Actor {
     fn wait_for(&mut self, timeout: Option<Duration>) {
         self.end_turn();
-        self.waited(call!(self.object, wait(self.cx(), timeout)));
+        let result = self.object.calls().wait(self.cx(), timeout);
+        self.waited(result);
     }
 
     pub fn wait(&mut self) {
         self.wait_for(None);
+    }
+
+    pub fn wait_uninterruptibly(&mut self) {
+        self.end_turn();
+        let result = self.object.calls().wait_uninterruptibly(self.cx(), None);
+        self.waited(result.map_err(WaitError::from));
     }
 
     pub fn wait_timed(&mut self) {
@@ -168,13 +188,13 @@ impl Actor {
     }
 
     pub fn notify(&mut self) {
-        if call!(self.object, notify(self.cx())).is_err() {
+        if self.object.calls().notify(self.cx()).is_err() {
             self.note("refused");
         }
     }
 
     pub fn notify_all(&mut self) {
-        call!(self.object, notify_all(self.cx())).expect("the actor holds the lock");
+        self.object.calls().notify_all(self.cx()).expect("the actor holds the lock");
     }
 }
 
@@ -196,6 +216,7 @@ impl Actor {
     }
 
     /// Visits `A`'s gate for a word that the race leaves alone, so that only the gate is shared.
+    /// That shuts out plain enters and, if `A` holds the word, plain exits.
     pub fn visit(&mut self) {
         self.object.spare.update_collector_bits(self.cx(), |bits| bits ^ 1).unwrap();
     }

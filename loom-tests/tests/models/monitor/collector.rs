@@ -1,6 +1,6 @@
 //! The hash, the age and the collector bits through every change of state; moving; dying.
 
-use jmm::raw::{Context, Forward, Header};
+use jmm::raw::{Claim, Context, Forward, Header};
 use loom_tests::{Data, Model, race, thread};
 
 races! {
@@ -63,6 +63,50 @@ fn one_collector_forwards_and_the_other_sees_its_copy() {
             }
         };
         race(heap, |heap| evacuate(heap, 4), move |heap| evacuate(heap, 8))
+    });
+}
+
+/// An object's header, and room for two copies of the header and of the payload.
+struct Heap(Header, [Data<Option<&'static Header>>; 2], [Data<usize>; 2]);
+
+/// Copies the object to `address`, or returns what the winner's copy holds and its age.
+fn copy_to(Heap(old, headers, payloads): &Heap, address: usize) -> Option<(usize, u8)> {
+    // SAFETY: the only other call on the header is `claim`.
+    match unsafe { old.claim() } {
+        Claim::Won(claimed) => {
+            payloads[address / 8].set(address);
+            let install = |header| headers[address / 8].set(Some(Box::leak(Box::new(header))));
+            claimed.publish(address, install).unwrap();
+            None
+        }
+        Claim::Lost(winner) => {
+            Some((payloads[winner / 8].get(), headers[winner / 8].get().unwrap().age()))
+        }
+    }
+}
+
+fn heap() -> Heap {
+    let mut old = Header::new();
+    old.set_age_mut(7).unwrap();
+    Heap(old, [Data::new(None), Data::new(None)], [Data::new(0), Data::new(0)])
+}
+
+#[test]
+fn one_collector_claims_and_the_other_sees_its_copy_and_header() {
+    Model::threads(2).expect([(None, Some((4, 7))), (Some((8, 7)), None)], || {
+        race(heap(), |heap| copy_to(heap, 4), |heap| copy_to(heap, 8))
+    });
+}
+
+#[test]
+fn claim_that_is_given_up_passes_to_the_other_collector() {
+    Model::threads(2).expect([(true, None), (false, None)], || {
+        let give_up = |heap: &Heap| {
+            // SAFETY: as in `copy_to`.
+            let claim = unsafe { heap.0.claim() };
+            matches!(claim, Claim::Won(_)).then(|| heap.2[1].set(1)).is_some()
+        };
+        race(heap(), give_up, |heap| copy_to(heap, 8))
     });
 }
 

@@ -5,14 +5,14 @@ races! {
         given [] race [A.try_enter] [B.try_enter] then [] gives ["A 1, B busy", "A busy, B 1"];
         quick [fresh gated shared deflating fat table] reach [];
         quick [biasing rebiasing] reach [Bias];
-        quick [biased closed reopening] reach [Revoke];
+        quick [biased closed half_closed reopening] reach [Revoke];
         quick [big_ids] reach [Inflate];
         quick [big_rival] reach [Revoke Inflate];
     }
     exit_beside_try_enter {
         given [A.enter] race [A.exit] [B.try_enter] then [] gives ["B busy", "B 1"];
         quick [fresh gated shared fat table] reach [];
-        quick [biased closed rebiasing] reach [Revoke];
+        quick [biased closed half_closed rebiasing] reach [Revoke];
         quick [deflating] reach [Deflate];
         quick [big_ids] reach [Inflate Deflate];
         quick [big_rival] reach [Revoke Inflate];

@@ -12,21 +12,26 @@ races! {
         given [] race [A.enter A.exit] [B.visit] then [] gives ["A 1"];
         quick [real_biased real_reopening] reach [Fence];
     }
+    /// `A` holds the word that is visited, so the gate closes to exits too.
+    alone_closing_fully_beside_two_passes {
+        given [A.enter_spare] race [A.enter A.exit] [B.visit] then [] gives ["A 1"];
+        quick [real_biased real_half_closed] reach [Fence];
+    }
     /// Two unbiased enters open a gate that has been closed once, and the exit passes it again.
     alone_closing_and_reopening {
-        given [A.review_at_each_enter] race [A.enter A.enter A.exit] [B.visit] then [B.visit]
+        given [A.enter_spare A.review_at_each_enter] race [A.enter A.enter A.exit] [B.visit] then [B.visit]
         gives ["A 1 2"];
         quick [real_biased] reach [Fence];
     }
     alone_closing_again_after_reopening {
         given [A.review_at_each_enter] race [A.enter A.enter A.exit] [B.visit B.visit] then []
         gives ["A 1 2"];
-        long [real_biased] reach [Fence SecondFence];
+        quick [real_biased] reach [Fence SecondFence];
     }
     /// The second visit finds the gate closed, and relies on the first one's fence.
     alone_with_two_visitors {
         given [] race [A.enter] [B.visit] [C.visit] then [] gives ["A 1"];
-        long [real_biased] reach [Fence];
+        quick [real_biased] reach [Fence];
     }
     alone_beside_thread_end {
         given [A.enter] race [A.exit A.end] [B.visit] then [] gives [""];
@@ -34,21 +39,22 @@ races! {
     }
     age_beside_enter {
         given [] race [A.enter] [B.set_age] then [B.show_age] gives ["A 1, B age=7"];
-        quick [real_biased real_reopening] reach [Fence];
+        quick [real_biased real_reopening] reach [Fence SecondFence];
+        quick [real_half_closed] reach [Fence];
         quick [real_closed] reach [];
     }
-    /// The word is the same before and after the gate opens, so only the visit protects the swap.
+    /// The word is the same before and after the gate opens, so only the visit protects the CAS.
     age_beside_reopening_and_enter {
         given [] race [A.enter_spare A.enter] [B.set_age] then [B.show_age] gives ["A 1, B age=7"];
-        quick [real_reopening] reach [Fence];
+        quick [real_reopening] reach [Fence SecondFence];
     }
     age_beside_exit {
         given [A.enter] race [A.exit] [B.set_age] then [B.show_age] gives ["B age=7"];
-        quick [real_biased real_gated] reach [Fence];
+        quick [real_biased real_half_closed real_gated] reach [Fence];
     }
     age_beside_enter_and_exit {
         given [] race [A.enter A.exit] [B.set_age] then [B.show_age] gives ["A 1, B age=7"];
-        quick [real_biased real_reopening] bound 4 reach [Fence];
+        quick [real_biased real_reopening] bound 4 reach [Fence SecondFence];
         long [real_gated] reach [Fence];
         long [real_biasing] reach [Bias Fence];
     }
@@ -73,7 +79,7 @@ races! {
     }
     with_enter_beside_enter {
         given [] race [A.enter A.exit] [B.enter B.exit] then [] gives ["A 1, B 2", "A 2, B 1"];
-        quick [real_biased real_reopening] bound 3 reach [Fence Revoke Inflate Deflate];
+        quick [real_biased real_reopening] bound 3 reach [Fence SecondFence Revoke Inflate Deflate];
     }
     with_wait_beside_notify {
         given [A.enter] race [A.wait A.exit] [B.enter B.notify B.exit] then []

@@ -3,26 +3,9 @@
 use std::sync::OnceLock;
 
 use jmm::LockState;
-use jmm::raw::{Header, MonitorTable};
+use jmm::raw::{self, Header};
 use loom_tests::Data;
-
-/// Where an object keeps its lock.
-#[allow(clippy::large_enum_variant, reason = "a header is large only under a checker")]
-pub enum Lock {
-    Header(Header),
-    Table(MonitorTable<()>),
-}
-
-/// Calls the method that a header and a table have in common.
-macro_rules! call {
-    ($object:expr, $method:ident($($argument:expr),*)) => {
-        match &$object.lock {
-            $crate::monitor::object::Lock::Header(header) => header.$method($($argument),*),
-            $crate::monitor::object::Lock::Table(table) => table.$method((), $($argument),*),
-        }
-    };
-}
-pub(super) use call;
+pub use loom_tests::Lock;
 
 pub struct Object {
     pub lock: Lock,
@@ -48,13 +31,14 @@ impl Object {
     }
 
     pub fn header(&self) -> &Header {
-        match &self.lock {
-            Lock::Header(header) => header,
-            Lock::Table(_) => panic!("this step needs a header"),
-        }
+        self.lock.header().expect("this step needs a header")
+    }
+
+    pub fn calls(&self) -> Box<dyn raw::Lock + '_> {
+        self.lock.calls()
     }
 
     pub fn state(&self) -> LockState {
-        call!(self, state())
+        self.calls().state()
     }
 }

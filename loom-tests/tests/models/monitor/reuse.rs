@@ -25,6 +25,17 @@ races! {
         gives ["B busy refused, held"];
         quick [recycling recycling_biased recycling_big_ids] reach [];
     }
+    /// `B` may get the id that `A` has just used, and must neither own `A`'s lock nor miss its writes.
+    borrowed_id_beside_try_enter {
+        given [A.enter] race [A.exit A.holds] [B.try_enter] then []
+        gives ["A lacks, B 1", "A lacks, B busy"];
+        quick [borrowing] reach [];
+    }
+    borrowed_id_beside_a_dropped_ticket {
+        given [A.enter B.begin_enter] race [B.drop_ticket B.holds] [C.begin_enter] then [A.exit C.block]
+        gives ["B lacks, C 1"];
+        quick [borrowing] reach [];
+    }
     /// The slot passes to the second object, where it is free, while `B` is on its way there.
     slot_reuse_beside_try_enter {
         given [A.enter] race [A.exit X.enter X.begin_wait] [B.try_enter] then [Y.try_enter]
@@ -50,6 +61,6 @@ races! {
     slot_reuse_between_load_and_swap {
         given [A.enter A.begin_wait] race [A.cancel X.enter X.begin_wait] [B.try_enter]
         then [Y.try_enter] gives ["B 1, X 1, Y 2"];
-        long [recycling] reach [Inflate Deflate];
+        quick [recycling] reach [Inflate Deflate];
     }
 }

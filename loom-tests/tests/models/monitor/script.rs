@@ -27,7 +27,7 @@ use jmm::{LockState, Stats};
 use loom_tests::{Model, thread};
 
 use super::actor::Actor;
-use super::object::{Lock, Object, call};
+use super::object::{Lock, Object};
 use super::start::Stage;
 
 /// An actor's name, and what it does.
@@ -151,14 +151,14 @@ fn perform(steps: &[Step], cast: &mut [Actor]) {
 /// What is left of the lock once every actor has let go.
 fn remains(object: &Object) -> Option<&'static str> {
     let state = object.state();
-    if let Lock::Table(table) = &object.lock {
+    if let Lock::Keyed(table, _) = &object.lock {
         assert_eq!(table.is_empty(), state == LockState::Unlocked, "an idle entry was kept");
     }
     let latecomer = jmm::raw::Context::new();
-    if !call!(object, try_enter(&latecomer)) {
+    if !object.calls().try_enter(&latecomer) {
         return Some("held");
     }
-    call!(object, exit(&latecomer)).unwrap();
+    object.calls().exit(&latecomer).unwrap();
     (state == LockState::Fat).then_some("fat")
 }
 

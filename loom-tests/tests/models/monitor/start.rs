@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jmm::LockState::{Biased, Fat, Unlocked};
 use jmm::model::configure;
-use jmm::raw::{Context, Header, MonitorTable};
+use jmm::raw::{Context, Header};
 
 use super::actor::Actor;
 use super::object::{Lock, Object};
@@ -21,7 +21,11 @@ pub struct Stage {
 
 impl Stage {
     fn new(lock: Lock) -> Self {
-        configure(|settings| settings.tuning.gate_stand_in = true);
+        configure(|settings| {
+            (settings.tuning.gate_stand_in, settings.tuning.hand_off_naps) = (true, 1);
+            // A freed slot then goes to whichever actor inflates next.
+            settings.tuning.spare_slots = false;
+        });
         let object = Arc::new(Object::new(lock));
         Self { a: Actor::new('A', &object, None), object, bystander: None }
     }
@@ -41,7 +45,7 @@ impl Stage {
         self
     }
 
-    /// Closes `A`'s gate.
+    /// Visits `A`'s gate.
     fn visited(self) -> Self {
         Actor::new('Z', &self.object, None).visit();
         self
@@ -75,7 +79,7 @@ pub fn fresh() -> Stage {
 pub fn gated() -> Stage {
     let stage = fresh();
     open_gate(stage.a.cx(), &stage.object.spare);
-    stage.with(|settings| settings.tuning.bias_streak = 15)
+    stage.with(|settings| settings.tuning.bias_streak = 8)
 }
 
 /// `A`'s next enter biases the word.
@@ -89,6 +93,11 @@ pub fn biased() -> Stage {
 
 /// Still biased to `A`, whose gate has been closed.
 pub fn closed() -> Stage {
+    biased().after(&[Actor::enter_spare]).visited().after(&[Actor::exit_spare]).is(Biased)
+}
+
+/// Still biased to `A`, whose gate lets only exits through.
+pub fn half_closed() -> Stage {
     biased().visited().is(Biased)
 }
 
@@ -97,7 +106,7 @@ pub fn reopening() -> Stage {
     closed().with(|settings| settings.tuning.review_period = 1).after(LOCK).is(Biased)
 }
 
-/// Deflated, and so marked shared: it has no gatekeeper, although `A`'s gate is open.
+/// Deflated, and so marked shared and contended: it has no gatekeeper, although `A`'s gate is open.
 pub fn shared() -> Stage {
     gated().after(&[Actor::enter, Actor::begin_wait, Actor::cancel]).is(Unlocked)
 }
@@ -129,9 +138,15 @@ pub fn big_ids() -> Stage {
     fresh().with(|settings| settings.tuning.max_thin_id = 0)
 }
 
+/// No thread keeps a record, so each pins one for a call and may get another's for the next.
+pub fn borrowing() -> Stage {
+    configure(|settings| (settings.tuning.kept_ids, settings.tuning.recycle) = (0, true));
+    fresh()
+}
+
 /// An entry of a `MonitorTable`.
 pub fn table() -> Stage {
-    Stage::new(Lock::Table(MonitorTable::new())).is(Unlocked)
+    Stage::new(Lock::Keyed(Arc::default(), 0)).is(Unlocked)
 }
 
 /// Declares starts that differ from another in one setting.
@@ -162,6 +177,6 @@ variants! {
     // The gate's own handshake runs.
     tuning.gate_stand_in = false: {
         real_gated from gated, real_biasing from biasing, real_biased from biased,
-        real_closed from closed, real_reopening from reopening
+        real_closed from closed, real_half_closed from half_closed, real_reopening from reopening
     }
 }

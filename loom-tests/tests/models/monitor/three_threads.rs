@@ -17,8 +17,27 @@ races! {
     }
     queue_of_two_drains {
         given [A.enter B.begin_enter C.begin_enter] race [A.exit] [B.block B.exit] [C.block C.exit]
-        then [] gives ["B 1, C 2"];
-        quick [fresh] reach [Deflate];
+        then [] gives ["B 1, C 2", "B 2, C 1"];
+        quick [fresh] bound 3 reach [Deflate];
+    }
+    /// `B` stops for good once it is ready, as at a safepoint, perhaps with `C` asleep behind it.
+    ready_ticket_passes_the_wake_up_on {
+        given [A.enter B.begin_enter C.begin_enter] race [A.exit] [B.block_until_ready] [C.block C.exit]
+        then [] gives ["C 1"];
+        quick [fresh] bound 3 reach [];
+    }
+    /// The same, when the lock has been handed to `B`.
+    ready_heir_passes_the_wake_up_on {
+        given [A.enter B.begin_enter B.try_ticket C.begin_enter]
+        race [A.exit] [B.block_until_ready] [C.block C.exit] then [] gives ["C 1"];
+        quick [impatient] bound 3 reach [];
+    }
+    /// The exit wakes both waiters at once, if they are asleep by then.
+    notify_all_beside_two_sleepers {
+        given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
+        race [A.block A.exit] [B.notify_all B.exit] [C.block C.exit] then []
+        gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
+        quick [fresh] bound 2 reach [Deflate];
     }
     barging_beside_the_successor {
         given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []
@@ -64,7 +83,7 @@ races! {
     notify_beside_a_timeout_and_a_second_waiter {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block_timed A.notify A.exit] [B.notify B.exit] [C.block C.exit] then []
-        gives ["A notified 1, C notified 2", "A timeout 1, C notified 2"];
+        gives ["A notified 1, C notified 2", "A timeout 1, C notified 2", "A timeout 2, C notified 1"];
         quick [fresh] bound 3 reach [Deflate];
     }
     slot_reuse_beside_exit_and_try_enter {

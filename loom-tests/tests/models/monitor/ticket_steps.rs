@@ -2,12 +2,12 @@
 
 use std::future::ready;
 use std::mem::transmute;
+use std::pin::Pin;
 
 use jmm::raw::{EnterTicket, WaitError, WaitTicket};
-use loom_tests::executor::run;
+use loom_tests::executor::{poll_once, run};
 
 use super::actor::{Actor, TIMEOUT};
-use super::object::{Lock, call};
 
 pub enum Ticket<'a> {
     Enter(EnterTicket<'a>),
@@ -36,7 +36,8 @@ impl Actor {
     pub fn begin_enter(&mut self) {
         let (cx, object) = self.cx_and_object();
         // SAFETY: the actor drops its ticket first, and leaves its context alone until then.
-        self.ticket = call!(object, begin_enter(cx)).map(|it| unsafe { Ticket::Enter(it).kept() });
+        let ticket = object.calls().begin_enter(cx).map(|it| unsafe { Ticket::Enter(it).kept() });
+        self.ticket = ticket;
         if self.ticket.is_none() {
             self.entered();
         }
@@ -46,7 +47,8 @@ impl Actor {
         self.end_turn();
         let (cx, object) = self.cx_and_object();
         // SAFETY: as in `begin_enter`.
-        match call!(object, begin_wait(cx)).map(|it| unsafe { Ticket::Wait(it).kept() }) {
+        let begun = object.calls().begin_wait(cx).map(|it| unsafe { Ticket::Wait(it).kept() });
+        match begun {
             Ok(ticket) => self.ticket = Some(ticket),
             Err(error) => self.waited(Err(error)),
         }
@@ -90,6 +92,12 @@ impl Actor {
         self.redeem(|ticket| always(|| run(ticket)), |ticket| run(ticket));
     }
 
+    /// Polls an enter ticket that cannot have the lock, as a task that its executor then neglects.
+    pub fn poll_ticket(&mut self) {
+        let Some(Ticket::Enter(ticket)) = &mut self.ticket else { panic!("no enter ticket") };
+        assert!(poll_once(Pin::new(ticket)).is_none());
+    }
+
     /// Awaits with a timer that has already run out.
     pub fn await_timed(&mut self) {
         self.redeem(|ticket| run(ticket.until(ready(()))), |ticket| run(ticket.until(ready(()))));
@@ -120,10 +128,9 @@ impl Actor {
     }
 
     pub fn cancel(&mut self) {
-        let Lock::Header(header) = &self.object.lock else { return self.drop_ticket() };
         match self.ticket.take() {
-            Some(Ticket::Enter(ticket)) => ticket.cancel(header),
-            Some(Ticket::Wait(ticket)) => ticket.cancel(header),
+            Some(Ticket::Enter(ticket)) => self.object.calls().cancel_enter(ticket),
+            Some(Ticket::Wait(ticket)) => self.object.calls().cancel_wait(ticket),
             None => return,
         }
         self.depth = 0;

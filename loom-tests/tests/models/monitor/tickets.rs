@@ -139,6 +139,41 @@ races! {
         race [A.exit] [B.block_timed] then [] gives ["B 1", "B busy"];
         quick [impatient] reach [Deflate];
     }
+    /// `B` never uses its ticket, and `C` is a task that is not polled again.
+    thread_passes_tickets_whose_holders_are_elsewhere {
+        given [A.enter B.begin_enter C.begin_enter C.poll_ticket] race [A.exit] [D.enter] then []
+        gives ["D 1"];
+        quick [fresh table] reach [];
+    }
+    task_passes_a_ticket_whose_holder_is_away {
+        given [A.enter B.begin_enter B.try_ticket] race [A.exit] [C.begin_enter C.await_ticket] then []
+        gives ["C 1"];
+        quick [fresh impatient] reach [];
+    }
+    hand_off_to_a_holder_that_is_away_lapses {
+        given [A.enter B.begin_enter B.try_ticket] race [A.exit] [C.enter] then [] gives ["C 1"];
+        quick [impatient impatient_table] reach [];
+    }
+    hand_off_to_a_task_that_is_not_polled_lapses {
+        given [A.enter B.begin_enter B.poll_ticket] race [A.exit] [C.enter] then [] gives ["C 1"];
+        quick [impatient] reach [];
+    }
+    hand_off_lapses_beside_the_heirs_return {
+        given [A.enter B.begin_enter B.try_ticket A.exit] race [C.enter C.exit] [B.block B.exit] then []
+        gives ["B 1, C 2", "B 2, C 1"];
+        quick [impatient] reach [Deflate];
+    }
+    /// `C` sleeps while the lock is reserved for a blocked thread, and is woken by that one's exit.
+    task_behind_a_hand_off_to_a_thread {
+        given [A.enter B.begin_enter B.try_ticket C.begin_enter]
+        race [A.exit C.await_ticket C.exit] [B.block B.exit] then [] gives ["B 1, C 2", "B 2, C 1"];
+        quick [impatient] reach [Deflate];
+    }
+    interruptible_call_beside_interrupt_and_exit {
+        given [B.enter] race [A.enter_interruptibly] [B.interrupt_a B.exit] then []
+        gives ["A 1 flagged", "A interrupted"];
+        quick [fresh table] reach [Inflate Deflate];
+    }
     /// The successor asks for the hand-off just as the owner lets go.
     request_for_hand_off_beside_exit {
         given [A.enter B.begin_enter A.exit A.enter] race [A.exit] [B.block] then [] gives ["B 1"];

@@ -76,7 +76,7 @@ fn a_table_entry_is_entered_across_a_stop() {
         table.enter(7, &owner);
         let theirs = Arc::clone(&table);
         let enter = |mutator: &mut Mutator<Root>, cx: &mut Context| {
-            mutator.enter(cx, (&*table, 7));
+            mutator.enter(cx, table.at(7));
             table.exit(7, cx).is_ok() && table.is_empty()
         };
         released_in_a_stop(Root::default(), enter, move |_, _| theirs.exit(7, &owner).unwrap())

@@ -40,8 +40,10 @@ fn a_cycle_shows_exactly_when_its_last_thread_is_blocked() {
 fn edges_from_different_times_make_no_cycle() {
     Model::threads(2).expect([[true, false], [false, false], [false, true]], || {
         let (locks, [mut one, mut two], threads) = two_owners();
+        // These make the dump look at both monitors, whenever it lists the threads.
+        let [left, right] = &mut [Context::new(), Context::new()];
+        let _queued = (locks[0].begin_enter(left), locks[1].begin_enter(right));
         let first = locks[1].begin_enter(&mut one).unwrap();
-        drop(locks[0].begin_enter(&mut two));
         let swap_roles = |locks: &[Header; 2]| {
             drop(first);
             locks[0].begin_enter(&mut two)

@@ -30,7 +30,6 @@ pub(crate) fn prepare() -> bool {
 
 /// Whether the heavy fence is ready now. If that is undecided, this gets registration done without
 /// waiting for it. It may allocate and spawn a thread, so call it with no internal lock held.
-#[allow(dead_code, reason = "the lock's non-blocking calls will use it")]
 pub(crate) fn prepare_in_background() -> bool {
     REGISTRATION.prepare_in_background()
 }

@@ -1,0 +1,124 @@
+//! What the holder of a ticket does to a fat monitor, under its lock.
+
+use super::Locked;
+use super::hand_off::Reservation;
+use super::locked::Life;
+use super::queues::{Key, Place, Presence};
+use super::state::{Holder, State};
+use crate::thread::Thread;
+use crate::thread::record::RecordId;
+
+/// Whether a ticket in the entry queue may have the monitor.
+#[derive(Clone, Copy)]
+pub(in crate::monitor) enum Access {
+    /// It is free or reserved for this ticket, though a running thread may yet get there first.
+    Open(Opportunity),
+    Taken,
+    /// It is reserved for a ticket that may never come. Nap, and ask again.
+    AskAgain,
+}
+
+/// The state in which a ticket found the monitor open.
+#[derive(Clone, Copy)]
+pub(in crate::monitor) struct Opportunity(State);
+
+/// What a ticket learns when it is served.
+pub(in crate::monitor) struct Served {
+    pub(in crate::monitor) notified: bool,
+    /// False if the object has died, which leaves nothing to hold.
+    pub(in crate::monitor) held: bool,
+}
+
+impl Locked {
+    /// Joins the entry queue.
+    pub(in crate::monitor) fn queue(&mut self, thread: Thread, presence: Presence) -> Key {
+        self.inner.queues.push(thread, presence, Place::Asleep)
+    }
+
+    pub(in crate::monitor) fn tickets(&self) -> usize {
+        self.inner.queues.len()
+    }
+
+    pub(in crate::monitor) fn is_waiting(&self, key: Key) -> bool {
+        self.inner.queues.get(key).place() == Place::Waiting
+    }
+
+    /// Whether the ticket has been woken, or has just come back from being away.
+    pub(in crate::monitor) fn is_awake(&self, key: Key) -> bool {
+        self.inner.queues.get(key).place() == Place::Awake
+    }
+
+    /// Says where the ticket's holder is from now on.
+    pub(in crate::monitor) fn set_presence(&mut self, key: Key, presence: Presence) {
+        if self.is_waiting(key) {
+            self.inner.queues.set_waiting_presence(key, presence);
+        } else if self.inner.queues.get(key).presence() != presence {
+            self.inner.queues.set(key, presence, Place::Awake);
+        }
+    }
+
+    /// For a waiter that has timed out or been interrupted.
+    pub(in crate::monitor) fn stop_waiting(&mut self, key: Key) {
+        self.move_to_entry_queue(key, Place::Awake);
+    }
+
+    /// For a ticket in the entry queue.
+    pub(in crate::monitor) fn access(&mut self, key: Key) -> Access {
+        if self.reserved_for() != Some(key) {
+            let presence = self.inner.queues.get(key).presence();
+            match self.challenge_reservation(presence) {
+                Reservation::None => {}
+                Reservation::Stands => return Access::Taken,
+                Reservation::InGrace => {
+                    self.inner.queues.set(key, presence, Place::Awake);
+                    return Access::AskAgain;
+                }
+            }
+        }
+        let seen = self.slot.state.load();
+        match seen.holder() {
+            Holder::Free | Holder::Reserved => Access::Open(Opportunity(seen)),
+            Holder::Owner(_) => Access::Taken,
+        }
+    }
+
+    /// Gives the monitor to a ticket, whose thread is `me`, `depth` deep. Fails if a running thread
+    /// has entered it since the opportunity.
+    pub(in crate::monitor) fn serve(
+        &mut self,
+        key: Key,
+        Opportunity(seen): Opportunity,
+        me: RecordId,
+        depth: u64,
+    ) -> Option<Served> {
+        if !self.slot.state.enter(seen, seen.holder(), Holder::Owner(me)) {
+            return None;
+        }
+        self.end_hand_off(key);
+        let notified = self.inner.queues.remove(key).notified;
+        let held = self.inner.life != Life::Orphaned;
+        if held {
+            self.inner.nested = depth - 1;
+        } else {
+            self.exit_all_levels();
+        }
+        Some(Served { notified, held })
+    }
+
+    /// For a ticket that is awake and has lost: it looks again only when it is woken.
+    pub(in crate::monitor) fn sleep(&mut self, key: Key) {
+        let presence = self.inner.queues.get(key).presence();
+        self.inner.queues.set(key, presence, Place::Asleep);
+    }
+
+    /// Takes a ticket out unserved, and passes on whatever it was given.
+    pub(in crate::monitor) fn leave(&mut self, key: Key) {
+        self.cancel_hand_off(key);
+        // Had it left earlier, its notification and each later one would have gone one waiter
+        // further down the line, for as long as the line was never empty.
+        let left = self.inner.queues.remove(key);
+        if left.notified && left.joined >= self.inner.waited_since {
+            self.notify_oldest();
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The lock calls as a trait, for code that works with headers and tables alike.
+
+use std::time::Duration;
+
+use super::fat::Notify;
+use super::site::Site;
+use super::ticket::Ticket;
+use super::{EnterTicket, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket};
+use crate::sys::Deadline;
+use crate::thread::Interrupted;
+use crate::thread::context::Context;
+
+/// What differs between the two kinds of [`Lock`].
+pub(super) trait Sealed {
+    fn site(&self) -> &dyn Site;
+
+    /// Prepares a ticket to be given to the caller, who may drop it.
+    fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
+    where
+        Self: 'cx;
+
+    /// Takes an unserved ticket out, and deflates the lock if that leaves it idle.
+    fn cancel(&self, ticket: Ticket<'_>);
+}
+
+/// One object's monitor: a [`Header`](super::Header), or a key [of a table](super::MonitorTable::at).
+///
+/// Each call is the header's call of the same name. The trait can be used as `dyn Lock`, and cannot
+/// be implemented outside this crate.
+///
+/// ```
+/// use jmm::raw::{Context, Header, Lock, MonitorTable, NotOwner};
+///
+/// fn wake_everyone(lock: &impl Lock, cx: &Context) -> Result<(), NotOwner> {
+///     lock.enter(cx);
+///     lock.notify_all(cx)?;
+///     lock.exit(cx)
+/// }
+///
+/// let cx = Context::new();
+/// wake_everyone(&Header::new(), &cx)?;
+/// wake_everyone(&MonitorTable::new().at("key"), &cx)?;
+/// # Ok::<(), NotOwner>(())
+/// ```
+#[allow(private_bounds, reason = "that seals it")]
+#[allow(clippy::missing_errors_doc, reason = "the header's calls list them")]
+pub trait Lock: Sealed {
+    /// Takes the lock, blocking until it is free.
+    #[inline(always)]
+    fn enter(&self, cx: &Context) {
+        cx.with_record(|me| self.site().enter(me));
+    }
+
+    /// Takes the lock unless another thread holds it or is being handed it.
+    #[inline]
+    #[must_use = "the lock may not be held"]
+    fn try_enter(&self, cx: &Context) -> bool {
+        cx.with_record(|me| self.site().try_enter(me))
+    }
+
+    /// Takes the lock unless the thread is interrupted or the timeout passes first.
+    fn enter_interruptibly(
+        &self,
+        cx: &Context,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Interrupted> {
+        cx.with_record(|me| self.site().enter_interruptibly(me, cx.thread(), timeout))
+    }
+
+    /// Returns `None` with the lock held, or a ticket for it.
+    #[inline]
+    #[must_use = "if there is a ticket, the lock is not held yet"]
+    fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>>
+    where
+        Self: 'cx,
+    {
+        Some(EnterTicket::new(self.lend(cx.with_record(|me| self.site().begin_enter(me))?)))
+    }
+
+    /// Gives up a ticket from [`begin_enter`](Self::begin_enter).
+    fn cancel_enter(&self, ticket: EnterTicket<'_>) {
+        self.cancel(ticket.into_inner());
+    }
+
+    /// Releases one level of the lock.
+    #[inline(always)]
+    fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
+        cx.with_record(|me| self.site().exit(me))
+    }
+
+    /// Whether `cx` holds the lock.
+    #[must_use]
+    fn is_held_by(&self, cx: &Context) -> bool {
+        cx.with_record(|me| self.site().is_held_by(me))
+    }
+
+    /// Releases the lock until the thread is notified or interrupted, or the timeout has passed.
+    fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
+        cx.with_record(|me| self.site().wait(me, Deadline::after(timeout)))
+    }
+
+    /// As [`wait`](Self::wait), but it ignores interrupts.
+    fn wait_uninterruptibly(
+        &self,
+        cx: &Context,
+        timeout: Option<Duration>,
+    ) -> Result<WaitOutcome, NotOwner> {
+        cx.with_record(|me| self.site().wait_uninterruptibly(me, Deadline::after(timeout)))
+    }
+
+    /// Joins the wait set and releases the lock.
+    fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError>
+    where
+        Self: 'cx,
+    {
+        Ok(WaitTicket::new(self.lend(cx.with_record(|me| self.site().begin_wait(me))?)))
+    }
+
+    /// Gives up a ticket from [`begin_wait`](Self::begin_wait). The lock stays released.
+    fn cancel_wait(&self, ticket: WaitTicket<'_>) {
+        self.cancel(ticket.into_inner());
+    }
+
+    /// Picks the thread that has waited longest, if any.
+    fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
+        cx.with_record(|me| self.site().notify(me, Notify::One))
+    }
+
+    /// Picks every thread that is waiting.
+    fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
+        cx.with_record(|me| self.site().notify(me, Notify::All))
+    }
+
+    /// How the lock is represented at the moment.
+    #[must_use]
+    fn state(&self) -> LockState {
+        self.site().state()
+    }
+
+    /// What a thread dump calls this monitor, while it is fat.
+    #[must_use]
+    fn monitor_id(&self) -> Option<MonitorId> {
+        self.site().monitor_id()
+    }
+}
+
+impl<L: Lock + ?Sized> Lock for &L {}
+
+impl<L: Lock + ?Sized> Sealed for &L {
+    #[inline(always)]
+    fn site(&self) -> &dyn Site {
+        L::site(self)
+    }
+
+    fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
+    where
+        Self: 'cx,
+    {
+        L::lend(self, ticket)
+    }
+
+    fn cancel(&self, ticket: Ticket<'_>) {
+        L::cancel(self, ticket);
+    }
+}

@@ -1,0 +1,66 @@
+//! What the slow paths remember for each thread, so that threads which share no lock share no memory.
+
+use crossbeam_utils::CachePadded;
+
+use super::bias::BiasHistory;
+use super::spin::SpinHistory;
+use super::stats::Counts;
+use super::word::SlotIndex;
+use crate::sys::{Pool, Untracked, const_fn, global, tuning};
+use crate::thread::record::Record;
+
+global! {
+    /// Indexed as the records are.
+    static ALL: Pool<CachePadded<PerThread>> = Pool::new(u32::MAX, PerThread::new);
+}
+
+/// It goes with a [`Record`], from thread to thread. Only the record's own thread writes it.
+#[derive(Default)]
+pub(super) struct PerThread {
+    pub(super) bias: BiasHistory,
+    pub(super) spins: SpinHistory,
+    pub(super) counts: Counts,
+    /// One more than the index of a vacant fat monitor, or zero.
+    spare_slot: Untracked,
+    random_seed: Untracked,
+}
+
+impl PerThread {
+    fn new(index: u32) -> CachePadded<Self> {
+        Self { random_seed: Untracked::new(index.into()), ..Self::default() }.into()
+    }
+
+    const_fn! {
+        /// Under a model checker, builds this execution's entries now.
+        pub(super) fn prepare() {
+            ALL.prepare();
+        }
+    }
+
+    pub(super) fn of(me: &Record) -> &'static Self {
+        ALL.get(me.id.index())
+    }
+
+    pub(super) fn take_spare_slot(&self) -> Option<SlotIndex> {
+        let index = (self.spare_slot.get() as u32).checked_sub(1)?;
+        self.spare_slot.set(0);
+        Some(SlotIndex(index))
+    }
+
+    /// Keeps a vacant slot for the thread's next inflation. Returns false if it has one already.
+    pub(super) fn offer_spare_slot(&self, slot: SlotIndex) -> bool {
+        let has_room = tuning().recycle && tuning().spare_slots && self.spare_slot.get() == 0;
+        if has_room {
+            self.spare_slot.set(u64::from(slot.0) + 1);
+        }
+        has_room
+    }
+
+    /// A pseudo-random number from 1 to `max`.
+    pub(super) fn random(&self, max: u64) -> u64 {
+        let mut generator = fastrand::Rng::with_seed(self.random_seed.get());
+        let number = generator.u64(1..=max);
+        self.random_seed.set(generator.get_seed());
+        number
+    }
+}

@@ -1,0 +1,91 @@
+//! Running code when the calling thread ends.
+//!
+//! A thread-local's destructor does that, with one gap. glibc runs those destructors first and the
+//! destructors of pthread keys afterwards, so a thread-local that is first used in a key's
+//! destructor is never dropped. On Unix the hook is therefore a key's value as well. Whichever
+//! destructor comes first runs it. The thread-local is still needed, as it alone keeps a shared
+//! library loaded until the thread has ended.
+
+use std::cell::{Cell, RefCell};
+
+/// One thread's value, and the function that gets it when the thread ends.
+pub(crate) struct EndHook<T> {
+    value: RefCell<Option<T>>,
+    has_run: Cell<bool>,
+    hook: fn(T),
+}
+
+impl<T> EndHook<T> {
+    pub(crate) const fn new(hook: fn(T)) -> Self {
+        Self { value: RefCell::new(None), has_run: Cell::new(false), hook }
+    }
+
+    /// The value, or `None` once the hook has run. `run_now` must call [`run`](Self::run).
+    pub(crate) fn get_or_init(&self, make: impl FnOnce() -> T, run_now: fn()) -> Option<T>
+    where
+        T: Clone,
+    {
+        if !self.has_run.get() && self.value.borrow().is_none() {
+            self.value.replace(Some(make()));
+            call_from_key_destructor(Some(run_now));
+        }
+        self.value.borrow().clone()
+    }
+
+    pub(crate) fn run(&self) {
+        self.has_run.set(true);
+        if let Some(value) = self.value.take() {
+            call_from_key_destructor(None);
+            (self.hook)(value);
+        }
+    }
+}
+
+impl<T> Drop for EndHook<T> {
+    fn drop(&mut self) {
+        self.run();
+    }
+}
+
+/// Sets what the calling thread's key destructor calls. There is one key, and so one hook.
+#[cfg(unix)]
+fn call_from_key_destructor(function: Option<fn()>) {
+    use std::ffi::c_void;
+    use std::sync::LazyLock;
+
+    extern "C" fn destructor(function: *mut c_void) {
+        // SAFETY: the system passes the key's value, which is not null, and so was a `fn()` below.
+        let function = unsafe { std::mem::transmute::<*mut c_void, fn()>(function) };
+        function();
+    }
+    // A process that has used up its keys has the thread-local alone.
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key: libc::pthread_key_t = 0;
+        // SAFETY: `key` is valid to write, and the destructor has the signature that is asked for.
+        (unsafe { libc::pthread_key_create(&raw mut key, Some(destructor)) } == 0).then_some(key)
+    });
+    if let Some(key) = *KEY {
+        let value = function.map_or(std::ptr::null(), |function| function as *const c_void);
+        // SAFETY: the key was made above, and is never deleted.
+        unsafe { libc::pthread_setspecific(key, value) };
+    }
+}
+
+#[cfg(not(unix))]
+fn call_from_key_destructor(_function: Option<fn()>) {}
+
+/// Declares a function that gives the calling thread one value, made on first use, which goes to
+/// `$hook` when the thread ends. The function returns `None` if it is too late for that.
+///
+/// The value lies beside the destructor because on some systems a `local_cell!` is destroyed
+/// first, and then starts afresh.
+macro_rules! thread_end_hook {
+    (fn $name:ident($type:ty) => $hook:path) => {
+        fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
+            use $crate::sys::EndHook;
+            std::thread_local!(static HOOK: EndHook<$type> = const { EndHook::new($hook) });
+            HOOK.try_with(|hook| hook.get_or_init(make, || _ = HOOK.try_with(EndHook::run))).ok()?
+        }
+    };
+}
+pub(crate) use thread_end_hook;

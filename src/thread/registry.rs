@@ -1,0 +1,45 @@
+//! The threads that a dump looks at.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::Thread;
+use super::record::THREADS;
+use crate::sys::{self, UntrackedMutex};
+
+/// By thread id: the thread, and how many [`Listed`] there are for it.
+pub(super) struct Registry(UntrackedMutex<BTreeMap<u64, (Thread, u32)>>);
+
+impl Registry {
+    pub(super) const fn new() -> Self {
+        Self(UntrackedMutex::new(BTreeMap::new()))
+    }
+}
+
+/// Keeps a thread among the [`listed`] until it is dropped.
+pub(crate) struct Listed(u64);
+
+impl Listed {
+    pub(crate) fn new(thread: &Thread) -> Self {
+        THREADS.live.0.lock().entry(thread.id()).or_insert_with(|| (thread.clone(), 0)).1 += 1;
+        Self(thread.id())
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        if !sys::abandoned()
+            && let Entry::Occupied(mut entry) = THREADS.live.0.lock().entry(self.0)
+        {
+            entry.get_mut().1 -= 1;
+            if entry.get().1 == 0 {
+                entry.remove();
+            }
+        }
+    }
+}
+
+/// Every live thread, and any ended one whose destructors await a monitor, by rising id.
+pub(crate) fn listed() -> Vec<Thread> {
+    THREADS.live.0.lock().values().map(|(thread, _)| thread.clone()).collect()
+}
