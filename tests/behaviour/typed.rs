@@ -155,3 +155,70 @@ fn bounded_buffer_of_an_ordinary_struct_delivers_everything_in_order() {
         buffer.notify();
     }
 }
+
+#[test]
+fn try_lock_for_times_out_or_gets_the_lock_when_it_is_released() {
+    let monitor = Monitor::new(());
+    let try_for = |timeout| monitor.try_lock_for(timeout).unwrap().is_some();
+    let guard = monitor.lock();
+    assert!(try_for(Duration::ZERO), "it is reentrant");
+    thread::scope(|scope| {
+        let start = Instant::now();
+        assert!(!scope.spawn(|| try_for(Duration::ZERO) || try_for(BRIEF)).join().unwrap());
+        assert!(start.elapsed() >= BRIEF);
+        let patient = scope.spawn(|| try_for(Duration::MAX));
+        until_state(patient.thread(), State::Blocked);
+        drop(guard);
+        assert!(patient.join().unwrap());
+    });
+    assert_eq!(monitor.state(), jmm::LockState::Unlocked);
+}
+
+#[test]
+fn interrupt_fails_an_interruptible_lock_and_clears_the_flag() {
+    let monitor = Monitor::new(());
+    for timed in [false, true] {
+        let fails = || {
+            let error = match timed {
+                true => monitor.try_lock_for(Duration::MAX).err(),
+                false => monitor.lock_interruptibly().err(),
+            };
+            error == Some(Interrupted) && !thread::interrupted() && !monitor.is_held()
+        };
+        thread::current().interrupt();
+        assert!(fails(), "a pending interrupt counts even if the lock is free");
+        let _guard = monitor.lock_interruptibly().unwrap();
+        thread::scope(|scope| {
+            let queued = scope.spawn(fails);
+            until_state(queued.thread(), State::Blocked);
+            queued.thread().interrupt();
+            assert!(queued.join().unwrap());
+        });
+    }
+}
+
+#[test]
+fn uninterruptible_wait_ends_only_by_a_notification_and_keeps_the_flag() {
+    let waits: [fn(&Monitor<RefCell<bool>>); 2] = [
+        |monitor| monitor.lock().wait_uninterruptibly(),
+        |monitor| monitor.lock_mut().wait_uninterruptibly(),
+    ];
+    for wait in waits {
+        let notified = Monitor::new(RefCell::new(false));
+        thread::scope(|scope| {
+            let waiter = scope.spawn(|| {
+                thread::current().interrupt();
+                wait(&notified);
+                (*notified.lock_mut(), thread::interrupted())
+            });
+            until_state(waiter.thread(), State::Waiting);
+            waiter.thread().interrupt();
+            assert_eq!(thread::join_timeout(waiter.thread(), BRIEF), Ok(false));
+            let mut guard = notified.lock_mut();
+            *guard = true;
+            guard.notify();
+            drop(guard);
+            assert_eq!(waiter.join().unwrap(), (true, true));
+        });
+    }
+}

@@ -87,6 +87,17 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
         self.wait_until(Deadline::NEVER).map(drop)
     }
 
+    /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
+    /// `Condition.awaitUninterruptibly`.
+    #[doc(alias = "awaitUninterruptibly")]
+    pub fn wait_uninterruptibly(&self)
+    where
+        T: WaitSafe,
+    {
+        // SAFETY: `T: WaitSafe`.
+        unsafe { self.wait_uninterruptibly_unchecked() }
+    }
+
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<WaitOutcome, Interrupted>
     where
@@ -125,6 +136,12 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     {
         // SAFETY: `T: WaitSafe`.
         unsafe { self.wait_unchecked(deadline) }
+    }
+
+    /// # Safety
+    /// As for [`wait_unchecked`](Self::wait_unchecked).
+    pub(super) unsafe fn wait_uninterruptibly_unchecked(&self) {
+        self.cell().wait_uninterruptibly(self.record, Deadline::NEVER).expect(HELD);
     }
 
     /// # Safety

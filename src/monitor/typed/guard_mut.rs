@@ -99,6 +99,14 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
         self.wait_until(Deadline::NEVER).map(drop)
     }
 
+    /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
+    /// `Condition.awaitUninterruptibly`.
+    #[doc(alias = "awaitUninterruptibly")]
+    pub fn wait_uninterruptibly(&mut self) {
+        // SAFETY: `unborrowed` has just ended the only borrow of the value.
+        self.unborrowed(|level| unsafe { level.wait_uninterruptibly_unchecked() });
+    }
+
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
     pub fn wait_timeout(&mut self, timeout: Duration) -> Result<WaitOutcome, Interrupted> {
         self.wait_until(Deadline::after(Some(timeout)))

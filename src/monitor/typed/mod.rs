@@ -7,6 +7,7 @@ mod wait_safe_macro;
 
 use std::cell::RefCell;
 use std::fmt;
+use std::time::Duration;
 
 pub use guard::MonitorGuard;
 pub use guard_mut::MonitorGuardMut;
@@ -15,7 +16,7 @@ pub use wait_safe::{Synced, WaitSafe};
 use super::site::Site;
 use super::{Header, LockState, MonitorId};
 use crate::sys::const_fn;
-use crate::thread::current;
+use crate::thread::{Interrupted, current};
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
 ///
@@ -93,6 +94,50 @@ impl<T: ?Sized> Monitor<T> {
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
         current::with_record(|record| {
             self.header.cell.try_enter(record).then(|| MonitorGuard::new(self, record))
+        })
+    }
+
+    /// As [`lock`](Self::lock), but an interrupt ends it. Java's `Lock.lockInterruptibly`.
+    ///
+    /// For `&mut` to a value in a `RefCell`, follow it with [`into_mut`](MonitorGuard::into_mut).
+    ///
+    /// # Errors
+    /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
+    #[doc(alias = "lockInterruptibly")]
+    pub fn lock_interruptibly(&self) -> Result<MonitorGuard<'_, T>, Interrupted> {
+        Ok(self.lock_within(None)?.expect("only a timeout gives up with no error"))
+    }
+
+    /// As [`lock_interruptibly`](Self::lock_interruptibly), but gives `None` once `timeout` has
+    /// passed. A zero one does not block. Java's `Lock.tryLock(time, unit)`.
+    ///
+    /// ```
+    /// let count = jmm::Monitor::new(std::cell::RefCell::new(0));
+    /// if let Some(guard) = count.try_lock_for(std::time::Duration::from_secs(1))? {
+    ///     *guard.into_mut() += 1;
+    /// }
+    /// assert_eq!(*count.lock_mut(), 1);
+    /// # Ok::<(), jmm::Interrupted>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
+    #[doc(alias = "tryLock")]
+    pub fn try_lock_for(
+        &self,
+        timeout: Duration,
+    ) -> Result<Option<MonitorGuard<'_, T>>, Interrupted> {
+        self.lock_within(Some(timeout))
+    }
+
+    fn lock_within(
+        &self,
+        timeout: Option<Duration>,
+    ) -> Result<Option<MonitorGuard<'_, T>>, Interrupted> {
+        current::with_record(|record| {
+            let entered =
+                self.header.cell.enter_interruptibly(record, &record.thread(), timeout)?;
+            Ok(entered.then(|| MonitorGuard::new(self, record)))
         })
     }
 

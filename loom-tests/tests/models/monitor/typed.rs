@@ -155,3 +155,55 @@ fn lock_mut_hands_the_value_over_in_a_wait() {
         seen
     });
 }
+
+#[test]
+fn try_lock_for_times_out_or_sees_the_last_turn() {
+    Model::threads(2).expect([None, Some(2)], || {
+        let counter = counter();
+        let guard = counter.lock();
+        let other = beside(&counter, |counter| {
+            counter.try_lock_for(TIMEOUT.unwrap()).unwrap().as_ref().map(bump)
+        });
+        bump(&guard);
+        drop(guard);
+        let turn = other.join().unwrap();
+        assert_eq!((counter.state(), jmm::stats().live_monitors), (LockState::Unlocked, 0));
+        turn
+    });
+}
+
+/// The outcome is the turn, and whether the interrupt is still pending.
+#[test]
+fn lock_interruptibly_takes_the_lock_or_the_interrupt() {
+    Model::threads(2).expect([(None, false), (Some(2), true)], || {
+        let counter = counter();
+        let (guard, shared) = (counter.lock(), Arc::clone(&counter));
+        let other = jmm::thread::spawn(move || shared.lock_interruptibly().as_ref().ok().map(bump));
+        let thread = other.thread().clone();
+        bump(&guard);
+        drop(guard);
+        thread.interrupt();
+        let turn = other.join().unwrap();
+        assert_eq!((counter.state(), jmm::stats().live_monitors), (LockState::Unlocked, 0));
+        (turn, thread.is_interrupted())
+    });
+}
+
+#[test]
+fn uninterruptible_wait_outlasts_an_interrupt_and_keeps_it() {
+    Model::threads(2).expect([(1, true)], || {
+        let (monitor, me) =
+            (Arc::new(Monitor::new(RefCell::new(Data::new(0)))), jmm::thread::current());
+        let mut guard = monitor.lock_mut();
+        let other = beside(&monitor, move |monitor| {
+            me.interrupt();
+            let guard = monitor.lock_mut();
+            guard.set(1);
+            guard.notify();
+        });
+        guard.wait_uninterruptibly();
+        let seen = (guard.get(), jmm::thread::interrupted());
+        other.join().unwrap();
+        seen
+    });
+}
