@@ -191,7 +191,7 @@ fn lock_interruptibly_takes_the_lock_or_the_interrupt() {
 
 #[test]
 fn uninterruptible_wait_outlasts_an_interrupt_and_keeps_it() {
-    Model::threads(2).expect([(1, true)], || {
+    Model::threads(2).bound(3).expect([(1, true)], || {
         let (monitor, me) =
             (Arc::new(Monitor::new(RefCell::new(Data::new(0)))), jmm::thread::current());
         let mut guard = monitor.lock_mut();
