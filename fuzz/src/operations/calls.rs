@@ -7,7 +7,7 @@ use jmm::raw::{Header, NotOwner, WaitError};
 use loom_tests::Lock;
 
 use super::actor::Actor;
-use super::reference::Reference;
+use super::reference::{Reference, Try};
 use super::{ACTORS, World};
 
 /// More than a header can count.
@@ -15,6 +15,8 @@ const DEEP: usize = 17;
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
 pub(super) enum Call {
+    /// Blocks, unless another thread holds the lock.
+    Enter,
     TryEnter,
     BeginEnter,
     EnterDeep,
@@ -75,6 +77,12 @@ impl World {
         let id = actor.thread.id();
         let owns = if monitor.is_held_by(id) { Ok(()) } else { Err(NotOwner) };
         match call {
+            Call::Enter => {
+                if monitor.admits(id, Try::Block, self.hands_off) == Some(true) {
+                    lock.calls().enter(actor.cx());
+                    monitor.enter(id);
+                }
+            }
             Call::TryEnter => {
                 _ = judge_enter(monitor, id, self.hands_off, lock.calls().try_enter(actor.cx()))
             }
@@ -131,7 +139,11 @@ impl World {
 
 /// Checks `entered` against the reference, has that follow, and returns it.
 fn judge_enter(monitor: &mut Reference, id: u64, hands_off: bool, entered: bool) -> bool {
-    assert_ne!(monitor.admits(id, hands_off), Some(!entered), "thread {id}, at {monitor:?}");
+    assert_ne!(
+        monitor.admits(id, Try::Once, hands_off),
+        Some(!entered),
+        "thread {id}, at {monitor:?}"
+    );
     if entered {
         monitor.enter(id);
     }

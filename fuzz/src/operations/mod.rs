@@ -1,7 +1,8 @@
 //! Any sequence of calls, by several contexts on several locks, does what a plain monitor does.
 //!
-//! One OS thread makes all the calls, and none blocks: a thread that would keeps a ticket, and
-//! its next turn goes to that. After each call, every thread and every lock is compared.
+//! One OS thread makes all the calls, and blocks only for a lock that nobody holds, so shuttle
+//! reports a deadlock if that depends on another ticket. Otherwise a thread keeps a ticket, and its
+//! next turn goes to that. After each call, every thread and every lock is compared.
 
 mod actor;
 mod calls;
@@ -104,7 +105,7 @@ impl World {
             let (state, has_reason_to_run) = match monitor {
                 None => (State::Runnable, true),
                 Some(monitor) if monitor.is_waiting(id) => (State::Waiting, actor.interrupted),
-                Some(monitor) => (State::Blocked, monitor.successor() == Some(id)),
+                Some(_) => (State::Blocked, false),
             };
             assert_eq!(actor.thread.state(), state, "thread {id}, at {monitor:?}");
             assert_eq!(actor.thread.is_interrupted(), actor.interrupted, "thread {id}'s flag");
@@ -112,6 +113,12 @@ impl World {
                 !(has_reason_to_run && actor.is_asleep()),
                 "thread {id} is stranded: {monitor:?}"
             );
+        }
+        let is_awake = |id| self.actors.iter().any(|it| it.thread.id() == id && !it.is_asleep());
+        for monitor in self.actors.iter().filter_map(|actor| actor.awaits) {
+            let monitor = &self.monitors[monitor];
+            let tasks = monitor.tasks_behind_free_lock();
+            assert!(tasks.is_empty() || tasks.into_iter().any(is_awake), "all asleep: {monitor:?}");
         }
     }
 

@@ -5,6 +5,18 @@ use std::collections::VecDeque;
 /// A language thread. No two ever have the same number.
 pub(super) type Id = u64;
 
+/// How often a ticket must lose before it asks for a hand-off, if the clock stands still.
+const PATIENCE: u32 = 256;
+
+/// How a thread tries for a lock, which decides whether a hand-off to another can keep it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Try {
+    /// A call that returns at once, and asks for no wake-up.
+    Once,
+    Poll,
+    Block,
+}
+
 /// Where a thread with a ticket stands.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Place {
@@ -14,6 +26,10 @@ pub(super) struct Place {
     /// When it came, on the monitor's clock.
     came: u32,
     pub(super) notified: Option<u32>,
+    /// Its last try was a poll, so it counts on being woken.
+    is_task: bool,
+    /// Its failed tries in the entry queue.
+    losses: u32,
 }
 
 #[derive(Debug, Default)]
@@ -41,19 +57,34 @@ impl Reference {
         self.waiting.iter().any(|place| place.thread == thread)
     }
 
-    /// The thread that must be awake, because the lock is free and it is first in line.
-    pub(super) fn successor(&self) -> Option<Id> {
-        self.entry.front().filter(|_| self.owner.is_none()).map(|place| place.thread)
+    /// If the lock is free, the tasks in its entry queue. Unless there is none, one must be awake.
+    pub(super) fn tasks_behind_free_lock(&self) -> Vec<Id> {
+        let tasks = self.entry.iter().filter(|place| place.is_task && self.owner.is_none());
+        tasks.map(|place| place.thread).collect()
     }
 
-    /// Whether `thread` gets the lock if it tries now. `None` if it may be kept for the successor.
-    pub(super) fn admits(&self, thread: Id, hands_off: bool) -> Option<bool> {
-        match (self.owner, self.successor()) {
+    /// Whether `thread` gets the lock if it tries now. `None` if it may be reserved for another
+    /// ticket, which must have lost before. A thread that blocks outlasts any such reservation, and
+    /// a task gives way only to a task.
+    pub(super) fn admits(&self, thread: Id, how: Try, hands_off: bool) -> Option<bool> {
+        let keeps_out = |heir: &Place| {
+            heir.thread != thread
+                && heir.losses >= if hands_off { 1 } else { PATIENCE }
+                && (how == Try::Once || how == Try::Poll && heir.is_task)
+        };
+        match self.owner {
             _ if self.is_waiting(thread) => Some(false),
-            (Some((owner, _)), _) => Some(owner == thread),
-            (None, Some(successor)) if successor != thread && hands_off => None,
-            (None, _) => Some(true),
+            Some((owner, _)) => Some(owner == thread),
+            None => (!self.entry.iter().any(keeps_out)).then_some(true),
         }
+    }
+
+    /// `thread`'s ticket has tried for the lock, and is still pending.
+    pub(super) fn refuse(&mut self, thread: Id, how: Try) {
+        let lost = u32::from(!self.is_waiting(thread));
+        let mut places = self.entry.iter_mut().chain(&mut self.waiting);
+        let place = places.find(|place| place.thread == thread).expect("a ticket has a place");
+        (place.is_task, place.losses) = (how == Try::Poll, place.losses + lost);
     }
 
     pub(super) fn enter(&mut self, thread: Id) {
@@ -112,7 +143,7 @@ impl Reference {
 
     fn place(&mut self, thread: Id, depth: u32) -> Place {
         self.clock += 1;
-        Place { thread, depth, came: self.clock - 1, notified: None }
+        Place { thread, depth, came: self.clock - 1, notified: None, is_task: false, losses: 0 }
     }
 
     fn wake_oldest(&mut self, sent: u32) {

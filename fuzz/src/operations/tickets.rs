@@ -8,6 +8,7 @@ use jmm::thread::State;
 
 use super::World;
 use super::actor::{Ticket, Waited};
+use super::reference::Try;
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
 pub(super) enum Redeem {
@@ -15,7 +16,7 @@ pub(super) enum Redeem {
     Linger,
     Poll,
     TryEnter,
-    /// Blocks, if the reference says that this returns at once. Otherwise it polls.
+    /// Blocks, if the wait is over and nobody holds the lock. Otherwise it polls.
     Block,
     TimeOut,
     Leave {
@@ -38,24 +39,27 @@ impl World {
             _ if actor.interrupted || times_out => reference.stop_waiting(id),
             _ => {}
         }
-        let admits = reference.admits(id, self.hands_off);
-        let served = match redeem {
+        let may_block = reference.admits(id, Try::Block, self.hands_off) == Some(true);
+        let how = match redeem {
             Redeem::TimeOut if is_enter => return self.give_up_soon(who, monitor),
-            Redeem::TimeOut => {
-                actor.with_ticket(|ticket| Err::<(), _>(timed_out(ticket)));
-                actor.poll()
-            }
-            Redeem::TryEnter if !is_future => actor.with_ticket(try_enter),
-            Redeem::Block
-                if !is_future && admits == Some(true) && reference.successor() == Some(id) =>
-            {
-                actor.with_ticket(|ticket| Ok(block(ticket)))
-            }
-            _ => actor.poll(),
+            Redeem::TryEnter if !is_future => Try::Once,
+            Redeem::Block if !is_future && may_block => Try::Block,
+            _ => Try::Poll,
         };
+        if times_out {
+            actor.with_ticket(|ticket| Err::<(), _>(timed_out(ticket)));
+        }
+        actor.forget_task();
+        let served = match how {
+            Try::Once => actor.with_ticket(try_enter),
+            Try::Poll => actor.poll(),
+            Try::Block => actor.with_ticket(|ticket| Ok(block(ticket))),
+        };
+        let admits = reference.admits(id, how, self.hands_off);
         assert_ne!(admits, Some(served.is_none()), "thread {id}, at {reference:?}");
-        if let Some(waited) = served {
-            self.serve(who, monitor, waited);
+        match served {
+            Some(waited) => self.serve(who, monitor, waited),
+            None => reference.refuse(id, how),
         }
     }
 
@@ -74,7 +78,9 @@ impl World {
     /// An interruptible enter with no time to spare.
     fn give_up_soon(&mut self, who: usize, monitor: usize) {
         let actor = &mut self.actors[who];
-        let admits = self.monitors[monitor].admits(actor.thread.id(), self.hands_off);
+        // No time passes in a nap, so only an interrupt keeps this from outlasting a reservation.
+        let how = if actor.interrupted { Try::Once } else { Try::Block };
+        let admits = self.monitors[monitor].admits(actor.thread.id(), how, self.hands_off);
         let result = actor.with_ticket(|ticket| match ticket {
             Ticket::Enter(ticket) => Ok(ticket.block_interruptibly(Some(Duration::ZERO))),
             wait => Err(wait),

@@ -5,10 +5,15 @@ use arbitrary::Arbitrary;
 /// A choice of jmm's model settings.
 #[derive(Arbitrary, Clone, Copy, Debug)]
 pub struct Machine {
-    /// Whether a successor that loses asks for a hand-off.
+    /// Whether a ticket may ask for a hand-off at its first loss.
     pub hands_off: bool,
     /// Whether only the first three thread ids fit in a header.
     pub few_ids: bool,
+    /// If set, a thread with a larger id has it only while it holds a lock.
+    #[arbitrary(with = sometimes_up_to_two)]
+    kept_ids: Option<u8>,
+    /// Whether a hand-off to a ticket whose holder is elsewhere lapses after one nap.
+    short_grace: bool,
     #[arbitrary(with = |bytes: &mut arbitrary::Unstructured| bytes.ratio(7, 8))]
     heavy_fence: bool,
     #[arbitrary(with = up_to_two)]
@@ -21,6 +26,10 @@ pub struct Machine {
 
 fn up_to_two(bytes: &mut arbitrary::Unstructured) -> arbitrary::Result<u8> {
     bytes.int_in_range(0..=2)
+}
+
+fn sometimes_up_to_two(bytes: &mut arbitrary::Unstructured) -> arbitrary::Result<Option<u8>> {
+    bytes.arbitrary::<bool>()?.then(|| up_to_two(bytes)).transpose()
 }
 
 impl Machine {
@@ -39,6 +48,12 @@ impl Machine {
             tuning.shared_odds_log2 = 0;
             if self.few_ids {
                 tuning.max_thin_id = 3;
+            }
+            if let Some(kept_ids) = self.kept_ids {
+                tuning.kept_ids = kept_ids.into();
+            }
+            if self.short_grace {
+                tuning.hand_off_naps = 1;
             }
         });
     }
