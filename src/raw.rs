@@ -7,6 +7,8 @@
 
 pub use crate::monitor::{
     Claim, Claimed, DoesNotFit, EnterTicket, Forward, Header, Lock, MonitorId, MonitorTable,
-    NotOwner, TableLock, WaitError, WaitTicket, layout,
+    NotOwner, Owner, TableLock, WaitError, WaitTicket, layout,
 };
 pub use crate::thread::context::Context;
+pub use crate::thread::current::Current;
+pub use crate::thread::starting::Starting;

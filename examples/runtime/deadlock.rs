@@ -14,13 +14,15 @@ static BOTH_HOLD_ONE: Barrier = Barrier::new(2);
 pub fn plant(main: &mut JavaThread) -> ThreadDump {
     let [fork, knife] = [(); 2].map(|()| Handle::new(main.alloc(0, None)));
     dine("left-handed", fork.clone(), knife.clone());
-    dine("right-handed", knife, fork);
+    dine("right-handed", knife.clone(), fork.clone());
     while ThreadDump::capture().deadlocks().is_empty() {
         main.native(|| std::thread::sleep(Duration::from_millis(1)));
     }
     // Stuck threads hold up no collection, and the deadlock moves with its objects.
     main.collect_garbage();
-    let dump = ThreadDump::capture();
+    let mut dump = ThreadDump::capture();
+    dump.label_monitor(main.get(&fork).header.monitor_id(), "fork");
+    dump.label_monitor(main.get(&knife).header.monitor_id(), "knife");
     assert_eq!(dump.deadlocks().len(), 1);
     dump
 }

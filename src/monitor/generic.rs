@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::fat::Notify;
 use super::site::Site;
 use super::ticket::Ticket;
-use super::{EnterTicket, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket};
+use super::{
+    EnterTicket, LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, WaitTicket,
+};
 use crate::sys::Deadline;
 use crate::thread::Interrupted;
 use crate::thread::context::Context;
@@ -135,6 +137,12 @@ pub trait Lock: Sealed {
     #[must_use]
     fn state(&self) -> LockState {
         self.site().state()
+    }
+
+    /// Who holds the lock at the moment, and how deep.
+    #[must_use]
+    fn owner(&self) -> Option<Owner> {
+        self.site().owner()
     }
 
     /// What a thread dump calls this monitor, while it is fat.

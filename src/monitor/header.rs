@@ -10,7 +10,9 @@ use super::per_thread::PerThread;
 use super::site::Site;
 use super::ticket::Ticket;
 use super::word::{Field, LockBits, Word};
-use super::{EnterTicket, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket};
+use super::{
+    EnterTicket, LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, WaitTicket,
+};
 use crate::sys::const_fn;
 use crate::thread::Interrupted;
 use crate::thread::context::Context;
@@ -178,6 +180,12 @@ impl Header {
     #[must_use]
     pub fn state(&self) -> LockState {
         self.cell.state()
+    }
+
+    /// Who holds the lock at the moment, and how deep. It neither inflates nor revokes a bias.
+    #[must_use]
+    pub fn owner(&self) -> Option<Owner> {
+        Lock::owner(self)
     }
 
     /// What a thread dump calls this monitor, while it is fat.

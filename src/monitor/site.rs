@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::cell::WordCell;
 use super::fat::{Notify, Presence, Wakeup};
 use super::ticket::{Ticket, Wait};
-use super::{LockState, MonitorId, NotOwner, WaitError, WaitOutcome, spin};
+use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
 use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
 use crate::thread::{Interrupted, State, Thread};
@@ -121,6 +121,10 @@ pub(super) trait Site {
 
     fn state(&self) -> LockState {
         word(self, |cell| LockState::of(cell.load().lock())).unwrap_or(LockState::Unlocked)
+    }
+
+    fn owner(&self) -> Option<Owner> {
+        word(self, WordCell::owner)?
     }
 
     fn monitor_id(&self) -> Option<MonitorId> {

@@ -31,6 +31,11 @@ impl<K> Stripe<K> {
         Self { first: None, others: None }
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&K, &WordCell)> {
+        let entries = self.first.iter().chain(self.others.iter().flat_map(|others| others.iter()));
+        entries.map(|entry| (&entry.key, &entry.header.cell))
+    }
+
     pub(super) fn len(&self) -> usize {
         usize::from(self.first.is_some()) + self.others.as_ref().map_or(0, |others| others.len())
     }

@@ -63,6 +63,20 @@ impl<K> MonitorTable<K> {
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
+
+    /// The keys whose monitors are fat.
+    pub(crate) fn fat_monitors(&self) -> Vec<(K, MonitorId)>
+    where
+        K: Clone,
+    {
+        let mut found: Vec<(K, MonitorId)> = Vec::new();
+        for stripe in self.stripes.iter() {
+            for (key, cell) in stripe.lock().iter() {
+                found.extend(cell.fat_monitor_id().map(|id| (key.clone(), id)));
+            }
+        }
+        found
+    }
 }
 
 #[allow(clippy::missing_errors_doc, reason = "the header's calls list them")]

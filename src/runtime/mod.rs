@@ -5,6 +5,7 @@
 //! | Running `<clinit>` once | [`ClassInit`] |
 //! | Stopping the world | [`World`], and a [`Mutator`] for each thread |
 //! | Blocking while the world may stop | [`Mutator::enter`], [`wait`](Mutator::wait) and the rest |
+//! | An interrupt flag that is a Java field | [`InterruptField`] |
 //! | Allocating | [`Region`], and a [`Buffer`] for each thread |
 //! | Finalizers | [`Finalization`] and [`reachability_fence`] |
 //! | `jstack` and deadlock detection | [`ThreadDump`] |
@@ -15,10 +16,14 @@ mod class_init;
 mod dump;
 mod finalization;
 mod heap;
+mod interrupt_field;
 mod safepoint;
 
 pub use class_init::{ClassInit, ErroneousClass, InitStep, InitTicket, Initializer};
 pub use dump::{ThreadDump, ThreadInfo};
 pub use finalization::{Finalization, reachability_fence};
 pub use heap::{Buffer, OutOfMemory, Region};
+pub use interrupt_field::InterruptField;
 pub use safepoint::{Mutator, SafeRegion, Stopped, World};
+
+pub use crate::thread::seat::Awaited;

@@ -5,9 +5,10 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::time::Duration;
 
+use super::current::Current;
 use super::record::{Pinned, Record};
 use super::registry::Listed;
-use super::{AlreadyStarted, Interrupted, State, Thread, pause};
+use super::{AlreadyCurrent, AlreadyStarted, Interrupted, State, Thread, pause};
 use crate::sys::{self, tuning};
 
 /// A context that has pinned records this often counts as busy, and may keep a larger id.
@@ -44,7 +45,7 @@ pub struct Context {
     last: Cell<Option<&'static Record>>,
     pins: Cell<u32>,
     thread: Thread,
-    _listed: Listed,
+    listed: Cell<Option<Listed>>,
 }
 
 impl Context {
@@ -55,7 +56,8 @@ impl Context {
     }
 
     /// Starts a thread made by [`Thread::unstarted`]. Java's `Thread.start`: call it in the parent,
-    /// and hand the context to whatever will run the thread.
+    /// and hand the context to whatever will run the thread. If that can fail, use a
+    /// [`Starting`](crate::raw::Starting).
     ///
     /// # Errors
     /// If the thread was started before.
@@ -65,7 +67,8 @@ impl Context {
 
     pub(super) fn running(thread: Thread) -> Self {
         let (kept, last, pins) = Default::default();
-        let cx = Self { kept, last, pins, _listed: Listed::new(&thread), thread };
+        let listed = Cell::new(Some(Listed::new(&thread)));
+        let cx = Self { kept, last, pins, listed, thread: thread.own_side() };
         cx.pin();
         cx
     }
@@ -74,6 +77,33 @@ impl Context {
     #[must_use]
     pub fn thread(&self) -> &Thread {
         &self.thread
+    }
+
+    /// Makes this the thread that [`jmm::thread`](crate::thread) and [`Monitor`](crate::Monitor) know
+    /// on the calling OS thread, until the result is dropped. They then use its interrupt flag and its
+    /// permit, and show their blocking in its state. The result does not borrow the context.
+    ///
+    /// A `Monitor` is still held by the OS thread, so guards from before and after stay valid.
+    /// The OS thread's own handle is left out of dumps, and an interrupt or unpark of it stays pending.
+    ///
+    /// ```
+    /// let (cx, monitor) = (jmm::raw::Context::new(), jmm::Monitor::new(()));
+    /// let _current = cx.make_current()?;
+    /// assert_eq!(&jmm::thread::current(), cx.thread());
+    /// cx.thread().interrupt();
+    /// assert_eq!(monitor.lock().wait(), Err(jmm::Interrupted));
+    /// # Ok::<(), jmm::thread::AlreadyCurrent>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the context is current on any OS thread, or this one has another or has ended.
+    pub fn make_current(&self) -> Result<Current, AlreadyCurrent> {
+        Current::new(&self.thread)
+    }
+
+    /// Says whether dumps show the thread.
+    pub(super) fn set_listed(&self, is_listed: bool) {
+        self.listed.set(is_listed.then(|| Listed::new(&self.thread)));
     }
 
     /// Runs `body` with this thread's record. After that the record stays the thread's only for as

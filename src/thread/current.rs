@@ -3,12 +3,18 @@
 //! It is made on first use and ends in a thread-local destructor. Other destructors may run after
 //! that one, and may hold guards or take locks. They pin a record for one call at a time, as a
 //! thread that has already ended.
+//!
+//! A runtime's context that is made current lends only its [`Thread`]. The record stays the OS
+//! thread's, since a context that shared it could exit a monitor for a guard.
 
+use std::cell::RefCell;
+use std::fmt;
+use std::marker::PhantomData;
 use std::rc::Rc;
 
 use super::context::Context;
 use super::record::{Pinned, Record};
-use super::{State, Thread};
+use super::{AlreadyCurrent, State, Thread};
 use crate::sys::{self, local_cell, thread_end_hook};
 
 local_cell! {
@@ -26,7 +32,65 @@ local_cell! {
     static ADOPTING: bool = false;
 }
 
-thread_end_hook!(fn own_context(Rc<Context>) => end);
+struct Own {
+    cx: Context,
+    /// The guest's handle of the thread that is current in its place.
+    acts_as: RefCell<Option<Thread>>,
+}
+
+thread_end_hook!(fn own(Rc<Own>) => end);
+
+impl Own {
+    fn new(thread: Thread) -> Rc<Self> {
+        Rc::new(Self { cx: Context::running(thread), acts_as: RefCell::new(None) })
+    }
+
+    /// `None` once the thread has ended.
+    fn get() -> Option<Rc<Self>> {
+        with_record(|_| own(|| unreachable!("a thread that has a record has made its context")))
+    }
+
+    fn act_as(&self, guest: Option<Thread>) {
+        self.cx.pin().record().act_as(guest.clone());
+        self.cx.set_listed(guest.is_none());
+        self.acts_as.replace(guest).iter().for_each(Thread::dismiss_guest);
+    }
+}
+
+/// Keeps a context [current](Context::make_current) until it is dropped, or its OS thread ends.
+///
+/// It stays on that thread:
+///
+/// ```compile_fail,E0277
+/// fn sent<T: Send>() {}
+/// sent::<jmm::raw::Current>();
+/// ```
+#[must_use = "the context is current only until this is dropped"]
+pub struct Current(PhantomData<*const ()>);
+
+impl Current {
+    pub(super) fn new(thread: &Thread) -> Result<Self, AlreadyCurrent> {
+        let own = Own::get().filter(|own| own.acts_as.borrow().is_none()).ok_or(AlreadyCurrent)?;
+        own.act_as(Some(thread.admit_guest().ok_or(AlreadyCurrent)?));
+        Ok(Self(PhantomData))
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        if !sys::abandoned()
+            && let Some(own) = Own::get()
+        {
+            own.act_as(None);
+        }
+    }
+}
+
+impl fmt::Debug for Current {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Current").finish_non_exhaustive()
+    }
+}
 
 /// Runs `body` with the calling thread's record. After that the record stays the thread's only for
 /// as long as it holds a lock.
@@ -57,9 +121,13 @@ fn pin(new_thread: impl Fn() -> Thread) -> Pinned {
         );
     }
     ADOPTING.set(true);
-    let pinned = match own_context(|| Rc::new(Context::running(new_thread()))) {
-        Some(cx) => {
-            let pinned = cx.pin();
+    let pinned = match own(|| Own::new(new_thread())) {
+        Some(own) => {
+            let pinned = own.cx.pin();
+            // A record that the thread does not keep may be a new one.
+            if let Some(guest) = own.acts_as.borrow().clone() {
+                pinned.record().act_as(Some(guest));
+            }
             KEPT.set(Some(pinned.record()).filter(|record| record.is_kept()));
             pinned
         }
@@ -80,8 +148,11 @@ fn pin_after_end(new_thread: impl Fn() -> Thread) -> Pinned {
     })
 }
 
-fn end(cx: Rc<Context>) {
+fn end(own: Rc<Own>) {
+    if own.acts_as.borrow().is_some() {
+        own.act_as(None);
+    }
     KEPT.set(None);
-    AFTER_END.set(cx.last_record().map(|record| (record, cx.thread().id())));
-    drop(cx);
+    AFTER_END.set(own.cx.last_record().map(|record| (record, own.cx.thread().id())));
+    drop(own);
 }

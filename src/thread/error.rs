@@ -42,6 +42,27 @@ impl fmt::Display for AlreadyStarted {
 
 impl Error for AlreadyStarted {}
 
+/// A context is current on one OS thread at a time, and an OS thread has one at a time.
+///
+/// ```
+/// use jmm::raw::Context;
+///
+/// let cx = Context::new();
+/// let _current = cx.make_current()?;
+/// assert_eq!(Context::new().make_current().unwrap_err(), jmm::thread::AlreadyCurrent);
+/// # Ok::<(), jmm::thread::AlreadyCurrent>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AlreadyCurrent;
+
+impl fmt::Display for AlreadyCurrent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the context is current already, or this OS thread has another or has ended")
+    }
+}
+
+impl Error for AlreadyCurrent {}
+
 /// What a joined thread panicked with. Unlike std's boxed payload it is `Sync`, so `?` can turn it
 /// into a `Box<dyn Error + Send + Sync>`.
 ///

@@ -5,11 +5,12 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::record::THREADS;
+use super::seat::{Activity, Awaited, Seat};
 use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
 use crate::sys::Ordering::{AcqRel, SeqCst};
-use crate::sys::{AtomicBool, AtomicU32, Mutex, Untracked};
+use crate::sys::{AtomicBool, AtomicU32, Mutex, UntrackedMutex};
 
 /// A handle to one language thread. Java's `Thread`.
 ///
@@ -25,7 +26,11 @@ use crate::sys::{AtomicBool, AtomicU32, Mutex, Untracked};
 /// assert!(!handle.is_alive());
 /// ```
 #[derive(Clone)]
-pub struct Thread(Arc<Shared>);
+pub struct Thread(
+    Arc<Shared>,
+    /// In the handle of an OS thread that has made this thread current: where that one sleeps.
+    Option<Arc<Seat>>,
+);
 
 /// The three atomics are volatile in Java's sense, so their accesses are `SeqCst`. The permit needs
 /// only `AcqRel`: it is only ever swapped, so each access happens-before the next.
@@ -34,11 +39,14 @@ struct Shared {
     name: Mutex<Option<String>>,
     /// `New`, `Runnable` or `Terminated`.
     life: AtomicU32,
-    /// An [`Activity`], packed so that its two parts are read together.
-    activity: Untracked,
     interrupted: AtomicBool,
     permit: AtomicBool,
-    signal: Signal,
+    /// The seat of the thread's `Context`.
+    seat: Seat,
+    /// That of the OS thread that has made it current. It is set before that thread first checks
+    /// the flag or the permit, and read after each change to them, so one sees the other.
+    guest: UntrackedMutex<Option<Arc<Seat>>>,
+    blocker: UntrackedMutex<Option<Arc<str>>>,
     joiners: Waiters,
 }
 
@@ -51,16 +59,18 @@ impl Thread {
     }
 
     pub(super) fn new(name: Option<String>, life: State) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Shared {
             id: THREADS.made.add(1) + 1,
             name: Mutex::new(name),
             life: AtomicU32::new(life as u32),
-            activity: Untracked::new(State::Runnable as u64),
             interrupted: AtomicBool::new(false),
             permit: AtomicBool::new(false),
-            signal: Signal::new(),
+            seat: Seat::new(),
+            guest: UntrackedMutex::new(None),
+            blocker: UntrackedMutex::new(None),
             joiners: Waiters::new(),
-        }))
+        };
+        Self(Arc::new(shared), None)
     }
 
     /// A positive number that no other thread of this process ever has.
@@ -89,7 +99,7 @@ impl Thread {
     /// This happens-before any call that finds the flag set, or that fails because of it.
     pub fn interrupt(&self) {
         self.0.interrupted.swap(true, SeqCst);
-        self.0.signal.raise();
+        self.raise_signals();
     }
 
     /// Whether the interrupt flag is set. Leaves it as it is.
@@ -105,8 +115,22 @@ impl Thread {
     pub fn unpark(&self) {
         // AcqRel: pairs with every other swap of the permit.
         if !self.0.permit.swap(true, AcqRel) {
-            self.0.signal.raise();
+            self.raise_signals();
         }
+    }
+
+    /// Says what the thread's parks are for from now on, which a thread dump shows while it is
+    /// parked. Any thread may call it. Java's `LockSupport.setCurrentBlocker`.
+    #[doc(alias("parkBlocker", "setCurrentBlocker"))]
+    pub fn set_blocker(&self, label: Option<Arc<str>>) {
+        *self.0.blocker.lock() = label;
+    }
+
+    /// What [`set_blocker`](Self::set_blocker) last said.
+    #[must_use]
+    #[doc(alias = "getBlocker")]
+    pub fn blocker(&self) -> Option<Arc<str>> {
+        self.0.blocker.lock().clone()
     }
 
     /// What the thread is doing. As in Java, this is for monitoring and orders no memory, except
@@ -114,9 +138,25 @@ impl Thread {
     #[must_use]
     #[doc(alias = "getState")]
     pub fn state(&self) -> State {
+        self.shown_activity().state
+    }
+
+    /// [`state`](Self::state) as the number in HotSpot's `threadStatus`, which also tells a sleep, a
+    /// wait and a park apart. A join counts as a wait, and a thread that waits for a class as runnable.
+    ///
+    /// | New | Runnable | Blocked | Sleep | Wait | Timed wait | Park | Timed park | Terminated |
+    /// |---|---|---|---|---|---|---|---|---|
+    /// | 0 | 5 | 0x401 | 0xE1 | 0x191 | 0x1A1 | 0x291 | 0x2A1 | 2 |
+    #[must_use]
+    #[doc(alias("threadStatus", "GetThreadState"))]
+    pub fn status(&self) -> i32 {
+        self.shown_activity().status()
+    }
+
+    fn shown_activity(&self) -> Activity {
         match self.life() {
-            State::Runnable => self.activity().state,
-            life => life,
+            State::Runnable => self.busy_side().activity(),
+            state => Activity { state, awaits: Awaited::Monitor, slot: None },
         }
     }
 
@@ -139,6 +179,13 @@ impl Thread {
         started.map(drop).map_err(|_| AlreadyStarted)
     }
 
+    /// For a thread that has been started, and has had no context.
+    pub(super) fn undo_start(&self) {
+        self.0.life.store(State::New as u32, SeqCst);
+        // A joiner may look only after the next start, and must then still be registered.
+        self.0.joiners.wake_and_keep();
+    }
+
     pub(super) fn terminate(&self) {
         self.0.life.store(State::Terminated as u32, SeqCst);
         self.0.joiners.wake_all();
@@ -154,51 +201,66 @@ impl Thread {
         self.0.permit.swap(false, AcqRel)
     }
 
-    pub(crate) fn activity(&self) -> Activity {
-        let bits = self.0.activity.get();
-        let slot = ((bits >> 32) as u32).checked_sub(1);
-        Activity { state: State::from_number(bits & u64::from(u32::MAX)), slot }
-    }
-
-    /// For a thread that awaits no monitor.
-    pub(crate) fn set_activity(&self, state: State) {
-        self.0.activity.set(state as u64);
-    }
-
-    /// For a thread with a ticket, under the lock of that fat monitor.
-    pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
-        self.0.activity.set(u64::from(slot + 1) << 32 | state as u64);
-    }
-
-    /// Shows the thread in `state` until the result is dropped.
-    pub(crate) fn show(&self, state: State) -> Shown<'_> {
-        self.set_activity(state);
-        Shown(self)
-    }
-
-    pub(crate) fn signal(&self) -> &Signal {
-        &self.0.signal
-    }
-
     pub(super) fn joiners(&self) -> &Waiters {
         &self.0.joiners
     }
 }
 
-/// What a thread is doing while it is alive.
-#[derive(Clone, Copy)]
-pub(crate) struct Activity {
-    pub(crate) state: State,
-    /// The slot of the fat monitor that it has a ticket for.
-    pub(crate) slot: Option<u32>,
-}
+/// A handle also stands for one of its thread's two [seats](Seat), which no public call shows.
+impl Thread {
+    pub(crate) fn seat(&self) -> &Seat {
+        self.1.as_deref().unwrap_or(&self.0.seat)
+    }
 
-/// Makes its thread runnable again when dropped.
-pub(crate) struct Shown<'a>(&'a Thread);
+    pub(crate) fn signal(&self) -> &Signal {
+        &self.seat().signal
+    }
 
-impl Drop for Shown<'_> {
-    fn drop(&mut self) {
-        self.0.set_activity(State::Runnable);
+    pub(crate) fn activity(&self) -> Activity {
+        self.seat().activity()
+    }
+
+    /// For a thread that awaits no monitor.
+    pub(crate) fn set_activity(&self, state: State) {
+        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: None });
+    }
+
+    /// For a thread with a ticket, under the lock of that fat monitor.
+    pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
+        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: Some(slot) });
+    }
+
+    pub(super) fn is_guest(&self) -> bool {
+        self.1.is_some()
+    }
+
+    /// The handle for the thread's `Context`.
+    pub(crate) fn own_side(&self) -> Self {
+        Self(Arc::clone(&self.0), None)
+    }
+
+    /// The handle of the OS thread that has made this one current, if that is blocked. Otherwise
+    /// the [`own_side`](Self::own_side).
+    pub(crate) fn busy_side(&self) -> Self {
+        let guest = self.0.guest.lock().clone();
+        Self(Arc::clone(&self.0), guest.filter(|seat| seat.activity().state != State::Runnable))
+    }
+
+    /// A handle with a new seat, unless an OS thread has one.
+    pub(super) fn admit_guest(&self) -> Option<Self> {
+        let seat = Arc::new(Seat::new());
+        let mut guest = self.0.guest.lock();
+        guest.is_none().then(|| Self(Arc::clone(&self.0), Some(Arc::clone(guest.insert(seat)))))
+    }
+
+    pub(super) fn dismiss_guest(&self) {
+        let _left = self.0.guest.lock().take();
+    }
+
+    fn raise_signals(&self) {
+        let guest = self.0.guest.lock().clone();
+        guest.iter().for_each(|seat| seat.signal.raise());
+        self.0.seat.signal.raise();
     }
 }
 

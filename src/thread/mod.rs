@@ -2,7 +2,8 @@
 //!
 //! The functions here act on the calling OS thread, which is also what a [`Monitor`](crate::Monitor)
 //! knows. A runtime that keeps its own threads or tasks gives each a
-//! [`Context`](crate::raw::Context), which has the same calls.
+//! [`Context`](crate::raw::Context), which has the same calls, and may
+//! [make it current](crate::raw::Context::make_current) so that these act on it.
 //!
 //! An OS thread ends in a thread-local destructor that its first call here registers. A destructor
 //! that runs later, as that of a thread-local used before that call may, can still lock and wait.
@@ -31,15 +32,16 @@ mod pause;
 pub(crate) mod record;
 pub(crate) mod registry;
 mod scope;
+pub(crate) mod seat;
 pub(crate) mod signal;
 mod spawn;
+pub(crate) mod starting;
 mod state;
 pub(crate) mod waiters;
 
 use std::time::Duration;
 
-pub use error::{AlreadyStarted, Interrupted, Panic};
-pub(crate) use handle::Activity;
+pub use error::{AlreadyCurrent, AlreadyStarted, Interrupted, Panic};
 pub use handle::Thread;
 use record::Record;
 pub use scope::{Scope, ScopedJoinHandle, scope};

@@ -2,26 +2,35 @@
 
 use std::time::Duration;
 
+use super::seat::{Awaited, Event, Shown};
 use super::{Interrupted, State, Thread};
 use crate::sys::Deadline;
 
 /// A reason for a thread to stop running. Its check is told whether time is up.
 pub(super) struct Pause<'a, Check> {
     me: &'a Thread,
+    cause: Cause<'a>,
     check: Check,
+}
+
+#[derive(Clone, Copy)]
+enum Cause<'a> {
+    Sleep,
+    Park,
+    Join(&'a Thread),
 }
 
 pub(super) fn sleep(me: &Thread) -> Pause<'_, impl FnMut(bool) -> Option<Result<(), Interrupted>>> {
     let check = |timed_out: bool| {
         if me.take_interrupt() { Some(Err(Interrupted)) } else { timed_out.then_some(Ok(())) }
     };
-    Pause { me, check }
+    Pause { me, cause: Cause::Sleep, check }
 }
 
 pub(super) fn park(me: &Thread) -> Pause<'_, impl FnMut(bool) -> Option<()>> {
     let check =
         |timed_out: bool| (me.take_permit() || me.is_interrupted() || timed_out).then_some(());
-    Pause { me, check }
+    Pause { me, cause: Cause::Park, check }
 }
 
 /// Java's `parkNanos` returns before it looks at the permit if its timeout is zero.
@@ -47,23 +56,32 @@ pub(super) fn join<'a>(
             timed_out.then_some(Ok(false))
         }
     };
-    Pause { me, check }
+    Pause { me, cause: Cause::Join(target), check }
 }
 
-impl<R, Check: FnMut(bool) -> Option<R>> Pause<'_, Check> {
+impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
+    fn show(&self, state: State) -> Shown<'a> {
+        let seat = self.me.seat();
+        match self.cause {
+            Cause::Sleep => seat.show(state, Awaited::Time),
+            Cause::Park => seat.show(state, Awaited::Unpark),
+            Cause::Join(target) => seat.show_event(state, Event::End(target.own_side())),
+        }
+    }
+
     pub(super) fn block(self, timeout: Option<Duration>) -> R {
         let deadline = Deadline::after(timeout);
-        let _shown = self.me.show(State::waiting_until(deadline));
+        let _shown = self.show(State::waiting_until(deadline));
         self.me.signal().block_on(deadline, self.check)
     }
 
     pub(super) async fn forever(self) -> R {
-        let _shown = self.me.show(State::Waiting);
+        let _shown = self.show(State::Waiting);
         self.me.signal().await_on(std::future::pending::<()>(), self.check).await
     }
 
     pub(super) async fn until(self, timer: impl Future) -> R {
-        let _shown = self.me.show(State::TimedWaiting);
+        let _shown = self.show(State::TimedWaiting);
         self.me.signal().await_on(timer, self.check).await
     }
 }

@@ -65,6 +65,8 @@ pub(crate) struct Record {
 #[derive(Default)]
 struct Occupant {
     thread: Option<Thread>,
+    /// The thread that this OS thread has made current, which all others see in its place.
+    acts_as: Option<Thread>,
     /// While this is zero, the thread does not change its count of levels.
     pins: u32,
     /// How many of the counted levels are gone: their objects died locked, or their tickets left.
@@ -112,7 +114,7 @@ impl Record {
             .acquire()
             .expect("jmm: too many threads hold locks (the limit is about 2^30)");
         let record = THREADS.records.get(index);
-        *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, lost: 0 };
+        *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, ..Occupant::default() };
         record.occupancies.add_alone(1);
         Pinned(record)
     }
@@ -155,7 +157,18 @@ impl Record {
 
     /// The thread that has the record, or that ended with locks held under it.
     pub(crate) fn occupant(&self) -> Option<Thread> {
-        self.occupant.lock().thread.clone()
+        self.occupant_with(|| ()).0
+    }
+
+    /// The [`occupant`](Self::occupant), and what `look` finds while that can't change.
+    pub(crate) fn occupant_with<R>(&self, look: impl FnOnce() -> R) -> (Option<Thread>, R) {
+        let occupant = self.occupant.lock();
+        (occupant.acts_as.as_ref().or(occupant.thread.as_ref()).cloned(), look())
+    }
+
+    /// For the record's own thread, while it has it pinned.
+    pub(super) fn act_as(&self, thread: Option<Thread>) {
+        let _old = std::mem::replace(&mut self.occupant.lock().acts_as, thread);
     }
 
     /// For the record's own thread: its handle.

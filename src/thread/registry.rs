@@ -21,7 +21,7 @@ pub(crate) struct Listed(u64);
 
 impl Listed {
     pub(crate) fn new(thread: &Thread) -> Self {
-        THREADS.live.0.lock().entry(thread.id()).or_insert_with(|| (thread.clone(), 0)).1 += 1;
+        THREADS.live.0.lock().entry(thread.id()).or_insert_with(|| (thread.own_side(), 0)).1 += 1;
         Self(thread.id())
     }
 }

@@ -9,12 +9,15 @@ use crate::sys::{self, Mutex, const_fn};
 ///
 /// A waiter registers and then checks the condition. Whoever makes it true then calls
 /// [`wake_all`](Self::wake_all). The lock orders the two, so one of them sees the other.
-pub(crate) struct Waiters(Mutex<BTreeMap<u64, Thread>>);
+pub(crate) struct Waiters(Mutex<BTreeMap<Key, Thread>>);
+
+/// A thread's id, and which of its seats it is in, since both may wait.
+type Key = (u64, bool);
 
 /// Keeps a thread among the [`Waiters`] until it is dropped.
 pub(crate) struct Registration<'a> {
     waiters: &'a Waiters,
-    id: u64,
+    key: Key,
 }
 
 impl Waiters {
@@ -25,8 +28,15 @@ impl Waiters {
     }
 
     pub(crate) fn register(&self, thread: &Thread) -> Registration<'_> {
-        self.0.lock().insert(thread.id(), thread.clone());
-        Registration { waiters: self, id: thread.id() }
+        let key: Key = (thread.id(), thread.is_guest());
+        self.0.lock().insert(key, thread.clone());
+        Registration { waiters: self, key }
+    }
+
+    /// For a condition that may be false again by the time that a waiter looks.
+    pub(crate) fn wake_and_keep(&self) {
+        let threads: Vec<Thread> = self.0.lock().values().cloned().collect();
+        threads.iter().for_each(|thread| thread.signal().raise());
     }
 
     pub(crate) fn wake_all(&self) {
@@ -40,7 +50,7 @@ impl Waiters {
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            self.waiters.0.lock().remove(&self.id);
+            self.waiters.0.lock().remove(&self.key);
         }
     }
 }

@@ -13,6 +13,7 @@ mod final_fields;
 mod hand_off;
 mod happens_before;
 mod header_fields;
+mod identity;
 mod lock_mut;
 mod lock_states;
 mod runtime;

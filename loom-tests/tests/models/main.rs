@@ -9,6 +9,7 @@ mod checker;
 #[cfg(shuttle)]
 mod crowd;
 mod final_field;
+mod identity;
 mod litmus;
 mod monitor;
 mod runtime;

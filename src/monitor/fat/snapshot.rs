@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::state::Holder;
 use super::{Locked, Slot};
+use crate::monitor::Owner;
 use crate::monitor::cell::WordCell;
 use crate::monitor::word::{LockBits, SlotIndex};
 use crate::thread::{State, Thread};
@@ -39,13 +40,15 @@ impl Locked {
         MonitorId { slot: self.slot.index.0, generation: self.inner.generation }
     }
 
-    fn describe(&mut self) -> MonitorSnapshot {
+    pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
         // Pinned, or the owner could exit and end, and leave its record to a stranger.
         self.pin_owner();
-        let owner = match self.holder() {
-            Holder::Owner(id) => id.record().occupant(),
-            Holder::Free | Holder::Reserved => None,
-        };
+        let Holder::Owner(id) = self.holder() else { return None };
+        Some(Owner { thread: id.record().occupant()?, depth: self.inner.nested + 1 })
+    }
+
+    fn describe(&mut self) -> MonitorSnapshot {
+        let owner = self.owner().map(|owner| owner.thread);
         let queued =
             self.inner.queues.iter().map(|it| (it.thread.clone(), it.thread.activity().state));
         MonitorSnapshot { id: self.id(), owner, queued: queued.collect() }

@@ -5,12 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ErroneousClass;
-use crate::sys::{self, Deadline, Mutex};
+use crate::sys::{self, Deadline, Mutex, Untracked};
+use crate::thread::seat::{Event, Initialization};
 use crate::thread::waiters::Waiters;
 use crate::thread::{State, Thread};
 
 /// What the initialising thread shares with the threads that wait for it. A class has at most one.
 pub(super) struct Attempt {
+    id: u64,
     /// The id of the thread that runs the initialiser.
     runner: u64,
     /// `None` until the initialiser ends. The lock makes all that the initialiser did happen-before
@@ -23,7 +25,9 @@ pub(super) struct Attempt {
 
 impl Attempt {
     pub(super) fn by(runner: &Thread) -> Arc<Self> {
+        static MADE: Untracked = Untracked::new(0);
         Arc::new(Self {
+            id: MADE.add(1),
             runner: runner.id(),
             result: Mutex::new(None),
             cause: Mutex::new(None),
@@ -41,6 +45,20 @@ impl Attempt {
 
     pub(super) fn cause(&self) -> Option<Arc<dyn Any + Send + Sync>> {
         self.cause.lock().clone()
+    }
+}
+
+impl Initialization for Attempt {
+    fn id(&self) -> u64 {
+        self.id
+    }
+
+    fn runner(&self) -> u64 {
+        self.runner
+    }
+
+    fn has_ended(&self) -> bool {
+        self.result().is_some()
     }
 }
 
@@ -144,7 +162,8 @@ impl<'cx> InitTicket<'cx> {
     }
 
     fn start_waiting(&self) -> impl Send {
-        (self.attempt.waiters.register(self.me), self.me.show(State::Waiting))
+        let event = Event::Initialization(Arc::<Attempt>::clone(&self.attempt));
+        (self.attempt.waiters.register(self.me), self.me.seat().show_event(State::Waiting, event))
     }
 }
 

@@ -21,6 +21,7 @@ use crate::sys::Ordering::{Acquire, Release};
 use crate::sys::{AtomicBool, Mutex, const_fn};
 use crate::thread::Thread;
 use crate::thread::context::Context;
+use crate::thread::seat::Initialization;
 
 /// The initialisation state of one class.
 ///
@@ -163,6 +164,11 @@ impl ClassInit {
     #[must_use]
     pub fn cause<C: Any + Send + Sync>(&self) -> Option<Arc<C>> {
         self.attempt.lock().as_ref()?.cause()?.downcast().ok()
+    }
+
+    /// What a thread dump calls the class, once its initialiser has begun.
+    pub(super) fn attempt_id(&self) -> Option<u64> {
+        self.attempt.lock().as_ref().map(|attempt| attempt.id())
     }
 
     #[inline(always)]

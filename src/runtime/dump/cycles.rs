@@ -1,4 +1,4 @@
-//! Cycles in the graph of who needs whose monitor. A thread has one edge out at most.
+//! Cycles in the graph of who needs whom. A thread has one edge out at most.
 
 use std::iter::successors;
 
@@ -7,7 +7,10 @@ use crate::thread::Thread;
 
 /// Each cycle once, from its lowest id. Every thread is walked through once, without recursion.
 pub(super) fn find(threads: &[ThreadInfo]) -> Vec<Vec<Thread>> {
-    let next = |&index: &usize| position(threads, threads[index].owner.as_ref()?);
+    let next = |&index: &usize| {
+        let info = &threads[index];
+        position(threads, info.needs.as_ref().filter(|_| !info.gives_up)?)
+    };
     let mut seen = vec![false; threads.len()];
     let mut cycles = Vec::new();
     for start in 0..threads.len() {

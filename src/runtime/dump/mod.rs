@@ -1,12 +1,19 @@
 //! Thread dumps. They read what the slow paths keep anyway, so they cost a lock nothing.
+//!
+//! The monitors are seen at one instant. A join or a wait for a class is looked at before and after
+//! that instant, and counts only if it is the same wait and is still unanswered. So all that a
+//! dump says about who needs whom was true together.
 
 mod cycles;
+mod labels;
 mod text;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::monitor::{self, MonitorId, MonitorSnapshot};
-use crate::thread::{Activity, State, Thread, registry};
+use crate::thread::seat::{Activity, Awaited, Event};
+use crate::thread::{State, Thread, registry};
 
 /// What every thread was doing, and which were deadlocked. It displays much as `jstack` prints.
 ///
@@ -30,6 +37,8 @@ use crate::thread::{Activity, State, Thread, registry};
 pub struct ThreadDump {
     threads: Vec<ThreadInfo>,
     deadlocks: Vec<Vec<Thread>>,
+    monitor_labels: BTreeMap<MonitorId, String>,
+    class_labels: BTreeMap<u64, String>,
 }
 
 /// One thread in a [`ThreadDump`].
@@ -52,6 +61,10 @@ pub struct ThreadInfo {
     pub name: String,
     /// Its state.
     pub state: State,
+    /// What it waits for, unless it is running.
+    pub awaits: Option<Awaited>,
+    /// The thread that it waits for: the monitor's owner, the class's initialiser, or the one it joins.
+    pub needs: Option<Thread>,
     /// The monitor that it is blocked or waiting on.
     #[doc(alias = "getLockInfo")]
     pub monitor: Option<MonitorId>,
@@ -62,25 +75,38 @@ pub struct ThreadInfo {
     /// it holds is recorded in that object alone.
     #[doc(alias = "getLockedMonitors")]
     pub holds: Vec<MonitorId>,
+    class: Option<u64>,
+    blocker: Option<Arc<str>>,
+    /// Its join will end by a timeout or an interrupt.
+    gives_up: bool,
+}
+
+/// A thread, as it was before the monitors were looked at.
+struct FirstLook {
+    thread: Thread,
+    activity: Activity,
+    wait: Option<Arc<(State, Event)>>,
 }
 
 impl ThreadDump {
     /// Looks at every thread: each [`Context`](crate::raw::Context), and each OS thread that has
     /// used a [`Monitor`](crate::Monitor) or [`thread`](crate::thread).
     ///
-    /// All that it says of threads that are blocked or waiting on monitors was true at one instant.
+    /// All that it says of threads that wait for monitors, classes or threads was true at one instant.
     /// Those monitors pause for that instant, and all else runs on: a running thread may be shown
     /// with locks that it held one after the other, and one that blocks meanwhile as still running.
     /// It makes one pass, and its cost follows the threads that are alive.
     #[must_use]
     pub fn capture() -> Self {
-        let listed: Vec<(Thread, Activity)> = registry::listed()
-            .into_iter()
-            .map(|thread| (thread.clone(), thread.activity()))
-            .collect();
-        let monitors = monitor::snapshot(listed.iter().filter_map(|(_, it)| it.slot).collect());
+        let look = |thread: Thread| {
+            let thread = thread.busy_side();
+            FirstLook { activity: thread.activity(), wait: thread.seat().wait(), thread }
+        };
+        let listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
+        let monitors = monitor::snapshot(listed.iter().filter_map(|it| it.activity.slot).collect());
         let threads = describe_threads(&listed, &monitors);
-        Self { deadlocks: cycles::find(&threads), threads }
+        let (monitor_labels, class_labels) = Default::default();
+        Self { deadlocks: cycles::find(&threads), threads, monitor_labels, class_labels }
     }
 
     /// The threads by rising id: the live ones, and any that ended holding a lock that others want.
@@ -96,10 +122,11 @@ impl ThreadDump {
         position(&self.threads, thread).map(|index| &self.threads[index])
     }
 
-    /// Each cycle of threads in which one needs a monitor that the next holds, from its lowest id.
+    /// Each cycle of threads in which one [needs](ThreadInfo::needs) the next, from its lowest id.
     ///
     /// A thread in a wait counts, since it can't return without the monitor. So does any ticket
     /// that has not been finished or dropped, though a timeout or a cancel may yet break its cycle.
+    /// A join that has a timeout, or has been interrupted, does not count.
     #[must_use]
     #[doc(alias = "findMonitorDeadlockedThreads")]
     pub fn deadlocks(&self) -> &[Vec<Thread>] {
@@ -113,31 +140,68 @@ impl ThreadInfo {
             thread: thread.clone(),
             name: thread.name(),
             state,
+            awaits: None,
+            needs: None,
             monitor: None,
             owner: None,
             holds: Vec::new(),
+            class: None,
+            blocker: None,
+            gives_up: false,
         }
     }
 }
 
-fn describe_threads(
-    listed: &[(Thread, Activity)],
-    monitors: &[MonitorSnapshot],
-) -> Vec<ThreadInfo> {
-    // A thread that had a ticket and is in none of the monitors has been running since.
-    let state = |it: &Activity| if it.slot.is_some() { State::Runnable } else { it.state };
-    let mut threads: BTreeMap<u64, ThreadInfo> = listed
-        .iter()
-        .map(|(thread, it)| (thread.id(), ThreadInfo::of(thread, state(it))))
-        .collect();
+impl FirstLook {
+    /// A sleep or a park. Any other wait is shown only if a later look confirms it.
+    fn describe(&self) -> ThreadInfo {
+        let Activity { state, awaits, .. } = self.activity;
+        if !matches!(awaits, Awaited::Time | Awaited::Unpark) {
+            return ThreadInfo::of(&self.thread, State::Runnable);
+        }
+        let blocker = self.thread.blocker().filter(|_| awaits == Awaited::Unpark);
+        ThreadInfo { awaits: Some(awaits), blocker, ..ThreadInfo::of(&self.thread, state) }
+    }
+
+    /// Its join or wait for a class, if that has gone on until now and is still unanswered.
+    fn lasting_wait(&self) -> Option<&(State, Event)> {
+        let wait = self.wait.as_ref()?;
+        let is_answered = match &wait.1 {
+            Event::End(target) => !target.is_alive(),
+            Event::Initialization(class) => class.has_ended(),
+        };
+        (!is_answered && Arc::ptr_eq(wait, &self.thread.seat().wait()?)).then_some(wait)
+    }
+}
+
+fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<ThreadInfo> {
+    let mut threads: BTreeMap<u64, ThreadInfo> =
+        listed.iter().map(|it| (it.thread.id(), it.describe())).collect();
+    for look in listed {
+        let Some((state, event)) = look.lasting_wait() else { continue };
+        let mut info = ThreadInfo::of(&look.thread, *state);
+        match event {
+            Event::End(target) => {
+                info.needs = Some(entry(&mut threads, target).thread.clone());
+                info.awaits = Some(Awaited::Join);
+                info.gives_up = *state == State::TimedWaiting || look.thread.is_interrupted();
+            }
+            Event::Initialization(class) => {
+                info.needs = threads.get(&class.runner()).map(|runner| runner.thread.clone());
+                (info.awaits, info.class) = (Some(Awaited::Class), Some(class.id()));
+            }
+        }
+        threads.insert(look.thread.id(), info);
+    }
     for monitor in monitors {
         if let Some(owner) = &monitor.owner {
             entry(&mut threads, owner).holds.push(monitor.id);
         }
         for (thread, state) in &monitor.queued {
             let info = entry(&mut threads, thread);
-            (info.state, info.monitor, info.owner) =
-                (*state, Some(monitor.id), monitor.owner.clone());
+            (info.state, info.awaits, info.gives_up) = (*state, Some(Awaited::Monitor), false);
+            (info.monitor, info.owner) = (Some(monitor.id), monitor.owner.clone());
+            info.needs.clone_from(&monitor.owner);
         }
     }
     threads.into_values().collect()

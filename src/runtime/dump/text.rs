@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{ThreadDump, ThreadInfo};
+use crate::thread::seat::Awaited;
 use crate::thread::{State, Thread};
 
 impl Display for ThreadDump {
@@ -11,12 +12,13 @@ impl Display for ThreadDump {
         for info in &self.threads {
             writeln!(f, "\n{} {}", Label(info), info.state)?;
             self.write_need(f, "    - ", info)?;
-            for monitor in &info.holds {
-                writeln!(f, "    - locked <{monitor}>")?;
+            for &monitor in &info.holds {
+                writeln!(f, "    - locked <{monitor}>{}", Quoted(self.monitor_label(monitor)))?;
             }
         }
         for cycle in &self.deadlocks {
-            writeln!(f, "\nFound a deadlock of {} threads:", cycle.len())?;
+            let plural = if cycle.len() == 1 { "" } else { "s" };
+            writeln!(f, "\nFound a deadlock of {} thread{plural}:", cycle.len())?;
             for info in cycle.iter().map(|thread| self.listed(thread)) {
                 self.write_need(f, format_args!("    {} is ", Label(info)), info)?;
             }
@@ -26,18 +28,32 @@ impl Display for ThreadDump {
 }
 
 impl ThreadDump {
-    /// Writes a line about the monitor that a thread needs, if it needs one.
+    /// Writes a line about what a thread waits for, if anything.
     fn write_need(
         &self,
         f: &mut Formatter<'_>,
         lead: impl Display,
         info: &ThreadInfo,
     ) -> fmt::Result {
-        let Some(monitor) = info.monitor else { return Ok(()) };
-        let need = if info.state == State::Blocked { "waiting to lock" } else { "waiting on" };
-        write!(f, "{lead}{need} <{monitor}>")?;
-        if let Some(owner) = &info.owner {
-            write!(f, ", held by {}", Label(self.listed(owner)))?;
+        let (need, link): (&str, &str) = match info.awaits {
+            None => return Ok(()),
+            Some(Awaited::Monitor) if info.state == State::Blocked => {
+                ("waiting to lock", ", held by")
+            }
+            Some(Awaited::Monitor) => ("waiting on", ", held by"),
+            Some(Awaited::Time) => ("sleeping", ""),
+            Some(Awaited::Unpark) if info.blocker.is_some() => ("parked for", ""),
+            Some(Awaited::Unpark) => ("parked", ""),
+            Some(Awaited::Join) => ("joining", ""),
+            Some(Awaited::Class) => ("waiting for a class", ", being initialised by"),
+        };
+        write!(f, "{lead}{need}")?;
+        if let Some(monitor) = info.monitor {
+            write!(f, " <{monitor}>")?;
+        }
+        write!(f, "{}", Quoted(self.awaited_label(info)))?;
+        if let Some(other) = &info.needs {
+            write!(f, "{link} {}", Label(self.listed(other)))?;
         }
         writeln!(f)
     }
@@ -53,5 +69,14 @@ struct Label<'a>(&'a ThreadInfo);
 impl Display for Label<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} #{}", self.0.name, self.0.thread.id())
+    }
+}
+
+/// A runtime's label after a space, escaped likewise.
+struct Quoted<'a>(Option<&'a str>);
+
+impl Display for Quoted<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |label| write!(f, " {label:?}"))
     }
 }

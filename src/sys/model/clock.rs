@@ -17,6 +17,10 @@ impl Deadline {
         Self { timed: timeout.is_some() }
     }
 
+    pub(crate) fn remaining(self) -> Option<Duration> {
+        None
+    }
+
     /// Never: only a wait on a condition variable lets time pass.
     pub(crate) fn has_passed(self) -> bool {
         false

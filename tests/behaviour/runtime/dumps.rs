@@ -4,11 +4,12 @@ use std::thread::scope;
 use std::time::Duration;
 
 use jmm::Volatile;
-use jmm::raw::{Context, EnterTicket, Header, MonitorTable};
-use jmm::runtime::ThreadDump;
+use jmm::raw::{Context, EnterTicket, Header, Lock, MonitorTable};
+use jmm::runtime::{ClassInit, ThreadDump};
 use jmm::thread::{self, State, Thread};
+use tokio_test::task;
 
-use crate::support::{pin, until_state};
+use crate::support::{held_in, held_states, pin, until_state};
 
 fn named(name: &str) -> Context {
     Context::start(&Thread::unstarted(name)).unwrap()
@@ -159,4 +160,90 @@ fn threads_that_cannot_deadlock_are_never_reported() {
         done.store(true);
         assert!(sound);
     });
+}
+
+#[test]
+fn a_lock_tells_its_owner_and_depth_in_every_state_and_stays_in_it() {
+    let (cx, table) = (Context::new(), MonitorTable::new());
+    let depth = |lock: &dyn Lock| lock.owner().map(|owner| (owner.thread, owner.depth));
+    for state in held_states() {
+        let header = held_in(state, &cx);
+        header.enter(&cx);
+        assert_eq!((depth(&header), header.state()), (Some((cx.thread().clone(), 2)), state));
+        (0..2).for_each(|_| header.exit(&cx).unwrap());
+        assert_eq!(header.owner(), None);
+    }
+    assert_eq!(depth(&table.at(7)), None);
+    (0..100).for_each(|_| table.enter(7, &cx));
+    let ended = cx.thread().clone();
+    drop(cx);
+    assert_eq!(depth(&table.at(7)), Some((ended, 100)));
+}
+
+#[test]
+fn a_cycle_through_a_class_a_join_and_a_monitor_is_found_and_labelled() {
+    let mut contexts = ["user", "clinit", "worker"].map(named);
+    let (threads, class, lock) = (handles(&contexts), ClassInit::new(), Header::new());
+    let [u, c, w] = contexts.each_ref().map(|cx| cx.thread().id());
+    let [user, clinit, worker] = &mut contexts;
+    lock.enter(user);
+    let initializer = class.begin(clinit).unwrap().unwrap();
+    let mut waiting = task::spawn(class.begin_async(user));
+    let mut joining = task::spawn(clinit.join_async(&threads[2]));
+    assert!(waiting.poll().is_pending() && joining.poll().is_pending());
+    let _entering = lock.begin_enter(worker);
+    assert_eq!(cycles_among(&threads), [&threads[..]]);
+
+    let (mut dump, id) = (ThreadDump::capture(), lock.monitor_id().unwrap());
+    dump.label_class(&class, "Main");
+    dump.label_monitor(Some(id), "a\n\"b\" #1");
+    let text = dump.to_string();
+    for line in [
+        format!("#{u} is waiting for a class \"Main\", being initialised by \"clinit\" #{c}\n"),
+        format!("#{c} is joining \"worker\" #{w}\n"),
+        format!("#{w} is waiting to lock <{id}> \"a\\n\\\"b\\\" #1\", held by \"user\" #{u}\n"),
+        format!("- locked <{id}> \"a\\n"),
+    ] {
+        assert!(text.contains(&line), "no {line} in {text}");
+    }
+
+    // The waiter has not run since, but it will.
+    initializer.finish();
+    assert!(cycles_among(&threads).is_empty());
+}
+
+#[test]
+fn a_join_that_will_give_up_makes_no_cycle() {
+    let mut contexts = [Context::new(), Context::new()];
+    let threads = handles(&contexts);
+    let [one, two] = &mut contexts;
+    let mut first = task::spawn(one.join_async(&threads[1]));
+    let mut timed = task::spawn(two.join_until(&threads[0], std::future::pending::<()>()));
+    assert!(first.poll().is_pending() && timed.poll().is_pending());
+    assert_eq!(ThreadDump::capture().get(&threads[1]).unwrap().needs.as_ref(), Some(&threads[0]));
+    assert!(cycles_among(&threads).is_empty());
+    drop(timed);
+    let mut second = task::spawn(two.join_async(&threads[0]));
+    assert!(second.poll().is_pending());
+    assert_eq!(cycles_among(&threads), [&threads[..]]);
+    threads[0].interrupt();
+    assert!(cycles_among(&threads).is_empty());
+}
+
+#[test]
+fn a_parked_thread_shows_its_blocker_and_a_table_its_keys() {
+    let mut contexts = ["parked", "owner", "blocked"].map(named);
+    let (threads, table) = (handles(&contexts), MonitorTable::new());
+    let [parked, owner, blocked] = &mut contexts;
+    threads[0].set_blocker(Some("queue\n".into()));
+    assert!(!ThreadDump::capture().to_string().contains("queue"));
+    let mut parking = task::spawn(parked.park_async());
+    assert!(parking.poll().is_pending());
+    (0..1000).for_each(|key| table.enter(key, owner));
+    let _entering = table.begin_enter(777, blocked);
+    let mut dump = ThreadDump::capture();
+    dump.label_keys(&table, |&key| key);
+    let label = |index: usize| dump.awaited_label(dump.get(&threads[index]).unwrap());
+    assert_eq!([0, 1, 2].map(label), [Some("queue\n"), None, Some("777")]);
+    assert!(dump.to_string().contains(" WAITING\n    - parked for \"queue\\n\"\n"));
 }

@@ -5,5 +5,6 @@ mod blocking;
 mod class_init;
 mod collector;
 mod dumps;
+mod interrupt_field;
 mod safepoints;
 mod stops;

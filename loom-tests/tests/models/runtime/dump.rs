@@ -6,6 +6,7 @@ use jmm::raw::{Context, Header};
 use jmm::runtime::ThreadDump;
 use jmm::thread::{State, Thread};
 use loom_tests::Model;
+use loom_tests::executor::poll_once;
 
 use super::race;
 
@@ -73,5 +74,42 @@ fn the_heir_to_an_owners_record_is_never_shown_as_the_owner() {
             },
         );
         dump.get(&threads[1]).unwrap().owner.as_ref().map(|shown| *shown == threads[0])
+    });
+}
+
+#[test]
+fn the_heir_to_a_thin_owners_record_is_never_its_owner() {
+    Model::threads(2).expect([None, Some(true)], || {
+        jmm::model::configure(|settings| settings.tuning.recycle = true);
+        let (lock, owner) = (Arc::new(Header::new()), Context::new());
+        let thread = owner.thread().clone();
+        lock.enter(&owner);
+        let pass_record_on = |lock: &Header| {
+            lock.exit(&owner).unwrap();
+            drop(owner);
+            Context::new()
+        };
+        race(&lock, pass_record_on, Header::owner).1.map(|shown| shown.thread == thread)
+    });
+}
+
+/// One thread gives up its join before the other asks for its lock.
+#[test]
+fn a_join_and_a_ticket_from_different_times_make_no_cycle() {
+    Model::threads(2).expect([[true, false], [false, false], [false, true]], || {
+        let (locks, [mut one, mut two], threads) = two_owners();
+        let mut bystander = Context::new();
+        let _queued = locks[0].begin_enter(&mut bystander);
+        let mut joining = Box::pin(one.join_async(&threads[1]));
+        assert!(poll_once(joining.as_mut()).is_none());
+        let swap_roles = |locks: &[Header; 2]| {
+            // The checker does not see a join end, so this gives it a step to put the dump before.
+            assert!(locks[0].monitor_id().is_some());
+            drop(joining);
+            locks[0].begin_enter(&mut two)
+        };
+        let (_ticket, dump) = race(&locks, swap_roles, |_| ThreadDump::capture());
+        assert!(dump.deadlocks().is_empty());
+        threads.each_ref().map(|thread| dump.get(thread).unwrap().needs.is_some())
     });
 }

@@ -1,0 +1,151 @@
+//! Where a thread sleeps, and what it shows meanwhile.
+//!
+//! A [`Signal`] has one sleeper. A thread's `Context` is one caller, and an OS thread that has made
+//! it current is another, and nothing keeps the two from blocking at once. So each has a seat.
+
+use std::sync::Arc;
+
+use super::signal::Signal;
+use super::{State, Thread};
+use crate::sys::{self, Untracked, UntrackedMutex};
+
+pub(crate) struct Seat {
+    pub(super) signal: Signal,
+    /// An [`Activity`], packed so that its parts are read together.
+    activity: Untracked,
+    /// Each wait has an `Arc` of its own, so two looks can tell that it has gone on between them.
+    wait: UntrackedMutex<Option<Arc<(State, Event)>>>,
+}
+
+/// What a thread waits for, when it is not running.
+///
+/// ```
+/// use jmm::runtime::{Awaited, ThreadDump};
+///
+/// let parked = jmm::thread::spawn(jmm::thread::park);
+/// let awaited = || ThreadDump::capture().get(parked.thread())?.awaits;
+/// while awaited() != Some(Awaited::Unpark) {}
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Awaited {
+    /// A monitor, or a notification on one.
+    Monitor,
+    /// The end of a sleep.
+    Time,
+    /// Its permit.
+    Unpark,
+    /// The end of a thread that it joins.
+    Join,
+    /// The end of a class's initialiser.
+    Class,
+}
+
+impl Awaited {
+    const ALL: [Self; 5] = [Self::Monitor, Self::Time, Self::Unpark, Self::Join, Self::Class];
+}
+
+/// What a thread is doing while it is alive.
+#[derive(Clone, Copy)]
+pub(crate) struct Activity {
+    pub(crate) state: State,
+    /// Means nothing while it is runnable.
+    pub(crate) awaits: Awaited,
+    /// The slot of the fat monitor that it has a ticket for.
+    pub(crate) slot: Option<u32>,
+}
+
+/// What one other thread must bring about.
+pub(crate) enum Event {
+    End(Thread),
+    Initialization(Arc<dyn Initialization>),
+}
+
+/// The run of a class's initialiser.
+pub(crate) trait Initialization: Send + Sync + std::panic::RefUnwindSafe {
+    /// A number that no other has.
+    fn id(&self) -> u64;
+    /// The id of the thread that runs it.
+    fn runner(&self) -> u64;
+    fn has_ended(&self) -> bool;
+}
+
+impl Seat {
+    pub(super) fn new() -> Self {
+        let activity = Untracked::new(State::Runnable as u64);
+        Self { signal: Signal::new(), activity, wait: UntrackedMutex::new(None) }
+    }
+
+    pub(crate) fn activity(&self) -> Activity {
+        let bits = self.activity.get();
+        Activity {
+            state: State::from_number(bits & 0xFF),
+            awaits: Awaited::ALL[usize::from((bits >> 8) as u8)],
+            slot: ((bits >> 32) as u32).checked_sub(1),
+        }
+    }
+
+    pub(super) fn set_activity(&self, Activity { state, awaits, slot }: Activity) {
+        let slot: u64 = slot.map_or(0, |slot| u64::from(slot) + 1);
+        self.activity.set(slot << 32 | (awaits as u64) << 8 | state as u64);
+    }
+
+    /// The join or the wait for a class that is going on, and its state.
+    pub(crate) fn wait(&self) -> Option<Arc<(State, Event)>> {
+        self.wait.lock().clone()
+    }
+
+    /// Shows a sleep or a park until the result is dropped.
+    pub(crate) fn show(&self, state: State, awaits: Awaited) -> Shown<'_> {
+        self.set_activity(Activity { state, awaits, slot: None });
+        Shown { seat: self, has_event: false }
+    }
+
+    /// Shows a wait for `event` until the result is dropped.
+    pub(crate) fn show_event(&self, state: State, event: Event) -> Shown<'_> {
+        let awaits = if matches!(event, Event::End(_)) { Awaited::Join } else { Awaited::Class };
+        let _forgotten = self.wait.lock().replace(Arc::new((state, event)));
+        let mut shown = self.show(state, awaits);
+        shown.has_event = true;
+        shown
+    }
+}
+
+/// Makes its thread runnable again when dropped.
+pub(crate) struct Shown<'a> {
+    seat: &'a Seat,
+    has_event: bool,
+}
+
+impl Drop for Shown<'_> {
+    fn drop(&mut self) {
+        self.seat.activity.set(State::Runnable as u64);
+        if self.has_event && !sys::abandoned() {
+            let _ended = self.seat.wait.lock().take();
+        }
+    }
+}
+
+impl Activity {
+    /// HotSpot's `threadStatus`, whose bits are those of JVMTI's `GetThreadState`.
+    pub(super) fn status(self) -> i32 {
+        const ALIVE: i32 = 0x1;
+        const RUNNABLE: i32 = 0x4;
+        const BLOCKED: i32 = 0x400;
+        const WAITING: i32 = 0x80;
+        let kind: i32 = match self.awaits {
+            Awaited::Time => 0x40,
+            Awaited::Monitor | Awaited::Join => 0x100,
+            Awaited::Unpark => 0x200,
+            Awaited::Class => return ALIVE | RUNNABLE,
+        };
+        match self.state {
+            State::New => 0,
+            State::Runnable => ALIVE | RUNNABLE,
+            State::Blocked => ALIVE | BLOCKED,
+            State::Waiting => ALIVE | WAITING | 0x10 | kind,
+            State::TimedWaiting => ALIVE | WAITING | 0x20 | kind,
+            State::Terminated => 0x2,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! A context that is current, a start that is undone, and HotSpot's status numbers.
+
+use std::thread::scope;
+use std::time::Duration;
+
+use jmm::raw::{Context, Header, Starting};
+use jmm::runtime::{ClassInit, ThreadDump};
+use jmm::thread::{self, AlreadyCurrent, AlreadyStarted, State, Thread};
+use jmm::{Interrupted, Monitor};
+use tokio_test::{assert_pending, assert_ready_eq, task};
+
+use crate::support::{until, until_state};
+
+const LONG: Duration = Duration::from_secs(3600);
+
+#[test]
+fn an_interrupt_of_the_current_context_ends_a_monitors_wait() {
+    let (mut cx, monitor, header) = (Context::new(), Monitor::new(()), Header::new());
+    let (handle, own) = (cx.thread().clone(), thread::current());
+    let guard = monitor.lock();
+    let current = cx.make_current().unwrap();
+    assert!(header.begin_enter(&mut cx).is_none());
+    scope(|scope| {
+        scope.spawn(|| {
+            until_state(&handle, State::Waiting);
+            let dump = ThreadDump::capture();
+            handle.interrupt();
+            assert_eq!(dump.get(&handle).unwrap().monitor, monitor.monitor_id());
+            assert!(dump.get(&own).is_none());
+        });
+        assert_eq!(guard.wait(), Err(Interrupted));
+    });
+    assert!(!cx.interrupted());
+    drop(current);
+    assert_eq!(thread::current(), own);
+    assert!(ThreadDump::capture().get(&own).is_some());
+    assert!(monitor.is_held());
+}
+
+#[test]
+fn a_current_context_has_one_permit_and_the_os_threads_own_stays_pending() {
+    let (mut cx, own) = (Context::new(), thread::current());
+    let current = cx.make_current().unwrap();
+    own.interrupt();
+    cx.thread().unpark();
+    thread::park();
+    assert_pending!(task::spawn(cx.park_async()).poll());
+    assert!(!thread::interrupted());
+    drop(current);
+    assert!(thread::interrupted());
+}
+
+#[test]
+fn a_context_is_current_in_one_place_until_its_guard_or_its_os_thread_ends() {
+    let (cx, other) = (Context::new(), Context::new());
+    let current = cx.make_current().unwrap();
+    assert_eq!(other.make_current().unwrap_err(), AlreadyCurrent);
+    let refused = std::thread::spawn(move || (cx.make_current().is_err(), cx));
+    let (refused, cx) = refused.join().unwrap();
+    assert!(refused);
+    assert_eq!(&thread::current(), cx.thread());
+    drop(current);
+    let forgotten = std::thread::spawn(move || (cx.make_current().map(std::mem::forget), cx));
+    let (made, cx) = forgotten.join().unwrap();
+    assert_eq!((made, cx.make_current().map(drop)), (Ok(()), Ok(())));
+    assert!(cx.thread().is_alive());
+}
+
+#[test]
+fn a_context_and_its_os_thread_can_join_at_once_and_both_wake() {
+    let (mut cx, target) = (Context::new(), Context::new());
+    let (me, ending) = (cx.thread().clone(), target.thread().clone());
+    let _current = cx.make_current().unwrap();
+    let mut joining = task::spawn(cx.join_async(&ending));
+    assert_pending!(joining.poll());
+    scope(|scope| {
+        scope.spawn(|| {
+            until_state(&me, State::TimedWaiting);
+            drop(target);
+        });
+        assert_eq!(thread::join_timeout(&ending, LONG), Ok(true));
+    });
+    assert!(joining.is_woken());
+    assert_ready_eq!(joining.poll(), Ok(()));
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_thread_that_the_system_refuses_is_new_again_and_can_be_started() {
+    let (thread, mut cx) = (Thread::unstarted("refused"), Context::new());
+    let starting = Starting::new(&thread).unwrap();
+    assert_eq!(Starting::new(&thread).unwrap_err(), AlreadyStarted);
+    let mut joining = task::spawn(cx.join_async(&thread));
+    assert_pending!(joining.poll());
+    thread.interrupt();
+    let builder = std::thread::Builder::new().stack_size(1 << 60);
+    assert!(builder.spawn(move || drop(starting.run())).is_err());
+    assert_eq!(thread.state(), State::New);
+    assert!(ThreadDump::capture().get(&thread).is_none());
+    assert!(joining.is_woken());
+
+    // The joiner looks only after the next start, so it waits on.
+    let second = Starting::new(&thread).unwrap().run();
+    assert_pending!(joining.poll());
+    assert!(second.interrupted());
+    drop(second);
+    assert!(joining.is_woken());
+    assert_ready_eq!(joining.poll(), Ok(()));
+    assert_eq!(thread.state(), State::Terminated);
+}
+
+#[test]
+fn each_way_to_block_has_hotspots_status() {
+    let (main, held, class) = (Context::new(), Header::new(), ClassInit::new());
+    let alive = main.thread().clone();
+    held.enter(&main);
+    let wait = |cx: &Context, timeout| {
+        let header = Header::new();
+        header.enter(cx);
+        _ = header.wait(cx, timeout);
+    };
+    let initializer = std::cell::Cell::new(class.begin(&main).unwrap());
+    type Block<'a> = &'a (dyn Fn(&Context) + Sync);
+    let cases: [(i32, Block); 9] = [
+        (0xE1, &|cx| _ = cx.sleep(LONG)),
+        (0x191, &|cx| wait(cx, None)),
+        (0x1A1, &|cx| wait(cx, Some(LONG))),
+        (0x191, &|cx| _ = cx.join(&alive, None)),
+        (0x1A1, &|cx| _ = cx.join(&alive, Some(LONG))),
+        (0x291, &|cx| cx.park(None)),
+        (0x2A1, &|cx| cx.park(Some(LONG))),
+        (0x401, &|cx| _ = held.enter_interruptibly(cx, None)),
+        (5, &|cx| _ = class.begin(cx)),
+    ];
+    for (expected, block) in cases {
+        let thread = Thread::unstarted("blocking");
+        assert_eq!(thread.status(), 0);
+        let cx = Context::start(&thread).unwrap();
+        assert_eq!(thread.status(), 5);
+        let status = scope(|scope| {
+            scope.spawn(move || block(&cx));
+            until("it blocks", || thread.state() != State::Runnable);
+            let status = thread.status();
+            thread.interrupt();
+            drop((expected == 5).then(|| initializer.take()));
+            status
+        });
+        assert_eq!((status, thread.status()), (expected, 2));
+    }
+}
