@@ -90,7 +90,7 @@ fn lock_stops_spinning_when_the_clock_stands_still() {
 
 /// A yield to a busy thread on the same core would cost a whole time slice.
 #[test]
-fn lock_never_yields() {
+fn lock_outside_a_busy_loop_does_not_yield() {
     assert_passes(|| assert_eq!(contend(|monitor| (monitor.lock(), YIELDS.get()).1), 0));
 }
 

@@ -50,11 +50,10 @@ impl EnterCount {
     }
 
     /// Whether this is one of the few enters that may change the marks of a shared word, which is
-    /// how three bits count thousands of returns. Multiples of the golden ratio spread the samples
-    /// evenly over any repeating pattern of locks.
+    /// how three bits count thousands of returns.
     #[inline(always)]
     fn is_sampled(self) -> bool {
-        self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15).leading_zeros() >= tuning().shared_odds_log2
+        self.0.trailing_zeros() >= tuning().shared_odds_log2
     }
 }
 
@@ -95,7 +94,12 @@ pub(super) fn entered(lock: InlineLock, id: ThinId, me: &Record) -> InlineLock {
 
 /// As [`entered`], for any enter.
 pub(super) fn entered_or_sampled(lock: InlineLock, id: ThinId, me: &Record) -> InlineLock {
-    if !lock.is_shared() || !EnterCount::next(me).is_sampled() {
+    if !EnterCount::next(me).is_sampled() {
+        return entered(lock, id, me);
+    }
+    // Evenly spaced samples would keep falling on the same few locks of a repeating pattern.
+    me.levels.skip_enters(PerThread::of(me).random(1 + (1 << tuning().shared_odds_log2) / 32) - 1);
+    if !lock.is_shared() {
         return entered(lock, id, me);
     }
     let since_ticket = me.levels.enters().wrapping_sub(PerThread::of(me).bias.last_ticket.get());

@@ -54,6 +54,7 @@ impl Site for WordCell {
     }
 
     fn retry_enter(&self, me: &Record) -> bool {
+        sys::prefetch_to_write(self);
         self.try_enter_from(self.load(), me, Attempt::Retry)
     }
 
@@ -85,6 +86,8 @@ impl WordCell {
     /// The two common cases: a word that is biased to this thread, and an unlocked one.
     #[inline(always)]
     fn enter_inlined(&self, me: &Record) -> Result<(), Word> {
+        // A load would fetch another core's cache line to share it, and the CAS fetch it again.
+        sys::prefetch_to_write(self);
         self.enter_by_store(me).or_else(|seen| {
             let next = bias::entered_routinely(seen, me).ok_or(seen)?;
             self.count_if(self.enter_ungated(seen, next), me)

@@ -37,6 +37,7 @@ impl PerThread {
         }
     }
 
+    #[inline]
     pub(super) fn of(me: &Record) -> &'static Self {
         ALL.get(me.id.index())
     }

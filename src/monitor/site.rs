@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::bias::Blocking;
 use super::cell::WordCell;
 use super::fat::{Notify, Presence, Wakeup};
 use super::ticket::{Ticket, Wait};
@@ -31,7 +32,9 @@ pub(super) trait Site {
     /// For a thread that found the lock held: enters after a short spin, or queues.
     #[cold]
     fn contend(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
-        let entered = spin::for_lock(me, || self.retry_enter(me));
+        let blocking =
+            if presence == Presence::Thread { Blocking::Allowed } else { Blocking::Forbidden };
+        let entered = spin::for_lock(me, blocking, || self.retry_enter(me));
         if entered { None } else { self.enter_or_queue(me, presence) }
     }
 

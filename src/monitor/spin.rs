@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::bias::Blocking;
 use super::per_thread::PerThread;
 use crate::sys::{self, Untracked};
 use crate::thread::record::Record;
@@ -9,18 +10,21 @@ use crate::thread::record::Record;
 /// How to spin for one kind of event.
 #[derive(Clone, Copy)]
 struct SpinPolicy {
-    /// Attempts to make at once, before the first pause.
-    glances: u32,
     /// The longest spin.
     budget: Duration,
     /// The first and the longest pause between attempts.
     gaps: (Duration, Duration),
 }
 
-/// For a lock. Most sections are short, so look once more at once. Later looks are rare, since each
-/// takes the owner's cache line away.
+/// Most sections are short, so a thread that finds a lock held first looks again at once, this many
+/// times. Reading the clock would take as long as the section.
+const GLANCES: u32 = 2;
+
+/// How many enters in a row may end with a glance before the thread reads the clock all the same.
+const UNTIMED_ENTERS: u64 = 15;
+
+/// For a lock, after the glances. Looks are rare now, since each takes the owner's cache line away.
 const EAGER: SpinPolicy = SpinPolicy {
-    glances: 1,
     budget: Duration::from_micros(20),
     gaps: (Duration::from_micros(1), Duration::from_micros(4)),
 };
@@ -28,7 +32,6 @@ const EAGER: SpinPolicy = SpinPolicy {
 /// For a lock, by a thread that locks in a tight loop. It looks seldom, so that the owner runs on
 /// at its uncontended speed.
 const PATIENT: SpinPolicy = SpinPolicy {
-    glances: 0,
     budget: Duration::from_micros(40),
     gaps: (Duration::from_micros(4), Duration::from_micros(8)),
 };
@@ -37,32 +40,46 @@ const PATIENT: SpinPolicy = SpinPolicy {
 /// have nothing to do side by side, and do best taking long turns.
 const TIGHT_LOOP: Duration = Duration::from_nanos(70);
 
+/// Threads that do little but lock would each use up whole time slices, and with more of them than
+/// cores, one that lost its core while it waited would wait for all the others' slices. So a thread
+/// that locks more often than this, and finds a lock held, yields its core once in each [`TURN`].
+///
+/// No other thread yields. A yield to a thread that does not yield back loses a whole time slice.
+const BUSY_LOOP: Duration = Duration::from_micros(1);
+const TURN: Duration = Duration::from_micros(10);
+
+/// After this many yields in a row that each took this long, a thread takes it that it shares its
+/// core with one that does not yield back. It then stops yielding for some times as long.
+const LOST_SLICES: (u64, Duration) = (4, Duration::from_millis(2));
+const LOST_SLICE_PENALTY: u32 = 32;
+
 /// For a woken thread that finds the lock taken, often by a notifier that is about to wait.
 const SUCCESSOR: SpinPolicy =
     SpinPolicy { gaps: (Duration::from_nanos(30), EAGER.gaps.1), ..EAGER };
 
 /// For a notification. This spins on the thread's own signal, which disturbs nobody.
-const WAITER: SpinPolicy = SpinPolicy {
-    glances: 0,
-    budget: Duration::from_micros(50),
-    gaps: (Duration::ZERO, Duration::ZERO),
-};
+const WAITER: SpinPolicy =
+    SpinPolicy { budget: Duration::from_micros(50), gaps: (Duration::ZERO, Duration::ZERO) };
 
 /// A waiter spins only on a monitor with at most this many tickets, its own included. In a larger
 /// crowd its turn will not come within a spin.
 pub(super) const SMALL_CROWD: usize = 4;
 
 /// After failures in a row, a thread spins once in two to this power times.
-const MAX_PENALTY_LOG2: u64 = 10;
+const MAX_PENALTY_LOG2: u64 = 12;
 
 /// How one thread's spins have gone. Only that thread uses it.
 #[derive(Default)]
 pub(super) struct SpinHistory {
     for_lock: Backoff,
     for_notification: Backoff,
-    /// When the thread last found a lock held, and its count of enters then.
+    /// How many more times the thread may glance before it reads the clock.
+    untimed_enters: Untracked,
+    /// When it last read the clock, and its count of enters then.
     last_time: Untracked,
     last_enters: Untracked,
+    next_yield: Untracked,
+    lost_slices: Untracked,
 }
 
 /// A failed spin makes the thread skip the next ones, twice as many each time. Skipping, unlike
@@ -80,7 +97,7 @@ impl Backoff {
             self.skips.add_alone(-1);
             return false;
         }
-        let succeeded = sys::spin(policy.glances, policy.budget, policy.gaps, attempt);
+        let succeeded = sys::spin(policy.budget, policy.gaps, attempt);
         let penalty = if succeeded { 0 } else { MAX_PENALTY_LOG2.min(self.penalty_log2.get() + 1) };
         self.penalty_log2.set(penalty);
         self.skips.set((1 << penalty) >> 1);
@@ -89,14 +106,27 @@ impl Backoff {
 }
 
 impl SpinHistory {
-    /// The mean time from one enter to the next, since the last call.
-    fn time_per_enter(&self, enters: u64) -> Duration {
-        let now = sys::nanoseconds();
-        let time = now.wrapping_sub(self.last_time.get());
-        let count = enters.wrapping_sub(self.last_enters.get());
+    /// The mean time from one enter to the next, since the last call. It yields if that is due.
+    fn measure_and_take_turns(&self, me: &Record, blocking: Blocking) -> Duration {
+        let (mut now, enters) = (sys::nanoseconds(), me.levels.enters());
+        let count = enters.saturating_sub(self.last_enters.get()).max(1);
+        let time_per_enter = match self.last_time.get() {
+            0 => Duration::MAX,
+            last => Duration::from_nanos(now.wrapping_sub(last) / count),
+        };
+        let is_due = time_per_enter < BUSY_LOOP && now >= self.next_yield.get();
+        if is_due && blocking == Blocking::Allowed && me.is_idle() {
+            sys::yield_now();
+            let before = std::mem::replace(&mut now, sys::nanoseconds());
+            let away = Duration::from_nanos(now - before);
+            self.lost_slices.set(if away < LOST_SLICES.1 { 0 } else { self.lost_slices.get() + 1 });
+            let is_losing = self.lost_slices.get() >= LOST_SLICES.0;
+            let turn = if is_losing { away * LOST_SLICE_PENALTY } else { TURN };
+            self.next_yield.set(now + turn.as_nanos() as u64);
+        }
         self.last_time.set(now);
         self.last_enters.set(enters);
-        Duration::from_nanos(time / count.max(1))
+        time_per_enter
     }
 }
 
@@ -105,12 +135,18 @@ fn history(me: &Record) -> Option<&'static SpinHistory> {
 }
 
 /// For a thread that found a lock held: repeats `attempt` for some microseconds at most, and returns
-/// whether it succeeded.
-pub(super) fn for_lock(me: &Record, attempt: impl FnMut() -> bool) -> bool {
-    history(me).is_some_and(|history| {
-        let is_tight = history.time_per_enter(me.levels.enters()) < TIGHT_LOOP;
-        history.for_lock.spin(if is_tight { PATIENT } else { EAGER }, attempt)
-    })
+/// whether it succeeded. If it may block, it may also yield.
+pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut() -> bool) -> bool {
+    let Some(history) = history(me) else { return false };
+    if history.untimed_enters.get() > 0 {
+        history.untimed_enters.add_alone(-1);
+        if sys::glance(GLANCES, &mut attempt) {
+            return true;
+        }
+    }
+    let is_tight = history.measure_and_take_turns(me, blocking) < TIGHT_LOOP;
+    history.untimed_enters.set(if is_tight { 0 } else { UNTIMED_ENTERS });
+    history.for_lock.spin(if is_tight { PATIENT } else { EAGER }, attempt)
 }
 
 /// As [`for_lock`], for a thread that has been woken in the entry queue.

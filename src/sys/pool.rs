@@ -58,7 +58,13 @@ impl<T> Pool<T> {
         }
     }
 
+    #[inline]
     pub(crate) fn get(&self, index: u32) -> &T {
+        self.peek(index).unwrap_or_else(|| self.get_or_build(index))
+    }
+
+    #[cold]
+    fn get_or_build(&self, index: u32) -> &T {
         let (chunk, offset) = locate(index);
         &self.chunks[chunk as usize].get_or_init(|| self.build_chunk(chunk))[offset]
     }

@@ -27,6 +27,8 @@ pub struct Tuning {
     /// How long a lock that was handed to a ticket whose holder is elsewhere stays reserved, in
     /// naps of a blocked thread.
     pub hand_off_naps: u32,
+    /// From this many tickets on, waiters sleep where `notify_all` wakes them with one system call.
+    pub broadcast_crowd: u32,
     /// An adder's tree of cells branches two to this power ways. At most 3; with 0 all threads meet.
     pub lane_bits: u32,
     /// A thread with no cell of its own in a `LongAdder` asks for one once in this many adds.
@@ -55,6 +57,7 @@ impl Tuning {
         max_thin_id: u16::MAX as u32,
         kept_ids: 1 << 14,
         hand_off_naps: 16,
+        broadcast_crowd: 8,
         lane_bits: 3,
         // A prime, so that a loop over several adders comes to ask each of them.
         adder_sample_period: NonZero::new(1021).unwrap(),

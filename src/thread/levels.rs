@@ -31,7 +31,13 @@ impl HeldLevels {
         self.others.add_alone(-levels.cast_signed());
     }
 
-    /// How often [`entered`](Self::entered) has been called.
+    /// Advances [`enters`](Self::enters), and leaves the levels as they are.
+    pub(crate) fn skip_enters(&self, count: u64) {
+        self.enters.add_alone(count.cast_signed());
+        self.exited(count);
+    }
+
+    /// About how often [`entered`](Self::entered) has been called.
     #[inline(always)]
     pub(crate) fn enters(&self) -> u64 {
         self.enters.get()

@@ -22,7 +22,27 @@ pub(crate) struct Signal {
 struct Sleeper {
     raised: bool,
     blocked: bool,
+    /// Where the thread is blocked, if not on its own condition variable.
+    crowd: Option<&'static Broadcast>,
     waker: Option<Waker>,
+}
+
+/// A place where many threads sleep, so that one system call wakes them all.
+///
+/// Raising the signal of any of them wakes every one. Those whose own signals are not raised go on
+/// sleeping alone, so a thread is disturbed at most once for each time that it comes here.
+pub(crate) struct Broadcast(Mutex<()>, Condvar);
+
+impl Broadcast {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::new(()), Condvar::new())
+    }
+
+    fn wake(&self) {
+        // A thread that has said that it sleeps here holds the lock until it does.
+        drop(self.0.lock());
+        self.1.notify_all();
+    }
 }
 
 impl Signal {
@@ -36,9 +56,27 @@ impl Signal {
 
     /// May run a waker, so the caller must hold no lock.
     pub(crate) fn raise(&self) {
+        Self::raise_all([self]);
+    }
+
+    /// As [`raise`](Self::raise) on each.
+    #[inline]
+    pub(crate) fn raise_all<'a>(signals: impl IntoIterator<Item = &'a Self>) {
+        let mut last: Option<&Broadcast> = None;
+        for crowd in signals.into_iter().filter_map(Self::raise_unless_in_crowd) {
+            if let Some(other) = last.replace(crowd).filter(|&it| !std::ptr::eq(it, crowd)) {
+                other.wake();
+            }
+        }
+        last.into_iter().for_each(Broadcast::wake);
+    }
+
+    /// Raises the signal. If the thread sleeps in a crowd, the caller must wake that.
+    fn raise_unless_in_crowd(&self) -> Option<&'static Broadcast> {
         let mut sleeper = self.sleeper.lock();
         sleeper.raised = true;
         let (blocked, waker) = (mem::take(&mut sleeper.blocked), sleeper.waker.take());
+        let crowd = sleeper.crowd.take();
         self.hint.set(1);
         drop(sleeper);
         if blocked {
@@ -48,6 +86,7 @@ impl Signal {
             // The caller may have others to wake, or a ticket to hand over.
             sys::without_unwinding(|| waker.wake());
         }
+        crowd
     }
 
     /// Whether [`sleep`](Self::sleep) would probably return at once.
@@ -59,6 +98,7 @@ impl Signal {
     pub(crate) fn sleep(&self, deadline: Deadline) -> bool {
         let mut timed_out = deadline.has_passed();
         let mut sleeper = self.sleeper.lock();
+        sleeper.crowd = None;
         while !sleeper.raised && !timed_out {
             sleeper.blocked = true;
             (sleeper, timed_out) = self.wake.wait(&self.sleeper, sleeper, deadline);
@@ -66,6 +106,21 @@ impl Signal {
         (sleeper.raised, sleeper.blocked) = (false, false);
         self.hint.set(0);
         timed_out
+    }
+
+    /// As [`sleep`](Self::sleep), but at first together with the others in `crowd`.
+    pub(crate) fn sleep_in_crowd(&self, crowd: &'static Broadcast, deadline: Deadline) -> bool {
+        let (guard, mut sleeper) = (crowd.0.lock(), self.sleeper.lock());
+        let sleeps = !sleeper.raised;
+        sleeper.crowd = sleeps.then_some(crowd);
+        drop(sleeper);
+        if !sleeps {
+            drop(guard);
+        } else if crowd.1.wait(&crowd.0, guard, deadline).1 {
+            self.sleeper.lock().crowd = None;
+            return true;
+        }
+        self.sleep(deadline)
     }
 
     /// Blocks until `check` gives a result. It is told whether the deadline has passed, and if it

@@ -21,8 +21,9 @@ use crate::monitor::cell::WordCell;
 use crate::monitor::per_thread::PerThread;
 use crate::monitor::stats::{self, Event};
 use crate::monitor::word::SlotIndex;
-use crate::sys::{self, MutexGuard};
+use crate::sys::{self, MutexGuard, tuning};
 use crate::thread::record::{Record, RecordId};
+use crate::thread::signal::Signal;
 use crate::thread::{self, Thread};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,6 +47,8 @@ pub(super) struct Inner {
     pub(super) life: Life,
     /// How many threads the next exit wakes, because `notify_all` has queued them.
     notified_together: u32,
+    /// The last notification was for one waiter.
+    notifies_singly: bool,
     pub(super) hand_off: Option<HandOff>,
     /// When the wait set last stopped being empty, and when the last notify was, on the queues' clock.
     pub(super) waited_since: u64,
@@ -72,8 +75,11 @@ impl Drop for Wakeup {
         if let Some(first) = &self.first
             && !sys::abandoned()
         {
-            first.signal().raise();
-            self.others.iter().for_each(|thread| thread.signal().raise());
+            if self.others.is_empty() {
+                first.signal().raise();
+            } else {
+                Signal::raise_all([first].into_iter().chain(&self.others).map(Thread::signal));
+            }
         }
     }
 }
@@ -96,12 +102,13 @@ pub(in crate::monitor) struct Locked {
     pub(super) inner: MutexGuard<'static, Inner>,
     vacated: Vacated,
     wakeup: Wakeup,
+    are_rules_restored: bool,
     pub(in crate::monitor) slot: &'static Slot,
 }
 
 impl Drop for Locked {
     fn drop(&mut self) {
-        if !sys::abandoned() {
+        if !self.are_rules_restored && !sys::abandoned() {
             self.restore_rules();
         }
     }
@@ -109,13 +116,21 @@ impl Drop for Locked {
 
 /// The slot's life. Where a call takes `me`, that is the calling thread, if it is known.
 impl Locked {
+    #[inline]
     pub(super) fn new(slot: &'static Slot) -> Self {
-        Self { inner: slot.inner.lock(), vacated: Vacated(None), wakeup: Wakeup::default(), slot }
+        Self {
+            inner: slot.inner.lock(),
+            vacated: Vacated(None),
+            wakeup: Wakeup::default(),
+            are_rules_restored: false,
+            slot,
+        }
     }
 
     /// Releases the lock, and leaves it to the caller to say when successors are woken.
     pub(in crate::monitor) fn unlock(mut self) -> Wakeup {
         self.restore_rules();
+        self.are_rules_restored = true;
         std::mem::take(&mut self.wakeup)
     }
 
@@ -144,6 +159,7 @@ impl Locked {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
         (self.inner.life, self.inner.notified_together) = (Life::Vacant, 0);
+        self.inner.notifies_singly = false;
         self.inner.queues.shrink();
         self.publish(Holder::Reserved);
         self.vacate(me);
@@ -198,8 +214,14 @@ impl Locked {
         (key, depth)
     }
 
+    /// Whether a waiter that joins now will probably be woken together with many others.
+    pub(in crate::monitor) fn expects_broadcast(&self) -> bool {
+        !self.inner.notifies_singly && self.inner.queues.len() >= tuning().broadcast_crowd as usize
+    }
+
     pub(in crate::monitor) fn notify(&mut self, whom: Notify) {
         self.inner.last_notify = self.inner.queues.now();
+        self.inner.notifies_singly = whom == Notify::One;
         while let Some(presence) = self.notify_oldest()
             && whom == Notify::All
         {
@@ -279,12 +301,14 @@ impl Locked {
         }
     }
 
+    #[inline]
     fn needs_successor(&self, list: List) -> bool {
         let queues = &self.inner.queues;
         let heir = || self.reserved_for().map(|heir| queues.get(heir).presence());
         queues.are_all_asleep(list) && heir() != Some(Presence::Thread)
     }
 
+    #[inline]
     fn lacks_a_successor(&self) -> bool {
         List::SLEEPING.into_iter().any(|list| self.needs_successor(list))
     }

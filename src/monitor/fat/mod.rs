@@ -26,6 +26,7 @@ use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
 use crate::sys::Ordering::AcqRel;
 use crate::sys::{Mutex, Pool, global};
 use crate::thread::record::{Record, RecordId};
+use crate::thread::signal::Broadcast;
 
 global! {
     pub(super) static SLOTS: Pool<Slot> = Pool::new(MAX_SLOTS, Slot::new);
@@ -37,6 +38,7 @@ pub(super) struct Slot {
     state: StateCell,
     pub(super) index: SlotIndex,
     inner: Mutex<locked::Inner>,
+    pub(super) broadcast: Broadcast,
 }
 
 impl Slot {
@@ -45,6 +47,7 @@ impl Slot {
             state: StateCell::new(),
             index: SlotIndex(index),
             inner: Mutex::new(locked::Inner::default()),
+            broadcast: Broadcast::new(),
         }
     }
 

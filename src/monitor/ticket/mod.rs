@@ -44,8 +44,7 @@ pub(super) struct Ticket<'a> {
     /// The levels that it will hold. The record counts them already, so its id outlives the ticket.
     depth: u64,
     wait: Wait,
-    /// It began in the wait set with so few others that its turn may come within a spin.
-    spins_before_sleep: bool,
+    next_sleep: Sleep,
     notified: bool,
     /// It was made by a blocking call that has not slept yet, so there is nothing new to look at.
     is_fresh: bool,
@@ -55,6 +54,16 @@ pub(super) struct Ticket<'a> {
     tidy: Option<Tidy<'a>>,
     /// A thread that has ended is in dumps only through this.
     _listed: Option<Listed>,
+}
+
+/// How a blocked thread sleeps. Only its first sleep in a wait set is ever not alone.
+#[derive(Clone, Copy)]
+enum Sleep {
+    Alone,
+    /// So few others wait that its turn may come within a spin.
+    AfterSpin,
+    /// So many do that one system call should wake them all.
+    InCrowd,
 }
 
 /// What a blocked thread wants of its ticket.
@@ -96,7 +105,7 @@ impl<'a> Ticket<'a> {
             thread,
             depth,
             wait,
-            spins_before_sleep: false,
+            next_sleep: Sleep::Alone,
             notified: false,
             is_fresh: wait.presence == Presence::Thread,
             was_polled: false,
@@ -128,7 +137,11 @@ impl<'a> Ticket<'a> {
     ) -> (Self, Wakeup) {
         let (key, depth) = monitor.wait(thread.clone(), wait.presence);
         let mut ticket = Self::new((&monitor, key), me, thread, depth, wait);
-        ticket.spins_before_sleep = monitor.tickets() <= spin::SMALL_CROWD;
+        if monitor.expects_broadcast() {
+            ticket.next_sleep = Sleep::InCrowd;
+        } else if monitor.tickets() <= spin::SMALL_CROWD {
+            ticket.next_sleep = Sleep::AfterSpin;
+        }
         (ticket, monitor.unlock())
     }
 
@@ -238,8 +251,13 @@ impl Ticket<'_> {
     /// Returns whether `deadline` has passed.
     fn sleep(&mut self, deadline: Deadline) -> bool {
         let signal = self.thread.signal();
-        if std::mem::take(&mut self.spins_before_sleep) {
-            spin::for_notification(self.record, || signal.looks_raised() || deadline.has_passed());
+        match std::mem::replace(&mut self.next_sleep, Sleep::Alone) {
+            Sleep::Alone => {}
+            Sleep::AfterSpin => {
+                let is_over = || signal.looks_raised() || deadline.has_passed();
+                spin::for_notification(self.record, is_over);
+            }
+            Sleep::InCrowd => return signal.sleep_in_crowd(&self.slot.broadcast, deadline),
         }
         signal.sleep(deadline)
     }

@@ -61,8 +61,14 @@ pub(crate) fn may_spin() -> bool {
     controls::settings().spins > 0
 }
 
+/// The attempts are a spin's over again, so a model makes none.
+pub(crate) fn glance(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
+    false
+}
+
+pub(crate) fn prefetch_to_write<T>(_value: &T) {}
+
 pub(crate) fn spin(
-    _glances: u32,
     _budget: Duration,
     _gaps: (Duration, Duration),
     mut attempt: impl FnMut() -> bool,

@@ -35,7 +35,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            tuning: Tuning { recycle: false, ..Tuning::REAL },
+            tuning: Tuning { recycle: false, broadcast_crowd: u32::MAX, ..Tuning::REAL },
             heavy_fence: true,
             time_flies: false,
             spins: 0,

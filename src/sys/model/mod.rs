@@ -22,7 +22,9 @@ mod world;
 
 pub(crate) use atomic::{AtomicBool, AtomicU32, AtomicU64};
 pub(crate) use checker::{Ghost, JoinHandle, ThreadBuilder, abandoned, fence};
-pub(crate) use clock::{Deadline, Snooze, Stopwatch, may_spin, nanoseconds, nap, spin};
+pub(crate) use clock::{
+    Deadline, Snooze, Stopwatch, glance, may_spin, nanoseconds, nap, prefetch_to_write, spin,
+};
 pub(crate) use cores::{cores, take_thread_number, thread_number};
 pub(crate) use gate_fence::GateFence;
 pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};

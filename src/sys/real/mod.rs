@@ -31,7 +31,7 @@ pub(crate) use {
     gate_fence::GateFence,
     process::*,
     reference::{AtomicArc, allow_preemption},
-    spin::{Snooze, may_spin, nap, spin},
+    spin::{Snooze, glance, may_spin, nap, prefetch_to_write, spin},
     sync::{Condvar, Mutex, MutexGuard, Once},
     thread_end::{EndHook, thread_end_hook},
 };

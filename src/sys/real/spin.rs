@@ -1,7 +1,4 @@
 //! Waiting without a wake-up.
-//!
-//! Nothing here yields. A thread that yields to a busy one on its core loses a whole time slice of
-//! some milliseconds, where one that sleeps runs again as soon as it wakes.
 
 use std::hint::spin_loop;
 use std::time::{Duration, Instant};
@@ -18,21 +15,23 @@ pub(crate) const fn may_spin() -> bool {
     HAS_CLOCK
 }
 
-/// Repeats `attempt` until it succeeds or `budget` has passed. After some `glances`, the pause
-/// before each attempt doubles from `gaps.0` to `gaps.1`. All three are times, since a pause
-/// instruction takes from 1 to over 100 cycles. If the clock stands still, steps are counted instead.
+/// Makes up to `times` attempts, with one pause before each.
+#[inline]
+pub(crate) fn glance(times: u32, mut attempt: impl FnMut() -> bool) -> bool {
+    (0..times).any(|_| {
+        spin_loop();
+        attempt()
+    })
+}
+
+/// Repeats `attempt` until it succeeds or `budget` has passed. The pause before each attempt doubles
+/// from `gaps.0` to `gaps.1`. All three are times, since a pause instruction takes from 1 to over
+/// 100 cycles. If the clock stands still, steps are counted instead.
 pub(crate) fn spin(
-    glances: u32,
     budget: Duration,
     gaps: (Duration, Duration),
     mut attempt: impl FnMut() -> bool,
 ) -> bool {
-    for _ in 0..glances {
-        spin_loop();
-        if attempt() {
-            return true;
-        }
-    }
     let start = Instant::now();
     let (mut gap, mut spent) = (gaps.0, Duration::ZERO);
     while spent < budget {
@@ -67,7 +66,8 @@ impl Snooze {
         Self(0)
     }
 
-    /// Spins at first, and then naps.
+    /// Spins at first, and then naps. A yield would lose a whole time slice to a busy thread, and
+    /// would never let one of lower priority run.
     pub(crate) fn snooze(&mut self) {
         if self.0 < Self::SPINS {
             self.0 += 1;
@@ -76,4 +76,16 @@ impl Snooze {
             nap();
         }
     }
+}
+
+/// Asks for the cache line of `value`, to write it. Only x86-64 has been measured.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<T>(value: &T) {
+    // SAFETY: the instruction changes nothing that a program can see. Processors without it treat
+    // it as one that does nothing.
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    unsafe {
+        std::arch::asm!("prefetchw [{:r}]", in(reg) value, options(readonly, nostack, preserves_flags));
+    }
+    let _ = value;
 }

@@ -170,6 +170,8 @@ variants! {
     spurious_wakeups = 1: { spurious from fresh }
     // A successor that loses asks for a hand-off at once.
     time_flies = true: { impatient from fresh, impatient_table from table }
+    // Every waiter sleeps where one system call wakes them all.
+    tuning.broadcast_crowd = 0: { crowded from fresh }
     // Records and fat monitors are reused.
     tuning.recycle = true: {
         recycling from fresh, recycling_biased from biased, recycling_big_ids from big_ids

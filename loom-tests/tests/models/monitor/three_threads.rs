@@ -37,7 +37,14 @@ races! {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [B.notify_all B.exit] [C.block C.exit] then []
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
-        quick [fresh] bound 2 reach [Deflate];
+        quick [fresh crowded] bound 2 reach [Deflate];
+    }
+    /// Waking `A` disturbs `C`, who must still get its own notification later.
+    interrupt_in_a_crowd_leaves_the_other_waiter_reachable {
+        given [A.enter A.begin_wait C.enter C.begin_wait]
+        race [A.block A.notify A.exit] [B.interrupt_a] [C.block] then []
+        gives ["A interrupted 1, C notified 2"];
+        quick [crowded] bound 2 reach [];
     }
     barging_beside_the_successor {
         given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []

@@ -4,7 +4,7 @@ races! {
     /// The waiter runs only after the notifier's exit, which `Actor::exit` checks.
     wait_beside_notify {
         given [A.enter] race [A.wait] [B.enter B.notify B.exit] then [] gives ["A notified 2, B 1"];
-        quick [fresh gated shared table spinning spurious impatient] reach [Inflate];
+        quick [fresh gated shared table spinning spurious impatient crowded] reach [Inflate];
         quick [biased closed big_rival] reach [Revoke Inflate];
         quick [deflating big_ids] reach [];
     }
@@ -29,7 +29,7 @@ races! {
     }
     wait_beside_interrupt {
         given [A.enter A.enter] race [A.wait] [B.interrupt_a] then [] gives ["A interrupted 1"];
-        quick [fresh gated biased table spinning spurious] reach [Inflate];
+        quick [fresh gated biased table spinning spurious crowded] reach [Inflate];
         quick [fat] reach [];
     }
     /// If the wait fails at once, `B` cannot have got in.
@@ -45,7 +45,7 @@ races! {
     timeout_beside_interrupt {
         given [A.enter] race [A.wait_timed] [B.interrupt_a] then []
         gives ["A interrupted 1", "A timeout 1 flagged"];
-        quick [fresh biased] reach [Inflate];
+        quick [fresh biased crowded] reach [Inflate];
     }
     timeout_beside_notify {
         given [A.enter A.begin_wait] race [A.block_timed] [B.try_enter B.notify B.release] then []
