@@ -24,9 +24,13 @@ pub struct Tuning {
     /// Threads keep the ids up to this one for life, and busy threads three times as many. Others
     /// have an id only while they hold a lock.
     pub kept_ids: u32,
-    /// How long a lock that was handed to a ticket whose holder is elsewhere stays reserved, in
+    /// A lock that was handed to a ticket whose holder is elsewhere stays reserved for this many
     /// naps of a blocked thread.
     pub hand_off_naps: u32,
+    /// Or for this many refusals of tasks, or of calls that only try.
+    pub hand_off_refusals: u32,
+    /// A sleeping ticket is handed the lock after this many younger ones have been served.
+    pub max_overtakes: u32,
     /// From this many tickets on, waiters sleep where `notify_all` wakes them with one system call.
     pub broadcast_crowd: u32,
     /// An adder's tree of cells branches two to this power ways. At most 3; with 0 all threads meet.
@@ -57,6 +61,8 @@ impl Tuning {
         max_thin_id: u16::MAX as u32,
         kept_ids: 1 << 14,
         hand_off_naps: 16,
+        hand_off_refusals: 256,
+        max_overtakes: 64,
         broadcast_crowd: 8,
         lane_bits: 3,
         // A prime, so that a loop over several adders comes to ask each of them.

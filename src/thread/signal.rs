@@ -146,7 +146,7 @@ impl Signal {
         task: &task::Context<'_>,
         mut check: impl FnMut() -> Option<R>,
     ) -> Poll<R> {
-        loop {
+        for _ in 0..2 {
             if let Some(result) = check() {
                 return Poll::Ready(result);
             }
@@ -161,6 +161,9 @@ impl Signal {
                 return Poll::Pending;
             }
         }
+        // The signal keeps being raised. Let the executor run other tasks before the next look.
+        task.waker().wake_by_ref();
+        Poll::Pending
     }
 
     /// Lets go of the task, which a thread handle would otherwise keep alive.

@@ -1,9 +1,11 @@
 //! Running threads may take a lock ahead of queued ones, but not for ever.
 
+use std::time::Duration;
+
 use jmm::raw::EnterTicket;
 use jmm::thread::State;
 
-use crate::by_hand::{Sleeper, at_once};
+use crate::by_hand::Sleeper;
 use crate::every_lock::{Actor, on_every_lock, on_raw_locks};
 use crate::support::until;
 
@@ -83,11 +85,20 @@ fn reserve_for<'a>(barger: &mut Actor, mut queued: EnterTicket<'a>) -> EnterTick
     }
 }
 
+/// Polls for as long as the future wakes itself, and returns how often that was.
+fn polls_until_ready(future: impl Future<Output = ()>) -> usize {
+    let mut task = Sleeper::new(future);
+    (1..).find(|_| (assert!(task.is_woken()), task.poll().is_ready()).1).unwrap()
+}
+
 #[test]
 fn hand_off_to_a_holder_that_stays_away_lapses_for_a_thread_a_task_and_a_try() {
     on_raw_locks(|lock, owner| {
-        let rivals: [fn(&mut Actor); 3] =
-            [Actor::enter, |task| at_once(task.queue()), |poller| while !poller.try_enter() {}];
+        let rivals: [fn(&mut Actor); 3] = [
+            Actor::enter,
+            |task| _ = polls_until_ready(task.queue()),
+            |poller| while !poller.try_enter() {},
+        ];
         for enter in rivals {
             let mut stopped = lock.actor();
             let ticket = reserve_for(owner, stopped.queue());
@@ -108,15 +119,57 @@ fn hand_off_to_a_task_that_is_never_polled_lapses_for_a_thread() {
 }
 
 #[test]
-fn holder_that_is_always_late_gets_longer_each_time() {
+fn holder_that_is_always_late_gets_longer_each_time_from_those_that_it_kept_waiting() {
     on_raw_locks(|lock, owner| {
         let mut late = lock.actor();
         let mut ticket = late.queue();
-        let mut refusals = Vec::new();
-        for _ in 0..3 {
-            ticket = reserve_for(owner, ticket);
-            refusals.push((0..).take_while(|_| !owner.try_enter()).count());
+        let rivals: [fn(&mut Actor) -> usize; 2] = [
+            |poller| (0..).take_while(|_| !poller.try_enter()).count(),
+            |task| polls_until_ready(task.queue()),
+        ];
+        for refusals_of in rivals {
+            let mut refusals = Vec::new();
+            for _ in 0..8 {
+                ticket = reserve_for(owner, ticket);
+                refusals.push(refusals_of(owner));
+            }
+            assert!(refusals[0] < 1_000 && refusals[7] > 100 * refusals[0], "{refusals:?}");
         }
-        assert!(refusals.windows(2).all(|pair| pair[1] >= 2 * pair[0]), "{refusals:?}");
+        // Had those lapses counted for a blocked thread too, it would nap for minutes.
+        let ticket = reserve_for(owner, ticket);
+        assert!(owner.queue().block_timeout(Duration::from_secs(20)));
+        drop(ticket);
+    });
+}
+
+#[test]
+fn stalled_tasks_keep_nobody_else_from_a_hand_off() {
+    on_raw_locks(|lock, owner| {
+        let [mut a, mut b, mut c] = [(); 3].map(|()| lock.actor());
+        let _stalled = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
+        reserve_for(owner, c.queue()).try_enter().unwrap();
+        c.exit().unwrap();
+        owner.enter();
+    });
+}
+
+#[test]
+fn sleeper_that_younger_tickets_keep_overtaking_is_handed_the_lock() {
+    on_raw_locks(|lock, owner| {
+        let [mut a, mut b, mut young] = [(); 3].map(|()| lock.actor());
+        // The first is woken and never polled, so no exit wakes the second.
+        let (_awake, sleeper) = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
+        for _ in 0..1_000 {
+            let ticket = young.queue();
+            owner.exit().unwrap();
+            ticket.try_enter().unwrap();
+            young.exit().unwrap();
+            if !owner.try_enter() {
+                break;
+            }
+        }
+        sleeper.finish();
+        b.exit().unwrap();
+        owner.enter();
     });
 }

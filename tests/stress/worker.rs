@@ -166,7 +166,8 @@ impl Worker {
     /// Locks nest in one order, so a dump that showed a deadlock would have mixed two moments.
     fn dump(&mut self) {
         let dump = ThreadDump::capture();
-        assert!(dump.deadlocks().is_empty(), "{dump}");
+        // One step has a thread join itself until it is interrupted.
+        assert!(dump.deadlocks().iter().all(|cycle| cycle.len() == 1), "{dump}");
         assert!(dump.threads().iter().all(|it| it.state != State::Blocked || it.monitor.is_some()));
         assert_eq!(dump.get(self.cx.thread()).map(|me| me.state), Some(State::Runnable));
         self.tally.dumps += 1;

@@ -64,13 +64,12 @@ impl Reference {
     }
 
     /// Whether `thread` gets the lock if it tries now. `None` if it may be reserved for another
-    /// ticket, which must have lost before. A thread that blocks outlasts any such reservation, and
-    /// a task gives way only to a task.
+    /// ticket, which must have lost before. A thread that blocks outlasts any such reservation.
     pub(super) fn admits(&self, thread: Id, how: Try, hands_off: bool) -> Option<bool> {
         let keeps_out = |heir: &Place| {
             heir.thread != thread
                 && heir.losses >= if hands_off { 1 } else { PATIENCE }
-                && (how == Try::Once || how == Try::Poll && heir.is_task)
+                && how != Try::Block
         };
         match self.owner {
             _ if self.is_waiting(thread) => Some(false),

@@ -53,7 +53,7 @@ impl Machine {
                 tuning.kept_ids = kept_ids.into();
             }
             if self.short_grace {
-                tuning.hand_off_naps = 1;
+                (tuning.hand_off_naps, tuning.hand_off_refusals, tuning.max_overtakes) = (1, 1, 2);
             }
         });
     }

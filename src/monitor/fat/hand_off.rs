@@ -1,29 +1,29 @@
 //! Handing the monitor to a ticket that keeps losing, so that nobody starves.
 //!
 //! Running threads may enter ahead of the queue, so a woken ticket can find the lock taken again.
-//! One that has waited too long then becomes the *heir*. The next exit does not free the monitor,
-//! but *reserves* it, and only the heir may enter it.
+//! One that has waited too long then becomes the *heir*, and so does one that sleeps while many
+//! younger tickets are served. The next exit does not free the monitor, but *reserves* it, and only
+//! the heir may enter it.
 //!
 //! An heir that is blocked in one of our calls is sure to come. Any other may not: its executor
 //! may be busy, or its thread stopped at a safepoint for the very collector that wants the lock.
-//! So a reservation for it lasts only for a *grace*, which others use up each time that they are
-//! refused. It is counted and not timed, so it ends even if the clock stands still. Each time that
-//! a ticket comes too late its next grace is twice as long, so one that does come back is served
-//! in the end.
+//! So a reservation for it *lapses* once others have been refused often enough. That is counted
+//! and not timed, so it happens even if the clock stands still. Each lapse doubles the count for
+//! the ticket's next reservation, so one that does come back is served in the end.
+//!
+//! Threads, tasks and calls that only try are refused at very different rates, so each kind has its
+//! own count. A thread then never naps much longer than the heir has kept a thread waiting before.
 
 use super::Locked;
 use super::queues::{Key, Presence};
 use super::state::Holder;
 use crate::sys::tuning;
 
-/// A nap uses up as much of a grace as this many refusals that take no time.
-const REFUSALS_PER_NAP: u64 = 64;
-
 #[derive(Clone, Copy)]
 pub(super) struct HandOff {
     heir: Key,
-    /// Refusals left. `None` until an exit has reserved the monitor.
-    grace: Option<u64>,
+    /// How often each [`Presence`] has been refused. `None` until an exit has reserved the monitor.
+    refusals: Option<[u64; 3]>,
 }
 
 /// What somebody who wants a monitor should do about its reservation.
@@ -33,50 +33,71 @@ pub(super) enum Reservation {
     None,
     /// Fail or sleep. The heir's exit wakes whoever is next.
     Stands,
-    /// Nap and ask again, since the heir may never come.
-    InGrace,
+    /// Stay awake and ask again, since the heir may never come.
+    MayLapse,
 }
 
 impl Locked {
     /// For a ticket in the entry queue that has lost for too long.
     pub(in crate::monitor) fn ask_for_hand_off(&mut self, key: Key) {
         if self.inner.queues.is_senior(key) {
-            self.inner.hand_off.get_or_insert(HandOff { heir: key, grace: None });
+            self.appoint(key);
         }
     }
 
-    /// For an exit: starts the grace of the heir, if there is one.
+    /// For a ticket that is about to be served. Only a woken ticket can ask for a hand-off, and a
+    /// sleeper is not woken while others of its kind are awake, which could be for ever.
+    pub(super) fn count_overtaking(&mut self, key: Key) {
+        let queues = &self.inner.queues;
+        let Some(oldest) = queues.oldest_sleeper().filter(|&it| queues.is_older(it, key)) else {
+            return;
+        };
+        self.inner.overtakes += 1;
+        if self.inner.overtakes >= tuning().max_overtakes {
+            self.inner.overtakes = 0;
+            self.appoint(oldest);
+        }
+    }
+
+    /// Makes a ticket the heir, unless an older one is, or the monitor is reserved.
+    fn appoint(&mut self, key: Key) {
+        let yields =
+            |it: HandOff| it.refusals.is_none() && self.inner.queues.is_older(key, it.heir);
+        if self.inner.hand_off.is_none_or(yields) {
+            self.inner.hand_off = Some(HandOff { heir: key, refusals: None });
+        }
+    }
+
+    /// For an exit: returns the heir, if there is one, for whom it must reserve the monitor.
     pub(super) fn reserve_for_heir(&mut self) -> Option<Key> {
-        let heir = self.inner.hand_off?.heir;
-        let naps =
-            u64::from(tuning().hand_off_naps) << self.inner.queues.get(heir).missed_hand_offs;
-        let grace = Some(naps.saturating_mul(REFUSALS_PER_NAP));
-        self.inner.hand_off = Some(HandOff { heir, grace });
-        Some(heir)
+        let hand_off = self.inner.hand_off.as_mut()?;
+        hand_off.refusals = Some([0; 3]);
+        Some(hand_off.heir)
     }
 
     pub(super) fn reserved_for(&self) -> Option<Key> {
-        self.inner.hand_off.filter(|hand_off| hand_off.grace.is_some()).map(|it| it.heir)
+        self.inner.hand_off.filter(|hand_off| hand_off.refusals.is_some()).map(|it| it.heir)
     }
 
-    /// For anybody but the heir who wants the monitor. A call that must not block counts as `Away`.
+    /// For anybody but the heir who wants the monitor. A call that only tries counts as `Away`.
     pub(super) fn challenge_reservation(&mut self, by: Presence) -> Reservation {
-        let Some(HandOff { heir, grace: Some(grace) }) = self.inner.hand_off else {
+        let inner = &mut *self.inner;
+        let Some(HandOff { heir, refusals: Some(refusals) }) = &mut inner.hand_off else {
             return Reservation::None;
         };
-        let (cost, answer) = match (self.inner.queues.get(heir).presence(), by) {
+        let (heir, node) = (*heir, inner.queues.get_mut(*heir));
+        let (allowed, answer) = match (node.presence(), by) {
             (Presence::Thread, _) | (Presence::Task, Presence::Task) => return Reservation::Stands,
-            (_, Presence::Thread) => (REFUSALS_PER_NAP, Reservation::InGrace),
-            (_, Presence::Away) => (1, Reservation::Stands),
-            // A task cannot nap, and if it slept nothing would wake it.
-            (Presence::Away, Presence::Task) => (0, Reservation::None),
+            (_, Presence::Thread) => (tuning().hand_off_naps, Reservation::MayLapse),
+            (_, Presence::Task) => (tuning().hand_off_refusals, Reservation::MayLapse),
+            (_, Presence::Away) => (tuning().hand_off_refusals, Reservation::Stands),
         };
-        if grace > 0 && answer != Reservation::None {
-            self.inner.hand_off = Some(HandOff { heir, grace: Some(grace.saturating_sub(cost)) });
+        let (refusals, lapses) = (&mut refusals[by as usize], &mut node.lapses[by as usize]);
+        if *refusals < u64::from(allowed) << *lapses {
+            *refusals += 1;
             return answer;
         }
-        let missed = &mut self.inner.queues.get_mut(heir).missed_hand_offs;
-        *missed = (*missed + 1).min(u32::BITS as u8);
+        *lapses = (*lapses + 1).min(u32::BITS as u8);
         self.cancel_hand_off(heir);
         Reservation::None
     }
@@ -89,7 +110,7 @@ impl Locked {
     /// For a ticket that has not entered: as [`end_hand_off`](Self::end_hand_off), and frees the
     /// monitor if it was reserved.
     pub(super) fn cancel_hand_off(&mut self, key: Key) {
-        if self.end_hand_off(key).is_some_and(|hand_off| hand_off.grace.is_some()) {
+        if self.end_hand_off(key).is_some_and(|hand_off| hand_off.refusals.is_some()) {
             self.publish(Holder::Free);
         }
     }

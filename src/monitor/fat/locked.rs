@@ -50,6 +50,8 @@ pub(super) struct Inner {
     /// The last notification was for one waiter.
     notifies_singly: bool,
     pub(super) hand_off: Option<HandOff>,
+    /// How many tickets have been served ahead of an older one that slept, since that last helped it.
+    pub(super) overtakes: u32,
     /// When the wait set last stopped being empty, and when the last notify was, on the queues' clock.
     pub(super) waited_since: u64,
     last_notify: u64,

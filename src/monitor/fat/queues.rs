@@ -64,8 +64,8 @@ pub(super) struct Node {
     /// When it joined the entry queue.
     queued: u64,
     pub(super) notified: bool,
-    /// How many hand-offs it has come too late for.
-    pub(super) missed_hand_offs: u8,
+    /// How many of its reservations each [`Presence`] has seen lapse.
+    pub(super) lapses: [u8; 3],
     presence: Presence,
     place: Place,
     before: Option<Key>,
@@ -127,10 +127,20 @@ impl Queues {
         self.first(list).is_some() && self.lists[list as usize].awake == 0
     }
 
-    /// Whether the node has been in the entry queue for at least as long as the head of each list.
+    /// Whether `one` joined the entry queue before `other`.
+    pub(super) fn is_older(&self, one: Key, other: Key) -> bool {
+        self.get(one).queued < self.get(other).queued
+    }
+
+    /// Whether no older node of its own kind heads a list. A thread ignores tasks, which may be stalled.
     pub(super) fn is_senior(&self, key: Key) -> bool {
-        let mut heads = List::SLEEPING.into_iter().filter_map(|list| self.first(list));
-        heads.all(|head| self.get(key).queued <= self.get(head).queued)
+        let list = List::of(self.get(key).presence).unwrap_or(List::SleepingThreads);
+        self.first(list).is_none_or(|head| !self.is_older(head, key))
+    }
+
+    pub(super) fn oldest_sleeper(&self) -> Option<Key> {
+        let heads = List::SLEEPING.into_iter().filter_map(|list| self.first(list));
+        heads.min_by_key(|&head| self.get(head).queued)
     }
 
     pub(super) fn get(&self, key: Key) -> &Node {
@@ -149,18 +159,9 @@ impl Queues {
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, place: Place) -> Key {
         let (joined, queued) = (self.clock, self.clock);
         self.clock += 1;
-        let (notified, missed_hand_offs, before, after) = Default::default();
-        let node = Node {
-            thread,
-            joined,
-            queued,
-            notified,
-            missed_hand_offs,
-            presence,
-            place,
-            before,
-            after,
-        };
+        let (notified, lapses, before, after) = Default::default();
+        let node =
+            Node { thread, joined, queued, notified, lapses, presence, place, before, after };
         let index = u32::try_from(self.nodes.insert(node));
         let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
         self.link(key);

@@ -14,7 +14,7 @@ pub(in crate::monitor) enum Access {
     /// It is free or reserved for this ticket, though a running thread may yet get there first.
     Open(Opportunity),
     Taken,
-    /// It is reserved for a ticket that may never come. Nap, and ask again.
+    /// It is reserved for a ticket that may never come. Stay awake, and ask again.
     AskAgain,
 }
 
@@ -69,7 +69,7 @@ impl Locked {
             match self.challenge_reservation(presence) {
                 Reservation::None => {}
                 Reservation::Stands => return Access::Taken,
-                Reservation::InGrace => {
+                Reservation::MayLapse => {
                     self.inner.queues.set(key, presence, Place::Awake);
                     return Access::AskAgain;
                 }
@@ -95,6 +95,7 @@ impl Locked {
             return None;
         }
         self.end_hand_off(key);
+        self.count_overtaking(key);
         let notified = self.inner.queues.remove(key).notified;
         let held = self.inner.life != Life::Orphaned;
         if held {

@@ -81,7 +81,7 @@ enum Look {
     /// The lock is taken. The ticket is still awake, so nothing will wake it.
     Lost,
     /// The same, but the lock is only reserved, and a spin would not outlast that.
-    Nap,
+    Reserved,
     /// The signal will be raised when there is reason to look again.
     Asleep,
 }
@@ -181,7 +181,7 @@ impl Ticket<'_> {
                     return Look::Done;
                 }
             }
-            Access::AskAgain => return Look::Nap,
+            Access::AskAgain => return Look::Reserved,
             Access::Taken => {}
         }
         if monitor.is_awake(key) {
@@ -204,7 +204,12 @@ impl Ticket<'_> {
 
     /// One try for the lock, by a holder that does not block.
     fn try_enter(&mut self, presence: Presence, timed_out: bool) -> bool {
-        self.look(presence, Goal::Enter, timed_out, false) == Look::Done
+        let look = self.look(presence, Goal::Enter, timed_out, false);
+        if look == Look::Reserved {
+            // A task cannot nap, so it has itself polled again.
+            self.thread.signal().raise();
+        }
+        look == Look::Done
     }
 
     /// A blocked thread's look. As the successor it spins before it sleeps again, and while it does,
@@ -238,7 +243,7 @@ impl Ticket<'_> {
             let deadline = if timed_out { Deadline::NEVER } else { deadline };
             timed_out |= match self.look_and_spin(goal, timed_out) {
                 Look::Done => return true,
-                Look::Lost | Look::Nap => {
+                Look::Lost | Look::Reserved => {
                     sys::nap();
                     deadline.has_passed()
                 }

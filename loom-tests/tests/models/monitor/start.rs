@@ -23,6 +23,7 @@ impl Stage {
     fn new(lock: Lock) -> Self {
         configure(|settings| {
             (settings.tuning.gate_stand_in, settings.tuning.hand_off_naps) = (true, 1);
+            settings.tuning.hand_off_refusals = 1;
             // A freed slot then goes to whichever actor inflates next.
             settings.tuning.spare_slots = false;
         });
@@ -170,6 +171,8 @@ variants! {
     spurious_wakeups = 1: { spurious from fresh }
     // A successor that loses asks for a hand-off at once.
     time_flies = true: { impatient from fresh, impatient_table from table }
+    // A sleeper is handed the lock as soon as one younger ticket has been served.
+    tuning.max_overtakes = 1: { strict from fresh }
     // Every waiter sleeps where one system call wakes them all.
     tuning.broadcast_crowd = 0: { crowded from fresh }
     // Records and fat monitors are reused.

@@ -158,6 +158,12 @@ races! {
         given [A.enter B.begin_enter B.poll_ticket] race [A.exit] [C.enter] then [] gives ["C 1"];
         quick [impatient] reach [];
     }
+    /// `C` is served while the older `B` sleeps, so `C`'s exit keeps the lock for `B`.
+    overtaken_sleeper_is_handed_the_lock {
+        given [A.enter D.begin_enter D.poll_ticket B.begin_enter B.poll_ticket C.begin_enter A.exit C.try_ticket]
+        race [C.exit C.try_enter] [B.await_ticket] then [] gives ["B 1, C busy"];
+        quick [strict] reach [];
+    }
     hand_off_lapses_beside_the_heirs_return {
         given [A.enter B.begin_enter B.try_ticket A.exit] race [C.enter C.exit] [B.block B.exit] then []
         gives ["B 1, C 2", "B 2, C 1"];
