@@ -122,4 +122,7 @@ pub mod model {
     //! hand-off, reuse and spurious failures. Each execution starts from the defaults, so call
     //! [`configure`] inside the model, before it spawns threads.
     pub use crate::sys::controls::{Settings, Tuning, configure};
+    #[cfg(any(loom, shuttle))]
+    #[doc(hidden)]
+    pub use crate::sys::section::sections;
 }

@@ -22,7 +22,7 @@ mod word;
 
 pub use bias::disable_bias;
 pub use fat::MonitorId;
-pub(crate) use fat::{MonitorSnapshot, snapshot};
+pub(crate) use fat::{MonitorSnapshot, remove_tickets, snapshot};
 pub use forwarding::{Claim, Claimed, Forward};
 pub use generic::Lock;
 pub use header::Header;

@@ -17,7 +17,7 @@ use super::word::Word;
 use super::{
     EnterTicket, Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket, bias,
 };
-use crate::sys::{self, Deadline, Mutex};
+use crate::sys::{self, Deadline, StripeLock, Stripes};
 use crate::thread::context::Context;
 use crate::thread::record::Record;
 
@@ -39,7 +39,7 @@ use crate::thread::record::Record;
 /// ```
 pub struct MonitorTable<K> {
     /// A header is used only under its stripe's lock, and nothing blocks or wakes a thread there.
-    stripes: Box<[CachePadded<Mutex<Stripe<K>>>]>,
+    stripes: Stripes<Stripe<K>>,
     hasher: DefaultHashBuilder,
 }
 
@@ -48,7 +48,7 @@ impl<K> MonitorTable<K> {
     #[must_use]
     pub fn new() -> Self {
         Header::prepare();
-        let stripes = (0..sys::stripes()).map(|_| CachePadded::new(Mutex::new(Stripe::new())));
+        let stripes = (0..sys::stripes()).map(|_| CachePadded::new(StripeLock::new(Stripe::new())));
         Self { stripes: stripes.collect(), hasher: DefaultHashBuilder::default() }
     }
 
@@ -175,7 +175,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 /// One key of a [`MonitorTable`], to use as a [`Lock`], whose docs have an example.
 #[derive(Clone)]
 pub struct TableLock<'table, K> {
-    stripe: &'table Mutex<Stripe<K>>,
+    stripe: &'table StripeLock<Stripe<K>>,
     hash: u64,
     key: K,
 }

@@ -8,6 +8,7 @@
 //! | An interrupt flag that is a Java field | [`InterruptField`] |
 //! | Allocating | [`Region`], and a [`Buffer`] for each thread |
 //! | Finalizers | [`Finalization`] and [`reachability_fence`] |
+//! | Going on in the child of a `fork` | [`Fork`] |
 //! | `jstack` and deadlock detection | [`ThreadDump`] |
 //!
 //! Each part stands alone. Ages, marks and forwarding are on [`Header`](crate::raw::Header).
@@ -15,6 +16,7 @@
 mod class_init;
 mod dump;
 mod finalization;
+mod fork;
 mod heap;
 mod interrupt_field;
 mod safepoint;
@@ -22,6 +24,7 @@ mod safepoint;
 pub use class_init::{ClassInit, ErroneousClass, InitStep, InitTicket, Initializer};
 pub use dump::{ThreadDump, ThreadInfo};
 pub use finalization::{Finalization, reachability_fence};
+pub use fork::{Fork, Survivors};
 pub use heap::{Buffer, OutOfMemory, Region};
 pub use interrupt_field::InterruptField;
 pub use safepoint::{Mutator, SafeRegion, Stopped, World};

@@ -20,6 +20,8 @@ mod packed_arc;
 #[cfg(feature = "std")]
 mod pool;
 #[cfg(feature = "std")]
+pub(crate) mod section;
+#[cfg(feature = "std")]
 mod tuning;
 #[cfg(feature = "std")]
 mod untracked;

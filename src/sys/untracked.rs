@@ -1,7 +1,11 @@
 //! A number and a lock that the model checkers do not see.
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+#[cfg(any(loom, shuttle))]
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use super::Mutex as UntrackedMutex;
 
 /// A number that the model checkers do not see: a statistic, a hint, or a value that only one
 /// thread writes. Every access is relaxed and pairs with nothing, so it must never order other memory.
@@ -37,9 +41,11 @@ impl Untracked {
 
 /// A lock that the model checkers do not see, for bookkeeping whose order must not matter. They
 /// run all threads on one, so nothing that they do see may be used while it is held.
+#[cfg(any(loom, shuttle))]
 #[derive(Default)]
 pub(crate) struct UntrackedMutex<T>(Mutex<T>);
 
+#[cfg(any(loom, shuttle))]
 impl<T> UntrackedMutex<T> {
     pub(crate) const fn new(value: T) -> Self {
         Self(Mutex::new(value))

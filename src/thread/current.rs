@@ -108,6 +108,11 @@ fn with_pinned<R>(body: impl FnOnce(&'static Record) -> R) -> R {
     body(pin(|| Thread::new(sys::os_thread_name(), State::Runnable)).record())
 }
 
+/// The ids of the calling OS thread, and of the thread that is current on it.
+pub(super) fn ids() -> impl Iterator<Item = u64> {
+    Own::get().map(|own| own.cx.thread().id()).into_iter().chain([super::current().id()])
+}
+
 /// Makes `thread` the calling OS thread, which has not used this crate yet.
 pub(super) fn adopt(thread: &Thread) {
     pin(|| thread.clone());

@@ -199,6 +199,13 @@ impl Gate {
         self.set_as_owner(Opening::Closed, |_| NO_KEY);
     }
 
+    /// In the child of a `fork`, for an owner that has vanished, perhaps in a pass.
+    pub(super) fn abandon(&self) {
+        // Relaxed: the child has one thread.
+        self.busy_and_levels.store(self.busy_and_levels.last_stored() & !BUSY, Relaxed);
+        self.reset();
+    }
+
     fn set_as_owner(&self, to: Opening, key: impl Fn(Pass) -> u32) {
         let mut opening = self.visits.lock();
         for pass in [Pass::Enter, Pass::Exit] {

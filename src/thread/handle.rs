@@ -246,6 +246,12 @@ impl Thread {
         Self(Arc::clone(&self.0), guest.filter(|seat| seat.activity().state != State::Runnable))
     }
 
+    /// A handle for each seat.
+    pub(super) fn sides(&self) -> impl Iterator<Item = Self> {
+        let guest = self.0.guest.lock().clone();
+        guest.map(|seat| Self(Arc::clone(&self.0), Some(seat))).into_iter().chain([self.own_side()])
+    }
+
     /// A handle with a new seat, unless an OS thread has one.
     pub(super) fn admit_guest(&self) -> Option<Self> {
         let seat = Arc::new(Seat::new());

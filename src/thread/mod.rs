@@ -37,6 +37,7 @@ pub(crate) mod signal;
 mod spawn;
 pub(crate) mod starting;
 mod state;
+pub(crate) mod vanish;
 pub(crate) mod waiters;
 
 use std::time::Duration;

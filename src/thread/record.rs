@@ -8,6 +8,7 @@
 //! small ids fit in a header, so when those run short a thread pins a record for one call at a
 //! time. A thread that has ended does the same, from its remaining destructors.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use super::Thread;
@@ -148,6 +149,20 @@ impl Record {
         self.gate.reset();
         self.kept.set(0);
         self.update_occupant(|occupant| occupant.pins = 0);
+    }
+
+    /// In the child of a `fork`: takes the record out of use, unless its thread's id is in `kept`.
+    /// Returns the threads that it served.
+    pub(super) fn abandon_unless(&self, kept: &BTreeSet<u64>) -> Vec<Thread> {
+        let occupant = self.occupant.lock();
+        if occupant.thread.as_ref().is_none_or(|thread| kept.contains(&thread.id())) {
+            return Vec::new();
+        }
+        self.gate.abandon();
+        // Its thread may have entered a lock and not yet counted it. With two levels more, the count
+        // never comes to zero, so no later thread inherits that lock.
+        (0..2).for_each(|_| self.levels.entered_uncounted());
+        occupant.thread.iter().chain(&occupant.acts_as).cloned().collect()
     }
 
     /// Every record that has ever been used.

@@ -1,7 +1,7 @@
 //! The threads that a dump looks at.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Thread;
 use super::record::THREADS;
@@ -42,4 +42,16 @@ impl Drop for Listed {
 /// Every live thread, and any ended one whose destructors await a monitor, by rising id.
 pub(crate) fn listed() -> Vec<Thread> {
     THREADS.live.0.lock().values().map(|(thread, _)| thread.clone()).collect()
+}
+
+/// The ids of the threads that a `fork` has left behind.
+static VANISHED: UntrackedMutex<BTreeSet<u64>> = UntrackedMutex::new(BTreeSet::new());
+
+pub(super) fn note_vanished(ids: &BTreeSet<u64>) {
+    THREADS.live.0.lock().retain(|id, _| !ids.contains(id));
+    VANISHED.lock().extend(ids);
+}
+
+pub(crate) fn has_vanished(id: u64) -> bool {
+    VANISHED.lock().contains(&id)
 }

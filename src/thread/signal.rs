@@ -9,11 +9,14 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
+use crate::sys::section::generation;
 use crate::sys::{self, Condvar, Deadline, Mutex, Untracked};
 
 pub(crate) struct Signal {
     sleeper: Mutex<Sleeper>,
     wake: Condvar,
+    /// Set while a thread waits on `wake`.
+    blocked_in: Generation,
     /// A copy of `raised` to spin on, apart from all else that a waking thread writes.
     hint: CachePadded<Untracked>,
 }
@@ -27,15 +30,33 @@ struct Sleeper {
     waker: Option<Waker>,
 }
 
+/// The [`generation`] of the process in which a thread has waited on a condition variable, or zero.
+/// A `fork` can catch such a thread with the mutex held, so the child must leave that alone.
+#[derive(Default)]
+struct Generation(Untracked);
+
+impl Generation {
+    /// Under the mutex.
+    fn set_to_now(&self) {
+        self.0.set(generation());
+    }
+
+    #[inline]
+    fn is_before_fork(&self) -> bool {
+        let noted: u64 = self.0.get();
+        noted != 0 && noted != generation()
+    }
+}
+
 /// A place where many threads sleep, so that one system call wakes them all.
 ///
 /// Raising the signal of any of them wakes every one. Those whose own signals are not raised go on
 /// sleeping alone, so a thread is disturbed at most once for each time that it comes here.
-pub(crate) struct Broadcast(Mutex<()>, Condvar);
+pub(crate) struct Broadcast(Mutex<()>, Condvar, Generation);
 
 impl Broadcast {
     pub(crate) fn new() -> Self {
-        Self(Mutex::new(()), Condvar::new())
+        Self(Mutex::new(()), Condvar::new(), Generation::default())
     }
 
     fn wake(&self) {
@@ -50,6 +71,7 @@ impl Signal {
         Self {
             sleeper: Mutex::new(Sleeper::default()),
             wake: Condvar::new(),
+            blocked_in: Generation::default(),
             hint: CachePadded::default(),
         }
     }
@@ -73,6 +95,9 @@ impl Signal {
 
     /// Raises the signal. If the thread sleeps in a crowd, the caller must wake that.
     fn raise_unless_in_crowd(&self) -> Option<&'static Broadcast> {
+        if self.blocked_in.is_before_fork() {
+            return None;
+        }
         let mut sleeper = self.sleeper.lock();
         sleeper.raised = true;
         let (blocked, waker) = (mem::take(&mut sleeper.blocked), sleeper.waker.take());
@@ -86,7 +111,12 @@ impl Signal {
             // The caller may have others to wake, or a ticket to hand over.
             sys::without_unwinding(|| waker.wake());
         }
-        crowd
+        crowd.filter(|crowd| !crowd.2.is_before_fork())
+    }
+
+    /// In the child of a `fork`, for a thread that has vanished: nothing runs its waker from now on.
+    pub(super) fn abandon(&self) {
+        self.blocked_in.0.set(u64::MAX);
     }
 
     /// Whether [`sleep`](Self::sleep) would probably return at once.
@@ -101,7 +131,9 @@ impl Signal {
         sleeper.crowd = None;
         while !sleeper.raised && !timed_out {
             sleeper.blocked = true;
+            self.blocked_in.set_to_now();
             (sleeper, timed_out) = self.wake.wait(&self.sleeper, sleeper, deadline);
+            self.blocked_in.0.set(0);
         }
         (sleeper.raised, sleeper.blocked) = (false, false);
         self.hint.set(0);
@@ -110,7 +142,11 @@ impl Signal {
 
     /// As [`sleep`](Self::sleep), but at first together with the others in `crowd`.
     pub(crate) fn sleep_in_crowd(&self, crowd: &'static Broadcast, deadline: Deadline) -> bool {
+        if crowd.2.is_before_fork() {
+            return self.sleep(deadline);
+        }
         let (guard, mut sleeper) = (crowd.0.lock(), self.sleeper.lock());
+        crowd.2.set_to_now();
         let sleeps = !sleeper.raised;
         sleeper.crowd = sleeps.then_some(crowd);
         drop(sleeper);

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::{fmt, io};
 
+use super::registry::Listed;
 use super::{Panic, State, Thread, current, join};
 use crate::sys;
 
@@ -67,9 +68,11 @@ impl Builder {
             builder = builder.stack_size(bytes);
         }
         let thread = Thread::new(self.name, State::Runnable);
-        let child = thread.clone();
+        // Listed from now, so that a fork ends it even if it has not begun to run.
+        let (child, listed) = (thread.clone(), Listed::new(&thread));
         let os = builder.spawn(move || {
             current::adopt(&child);
+            drop(listed);
             body()
         })?;
         Ok(JoinHandle { thread, os })

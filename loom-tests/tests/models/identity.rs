@@ -21,6 +21,17 @@ fn an_interrupt_beside_make_current_ends_the_monitors_wait() {
     });
 }
 
+#[test]
+fn a_context_stays_current_on_a_thread_that_keeps_no_record() {
+    Model::threads(2).expect([true], || {
+        jmm::model::configure(|settings| settings.tuning.kept_ids = 0);
+        let (cx, monitor) = (Context::new(), Monitor::new(()));
+        let _current = cx.make_current().unwrap();
+        let wait = |_: &Thread| monitor.lock().wait() == Err(Interrupted);
+        race(cx.thread().clone(), wait, Thread::interrupt).0
+    });
+}
+
 /// With one signal, either sleeper could take the wake-up that was meant for both.
 #[test]
 fn one_interrupt_wakes_a_context_and_the_os_thread_that_it_has_left() {

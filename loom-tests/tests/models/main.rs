@@ -9,6 +9,7 @@ mod checker;
 #[cfg(shuttle)]
 mod crowd;
 mod final_field;
+mod fork;
 mod identity;
 mod litmus;
 mod monitor;

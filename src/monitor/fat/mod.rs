@@ -25,6 +25,7 @@ use super::per_thread::PerThread;
 use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
 use crate::sys::Ordering::AcqRel;
 use crate::sys::{Mutex, Pool, global};
+use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
 use crate::thread::signal::Broadcast;
 
@@ -162,4 +163,13 @@ pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Op
 /// The header that names `index` has died.
 pub(super) fn orphan(index: SlotIndex) {
     Slot::at(index).lock().orphan();
+}
+
+/// In the child of a `fork`: takes the tickets of vanished threads out of the monitor in `slot`. What
+/// they were given passes on, be it a notification, a wake-up or a hand-off.
+pub(crate) fn remove_tickets(slot: u32, has_vanished: impl Fn(&Thread) -> bool) {
+    let mut monitor = Slot::at(SlotIndex(slot)).lock();
+    for key in monitor.inner.queues.keys_of(has_vanished) {
+        monitor.leave(key);
+    }
 }

@@ -156,6 +156,11 @@ impl Queues {
         self.nodes.iter().map(|(_, node)| node)
     }
 
+    pub(super) fn keys_of(&self, is_wanted: impl Fn(&Thread) -> bool) -> Vec<Key> {
+        let wanted = self.nodes.iter().filter(|(_, node)| is_wanted(&node.thread));
+        wanted.map(|(index, _)| Key(index as u32)).collect()
+    }
+
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, place: Place) -> Key {
         let (joined, queued) = (self.clock, self.clock);
         self.clock += 1;

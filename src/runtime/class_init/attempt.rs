@@ -8,7 +8,7 @@ use super::ErroneousClass;
 use crate::sys::{self, Deadline, Mutex, Untracked};
 use crate::thread::seat::{Event, Initialization};
 use crate::thread::waiters::Waiters;
-use crate::thread::{State, Thread};
+use crate::thread::{State, Thread, registry};
 
 /// What the initialising thread shares with the threads that wait for it. A class has at most one.
 pub(super) struct Attempt {
@@ -40,7 +40,11 @@ impl Attempt {
     }
 
     pub(super) fn result(&self) -> Option<Result<(), ErroneousClass>> {
-        *self.result.lock()
+        let mut result = self.result.lock();
+        if result.is_none() && registry::has_vanished(self.runner) {
+            *result = Some(Err(ErroneousClass));
+        }
+        *result
     }
 
     pub(super) fn cause(&self) -> Option<Arc<dyn Any + Send + Sync>> {
@@ -107,7 +111,7 @@ impl Initializer {
 impl Drop for Initializer {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            *self.attempt.result.lock() = Some(self.result);
+            self.attempt.result.lock().get_or_insert(self.result);
             self.attempt.waiters.wake_all();
         }
     }

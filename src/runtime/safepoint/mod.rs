@@ -13,6 +13,7 @@ use std::{fmt, ptr};
 
 use data::Attached;
 pub use mutator::Mutator;
+pub(super) use protocol::fork::{Survivor, detach_all_but};
 use protocol::{Purpose, Request, Shared};
 pub use safe_region::SafeRegion;
 pub use stopped::Stopped;
@@ -67,7 +68,7 @@ impl<T: Send + 'static> World<T> {
     #[must_use]
     pub fn with_member_data() -> Self {
         barrier::prepare_heavy();
-        Self(Arc::new(Shared::new()), PhantomData)
+        Self(Shared::new(), PhantomData)
     }
 
     /// As [`attach`](World::attach), with the thread's data. That is dropped when the thread

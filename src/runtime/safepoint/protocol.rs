@@ -23,6 +23,8 @@
 //!    requesters in the queue need no fence and read no flag.
 //! 5. A member that waits for a collection is paused by the end of the next turn that is one.
 
+pub(super) mod fork;
+
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -66,8 +68,8 @@ struct State {
     members: BTreeMap<MemberId, (Arc<Member>, AnyData)>,
     last_request: RequestId,
     requesters: BTreeMap<RequestId, Arc<Member>>,
-    /// How many of the requests are for collections.
-    collections: usize,
+    /// The requests that are for collections.
+    collections: BTreeSet<RequestId>,
     /// The members that may still be running. `None` until the first requester has read their flags.
     awaited: Option<BTreeSet<MemberId>>,
     /// The members that will run when this turn ends.
@@ -100,9 +102,32 @@ impl Drop for Wakeups {
 }
 
 impl Shared {
-    pub(super) fn new() -> Self {
+    pub(super) fn new() -> Arc<Self> {
         let requested = CachePadded::new(AtomicBool::new(false));
-        Self { requested, state: Mutex::new(State::default()) }
+        let world = Arc::new(Self { requested, state: Mutex::new(State::default()) });
+        fork::list(&world);
+        world
+    }
+
+    fn withdraw(&self, state: &mut State, request: RequestId) -> Wakeups {
+        let had_turn = state.has_turn(request);
+        state.requesters.remove(&request);
+        if state.collections.remove(&request) {
+            // Only blocking calls request a collection, so it has had its turn.
+            state.paused.append(&mut state.awaiting_collection);
+        }
+        if !had_turn {
+            return Wakeups::default();
+        }
+        let mut wakeups = state.resume_paused();
+        if let Some(next) = state.requesters.values().next() {
+            wakeups.0.push(Arc::clone(next));
+        } else {
+            state.awaited = None;
+            // Release: pairs with the acquire in `start_running`.
+            self.requested.store(false, Release);
+        }
+        wakeups
     }
 
     fn update(&self, change: impl FnOnce(&mut State) -> Wakeups) {
@@ -118,6 +143,11 @@ impl State {
     fn acknowledge(&mut self, id: MemberId) -> Wakeups {
         let last = self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty());
         Wakeups(self.requesters.values().take(last.into()).cloned().collect())
+    }
+
+    fn detach(&mut self, id: MemberId) -> Wakeups {
+        self.members.remove(&id);
+        self.acknowledge(id)
     }
 
     fn has_turn(&self, request: RequestId) -> bool {
@@ -246,7 +276,7 @@ impl Membership {
     /// waits for this member to stop running.
     pub(super) fn request_first_collection(&self) -> Option<Request> {
         let state = self.world.state.lock();
-        (state.collections == 0).then(|| {
+        state.collections.is_empty().then(|| {
             Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Collection)
         })
     }
@@ -254,10 +284,7 @@ impl Membership {
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        self.world.update(|state| {
-            state.members.remove(&self.id);
-            state.acknowledge(self.id)
-        });
+        self.world.update(|state| state.detach(self.id));
     }
 }
 
@@ -266,7 +293,6 @@ pub(super) struct Request {
     world: Arc<Shared>,
     requester: Arc<Member>,
     id: RequestId,
-    purpose: Purpose,
 }
 
 impl Request {
@@ -285,14 +311,14 @@ impl Request {
         state.last_request.0 += 1;
         let id = state.last_request;
         state.requesters.insert(id, Arc::clone(&requester));
-        state.collections += usize::from(purpose == Purpose::Collection);
+        state.collections.extend((purpose == Purpose::Collection).then_some(id));
         if state.awaited.is_none() {
             // Relaxed: the heavy fence keeps this before the reads of `running`.
             world.requested.store(true, Relaxed);
             drop(state);
             barrier::heavy();
         }
-        Self { world: Arc::clone(world), requester, id, purpose }
+        Self { world: Arc::clone(world), requester, id }
     }
 
     pub(super) fn block_until_all_stop(&self) {
@@ -320,26 +346,6 @@ impl Request {
 
 impl Drop for Request {
     fn drop(&mut self) {
-        self.world.update(|state| {
-            let had_turn = state.has_turn(self.id);
-            state.requesters.remove(&self.id);
-            if self.purpose == Purpose::Collection {
-                // Only blocking calls request a collection, so it has had its turn.
-                state.collections -= 1;
-                state.paused.append(&mut state.awaiting_collection);
-            }
-            if !had_turn {
-                return Wakeups::default();
-            }
-            let mut wakeups = state.resume_paused();
-            if let Some(next) = state.requesters.values().next() {
-                wakeups.0.push(Arc::clone(next));
-            } else {
-                state.awaited = None;
-                // Release: pairs with the acquire in `start_running`.
-                self.world.requested.store(false, Release);
-            }
-            wakeups
-        });
+        self.world.update(|state| self.world.withdraw(state, self.id));
     }
 }

@@ -24,7 +24,7 @@ use super::protocol::Request;
 /// ```
 #[must_use = "the world resumes when this is dropped"]
 pub struct Stopped<'a, T = ()> {
-    request: Request,
+    pub(super) request: Request,
     /// Keeps what `members` has lent alive, since a thread in a safe region may detach at any time.
     lent: Vec<Arc<Data<T>>>,
     /// An attached requester must stay in its safe region.

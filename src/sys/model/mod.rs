@@ -12,6 +12,7 @@ pub(crate) mod checker;
 mod clock;
 pub(crate) mod controls;
 mod cores;
+mod fork;
 mod gate_fence;
 mod home;
 mod place;
@@ -26,6 +27,7 @@ pub(crate) use clock::{
     Deadline, Snooze, Stopwatch, glance, may_spin, nanoseconds, nap, prefetch_to_write, spin,
 };
 pub(crate) use cores::{cores, take_thread_number, thread_number};
+pub(crate) use fork::*;
 pub(crate) use gate_fence::GateFence;
 pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use process::*;

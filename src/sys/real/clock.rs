@@ -1,6 +1,5 @@
 //! The monotonic clock.
 
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// `Instant::now` panics on bare WebAssembly.
@@ -52,6 +51,6 @@ impl Stopwatch {
 
 /// The time from some fixed moment, for a heuristic. Only where [`may_spin`](super::may_spin).
 pub(crate) fn nanoseconds() -> u64 {
-    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    EPOCH.elapsed().as_nanos() as u64
+    static EPOCH: super::Once<Instant> = super::Once::new();
+    EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64
 }

@@ -16,6 +16,8 @@ mod reference;
 #[cfg(feature = "std")]
 mod spin;
 #[cfg(feature = "std")]
+mod stripes;
+#[cfg(feature = "std")]
 mod sync;
 #[cfg(feature = "std")]
 mod thread_end;
@@ -32,7 +34,8 @@ pub(crate) use {
     process::*,
     reference::{AtomicArc, allow_preemption},
     spin::{Snooze, glance, may_spin, nap, prefetch_to_write, spin},
-    sync::{Condvar, Mutex, MutexGuard, Once},
+    stripes::{AllStripes, StripeLock, Stripes},
+    sync::{BareGuard, BareMutex, Condvar, Mutex, MutexGuard, Once},
     thread_end::{EndHook, thread_end_hook},
 };
 

@@ -1,21 +1,58 @@
-//! std's locks, without poisoning.
+//! std's locks, without poisoning, and held only inside a [`Section`].
 
-use std::sync::PoisonError;
-pub(crate) use std::sync::{MutexGuard, OnceLock as Once};
+use std::ops::{Deref, DerefMut};
+pub(crate) use std::sync::MutexGuard as BareGuard;
+use std::sync::{OnceLock, PoisonError};
 
 use super::Deadline;
+use crate::sys::section::Section;
 
-#[derive(Debug)]
-pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+/// A lock that opens no section, so a thread that forks must take it.
+#[derive(Debug, Default)]
+pub(crate) struct BareMutex<T>(std::sync::Mutex<T>);
 
-impl<T> Mutex<T> {
+impl<T> BareMutex<T> {
     pub(crate) const fn new(value: T) -> Self {
         Self(std::sync::Mutex::new(value))
     }
 
     #[inline]
-    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+    pub(crate) fn lock(&self) -> BareGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Mutex<T>(BareMutex<T>);
+
+/// The fields drop in order, so the lock is released inside the section.
+pub(crate) struct MutexGuard<'a, T>(BareGuard<'a, T>, Section);
+
+impl<T> Mutex<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(BareMutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        let section = Section::enter();
+        MutexGuard(self.0.lock(), section)
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
     }
 }
 
@@ -28,18 +65,29 @@ impl Condvar {
     }
 
     /// Waits for a notification, perhaps spuriously. The flag says that `deadline` has passed.
+    ///
+    /// It holds `mutex` outside a section on the way in and out. So the child of a fork must not take
+    /// a mutex that a thread was waiting with.
     pub(crate) fn wait<'a, T>(
         &self,
-        _mutex: &'a Mutex<T>,
-        guard: MutexGuard<'a, T>,
+        mutex: &'a Mutex<T>,
+        MutexGuard(guard, section): MutexGuard<'a, T>,
         deadline: Deadline,
     ) -> (MutexGuard<'a, T>, bool) {
+        drop(section);
         let guard = match deadline.remaining() {
             None => self.0.wait(guard).unwrap_or_else(PoisonError::into_inner),
             Some(left) if left.is_zero() => guard,
             Some(left) => {
                 self.0.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0
             }
+        };
+        let guard = if let Some(section) = Section::try_enter() {
+            MutexGuard(guard, section)
+        } else {
+            // The fork may be waiting for a thread that wants this lock.
+            drop(guard);
+            mutex.lock()
         };
         (guard, deadline.has_passed())
     }
@@ -50,5 +98,30 @@ impl Condvar {
 
     pub(crate) fn notify_all(&self) {
         self.0.notify_all();
+    }
+}
+
+/// A value built on first use.
+pub(crate) struct Once<T>(OnceLock<T>);
+
+impl<T> Once<T> {
+    pub(crate) const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Option<&T> {
+        self.0.get()
+    }
+
+    #[inline]
+    pub(crate) fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| self.init(build))
+    }
+
+    #[cold]
+    fn init(&self, build: impl FnOnce() -> T) -> &T {
+        let _section = Section::enter();
+        self.0.get_or_init(build)
     }
 }

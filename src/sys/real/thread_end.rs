@@ -51,7 +51,6 @@ impl<T> Drop for EndHook<T> {
 #[cfg(unix)]
 fn call_from_key_destructor(function: Option<fn()>) {
     use std::ffi::c_void;
-    use std::sync::LazyLock;
 
     extern "C" fn destructor(function: *mut c_void) {
         // SAFETY: the system passes the key's value, which is not null, and so was a `fn()` below.
@@ -59,12 +58,13 @@ fn call_from_key_destructor(function: Option<fn()>) {
         function();
     }
     // A process that has used up its keys has the thread-local alone.
-    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+    static KEY: super::Once<Option<libc::pthread_key_t>> = super::Once::new();
+    let key = KEY.get_or_init(|| {
         let mut key: libc::pthread_key_t = 0;
         // SAFETY: `key` is valid to write, and the destructor has the signature that is asked for.
         (unsafe { libc::pthread_key_create(&raw mut key, Some(destructor)) } == 0).then_some(key)
     });
-    if let Some(key) = *KEY {
+    if let Some(key) = *key {
         let value = function.map_or(std::ptr::null(), |function| function as *const c_void);
         // SAFETY: the key was made above, and is never deleted.
         unsafe { libc::pthread_setspecific(key, value) };

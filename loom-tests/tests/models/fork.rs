@@ -1,0 +1,36 @@
+//! `Fork::before` shuts other threads out of the sections in which internal locks are held.
+
+use std::sync::Arc;
+
+use jmm::runtime::Fork;
+use loom_tests::{Data, Model, beside};
+
+/// Returns how many of the threads had been through their sections at the fork. loom reports a
+/// section that is not ordered with it.
+fn fork_beside(threads: usize) -> u8 {
+    let in_section = jmm::model::sections();
+    let data: Vec<_> = (0..threads).map(|_| Arc::new(Data::new(0_u8))).collect();
+    let write = move |data: &Data<u8>| {
+        in_section(&mut || {
+            in_section(&mut || ());
+            data.set(1);
+        });
+    };
+    let others: Vec<_> = data.iter().map(|data| beside(data, write)).collect();
+    let fork = Fork::before();
+    let seen = data.iter().map(|data| data.get()).sum();
+    fork.in_parent();
+    others.into_iter().for_each(|other| other.join().unwrap());
+    seen
+}
+
+#[test]
+fn a_section_is_wholly_before_a_fork_or_after_it() {
+    Model::threads(2).expect([0, 1], || fork_beside(1));
+}
+
+/// The second thread has no count of its own.
+#[test]
+fn so_is_one_that_shares_its_count() {
+    Model::threads(3).bound(2).expect([0, 1, 2], || fork_beside(2));
+}

@@ -1,0 +1,132 @@
+//! Using the crate in the child of a `fork`.
+
+use std::fmt;
+
+use super::safepoint::{self, Survivor};
+use super::{Mutator, SafeRegion, Stopped};
+use crate::monitor;
+use crate::sys::AllStripes;
+use crate::sys::section::{Closed, Section};
+use crate::thread::context::Context;
+use crate::thread::{Thread, vanish};
+
+/// The time from just before a `fork` until just after it. Afterwards the child can lock, contend
+/// and stop the world, whatever the other threads were doing.
+///
+/// ```
+/// # #[cfg(target_os = "linux")] {
+/// use jmm::raw::{Context, Header};
+/// use jmm::runtime::{Fork, Survivors, World};
+///
+/// let (cx, mut mutator, gil) = (Context::new(), World::new().attach().leave(), Header::new());
+/// gil.enter(&cx);
+/// let survivors = Survivors::new().context(&cx).mutator(&mutator);
+/// let fork = Fork::before();
+/// if unsafe { libc::fork() } == 0 {
+///     unsafe { fork.in_child(&survivors) };
+///     mutator.stop_world(|| gil.exit(&cx)).unwrap();
+///     unsafe { libc::_exit(0) };
+/// }
+/// fork.in_parent();
+/// # }
+/// ```
+#[must_use = "other threads go on when this is dropped"]
+#[doc(alias = "pthread_atfork")]
+pub struct Fork {
+    /// First, so that it ends first: a thread that holds a stripe may need a section.
+    closed: Closed,
+    _stripes: AllStripes,
+}
+
+impl Fork {
+    /// Waits until no other thread holds one of the crate's internal locks, and holds up any that
+    /// wants one. Take your own locks first, and make no other call of this crate until it is over.
+    ///
+    /// # Panics
+    /// If this thread has a `Fork` already.
+    pub fn before() -> Self {
+        assert!(!Section::is_entered(), "jmm: this thread has called Fork::before already");
+        let stripes = AllStripes::lock();
+        Self { closed: Closed::new(), _stripes: stripes }
+    }
+
+    /// Lets the other threads go on, as dropping does. It is also for a `fork` that has failed.
+    pub fn in_parent(self) {}
+
+    /// Ends every thread but the calling OS thread, its [current](Context::make_current) context and
+    /// `survivors`.
+    ///
+    /// The others are terminated. They leave every queue, wait set and world, their stops end, and
+    /// classes that they were initialising are erroneous. Monitors that they held **stay held**, since
+    /// what those guard may be half changed. So hold across the fork each one that the child needs.
+    /// Likewise fork as a running mutator or in a stop of your own, so that no collection is cut short.
+    ///
+    /// # Safety
+    /// - Call it in the child, before that starts a thread.
+    /// - No other thread was using one of the `survivors` at the fork.
+    /// - Any other context, mutator, safe region or stop from before the fork may only be dropped.
+    ///   Such a context's ticket, and a `JoinHandle` from before the fork, must not even be dropped.
+    pub unsafe fn in_child(self, survivors: &Survivors) {
+        self.closed.in_child();
+        drop(self);
+        let vanished = vanish::all_but(&survivors.threads);
+        for &slot in &vanished.slots {
+            monitor::remove_tickets(slot, |thread| vanished.ids.contains(&thread.id()));
+        }
+        safepoint::detach_all_but(&survivors.members);
+        // A vanished thread may have been about to wake a task.
+        survivors.threads.iter().for_each(|thread| thread.signal().raise());
+    }
+}
+
+impl fmt::Debug for Fork {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fork").finish_non_exhaustive()
+    }
+}
+
+/// What goes on in the child of a [`Fork`], whose docs have an example. It borrows nothing, so the
+/// fork can be inside [`Mutator::stop_world`] or a safe region.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Survivors {
+    threads: Vec<Thread>,
+    members: Vec<Survivor>,
+}
+
+impl Survivors {
+    /// Only the forking OS thread itself.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a context, with its locks and its ticket.
+    pub fn context(mut self, cx: &Context) -> Self {
+        self.threads.push(cx.thread().clone());
+        self
+    }
+
+    /// Adds a member of a world, with any stop that it makes.
+    pub fn mutator<T>(mut self, mutator: &Mutator<T>) -> Self {
+        self.members.push(Survivor::mutator(mutator));
+        self
+    }
+
+    /// As [`mutator`](Self::mutator).
+    pub fn safe_region<T>(mut self, region: &SafeRegion<T>) -> Self {
+        self.members.push(Survivor::safe_region(region));
+        self
+    }
+
+    /// Adds a stop from [`World::stop`](super::World::stop), which the child then ends itself.
+    pub fn stop<T>(mut self, stopped: &Stopped<'_, T>) -> Self {
+        self.members.push(Survivor::stop(stopped));
+        self
+    }
+}
+
+impl fmt::Debug for Survivors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Survivors").field("threads", &self.threads).finish_non_exhaustive()
+    }
+}

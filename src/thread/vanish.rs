@@ -1,0 +1,31 @@
+//! The threads that the child of a `fork` does not have.
+
+use std::collections::BTreeSet;
+
+use super::record::Record;
+use super::{Thread, current, registry};
+
+/// The vanished threads' ids, and the slots of the fat monitors that they have tickets for.
+#[derive(Default)]
+pub(crate) struct Vanished {
+    pub(crate) ids: BTreeSet<u64>,
+    pub(crate) slots: BTreeSet<u32>,
+}
+
+/// For the only thread of a new child: ends every thread but itself and `survivors`.
+pub(crate) fn all_but(survivors: &[Thread]) -> Vanished {
+    let kept: BTreeSet<u64> = survivors.iter().map(Thread::id).chain(current::ids()).collect();
+    let mut threads: Vec<Thread> = registry::listed();
+    threads.extend(Record::all().flat_map(|record| record.abandon_unless(&kept)));
+    threads.retain(|thread| !kept.contains(&thread.id()));
+
+    let mut vanished = Vanished::default();
+    for side in threads.iter().flat_map(Thread::sides) {
+        side.signal().abandon();
+        vanished.ids.insert(side.id());
+        vanished.slots.extend(side.activity().slot);
+    }
+    registry::note_vanished(&vanished.ids);
+    threads.iter().for_each(Thread::terminate);
+    vanished
+}

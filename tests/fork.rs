@@ -1,0 +1,261 @@
+//! The child of a `fork`, beside threads that are busy with everything.
+//!
+//! `JMM_TEST_BARE_FORK=1` leaves the three calls out, to see these tests fail.
+
+#![cfg(target_os = "linux")]
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use jmm::raw::{Context, Header, MonitorTable};
+use jmm::runtime::{
+    Buffer, ClassInit, ErroneousClass, Fork, Mutator, Region, Survivors, ThreadDump, World,
+};
+use jmm::thread::{self, State, Thread};
+use jmm::{LockState, LongAdder, Monitor, Volatile};
+use support::{alone, pin, until_state};
+use tokio_test::task;
+
+#[path = "behaviour/support.rs"]
+mod support;
+
+/// Seconds after which a child counts as hung. It only matters to a test that is failing.
+const PATIENCE: u32 = 120;
+
+/// Runs `child` in a new process, and returns whether it neither hung nor panicked.
+fn in_a_child(survivors: &Survivors, child: impl FnOnce()) -> bool {
+    let fork = std::env::var_os("JMM_TEST_BARE_FORK").is_none().then(Fork::before);
+    // SAFETY: the child uses only the allocator, threads and this crate, and leaves by `_exit`. The
+    // tests list what they go on using.
+    unsafe {
+        let pid = libc::fork();
+        assert!(pid >= 0);
+        if pid == 0 {
+            libc::alarm(if fork.is_some() { PATIENCE } else { 1 });
+            let result = catch_unwind(AssertUnwindSafe(|| {
+                fork.into_iter().for_each(|fork| fork.in_child(survivors));
+                child();
+            }));
+            libc::_exit(result.is_err().into());
+        }
+        fork.into_iter().for_each(Fork::in_parent);
+        let mut status = 0;
+        assert_eq!(libc::waitpid(pid, &raw mut status, 0), pid);
+        status == 0
+    }
+}
+
+/// Runs `body` while each of `jobs` is repeated on a thread of its own.
+fn beside(jobs: &[&(dyn Fn(&mut Context) + Sync)], body: impl FnOnce(&[Thread])) {
+    let (done, started) = (&Volatile::new(false), &std::sync::Barrier::new(jobs.len() + 1));
+    let contexts: Vec<_> = jobs.iter().map(|_| Context::new()).collect();
+    let threads: Vec<_> = contexts.iter().map(|cx| cx.thread().clone()).collect();
+    std::thread::scope(|scope| {
+        for (core, (job, mut cx)) in jobs.iter().zip(contexts).enumerate() {
+            scope.spawn(move || {
+                pin(core);
+                started.wait();
+                while !done.load() {
+                    job(&mut cx);
+                }
+            });
+        }
+        started.wait();
+        let result = catch_unwind(AssertUnwindSafe(|| body(&threads)));
+        done.store(true);
+        result.unwrap();
+    });
+}
+
+#[test]
+fn lock_fork_unlock_lock() {
+    let (_alone, monitor, table) = (alone(), Monitor::new(()), MonitorTable::new());
+    let contend = |_: &mut Context| {
+        let _guard = monitor.lock();
+        thread::yield_now();
+    };
+    let contend_in_table = |cx: &mut Context| {
+        table.enter(0, cx);
+        table.exit(0, cx).unwrap();
+    };
+    beside(&[&contend, &contend, &contend_in_table, &contend_in_table], |_| {
+        let cx = Context::new();
+        for round in 0..200 {
+            let guard = monitor.lock();
+            table.enter(0, &cx);
+            let ok = in_a_child(&Survivors::new().context(&cx), || {
+                // SAFETY: the child never drops the original.
+                drop(unsafe { std::ptr::read(&raw const guard) });
+                drop(monitor.lock());
+                table.exit(0, &cx).unwrap();
+                table.enter(0, &cx);
+                table.exit(0, &cx).unwrap();
+                assert!(monitor.state() != LockState::Fat && table.is_empty());
+            });
+            table.exit(0, &cx).unwrap();
+            assert!(ok, "child {round} failed");
+        }
+    });
+}
+
+#[test]
+fn the_child_locks_contends_and_stops_the_world_whatever_others_were_doing() {
+    let (_alone, world, adder) = (alone(), World::new(), LongAdder::new());
+    let (shared, private, table) = (Header::new(), Header::new(), MonitorTable::new());
+    let region = Region::new(64).unwrap();
+    let contend = |mutator: &mut Mutator, cx: &mut Context| {
+        mutator.enter(cx, &shared);
+        shared.notify(cx).unwrap();
+        _ = mutator.wait(cx, &shared, Some(Duration::from_micros(20)));
+        shared.exit(cx).unwrap();
+    };
+    let member = |cx: &mut Context| contend(&mut world.attach().leave(), cx);
+    let passes = |cx: &mut Context| {
+        for _ in 0..1000 {
+            private.enter(cx);
+            private.exit(cx).unwrap();
+        }
+    };
+    let internal_locks = |cx: &mut Context| {
+        for key in 0..100 {
+            table.enter(key, cx);
+            table.exit(key, cx).unwrap();
+            (0..20).for_each(|_| adder.add(1));
+            adder.sum_then_reset();
+            drop(Buffer::new(&region, 8));
+        }
+        jmm::barrier::heavy();
+        drop((Context::new(), ThreadDump::capture()));
+    };
+    let stops = |cx: &mut Context| {
+        drop(world.stop_to_collect());
+        cx.park(Some(Duration::from_micros(50)));
+    };
+    beside(&[&member, &passes, &internal_locks, &stops, &member], |others| {
+        let (mut cx, mut mutator) = (Context::new(), world.attach().leave());
+        let survivors = Survivors::new().context(&cx).mutator(&mutator);
+        for round in 0..300 {
+            mutator.enter(&mut cx, &shared);
+            let ok = in_a_child(&survivors, || {
+                shared.exit(&cx).unwrap();
+                // Changing the header visits its gatekeeper, which may have been in a pass.
+                private.set_age(1, &cx).unwrap();
+                for thread in others {
+                    thread.interrupt();
+                    assert_eq!(cx.join(thread, None), Ok(true));
+                }
+                (100..400).for_each(|key| assert!(table.try_enter(key, &cx)));
+                adder.sum_then_reset();
+                drop((Buffer::new(&region, 8), ThreadDump::capture()));
+                let helper = std::thread::scope(|scope| {
+                    let helper = scope.spawn(|| member(&mut Context::new()));
+                    contend(&mut mutator, &mut cx);
+                    assert_eq!(mutator.collect(|_| ()), Some(()));
+                    mutator.safe_region(|| helper.join())
+                });
+                helper.unwrap();
+                assert_eq!(mutator.collect(|stopped| stopped.members().len()), Some(1));
+                assert_ne!(shared.state(), LockState::Fat);
+            });
+            shared.exit(&cx).unwrap();
+            assert!(ok, "child {round} failed");
+            mutator.safe_region(thread::yield_now);
+        }
+    });
+}
+
+#[test]
+fn the_child_wakes_a_crowd_where_the_parent_had_one() {
+    const CROWD: usize = 24;
+    let (_alone, lock, cx) = (alone(), Header::new(), Context::new());
+    let wait = |cx: &mut Context| {
+        lock.enter(cx);
+        _ = lock.wait(cx, Some(Duration::from_millis(1)));
+        lock.exit(cx).unwrap();
+    };
+    beside(&[&wait as &(dyn Fn(&mut Context) + Sync); CROWD], |_| {
+        for round in 0..50 {
+            lock.enter(&cx);
+            lock.notify_all(&cx).unwrap();
+            let ok = in_a_child(&Survivors::new().context(&cx), || {
+                // A ticket keeps the monitor in its slot.
+                let mut keeper = Context::new();
+                let _queued = lock.begin_enter(&mut keeper).unwrap();
+                lock.exit(&cx).unwrap();
+                support::race(CROWD, |_| wait(&mut Context::new()));
+            });
+            lock.exit(&cx).unwrap();
+            assert!(ok, "child {round} failed");
+        }
+    });
+}
+
+#[test]
+fn a_reservation_and_a_notification_pass_to_survivors() {
+    let (_alone, lock, cx) = (alone(), Header::new(), Context::new());
+    let [mut notified, mut heir, mut survivor] = [(); 3].map(|()| Context::new());
+    let survivors = Survivors::new().context(&cx).context(&survivor);
+    lock.enter(&notified);
+    let _notified = lock.begin_wait(&mut notified).unwrap();
+    lock.enter(&survivor);
+    let mut waiting = task::spawn(lock.begin_wait(&mut survivor).unwrap());
+    assert!(waiting.poll().is_pending());
+    lock.enter(&cx);
+    let mut losing = task::spawn(lock.begin_enter(&mut heir).unwrap());
+    lock.notify(&cx).unwrap();
+    // A ticket that keeps losing is handed the lock, which is then reserved for it.
+    while {
+        assert!(losing.poll().is_pending());
+        lock.exit(&cx).unwrap();
+        lock.try_enter(&cx)
+    } {}
+    assert!(in_a_child(&survivors, || {
+        assert!(lock.try_enter(&cx));
+        lock.exit(&cx).unwrap();
+        assert!(waiting.is_woken() && waiting.poll().is_ready());
+    }));
+}
+
+#[test]
+fn vanished_threads_end_keep_their_locks_and_fail_their_classes() {
+    let (_alone, lock, class) = (alone(), Header::new(), ClassInit::new());
+    let (me, other) = (Context::new(), Context::new());
+    let (_current, vanished) = (me.make_current().unwrap(), other.thread().clone());
+    lock.enter(&other);
+    let _initializer = class.begin(&other).unwrap();
+    assert!(in_a_child(&Survivors::new(), || {
+        assert_eq!((me.thread().state(), vanished.state()), (State::Runnable, State::Terminated));
+        assert_eq!(class.begin(&me).unwrap_err(), ErroneousClass);
+        drop(other);
+        assert!(!lock.try_enter(&Context::new()));
+        assert_eq!(lock.owner().unwrap().thread, vanished);
+        assert_eq!(ThreadDump::capture().threads().len(), 1);
+    }));
+}
+
+#[test]
+fn a_stop_of_the_forking_thread_lasts_into_the_child_and_those_behind_it_do_not() {
+    let (_alone, world) = (alone(), World::new());
+    let stopped = world.stop();
+    let mut other = world.attach();
+    let mut queued = task::spawn(other.stop_world_async());
+    assert!(queued.poll().is_pending());
+    let parked = thread::spawn(thread::park);
+    until_state(parked.thread(), State::Waiting);
+    assert!(in_a_child(&Survivors::new().stop(&stopped), || {
+        let mut leaving = task::spawn(world.attach().leave_async());
+        assert!(leaving.poll().is_pending());
+        drop(stopped);
+        let std::task::Poll::Ready(mutator) = leaving.poll() else { panic!("still stopped") };
+        assert!(!mutator.is_stop_requested() && !parked.is_alive());
+    }));
+    parked.thread().unpark();
+    parked.join().unwrap();
+}
+
+#[test]
+#[should_panic = "has called Fork::before already"]
+fn a_second_before_is_refused() {
+    let _alone = alone();
+    let _forks = (Fork::before(), Fork::before());
+}
