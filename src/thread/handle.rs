@@ -10,7 +10,7 @@ use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
 use crate::sys::Ordering::{AcqRel, SeqCst};
-use crate::sys::{AtomicBool, AtomicU32, Mutex, UntrackedMutex};
+use crate::sys::{AtomicBool, AtomicU32, Mutex, Untracked, UntrackedMutex};
 
 /// A handle to one language thread. Java's `Thread`.
 ///
@@ -43,9 +43,10 @@ struct Shared {
     permit: AtomicBool,
     /// The seat of the thread's `Context`.
     seat: Seat,
-    /// That of the OS thread that has made it current. It is set before that thread first checks
-    /// the flag or the permit, and read after each change to them, so one sees the other.
+    /// That of the OS thread that has made it current.
     guest: UntrackedMutex<Option<Arc<Seat>>>,
+    /// Non-zero once there has been a guest, which saves other threads' unparks a lock.
+    has_had_guest: Untracked,
     blocker: UntrackedMutex<Option<Arc<str>>>,
     joiners: Waiters,
 }
@@ -67,6 +68,7 @@ impl Thread {
             permit: AtomicBool::new(false),
             seat: Seat::new(),
             guest: UntrackedMutex::new(None),
+            has_had_guest: Untracked::new(0),
             blocker: UntrackedMutex::new(None),
             joiners: Waiters::new(),
         };
@@ -255,8 +257,15 @@ impl Thread {
     /// A handle with a new seat, unless an OS thread has one.
     pub(super) fn admit_guest(&self) -> Option<Self> {
         let seat = Arc::new(Seat::new());
-        let mut guest = self.0.guest.lock();
-        guest.is_none().then(|| Self(Arc::clone(&self.0), Some(Arc::clone(guest.insert(seat)))))
+        match &mut *self.0.guest.lock() {
+            Some(_) => return None,
+            vacant => *vacant = Some(Arc::clone(&seat)),
+        }
+        self.0.has_had_guest.set(1);
+        // The signal's lock orders this with `raise_signals`. So that finds the guest, or the guest
+        // finds the flag or the permit.
+        self.0.seat.signal.raise();
+        Some(Self(Arc::clone(&self.0), Some(seat)))
     }
 
     pub(super) fn dismiss_guest(&self) {
@@ -264,9 +273,11 @@ impl Thread {
     }
 
     fn raise_signals(&self) {
-        let guest = self.0.guest.lock().clone();
-        guest.iter().for_each(|seat| seat.signal.raise());
         self.0.seat.signal.raise();
+        if self.0.has_had_guest.get() != 0 {
+            let guest = self.0.guest.lock().clone();
+            guest.iter().for_each(|seat| seat.signal.raise());
+        }
     }
 }
 
