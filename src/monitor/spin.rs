@@ -20,8 +20,8 @@ struct SpinPolicy {
 /// times. Reading the clock would take as long as the section.
 const GLANCES: u32 = 2;
 
-/// How many enters in a row may end with a glance before the thread reads the clock all the same.
-const UNTIMED_ENTERS: u64 = 15;
+/// After this many enters, it reads the clock before it glances.
+const UNTIMED_ENTERS: u64 = 32;
 
 /// For a lock, after the glances. Looks are rare now, since each takes the owner's cache line away.
 const EAGER: SpinPolicy = SpinPolicy {
@@ -73,9 +73,8 @@ const MAX_PENALTY_LOG2: u64 = 12;
 pub(super) struct SpinHistory {
     for_lock: Backoff,
     for_notification: Backoff,
-    /// How many more times the thread may glance before it reads the clock.
-    untimed_enters: Untracked,
-    /// When it last read the clock, and its count of enters then.
+    was_tight: Untracked,
+    /// When the thread last read the clock, and its count of enters then.
     last_time: Untracked,
     last_enters: Untracked,
     next_yield: Untracked,
@@ -138,14 +137,16 @@ fn history(me: &Record) -> Option<&'static SpinHistory> {
 /// whether it succeeded. If it may block, it may also yield.
 pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut() -> bool) -> bool {
     let Some(history) = history(me) else { return false };
-    if history.untimed_enters.get() > 0 {
-        history.untimed_enters.add_alone(-1);
-        if sys::glance(GLANCES, &mut attempt) {
-            return true;
-        }
+    let was_timed_lately =
+        me.levels.enters().wrapping_sub(history.last_enters.get()) < UNTIMED_ENTERS;
+    if was_timed_lately && history.was_tight.get() == 0 && sys::glance(GLANCES, &mut attempt) {
+        return true;
     }
     let is_tight = history.measure_and_take_turns(me, blocking) < TIGHT_LOOP;
-    history.untimed_enters.set(if is_tight { 0 } else { UNTIMED_ENTERS });
+    history.was_tight.set(is_tight.into());
+    if !was_timed_lately && !is_tight && sys::glance(GLANCES, &mut attempt) {
+        return true;
+    }
     history.for_lock.spin(if is_tight { PATIENT } else { EAGER }, attempt)
 }
 
