@@ -223,7 +223,13 @@ fn vanished_threads_end_keep_their_locks_and_fail_their_classes() {
     let (_current, vanished) = (me.make_current().unwrap(), other.thread().clone());
     lock.enter(&other);
     let _initializer = class.begin(&other).unwrap();
+    let mut sleeper = Context::new();
+    let asleep = sleeper.thread().clone();
+    let mut parking = task::spawn(sleeper.park_async());
+    assert!(parking.poll().is_pending());
     assert!(in_a_child(&Survivors::new(), || {
+        asleep.interrupt();
+        assert!(!parking.is_woken(), "a waker ran for an executor that has vanished");
         assert_eq!((me.thread().state(), vanished.state()), (State::Runnable, State::Terminated));
         assert_eq!(class.begin(&me).unwrap_err(), ErroneousClass);
         drop(other);

@@ -65,7 +65,7 @@ impl Fork {
     /// - Call it in the child, before that starts a thread.
     /// - No other thread was using one of the `survivors` at the fork.
     /// - Any other context, mutator, safe region or stop from before the fork may only be dropped.
-    ///   Such a context's ticket, and a `JoinHandle` from before the fork, must not even be dropped.
+    ///   Such a context's ticket or future, and a `JoinHandle` from before the fork, must not even be dropped.
     pub unsafe fn in_child(self, survivors: &Survivors) {
         self.closed.in_child();
         drop(self);
