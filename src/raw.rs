@@ -5,6 +5,10 @@
 //! Every call that can block also has a two-step
 //! form, whose ticket the runtime blocks on, awaits or cancels.
 
+// A model checker's atomics are not plain words, and it can't follow compiled code.
+#[cfg(not(any(loom, shuttle)))]
+pub mod jit;
+
 pub use crate::monitor::{
     Claim, Claimed, DoesNotFit, EnterTicket, Forward, Header, Lock, MonitorId, MonitorTable,
     NotOwner, Owner, TableLock, WaitError, WaitTicket, layout,

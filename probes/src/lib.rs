@@ -11,4 +11,6 @@ mod access_modes;
 mod barriers;
 #[cfg(feature = "std")]
 mod fast_paths;
+#[cfg(all(feature = "std", not(any(loom, shuttle))))]
+mod published;
 mod without_std;

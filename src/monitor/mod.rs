@@ -32,4 +32,6 @@ pub use stats::{Stats, stats};
 pub use table::{MonitorTable, TableLock};
 pub use ticket::{EnterTicket, WaitTicket};
 pub use typed::{Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitSafe};
+#[cfg(not(any(loom, shuttle)))]
+pub(crate) use word::Word;
 pub use word::layout;

@@ -235,7 +235,7 @@ impl Field {
 
 /// The value of a header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Word(pub(super) u64);
+pub(crate) struct Word(pub(super) u64);
 
 impl Word {
     pub(super) const FRESH: Self = Self(0);
@@ -298,7 +298,7 @@ impl Word {
 /// two instructions deep. For that they cover only eight depths, and deeper locks take a slower path.
 impl Word {
     /// The bits that must be zero in the difference between a word and the key for `pass`.
-    pub(super) const fn key_mask(pass: Pass) -> u32 {
+    pub(crate) const fn key_mask(pass: Pass) -> u32 {
         OWNER | FAT | 8 | if matches!(pass, Pass::Enter) { BIASED } else { CONTENDED }
     }
 
@@ -308,7 +308,7 @@ impl Word {
     #[inline(always)]
     pub(super) fn passed(self, pass: Pass, key: u32) -> Option<Self> {
         let fits = (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0;
-        fits.then(|| if pass == Pass::Enter { Self(self.0 + 1) } else { self.shallower() })
+        fits.then(|| Self(self.0.wrapping_add_signed(pass.depth_step())))
     }
 
     /// Whether `id` holds an inline lock here. False may only mean that it is deep.

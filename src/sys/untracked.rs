@@ -10,6 +10,7 @@ pub(crate) use super::Mutex as UntrackedMutex;
 /// A number that the model checkers do not see: a statistic, a hint, or a value that only one
 /// thread writes. Every access is relaxed and pairs with nothing, so it must never order other memory.
 #[derive(Debug, Default)]
+#[repr(transparent)]
 pub(crate) struct Untracked(AtomicU64);
 
 impl Untracked {

@@ -49,6 +49,10 @@ pub struct Context {
 }
 
 impl Context {
+    /// Where compiled code finds the record.
+    #[cfg(not(any(loom, shuttle)))]
+    pub(crate) const RECORD_OFFSET: usize = std::mem::offset_of!(Self, kept);
+
     /// Starts a new thread, with a default name.
     #[must_use]
     pub fn new() -> Self {

@@ -28,7 +28,7 @@ use crate::sys::{
 };
 
 /// The lowest bit of [`Gate::busy_and_levels`].
-const BUSY: u64 = 1;
+pub(crate) const BUSY: u64 = 1;
 
 /// The key of a pass that the owner knows to be closed. It fits no header word.
 const NO_KEY: u32 = 1;
@@ -57,6 +57,18 @@ impl Pass {
             Self::Enter => Opening::EntersAndExits,
             Self::Exit => Opening::Exits,
         }
+    }
+
+    /// What this pass adds to the lock's depth.
+    #[inline(always)]
+    pub(crate) const fn depth_step(self) -> i64 {
+        if matches!(self, Self::Enter) { 1 } else { -1 }
+    }
+
+    /// What it adds to [`Gate::busy_and_levels`].
+    #[inline(always)]
+    pub(crate) const fn levels_step(self) -> i64 {
+        self.depth_step() << 1
     }
 }
 
@@ -126,7 +138,7 @@ impl Gate {
         let done = if open {
             store();
             self.ghosts[pass as usize].touch();
-            idle.wrapping_add_signed(if pass == Pass::Enter { 2 } else { -2 })
+            idle.wrapping_add_signed(pass.levels_step())
         } else {
             self.forget_key(pass);
             idle
@@ -216,6 +228,18 @@ impl Gate {
             // Relaxed: only the owner reads it, or a later one that got the record under a lock.
             self.opening.store(to as u32, Relaxed);
         }
+    }
+}
+
+/// Compiled code makes passes too. A change to what [`Gate::pass`] does needs a new version of
+/// [`jit`](crate::raw::jit), while fields may move freely.
+#[cfg(not(any(loom, shuttle)))]
+impl Gate {
+    pub(crate) const BUSY_AND_LEVELS_OFFSET: usize = std::mem::offset_of!(Self, busy_and_levels);
+    pub(crate) const OPENING_OFFSET: usize = std::mem::offset_of!(Self, opening);
+
+    pub(crate) const fn key_offset(pass: Pass) -> usize {
+        std::mem::offset_of!(Self, keys) + pass as usize * size_of::<Untracked>()
     }
 }
 

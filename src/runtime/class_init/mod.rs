@@ -84,6 +84,10 @@ pub enum InitStep<'cx> {
 }
 
 impl ClassInit {
+    /// Where compiled code finds the flag.
+    #[cfg(not(any(loom, shuttle)))]
+    pub(crate) const FLAG_OFFSET: usize = std::mem::offset_of!(Self, initialized);
+
     const_fn! {
         /// The state of a class that nobody has asked for yet.
         #[must_use]

@@ -3,6 +3,7 @@
 mod fast_paths;
 mod jit_page;
 mod listing;
+mod published;
 
 use anyhow::Result;
 use jit_page::Column;
@@ -19,6 +20,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let target = Target::find(sh, "x86_64-unknown-linux-gnu")?;
     let listing = compile(sh, &target, "llvm-args=-x86-asm-syntax=intel", Column::X86)?;
     fast_paths::check(&listing)?;
+    published::check(&listing)?;
     jit_page::check(sh, &listing, Column::X86)
 }
 
