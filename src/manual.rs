@@ -22,6 +22,7 @@ pages! {
 // Any code on these needs a model checker or another package.
 #[cfg(not(doctest))]
 pages! {
+    cranelift: "../docs/cranelift.md",
     mmtk: "../docs/mmtk.md",
     model_checking: "../docs/model-checking.md",
     litmus: "../docs/litmus.md",

@@ -31,6 +31,11 @@ enum Platform {
     I686,
 }
 
+const CORE: &[&str] = &["-p", "jmm"];
+const CRANELIFT: &[&str] = &["-p", "jmm-cranelift", "--test", "compiled"];
+/// The oldest Rust that jmm itself supports.
+const TOO_OLD_FOR_CRANELIFT: &str = "rustc 1.94.";
+
 /// A program that a platform needs, and the Debian package that has it.
 type Tool = (&'static str, &'static str);
 
@@ -77,9 +82,16 @@ impl Platform {
             Self::Wasm32 => run_under_node(sh, target),
             Self::Aarch64 => {
                 assembly::check_aarch64(sh, target)?;
-                run_under_qemu(sh, target, "aarch64-linux-gnu", "qemu-aarch64")
+                let test =
+                    |what| run_under_qemu(sh, target, what, "aarch64-linux-gnu", "qemu-aarch64");
+                let shown = test(CORE)?;
+                if cmd!(sh, "rustc --version").read()?.starts_with(TOO_OLD_FOR_CRANELIFT) {
+                    return Ok(shown);
+                }
+                let _workspace = sh.push_dir("integrations");
+                test(CRANELIFT).map(|_| "ran the tests, and Cranelift's output, under qemu-user")
             }
-            Self::I686 => run_under_qemu(sh, target, "i686-linux-gnu", "qemu-i386"),
+            Self::I686 => run_under_qemu(sh, target, CORE, "i686-linux-gnu", "qemu-i386"),
         }
     }
 }
@@ -124,10 +136,16 @@ fn run_under_node(sh: &Shell, target: &Target) -> Result<&'static str> {
     Ok("ran the non-blocking and async calls under Node")
 }
 
-fn run_under_qemu(sh: &Shell, target: &Target, system: &str, qemu: &str) -> Result<&'static str> {
+fn run_under_qemu(
+    sh: &Shell,
+    target: &Target,
+    tests: &[&str],
+    system: &str,
+    qemu: &str,
+) -> Result<&'static str> {
     target
         .cargo(sh, "test")
-        .args(["-p", "jmm"])
+        .args(tests)
         .env(target.variable("linker"), format!("{system}-gcc"))
         .env(target.variable("runner"), qemu)
         .env("QEMU_LD_PREFIX", format!("/usr/{system}"))

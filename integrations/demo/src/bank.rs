@@ -28,13 +28,13 @@ const DOOMED: Root = Root::Local(2);
 const NOTICE: i64 = 1_000_003;
 
 struct Bank<'a> {
-    methods: &'a dyn Methods,
+    methods: &'a Methods,
     /// The accounts' identity hashes when they were new.
     hashes: [u32; ACCOUNTS],
 }
 
 /// Runs the bank, and checks its books.
-pub fn run(main: &mut JavaThread, methods: &dyn Methods) {
+pub fn run(main: &mut JavaThread, methods: &Methods) {
     let hashes = std::array::from_fn(|index| {
         main.alloc(Root::Static(index), BALANCE);
         methods.hash(main, Root::Static(index))

@@ -1,5 +1,5 @@
-//! A small runtime whose threads lock, wait, hash and publish objects in MMTk's heap. It checks its
-//! own totals, and exits with 1 if one is wrong.
+//! A small runtime whose threads run methods that Cranelift has compiled. They allocate, lock, wait,
+//! hash and publish objects in MMTk's heap. It checks its own totals, and exits with 1 if one is wrong.
 //!
 //! ```text
 //! cargo run --release -p jmm-demo -- --plan GenImmix
@@ -9,12 +9,13 @@
 //! |---|---|
 //! | `vm.rs`, `object.rs` | The MMTk binding |
 //! | `thread.rs` | A language thread: what bytecodes call |
-//! | `methods.rs` | The methods that the programs run |
+//! | `methods.rs`, `compiler.rs` | The methods that the programs run, and their compiler |
 //! | `scenes.rs`, `bank.rs` | The programs |
 //! | `census.rs` | Counting what moved |
 
 mod bank;
 mod census;
+mod compiler;
 mod methods;
 mod object;
 mod scenes;
@@ -48,16 +49,17 @@ fn main() {
         exit(1);
     }));
     vm::start(plan);
-    run(plan, &methods::InRust);
+    run(plan, &Methods::compile());
 }
 
-fn run(plan: PlanSelector, methods: &dyn Methods) {
+fn run(plan: PlanSelector, methods: &Methods) {
     let main = &mut JavaThread::run(&Thread::unstarted("main"));
     scenes::collect_in_every_lock_state(main, methods);
     scenes::clear_and_finalize(main);
     println!("{plan:?} cleared a weak reference, kept another, and ran a finalizer.");
 
     bank::run(main, methods);
+    assert!(compiler::CLASS.is_initialized(), "no method initialised the class");
     println!("{} transfers: every balance, hash and final field was right.", bank::TRANSFERS);
     if plan == PlanSelector::ConcurrentImmix {
         // Only the pause that ends a concurrent marking scans no roots.

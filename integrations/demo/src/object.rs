@@ -4,7 +4,7 @@ use std::ptr;
 
 use jmm::raw::Header;
 use jmm::runtime::Finalization;
-use jmm::volatile::{ReadMode, WriteMode};
+use jmm::volatile::ReadMode;
 use jmm::{Volatile, VolatilePtr};
 use jmm_mmtk::layout;
 use mmtk::util::copy::{CopySemantics, GCWorkerCopyContext};
@@ -47,10 +47,6 @@ impl Object {
 
     pub fn value(&self) -> i64 {
         self.value.load_with(ReadMode::Plain)
-    }
-
-    pub fn add(&self, amount: i64) {
-        self.value.store_with(self.value() + amount, WriteMode::Plain);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::thread::{JavaThread, Root};
 use crate::vm::Demo;
 
 /// Collects while one object is in each lock state, and then uses each lock.
-pub fn collect_in_every_lock_state(main: &mut JavaThread, methods: &dyn Methods) {
+pub fn collect_in_every_lock_state(main: &mut JavaThread, methods: &Methods) {
     let objects @ [biased, thin, contended, bell] = [0, 1, 2, 3].map(Root::Static);
     // A compacting plan moves an object only if there is garbage below it.
     main.alloc(SCRATCH, 0);

@@ -16,7 +16,7 @@ use mmtk::{AllocationSemantics, BarrierSelector, MutatorContext, memory_manager}
 use crate::object::{ALIGN, Object, Reference, SIZE, slot};
 use crate::vm::Demo;
 
-const NOT_HELD: &str = "the programs exit and notify only what they have entered";
+const NOT_HELD: &str = "the programs exit only what they have entered";
 
 pub type Locals = [Reference; 8];
 
@@ -81,20 +81,32 @@ impl JavaThread {
 
     /// `putfield` of the link, with the plan's write barrier.
     pub fn set_link(&mut self, holder: Root, target: Root) {
-        let (holder, target) = (self.get(holder), self.get(target).reference());
-        let (field, holder) = (slot(&holder.link), holder.reference());
-        let barrier = Demo::binding().mmtk().get_plan().constraints().barrier;
-        self.mutator.with_mmtk(|mmtk| {
-            if barrier == BarrierSelector::SATBBarrier {
-                mmtk.barrier().object_reference_write_pre(holder, field, Some(target));
-            }
-            // SAFETY: a barrier is no safepoint.
-            let link = &unsafe { Object::at(holder) }.link;
-            link.store_with(target.to_raw_address().to_mut_ptr(), WriteMode::Plain);
-            if barrier == BarrierSelector::ObjectBarrier {
-                mmtk.barrier().object_reference_write_post(holder, field, Some(target));
-            }
-        });
+        // SAFETY: a barrier is no safepoint.
+        let [holder, target] =
+            [holder, target].map(|it| unsafe { Object::at(self.get(it).reference()) });
+        self.before_link(holder, target);
+        holder.link.store_with(ptr::from_ref(target).cast_mut(), WriteMode::Plain);
+        self.after_link(holder, target);
+    }
+
+    /// The half of the plan's write barrier that comes before the store.
+    pub fn before_link(&mut self, holder: &Object, target: &Object) {
+        if barrier() == BarrierSelector::SATBBarrier {
+            let (field, holder, target) =
+                (slot(&holder.link), holder.reference(), Some(target.reference()));
+            self.mutator
+                .with_mmtk(|it| it.barrier().object_reference_write_pre(holder, field, target));
+        }
+    }
+
+    /// The half that comes after it.
+    pub fn after_link(&mut self, holder: &Object, target: &Object) {
+        if barrier() == BarrierSelector::ObjectBarrier {
+            let (field, holder, target) =
+                (slot(&holder.link), holder.reference(), Some(target.reference()));
+            self.mutator
+                .with_mmtk(|it| it.barrier().object_reference_write_post(holder, field, target));
+        }
     }
 
     /// `monitorenter`. A safepoint.
@@ -124,11 +136,6 @@ impl JavaThread {
         unsafe { self.mutator.wait_movable(&mut self.cx, header, timeout) }.map(drop)
     }
 
-    /// `Object.notify`.
-    pub fn notify(&self, root: Root) {
-        self.get(root).header.notify(&self.cx).expect(NOT_HELD);
-    }
-
     /// `System.gc`. It takes two pauses, since the first may only end a concurrent marking.
     pub fn collect_garbage(&mut self) {
         for _ in 0..2 {
@@ -137,4 +144,8 @@ impl JavaThread {
                 .with_mmtk(|me| mmtk.handle_user_collection_request(me.mutator_tls, true, true));
         }
     }
+}
+
+fn barrier() -> BarrierSelector {
+    Demo::binding().mmtk().get_plan().constraints().barrier
 }

@@ -15,7 +15,10 @@ use crate::Runtime;
 
 /// An attached thread. It dereferences to its jmm [`Mutator`], to poll and to block. Dropping it
 /// detaches the thread from both libraries.
+///
+/// A pointer to it is a pointer to that mutator, so compiled code can pass it to jmm's slow paths.
 #[must_use = "dropping it detaches the thread"]
+#[repr(transparent)]
 pub struct Thread<VM: Runtime>(Mutator<Member<VM>>);
 
 /// What a [`Thread`] has in its jmm world.
