@@ -2,13 +2,14 @@
 //! when a thread opens its gate. Any choice here is correct, and only changes what a lock costs.
 //!
 //! Plain stores save a locked instruction each, and risk a heavy fence when another thread needs
-//! the word. Three rules bound that risk:
+//! the word. A *return* is an enter of a free word by the thread that held it last, and the word's
+//! *streak* counts returns in a row. Three rules bound the risk:
 //!
 //! - A thread opens its gate only after enough enters to pay for one fence, and waits longer each
 //!   time that the gate is closed again soon.
-//! - A word that threads have met at is *shared*. It takes thousands of returns by one thread to
-//!   bias, where any other word takes eight. Otherwise one busy lock would keep closing the gate on
-//!   all of a thread's private ones.
+//! - A word that was found held, or lost its bias, or was deflated, is *shared*. It takes thousands
+//!   of returns to bias, where any other word takes eight. Otherwise one busy lock would keep closing
+//!   the gate on all of a thread's private ones.
 //! - A word that has been fat is also *contended*: it is exited by CAS, so that the next thread to
 //!   queue for it need not visit the owner's gate. A thread that has not queued for long undoes that.
 
@@ -24,7 +25,7 @@ use crate::thread::record::Record;
 const WORTHWHILE: Duration = Duration::from_millis(2);
 /// A gate waits at most two to this power periods to open again.
 const MAX_PENALTY_LOG2: u32 = 8;
-/// Enters since its last ticket, after which a thread takes contended words to have calmed down.
+/// Enters since its last ticket, after which a thread clears the contended mark of words it enters.
 const CALM_ENTERS: u64 = 1 << 16;
 
 /// The id under which `me` may hold a lock in the word itself, if it has one.
@@ -43,14 +44,15 @@ impl EnterCount {
         Self(me.levels.enters().wrapping_add(1))
     }
 
-    /// Whether it is time to consider opening the gate.
+    /// Whether it is time to consider opening the gate. A *period* is the fixed number of enters
+    /// from one such time to the next.
     #[inline(always)]
     fn ends_period(self) -> bool {
         self.0.is_multiple_of(tuning().review_period.into())
     }
 
-    /// Whether this is one of the few enters that may change the marks of a shared word, which is
-    /// how three bits count thousands of returns.
+    /// Whether this is one of the few enters that may lengthen a shared word's streak or clear its
+    /// contended mark. Sampling lets the streak's three bits stand for thousands of returns.
     #[inline(always)]
     fn is_sampled(self) -> bool {
         self.0.trailing_zeros() >= tuning().shared_odds_log2
@@ -82,7 +84,8 @@ pub(super) fn entered_routinely(seen: Word, me: &Record) -> Option<Word> {
 #[inline(always)]
 pub(super) fn entered(lock: InlineLock, id: ThinId, me: &Record) -> InlineLock {
     if lock.owner() != id {
-        // A full streak would have become a bias had the gate been open, and this a revocation.
+        // A full streak counts as a bias that this enter revokes: the word would have been biased
+        // had its owner's gate been open.
         let is_met = lock.is_biased() || lock.streak() == MAX_STREAK;
         if is_met { lock.met_by(id) } else { lock.passed_to(id) }
     } else if lock.is_biased() || lock.is_shared() {
@@ -144,7 +147,7 @@ pub(super) fn note_ticket(me: &Record) {
 
 #[derive(Default)]
 struct GateHistory {
-    /// Which of the record's threads this is about.
+    /// The [`Record::occupancy`] that this is about. The record's next thread starts afresh.
     occupancy: u64,
     /// The enter that ended the last period. A `try_enter` that keeps failing has the same one.
     last_period: Option<EnterCount>,
@@ -159,7 +162,7 @@ struct Backoff {
     open_since: Option<u64>,
     /// Periods that have ended since it was closed.
     periods: u32,
-    /// `None` until a visitor has closed it.
+    /// It stays closed for two to this power periods. `None` until a visitor has closed it.
     penalty_log2: Option<u32>,
 }
 
@@ -186,7 +189,7 @@ pub(super) enum Blocking {
     Forbidden,
 }
 
-/// Before an enter by CAS: once in each period, opens the thread's gate as far as it has earned.
+/// Before an enter by CAS: once in each period, opens the gate as far as its history allows.
 pub(super) fn maybe_open(me: &Record, blocking: Blocking) {
     let count = EnterCount::next(me);
     let Some(id) = thin_id(me).filter(|_| count.ends_period() && me.is_kept()) else { return };

@@ -45,7 +45,8 @@ impl WordCell {
     /// Exits a word whose gatekeeper is `me`, with no locked instruction. Otherwise returns the word.
     #[inline(always)]
     pub(super) fn exit_by_store(&self, me: &Record) -> Result<(), Word> {
-        // Release: pairs with the acquire in the next enter, which need not visit for exits.
+        // Release: pairs with the acquire in the next enter. No visit orders the two: a thin lock is
+        // entered without one, and a visit for a free word does not wait for exits.
         self.store_in_pass(me, Pass::Exit, Release)
     }
 
@@ -99,6 +100,7 @@ impl WordCell {
     /// Makes a word that names `index` unlocked. The caller holds that monitor's lock.
     pub(super) fn deflate(&self, index: SlotIndex) {
         let change = LockBits::Fat(index).distance_to(LockBits::Inline(InlineLock::DEFLATED));
+        // An addition, so that a racing change of the hash, age or collector bits is kept.
         // Release: pairs with the acquire in the next enter.
         self.0.fetch_add(change, Release);
     }

@@ -47,7 +47,7 @@ pub enum Claim<'a> {
 #[must_use = "dropping this gives up the claim"]
 pub struct Claimed<'a> {
     old: &'a Header,
-    /// What it holds meanwhile.
+    /// What the old header holds while it is claimed.
     claimed: Word,
     /// What it becomes when this is dropped: at first, what it was.
     word: Word,

@@ -16,7 +16,7 @@ use crate::thread::context::Context;
 pub(super) trait Sealed {
     fn site(&self) -> &dyn Site;
 
-    /// Prepares a ticket to be given to the caller, who may drop it.
+    /// Prepares a ticket for the caller, who may drop it. A table must then remove an idle entry.
     fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
     where
         Self: 'cx;

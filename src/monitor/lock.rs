@@ -3,7 +3,7 @@
 //! A lock starts *unlocked*. A thread enters it with one compare-and-swap (CAS) that writes its id
 //! and a depth of one into the word, which makes it *thin*. If the same thread keeps coming back,
 //! the word becomes *biased* to it: its id stays there while the lock is free, and it enters with a
-//! plain store. The owner of a biased or thin lock also exits with a plain store.
+//! plain store. The owner of a biased or thin lock usually exits with a plain store too.
 //!
 //! A plain store would erase another thread's CAS, so each goes through the owner's *gate*
 //! (`thread/gate.rs`), and another thread changes such a word only during a *visit* to that gate.
@@ -81,7 +81,7 @@ impl Site for WordCell {
     }
 }
 
-/// Entering. A function that fails with a word gives the one to go on from.
+/// Entering. An `Err` holds the word as last read, for the next tier to go on from.
 impl WordCell {
     /// The two common cases: a word that is biased to this thread, and an unlocked one.
     #[inline(always)]
@@ -109,7 +109,7 @@ impl WordCell {
         self.enter_by_cas(seen, me).map_or_else(slow, |()| true)
     }
 
-    /// Enters a free lock that needs no visit.
+    /// Enters an unlocked word or a free fat monitor, neither of which needs a visit.
     #[inline(always)]
     fn enter_by_cas(&self, seen: Word, me: &Record) -> Result<(), Word> {
         let entered = if !bias::is_routine(me) {
@@ -132,6 +132,7 @@ impl WordCell {
         self.replace_ungated(seen, next, Acquire)
     }
 
+    /// Counts the new level if the CAS succeeded, and otherwise reads the word again.
     #[inline(always)]
     fn count_if(&self, entered: bool, me: &Record) -> Result<(), Word> {
         entered.then(|| me.levels.entered()).ok_or_else(|| self.load())
@@ -192,7 +193,8 @@ impl WordCell {
         self.replace(seen, seen.with_lock(LockBits::Inline(next)), Acquire, me).then_some(true)
     }
 
-    /// Locks the fat monitor of a word that is fat or held. `None` if it is neither, or has changed.
+    /// Locks the word's fat monitor, after inflating it if it is an inline lock that is held.
+    /// `None` if it is a free inline lock, or has changed.
     pub(super) fn lock_fat(&self, seen: Word, me: &Record) -> Option<Locked> {
         match seen.lock() {
             LockBits::Inline(lock) => fat::inflate(self, seen, lock.holder()?, lock.depth(), me),

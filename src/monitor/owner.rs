@@ -33,7 +33,8 @@ impl WordCell {
         loop {
             match self.load().lock() {
                 LockBits::Inline(lock) => {
-                    // Read again while the record can't pass on, or it could be a stranger's by now.
+                    // Read the word again under the record's lock. The holder may have exited and
+                    // ended since, and its id gone to another thread.
                     let id = lock.holder()?;
                     let found = id.record().occupant_with(|| match self.load().lock() {
                         LockBits::Inline(now) if now.holder() == Some(id) => Some(now.depth()),

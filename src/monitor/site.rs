@@ -26,7 +26,8 @@ pub(super) trait Site {
 
     fn exit(&self, me: &Record) -> Result<(), NotOwner>;
 
-    /// Runs `use_word`, which must not block or wake a thread, unless the lock has no word now.
+    /// Runs `use_word`, which must not block or wake a thread. It does nothing for a key that has no
+    /// entry in its table.
     fn with_word(&self, use_word: &mut dyn FnMut(&WordCell));
 
     /// For a thread that found the lock held: enters after a short spin, or queues.

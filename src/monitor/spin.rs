@@ -16,11 +16,12 @@ struct SpinPolicy {
     gaps: (Duration, Duration),
 }
 
-/// Most sections are short, so a thread that finds a lock held first looks again at once, this many
-/// times. Reading the clock would take as long as the section.
+/// Most critical sections are short, so a thread that finds a lock held first *glances*: it tries
+/// again at once, this many times. Reading the clock would take as long as the section.
 const GLANCES: u32 = 2;
 
-/// After this many enters, it reads the clock before it glances.
+/// A thread that has made this many enters since it last read the clock does so before it glances,
+/// to learn whether it is now in a [tight loop](TIGHT_LOOP).
 const UNTIMED_ENTERS: u64 = 32;
 
 /// For a lock, after the glances. Looks are rare now, since each takes the owner's cache line away.
@@ -49,7 +50,8 @@ const BUSY_LOOP: Duration = Duration::from_micros(1);
 const TURN: Duration = Duration::from_micros(10);
 
 /// After this many yields in a row that each took this long, a thread takes it that it shares its
-/// core with one that does not yield back. It then stops yielding for some times as long.
+/// core with one that does not yield back. It then stops yielding for [`LOST_SLICE_PENALTY`]
+/// times as long as the last yield took.
 const LOST_SLICES: (u64, Duration) = (4, Duration::from_millis(2));
 const LOST_SLICE_PENALTY: u32 = 32;
 
@@ -83,7 +85,7 @@ pub(super) struct SpinHistory {
 
 /// A failed spin makes the thread skip the next ones, twice as many each time. Skipping, unlike
 /// shortening, keeps each spin long enough to outlast a wake-up, so two threads that have both
-/// fallen to sleeping find their way back.
+/// begun to sleep at each turn can get back to spinning.
 #[derive(Default)]
 struct Backoff {
     penalty_log2: Untracked,

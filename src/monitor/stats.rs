@@ -59,7 +59,7 @@ pub struct Stats {
     pub deflations: u64,
     /// Times that a lock's bias was taken away by another thread.
     pub revocations: u64,
-    /// Process-wide fences, for any purpose. One revokes all of a thread's biases.
+    /// Process-wide fences, for any purpose. One serves to revoke any number of a thread's biases.
     pub heavy_fences: u64,
 }
 

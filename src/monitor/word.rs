@@ -6,6 +6,9 @@
 //! | hash | age | collector | 1 0 |                 slot index                  |  fat
 //! |  address, bits 63..27  | 1 1 |             address, bits 26..2             |  forwarded
 //! ```
+//!
+//! At depth zero the lock is free, and `owner` is the thread that held it last. `streak`, `shared`
+//! and `contended` serve the policy in `bias.rs`.
 
 use std::hint::select_unpredictable;
 use std::num::NonZeroU32;
@@ -165,7 +168,7 @@ impl InlineLock {
         ((self.0 & STREAK) >> STREAK_SHIFT) as u8
     }
 
-    /// Threads have met here, so it is slow to bias. Never so when biased.
+    /// Threads have competed for it, so it is slow to bias. Never so when biased.
     #[inline(always)]
     pub(super) fn is_shared(self) -> bool {
         self.0 & SHARED != 0
@@ -297,7 +300,8 @@ impl Word {
 /// The fast paths' arithmetic. A locked instruction waits for every test before it, so each test is
 /// two instructions deep. For that they cover only eight depths, and deeper locks take a slower path.
 impl Word {
-    /// The bits that must be zero in the difference between a word and the key for `pass`.
+    /// The bits that must be zero in the difference between a word and the key for `pass`. The 8 is
+    /// the depth's top bit, which is set if the depth is below the key's, or eight or more above it.
     pub(crate) const fn key_mask(pass: Pass) -> u32 {
         OWNER | FAT | 8 | if matches!(pass, Pass::Enter) { BIASED } else { CONTENDED }
     }

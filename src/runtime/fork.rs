@@ -33,7 +33,7 @@ use crate::thread::{Thread, vanish};
 #[must_use = "other threads go on when this is dropped"]
 #[doc(alias = "pthread_atfork")]
 pub struct Fork {
-    /// First, so that it ends first: a thread that holds a stripe may need a section.
+    /// Dropped first, since a thread that holds a table's stripe may need an internal lock.
     closed: Closed,
     _stripes: AllStripes,
 }
@@ -65,7 +65,8 @@ impl Fork {
     /// - Call it in the child, before that starts a thread.
     /// - No other thread was using one of the `survivors` at the fork.
     /// - Any other context, mutator, safe region or stop from before the fork may only be dropped.
-    ///   Such a context's ticket or future, and a `JoinHandle` from before the fork, must not even be dropped.
+    ///   Such a context's ticket or future, and a `JoinHandle` from before the fork, must not even
+    ///   be dropped.
     pub unsafe fn in_child(self, survivors: &Survivors) {
         self.closed.in_child();
         drop(self);

@@ -9,9 +9,9 @@ use std::num::NonZero;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Tuning {
-    /// Unbiased enters between one look at whether to open the thread's gate and the next.
+    /// The length of a period, in enters by CAS. After each, a thread considers opening its gate.
     pub review_period: u32,
-    /// Looks that a new thread lets pass before it opens its gate.
+    /// Periods that a new thread lets pass before it opens its gate.
     pub first_reviews: u32,
     /// Returns by one thread that bias a word. More than 8 counts as 8.
     pub bias_streak: u8,
@@ -25,11 +25,11 @@ pub struct Tuning {
     /// have an id only while they hold a lock.
     pub kept_ids: u32,
     /// A lock that was handed to a ticket whose holder is elsewhere stays reserved for this many
-    /// naps of a blocked thread.
+    /// short sleeps of a blocked thread.
     pub hand_off_naps: u32,
     /// Or for this many refusals of tasks, or of calls that only try.
     pub hand_off_refusals: u32,
-    /// A sleeping ticket is handed the lock after this many younger ones have been served.
+    /// The oldest sleeper is handed the lock once this many tickets have been served out of turn.
     pub max_overtakes: u32,
     /// From this many tickets on, waiters sleep where `notify_all` wakes them with one system call.
     pub broadcast_crowd: u32,

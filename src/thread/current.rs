@@ -34,7 +34,7 @@ local_cell! {
 
 struct Own {
     cx: Context,
-    /// The guest's handle of the thread that is current in its place.
+    /// The thread of the context that is current here, as a handle with this OS thread's own seat.
     acts_as: RefCell<Option<Thread>>,
 }
 

@@ -12,9 +12,11 @@
 //!                                 compare-and-swap
 //! ```
 //!
-//! The fences pair, so either the owner finds the gate closed or the visitor reads `busy` and waits
-//! for the store. The gate then stays closed until its owner opens it, under the same lock, so one
-//! heavy fence serves for all of the thread's words.
+//! The light fence only restrains the compiler. The heavy one is a system call that makes every
+//! running thread execute a full fence. So either the owner finds the gate closed and uses a
+//! compare-and-swap too, or the visitor reads `busy` and waits for the store. The gate then stays
+//! closed until its owner opens it, under the same lock, so one heavy fence serves for all of the
+//! thread's words.
 //!
 //! A gate can be half open. The owner's only plain store to a *free* word is an enter, so a visitor
 //! that changes a free word stops enters and leaves exits alone. Taking a bias away then does not
@@ -82,8 +84,8 @@ pub(crate) struct Gate {
     /// The opening, for whoever changes it. Visitors write this, so it is kept off the owner's
     /// cache line. No other lock is taken while it is held.
     visits: CachePadded<Mutex<Opening>>,
-    /// [`BUSY`], and above it the lock levels that plain stores have added, net. The biased path is
-    /// bound by its stores, and this way counting takes none. Only the owner writes it.
+    /// [`BUSY`], and above it the lock levels that plain stores have added, net. Stores limit the
+    /// speed of a pass, and this way counting needs no extra one. Only the owner writes it.
     busy_and_levels: AtomicU64,
     /// For each [`Pass`], the bits by which the owner knows a word that it may store to, or
     /// [`NO_KEY`]. Only the owner uses them, so they lag behind a closing until its next pass.
@@ -93,7 +95,8 @@ pub(crate) struct Gate {
     fence: GateFence,
     /// When a visitor last narrowed the gate, by [`sys::nanoseconds`].
     closed_at: Untracked,
-    /// For each [`Pass`], touched by its stores and by the visits that must be ordered with them.
+    /// For loom, which reports a race unless each kind of [`Pass`] is ordered with the visits that
+    /// shut it out. Empty in a real build.
     ghosts: [Ghost; 2],
 }
 

@@ -43,9 +43,9 @@ struct Shared {
     permit: AtomicBool,
     /// The seat of the thread's `Context`.
     seat: Seat,
-    /// That of the OS thread that has made it current.
+    /// The seat of the *guest*: the OS thread that has made it current.
     guest: UntrackedMutex<Option<Arc<Seat>>>,
-    /// Non-zero once there has been a guest, which saves other threads' unparks a lock.
+    /// Non-zero once there has been a guest. Until then an unpark or interrupt need not lock `guest`.
     has_had_guest: Untracked,
     blocker: UntrackedMutex<Option<Arc<str>>>,
     joiners: Waiters,

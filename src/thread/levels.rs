@@ -1,4 +1,6 @@
 //! How many lock levels a thread holds, which decides when its id may go to another thread.
+//!
+//! A *level* is one enter that has not been exited, so a lock that is held three deep is three.
 
 use crate::sys::Untracked;
 
@@ -8,8 +10,9 @@ use crate::sys::Untracked;
 /// Only the thread itself writes this.
 #[derive(Default)]
 pub(crate) struct HeldLevels {
-    /// Kept apart so that one store also counts the enters, for the heuristics that need a clock.
+    /// Only ever grows, so it also serves the bias and spin policies as a clock.
     enters: Untracked,
+    /// All other changes, which are mostly exits. It wraps below zero.
     others: Untracked,
 }
 

@@ -66,11 +66,11 @@ pub(crate) struct Record {
 #[derive(Default)]
 struct Occupant {
     thread: Option<Thread>,
-    /// The thread that this OS thread has made current, which all others see in its place.
+    /// The context's thread that is current on this OS thread. Others see it as the locks' owner.
     acts_as: Option<Thread>,
     /// While this is zero, the thread does not change its count of levels.
     pins: u32,
-    /// How many of the counted levels are gone: their objects died locked, or their tickets left.
+    /// Counted levels that will never be exited: their objects died locked, or their tickets left.
     lost: u64,
 }
 
@@ -159,8 +159,8 @@ impl Record {
             return Vec::new();
         }
         self.gate.abandon();
-        // Its thread may have entered a lock and not yet counted it. With two levels more, the count
-        // never comes to zero, so no later thread inherits that lock.
+        // Its thread may have entered a lock and not yet counted it. One more level covers that, and a
+        // second keeps the count above zero for good, so no later thread inherits the id or the lock.
         (0..2).for_each(|_| self.levels.entered_uncounted());
         occupant.thread.iter().chain(&occupant.acts_as).cloned().collect()
     }

@@ -95,7 +95,7 @@ impl<'scope> Scope<'scope, '_> {
         let mut threads = self.threads.lock();
         if threads.len() >= LONG_LIST && threads.len() == threads.capacity() {
             threads.retain(Thread::is_alive);
-            // Room for as many again, so that the spawns until the next search pay for it.
+            // Leave room for as many again, so that searches take constant time for each spawn.
             let alive = threads.len();
             threads.shrink_to(2 * alive);
             threads.reserve(alive);

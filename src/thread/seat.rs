@@ -1,7 +1,7 @@
-//! Where a thread sleeps, and what it shows meanwhile.
+//! A *seat*: the signal on which a thread sleeps, and the state that it shows to others meanwhile.
 //!
-//! A [`Signal`] has one sleeper. A thread's `Context` is one caller, and an OS thread that has made
-//! it current is another, and nothing keeps the two from blocking at once. So each has a seat.
+//! A [`Signal`] has one sleeper, but two callers can block as the same thread at once: whoever has
+//! its `Context`, and the *guest*, an OS thread that has made that context current. So each has a seat.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ pub(crate) struct Seat {
     pub(super) signal: Signal,
     /// An [`Activity`], packed so that its parts are read together.
     activity: Untracked,
-    /// Each wait has an `Arc` of its own, so two looks can tell that it has gone on between them.
+    /// Each wait has an `Arc` of its own, so a dump that looks twice can tell that it is the same.
     wait: UntrackedMutex<Option<Arc<(State, Event)>>>,
 }
 

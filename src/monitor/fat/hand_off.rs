@@ -5,14 +5,21 @@
 //! younger tickets are served. The next exit does not free the monitor, but *reserves* it, and only
 //! the heir may enter it.
 //!
+//! All of this happens under the monitor's lock, and only a CAS on the state can race with it. While
+//! there is an heir `slow_exit` is set, so the owner cannot exit by CAS. If it exited just before, the
+//! monitor is free, a successor is woken as usual, and the next owner's exit reserves it. The state
+//! goes from the owner to `Reserved` to the heir and is never `Free`, so nobody can enter by CAS in
+//! between. An heir that leaves the queue frees the monitor.
+//!
 //! An heir that is blocked in one of our calls is sure to come. Any other may not: its executor
 //! may be busy, or its thread stopped at a safepoint for the very collector that wants the lock.
 //! So a reservation for it *lapses* once others have been refused often enough. That is counted
 //! and not timed, so it happens even if the clock stands still. Each lapse doubles the count for
 //! the ticket's next reservation, so one that does come back is served in the end.
 //!
-//! Threads, tasks and calls that only try are refused at very different rates, so each kind has its
-//! own count. A thread then never naps much longer than the heir has kept a thread waiting before.
+//! A blocked thread is refused once for each *nap*, a short sleep that needs no wake-up. Tasks and
+//! calls that only try are refused far faster, so each kind has its own count and its own doubling.
+//! Otherwise their lapses would lengthen a thread's wait. A task never ends another task's reservation.
 
 use super::Locked;
 use super::queues::{Key, Presence};
@@ -31,7 +38,7 @@ pub(super) struct HandOff {
 pub(super) enum Reservation {
     /// There is none, or no longer.
     None,
-    /// Fail or sleep. The heir's exit wakes whoever is next.
+    /// Fail or sleep. Whoever is next is woken once the heir has exited, or has left the queue.
     Stands,
     /// Stay awake and ask again, since the heir may never come.
     MayLapse,
@@ -45,8 +52,9 @@ impl Locked {
         }
     }
 
-    /// For a ticket that is about to be served. Only a woken ticket can ask for a hand-off, and a
-    /// sleeper is not woken while others of its kind are awake, which could be for ever.
+    /// For a ticket that is about to be served: counts it if an older one sleeps, and in the end makes
+    /// that one the heir. A sleeper cannot ask for a hand-off itself, and is not woken while others
+    /// of its kind are awake, which could be for ever.
     pub(super) fn count_overtaking(&mut self, key: Key) {
         let queues = &self.inner.queues;
         let Some(oldest) = queues.oldest_sleeper().filter(|&it| queues.is_older(it, key)) else {
@@ -79,7 +87,8 @@ impl Locked {
         self.inner.hand_off.filter(|hand_off| hand_off.refusals.is_some()).map(|it| it.heir)
     }
 
-    /// For anybody but the heir who wants the monitor. A call that only tries counts as `Away`.
+    /// For anybody but the heir who wants the monitor: counts a refusal, and ends a reservation that
+    /// has had its allowance of them. A call that only tries counts as `Away`.
     pub(super) fn challenge_reservation(&mut self, by: Presence) -> Reservation {
         let inner = &mut *self.inner;
         let Some(HandOff { heir, refusals: Some(refusals) }) = &mut inner.hand_off else {

@@ -8,7 +8,7 @@
 //!    thread never depends on a task, and nobody depends on a ticket whose holder is away.
 //! 2. **`slow_exit` is set exactly when the exit has more to do** than to free the monitor: it is
 //!    nested, or must wake somebody, hand the monitor off, or deflate it as no ticket is left.
-//! 3. **The monitor is `Reserved` only for an heir** (see `hand_off.rs`), who is awake.
+//! 3. **A monitor in use is `Reserved` only for an heir** (see `hand_off.rs`), who is awake.
 //!
 //! No caller has to think of these: releasing the lock restores the first two, and in a debug build
 //! asserts all three.
@@ -31,6 +31,7 @@ pub(super) enum Life {
     /// No header names the slot, and no ticket is for it.
     #[default]
     Vacant,
+    /// A header names it.
     Bound,
     /// The header has died, so the last ticket frees the slot.
     Orphaned,
@@ -50,7 +51,7 @@ pub(super) struct Inner {
     /// The last notification was for one waiter.
     notifies_singly: bool,
     pub(super) hand_off: Option<HandOff>,
-    /// How many tickets have been served ahead of an older one that slept, since that last helped it.
+    /// How many tickets have been served ahead of an older sleeper, since this count last made an heir.
     pub(super) overtakes: u32,
     /// When the wait set last stopped being empty, and when the last notify was, on the queues' clock.
     pub(super) waited_since: u64,
@@ -157,6 +158,7 @@ impl Locked {
         }
     }
 
+    /// Ends the slot's service to its object. The new generation fails any CAS from an earlier load.
     fn unbind(&mut self, me: Option<&Record>) {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
@@ -294,7 +296,8 @@ impl Locked {
         assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(Place::Awake), "rule 3");
     }
 
-    /// Sets `slow_exit`, so that an owner stays one until the lock is released.
+    /// Sets `slow_exit`, and returns the holder. No owner can then exit until the monitor's lock is
+    /// released, though a thread may still enter a free monitor.
     pub(in crate::monitor) fn pin_owner(&mut self) -> Holder {
         if std::mem::replace(&mut self.inner.slow_exit, true) {
             self.holder()
@@ -349,7 +352,8 @@ impl Locked {
         }
     }
 
-    /// Only while the state is not `Free`, or nobody has the header: then nothing races with this.
+    /// Overwrites the state, so no CAS on it may be able to succeed: the caller owns the monitor, or
+    /// it is `Reserved`, or the header has died.
     pub(super) fn publish(&mut self, holder: Holder) {
         self.inner.slow_exit = self.needs_slow_exit();
         let Inner { generation, slow_exit, .. } = *self.inner;

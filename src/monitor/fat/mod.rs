@@ -1,8 +1,20 @@
 //! Fat monitors: what a header points to while threads queue for it or wait on it.
 //!
-//! A monitor lives in a slot of a pool. A thread that has read a slot's index from a header may
-//! find the slot serving another object by the time it gets there. So it reads the header again
-//! after locking the slot or, without the lock, between its load of the state and its CAS.
+//! A monitor lives in a *slot* of a pool. It has an atomic state (`state.rs`), by which running
+//! threads enter and exit, and a mutex for all else (`locked.rs`). "The monitor's lock" and "locking"
+//! a monitor or a slot always mean that mutex, and not the Java lock, which is "entered" or "owned".
+//!
+//! To *deflate* a monitor that has no ticket, a thread that holds its lock writes "unlocked" into
+//! the header, advances the state's generation and frees the slot. Three things can race with that:
+//!
+//! - **Queueing.** A ticket is made under the same lock, after reading the header again. So it
+//!   comes first and prevents the deflation, or its thread finds the header changed and starts over.
+//! - **Entering.** The deflating thread owns the monitor, or first takes it from `Free` to `Reserved`
+//!   by CAS. If an enter wins that race, `slow_exit` is set already, so the winner's exit deflates.
+//! - **A stale index.** Slots are reused and never deallocated, so a thread that has read an index
+//!   may find the slot serving another object. It reads the header again after locking the slot or,
+//!   without the lock, between its load of the state and its CAS. If the slot is freed after that
+//!   read, the new generation fails the CAS.
 
 mod hand_off;
 mod locked;
@@ -99,7 +111,8 @@ pub(super) fn inflate(
     // Release: pairs with `WordCell::load`. Acquire: this may be an enter, by a thread whose id
     // does not fit in the word, and then pairs with the last exit.
     if header.replace(seen, seen.with_lock(LockBits::Fat(index)), AcqRel, me) {
-        // Until this, the state is `Reserved`, which sends the owner to the lock that we hold.
+        // Until this the state is `Reserved`, so an owner that exits or enters again meanwhile
+        // fails its CAS, and waits for the monitor's lock.
         monitor.bind(owner, depth.into(), me);
         Some(monitor)
     } else {

@@ -64,7 +64,7 @@ pub(super) struct Node {
     /// When it joined the entry queue.
     queued: u64,
     pub(super) notified: bool,
-    /// How many of its reservations each [`Presence`] has seen lapse.
+    /// How many of its reservations have lapsed, by the [`Presence`] of whoever ended them.
     pub(super) lapses: [u8; 3],
     presence: Presence,
     place: Place,
@@ -132,7 +132,8 @@ impl Queues {
         self.get(one).queued < self.get(other).queued
     }
 
-    /// Whether no older node of its own kind heads a list. A thread ignores tasks, which may be stalled.
+    /// Whether the first sleeper of its own kind, if any, is no older. A thread ignores tasks, which
+    /// may be stalled, and a ticket that is away counts as a thread.
     pub(super) fn is_senior(&self, key: Key) -> bool {
         let list = List::of(self.get(key).presence).unwrap_or(List::SleepingThreads);
         self.first(list).is_none_or(|head| !self.is_older(head, key))
@@ -173,7 +174,8 @@ impl Queues {
         key
     }
 
-    /// Moves a node. One that goes back to sleep is first in its list again, if it is still the oldest.
+    /// Moves a node. One that goes back to sleep is put first if it is older than the first sleeper,
+    /// and otherwise last.
     pub(super) fn set(&mut self, key: Key, presence: Presence, place: Place) {
         self.unlink(key);
         let node = &mut self.nodes[key.0 as usize];

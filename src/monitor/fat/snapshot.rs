@@ -41,7 +41,7 @@ impl Locked {
     }
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
-        // Pinned, or the owner could exit and end, and leave its record to a stranger.
+        // Keep the owner from exiting, or it could end and its record go to another thread.
         self.pin_owner();
         let Holder::Owner(id) = self.holder() else { return None };
         Some(Owner { thread: id.record().occupant()?, depth: self.inner.nested + 1 })

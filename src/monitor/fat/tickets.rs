@@ -115,8 +115,9 @@ impl Locked {
     /// Takes a ticket out unserved, and passes on whatever it was given.
     pub(in crate::monitor) fn leave(&mut self, key: Key) {
         self.cancel_hand_off(key);
-        // Had it left earlier, its notification and each later one would have gone one waiter
-        // further down the line, for as long as the line was never empty.
+        // Had it left before it was notified, that notification and each later one would have gone
+        // to the next waiter in line. So one more waiter is owed one, unless the wait set has been
+        // empty since this ticket joined it: then the spare notification would have found nobody.
         let left = self.inner.queues.remove(key);
         if left.notified && left.joined >= self.inner.waited_since {
             self.notify_oldest();

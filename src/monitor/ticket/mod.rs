@@ -23,7 +23,7 @@ use crate::thread::{Interrupted, State, Thread};
 /// in case the clock stands still, has lost this often.
 const PATIENCE: (Duration, u32) = (Duration::from_millis(1), 256);
 
-/// What a table does after one of its tickets has left unserved.
+/// What a table does after one of its tickets has left unserved: removes the entry if it is idle.
 type Tidy<'a> = Box<dyn FnOnce() + Send + Sync + 'a>;
 
 /// How a thread waits.
@@ -46,7 +46,8 @@ pub(super) struct Ticket<'a> {
     wait: Wait,
     next_sleep: Sleep,
     notified: bool,
-    /// It was made by a blocking call that has not slept yet, so there is nothing new to look at.
+    /// It was made by a blocking call, which may sleep without a first look: releasing the monitor's
+    /// lock has woken it if there was reason to.
     is_fresh: bool,
     was_polled: bool,
     queued_since: Option<Stopwatch>,
@@ -56,7 +57,7 @@ pub(super) struct Ticket<'a> {
     _listed: Option<Listed>,
 }
 
-/// How a blocked thread sleeps. Only its first sleep in a wait set is ever not alone.
+/// How a blocked thread sleeps. It is always `Alone`, except for its first sleep in a wait set.
 #[derive(Clone, Copy)]
 enum Sleep {
     Alone,
@@ -70,7 +71,7 @@ enum Sleep {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Goal {
     Enter,
-    /// To learn that it could enter now, and then to go away.
+    /// To learn that it could enter now, without entering. Its holder then counts as away.
     Ready,
 }
 
@@ -158,7 +159,8 @@ impl Ticket<'_> {
         (self.slot.lock(), key)
     }
 
-    /// One try for `goal`. A ticket that is awake and fails stays awake only if it will `persist`.
+    /// One try for `goal`. A ticket that is awake and loses goes back to sleep, unless `persist` says
+    /// that the caller will look again without being woken.
     fn look(&mut self, presence: Presence, goal: Goal, timed_out: bool, persist: bool) -> Look {
         let (mut monitor, key) = self.lock();
         monitor.set_presence(key, presence);
@@ -206,7 +208,7 @@ impl Ticket<'_> {
     fn try_enter(&mut self, presence: Presence, timed_out: bool) -> bool {
         let look = self.look(presence, Goal::Enter, timed_out, false);
         if look == Look::Reserved {
-            // A task cannot nap, so it has itself polled again.
+            // Nothing will wake it, and a task must not sleep, so it has itself polled again.
             self.thread.signal().raise();
         }
         look == Look::Done
@@ -285,8 +287,8 @@ impl Ticket<'_> {
         if !entered && thread.take_interrupt() { Err(Interrupted) } else { Ok(entered) }
     }
 
-    /// Enters if it can, and otherwise leaves the entry queue. Either way some thread is left to
-    /// deflate the monitor, so this needs no header.
+    /// Enters if it can, and otherwise leaves the entry queue. It leaves only behind an owner, kept
+    /// from exiting meanwhile, or an heir. Their exit deflates the monitor, so this needs no header.
     fn enter_or_leave(&mut self) -> bool {
         let (mut monitor, key) = self.lock();
         monitor.pin_owner();

@@ -1,8 +1,8 @@
 //! Thread dumps. They read what the slow paths keep anyway, so they cost a lock nothing.
 //!
 //! The monitors are seen at one instant. A join or a wait for a class is looked at before and after
-//! that instant, and counts only if it is the same wait and is still unanswered. So all that a
-//! dump says about who needs whom was true together.
+//! that instant, and counts only if it is the same wait and what it awaits has not ended. So all
+//! that a dump says about who needs whom was true at one time.
 
 mod cycles;
 mod labels;
@@ -163,7 +163,7 @@ impl FirstLook {
         ThreadInfo { awaits: Some(awaits), blocker, ..ThreadInfo::of(&self.thread, state) }
     }
 
-    /// Its join or wait for a class, if that has gone on until now and is still unanswered.
+    /// Its join or wait for a class, if that has gone on until now and what it awaits has not ended.
     fn lasting_wait(&self) -> Option<&(State, Event)> {
         let wait = self.wait.as_ref()?;
         let is_answered = match &wait.1 {

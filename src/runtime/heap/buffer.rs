@@ -8,8 +8,8 @@ use std::sync::Arc;
 use super::{OutOfMemory, Region, fit};
 use crate::sys::Untracked;
 
-/// An object of at least a chunk's size over this goes straight to the region when it doesn't
-/// fit. So a new chunk wastes less than that share of the old one.
+/// An object that doesn't fit goes straight to the region if it takes at least `1 / WASTE_DIVISOR`
+/// of a chunk. So a new chunk wastes less than that share of the old one.
 const WASTE_DIVISOR: usize = 16;
 
 /// One thread's allocator: it bumps a pointer through a chunk that it has carved from a

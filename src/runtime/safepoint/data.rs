@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::protocol::{Membership, Shared};
 use crate::sys::Ghost;
 
-/// A value that belongs to its member while that runs, and to the holder of a stop meanwhile.
+/// A value that belongs to its member while that runs, and during a stop to the stop's holder.
 /// The safepoint protocol is its lock.
 pub(super) struct Data<T> {
     value: UnsafeCell<T>,

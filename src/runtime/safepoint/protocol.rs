@@ -16,12 +16,13 @@
 //! 1. `requested` is set exactly while there is a requester.
 //! 2. A member that the requester waits for removes itself from `awaited` when it stops running.
 //! 3. A member that wants to run during a turn is *paused*. The end of the turn marks it running,
-//!    before the next turn begins. So every thread gets from one poll to the next, however many
+//!    before the next turn begins. So it runs at least as far as its next poll, however many
 //!    requesters there are.
 //! 4. The first requester reads every member's `running` flag once, to fill `awaited`. Until the
 //!    queue is empty, a member can start to run only by rule 3, which adds it to that set. So later
 //!    requesters in the queue need no fence and read no flag.
-//! 5. A member that waits for a collection is paused by the end of the next turn that is one.
+//! 5. A member that waits for a collection stays stopped through other turns. When a collection
+//!    ends, it is resumed with the paused members.
 
 pub(super) mod fork;
 

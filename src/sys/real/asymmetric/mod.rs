@@ -43,7 +43,7 @@ pub(crate) fn prepared() -> Option<bool> {
 /// Makes [`prepare`] return false from now on, and returns whether the fence was ready until now.
 /// It waits for a registration that is under way, so none makes a system call afterwards.
 ///
-/// [`heavy`] still works, for the caller to settle with threads that have relied on it.
+/// [`heavy`] still works, so the caller can issue a last one for threads that have relied on it.
 pub(crate) fn forgo() -> bool {
     REGISTRATION.forgo()
 }
