@@ -39,6 +39,8 @@ fn trace(function: &Function) -> Option<Vec<String>> {
             "ret" => return Some(machine.events),
             "jmp" => open.extend(label.map(|to| (to, machine))),
             name if name == "call" || name.starts_with("lock") => {}
+            // A hint, which compiled code is free to leave out.
+            name if name.starts_with("prefetch") => open.push_back((at + 1, machine)),
             name if name.starts_with('j') => {
                 open.extend(label.map(|to| (to, machine.branched(name, true))));
                 open.push_back((at + 1, machine.branched(name, false)));
