@@ -199,11 +199,11 @@ impl Emitter {
                 b.ins().store(at.flags, value, at.base, at.offset);
                 b.ins().sequence_point();
             }
-            (Target::X86_64, WriteMode::Volatile) => {
+            // A swap, as in jmm. `stlr` would do on Arm hardware, but qemu lets an `ldar` pass it.
+            (_, WriteMode::Volatile) => {
                 at.update(b, AtomicRmwOp::Xchg, value);
             }
-            // `stlr` is a volatile write too, since every volatile read is an `ldar`.
-            (Target::Aarch64, WriteMode::Release | WriteMode::Volatile) => {
+            (Target::Aarch64, WriteMode::Release) => {
                 let (address, bits) = (at.address(b), to_bits(b, value));
                 // Cranelift deletes even an atomic store, if it knows that the value is there already.
                 b.ins().sequence_point();

@@ -142,8 +142,10 @@ fn only_plain_accesses_are_merged() {
 
 /// The function's instructions that order memory.
 fn ordering(function: &Compiled) -> String {
-    let prefixes = ["lock", "xchg", "mfence", "ldar", "stlr", "dmb"];
-    let words = function.assembly.split_whitespace();
+    let prefixes = ["lock", "xchg", "mfence", "ldar", "stlr", "swpal", "dmb"];
+    // Cranelift's name for the loop that stands in for that instruction where there is no LSE.
+    let assembly = function.assembly.replace("atomic_rmw_loop_xchg", "swpal");
+    let words = assembly.split_whitespace();
     let found = words.filter_map(|word| prefixes.into_iter().find(|&it| word.starts_with(it)));
     found.collect::<Vec<_>>().join(" ")
 }
@@ -167,7 +169,7 @@ fn each_mode_and_barrier_has_its_instruction() {
         (GetVolatile, "", "ldar"),
         (SetOpaque, "", ""),
         (SetRelease, "", "stlr"),
-        (SetVolatile, "xchg", "stlr"),
+        (SetVolatile, "xchg", "swpal"),
     ] {
         check(&mode, x86, arm, &|f| _ = access(f, I64, mode).unwrap());
     }
