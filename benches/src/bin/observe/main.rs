@@ -1,5 +1,7 @@
 //! Prints the measures that are not a time for an operation.
 
+mod bursts;
+mod busy_core;
 mod fairness;
 mod idling;
 mod many_threads;
@@ -14,14 +16,16 @@ type Rows = Vec<Vec<String>>;
 type Measure = fn() -> Rows;
 
 /// Memory goes first, while the pools are empty.
-const MEASURES: [(&str, Measure); 7] = [
+const MEASURES: [(&str, Measure); 9] = [
     ("sizes", memory::sizes),
     ("fat-monitors", memory::fat_monitors),
     ("fairness", fairness::rows),
     ("idling", idling::rows),
+    ("busy-core", busy_core::rows),
     ("stopping", stopping::rows),
     ("references", many_threads::references),
     ("adders", many_threads::adders),
+    ("bursts", bursts::rows),
 ];
 
 /// Takes the names of the measures to print. With none, it prints them all.
