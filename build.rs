@@ -1,4 +1,4 @@
-//! Refuses a model checker's `cfg` without its feature, and does nothing else.
+//! Refuses a model checker's `cfg` without its feature, and sets `cfg(model)` for either checker.
 //!
 //! A `compile_error!` in the crate would be buried under an error for each use of the checker.
 
@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(model)");
     for checker in ["loom", "shuttle"] {
         let is_set =
             |kind: &str| env::var_os(format!("CARGO_{kind}_{}", checker.to_uppercase())).is_some();
@@ -18,6 +19,9 @@ fn main() -> ExitCode {
                  jmm = {{ git = \"...\", features = [\"{checker}\"] }}"
             );
             return ExitCode::FAILURE;
+        }
+        if is_set("CFG") {
+            println!("cargo::rustc-cfg=model");
         }
     }
     ExitCode::SUCCESS

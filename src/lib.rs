@@ -57,9 +57,8 @@
 //!
 //! # Model checking
 //!
-//! With `RUSTFLAGS="--cfg loom"` or `"--cfg shuttle"`, this same code runs on that checker's
-//! atomics and threads. So `loom::model` explores your program together with the locks under it.
-//! Constructors are not `const` there.
+//! With `RUSTFLAGS="--cfg loom"` or `"--cfg shuttle"`, this same code runs under that checker, with
+//! one scheduling step for each call. Constructors are not `const` there.
 //!
 //! # Features
 //!
@@ -114,15 +113,25 @@ pub use {
     volatile::VolatileArc,
 };
 
-#[cfg(any(loom, shuttle))]
+#[cfg(all(feature = "std", any(model, doc)))]
 pub mod model {
-    //! Steering a model, under `--cfg loom` or `--cfg shuttle`.
+    //! Steering a model. This module exists only under `--cfg loom` or `--cfg shuttle`.
     //!
-    //! No model needs this. It is for reaching the paths that a short execution would not: bias,
-    //! hand-off, reuse and spurious failures. Each execution starts from the defaults, so call
+    //! No model needs it. It says when timeouts fire, turns on further checks, and reaches the paths
+    //! that a short execution would not. Each execution starts from the defaults, so call
     //! [`configure`] inside the model, before it spawns threads.
-    pub use crate::sys::controls::{Settings, Tuning, configure};
     #[cfg(any(loom, shuttle))]
     #[doc(hidden)]
     pub use crate::sys::section::sections;
+    pub use crate::sys::settings::{Settings, Timeouts, configure};
+    pub use crate::sys::tuning::Tuning;
+}
+
+#[cfg(feature = "std")]
+pub mod time {
+    //! A clock that works in a model too.
+    //!
+    //! In a real build [`Instant`] is std's. Under `--cfg loom` or `--cfg shuttle` it reads a clock
+    //! that moves when a timeout fires or a sleep ends, so a loop that waits for a deadline ends.
+    pub use crate::sys::time::Instant;
 }

@@ -18,12 +18,13 @@ const LOG: &str = "JMM_MODEL_LOG";
 pub struct Model {
     threads: usize,
     bound: Option<usize>,
+    also_by_call: bool,
 }
 
 impl Model {
     /// An unbounded model in which `threads` threads race, the main one included if it takes part.
     pub fn threads(threads: usize) -> Self {
-        Self { threads, bound: None }
+        Self { threads, bound: None, also_by_call: true }
     }
 
     /// Limits loom to this many preemptions. The run is then not exhaustive.
@@ -31,8 +32,16 @@ impl Model {
         Self { bound: Some(preemptions), ..self }
     }
 
+    /// For a model of what goes on inside a call, which a user's model does not vary, or one too long to run twice.
+    pub fn only_step_by_step(self) -> Self {
+        Self { also_by_call: false, ..self }
+    }
+
     /// Runs `body`, which returns its outcome. Under loom the outcomes must be exactly `expected`.
     /// shuttle samples, and shows no weak behaviour, so there they must be among `expected`.
+    ///
+    /// It runs step by step, and then with one step for each call, as a user's model does. That
+    /// must lose no outcome and no edge.
     #[track_caller]
     pub fn expect<O: Ord + Debug + Send + 'static>(
         self,
@@ -40,21 +49,35 @@ impl Model {
         body: impl Fn() -> O + Send + Sync + 'static,
     ) {
         let expected: BTreeSet<O> = expected.into_iter().collect();
-        let (seen, executions) = self.outcomes(body);
+        let body = Arc::new(body);
+        let again = Arc::clone(&body);
+        let (seen, executions) = self.outcomes(move || body());
         assert_found("outcomes", &seen, &expected);
+        if self.also_by_call {
+            assert_found("outcomes by call", &self.tally(false, move || again()).0, &expected);
+        }
         if cfg!(loom) {
             self.log(executions);
         }
     }
 
-    /// Every outcome of `body` that the checker finds, and how many executions that took.
+    /// Every outcome of `body` that the checker finds step by step, and how many executions that took.
     pub fn outcomes<O: Ord + Send + 'static>(
         self,
+        body: impl Fn() -> O + Send + Sync + 'static,
+    ) -> (BTreeSet<O>, usize) {
+        self.tally(true, body)
+    }
+
+    fn tally<O: Ord + Send + 'static>(
+        self,
+        step_by_step: bool,
         body: impl Fn() -> O + Send + Sync + 'static,
     ) -> (BTreeSet<O>, usize) {
         let tally = Arc::new(Mutex::new((BTreeSet::new(), 0)));
         let shared = Arc::clone(&tally);
         self.explore(move || {
+            jmm::model::configure(|settings| settings.step_by_step = step_by_step);
             let outcome = body();
             let mut tally = shared.lock().expect("no panic while tallying");
             tally.0.insert(outcome);

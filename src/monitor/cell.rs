@@ -9,17 +9,18 @@
 use super::stats::{self, Event};
 use super::word::{InlineLock, LockBits, SlotIndex, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sys::{AtomicU64, Exclusive, const_fn};
+use crate::sys::hidden::AtomicU64;
+use crate::sys::{Exclusive, const_fn};
 use crate::thread::gate::{Opening, Pass};
 use crate::thread::record::{Record, RecordId};
 
-#[repr(transparent)]
-pub(super) struct WordCell(AtomicU64);
+#[cfg_attr(not(model), repr(transparent))]
+pub(super) struct WordCell(AtomicU64, #[cfg(model)] pub(super) crate::sys::calls::Lock);
 
 impl WordCell {
     const_fn! {
         pub(super) fn new(word: Word) -> Self {
-            Self(AtomicU64::new(word.0))
+            Self(AtomicU64::new(word.0), #[cfg(model)] crate::sys::calls::Lock::new())
         }
     }
 

@@ -22,6 +22,8 @@ impl Header {
     #[must_use]
     #[doc(alias = "identityHashCode", alias = "hashCode")]
     pub fn identity_hash(&self, cx: &Context) -> u32 {
+        #[cfg(model)]
+        let _call = self.cell.1.read_fields();
         match unmoved(self.cell.load()).get(Field::HASH) {
             0 => self.choose_hash(cx),
             hash => hash as u32,
@@ -39,6 +41,8 @@ impl Header {
     #[inline]
     #[must_use]
     pub fn age(&self) -> u8 {
+        #[cfg(model)]
+        let _call = self.cell.1.read_fields();
         unmoved(self.cell.load()).get(Field::AGE) as u8
     }
 
@@ -65,6 +69,8 @@ impl Header {
     #[inline]
     #[must_use]
     pub fn collector_bits(&self) -> u8 {
+        #[cfg(model)]
+        let _call = self.cell.1.read_fields();
         unmoved(self.cell.load()).get(Field::COLLECTOR) as u8
     }
 
@@ -98,6 +104,8 @@ impl Header {
         cx: &Context,
         mut change: impl FnMut(u64) -> u64,
     ) -> Result<u64, u64> {
+        #[cfg(model)]
+        let _call = self.cell.1.write_fields();
         loop {
             let seen = unmoved(self.cell.load());
             let value = change(seen.get(field));

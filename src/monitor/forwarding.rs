@@ -67,7 +67,7 @@ impl Claimed<'_> {
     ) -> Result<(), DoesNotFit> {
         // From here on the lock lives in the new header, even if `install` panics.
         let word = std::mem::replace(&mut self.word, forwarding_word(address)?);
-        install(Header::from_word(word));
+        install(self.old.successor(word));
         Ok(())
     }
 }
@@ -75,6 +75,8 @@ impl Claimed<'_> {
 impl Drop for Claimed<'_> {
     fn drop(&mut self) {
         if !sys::abandoned() {
+            #[cfg(model)]
+            let _call = self.old.cell.1.publish_fields();
             // Release: pairs with the load of each thread that learns the address, or claims next.
             self.old.cell.replace_ungated(self.claimed, self.word, Release);
         }
@@ -89,6 +91,15 @@ fn forwarding_word(address: usize) -> Result<Word, DoesNotFit> {
 
 /// A collector with one thread needs none of these: a header moves like any Rust value.
 impl Header {
+    /// The header for the object's new copy, which takes the lock over.
+    fn successor(&self, word: Word) -> Self {
+        #[cfg_attr(not(model), allow(unused_mut, reason = "only a model changes it"))]
+        let mut new = Self::from_word(word);
+        #[cfg(model)]
+        self.cell.1.share().clone_into(&mut new.cell.1);
+        new
+    }
+
     /// Claims the right to copy this object. Of several collector threads exactly one wins, copies
     /// the object and [publishes](Claimed::publish) its new address. The others wait for that here,
     /// and may then read all of the copy, its header too. The winner must claim no other object
@@ -139,7 +150,7 @@ impl Header {
         let forwarding = forwarding_word(address)?;
         // Release: pairs with the load of each thread that learns the address.
         Ok(match self.replace_unless_forwarded(|_| forwarding, Release) {
-            Ok(word) => Forward::Won(Self::from_word(word)),
+            Ok(word) => Forward::Won(self.successor(word)),
             Err(address) => Forward::Lost(address),
         })
     }
@@ -152,7 +163,12 @@ impl Header {
     ) -> Result<Word, usize> {
         let mut snooze = Snooze::new();
         loop {
+            #[cfg(model)]
+            let _call = self.cell.1.acquire_fields();
             let seen = self.cell.load();
+            #[cfg(model)]
+            let _call = (!matches!(seen.lock(), LockBits::Forwarded(_)) && seen != seen.claimed())
+                .then(|| self.cell.1.publish_fields());
             match seen.lock() {
                 LockBits::Forwarded(address) => return Err(address as usize),
                 _ if seen == seen.claimed() => snooze.snooze(),
@@ -166,6 +182,8 @@ impl Header {
     #[inline]
     #[must_use]
     pub fn forwarded(&self) -> Option<usize> {
+        #[cfg(model)]
+        let _call = self.cell.1.acquire_fields();
         match self.cell.load().lock() {
             LockBits::Forwarded(address) => Some(address as usize),
             _ => None,

@@ -49,33 +49,41 @@ pub(super) trait Sealed {
 pub trait Lock: Sealed {
     /// Takes the lock, blocking until it is free.
     #[inline(always)]
+    #[cfg_attr(model, track_caller)]
     fn enter(&self, cx: &Context) {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().enter(me));
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock may not be held"]
+    #[cfg_attr(model, track_caller)]
     fn try_enter(&self, cx: &Context) -> bool {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().try_enter(me))
     }
 
     /// Takes the lock unless the thread is interrupted or the timeout passes first.
+    #[cfg_attr(model, track_caller)]
     fn enter_interruptibly(
         &self,
         cx: &Context,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().enter_interruptibly(me, cx.thread(), timeout))
     }
 
     /// Returns `None` with the lock held, or a ticket for it.
     #[inline]
     #[must_use = "if there is a ticket, the lock is not held yet"]
+    #[cfg_attr(model, track_caller)]
     fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>>
     where
         Self: 'cx,
     {
+        crate::sys::note_caller();
         Some(EnterTicket::new(self.lend(cx.with_record(|me| self.site().begin_enter(me))?)))
     }
 
@@ -97,24 +105,30 @@ pub trait Lock: Sealed {
     }
 
     /// Releases the lock until the thread is notified or interrupted, or the timeout has passed.
+    #[cfg_attr(model, track_caller)]
     fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().wait(me, Deadline::after(timeout)))
     }
 
     /// As [`wait`](Self::wait), but it ignores interrupts.
+    #[cfg_attr(model, track_caller)]
     fn wait_uninterruptibly(
         &self,
         cx: &Context,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().wait_uninterruptibly(me, Deadline::after(timeout)))
     }
 
     /// Joins the wait set and releases the lock.
+    #[cfg_attr(model, track_caller)]
     fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError>
     where
         Self: 'cx,
     {
+        crate::sys::note_caller();
         Ok(WaitTicket::new(self.lend(cx.with_record(|me| self.site().begin_wait(me))?)))
     }
 

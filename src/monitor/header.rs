@@ -76,14 +76,18 @@ impl Header {
     /// It is reentrant to any depth. It ignores interrupts, and leaves the flag as it is.
     #[inline(always)]
     #[doc(alias = "monitorenter")]
+    #[cfg_attr(model, track_caller)]
     pub fn enter(&self, cx: &Context) {
+        crate::sys::note_caller();
         cx.with_record(|me| self.cell.enter(me));
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock may not be held"]
+    #[cfg_attr(model, track_caller)]
     pub fn try_enter(&self, cx: &Context) -> bool {
+        crate::sys::note_caller();
         cx.with_record(|me| self.cell.try_enter(me))
     }
 
@@ -93,6 +97,7 @@ impl Header {
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already. That clears the flag.
     #[doc(alias = "lockInterruptibly")]
+    #[cfg_attr(model, track_caller)]
     pub fn enter_interruptibly(
         &self,
         cx: &Context,
@@ -105,6 +110,7 @@ impl Header {
     /// spinning for some microseconds at most, a ticket for it.
     #[inline]
     #[must_use = "if there is a ticket, the lock is not held yet"]
+    #[cfg_attr(model, track_caller)]
     pub fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>> {
         Lock::begin_enter(self, cx)
     }
@@ -133,6 +139,7 @@ impl Header {
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
+    #[cfg_attr(model, track_caller)]
     pub fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
         Lock::wait(self, cx, timeout)
     }
@@ -143,6 +150,7 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock.
     #[doc(alias = "awaitUninterruptibly")]
+    #[cfg_attr(model, track_caller)]
     pub fn wait_uninterruptibly(
         &self,
         cx: &Context,
@@ -155,6 +163,7 @@ impl Header {
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or has an interrupt pending. Then it keeps the lock.
+    #[cfg_attr(model, track_caller)]
     pub fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError> {
         Lock::begin_wait(self, cx)
     }
@@ -198,6 +207,8 @@ impl Header {
     #[inline]
     #[must_use]
     pub fn to_bits(&self) -> u64 {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         self.cell.load().0
     }
 }
@@ -238,6 +249,8 @@ impl Drop for Header {
 
 impl fmt::Debug for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         let word = self.cell.load();
         let mut out = f.debug_struct("Header");
         match word.lock() {

@@ -13,6 +13,10 @@ use crate::thread::{Interrupted, State, Thread};
 
 /// Where a lock's word is. In each call, `me` is the calling thread's record.
 pub(super) trait Site {
+    /// What makes each call one step of a user's model.
+    #[cfg(model)]
+    fn hooks(&self) -> crate::sys::calls::Lock;
+
     fn enter(&self, me: &'static Record);
 
     /// Fails only if another thread holds the lock, or is being handed it.
@@ -49,6 +53,8 @@ pub(super) trait Site {
 
     #[inline]
     fn begin_enter(&self, me: &'static Record) -> Option<Ticket<'static>> {
+        #[cfg(model)]
+        let _call = self.hooks().attempt(me, || self.is_held_by(me));
         if self.try_enter(me) { None } else { self.contend(me, Presence::Away) }
     }
 
@@ -59,6 +65,8 @@ pub(super) trait Site {
         thread: &Thread,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
+        #[cfg(model)]
+        let _call = self.hooks().attempt(me, || self.is_held_by(me));
         if thread.take_interrupt() {
             return Err(Interrupted);
         }
@@ -75,6 +83,8 @@ pub(super) trait Site {
     }
 
     fn notify(&self, me: &Record, whom: Notify) -> Result<(), NotOwner> {
+        #[cfg(model)]
+        let _call = self.hooks().notify(me, whom == Notify::One);
         let notify = |cell: &WordCell| {
             // A wait inflates, so an inline lock has no waiter.
             let monitor = cell.owned_monitor(cell.load(), me)?;
@@ -105,11 +115,15 @@ pub(super) trait Site {
     }
 
     fn begin_wait(&self, me: &'static Record) -> Result<Ticket<'static>, WaitError> {
+        #[cfg(model)]
+        let _call = self.hooks().begin_wait(me);
         let wait = Wait { state: State::Waiting, presence: Presence::Away, is_interruptible: true };
         self.join_wait_set(me, wait).map(|(ticket, _wakeup)| ticket)
     }
 
     fn wait(&self, me: &'static Record, deadline: Deadline) -> Result<WaitOutcome, WaitError> {
+        #[cfg(model)]
+        let _call = self.hooks().wait(me, true);
         Ok(block_in_wait_set(self, me, deadline, true)?.wait_outcome()?)
     }
 
@@ -118,20 +132,28 @@ pub(super) trait Site {
         me: &'static Record,
         deadline: Deadline,
     ) -> Result<WaitOutcome, NotOwner> {
+        #[cfg(model)]
+        let _call = self.hooks().wait(me, false);
         // Such a wait fails for no other reason.
         let ticket = block_in_wait_set(self, me, deadline, false).map_err(|_| NotOwner)?;
         Ok(ticket.uninterrupted_outcome())
     }
 
     fn state(&self) -> LockState {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         word(self, |cell| LockState::of(cell.load().lock())).unwrap_or(LockState::Unlocked)
     }
 
     fn owner(&self) -> Option<Owner> {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         word(self, WordCell::owner)?
     }
 
     fn monitor_id(&self) -> Option<MonitorId> {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         word(self, WordCell::fat_monitor_id)?
     }
 }

@@ -76,6 +76,8 @@ pub struct Stats {
 /// ```
 #[must_use]
 pub fn stats() -> Stats {
+    #[cfg(model)]
+    let _call = crate::sys::calls::observe();
     let (deflations, inflations) = (total(Event::Deflation), total(Event::Inflation));
     Stats {
         live_monitors: inflations.saturating_sub(deflations),

@@ -41,6 +41,8 @@ pub struct MonitorTable<K> {
     /// A header is used only under its stripe's lock, and nothing blocks or wakes a thread there.
     stripes: Stripes<Stripe<K>>,
     hasher: DefaultHashBuilder,
+    #[cfg(model)]
+    hooks: sys::calls::Locks,
 }
 
 impl<K> MonitorTable<K> {
@@ -49,12 +51,19 @@ impl<K> MonitorTable<K> {
     pub fn new() -> Self {
         Header::prepare();
         let stripes = (0..sys::stripes()).map(|_| CachePadded::new(StripeLock::new(Stripe::new())));
-        Self { stripes: stripes.collect(), hasher: DefaultHashBuilder::default() }
+        Self {
+            stripes: stripes.collect(),
+            hasher: DefaultHashBuilder::default(),
+            #[cfg(model)]
+            hooks: sys::calls::Locks::default(),
+        }
     }
 
     /// How many keys are held, queued for or waited on.
     #[must_use]
     pub fn len(&self) -> usize {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         self.stripes.iter().map(|stripe| stripe.lock().len()).sum()
     }
 
@@ -87,24 +96,35 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
         let hash = self.hasher.hash_one(&key);
         // The table inside a stripe uses the lowest and the highest bits.
         let stripe = &self.stripes[(hash >> 40) as usize & (self.stripes.len() - 1)];
-        TableLock { stripe, hash, key }
+        TableLock {
+            stripe,
+            hash,
+            key,
+            #[cfg(model)]
+            hooks: self.hooks.get(hash),
+        }
     }
 
     /// As [`Header::enter`].
     #[inline]
     #[doc(alias = "monitorenter")]
+    #[cfg_attr(model, track_caller)]
     pub fn enter(&self, key: K, cx: &Context) {
+        crate::sys::note_caller();
         cx.with_record(|me| Site::enter(&self.at(key), me));
     }
 
     /// As [`Header::try_enter`].
     #[must_use = "the lock may not be held"]
+    #[cfg_attr(model, track_caller)]
     pub fn try_enter(&self, key: K, cx: &Context) -> bool {
+        crate::sys::note_caller();
         cx.with_record(|me| Site::try_enter(&self.at(key), me))
     }
 
     /// As [`Header::begin_enter`]. Dropping the ticket cancels it, and needs no header.
     #[must_use = "if there is a ticket, the lock is not held yet"]
+    #[cfg_attr(model, track_caller)]
     pub fn begin_enter<'a>(&'a self, key: K, cx: &'a mut Context) -> Option<EnterTicket<'a>>
     where
         K: Send + Sync,
@@ -127,16 +147,19 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     }
 
     /// As [`Header::wait`].
+    #[cfg_attr(model, track_caller)]
     pub fn wait(
         &self,
         key: K,
         cx: &Context,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
+        crate::sys::note_caller();
         cx.with_record(|me| Site::wait(&self.at(key), me, Deadline::after(timeout)))
     }
 
     /// As [`Header::begin_wait`]. Dropping the ticket cancels it, and needs no header.
+    #[cfg_attr(model, track_caller)]
     pub fn begin_wait<'a>(
         &'a self,
         key: K,
@@ -178,6 +201,8 @@ pub struct TableLock<'table, K> {
     stripe: &'table StripeLock<Stripe<K>>,
     hash: u64,
     key: K,
+    #[cfg(model)]
+    hooks: sys::calls::Lock,
 }
 
 impl<K: Eq + Clone> TableLock<'_, K> {
@@ -211,8 +236,15 @@ impl<K: Eq + Clone> TableLock<'_, K> {
 }
 
 impl<K: Eq + Clone> Site for TableLock<'_, K> {
+    #[cfg(model)]
+    fn hooks(&self) -> crate::sys::calls::Lock {
+        self.hooks.share()
+    }
+
     #[inline]
     fn enter(&self, me: &'static Record) {
+        #[cfg(model)]
+        let _call = self.hooks().enter(me);
         if !self.retry_enter(me) {
             self.enter_contended(me);
         }
@@ -220,6 +252,8 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
 
     #[inline]
     fn try_enter(&self, me: &Record) -> bool {
+        #[cfg(model)]
+        let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
         self.retry_enter(me)
     }
 
@@ -234,6 +268,8 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
 
     #[inline]
     fn exit(&self, me: &Record) -> Result<(), NotOwner> {
+        #[cfg(model)]
+        let _call = self.hooks().exit(me);
         let exited = self.leaving(|cell| {
             if Some(cell.read()) != bias::new_table_entry(me) {
                 return cell.exit_and_wake_later(me);

@@ -21,8 +21,10 @@ mod packed_arc;
 mod pool;
 #[cfg(feature = "std")]
 pub(crate) mod section;
+#[cfg(all(feature = "std", any(model, doc)))]
+pub(crate) mod settings;
 #[cfg(feature = "std")]
-mod tuning;
+pub(crate) mod tuning;
 #[cfg(feature = "std")]
 mod untracked;
 mod value;

@@ -159,7 +159,9 @@ impl Context {
     ///
     /// # Errors
     /// If the thread is interrupted, or was already, even when `duration` is zero.
+    #[cfg_attr(model, track_caller)]
     pub fn sleep(&self, duration: Duration) -> Result<(), Interrupted> {
+        crate::sys::note_caller();
         pause::sleep(&self.thread).block(Some(duration))
     }
 
@@ -168,7 +170,9 @@ impl Context {
     ///
     /// As in Java, a timeout of zero does nothing, and so leaves the permit.
     #[doc(alias = "parkNanos")]
+    #[cfg_attr(model, track_caller)]
     pub fn park(&self, timeout: Option<Duration>) {
+        crate::sys::note_caller();
         pause::park_for(&self.thread, timeout);
     }
 
@@ -177,7 +181,9 @@ impl Context {
     ///
     /// # Errors
     /// If this thread is interrupted, or was already, while `thread` is alive.
+    #[cfg_attr(model, track_caller)]
     pub fn join(&self, thread: &Thread, timeout: Option<Duration>) -> Result<bool, Interrupted> {
+        crate::sys::note_caller();
         pause::join(&self.thread, thread).block(timeout)
     }
 }

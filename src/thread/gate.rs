@@ -25,9 +25,8 @@
 use crossbeam_utils::CachePadded;
 
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{
-    self, AtomicU32, AtomicU64, GateFence, Ghost, Mutex, Snooze, SoleWriter, Untracked, global,
-};
+use crate::sys::hidden::{AtomicU32, AtomicU64, Mutex};
+use crate::sys::{self, GateFence, Ghost, Snooze, SoleWriter, Untracked, global};
 
 /// The lowest bit of [`Gate::busy_and_levels`].
 pub(crate) const BUSY: u64 = 1;

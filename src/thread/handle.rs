@@ -1,5 +1,8 @@
 //! The handle by which other threads reach a thread.
 
+#[cfg(model)]
+mod hooks;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -10,7 +13,10 @@ use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
 use crate::sys::Ordering::{AcqRel, SeqCst};
-use crate::sys::{AtomicBool, AtomicU32, Mutex, Untracked, UntrackedMutex};
+#[cfg(model)]
+use crate::sys::calls;
+use crate::sys::hidden::Mutex;
+use crate::sys::{AtomicBool, AtomicU32, Untracked, UntrackedMutex};
 
 /// A handle to one language thread. Java's `Thread`.
 ///
@@ -49,6 +55,8 @@ struct Shared {
     has_had_guest: Untracked,
     blocker: UntrackedMutex<Option<Arc<str>>>,
     joiners: Waiters,
+    #[cfg(model)]
+    end: calls::Life,
 }
 
 impl Thread {
@@ -71,6 +79,8 @@ impl Thread {
             has_had_guest: Untracked::new(0),
             blocker: UntrackedMutex::new(None),
             joiners: Waiters::new(),
+            #[cfg(model)]
+            end: calls::Life::new(life == State::Runnable),
         };
         Self(Arc::new(shared), None)
     }
@@ -86,12 +96,16 @@ impl Thread {
     #[must_use]
     #[doc(alias = "getName")]
     pub fn name(&self) -> String {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.0.name.lock().clone().unwrap_or_else(|| format!("Thread-{}", self.id()))
     }
 
     /// Renames the thread. The operating system's name for it stays as it is.
     #[doc(alias = "setName")]
     pub fn set_name(&self, name: impl Into<String>) {
+        #[cfg(model)]
+        let _call = calls::observe();
         let name = name.into();
         *self.0.name.lock() = Some(name);
     }
@@ -100,7 +114,13 @@ impl Thread {
     ///
     /// This happens-before any call that finds the flag set, or that fails because of it.
     pub fn interrupt(&self) {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.0.interrupted.swap(true, SeqCst);
+        #[cfg(model)]
+        if calls::is_inside() {
+            return self.raise_if_heeded(true);
+        }
         self.raise_signals();
     }
 
@@ -108,6 +128,8 @@ impl Thread {
     #[must_use]
     #[doc(alias = "isInterrupted")]
     pub fn is_interrupted(&self) -> bool {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.0.interrupted.load(SeqCst)
     }
 
@@ -115,8 +137,14 @@ impl Thread {
     ///
     /// This happens-before the return of the park that takes the permit.
     pub fn unpark(&self) {
+        #[cfg(model)]
+        let _call = calls::brief();
         // AcqRel: pairs with every other swap of the permit.
         if !self.0.permit.swap(true, AcqRel) {
+            #[cfg(model)]
+            if calls::is_inside() {
+                return self.raise_if_heeded(false);
+            }
             self.raise_signals();
         }
     }
@@ -125,6 +153,8 @@ impl Thread {
     /// parked. Any thread may call it. Java's `LockSupport.setCurrentBlocker`.
     #[doc(alias("parkBlocker", "setCurrentBlocker"))]
     pub fn set_blocker(&self, label: Option<Arc<str>>) {
+        #[cfg(model)]
+        let _call = calls::observe();
         *self.0.blocker.lock() = label;
     }
 
@@ -132,6 +162,8 @@ impl Thread {
     #[must_use]
     #[doc(alias = "getBlocker")]
     pub fn blocker(&self) -> Option<Arc<str>> {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.0.blocker.lock().clone()
     }
 
@@ -156,6 +188,8 @@ impl Thread {
     }
 
     fn shown_activity(&self) -> Activity {
+        #[cfg(model)]
+        let _call = calls::observe();
         match self.life() {
             State::Runnable => self.busy_side().activity(),
             state => Activity { state, awaits: Awaited::Monitor, slot: None },
@@ -168,6 +202,8 @@ impl Thread {
     #[must_use]
     #[doc(alias = "isAlive")]
     pub fn is_alive(&self) -> bool {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.life() == State::Runnable
     }
 
@@ -176,6 +212,8 @@ impl Thread {
     }
 
     pub(super) fn start(&self) -> Result<(), AlreadyStarted> {
+        #[cfg(model)]
+        let _call = calls::brief();
         let started =
             self.0.life.compare_exchange(State::New as u32, State::Runnable as u32, SeqCst, SeqCst);
         started.map(drop).map_err(|_| AlreadyStarted)
@@ -183,22 +221,30 @@ impl Thread {
 
     /// For a thread that has been started, and has had no context.
     pub(super) fn undo_start(&self) {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.0.life.store(State::New as u32, SeqCst);
         // A joiner may look only after the next start, and must then still be registered.
         self.0.joiners.wake_and_keep();
     }
 
     pub(super) fn terminate(&self) {
+        #[cfg(model)]
+        let _call = self.0.end.end();
         self.0.life.store(State::Terminated as u32, SeqCst);
         self.0.joiners.wake_all();
     }
 
     /// Tests and clears the interrupt flag. Only the thread itself calls this.
     pub(crate) fn take_interrupt(&self) -> bool {
+        #[cfg(model)]
+        let _call = calls::brief();
         self.is_interrupted() && self.0.interrupted.swap(false, SeqCst)
     }
 
     pub(super) fn take_permit(&self) -> bool {
+        #[cfg(model)]
+        let _call = calls::brief();
         // AcqRel: as in `unpark`.
         self.0.permit.swap(false, AcqRel)
     }

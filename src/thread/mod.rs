@@ -65,7 +65,9 @@ pub fn interrupted() -> bool {
 ///
 /// # Errors
 /// If the thread is interrupted, or was already, even when `duration` is zero.
+#[cfg_attr(model, track_caller)]
 pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
+    crate::sys::note_caller();
     pause::sleep(&current()).block(Some(duration))
 }
 
@@ -81,13 +83,17 @@ pub fn yield_now() {
 /// as it is, and never returns for another reason. Java's `LockSupport.park`.
 ///
 /// The permit comes from [`Thread::unpark`], and is not that of `std::thread::park`.
+#[cfg_attr(model, track_caller)]
 pub fn park() {
+    crate::sys::note_caller();
     pause::park_for(&current(), None);
 }
 
 /// As [`park`], for at most `timeout`. As in Java, a zero one does nothing, and so leaves the permit.
 #[doc(alias = "parkNanos")]
+#[cfg_attr(model, track_caller)]
 pub fn park_timeout(timeout: Duration) {
+    crate::sys::note_caller();
     pause::park_for(&current(), Some(timeout));
 }
 
@@ -95,7 +101,9 @@ pub fn park_timeout(timeout: Duration) {
 ///
 /// # Errors
 /// If the caller is interrupted, or was already, while `thread` is alive.
+#[cfg_attr(model, track_caller)]
 pub fn join(thread: &Thread) -> Result<(), Interrupted> {
+    crate::sys::note_caller();
     pause::join(&current(), thread).block(None).map(drop)
 }
 
@@ -103,6 +111,8 @@ pub fn join(thread: &Thread) -> Result<(), Interrupted> {
 ///
 /// # Errors
 /// If the caller is interrupted, or was already, while `thread` is alive.
+#[cfg_attr(model, track_caller)]
 pub fn join_timeout(thread: &Thread, timeout: Duration) -> Result<bool, Interrupted> {
+    crate::sys::note_caller();
     pause::join(&current(), thread).block(Some(timeout))
 }

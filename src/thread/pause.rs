@@ -5,6 +5,8 @@ use std::time::Duration;
 use super::seat::{Awaited, Event, Shown};
 use super::{Interrupted, State, Thread};
 use crate::sys::Deadline;
+#[cfg(model)]
+use crate::sys::calls::{self, Purpose};
 
 /// A reason for a thread to stop running. Its check is told whether time is up.
 pub(super) struct Pause<'a, Check> {
@@ -48,6 +50,10 @@ pub(super) fn join<'a>(
     let registration = target.joiners().register(me);
     let check = move |timed_out: bool| {
         let _registered = &registration;
+        #[cfg(model)]
+        if let Some(ended) = target.end().settles_join() {
+            return ended.then_some(Ok(true));
+        }
         if !target.is_alive() {
             Some(Ok(true))
         } else if me.take_interrupt() {
@@ -70,6 +76,16 @@ impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
     }
 
     pub(super) fn block(self, timeout: Option<Duration>) -> R {
+        #[cfg(model)]
+        let _call = calls::pause(
+            self.me,
+            timeout.is_some(),
+            match self.cause {
+                Cause::Sleep => Purpose::Sleep,
+                Cause::Park => Purpose::Park,
+                Cause::Join(target) => Purpose::join(target),
+            },
+        );
         let deadline = Deadline::after(timeout);
         let _shown = self.show(State::waiting_until(deadline));
         self.me.signal().block_on(deadline, self.check)

@@ -15,7 +15,8 @@ use super::Thread;
 use super::gate::Gate;
 use super::levels::HeldLevels;
 use super::registry::Registry;
-use crate::sys::{self, Mutex, Pool, Untracked, global};
+use crate::sys::hidden::Mutex;
+use crate::sys::{self, Pool, Untracked, global};
 
 /// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;

@@ -8,7 +8,8 @@ use std::{fmt, io, mem};
 
 use super::spawn::NO_THREAD;
 use super::{Builder, JoinHandle, Panic, Thread, current, join};
-use crate::sys::{self, Mutex, Untracked};
+use crate::sys::hidden::Mutex;
+use crate::sys::{self, Untracked};
 
 /// A scope looks for ended threads to forget only once it lists this many.
 const LONG_LIST: usize = 64;
@@ -53,6 +54,7 @@ pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>)
         body(&scope)
     }));
     if !abandoned.get() {
+        sys::note_caller();
         sys::without_unwinding(|| scope.join_all());
     }
     let value = result.unwrap_or_else(|payload| resume_unwind(payload));
@@ -163,6 +165,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     ///
     /// # Errors
     /// If the thread panicked. The scope then does not panic for it.
+    #[cfg_attr(model, track_caller)]
     pub fn join(self) -> Result<T, Panic> {
         join_uninterruptibly(self.thread());
         if let Err(panic) = self.handle.into_result() {
@@ -173,6 +176,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     }
 }
 
+#[cfg_attr(model, track_caller)]
 fn join_uninterruptibly(thread: &Thread) {
     let mut interrupted = false;
     while join(thread).is_err() {

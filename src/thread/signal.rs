@@ -9,8 +9,9 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
+use crate::sys::hidden::{Condvar, Mutex};
 use crate::sys::section::generation;
-use crate::sys::{self, Condvar, Deadline, Mutex, Untracked};
+use crate::sys::{self, Deadline, Untracked};
 
 pub(crate) struct Signal {
     sleeper: Mutex<Sleeper>,
@@ -19,6 +20,8 @@ pub(crate) struct Signal {
     blocked_in: Generation,
     /// A copy of `raised` to spin on, apart from all else that a waking thread writes.
     hint: CachePadded<Untracked>,
+    #[cfg(model)]
+    edges: sys::calls::SignalEdges,
 }
 
 #[derive(Default)]
@@ -73,6 +76,8 @@ impl Signal {
             wake: Condvar::new(),
             blocked_in: Generation::default(),
             hint: CachePadded::default(),
+            #[cfg(model)]
+            edges: sys::calls::SignalEdges::default(),
         }
     }
 
@@ -95,6 +100,8 @@ impl Signal {
 
     /// Raises the signal. If the thread sleeps in a crowd, the caller must wake that.
     fn raise_unless_in_crowd(&self) -> Option<&'static Broadcast> {
+        #[cfg(model)]
+        self.edges.release();
         if self.blocked_in.is_before_fork() {
             return None;
         }
@@ -137,6 +144,9 @@ impl Signal {
         }
         (sleeper.raised, sleeper.blocked) = (false, false);
         self.hint.set(0);
+        drop(sleeper);
+        #[cfg(model)]
+        self.edges.acquire();
         timed_out
     }
 
@@ -196,6 +206,8 @@ impl Signal {
             if !raised {
                 return Poll::Pending;
             }
+            #[cfg(model)]
+            self.edges.acquire();
         }
         // The signal keeps being raised. Let the executor run other tasks before the next look.
         task.waker().wake_by_ref();

@@ -108,6 +108,7 @@ impl<T> JoinHandle<T> {
     ///
     /// # Errors
     /// If the caller is interrupted first, or the thread panicked.
+    #[cfg_attr(model, track_caller)]
     pub fn join(self) -> Result<T, JoinError<T>> {
         match join(&self.thread) {
             Ok(()) => self.into_result().map_err(JoinError::Panicked),

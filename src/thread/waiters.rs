@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Thread;
-use crate::sys::{self, Mutex, const_fn};
+use crate::sys::hidden::Mutex;
+use crate::sys::{self, const_fn};
 
 /// The threads that wait for something that happens once.
 ///

@@ -17,7 +17,12 @@ macro_rules! common_methods {
         #[inline]
         #[must_use]
         #[doc(alias("get", "getOpaque", "getAcquire"))]
+        #[cfg_attr(model, track_caller)]
         pub fn load_with(&self, mode: $crate::volatile::ReadMode) -> $value {
+            #[cfg(model)]
+            if mode == $crate::volatile::ReadMode::Plain {
+                self.place().check_plain(false);
+            }
             self.place().load(mode.ordering())
         }
 
@@ -46,7 +51,12 @@ macro_rules! common_methods {
         /// [`store`](Self::store), in the given mode.
         #[inline]
         #[doc(alias("set", "setOpaque", "setRelease"))]
+        #[cfg_attr(model, track_caller)]
         pub fn store_with(&self, value: $value, mode: $crate::volatile::WriteMode) {
+            #[cfg(model)]
+            if mode == $crate::volatile::WriteMode::Plain {
+                self.place().check_plain(true);
+            }
             match mode.ordering() {
                 $crate::sys::Ordering::SeqCst => self.store(value),
                 weaker => self.place().store(value, weaker),
@@ -171,6 +181,7 @@ macro_rules! access_method {
         /// for the type, and [`WrongOperands`](crate::volatile::AccessError::WrongOperands).
         #[inline]
         #[doc(alias = "VarHandle")]
+        #[cfg_attr(model, track_caller)]
         pub fn access(
             &self,
             mode: $crate::volatile::AccessMode,

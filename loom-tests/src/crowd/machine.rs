@@ -36,6 +36,7 @@ impl Machine {
     /// Sets up the running execution.
     pub fn configure(self) {
         jmm::model::configure(|settings| {
+            settings.step_by_step = true;
             settings.heavy_fence = self.heavy_fence;
             settings.time_flies = self.hands_off;
             settings.spins = self.spins.into();

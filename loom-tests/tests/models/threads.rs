@@ -113,7 +113,7 @@ models! {
 
     unpark_happens_before_park_returns: [(1, false)] => race_for_permit(Thread::unpark, park_and_read);
     park_outlasts_a_spurious_wake_up: [(1, false)] => {
-        configure(|settings| settings.spurious_wakeups = 1);
+        configure(|settings| settings.spurious_wakeups = settings.step_by_step.into());
         race_for_permit(Thread::unpark, park_and_read)
     };
     /// A permit is left only if the park came between the two.

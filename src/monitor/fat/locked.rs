@@ -21,7 +21,8 @@ use crate::monitor::cell::WordCell;
 use crate::monitor::per_thread::PerThread;
 use crate::monitor::stats::{self, Event};
 use crate::monitor::word::SlotIndex;
-use crate::sys::{self, MutexGuard, tuning};
+use crate::sys::hidden::MutexGuard;
+use crate::sys::{self, tuning};
 use crate::thread::record::{Record, RecordId};
 use crate::thread::signal::Signal;
 use crate::thread::{self, Thread};
@@ -238,6 +239,9 @@ impl Locked {
     pub(super) fn notify_oldest(&mut self) -> Option<Presence> {
         let Inner { queues, last_notify, .. } = &mut *self.inner;
         let key = queues.first(List::Wait).filter(|&key| queues.get(key).joined < *last_notify)?;
+        #[cfg(model)]
+        let key =
+            sys::calls::chosen_waiter().and_then(|id| queues.waiting_key_of(id)).unwrap_or(key);
         queues.get_mut(key).notified = true;
         self.move_to_entry_queue(key, Place::Asleep);
         Some(self.inner.queues.get(key).presence())

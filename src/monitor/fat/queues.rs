@@ -162,6 +162,13 @@ impl Queues {
         wanted.map(|(index, _)| Key(index as u32)).collect()
     }
 
+    /// The place in the wait set of the thread with this id.
+    #[cfg(model)]
+    pub(super) fn waiting_key_of(&self, id: u64) -> Option<Key> {
+        std::iter::successors(self.first(List::Wait), |&key| self.get(key).after)
+            .find(|&key| self.get(key).thread.side_id() == id)
+    }
+
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, place: Place) -> Key {
         let (joined, queued) = (self.clock, self.clock);
         self.clock += 1;

@@ -12,7 +12,8 @@
 use std::num::NonZeroU32;
 
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sys::{AtomicU64, SoleWriter};
+use crate::sys::SoleWriter;
+use crate::sys::hidden::AtomicU64;
 use crate::thread::record::RecordId;
 
 const SLOW_EXIT: u64 = 1 << 31;

@@ -80,33 +80,40 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     // The bound is on each method, since only there does the compiler show `WaitSafe`'s advice.
 
     /// Blocks until the thread is notified. Java's `wait()` and `wait(0)`.
+    #[cfg_attr(model, track_caller)]
     pub fn wait(&self) -> Result<(), Interrupted>
     where
         T: WaitSafe,
     {
+        crate::sys::note_caller();
         self.wait_until(Deadline::NEVER).map(drop)
     }
 
     /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
     /// `Condition.awaitUninterruptibly`.
     #[doc(alias = "awaitUninterruptibly")]
+    #[cfg_attr(model, track_caller)]
     pub fn wait_uninterruptibly(&self)
     where
         T: WaitSafe,
     {
+        crate::sys::note_caller();
         // SAFETY: `T: WaitSafe`.
         unsafe { self.wait_uninterruptibly_unchecked() }
     }
 
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
+    #[cfg_attr(model, track_caller)]
     pub fn wait_timeout(&self, timeout: Duration) -> Result<WaitOutcome, Interrupted>
     where
         T: WaitSafe,
     {
+        crate::sys::note_caller();
         self.wait_until(Deadline::after(Some(timeout)))
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
+    #[cfg_attr(model, track_caller)]
     pub fn wait_while(&self, mut condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted>
     where
         T: WaitSafe,
@@ -119,6 +126,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
 
     /// As [`wait_while`](Self::wait_while), for `timeout` in all. It has timed out only if
     /// `condition` still holds.
+    #[cfg_attr(model, track_caller)]
     pub fn wait_timeout_while(
         &self,
         timeout: Duration,
@@ -127,6 +135,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     where
         T: WaitSafe,
     {
+        crate::sys::note_caller();
         repeat_wait(&mut (), timeout, |()| condition(self), |(), until| self.wait_until(until))
     }
 
@@ -188,6 +197,8 @@ impl<T: ?Sized> Deref for MonitorGuard<'_, T> {
 impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
+        #[cfg(model)]
+        let _call = self.cell().hooks().exit(self.record);
         if !sys::abandoned()
             && let Err(seen) = self.cell().exit_by_store(self.record)
         {

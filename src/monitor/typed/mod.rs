@@ -81,7 +81,9 @@ impl<T> Monitor<T> {
 impl<T: ?Sized> Monitor<T> {
     /// Takes the lock, blocking until it is free. It ignores interrupts, and leaves the flag as it is.
     #[inline(always)]
+    #[cfg_attr(model, track_caller)]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
+        crate::sys::note_caller();
         current::with_record(|record| {
             self.header.cell.enter(record);
             MonitorGuard::new(self, record)
@@ -91,7 +93,9 @@ impl<T: ?Sized> Monitor<T> {
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock is released at once if the guard is not kept"]
+    #[cfg_attr(model, track_caller)]
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
+        crate::sys::note_caller();
         current::with_record(|record| {
             self.header.cell.try_enter(record).then(|| MonitorGuard::new(self, record))
         })
@@ -104,7 +108,9 @@ impl<T: ?Sized> Monitor<T> {
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
     #[doc(alias = "lockInterruptibly")]
+    #[cfg_attr(model, track_caller)]
     pub fn lock_interruptibly(&self) -> Result<MonitorGuard<'_, T>, Interrupted> {
+        crate::sys::note_caller();
         Ok(self.lock_within(None)?.expect("only a timeout gives up with no error"))
     }
 
@@ -123,10 +129,12 @@ impl<T: ?Sized> Monitor<T> {
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
     #[doc(alias = "tryLock")]
+    #[cfg_attr(model, track_caller)]
     pub fn try_lock_for(
         &self,
         timeout: Duration,
     ) -> Result<Option<MonitorGuard<'_, T>>, Interrupted> {
+        crate::sys::note_caller();
         self.lock_within(Some(timeout))
     }
 

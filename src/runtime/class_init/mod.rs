@@ -109,11 +109,13 @@ impl ClassInit {
     /// # Errors
     /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`].
     #[inline]
+    #[cfg_attr(model, track_caller)]
     pub fn initialize<E: From<ErroneousClass>>(
         &self,
         cx: &Context,
         initializer: impl FnOnce() -> Result<(), E>,
     ) -> Result<(), E> {
+        crate::sys::note_caller();
         if let Some(running) = self.begin(cx)? {
             initializer()?;
             running.finish();
@@ -127,7 +129,9 @@ impl ClassInit {
     /// # Errors
     /// If the class's initialiser has failed.
     #[inline]
+    #[cfg_attr(model, track_caller)]
     pub fn begin(&self, cx: &Context) -> Result<Option<Initializer>, ErroneousClass> {
+        crate::sys::note_caller();
         if self.is_flagged() { Ok(None) } else { self.begin_slow(cx) }
     }
 

@@ -98,6 +98,8 @@ impl ThreadDump {
     /// It makes one pass, and its cost follows the threads that are alive.
     #[must_use]
     pub fn capture() -> Self {
+        #[cfg(model)]
+        let _call = crate::sys::calls::observe();
         let look = |thread: Thread| {
             let thread = thread.busy_side();
             FirstLook { activity: thread.activity(), wait: thread.seat().wait(), thread }

@@ -31,7 +31,9 @@ impl<T> Mutator<T> {
     /// [`enter_movable`](Self::enter_movable).
     #[inline]
     #[doc(alias = "monitorenter")]
+    #[cfg_attr(model, track_caller)]
     pub fn enter(&mut self, cx: &mut Context, lock: impl Lock) {
+        crate::sys::note_caller();
         if let Some(ticket) = lock.begin_enter(cx) {
             self.finish_enter(ticket);
         }
@@ -44,7 +46,9 @@ impl<T> Mutator<T> {
     /// `header` must be valid as a `&Header` until this thread's next safepoint. The call does not
     /// use it after that.
     #[inline]
+    #[cfg_attr(model, track_caller)]
     pub unsafe fn enter_movable(&mut self, cx: &mut Context, header: *const Header) {
+        crate::sys::note_caller();
         // SAFETY: the caller's promise. The borrow ends here, since a ticket does not keep it.
         if let Some(ticket) = Header::begin_enter(unsafe { &*header }, cx) {
             self.finish_enter(ticket);
@@ -64,12 +68,14 @@ impl<T> Mutator<T> {
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
+    #[cfg_attr(model, track_caller)]
     pub fn wait(
         &mut self,
         cx: &mut Context,
         lock: impl Lock,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
+        crate::sys::note_caller();
         self.finish_wait(lock.begin_wait(cx)?, timeout)
     }
 
@@ -80,12 +86,14 @@ impl<T> Mutator<T> {
     ///
     /// # Safety
     /// As for [`enter_movable`](Self::enter_movable).
+    #[cfg_attr(model, track_caller)]
     pub unsafe fn wait_movable(
         &mut self,
         cx: &mut Context,
         header: *const Header,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
+        crate::sys::note_caller();
         // SAFETY: the caller's promise. The borrow ends here, since a ticket does not keep it.
         let ticket = Header::begin_wait(unsafe { &*header }, cx)?;
         self.finish_wait(ticket, timeout)
@@ -106,7 +114,9 @@ impl<T> Mutator<T> {
     }
 
     /// [`Context::park`].
+    #[cfg_attr(model, track_caller)]
     pub fn park(&mut self, cx: &Context, timeout: Option<Duration>) {
+        crate::sys::note_caller();
         self.safe_region(|| cx.park(timeout));
     }
 
@@ -114,7 +124,9 @@ impl<T> Mutator<T> {
     ///
     /// # Errors
     /// If the thread is interrupted, or was already.
+    #[cfg_attr(model, track_caller)]
     pub fn sleep(&mut self, cx: &Context, duration: Duration) -> Result<(), Interrupted> {
+        crate::sys::note_caller();
         self.safe_region(|| cx.sleep(duration))
     }
 
@@ -122,12 +134,14 @@ impl<T> Mutator<T> {
     ///
     /// # Errors
     /// If this thread is interrupted, or was already, while `thread` is alive.
+    #[cfg_attr(model, track_caller)]
     pub fn join(
         &mut self,
         cx: &Context,
         thread: &Thread,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
+        crate::sys::note_caller();
         self.safe_region(|| cx.join(thread, timeout))
     }
 
@@ -152,12 +166,14 @@ impl<T> Mutator<T> {
     /// # Errors
     /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`].
     #[inline]
+    #[cfg_attr(model, track_caller)]
     pub fn initialize<E: From<ErroneousClass> + Clone + Send + Sync + 'static>(
         &mut self,
         cx: &mut Context,
         class: &ClassInit,
         initializer: impl FnOnce(&mut Self, &mut Context) -> Result<(), E>,
     ) -> Result<(), E> {
+        crate::sys::note_caller();
         let Some(running) = self.begin_initialize(cx, class)? else { return Ok(()) };
         let result = initializer(self, cx);
         match &result {
@@ -173,11 +189,13 @@ impl<T> Mutator<T> {
     /// # Errors
     /// If the class's initialiser has failed.
     #[inline]
+    #[cfg_attr(model, track_caller)]
     pub fn begin_initialize(
         &mut self,
         cx: &mut Context,
         class: &ClassInit,
     ) -> Result<Option<Initializer>, ErroneousClass> {
+        crate::sys::note_caller();
         match class.try_begin(cx)? {
             InitStep::Ready => Ok(None),
             InitStep::Run(initializer) => Ok(Some(initializer)),

@@ -7,12 +7,12 @@
 use std::rc::Rc;
 
 use super::checker::{self, CHANNELS, sync::Mutex};
-use super::{controls, world};
+use super::{calls, controls, execution};
 
 /// Unlike loom's atomics, its mutexes may be used by a thread that did not see them made.
 fn channels() -> Rc<[Mutex<()>; CHANNELS]> {
     static KEY: u8 = 0;
-    world::current().entry(&KEY, || std::array::from_fn(|_| Mutex::new(())))
+    execution::current().entry(&KEY, || std::array::from_fn(|_| Mutex::new(())))
 }
 
 pub(crate) fn prepare() -> bool {
@@ -34,19 +34,23 @@ pub(crate) fn forgo() -> bool {
 }
 
 pub(crate) fn light() {
+    if calls::is_inside() {
+        return;
+    }
     // A thread whose number is lost, in a loom thread-local destructor, shares the last channel.
     let channels = channels();
     drop(channels.get(checker::thread_index()).unwrap_or(&channels[CHANNELS - 1]).lock());
 }
 
 pub(crate) fn heavy() {
-    let fences = &world::current().heavy_fences;
+    let fences = &execution::current().heavy_fences;
     fences.set(fences.get() + 1);
-    for channel in &*channels() {
+    // Inside a call, a fence orders only hidden memory.
+    for channel in channels().iter().filter(|_| !calls::is_inside()) {
         drop(channel.lock());
     }
 }
 
 pub(crate) fn issued() -> u64 {
-    world::current().heavy_fences.get()
+    execution::current().heavy_fences.get()
 }

@@ -1,17 +1,70 @@
-//! std's atomic types, over the checker's one 64-bit [`Variable`].
+//! std's atomic types, over the checker's one 64-bit [`Variable`] or a [hidden](super::hidden) one.
 
-use super::checker::Variable;
-use super::controls;
+use super::checker::{Variable, same_step};
+use super::{calls, controls};
 use crate::sys::{Exclusive, Ordering, SoleWriter};
+
+/// Sixty-four bits that are accessed atomically.
+pub(crate) trait Storage {
+    fn new(value: u64) -> Self;
+    /// The newest value. This is no access.
+    fn latest(&self) -> u64;
+    fn load(&self, order: Ordering) -> u64;
+    fn store(&self, value: u64, order: Ordering);
+    fn update(&self, order: Ordering, new: impl Fn(u64) -> u64) -> u64;
+    fn compare_exchange(&self, current: u64, new: u64, orders: [Ordering; 2]) -> Result<u64, u64>;
+    fn may_fail_spuriously(&self) -> bool;
+}
+
+/// Inside a [call](calls), an access is part of that call's step, and reads the newest write.
+impl Storage for Variable {
+    fn new(value: u64) -> Self {
+        Self::new(value)
+    }
+
+    fn latest(&self) -> u64 {
+        self.latest()
+    }
+
+    fn load(&self, order: Ordering) -> u64 {
+        match calls::is_inside() {
+            false => self.load(order),
+            true if self.is_reachable() => same_step(|| self.load_newest(order)),
+            // A thread dump reaches threads through hidden memory.
+            true => self.latest(),
+        }
+    }
+
+    fn store(&self, value: u64, order: Ordering) {
+        let store = || self.store(value, order);
+        if calls::is_inside() { same_step(store) } else { store() }
+    }
+
+    fn update(&self, order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
+        let update = || self.update(order, &new);
+        if calls::is_inside() { same_step(update) } else { update() }
+    }
+
+    fn compare_exchange(&self, current: u64, new: u64, orders: [Ordering; 2]) -> Result<u64, u64> {
+        if calls::is_inside() {
+            return same_step(|| self.compare_exchange_newest(current, new));
+        }
+        self.compare_exchange(current, new, orders[0], orders[1])
+    }
+
+    fn may_fail_spuriously(&self) -> bool {
+        true
+    }
+}
 
 macro_rules! atomic {
     ($name:ident, $type:ty, $narrow:expr) => {
-        pub(crate) struct $name(Variable);
+        pub(crate) struct $name<S = Variable>(S);
 
         #[allow(dead_code, reason = "each type gets the same methods")]
-        impl $name {
+        impl<S: Storage> $name<S> {
             pub(crate) fn new(value: $type) -> Self {
-                Self(Variable::new(value.into()))
+                Self(S::new(value.into()))
             }
 
             pub(crate) fn load(&self, order: Ordering) -> $type {
@@ -46,7 +99,8 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$type, $type> {
-                let result = self.0.compare_exchange(current.into(), new.into(), success, failure);
+                let result =
+                    self.0.compare_exchange(current.into(), new.into(), [success, failure]);
                 result.map($narrow).map_err($narrow)
             }
 
@@ -57,20 +111,22 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$type, $type> {
-                if controls::spend(|settings| &mut settings.weak_cas_failures) {
+                if self.0.may_fail_spuriously()
+                    && controls::spend(|settings| &mut settings.weak_cas_failures)
+                {
                     return Err(self.load(failure));
                 }
                 self.compare_exchange(current, new, success, failure)
             }
         }
 
-        impl std::fmt::Debug for $name {
+        impl<S: Storage> std::fmt::Debug for $name<S> {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 self.0.latest().fmt(formatter)
             }
         }
 
-        impl Exclusive<$type> for $name {
+        impl<S: Storage> Exclusive<$type> for $name<S> {
             fn read(&mut self) -> $type {
                 $narrow(self.0.latest())
             }
@@ -86,14 +142,14 @@ atomic!(AtomicBool, bool, |bits: u64| bits != 0);
 atomic!(AtomicU32, u32, |bits: u64| bits as u32);
 atomic!(AtomicU64, u64, |bits: u64| bits);
 
-impl AtomicU64 {
+impl<S: Storage> AtomicU64<S> {
     #[allow(dead_code, reason = "mirrors std")]
     pub(crate) fn fetch_add(&self, amount: u64, order: Ordering) -> u64 {
         self.modify(order, |old| old.wrapping_add(amount))
     }
 }
 
-impl SoleWriter for AtomicU64 {
+impl<S: Storage> SoleWriter for AtomicU64<S> {
     fn last_stored(&self) -> u64 {
         self.0.latest()
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::checker::Variable;
-use super::world;
+use super::execution;
 
 pub(super) struct Location {
     pub(super) variable: Variable,
@@ -25,12 +25,12 @@ type Table = RefCell<BTreeMap<(usize, usize), Vec<Rc<Location>>>>;
 /// than through a view, they are a new variable and get a new location.
 pub(super) fn locate(address: usize, size: usize, bits: u64) -> &'static Location {
     static KEY: u8 = 0;
-    let world = world::current();
-    let table = world.entry(&KEY, Table::default);
+    let state = execution::current();
+    let table = state.entry(&KEY, Table::default);
     let mut table = table.borrow_mut();
     let known = table.entry((address, size)).or_default();
     if known.last().is_none_or(|last| last.written.get() != bits) {
-        let variable = world.spares.take();
+        let variable = state.spares.take();
         known.push(Rc::new(Location { variable, first: bits, written: Cell::new(bits) }));
     }
     // SAFETY: the table keeps the location until the next execution starts, and nothing that a

@@ -2,19 +2,30 @@
 
 use std::time::Duration;
 
-use super::{checker, controls, local_cell};
+use super::{checker, controls, execution, local_cell};
 
-/// When a blocking call gives up: under a model, at any moment that the call would block.
+/// When a blocking call gives up.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deadline {
-    timed: bool,
+    /// On the execution's clock.
+    end: Option<Duration>,
 }
 
 impl Deadline {
-    pub(crate) const NEVER: Self = Self { timed: false };
+    pub(crate) const NEVER: Self = Self { end: None };
 
     pub(crate) fn after(timeout: Option<Duration>) -> Self {
-        Self { timed: timeout.is_some() }
+        Self { end: timeout.map(|timeout| execution::current().now.get().saturating_add(timeout)) }
+    }
+
+    pub(super) fn end(self) -> Option<Duration> {
+        self.end
+    }
+
+    /// Moves the clock on to the deadline.
+    pub(super) fn reach(self) {
+        let now = &execution::current().now;
+        now.set(now.get().max(self.end.unwrap_or_default()));
     }
 
     pub(crate) fn remaining(self) -> Option<Duration> {
@@ -28,11 +39,11 @@ impl Deadline {
 
     /// Whether a wait that finds nothing to wake it times out.
     pub(crate) fn is_timed(self) -> bool {
-        self.timed
+        self.end.is_some()
     }
 
-    /// Lets the timeout fire. A thread that times out again is probably in a loop, which ends
-    /// only if others run. The first time does not yield, as that would cost loom interleavings.
+    /// Lets the timeout fire, step by step. A thread that times out again is probably in a loop, which
+    /// ends only if others run. The first time does not yield, as that would cost loom interleavings.
     pub(super) fn fire(self) {
         local_cell!(
             static TIMED_OUT_BEFORE: bool = false;
@@ -41,6 +52,7 @@ impl Deadline {
             checker::yield_now();
         }
         TIMED_OUT_BEFORE.set(true);
+        self.reach();
     }
 }
 

@@ -4,7 +4,7 @@ use crossbeam_utils::CachePadded;
 
 pub(crate) use super::{Mutex as BareMutex, MutexGuard as BareGuard};
 
-pub(crate) type StripeLock<T> = super::Mutex<T>;
+pub(crate) type StripeLock<T> = super::hidden::Mutex<T>;
 pub(crate) type Stripes<T> = Box<[CachePadded<StripeLock<T>>]>;
 
 pub(crate) struct AllStripes;

@@ -3,7 +3,8 @@
 //! The lock keeps each pass apart from each closing and orders the two, which is all that the
 //! handshake promises. The gate's own models show that it keeps that promise.
 
-use super::{Mutex, MutexGuard, asymmetric, tuning};
+use super::hidden::{Mutex, MutexGuard};
+use super::{asymmetric, tuning};
 
 pub(crate) struct GateFence(Mutex<()>);
 

@@ -19,6 +19,10 @@ impl Home {
         Self { execution: execution.unwrap_or_default(), unknown: execution.is_none() }
     }
 
+    pub(super) fn check_now(self) {
+        checker::execution().into_iter().for_each(|now| self.check(now));
+    }
+
     pub(super) fn check(self, now: Execution) {
         // A second panic, from a destructor, would abort the process.
         assert!(

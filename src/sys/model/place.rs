@@ -11,7 +11,7 @@ use bytemuck::NoUninit;
 
 use super::borrowed::{self, Location};
 use super::checker::Variable;
-use super::{controls, world};
+use super::{controls, execution};
 use crate::sys::value::assert_lock_free;
 use crate::sys::{Operator, Ordering};
 
@@ -86,7 +86,7 @@ impl<T: Copy, C: Codec<T>> Atomic<T, C> {
         // Refuses, at compile time, what the real type refuses.
         C::encode(first);
         // Makes the spares for views, if this is the execution's first call.
-        world::current();
+        execution::current();
         Self { first, variable: Variable::new(0), origin: 0, marker: PhantomData }
     }
 
@@ -127,6 +127,14 @@ impl<T: Copy, C: Codec<T>> Place<'_, T, C> {
 
     pub(crate) fn load(&self, order: Ordering) -> T {
         self.decode(self.variable.load(order))
+    }
+
+    /// The caller is about to make a plain access.
+    #[track_caller]
+    pub(crate) fn check_plain(&self, write: bool) {
+        if controls::settings().data_races {
+            self.variable.check_plain_access(write, std::panic::Location::caller());
+        }
     }
 
     /// No checker tracks dependencies, so this orders every later access.

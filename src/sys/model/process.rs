@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use super::{Once, checker, controls, world};
+use super::{Once, checker, controls, execution};
 use crate::sys::Tuning;
 
 /// A value for the whole execution. Declare one with [`global!`].
@@ -23,8 +23,8 @@ impl<T: 'static> Deref for Global<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        let once = Rc::as_ptr(&world::current().entry(self, Once::<T>::new));
-        // SAFETY: the world keeps the value until the next execution starts. As with the
+        let once = Rc::as_ptr(&execution::current().entry(self, Once::<T>::new));
+        // SAFETY: the execution's state keeps the value until the next execution starts. As with the
         // checkers' own `lazy_static`, nothing that a model makes may be used after its execution.
         unsafe { &*once }.get_or_init(self.0)
     }
@@ -44,7 +44,7 @@ pub(crate) struct LocalCell<T>(pub(crate) T);
 impl<T: Copy + 'static> LocalCell<T> {
     fn with<R>(&'static self, use_value: impl FnOnce(&mut T) -> R) -> R {
         type Values<T> = RefCell<BTreeMap<usize, T>>;
-        let values = world::current().entry::<Values<T>>(self, Values::default);
+        let values = execution::current().entry::<Values<T>>(self, Values::default);
         use_value(values.borrow_mut().entry(checker::thread_index()).or_insert(self.0))
     }
 
@@ -121,7 +121,10 @@ pub(crate) fn abort_with(message: &str) -> ! {
 }
 
 pub(crate) fn tuning() -> Tuning {
-    controls::settings().tuning
+    let settings = controls::settings();
+    let broadcast_crowd =
+        if settings.step_by_step { settings.tuning.broadcast_crowd } else { u32::MAX };
+    Tuning { broadcast_crowd, ..settings.tuning }
 }
 
 /// One stripe, since a randomly seeded hash would pick among more differently in each execution.

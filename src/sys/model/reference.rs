@@ -83,7 +83,7 @@ impl<T> StandIn<T> {
     }
 
     fn load(&self) -> Option<Arc<T>> {
-        self.variable.load_newest();
+        self.variable.load_newest(SeqCst);
         self.value().clone()
     }
 

@@ -1,11 +1,11 @@
-//! The checker's locks, with timeouts that fire and wake-ups that can be spurious.
+//! The checker's mutex, and values that are built on first use.
 
 use std::cell::OnceCell;
 use std::sync::PoisonError;
 
 pub(crate) use super::checker::sync::MutexGuard;
-use super::checker::{Birth, sync};
-use super::{Deadline, controls};
+use super::checker::{self, Birth, sync};
+use super::controls;
 
 #[derive(Debug)]
 pub(crate) struct Mutex<T>(sync::Mutex<T>);
@@ -20,43 +20,25 @@ impl<T> Mutex<T> {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Condvar(sync::Condvar);
+/// Reports any two touches that happens-before leaves unordered, in a step-by-step model.
+pub(crate) struct Ghost(Option<checker::Ghost>);
 
-impl Condvar {
+impl Ghost {
     pub(crate) fn new() -> Self {
-        Self(sync::Condvar::new())
+        Self((!controls::by_call()).then(checker::Ghost::new))
     }
 
-    /// Waits for a notification, perhaps spuriously. The flag says that `deadline` has passed.
-    pub(crate) fn wait<'a, T>(
-        &self,
-        mutex: &'a Mutex<T>,
-        guard: MutexGuard<'a, T>,
-        deadline: Deadline,
-    ) -> (MutexGuard<'a, T>, bool) {
-        let spurious = controls::spend(|settings| &mut settings.spurious_wakeups);
-        if !spurious && !deadline.is_timed() {
-            return (self.0.wait(guard).unwrap_or_else(PoisonError::into_inner), false);
+    #[track_caller]
+    pub(crate) fn touch(&self) {
+        if let Some(ghost) = &self.0 {
+            ghost.touch();
         }
-        drop(guard);
-        if !spurious {
-            deadline.fire();
-        }
-        (mutex.lock(), !spurious)
-    }
-
-    pub(crate) fn notify_one(&self) {
-        self.0.notify_one();
-    }
-
-    pub(crate) fn notify_all(&self) {
-        self.0.notify_all();
     }
 }
 
-/// A value built on first use. Building it happens-before each use, and uses are not ordered
-/// among themselves. Threads that race may each build one, and the first to finish wins.
+/// A value built on first use. Step by step, building it happens-before each use, and uses are not
+/// ordered among themselves. Otherwise it orders nothing, so it must hold only hidden atomics.
+/// Threads that race may each build one, and the first to finish wins.
 ///
 /// It is boxed because loom gives a thread 32 KiB of stack, and an unoptimised build copies a
 /// pool's row of these many times.
@@ -85,7 +67,7 @@ impl<T> Once<T> {
 
     pub(crate) fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
         if self.0.get().is_none() {
-            let built = Box::new((build(), Some(Birth::announce())));
+            let built = Box::new((build(), (!controls::by_call()).then(Birth::announce)));
             self.0.get_or_init(|| built);
         }
         self.get().expect("it has a value now")

@@ -35,9 +35,27 @@ pub(crate) use {
     reference::{AtomicArc, allow_preemption},
     spin::{Snooze, glance, may_spin, nap, prefetch_to_write, spin},
     stripes::{AllStripes, StripeLock, Stripes},
-    sync::{BareGuard, BareMutex, Condvar, Mutex, MutexGuard, Once},
+    sync::{BareGuard, BareMutex, Mutex, MutexGuard, Once},
     thread_end::{EndHook, thread_end_hook},
 };
+
+/// What a user's model does not look into: the atomics and mutexes inside a lock or a thread.
+#[cfg(feature = "std")]
+pub(crate) mod hidden {
+    pub(crate) use core::sync::atomic::{AtomicU32, AtomicU64};
+
+    pub(crate) use super::sync::{Condvar, Mutex, MutexGuard};
+}
+
+/// In a model, this notes the user's line for the report of a deadlock.
+#[cfg(feature = "std")]
+#[inline(always)]
+pub(crate) fn note_caller() {}
+
+#[cfg(feature = "std")]
+pub(crate) mod time {
+    pub use std::time::Instant;
+}
 
 /// Declares a function that is `const`, except under a model checker, whose types have no
 /// constant constructors.

@@ -156,3 +156,11 @@ fn loom_cannot_show_writes_that_pass_each_other() {
     let side = |mine, other| [Store(mine, 1, W::Opaque), Store(other, 2, W::Opaque)];
     assert_eq!(verdict(&[&side(X, Y), &side(Y, X)], |seen| seen.memory == [1, 1, 0]), BeyondLoom);
 }
+
+#[test]
+fn loom_cannot_show_a_write_that_passes_a_read_of_a_later_one() {
+    let first = [Store(X, 2, W::Opaque), Store(Y, 1, W::Opaque)];
+    let second = [Load(Y, R::Opaque), Store(X, 1, W::Opaque)];
+    let telling = |seen: &Outcome| seen.reads[1] == [1] && seen.memory[X] == 2;
+    assert_eq!(verdict(&[&first, &second], telling), BeyondLoom);
+}

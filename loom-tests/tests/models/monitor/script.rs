@@ -77,7 +77,10 @@ impl Script {
         let tally = Arc::clone(&reached);
         let gives = self.gives.iter().map(|&outcome| outcome.to_owned());
         bound.map_or(model, |bound| model.bound(bound)).expect(gives, move || {
-            let outcome = self.play(start(), &tally);
+            let stage = start();
+            // By call a spurious wake-up would reach the script, whose waits are in no loop.
+            jmm::model::configure(|it| it.spurious_wakeups *= u32::from(it.step_by_step));
+            let outcome = self.play(stage, &tally);
             assert_eq!(jmm::stats().live_monitors, 0, "a fat monitor outlived its object");
             outcome
         });

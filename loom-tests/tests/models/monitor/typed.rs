@@ -34,13 +34,13 @@ const EITHER_ORDER: [(u8, bool); 4] = [(1, false), (1, true), (2, false), (2, tr
 
 #[test]
 fn unlock_happens_before_lock() {
-    Model::threads(2).expect(EITHER_ORDER, || count_twice(&counter()));
+    Model::threads(2).only_step_by_step().expect(EITHER_ORDER, || count_twice(&counter()));
 }
 
 #[test]
 #[ignore = "long"]
 fn biased_unlock_happens_before_lock() {
-    Model::threads(2).expect(EITHER_ORDER, || {
+    Model::threads(2).only_step_by_step().expect(EITHER_ORDER, || {
         configure(|settings| {
             let tuning = &mut settings.tuning;
             (tuning.review_period, tuning.first_reviews, tuning.bias_streak) = (2, 0, 1);

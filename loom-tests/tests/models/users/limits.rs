@@ -34,7 +34,6 @@ fn a_volatile_that_outlives_its_execution_is_refused() {
 #[cfg(loom)]
 mod under_loom {
     use jmm::raw::{Context, Header};
-    use loom_tests::Data;
 
     use super::*;
 
@@ -43,25 +42,6 @@ mod under_loom {
         assert_reported(STALE, || {
             // SAFETY: under loom a header is a number, a flag and an optional box.
             unsafe { std::mem::zeroed::<Header>() }.enter(&Context::new());
-        });
-    }
-
-    fn race_around_first_use() {
-        let data = Arc::new(Data::new(0));
-        let other = spawn(&data, |data| {
-            jmm::thread::interrupted();
-            data.set(2);
-        });
-        data.set(1);
-        jmm::thread::interrupted();
-        other.join().unwrap();
-    }
-
-    #[test]
-    fn one_call_before_spawning_keeps_first_use_from_hiding_a_race() {
-        assert_reported("Causality violation", || {
-            jmm::thread::interrupted();
-            race_around_first_use();
         });
     }
 }

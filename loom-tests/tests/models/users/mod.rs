@@ -1,8 +1,16 @@
-//! Programs as a user writes them: jmm and the checker's plain entry point, with no harness, no
-//! set-up and no settings. Each has loom's default limit of 1,000 branches.
+//! Programs as a user writes them: jmm and the checker's plain entry point, with no harness and no
+//! set-up. Each has loom's default limit of 1,000 branches.
 
+#[cfg(loom)]
+mod counts;
+#[cfg(loom)]
+mod edges;
+mod executor;
+mod freedoms;
 mod limits;
+mod reports;
 mod right;
+mod time;
 mod wrong;
 
 /// The code of `docs/model-checking.md`.

@@ -1,7 +1,6 @@
 //! Right code passes, and its timeouts fire.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use jmm::raw::{Context, Header};
@@ -93,27 +92,26 @@ fn a_timeout_races_with_the_end_of_a_thread() {
     assert_eq!(outcomes(join), [false, true]);
 }
 
-/// Under loom this has millions of executions, so it takes the bound that the manual advises.
+#[test]
+fn a_join_of_a_thread_that_has_not_started_returns_at_once() {
+    assert_eq!(
+        outcomes(|| jmm::thread::join(&jmm::thread::Thread::unstarted("new")).is_ok()),
+        [true]
+    );
+}
+
 #[test]
 fn a_timeout_races_with_the_notification() {
-    static SEEN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
     let wait = || {
         let monitor = Arc::new(Monitor::new(()));
         let guard = monitor.lock();
         let notifier = spawn(&monitor, |monitor| monitor.lock().notify());
-        SEEN[usize::from(guard.wait_timeout(HOUR).unwrap().timed_out())].store(true, Relaxed);
+        let timed_out = guard.wait_timeout(HOUR).unwrap().timed_out();
         drop(guard);
         notifier.join().unwrap();
+        timed_out
     };
-    #[cfg(loom)]
-    {
-        let mut builder = loom::model::Builder::new();
-        builder.preemption_bound = Some(3);
-        builder.check(wait);
-    }
-    #[cfg(shuttle)]
-    super::model(wait);
-    assert!(SEEN.iter().all(|seen| seen.load(Relaxed)));
+    assert_eq!(outcomes(wait), [false, true]);
 }
 
 #[test]

@@ -10,13 +10,20 @@ use super::{Arc, model, outcomes, spawn};
 
 #[track_caller]
 pub(super) fn assert_reported(expected: &str, body: fn()) {
+    let report = report_of(body);
+    assert!(report.contains(expected), "the report was: {report}");
+}
+
+/// The message with which `body` fails.
+#[track_caller]
+pub(super) fn report_of(body: fn()) -> String {
     let panic = catch_unwind(|| model(body)).expect_err("the checker found nothing");
     let text = panic.downcast_ref::<&str>().copied();
     let message = text.or(panic.downcast_ref::<String>().map(String::as_str)).unwrap();
-    assert!(message.contains(expected), "the report was: {message}");
     assert!(!std::thread::panicking(), "a thread was left unwinding");
     let wait_alone = || Monitor::new(()).lock().wait_timeout(Duration::MAX).unwrap().timed_out();
     assert_eq!(outcomes(wait_alone), [true]);
+    message.to_owned()
 }
 
 /// shuttle detects no races.

@@ -10,6 +10,7 @@ use loom::MAX_THREADS;
 
 use super::causality::Moment;
 use super::identity::per_execution;
+use super::step::is_in_same_step;
 
 /// What an event did. Variables are numbered, and so are each one's writes, from 1.
 #[derive(Clone, Copy, Debug)]
@@ -89,13 +90,13 @@ impl Graph {
         self.variables
     }
 
-    /// Whether any event has been added. What comes before the first can be in no cycle.
-    pub(super) fn has_begun(&self) -> bool {
-        !self.events.is_empty()
-    }
-
     /// Adds what `thread` has just done. `moment` was taken before it.
     pub(super) fn add(&mut self, thread: usize, moment: Moment, action: Action, seq_cst: bool) {
+        // Only a variable that is never read stale is accessed inside a call. A cycle starts at
+        // a write that a stale read missed, so until there is another event, these can be in none.
+        if self.events.is_empty() && is_in_same_step() {
+            return;
+        }
         self.ordered |= seq_cst && !matches!(action, Action::Read { .. });
         let event = self.next_event(thread, action, seq_cst);
         self.events.push(event);

@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 
 use loom::MAX_THREADS;
 
-use super::probe::probe;
 use crate::sys::model::home::Home;
+use crate::sys::model::probe::probe;
 
 /// Tells one execution from the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,15 +4,13 @@ mod causality;
 mod fence;
 mod graph;
 mod identity;
-mod probe;
 mod races;
-#[allow(dead_code, reason = "for a step for each call")]
 mod step;
-#[allow(dead_code, reason = "for the check for data races")]
 mod variable;
 
 use std::cell::Cell;
 
+pub(super) use causality::{Promise, Snapshot};
 pub(crate) use fence::fence;
 pub(super) use identity::{Execution, execution, recall_thread_index, thread_index};
 pub(crate) use identity::{abandoned, runs_new_destructors};
@@ -21,7 +19,10 @@ pub(super) use loom::sync;
 pub(super) use loom::thread::yield_now;
 pub(crate) use loom::thread::{Builder as ThreadBuilder, JoinHandle};
 pub(crate) use loom::thread_local as local;
-pub(super) use variable::{Spares, Variable};
+pub(super) use step::{
+    Baton, Coin, Parker, QUIET_YIELDS, Token, patience, same_step, yield_to_others,
+};
+pub(crate) use variable::{Spares, Variable};
 
 pub(super) const CHANNELS: usize = MAX_THREADS;
 

@@ -1,14 +1,13 @@
 //! Scheduling points, blocking and edges that have no other effect on loom.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
 
+use loom::MAX_THREADS;
 use loom::sync::{Condvar, Mutex, MutexGuard};
 
-use super::causality::Moment;
-use super::graph::{self, Action};
-use super::identity::{execution, thread_slot};
-use super::probe::probe;
+use super::identity::execution;
+use crate::sys::model::probe::probe;
 
 /// Touching a token is a scheduling point, and loom tries both orders of two threads' touches. It
 /// orders no memory, and any thread may be the first to use it.
@@ -18,12 +17,23 @@ pub(crate) struct Token(OnceCell<Condvar>);
 impl Token {
     pub(crate) fn touch(&self) {
         self.0.get_or_init(Condvar::new).notify_one();
+        note_activity();
     }
 }
 
 /// Runs `body` as part of the step before it: loom tries no other thread in between. That step
 /// must come just before, or a yield that is still pending would switch threads in here.
 pub(crate) fn same_step<R>(body: impl FnOnce() -> R) -> R {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            IS_NESTED.set(false);
+        }
+    }
+    if IS_NESTED.replace(true) {
+        return body();
+    }
+    let _leave = Leave;
     // This panics if the user's code has stopped exploring already.
     let stopped = probe(loom::stop_exploring).is_some();
     let result = body();
@@ -33,29 +43,34 @@ pub(crate) fn same_step<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Puts accesses that loom does not see into the one order of volatile accesses.
-#[derive(Default)]
-pub(crate) struct OrderedAccesses {
-    variable: OnceCell<usize>,
-    writes: Cell<u64>,
+std::thread_local! {
+    /// Counts the steps that threads take in jmm.
+    static ACTIVITY: Cell<u64> = const { Cell::new(0) };
+    static IS_NESTED: Cell<bool> = const { Cell::new(false) };
 }
 
-impl OrderedAccesses {
-    pub(crate) fn note(&self, write: bool) {
-        self.writes.set(self.writes.get() + u64::from(write));
-        graph::with(|graph| {
-            if graph.has_begun() {
-                let variable = *self.variable.get_or_init(|| graph.new_variable());
-                let number = self.writes.get();
-                let action = if write {
-                    Action::Write { variable, number }
-                } else {
-                    Action::Read { variable, number }
-                };
-                graph.add(thread_slot(), Moment::now(), action, true);
-            }
-        });
-    }
+pub(super) fn is_in_same_step() -> bool {
+    IS_NESTED.get()
+}
+
+pub(super) fn note_activity() {
+    ACTIVITY.set(ACTIVITY.get() + 1);
+}
+
+/// After this many yields in a row in which no thread did anything in jmm, none can run. loom runs
+/// another if it can, but first any that has yielded less.
+pub(crate) const QUIET_YIELDS: usize = MAX_THREADS;
+
+/// Yields, and returns whether another thread is known to have got on meanwhile.
+pub(crate) fn yield_to_others() -> bool {
+    let before = ACTIVITY.get();
+    loom::thread::yield_now();
+    ACTIVITY.get() != before
+}
+
+/// How often to yield before a timeout that may fire at any time. loom tries each time by itself.
+pub(crate) fn patience() -> usize {
+    0
 }
 
 /// A loom mutex that nobody ever waits for. Its holders are ordered one after the other, and loom
@@ -64,21 +79,34 @@ impl OrderedAccesses {
 pub(crate) struct Baton {
     /// Never dropped with the baton, which may outlive its execution.
     guard: Cell<Option<ManuallyDrop<MutexGuard<'static, ()>>>>,
-    mutex: OnceCell<Box<Mutex<()>>>,
+    mutex: RefCell<Option<Box<Mutex<()>>>>,
+    /// It orders the holders even if the mutex has been replaced.
+    order: Token,
 }
 
 impl Baton {
     /// Part of the step just taken.
     pub(crate) fn take(&self) {
         self.release();
-        let mutex: *const Mutex<()> = &**self.mutex.get_or_init(Box::default);
-        // SAFETY: the box stays as long as the baton, and the guard is not used after that.
-        let guard = same_step(|| unsafe { &*mutex }.lock());
+        let mutex: *const Mutex<()> = &raw const **self.mutex.borrow_mut().get_or_insert_default();
+        let guard = same_step(|| {
+            self.order.touch();
+            // SAFETY: the box stays until `release` has dropped the guard.
+            unsafe { &*mutex }.lock()
+        });
         self.guard.set(guard.ok().map(ManuallyDrop::new));
     }
 
+    /// Part of the step just taken.
     pub(crate) fn release(&self) {
-        drop(self.guard.take().map(ManuallyDrop::into_inner));
+        let Some(guard) = self.guard.take() else { return };
+        drop(ManuallyDrop::into_inner(guard));
+        // That has poisoned the mutex, for which loom has no cure. A new one passes the edge on.
+        if std::thread::panicking() {
+            let mutex = Box::<Mutex<()>>::default();
+            same_step(|| drop(mutex.lock()));
+            self.mutex.replace(Some(mutex));
+        }
     }
 }
 

@@ -21,7 +21,7 @@ use super::fence::{self, Released};
 use super::graph::{self, Action};
 use super::identity::thread_slot_in;
 use super::races::PlainAccesses;
-use super::step::{Token, same_step};
+use super::step::{Token, note_activity, same_step};
 use crate::sys::Ordering::{self, Acquire, Relaxed, SeqCst};
 use crate::sys::model::home::Home;
 
@@ -65,11 +65,11 @@ impl Variable {
         self.access(|variable, thread| variable.load(thread, order))
     }
 
-    /// A `SeqCst` load that never reads an older write.
-    pub(crate) fn load_newest(&self) -> u64 {
+    /// A load that never reads an older write.
+    pub(crate) fn load_newest(&self, order: Ordering) -> u64 {
         self.access(|variable, thread| {
             variable.shadows[thread].touch();
-            variable.finish_with_newest(thread, SeqCst)
+            variable.finish_with_newest(thread, order)
         })
     }
 
@@ -107,6 +107,7 @@ impl Variable {
 
     fn access<R>(&self, access: impl FnOnce(&Tracked, usize) -> R) -> R {
         let thread = thread_slot_in(self.home);
+        note_activity();
         access(self.tracked.as_deref().expect("a variable with a home was made by `new`"), thread)
     }
 }

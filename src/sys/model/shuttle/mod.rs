@@ -1,16 +1,19 @@
 //! shuttle, for which every access is sequentially consistent and no race is detected.
 
+mod step;
+
 use std::cell::Cell;
+use std::panic::Location;
 
 use shuttle::current::{self, TaskId};
 pub(super) use shuttle::sync;
-use shuttle::sync::atomic::AtomicU64;
 pub(super) use shuttle::thread::yield_now;
 pub(crate) use shuttle::thread::{Builder as ThreadBuilder, JoinHandle};
 pub(crate) use shuttle::thread_local as local;
+pub(super) use step::*;
 
 use super::home::Home;
-use crate::sys::Ordering::{self, SeqCst};
+use crate::sys::Ordering;
 
 /// With nothing to order, one channel gives the asymmetric fence its scheduling point.
 pub(super) const CHANNELS: usize = 1;
@@ -82,48 +85,47 @@ impl Spares {
     }
 }
 
-/// Every ordering is passed as `SeqCst`, which is what shuttle does anyway, with a warning.
-pub(super) struct Variable(AtomicU64, Home);
+/// Each access is a scheduling point, and then reads the newest write.
+pub(crate) struct Variable(Cell<u64>, Home);
+
+super::shared_by_threads!(Variable);
 
 impl Variable {
     pub(super) fn new(value: u64) -> Self {
-        Self(AtomicU64::new(value), Home::here())
+        Self(Cell::new(value), Home::here())
     }
 
-    fn atomic(&self) -> &AtomicU64 {
-        if let Some(now) = execution() {
-            self.1.check(now);
-        }
+    fn access(&self) -> &Cell<u64> {
+        self.1.check_now();
+        step::switch();
         &self.0
     }
 
     pub(super) fn latest(&self) -> u64 {
-        // SAFETY: shuttle marks this unsafe only because it is not a scheduling point.
-        unsafe { self.0.raw_load() }
-    }
-
-    pub(super) fn load(&self, _order: Ordering) -> u64 {
-        self.atomic().load(SeqCst)
-    }
-
-    pub(super) fn load_newest(&self) -> u64 {
-        self.load(SeqCst)
-    }
-
-    pub(super) fn compare_exchange_newest(&self, current: u64, new: u64) -> Result<u64, u64> {
-        self.compare_exchange(current, new, SeqCst, SeqCst)
+        self.0.get()
     }
 
     pub(super) fn is_reachable(&self) -> bool {
         true
     }
 
+    pub(super) fn check_plain_access(&self, _write: bool, _caller: &Location<'_>) {}
+
+    pub(super) fn load(&self, _order: Ordering) -> u64 {
+        self.access().get()
+    }
+
+    pub(super) fn load_newest(&self, order: Ordering) -> u64 {
+        self.load(order)
+    }
+
     pub(super) fn store(&self, value: u64, _order: Ordering) {
-        self.atomic().store(value, SeqCst);
+        self.access().set(value);
     }
 
     pub(super) fn update(&self, _order: Ordering, new: impl Fn(u64) -> u64) -> u64 {
-        self.atomic().update(SeqCst, SeqCst, new)
+        let cell = self.access();
+        cell.replace(new(cell.get()))
     }
 
     pub(super) fn compare_exchange(
@@ -133,6 +135,11 @@ impl Variable {
         _success: Ordering,
         _failure: Ordering,
     ) -> Result<u64, u64> {
-        self.atomic().compare_exchange(current, new, SeqCst, SeqCst)
+        self.compare_exchange_newest(current, new)
+    }
+
+    pub(super) fn compare_exchange_newest(&self, current: u64, new: u64) -> Result<u64, u64> {
+        let cell = self.access();
+        if cell.get() == current { Ok(cell.replace(new)) } else { Err(cell.get()) }
     }
 }

@@ -1,0 +1,114 @@
+//! The checks that a model can opt into: Java's freedoms, and data races.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use jmm::model::{Timeouts, configure};
+use jmm::{Monitor, thread};
+
+use super::outcomes;
+
+/// Which of two waiters one `notify` wakes, by the order in which they began to wait.
+fn first_woken() -> usize {
+    let (monitor, arrived) = (Monitor::new(RefCell::new((0, None))), Monitor::new(Cell::new(0)));
+    thread::scope(|scope| {
+        let waiter = || {
+            let mut state = monitor.lock_mut();
+            let place = state.0;
+            state.0 += 1;
+            let count = arrived.lock();
+            count.set(state.0);
+            count.notify();
+            drop(count);
+            state.wait().unwrap();
+            state.1.get_or_insert(place);
+            state.notify_all();
+        };
+        scope.spawn(waiter);
+        scope.spawn(waiter);
+        arrived.lock().wait_while(|count| count.get() < 2).unwrap();
+        monitor.lock().notify();
+    });
+    monitor.into_inner().into_inner().1.unwrap()
+}
+
+#[test]
+fn notify_picks_the_oldest_waiter_unless_it_may_pick_any() {
+    let any = || {
+        configure(|settings| settings.notify_any = true);
+        first_woken()
+    };
+    assert_eq!((outcomes(first_woken), outcomes(any)), (vec![0], vec![0, 1]));
+}
+
+#[test]
+fn a_wait_and_a_park_return_for_no_reason_and_report_no_timeout() {
+    let pause = || {
+        configure(|settings| (settings.spurious_wakeups, settings.timeouts) = (3, Timeouts::Never));
+        let monitor = Monitor::new(());
+        thread::park();
+        monitor.lock().wait().unwrap();
+        monitor.lock().wait_timeout(Duration::MAX).unwrap().timed_out()
+    };
+    assert_eq!(outcomes(pause), [false]);
+}
+
+#[test]
+fn a_spurious_wake_up_breaks_an_if_and_not_a_while() {
+    fn receive(again: bool) -> bool {
+        configure(|settings| settings.spurious_wakeups = 1);
+        let ready = Monitor::new(Cell::new(false));
+        thread::scope(|scope| {
+            let guard = ready.lock();
+            scope.spawn(|| {
+                let ready = ready.lock();
+                ready.set(true);
+                ready.notify();
+            });
+            if again { guard.wait_while(|ready| !ready.get()) } else { guard.wait() }.unwrap();
+            guard.get()
+        })
+    }
+    assert_eq!(outcomes(|| receive(false)), [false, true]);
+    assert_eq!(outcomes(|| receive(true)), [true]);
+}
+
+#[cfg(loom)]
+mod data_races {
+    use jmm::Volatile;
+    use jmm::volatile::{ReadMode, WriteMode};
+
+    use super::super::wrong::report_of;
+    use super::*;
+
+    const WRITE_LINE: u32 = line!() + 7;
+
+    fn pass_message(write: WriteMode, read: ReadMode) -> Option<u8> {
+        configure(|settings| settings.data_races = true);
+        let (message, flag) = (Volatile::new(0), Volatile::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                message.store_with(42, WriteMode::Plain);
+                flag.store_with(true, write);
+            });
+            flag.load_with(read).then(|| message.load_with(ReadMode::Plain))
+        })
+    }
+
+    #[test]
+    fn a_race_is_reported_with_both_lines() {
+        let report = report_of(|| _ = pass_message(WriteMode::Opaque, ReadMode::Opaque));
+        assert!(report.starts_with("data race"), "{report}");
+        for (kind, line) in [("write", WRITE_LINE), ("read", WRITE_LINE + 3)] {
+            assert!(report.contains(&format!("plain {kind} at {}:{line}:", file!())), "{report}");
+        }
+    }
+
+    #[test]
+    fn ordered_accesses_pass() {
+        assert_eq!(
+            outcomes(|| pass_message(WriteMode::Release, ReadMode::Acquire)),
+            [None, Some(42)]
+        );
+    }
+}

@@ -1,0 +1,125 @@
+//! A deadlock's report names each thread, its line, what it awaits and who holds that.
+
+use std::process::Command;
+
+use jmm::Monitor;
+use jmm::thread::{self, Builder};
+
+use super::wrong::{assert_reported, report_of};
+use super::{Arc, model};
+
+/// Fails unless `report` has `text`, where `@n` stands for this file's line `first + n`.
+#[track_caller]
+fn assert_has(report: &str, first: u32, text: &str) {
+    let (words, line) = text.split_once('@').unwrap_or((text, ""));
+    let line = line.parse().map_or(String::new(), |n: u32| format!("{}:{}:", file!(), first + n));
+    assert!(report.contains(&format!("{words}{line}")), "no {text:?} in:\n{report}");
+}
+
+#[test]
+fn a_cycle_names_each_thread_with_both_its_lines() {
+    let first = line!();
+    let report = report_of(|| {
+        thread::current().set_name("main");
+        let pair = Arc::new([Monitor::new(()), Monitor::new(())]);
+        let theirs = Arc::clone(&pair);
+        let other = Builder::new().name("line\nbreak").spawn(move || {
+            let _outer = theirs[1].lock();
+            let _inner = theirs[0].lock();
+        });
+        let outer = pair[0].lock();
+        drop((pair[1].lock(), outer));
+        other.unwrap().join().unwrap();
+    });
+    assert!(report.starts_with("deadlock"), "{report}");
+    assert_has(&report, first, r#""main" at @10"#);
+    assert_has(&report, first, r#"awaits a monitor that "line\nbreak" has held since @6"#);
+    assert_has(&report, first, r#""line\nbreak" at @7"#);
+    assert_has(&report, first, r#"awaits a monitor that "main" has held since @9"#);
+}
+
+/// With no cycle of locks it is the checker that panics, so the report is printed. The test runs
+/// itself in another process to read that.
+#[test]
+fn any_other_deadlock_prints_what_each_thread_awaits() {
+    const CHILD: &str = "JMM_TEST_CHILD";
+    let first = line!();
+    if std::env::var_os(CHILD).is_some() {
+        return model(|| {
+            let (outer, inner) = (Monitor::new(()), Monitor::new(()));
+            let waiter = Builder::new().name("waiter").spawn(move || {
+                let _held = outer.lock();
+                inner.lock().wait().unwrap();
+            });
+            let _parker = Builder::new().name("parker").spawn(|| thread::park());
+            waiter.unwrap().join().unwrap();
+        });
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.env(CHILD, "1").args(["--exact", std::thread::current().name().unwrap()]);
+    let output = child.output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(101), "not an ordinary failure:\n{printed}");
+    assert_eq!(printed.matches("deadlock: these threads").count(), 1, "{printed}");
+    assert_has(&printed, first, r#""waiter" at @6"#);
+    assert_has(&printed, first, "awaits a notification on a monitor that nobody holds");
+    assert_has(&printed, first, r#""parker" at @8"#);
+    assert_has(&printed, first, r#""Thread-3" at @9"#);
+    assert_has(&printed, first, r#"awaits the end of "waiter""#);
+}
+
+#[test]
+fn a_panic_in_a_spawned_thread_fails_the_test_and_no_more() {
+    assert_reported("in the child", || {
+        let monitor = Arc::new(Monitor::new(()));
+        let theirs = Arc::clone(&monitor);
+        let child = thread::spawn(move || {
+            let _guard = theirs.lock();
+            panic!("in the child");
+        });
+        drop(monitor.lock());
+        child.join().unwrap();
+    });
+}
+
+#[test]
+fn a_panic_beside_a_thread_that_has_not_started_fails_the_test_and_no_more() {
+    assert_reported("in the parent", || {
+        let monitor = Arc::new(Monitor::new(()));
+        let theirs = Arc::clone(&monitor);
+        let _child = thread::spawn(move || drop(theirs.lock()));
+        let _guard = monitor.lock();
+        panic!("in the parent");
+    });
+}
+
+#[test]
+fn a_panic_in_a_scope_fails_the_test_and_no_more() {
+    assert_reported("in the scope", || {
+        let monitor = Monitor::new(());
+        thread::scope(|scope| {
+            scope.spawn(|| drop(monitor.lock()));
+            let _guard = monitor.lock();
+            panic!("in the scope");
+        });
+    });
+}
+
+#[test]
+fn a_cycle_may_hold_the_checkers_own_arc() {
+    assert_reported("deadlock", || {
+        let pair = super::sync::Arc::new([Monitor::new(()), Monitor::new(())]);
+        let theirs = super::sync::Arc::clone(&pair);
+        let other = thread::spawn(move || drop((theirs[1].lock(), theirs[0].lock())));
+        drop((pair[0].lock(), pair[1].lock()));
+        other.join().unwrap();
+    });
+}
+
+#[test]
+fn the_mode_cannot_change_once_there_is_a_lock() {
+    assert_reported("set `step_by_step` before", || {
+        let _monitor = Monitor::new(());
+        jmm::model::configure(|settings| settings.step_by_step = true);
+    });
+}
