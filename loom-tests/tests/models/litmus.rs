@@ -21,6 +21,8 @@ fn check(test: Test) {
     let expected: Vec<_> = expected.map(|outcome| outcome.values.clone()).collect();
     let model = Model::threads(test.actors());
     let model = test.preemption_bound().map_or(model, |bound| model.bound(bound));
+    // Only a lock runs differently by call.
+    let model = if shape_of(&test) == "exclusion" { model } else { model.only_step_by_step() };
     model.expect(expected, move || test.execute());
 }
 

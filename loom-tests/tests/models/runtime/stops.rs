@@ -26,7 +26,7 @@ fn world_and_mutator() -> (World<u32>, Mutator<u32>) {
 
 #[test]
 fn the_data_passes_between_its_thread_and_a_stop() {
-    Model::threads(2).expect([191, 11], || {
+    Model::threads(2).only_step_by_step().expect([191, 11], || {
         let (world, mut mutator) = world_and_mutator();
         let collector = thread::spawn(move || step_all(&mut world.stop(), COLLECT));
         step(&mut mutator);

@@ -113,7 +113,7 @@ macro_rules! pairs {
     ($($name:ident: $calls:expr, $max_borrowers:expr;)*) => {$(
         #[test]
         fn $name() {
-            refines(Model::threads(2), &$calls, $max_borrowers);
+            refines(Model::threads(2).only_step_by_step(), &$calls, $max_borrowers);
         }
     )*};
 }
@@ -135,21 +135,21 @@ pairs! {
 #[test]
 fn exchange_beside_each_write() {
     for calls in [&[Exchange, Swap], &[Exchange, Reinsert], &[Exchange, Exchange]] {
-        refines(Model::threads(2).bound(5), calls, 255);
+        refines(Model::threads(2).only_step_by_step().bound(5), calls, 255);
     }
 }
 
 #[test]
 fn swap_pays_for_two_loads() {
-    refines(Model::threads(3).bound(4), &[Swap, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step().bound(4), &[Swap, Load, Load], 255);
 }
 
 #[test]
 fn load_that_was_paid_for_takes_anothers_borrow() {
-    refines(Model::threads(3).bound(4), &[Reinsert, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step().bound(4), &[Reinsert, Load, Load], 255);
 }
 
 #[test]
 fn two_swaps_pay_for_one_load() {
-    refines(Model::threads(3).bound(3), &[Load, Swap, Swap], 255);
+    refines(Model::threads(3).only_step_by_step().bound(3), &[Load, Swap, Swap], 255);
 }
