@@ -66,10 +66,11 @@ fn making_a_view_orders_nothing() {
 #[test]
 #[should_panic(expected = "View it before sharing it")]
 fn racing_first_views_are_refused_if_no_call_came_before_the_threads() {
-    Model::threads(2).outcomes(|| {
+    // With no harness, which would make such a call.
+    loom::model(|| {
         let (bytes, reference, data) = Default::default();
         let read = |object: &Object| object.byte(0).load();
-        race(Object { bytes, reference, data }, read, read)
+        race(Object { bytes, reference, data }, read, read);
     });
 }
 
