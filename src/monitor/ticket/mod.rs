@@ -19,8 +19,9 @@ use crate::thread::record::Record;
 use crate::thread::registry::Listed;
 use crate::thread::{Interrupted, State, Thread};
 
-/// A ticket that is woken and loses asks for a hand-off once it has been queued for this long or,
-/// in case the clock stands still, has lost this often.
+/// A ticket that is woken and loses asks for a hand-off once its first loss is this long ago or, in
+/// case the clock stands still, once it has lost this often. Counting from when it queued would give
+/// each owner in a long queue hardly any time, unless its successor happened to wake slowly.
 const PATIENCE: (Duration, u32) = (Duration::from_millis(1), 256);
 
 /// What a table does after one of its tickets has left unserved: removes the entry if it is idle.
@@ -50,7 +51,7 @@ pub(super) struct Ticket<'a> {
     /// lock has woken it if there was reason to.
     is_fresh: bool,
     was_polled: bool,
-    queued_since: Option<Stopwatch>,
+    losing_since: Option<Stopwatch>,
     losses: u32,
     tidy: Option<Tidy<'a>>,
     /// A thread that has ended is in dumps only through this.
@@ -112,7 +113,7 @@ impl<'a> Ticket<'a> {
             notified: false,
             is_fresh: wait.presence == Presence::Thread,
             was_polled: false,
-            queued_since: None,
+            losing_since: None,
             losses: 0,
             tidy: None,
             #[cfg(model)]
@@ -129,9 +130,7 @@ impl<'a> Ticket<'a> {
         me.levels.entered();
         let key = monitor.queue(thread.clone(), presence);
         let wait = Wait { state: State::Blocked, presence, is_interruptible: false };
-        let mut ticket = Self::new((&monitor, key), me, thread, 1, wait);
-        ticket.queued_since = Some(Stopwatch::start());
-        ticket
+        Self::new((&monitor, key), me, thread, 1, wait)
     }
 
     pub(super) fn to_wait(
@@ -204,7 +203,7 @@ impl Ticket<'_> {
 
     fn has_lost_too_long(&mut self) -> bool {
         self.losses = self.losses.saturating_add(1);
-        self.queued_since.get_or_insert_with(Stopwatch::start).has_run_for(PATIENCE.0)
+        self.losing_since.get_or_insert_with(Stopwatch::start).has_run_for(PATIENCE.0)
             || self.losses >= PATIENCE.1
     }
 
