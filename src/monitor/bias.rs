@@ -68,7 +68,7 @@ pub(super) fn is_routine(me: &Record) -> bool {
 
 /// Whether the next return to this lock would bias it, if it is not shared.
 #[inline(always)]
-fn is_ripe(lock: InlineLock) -> bool {
+fn is_about_to_bias(lock: InlineLock) -> bool {
     lock.streak() >= MAX_STREAK.min(tuning().bias_streak.saturating_sub(1))
 }
 
@@ -76,7 +76,7 @@ fn is_ripe(lock: InlineLock) -> bool {
 #[inline(always)]
 pub(super) fn entered_routinely(seen: Word, me: &Record) -> Option<Word> {
     let (lock, id) = (seen.unlocked()?, thin_id(me)?);
-    (!is_ripe(lock) && is_routine(me)).then(|| seen.entered_by(id))
+    (!is_about_to_bias(lock) && is_routine(me)).then(|| seen.entered_by(id))
 }
 
 /// What the free `lock` becomes when `me`, whose id is `id`, enters it at the first try, on an
@@ -87,7 +87,7 @@ pub(super) fn entered(lock: InlineLock, id: ThinId, me: &Record) -> InlineLock {
         // A full streak counts as a bias that this enter revokes: the word would have been biased
         // had its owner's gate been open.
         let is_met = lock.is_biased() || lock.streak() == MAX_STREAK;
-        if is_met { lock.met_by(id) } else { lock.passed_to(id) }
+        if is_met { lock.shared_with_new_owner(id) } else { lock.with_new_owner(id) }
     } else if lock.is_biased() || lock.is_shared() {
         lock.deeper()
     } else {
@@ -106,11 +106,11 @@ pub(super) fn entered_or_sampled(lock: InlineLock, id: ThinId, me: &Record) -> I
         return entered(lock, id, me);
     }
     let since_ticket = me.levels.enters().wrapping_sub(PerThread::of(me).bias.last_ticket.get());
-    let lock = if since_ticket > CALM_ENTERS { lock.calmed() } else { lock };
+    let lock = if since_ticket > CALM_ENTERS { lock.uncontended() } else { lock };
     if lock.owner() == id {
         returned(lock, id, me, tuning().shared_bias_streak)
     } else {
-        lock.passed_to(id)
+        lock.with_new_owner(id)
     }
 }
 
@@ -129,7 +129,7 @@ fn returned(lock: InlineLock, id: ThinId, me: &Record, needed: u8) -> InlineLock
 /// The word of a new entry of a table. Its exits never use the gate, so it must need no visit.
 #[inline]
 pub(super) fn new_table_entry(me: &Record) -> Option<Word> {
-    let lock = InlineLock::DEFLATED.passed_to(thin_id(me)?);
+    let lock = InlineLock::DEFLATED.with_new_owner(thin_id(me)?);
     Some(Word::FRESH.with_lock(LockBits::Inline(lock)))
 }
 
@@ -151,13 +151,13 @@ struct GateHistory {
     occupancy: u64,
     /// The enter that ended the last period. A `try_enter` that keeps failing has the same one.
     last_period: Option<EnterCount>,
-    exits: Backoff,
-    enters: Backoff,
+    exits: Reopening,
+    enters: Reopening,
 }
 
 /// When to open the gate for one kind of pass.
 #[derive(Default)]
-struct Backoff {
+struct Reopening {
     /// By [`sys::nanoseconds`].
     open_since: Option<u64>,
     /// Periods that have ended since it was closed.
@@ -166,7 +166,7 @@ struct Backoff {
     penalty_log2: Option<u32>,
 }
 
-impl Backoff {
+impl Reopening {
     /// At the end of a period: whether this kind of pass should be open.
     fn wants_open(&mut self, is_open: bool, closed_at: u64) -> bool {
         if !is_open && let Some(opened) = self.open_since.take() {

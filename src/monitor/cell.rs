@@ -56,7 +56,7 @@ impl WordCell {
         // Reading before the pass is safe. Another thread changes a word that fits the key only in a
         // visit, and that visit either came before the gate opened or has closed it for this pass.
         let seen = self.load();
-        match seen.passed(pass, me.gate.key(pass)) {
+        match seen.after_pass(pass, me.gate.key(pass)) {
             Some(next) if me.gate.pass(pass, || self.0.store(next.0, order)) => Ok(()),
             _ => Err(seen),
         }

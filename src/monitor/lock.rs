@@ -194,7 +194,7 @@ impl WordCell {
             return Some(false);
         }
         let next = match (bias::thin_id(me), lock.depth()) {
-            (Some(id), 0) if attempt == Attempt::Retry => lock.met_by(id),
+            (Some(id), 0) if attempt == Attempt::Retry => lock.shared_with_new_owner(id),
             (Some(id), 0) => bias::entered_or_sampled(lock, id, me),
             (Some(_), ..MAX_DEPTH) => lock.deeper(),
             // The id or the depth does not fit in the word.

@@ -101,7 +101,7 @@ impl ThinId {
     }
 
     /// The lock bits of the shallowest word on which this thread may make `pass`: a free word that
-    /// is biased to it, or one that it holds once. See [`Word::passed`].
+    /// is biased to it, or one that it holds once. See [`Word::after_pass`].
     #[inline(always)]
     pub(super) fn key(self, pass: Pass) -> u32 {
         self.in_place() + if pass == Pass::Enter { BIASED } else { 1 }
@@ -124,18 +124,18 @@ impl InlineLock {
 
     /// This free lock, thin and held once by `owner`, whose streak starts afresh.
     #[inline(always)]
-    pub(super) fn passed_to(self, owner: ThinId) -> Self {
+    pub(super) fn with_new_owner(self, owner: ThinId) -> Self {
         Self(self.0 & (SHARED | CONTENDED) | owner.in_place() | 1)
     }
 
-    /// As [`passed_to`](Self::passed_to), and marked shared.
+    /// As [`with_new_owner`](Self::with_new_owner), and marked shared.
     #[inline(always)]
-    pub(super) fn met_by(self, owner: ThinId) -> Self {
-        Self(self.0 | SHARED).passed_to(owner)
+    pub(super) fn shared_with_new_owner(self, owner: ThinId) -> Self {
+        Self(self.0 | SHARED).with_new_owner(owner)
     }
 
     /// No longer marked contended.
-    pub(super) fn calmed(self) -> Self {
+    pub(super) fn uncontended(self) -> Self {
         Self(self.0 & !CONTENDED)
     }
 
@@ -310,7 +310,7 @@ impl Word {
     /// store. It may enter a word that is biased to it, and exit one that it holds and that is not
     /// contended. Subtracting the key tests the owner and the range of the depth at once.
     #[inline(always)]
-    pub(super) fn passed(self, pass: Pass, key: u32) -> Option<Self> {
+    pub(super) fn after_pass(self, pass: Pass, key: u32) -> Option<Self> {
         let fits = (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0;
         fits.then(|| Self(self.0.wrapping_add_signed(pass.depth_step())))
     }

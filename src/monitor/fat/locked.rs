@@ -164,7 +164,7 @@ impl Locked {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
         (self.inner.life, self.inner.notified_together) = (Life::Vacant, 0);
-        self.inner.notifies_singly = false;
+        (self.inner.notifies_singly, self.inner.overtakes) = (false, 0);
         self.inner.queues.shrink();
         self.publish(Holder::Reserved);
         self.vacate(me);
@@ -176,7 +176,7 @@ impl Locked {
             return;
         }
         // An owner, or a thread that enters first, now deflates at its exit.
-        self.pin_owner();
+        self.hold_off_exit();
         let seen = self.slot.state.load();
         if seen.is_free() && self.slot.state.enter(seen, Holder::Free, Holder::Reserved) {
             header.deflate(self.slot.index);
@@ -187,7 +187,7 @@ impl Locked {
     /// The header has died. Its owner can never exit, so this does it.
     pub(super) fn orphan(&mut self) {
         self.inner.life = Life::Orphaned;
-        if let Holder::Owner(owner) = self.pin_owner() {
+        if let Holder::Owner(owner) = self.hold_off_exit() {
             owner.record().lose(self.inner.nested + 1);
             self.exit_all_levels();
         }
@@ -279,7 +279,7 @@ impl Locked {
         if self.inner.life == Life::Vacant {
             return;
         }
-        if self.lacks_a_successor() && !matches!(self.pin_owner(), Holder::Owner(_)) {
+        if self.lacks_a_successor() && !matches!(self.hold_off_exit(), Holder::Owner(_)) {
             self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
@@ -302,7 +302,7 @@ impl Locked {
 
     /// Sets `slow_exit`, and returns the holder. No owner can then exit until the monitor's lock is
     /// released, though a thread may still enter a free monitor.
-    pub(in crate::monitor) fn pin_owner(&mut self) -> Holder {
+    pub(in crate::monitor) fn hold_off_exit(&mut self) -> Holder {
         if std::mem::replace(&mut self.inner.slow_exit, true) {
             self.holder()
         } else {

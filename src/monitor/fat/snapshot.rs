@@ -42,7 +42,7 @@ impl Locked {
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
         // Keep the owner from exiting, or it could end and its record go to another thread.
-        self.pin_owner();
+        self.hold_off_exit();
         let Holder::Owner(id) = self.holder() else { return None };
         Some(Owner { thread: id.record().occupant()?, depth: self.inner.nested + 1 })
     }

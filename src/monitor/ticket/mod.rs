@@ -302,7 +302,7 @@ impl Ticket<'_> {
         #[cfg(model)]
         let _call = self.hooks.call();
         let (mut monitor, key) = self.lock();
-        monitor.pin_owner();
+        monitor.hold_off_exit();
         let served = match monitor.access(key) {
             Access::Open(open) => monitor.serve(key, open, self.record.id, self.depth),
             Access::Taken | Access::AskAgain => None,

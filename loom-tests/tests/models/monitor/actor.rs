@@ -251,7 +251,7 @@ impl Actor {
     }
 
     /// Makes each unbiased enter ask whether to open the gate again.
-    pub fn review_at_each_enter(&mut self) {
+    pub fn try_opening_at_each_enter(&mut self) {
         jmm::model::configure(|settings| settings.tuning.review_period = 1);
     }
 

@@ -19,12 +19,12 @@ races! {
     }
     /// Two unbiased enters open a gate that has been closed once, and the exit passes it again.
     alone_closing_and_reopening {
-        given [A.enter_spare A.review_at_each_enter] race [A.enter A.enter A.exit] [B.visit] then [B.visit]
+        given [A.enter_spare A.try_opening_at_each_enter] race [A.enter A.enter A.exit] [B.visit] then [B.visit]
         gives ["A 1 2"];
         quick [real_biased] reach [Fence];
     }
     alone_closing_again_after_reopening {
-        given [A.review_at_each_enter] race [A.enter A.enter A.exit] [B.visit B.visit] then []
+        given [A.try_opening_at_each_enter] race [A.enter A.enter A.exit] [B.visit B.visit] then []
         gives ["A 1 2"];
         quick [real_biased] reach [Fence SecondFence];
     }
