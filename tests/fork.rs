@@ -7,13 +7,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use jmm::raw::{Context, Header, MonitorTable};
+use jmm::raw::{Context, Header, MonitorTable, Starting};
 use jmm::runtime::{
     Buffer, ClassInit, ErroneousClass, Fork, Mutator, Region, Survivors, ThreadDump, World,
 };
 use jmm::thread::{self, State, Thread};
 use jmm::{LockState, LongAdder, Monitor, Volatile};
-use support::{alone, pin, until_state};
+use support::{alone, pin, until, until_state};
 use tokio_test::task;
 
 #[path = "behaviour/support.rs"]
@@ -25,6 +25,10 @@ const PATIENCE: u32 = 120;
 /// Runs `child` in a new process, and returns whether it neither hung nor panicked.
 fn in_a_child(survivors: &Survivors, child: impl FnOnce()) -> bool {
     let fork = std::env::var_os("JMM_TEST_BARE_FORK").is_none().then(Fork::before);
+    in_a_child_of(fork, survivors, child)
+}
+
+fn in_a_child_of(fork: Option<Fork>, survivors: &Survivors, child: impl FnOnce()) -> bool {
     // SAFETY: the child uses only the allocator, threads and this crate, and leaves by `_exit`. The
     // tests list what they go on using.
     unsafe {
@@ -257,6 +261,35 @@ fn a_stop_of_the_forking_thread_lasts_into_the_child_and_those_behind_it_do_not(
     }));
     parked.thread().unpark();
     parked.join().unwrap();
+}
+
+#[test]
+fn a_start_that_races_a_fork_leaves_no_live_thread_in_the_child() {
+    let _alone = alone();
+    let starts: [fn(&Thread); 2] = [|it| drop(Context::start(it)), |it| drop(Starting::new(it))];
+    for start in starts {
+        let (thread, (sender, receiver)) = (Thread::unstarted("late"), std::sync::mpsc::channel());
+        let fork = Fork::before();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                sender.send(std::fs::canonicalize("/proc/thread-self/stat").unwrap()).unwrap();
+                start(&thread);
+            });
+            let stat = receiver.recv().unwrap();
+            until("it is held up", || std::fs::read_to_string(&stat).unwrap().contains(") S "));
+            assert!(in_a_child_of(Some(fork), &Survivors::new(), || assert!(!thread.is_alive())));
+        });
+    }
+}
+
+#[test]
+fn a_start_that_is_dropped_in_the_child_leaves_its_thread_terminated() {
+    let (_alone, thread) = (alone(), Thread::unstarted("starting"));
+    let starting = Starting::new(&thread).unwrap();
+    assert!(in_a_child(&Survivors::new(), || {
+        drop(starting);
+        assert_eq!(thread.state(), State::Terminated);
+    }));
 }
 
 #[test]

@@ -42,6 +42,9 @@ impl Fork {
     /// Waits until no other thread holds one of the crate's internal locks, and holds up any that
     /// wants one. Take your own locks first, and make no other call of this crate until it is over.
     ///
+    /// It locks every [`MonitorTable`](crate::raw::MonitorTable), so it can deadlock if a key's `Eq` or
+    /// `Clone` uses, makes or drops another table.
+    ///
     /// # Panics
     /// If this thread has a `Fork` already.
     pub fn before() -> Self {
@@ -61,12 +64,16 @@ impl Fork {
     /// what those guard may be half changed. So hold across the fork each one that the child needs.
     /// Likewise fork as a running mutator or in a stop of your own, so that no collection is cut short.
     ///
+    /// A [`Starting`](crate::raw::Starting) can't survive, so its thread ends too. If the fork was
+    /// inside [`thread::scope`](crate::thread::scope) and any of its threads had not finished, the
+    /// child panics at the scope's end with "a scoped thread panicked".
+    ///
     /// # Safety
     /// - Call it in the child, before that starts a thread.
     /// - No other thread was using one of the `survivors` at the fork.
-    /// - Any other context, mutator, safe region or stop from before the fork may only be dropped.
-    ///   Such a context's ticket or future, and a `JoinHandle` from before the fork, must not even
-    ///   be dropped.
+    /// - Any other context, `Starting`, mutator, safe region or stop from before the fork may only be
+    ///   dropped. Such a context's ticket or future, and a `JoinHandle` from before the fork, must not
+    ///   even be dropped.
     pub unsafe fn in_child(self, survivors: &Survivors) {
         self.closed.in_child();
         drop(self);

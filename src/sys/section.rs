@@ -105,6 +105,13 @@ impl Section {
     }
 }
 
+/// Runs `body` in a section, so that a fork comes before all of it or after. A model can't fork.
+pub(crate) fn without_fork<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(not(any(loom, shuttle)))]
+    let _section = Section::enter();
+    body()
+}
+
 #[cold]
 fn announce_cold() {
     // Relaxed: as in `try_enter`.

@@ -45,7 +45,7 @@ pub struct Context {
     last: Cell<Option<&'static Record>>,
     pins: Cell<u32>,
     thread: Thread,
-    listed: Cell<Option<Listed>>,
+    _listed: Listed,
 }
 
 impl Context {
@@ -66,13 +66,13 @@ impl Context {
     /// # Errors
     /// If the thread was started before.
     pub fn start(thread: &Thread) -> Result<Self, AlreadyStarted> {
-        thread.start().map(|()| Self::running(thread.clone()))
+        Listed::start(thread).map(|_listed| Self::running(thread.clone()))
     }
 
     pub(super) fn running(thread: Thread) -> Self {
         let (kept, last, pins) = Default::default();
-        let listed = Cell::new(Some(Listed::new(&thread)));
-        let cx = Self { kept, last, pins, listed, thread: thread.own_side() };
+        let cx =
+            Self { kept, last, pins, _listed: Listed::new(&thread), thread: thread.context_seat() };
         cx.pin();
         cx
     }
@@ -103,11 +103,6 @@ impl Context {
     /// If the context is current on any OS thread, or this one has another or has ended.
     pub fn make_current(&self) -> Result<Current, AlreadyCurrent> {
         Current::new(&self.thread)
-    }
-
-    /// Says whether dumps show the thread.
-    pub(super) fn set_listed(&self, is_listed: bool) {
-        self.listed.set(is_listed.then(|| Listed::new(&self.thread)));
     }
 
     /// Runs `body` with this thread's record. After that the record stays the thread's only for as

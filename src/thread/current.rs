@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use super::context::Context;
 use super::record::{Pinned, Record};
+use super::registry::Listed;
 use super::{AlreadyCurrent, State, Thread};
 use crate::sys::{self, local_cell, thread_end_hook};
 
@@ -32,10 +33,16 @@ local_cell! {
     static ADOPTING: bool = false;
 }
 
+local_cell! {
+    /// The id of the context that is current here, or zero.
+    static CONTEXT_ID: u64 = 0;
+}
+
 struct Own {
     cx: Context,
     /// The thread of the context that is current here, as a handle with this OS thread's own seat.
-    acts_as: RefCell<Option<Thread>>,
+    /// It stays listed even if the context is dropped.
+    acts_as: RefCell<Option<(Thread, Listed)>>,
 }
 
 thread_end_hook!(fn own(Rc<Own>) => end);
@@ -52,8 +59,11 @@ impl Own {
 
     fn act_as(&self, guest: Option<Thread>) {
         self.cx.pin().record().act_as(guest.clone());
-        self.cx.set_listed(guest.is_none());
-        self.acts_as.replace(guest).iter().for_each(Thread::dismiss_guest);
+        CONTEXT_ID.set(guest.as_ref().map_or(0, Thread::id));
+        let listed = guest.as_ref().map(Listed::new);
+        if let Some((left, _listed)) = self.acts_as.replace(guest.zip(listed)) {
+            left.dismiss_guest();
+        }
     }
 }
 
@@ -71,7 +81,7 @@ pub struct Current(PhantomData<*const ()>);
 impl Current {
     pub(super) fn new(thread: &Thread) -> Result<Self, AlreadyCurrent> {
         let own = Own::get().filter(|own| own.acts_as.borrow().is_none()).ok_or(AlreadyCurrent)?;
-        own.act_as(Some(thread.admit_guest().ok_or(AlreadyCurrent)?));
+        own.act_as(Some(thread.admit_guest(own.cx.thread().id()).ok_or(AlreadyCurrent)?));
         Ok(Self(PhantomData))
     }
 }
@@ -108,6 +118,11 @@ fn with_pinned<R>(body: impl FnOnce(&'static Record) -> R) -> R {
     body(pin(|| Thread::new(sys::os_thread_name(), State::Runnable)).record())
 }
 
+/// The id of the context that is current on the calling OS thread, or zero.
+pub(super) fn context_id() -> u64 {
+    CONTEXT_ID.get()
+}
+
 /// The ids of the calling OS thread, and of the thread that is current on it.
 pub(super) fn ids() -> impl Iterator<Item = u64> {
     Own::get().map(|own| own.cx.thread().id()).into_iter().chain([super::current().id()])
@@ -130,8 +145,8 @@ fn pin(new_thread: impl Fn() -> Thread) -> Pinned {
         Some(own) => {
             let pinned = own.cx.pin();
             // A record that the thread does not keep may be a new one.
-            if let Some(guest) = own.acts_as.borrow().clone() {
-                pinned.record().act_as(Some(guest));
+            if let Some((guest, _)) = &*own.acts_as.borrow() {
+                pinned.record().act_as(Some(guest.clone()));
             }
             KEPT.set(Some(pinned.record()).filter(|record| record.is_kept()));
             pinned

@@ -74,7 +74,7 @@ impl Thread {
             life: AtomicU32::new(life as u32),
             interrupted: AtomicBool::new(false),
             permit: AtomicBool::new(false),
-            seat: Seat::new(),
+            seat: Seat::new(None),
             guest: UntrackedMutex::new(None),
             has_had_guest: Untracked::new(0),
             blocker: UntrackedMutex::new(None),
@@ -191,7 +191,7 @@ impl Thread {
         #[cfg(model)]
         let _call = calls::observe();
         match self.life() {
-            State::Runnable => self.busy_side().activity(),
+            State::Runnable => self.blocked_seat().activity(),
             state => Activity { state, awaits: Awaited::Monitor, slot: None },
         }
     }
@@ -219,11 +219,11 @@ impl Thread {
         started.map(drop).map_err(|_| AlreadyStarted)
     }
 
-    /// For a thread that has been started, and has had no context.
+    /// For a thread that has been started, and has had no context. If a fork has ended it, it stays so.
     pub(super) fn undo_start(&self) {
         #[cfg(model)]
         let _call = calls::brief();
-        self.0.life.store(State::New as u32, SeqCst);
+        _ = self.0.life.compare_exchange(State::Runnable as u32, State::New as u32, SeqCst, SeqCst);
         // A joiner may look only after the next start, and must then still be registered.
         self.0.joiners.wake_and_keep();
     }
@@ -278,31 +278,41 @@ impl Thread {
         self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: Some(slot) });
     }
 
-    pub(super) fn is_guest(&self) -> bool {
+    pub(crate) fn is_guest(&self) -> bool {
         self.1.is_some()
     }
 
     /// The handle for the thread's `Context`.
-    pub(crate) fn own_side(&self) -> Self {
+    pub(crate) fn context_seat(&self) -> Self {
         Self(Arc::clone(&self.0), None)
     }
 
     /// The handle of the OS thread that has made this one current, if that is blocked. Otherwise
-    /// the [`own_side`](Self::own_side).
-    pub(crate) fn busy_side(&self) -> Self {
+    /// the [`context_seat`](Self::context_seat).
+    pub(crate) fn blocked_seat(&self) -> Self {
         let guest = self.0.guest.lock().clone();
         Self(Arc::clone(&self.0), guest.filter(|seat| seat.activity().state != State::Runnable))
     }
 
-    /// A handle for each seat.
-    pub(super) fn sides(&self) -> impl Iterator<Item = Self> {
+    /// The handle of the OS thread that has made this one current.
+    pub(crate) fn guest_seat(&self) -> Option<Self> {
         let guest = self.0.guest.lock().clone();
-        guest.map(|seat| Self(Arc::clone(&self.0), Some(seat))).into_iter().chain([self.own_side()])
+        guest.map(|seat| Self(Arc::clone(&self.0), Some(seat)))
     }
 
-    /// A handle with a new seat, unless an OS thread has one.
-    pub(super) fn admit_guest(&self) -> Option<Self> {
-        let seat = Arc::new(Seat::new());
+    /// A handle for each seat.
+    pub(super) fn seats(&self) -> impl Iterator<Item = Self> {
+        self.guest_seat().into_iter().chain([self.context_seat()])
+    }
+
+    /// Whether the OS thread that has made this one current is asleep in a call of the `Context`.
+    pub(crate) fn context_blocks_guest(&self) -> bool {
+        self.0.seat.signal.sleeps_as() == self.id()
+    }
+
+    /// A handle with a new seat for the OS thread whose own id is `os_thread`, unless another has one.
+    pub(super) fn admit_guest(&self, os_thread: u64) -> Option<Self> {
+        let seat = Arc::new(Seat::new(Some(os_thread)));
         match &mut *self.0.guest.lock() {
             Some(_) => return None,
             vacant => *vacant = Some(Arc::clone(&seat)),

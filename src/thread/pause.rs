@@ -56,7 +56,9 @@ pub(super) fn join<'a>(
         }
         if !target.is_alive() {
             Some(Ok(true))
-        } else if me.take_interrupt() {
+        } else if me.is_interrupted() && me.seat().end_wait_if(|| me.take_interrupt()) {
+            // The wait is hidden first, or a dump would take it for one that nothing will end.
+            // It goes on if the thread's other seat has taken the interrupt.
             Some(Err(Interrupted))
         } else {
             timed_out.then_some(Ok(false))
@@ -71,7 +73,7 @@ impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
         match self.cause {
             Cause::Sleep => seat.show(state, Awaited::Time),
             Cause::Park => seat.show(state, Awaited::Unpark),
-            Cause::Join(target) => seat.show_event(state, Event::End(target.own_side())),
+            Cause::Join(target) => seat.show_event(state, Event::End(target.context_seat())),
         }
     }
 

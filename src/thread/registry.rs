@@ -3,8 +3,8 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Thread;
 use super::record::THREADS;
+use super::{AlreadyStarted, Thread};
 use crate::sys::{self, UntrackedMutex};
 
 /// By thread id: the thread, and how many [`Listed`] there are for it.
@@ -21,8 +21,14 @@ pub(crate) struct Listed(u64);
 
 impl Listed {
     pub(crate) fn new(thread: &Thread) -> Self {
-        THREADS.live.0.lock().entry(thread.id()).or_insert_with(|| (thread.own_side(), 0)).1 += 1;
+        THREADS.live.0.lock().entry(thread.id()).or_insert_with(|| (thread.context_seat(), 0)).1 +=
+            1;
         Self(thread.id())
+    }
+
+    /// Starts `thread` and lists it. No fork comes between, since its child ends only listed threads.
+    pub(super) fn start(thread: &Thread) -> Result<Self, AlreadyStarted> {
+        sys::section::without_fork(|| thread.start().map(|()| Self::new(thread)))
     }
 }
 
@@ -39,7 +45,7 @@ impl Drop for Listed {
     }
 }
 
-/// Every live thread, and any ended one whose destructors await a monitor, by rising id.
+/// Every live thread, and any ended one that is still current or awaits a monitor, by rising id.
 pub(crate) fn listed() -> Vec<Thread> {
     THREADS.live.0.lock().values().map(|(thread, _)| thread.clone()).collect()
 }

@@ -40,7 +40,8 @@ const LONG_LIST: usize = 64;
 /// ```
 ///
 /// # Panics
-/// If `body` panics, or a thread does whose handle was not joined.
+/// If `body` panics, or a thread does whose handle was not joined. In the child of a
+/// [`Fork`](crate::runtime::Fork), a thread that had not finished counts as having panicked.
 #[track_caller]
 pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T) -> T {
     let scope = Scope {

@@ -11,6 +11,8 @@ use crate::sys::{self, Untracked, UntrackedMutex};
 
 pub(crate) struct Seat {
     pub(super) signal: Signal,
+    /// In a guest's seat: the id of that OS thread's own handle.
+    pub(crate) os_thread: Option<u64>,
     /// An [`Activity`], packed so that its parts are read together.
     activity: Untracked,
     /// Each wait has an `Arc` of its own, so a dump that looks twice can tell that it is the same.
@@ -71,9 +73,9 @@ pub(crate) trait Initialization: Send + Sync + std::panic::RefUnwindSafe {
 }
 
 impl Seat {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(os_thread: Option<u64>) -> Self {
         let activity = Untracked::new(State::Runnable as u64);
-        Self { signal: Signal::new(), activity, wait: UntrackedMutex::new(None) }
+        Self { signal: Signal::new(), os_thread, activity, wait: UntrackedMutex::new(None) }
     }
 
     pub(crate) fn activity(&self) -> Activity {
@@ -93,6 +95,16 @@ impl Seat {
     /// The join or the wait for a class that is going on, and its state.
     pub(crate) fn wait(&self) -> Option<Arc<(State, Event)>> {
         self.wait.lock().clone()
+    }
+
+    /// Hides the wait from dumps while `ends_it` runs, and for good if that returns true.
+    pub(super) fn end_wait_if(&self, ends_it: impl FnOnce() -> bool) -> bool {
+        let wait = self.wait.lock().take();
+        let has_ended = ends_it();
+        if !has_ended {
+            *self.wait.lock() = wait;
+        }
+        has_ended
     }
 
     /// Shows a sleep or a park until the result is dropped.

@@ -9,6 +9,7 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
+use super::current;
 use crate::sys::hidden::{Condvar, Mutex};
 use crate::sys::section::generation;
 use crate::sys::{self, Deadline, Untracked};
@@ -18,6 +19,8 @@ pub(crate) struct Signal {
     wake: Condvar,
     /// Set while a thread waits on `wake`.
     blocked_in: Generation,
+    /// For dumps: while an OS thread sleeps here, the id of the context that is current on it, or zero.
+    sleeps_as: Untracked,
     /// A copy of `raised` to spin on, apart from all else that a waking thread writes.
     hint: CachePadded<Untracked>,
     #[cfg(model)]
@@ -75,6 +78,7 @@ impl Signal {
             sleeper: Mutex::new(Sleeper::default()),
             wake: Condvar::new(),
             blocked_in: Generation::default(),
+            sleeps_as: Untracked::new(0),
             hint: CachePadded::default(),
             #[cfg(model)]
             edges: sys::calls::SignalEdges::default(),
@@ -131,6 +135,18 @@ impl Signal {
         self.hint.get() != 0
     }
 
+    pub(super) fn sleeps_as(&self) -> u64 {
+        self.sleeps_as.get()
+    }
+
+    /// Runs `wait`, which blocks the calling OS thread.
+    fn asleep<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.sleeps_as.set(current::context_id());
+        let result = wait();
+        self.sleeps_as.set(0);
+        result
+    }
+
     /// Blocks until the signal is raised, and lowers it. Returns whether `deadline` has passed.
     pub(crate) fn sleep(&self, deadline: Deadline) -> bool {
         let mut timed_out = deadline.has_passed();
@@ -139,7 +155,7 @@ impl Signal {
         while !sleeper.raised && !timed_out {
             sleeper.blocked = true;
             self.blocked_in.set_to_now();
-            (sleeper, timed_out) = self.wake.wait(&self.sleeper, sleeper, deadline);
+            (sleeper, timed_out) = self.asleep(|| self.wake.wait(&self.sleeper, sleeper, deadline));
             self.blocked_in.0.set(0);
         }
         (sleeper.raised, sleeper.blocked) = (false, false);
@@ -162,7 +178,7 @@ impl Signal {
         drop(sleeper);
         if !sleeps {
             drop(guard);
-        } else if crowd.1.wait(&crowd.0, guard, deadline).1 {
+        } else if self.asleep(|| crowd.1.wait(&crowd.0, guard, deadline).1) {
             self.sleeper.lock().crowd = None;
             return true;
         }

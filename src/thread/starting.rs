@@ -39,8 +39,7 @@ impl Starting {
     /// # Errors
     /// If it is alive already, or has ended.
     pub fn new(thread: &Thread) -> Result<Self, AlreadyStarted> {
-        thread.start()?;
-        Ok(Self { thread: thread.clone(), has_run: false, _listed: Listed::new(thread) })
+        Ok(Self { _listed: Listed::start(thread)?, thread: thread.clone(), has_run: false })
     }
 
     /// Makes the start final.

@@ -20,10 +20,10 @@ pub(crate) fn all_but(survivors: &[Thread]) -> Vanished {
     threads.retain(|thread| !kept.contains(&thread.id()));
 
     let mut vanished = Vanished::default();
-    for side in threads.iter().flat_map(Thread::sides) {
-        side.signal().abandon();
-        vanished.ids.insert(side.id());
-        vanished.slots.extend(side.activity().slot);
+    for seat in threads.iter().flat_map(Thread::seats) {
+        seat.signal().abandon();
+        vanished.ids.insert(seat.id());
+        vanished.slots.extend(seat.activity().slot);
     }
     registry::note_vanished(&vanished.ids);
     threads.iter().for_each(Thread::terminate);

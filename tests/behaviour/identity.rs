@@ -1,5 +1,7 @@
 //! A context that is current, a start that is undone, and HotSpot's status numbers.
 
+use std::cell::Cell;
+use std::task::{self as std_task, Poll, RawWaker, RawWakerVTable, Waker};
 use std::thread::scope;
 use std::time::Duration;
 
@@ -9,7 +11,7 @@ use jmm::thread::{self, AlreadyCurrent, AlreadyStarted, State, Thread};
 use jmm::{Interrupted, Monitor};
 use tokio_test::{assert_pending, assert_ready_eq, task};
 
-use crate::support::{until, until_state};
+use crate::support::{eventually, until, until_state};
 
 const LONG: Duration = Duration::from_secs(3600);
 
@@ -119,7 +121,7 @@ fn each_way_to_block_has_hotspots_status() {
         header.enter(cx);
         _ = header.wait(cx, timeout);
     };
-    let initializer = std::cell::Cell::new(class.begin(&main).unwrap());
+    let initializer = Cell::new(class.begin(&main).unwrap());
     type Block<'a> = &'a (dyn Fn(&Context) + Sync);
     let cases: [(i32, Block); 9] = [
         (0xE1, &|cx| _ = cx.sleep(LONG)),
@@ -147,4 +149,90 @@ fn each_way_to_block_has_hotspots_status() {
         });
         assert_eq!((status, thread.status()), (expected, 2));
     }
+}
+
+fn is_deadlocked(thread: &Thread) -> bool {
+    ThreadDump::capture().deadlocks().iter().any(|cycle| cycle.contains(thread))
+}
+
+#[test]
+fn a_join_that_has_just_taken_its_interrupt_is_in_no_deadlock() {
+    thread_local!(static JOINER: Cell<Option<Thread>> = const { Cell::new(None) });
+    thread_local!(static DEADLOCKED: Cell<Option<bool>> = const { Cell::new(None) });
+    // The join clones the waker after its first look, and drops the clone after its last.
+    static CLONE: RawWakerVTable = RawWakerVTable::new(
+        |_| unreachable!(),
+        |_| (),
+        |_| (),
+        |_| DEADLOCKED.set(JOINER.take().map(|joiner| is_deadlocked(&joiner))),
+    );
+    static FIRST: RawWakerVTable = RawWakerVTable::new(
+        |data| {
+            JOINER.set(JOINER.take().inspect(Thread::interrupt));
+            RawWaker::new(data, &CLONE)
+        },
+        |_| (),
+        |_| (),
+        |_| (),
+    );
+    let (lock, mut joiner, mut target) = (Header::new(), Context::new(), Context::new());
+    let ending = target.thread().clone();
+    JOINER.set(Some(joiner.thread().clone()));
+    lock.enter(&joiner);
+    let _blocked = lock.begin_enter(&mut target);
+    // SAFETY: no function of the waker uses its data, and it stays on this thread.
+    let waker = unsafe { Waker::new(std::ptr::null(), &FIRST) };
+    let joining = std::pin::pin!(joiner.join_async(&ending));
+    let result = joining.poll(&mut std_task::Context::from_waker(&waker));
+    assert_eq!((result, DEADLOCKED.get()), (Poll::Ready(Err(Interrupted)), Some(false)));
+}
+
+#[test]
+fn a_deadlock_is_found_through_a_join_of_an_os_thread_with_a_current_context() {
+    let (cx, monitor, me) = (Context::new(), &Monitor::new(()), thread::current());
+    let (handle, guard) = (cx.thread().clone(), monitor.lock());
+    thread::scope(|scope| {
+        let host = scope.spawn(move || {
+            let _current = cx.make_current().unwrap();
+            drop(monitor.lock());
+        });
+        let watcher = scope.spawn(|| (eventually(|| is_deadlocked(&handle)), me.interrupt()).0);
+        assert_eq!(thread::join(host.thread()), Err(Interrupted));
+        drop(guard);
+        assert!(watcher.join().unwrap());
+    });
+}
+
+#[test]
+fn a_blocked_context_holds_up_a_monitor_only_if_it_blocks_the_os_thread_that_has_that() {
+    let (mut cx, other) = (Context::new(), Context::new());
+    let (handle, holder) = (cx.thread().clone(), other.thread().clone());
+    let (monitor, header) = (&Monitor::new(()), Header::new());
+    let _current = cx.make_current().unwrap();
+    header.enter(&other);
+    scope(|scope| {
+        let _guard = monitor.lock();
+        scope.spawn(move || {
+            let _current = other.make_current().unwrap();
+            drop(monitor.lock());
+        });
+        until_state(&holder, State::Blocked);
+        let ticket = header.begin_enter(&mut cx);
+        assert!(!is_deadlocked(&handle));
+        drop(ticket);
+
+        let watcher = scope.spawn(|| (eventually(|| is_deadlocked(&handle)), handle.interrupt()).0);
+        assert!(header.enter_interruptibly(&cx, None).is_err());
+        assert!(watcher.join().unwrap());
+    });
+}
+
+#[test]
+fn a_context_that_is_dropped_while_current_stays_in_dumps() {
+    let cx = Context::new();
+    let (handle, current) = (cx.thread().clone(), cx.make_current().unwrap());
+    drop(cx);
+    assert!(ThreadDump::capture().get(&handle).is_some());
+    drop(current);
+    assert!(ThreadDump::capture().get(&handle).is_none());
 }

@@ -166,7 +166,7 @@ impl Queues {
     #[cfg(model)]
     pub(super) fn waiting_key_of(&self, id: u64) -> Option<Key> {
         std::iter::successors(self.first(List::Wait), |&key| self.get(key).after)
-            .find(|&key| self.get(key).thread.side_id() == id)
+            .find(|&key| self.get(key).thread.seat_id() == id)
     }
 
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, place: Place) -> Key {

@@ -9,7 +9,8 @@ use crate::thread::Thread;
 pub(super) fn find(threads: &[ThreadInfo]) -> Vec<Vec<Thread>> {
     let next = |&index: &usize| {
         let info = &threads[index];
-        position(threads, info.needs.as_ref().filter(|_| !info.gives_up)?)
+        let needed = info.needs.as_ref().filter(|_| !info.gives_up)?;
+        position(threads, needed).filter(|&index| threads[index].holds_up(needed))
     };
     let mut seen = vec![false; threads.len()];
     let mut cycles = Vec::new();

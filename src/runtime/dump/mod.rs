@@ -79,6 +79,8 @@ pub struct ThreadInfo {
     blocker: Option<Arc<str>>,
     /// Its join will end by a timeout or an interrupt.
     gives_up: bool,
+    /// The seat of the OS thread that has made it current, if that sleeps in a call of the context.
+    blocked_guest: Option<Thread>,
 }
 
 /// A thread, as it was before the monitors were looked at.
@@ -86,6 +88,9 @@ struct FirstLook {
     thread: Thread,
     activity: Activity,
     wait: Option<Arc<(State, Event)>>,
+    /// The seat of the OS thread that has made it current.
+    guest: Option<Thread>,
+    context_blocks_guest: bool,
 }
 
 impl ThreadDump {
@@ -101,8 +106,11 @@ impl ThreadDump {
         #[cfg(model)]
         let _call = crate::sys::calls::observe();
         let look = |thread: Thread| {
-            let thread = thread.busy_side();
-            FirstLook { activity: thread.activity(), wait: thread.seat().wait(), thread }
+            let thread = thread.blocked_seat();
+            let (activity, wait) = (thread.activity(), thread.seat().wait());
+            let (guest, context_blocks_guest) =
+                (thread.guest_seat(), thread.context_blocks_guest());
+            FirstLook { thread, activity, wait, guest, context_blocks_guest }
         };
         let listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
         let monitors = monitor::snapshot(listed.iter().filter_map(|it| it.activity.slot).collect());
@@ -128,7 +136,8 @@ impl ThreadDump {
     ///
     /// A thread in a wait counts, since it can't return without the monitor. So does any ticket
     /// that has not been finished or dropped, though a timeout or a cancel may yet break its cycle.
-    /// A join that has a timeout, or has been interrupted, does not count.
+    /// A join that has a timeout, or has been interrupted, does not count. Nor does a need for an OS
+    /// thread that runs while its [current](crate::raw::Context::make_current) context waits elsewhere.
     #[must_use]
     #[doc(alias = "findMonitorDeadlockedThreads")]
     pub fn deadlocks(&self) -> &[Vec<Thread>] {
@@ -150,7 +159,15 @@ impl ThreadInfo {
             class: None,
             blocker: None,
             gives_up: false,
+            blocked_guest: None,
         }
+    }
+
+    /// Whether this thread's wait holds up whoever needs it as `needed`. A guest exits its monitors
+    /// and ends whatever the context does elsewhere.
+    fn holds_up(&self, needed: &Thread) -> bool {
+        let is_needed = |guest: &Thread| std::ptr::eq(guest.seat(), needed.seat());
+        !needed.is_guest() || is_needed(&self.thread) || self.blocked_guest.iter().any(is_needed)
     }
 }
 
@@ -165,6 +182,11 @@ impl FirstLook {
         ThreadInfo { awaits: Some(awaits), blocker, ..ThreadInfo::of(&self.thread, state) }
     }
 
+    /// Its guest, if that slept in a call of the context at the first look and does now.
+    fn blocked_guest(&self) -> Option<Thread> {
+        self.guest.clone().filter(|it| self.context_blocks_guest && it.context_blocks_guest())
+    }
+
     /// Its join or wait for a class, if that has gone on until now and what it awaits has not ended.
     fn lasting_wait(&self) -> Option<&(State, Event)> {
         let wait = self.wait.as_ref()?;
@@ -177,19 +199,33 @@ impl FirstLook {
 }
 
 fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<ThreadInfo> {
-    let mut threads: BTreeMap<u64, ThreadInfo> =
-        listed.iter().map(|it| (it.thread.id(), it.describe())).collect();
+    // By an OS thread's own id: the context that is current on it, and is shown in its place.
+    let guests = listed.iter().filter_map(|it| it.guest.as_ref());
+    let acts_as: BTreeMap<u64, &Thread> =
+        guests.filter_map(|guest| Some((guest.seat().os_thread?, guest))).collect();
+    let shown = listed.iter().filter(|it| !acts_as.contains_key(&it.thread.id()));
+    let mut threads: BTreeMap<u64, ThreadInfo> = shown
+        .map(|it| {
+            (it.thread.id(), ThreadInfo { blocked_guest: it.blocked_guest(), ..it.describe() })
+        })
+        .collect();
     for look in listed {
+        // Read first: a join is hidden before it clears the flag, so one that lasts has not done so.
+        let is_interrupted = look.wait.is_some() && look.thread.is_interrupted();
         let Some((state, event)) = look.lasting_wait() else { continue };
         let mut info = ThreadInfo::of(&look.thread, *state);
+        info.blocked_guest = look.blocked_guest();
         match event {
             Event::End(target) => {
-                info.needs = Some(entry(&mut threads, target).thread.clone());
+                let target = acts_as.get(&target.id()).copied().unwrap_or(target);
+                entry(&mut threads, target);
+                info.needs = Some(target.clone());
                 info.awaits = Some(Awaited::Join);
-                info.gives_up = *state == State::TimedWaiting || look.thread.is_interrupted();
+                info.gives_up = *state == State::TimedWaiting || is_interrupted;
             }
             Event::Initialization(class) => {
-                info.needs = threads.get(&class.runner()).map(|runner| runner.thread.clone());
+                info.needs =
+                    threads.get(&class.runner()).map(|runner| runner.thread.context_seat());
                 (info.awaits, info.class) = (Some(Awaited::Class), Some(class.id()));
             }
         }
@@ -201,6 +237,11 @@ fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<T
         }
         for (thread, state) in &monitor.queued {
             let info = entry(&mut threads, thread);
+            // If both of a thread's seats need someone, the guest's is shown.
+            if info.thread.is_guest() && info.needs.is_some() && !thread.is_guest() {
+                continue;
+            }
+            info.thread = thread.clone();
             (info.state, info.awaits, info.gives_up) = (*state, Some(Awaited::Monitor), false);
             (info.monitor, info.owner) = (Some(monitor.id), monitor.owner.clone());
             info.needs.clone_from(&monitor.owner);

@@ -13,15 +13,15 @@ impl Thread {
     }
 
     /// What [`Caller::id`] gives.
-    pub(crate) fn side_id(&self) -> u64 {
+    pub(crate) fn seat_id(&self) -> u64 {
         2 * self.id() + u64::from(self.is_guest())
     }
 
-    /// Raises the signal of each side that an interrupt, or else an unpark, can end a call of.
+    /// Raises the signal of each seat that an interrupt, or else an unpark, can end a call of.
     pub(super) fn raise_if_heeded(&self, interrupt: bool) {
-        self.sides()
-            .filter(|side| calls::heeds(side, interrupt))
-            .for_each(|side| side.signal().raise());
+        self.seats()
+            .filter(|seat| calls::heeds(seat, interrupt))
+            .for_each(|seat| seat.signal().raise());
     }
 }
 
@@ -30,7 +30,7 @@ struct Calling(Thread, Option<u32>);
 
 impl Caller for Calling {
     fn id(&self) -> u64 {
-        self.0.side_id()
+        self.0.seat_id()
     }
 
     fn holder(&self) -> Option<u32> {
