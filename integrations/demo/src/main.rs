@@ -19,6 +19,8 @@ mod compiler;
 mod methods;
 mod object;
 mod scenes;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod vm;
 

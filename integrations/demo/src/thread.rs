@@ -61,10 +61,15 @@ impl JavaThread {
 
     /// `new`, into `root`. A safepoint.
     pub fn alloc(&mut self, root: Root, value: i64) {
+        self.alloc_in(AllocationSemantics::Default, root, value);
+    }
+
+    /// As [`alloc`](Self::alloc), in one of MMTk's other spaces.
+    pub fn alloc_in(&mut self, space: AllocationSemantics, root: Root, value: i64) {
         let object = self.mutator.with_mmtk(|mmtk| {
-            let place = memory_manager::alloc(mmtk, SIZE, ALIGN, 0, AllocationSemantics::Default);
+            let place = memory_manager::alloc(mmtk, SIZE, ALIGN, 0, space);
             let object = ObjectReference::from_raw_address(place).expect("the heap has room");
-            memory_manager::post_alloc(mmtk, object, SIZE, AllocationSemantics::Default);
+            memory_manager::post_alloc(mmtk, object, SIZE, space);
             object
         });
         // SAFETY: it stays put until the next safepoint.
@@ -138,11 +143,15 @@ impl JavaThread {
 
     /// `System.gc`. It takes two pauses, since the first may only end a concurrent marking.
     pub fn collect_garbage(&mut self) {
-        for _ in 0..2 {
-            let mmtk = Demo::binding().mmtk();
-            self.mutator
-                .with_mmtk(|me| mmtk.handle_user_collection_request(me.mutator_tls, true, true));
-        }
+        self.collect(true);
+        self.collect(true);
+    }
+
+    /// One pause. Unless it is `full`, a generational plan may collect only its nursery.
+    pub fn collect(&mut self, full: bool) {
+        let mmtk = Demo::binding().mmtk();
+        self.mutator
+            .with_mmtk(|me| mmtk.handle_user_collection_request(me.mutator_tls, true, full));
     }
 }
 

@@ -110,9 +110,13 @@ impl Scanning<Self> for Demo {
         report_roots(&STATICS, factory);
     }
 
-    fn process_weak_refs(_: &mut GCWorker<Self>, _: impl ObjectTracerContext<Self>) -> bool {
+    fn process_weak_refs(
+        worker: &mut GCWorker<Self>,
+        context: impl ObjectTracerContext<Self>,
+    ) -> bool {
         // SAFETY: MMTk has dealt with the finalizers, and nothing else revives an object.
-        CENSUS.died_locked.fetch_add(unsafe { Self::binding().release_dead_locks() } as u64);
+        let dead = unsafe { Self::binding().release_dead_locks(worker, context) };
+        CENSUS.died_locked.fetch_add(dead as u64);
         false
     }
 

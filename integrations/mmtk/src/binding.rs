@@ -55,6 +55,8 @@ impl<VM: Runtime> Binding<VM> {
     }
 
     /// Adds a thread, and blocks while the world is stopped. The first call starts MMTk's workers.
+    ///
+    /// A caller that is a [`Thread`] already must be in a safe region, as for any call that blocks.
     pub fn attach(&'static self) -> Thread<VM> {
         self.workers_started.call_once(|| self.mmtk.initialize_collection(VMThread::UNINITIALIZED));
         Thread::bind(&self.mmtk, &self.world)

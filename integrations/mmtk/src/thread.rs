@@ -21,12 +21,15 @@ use crate::Runtime;
 #[repr(transparent)]
 pub struct Thread<VM: Runtime>(Mutator<Member<VM>>);
 
-/// What a [`Thread`] has in its jmm world.
+/// What a [`Thread`] has in its jmm world. Only its `data` may be moved or swapped: if the whole
+/// is, the next allocation, collection or detach panics.
 pub struct Member<VM: Runtime> {
     /// The runtime's own.
     pub data: VM::ThreadData,
     /// Owned. `None` until the thread first runs, and while it detaches.
     anchor: Option<NonNull<Anchor<VM>>>,
+    /// The address at which it was given the anchor.
+    home: usize,
 }
 
 // SAFETY: the anchor and MMTk's mutator are owned, and tied to no OS thread. They pass between the
@@ -45,7 +48,7 @@ pub(crate) struct Anchor<VM: Runtime> {
 
 impl<VM: Runtime> Thread<VM> {
     pub(crate) fn bind(mmtk: &'static MMTK<VM>, world: &World<Member<VM>>) -> Self {
-        let member = Member { data: VM::ThreadData::default(), anchor: None };
+        let member = Member { data: VM::ThreadData::default(), anchor: None, home: 0 };
         let mut mutator = world.attach_with(member).leave();
         let anchor = NonNull::from(Box::leak(Box::new(Anchor {
             allocator: Cell::new(ptr::null_mut()),
@@ -55,7 +58,8 @@ impl<VM: Runtime> Thread<VM> {
         let allocator = memory_manager::bind_mutator(mmtk, tls_of(anchor));
         // SAFETY: it was allocated just above.
         unsafe { anchor.as_ref() }.allocator.set(Box::into_raw(allocator));
-        mutator.data_mut().anchor = Some(anchor);
+        let member = mutator.data_mut();
+        (member.anchor, member.home) = (Some(anchor), ptr::from_ref(member).addr());
         Self(mutator)
     }
 
@@ -72,7 +76,7 @@ impl<VM: Runtime> Thread<VM> {
             }
         }
         // SAFETY: the anchor lasts until `self` is dropped.
-        let lent = Lent(unsafe { self.0.data().anchor.expect("a thread is bound").as_ref() });
+        let lent = Lent(unsafe { self.0.data().anchor().expect("a thread is bound").as_ref() });
         lent.0.caller.set(&raw mut self.0);
         // SAFETY: `self` is borrowed, so only a pause that `call` waits for can use it too. MMTk is
         // built on that.
@@ -96,7 +100,8 @@ impl<VM: Runtime> DerefMut for Thread<VM> {
 
 impl<VM: Runtime> Drop for Thread<VM> {
     fn drop(&mut self) {
-        let Some(anchor) = self.0.data_mut().anchor.take() else { return };
+        let Some(anchor) = self.0.data().anchor() else { return };
+        self.0.data_mut().anchor = None;
         // SAFETY: both came from boxes in `bind`. This thread is running, so no pause has them, and
         // no later one will find them.
         unsafe {
@@ -108,9 +113,21 @@ impl<VM: Runtime> Drop for Thread<VM> {
 }
 
 impl<VM: Runtime> Member<VM> {
+    /// A stop lends every member mutably, so it could swap two while one's thread is inside `alloc`.
+    /// The other thread must then neither use that anchor nor free it.
+    #[inline]
+    fn anchor(&self) -> Option<NonNull<Anchor<VM>>> {
+        let anchor = self.anchor?;
+        assert!(
+            self.home == ptr::from_ref(self).addr(),
+            "a Member was swapped: swap only its data"
+        );
+        Some(anchor)
+    }
+
     /// Lets this pause reach the data from the result, which is `None` if the thread has yet to run.
     pub(crate) fn lend_to_collector(&mut self) -> Option<VMMutatorThread> {
-        let anchor = self.anchor?;
+        let anchor = self.anchor()?;
         // SAFETY: a member owns its anchor.
         unsafe { anchor.as_ref() }.data.set(&raw mut self.data);
         Some(tls_of(anchor))

@@ -27,16 +27,26 @@ impl<VM: Runtime> Binding<VM> {
 
     /// Releases the lock of each tracked object that has died, and returns how many had.
     ///
+    /// A nursery collection keeps those objects alive instead. In one, MMTk calls a dead large
+    /// object live, and then frees it.
+    ///
     /// # Safety
     /// Call it only from `Scanning::process_weak_refs`, once in a pause, when nothing will bring
     /// another object back to life.
-    pub unsafe fn release_dead_locks(&self) -> usize {
+    pub unsafe fn release_dead_locks(
+        &self,
+        worker: &mut GCWorker<VM>,
+        context: impl ObjectTracerContext<VM>,
+    ) -> usize {
+        let plan = self.mmtk().get_plan().generational();
+        let is_nursery = plan.is_some_and(|plan| plan.is_current_gc_nursery());
         let mut tracked = lock(&self.tracked);
         let mut dead = 0;
         for object in mem::take(&mut *tracked) {
-            if object.is_live() {
+            if is_nursery || object.is_live() {
                 let object = object.get_forwarded_object().unwrap_or(object);
-                // SAFETY: this is the live copy, whose header no forwarding pointer has overwritten.
+                // SAFETY: this is the newest copy, so no forwarding pointer has overwritten its
+                // header, and no memory is freed until later in the pause.
                 let header: &Header = unsafe { object.to_header::<VM>().as_ref() };
                 if header.state() != LockState::Unlocked {
                     tracked.insert(object);
@@ -46,6 +56,10 @@ impl<VM: Runtime> Binding<VM> {
                 unsafe { object.to_header::<VM>().as_mut_ref::<Header>() }.reclaim();
                 dead += 1;
             }
+        }
+        drop(tracked);
+        if is_nursery {
+            self.forward_tracked_locks(worker, context);
         }
         dead
     }

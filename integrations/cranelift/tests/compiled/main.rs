@@ -5,6 +5,7 @@ mod checks;
 mod compiler;
 mod contention;
 mod litmus;
+mod merging;
 mod monitor;
 mod rewrite;
 
