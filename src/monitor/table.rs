@@ -42,7 +42,7 @@ pub struct MonitorTable<K> {
     stripes: Stripes<Stripe<K>>,
     hasher: DefaultHashBuilder,
     #[cfg(model)]
-    hooks: sys::calls::Locks,
+    hooks: sys::calls::Locks<K>,
 }
 
 impl<K> MonitorTable<K> {
@@ -55,7 +55,7 @@ impl<K> MonitorTable<K> {
             stripes: stripes.collect(),
             hasher: DefaultHashBuilder::default(),
             #[cfg(model)]
-            hooks: sys::calls::Locks::default(),
+            hooks: sys::calls::Locks::new(),
         }
     }
 
@@ -99,9 +99,9 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
         TableLock {
             stripe,
             hash,
-            key,
             #[cfg(model)]
-            hooks: self.hooks.get(hash),
+            hooks: self.hooks.get(&key),
+            key,
         }
     }
 

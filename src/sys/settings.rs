@@ -12,8 +12,8 @@ pub enum Timeouts {
     AnyTime,
     /// Only when no thread can run, and then the earliest first. Sleeps count as timeouts.
     WhenIdle,
-    /// Never, unless the timeout is zero. So a notification that is missing behind a timed wait
-    /// shows as a deadlock. Sleeps still end.
+    /// Only if the deadline has passed when the call blocks. So a notification that is missing behind
+    /// a timed wait shows as a deadlock. Sleeps still end, and move the clock.
     Never,
 }
 
@@ -23,6 +23,9 @@ pub enum Timeouts {
 pub struct Settings {
     /// When timeouts fire. Default [`Timeouts::AnyTime`].
     pub timeouts: Timeouts,
+    /// How often a thread may time out or sleep at one line before each further round lets another
+    /// thread move first, so that a polling loop ends. Default 3.
+    pub timeouts_in_a_row: u32,
     /// Whether `notify` may pick any waiter, as Java allows. Default false: it picks the oldest, as
     /// jmm does.
     pub notify_any: bool,
@@ -43,7 +46,8 @@ pub struct Settings {
     pub time_flies: bool,
     /// Attempts in each spin. Default 0.
     pub spins: u32,
-    /// How many calls of `wait` or `park` may still return for no reason, as Java allows. Step by
+    /// How many calls of `wait` or `park` return for no reason, as Java allows, unless they are woken
+    /// first. That can rescue a thread whose wake-up was lost, so check with 0 as well. Step by
     /// step it is the next sleeps inside jmm that do, which no caller sees. Default 0.
     pub spurious_wakeups: u32,
     /// How many of the next weak compare-and-swaps fail for no reason. Default 0.
@@ -61,6 +65,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             timeouts: Timeouts::AnyTime,
+            timeouts_in_a_row: 3,
             notify_any: false,
             data_races: false,
             step_by_step: false,

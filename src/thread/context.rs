@@ -46,6 +46,8 @@ pub struct Context {
     pins: Cell<u32>,
     thread: Thread,
     _listed: Listed,
+    #[cfg(model)]
+    home: sys::Home,
 }
 
 impl Context {
@@ -71,8 +73,15 @@ impl Context {
 
     pub(super) fn running(thread: Thread) -> Self {
         let (kept, last, pins) = Default::default();
-        let cx =
-            Self { kept, last, pins, _listed: Listed::new(&thread), thread: thread.context_seat() };
+        let cx = Self {
+            kept,
+            last,
+            pins,
+            _listed: Listed::new(&thread),
+            thread: thread.context_seat(),
+            #[cfg(model)]
+            home: sys::Home::here(),
+        };
         cx.pin();
         cx
     }
@@ -109,6 +118,8 @@ impl Context {
     /// long as it holds a lock or a ticket.
     #[inline(always)]
     pub(crate) fn with_record<R>(&self, body: impl FnOnce(&'static Record) -> R) -> R {
+        #[cfg(model)]
+        self.home.check_pointers();
         match self.kept.get() {
             Some(record) => body(record),
             None => self.with_pinned(body),
@@ -126,6 +137,8 @@ impl Context {
     /// Any thread may keep one of the first quarter of the ids that fit in a header, and a busy
     /// thread one of the next half. So however many threads are idle, a quarter is left to be pinned.
     pub(super) fn pin(&self) -> Pinned {
+        #[cfg(model)]
+        self.home.check_pointers();
         if let Some(record) = self.kept.get() {
             return record.pin();
         }
@@ -142,6 +155,8 @@ impl Context {
     }
 
     pub(super) fn last_record(&self) -> Option<&'static Record> {
+        #[cfg(model)]
+        self.home.check_pointers();
         self.last.get()
     }
 
@@ -240,6 +255,8 @@ impl Default for Context {
 impl Drop for Context {
     fn drop(&mut self) {
         if !sys::abandoned() {
+            #[cfg(model)]
+            self.home.check_pointers();
             self.kept.get().into_iter().for_each(Record::retire);
             self.thread.terminate();
         }

@@ -1,6 +1,5 @@
 //! Threads that may borrow from the function that starts them.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
@@ -49,28 +48,24 @@ pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>)
         unsettled: Untracked::new(0),
         invariant: PhantomData,
     };
-    let abandoned = Cell::new(false);
+    #[cfg(model)]
+    let open = sys::calls::OpenScope::new();
     let result = catch_unwind(AssertUnwindSafe(|| {
-        let _note = NoteAbandoned(&abandoned);
+        #[cfg(model)]
+        let _watch = open.watch();
         body(&scope)
     }));
-    if !abandoned.get() {
+    #[cfg(model)]
+    let has_threads = !open.has_checker_given_up();
+    #[cfg(not(model))]
+    let has_threads = true;
+    if has_threads {
         sys::note_caller();
         sys::without_unwinding(|| scope.join_all());
     }
     let value = result.unwrap_or_else(|payload| resume_unwind(payload));
     assert!(scope.unsettled.get() == 0, "jmm: a scoped thread panicked");
     value
-}
-
-/// Notes whether a model checker has given up the execution, and so will run no thread again.
-/// That can be asked only while its panic is unwinding.
-struct NoteAbandoned<'a>(&'a Cell<bool>);
-
-impl Drop for NoteAbandoned<'_> {
-    fn drop(&mut self) {
-        self.0.set(sys::abandoned());
-    }
 }
 
 /// Starts the threads of one [`scope`]. They may borrow for `'scope`, which `'env` outlives.

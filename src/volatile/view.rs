@@ -30,10 +30,10 @@ use crate::sys::{Place, PtrPlace};
 ///
 /// # Under a model checker
 ///
-/// Accesses through views are checked, and also reach the memory itself. Make the execution's
-/// first view before it spawns threads: loom has that moment happen-before every other view's
-/// accesses, which could hide a race. The same goes for the 33rd variable viewed, the 97th, and so
-/// on. Memory that changes other than through a view counts as a new variable.
+/// Accesses through views are checked, and also reach the memory itself. loom demands that making
+/// a variable happens-before each use, so jmm makes 64 at the execution's first call. Make that call
+/// before spawning threads, and view any further variable before sharing it. Memory that changes
+/// other than through a view counts as a new variable.
 pub struct View<'a, T> {
     address: NonNull<T>,
     memory: PhantomData<&'a Volatile<T>>,

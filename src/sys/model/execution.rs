@@ -22,7 +22,7 @@ pub(super) struct State {
     pub(super) is_mode_fixed: Cell<bool>,
     pub(super) heavy_fences: Cell<u64>,
     pub(super) now: Cell<Duration>,
-    /// Whether a deadlock has been reported.
+    /// Whether jmm has reported a deadlock, or has been left unfit for use by a panic.
     pub(super) failed: Cell<bool>,
     pub(super) spares: Spares,
     /// The value of each static that this execution has used, under the static's address.
@@ -54,6 +54,10 @@ std::thread_local! {
 /// The state that was last used on this OS thread. This does not call the checker.
 pub(super) fn last() -> Option<Rc<State>> {
     LAST.with_borrow(|last| last.as_deref().cloned())
+}
+
+pub(super) fn last_seen() -> Option<Execution> {
+    last().map(|state| state.execution)
 }
 
 pub(super) fn current() -> Rc<State> {

@@ -34,6 +34,7 @@ pub(crate) use clock::{
 pub(crate) use cores::{cores, take_thread_number, thread_number};
 pub(crate) use fork::*;
 pub(crate) use gate_fence::GateFence;
+pub(crate) use home::Home;
 pub(crate) use place::{Atomic, AtomicPtr, Place, PtrPlace};
 pub(crate) use process::*;
 pub(crate) use reference::{AtomicArc, allow_preemption};

@@ -132,7 +132,17 @@ pub(crate) fn stripes() -> usize {
     1
 }
 
-/// A checker reports a deadlock by a panic, which must get out.
+/// A checker reports a deadlock or an endless loop by a panic, which must get out. A guard that it
+/// meets on the way may not hold its lock, so destructors then do nothing.
 pub(crate) fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
-    body()
+    struct Fail;
+    impl Drop for Fail {
+        fn drop(&mut self) {
+            super::calls::fail();
+        }
+    }
+    let fail = Fail;
+    let result: R = body();
+    std::mem::forget(fail);
+    result
 }

@@ -1,12 +1,12 @@
 //! A clock that moves only when a timeout fires or a sleep ends.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::time::Duration;
 
 use super::calls::{self, Line, Point};
-use super::{Deadline, checker, execution};
+use super::{Deadline, checker, controls, execution};
 use crate::sys::settings::Timeouts;
 
 /// The timeouts of one execution.
@@ -17,8 +17,8 @@ pub(super) struct Timers {
     pub(super) clock: Point,
     /// The threads that wait for all others to block, with their deadlines.
     patient: RefCell<BTreeMap<usize, Duration>>,
-    /// Where each thread has timed out before.
-    seen: RefCell<BTreeSet<(usize, Option<Line>)>>,
+    /// How often each thread has been able to time out at each line.
+    counts: RefCell<BTreeMap<(usize, Option<Line>), u32>>,
 }
 
 impl Timers {
@@ -42,9 +42,11 @@ impl Timers {
     ) {
         let me = checker::thread_index();
         let patience = if timeouts == Timeouts::AnyTime { checker::patience() } else { usize::MAX };
-        // A thread that comes back is in a loop, which ends only if others run. The first time does
-        // not yield, as that would cost loom interleavings.
-        if !self.seen.borrow_mut().insert((me, line)) && patience == 0 {
+        // A thread that keeps coming back is in a loop, which may end only if others run. The first
+        // rounds do not yield, as that would keep loom from a loop that gives up.
+        let count: u32 =
+            *self.counts.borrow_mut().entry((me, line)).and_modify(|n| *n += 1).or_insert(1);
+        if count > controls::settings().timeouts_in_a_row && patience == 0 {
             checker::yield_now();
         }
         self.patient.borrow_mut().insert(me, deadline.end().unwrap_or(Duration::MAX));

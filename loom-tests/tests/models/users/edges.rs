@@ -1,6 +1,8 @@
-//! A call gives no happens-before edge that Java does not promise.
+//! A call gives the happens-before edges that Java promises, and no other.
 //!
-//! In each test only the flag, which orders nothing, puts one thread's part after the other's.
+//! In `race_across` only the flag, which orders nothing, puts one thread's part after the other's.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use jmm::raw::{Context, MonitorTable};
 use jmm::volatile::{ReadMode, WriteMode};
@@ -98,4 +100,49 @@ fn an_unpark_does_not_reach_a_thread_that_awaits_a_lock() {
             drop(guard);
         });
     });
+}
+
+#[test]
+fn two_keys_with_one_hash_order_nothing() {
+    #[derive(Clone, PartialEq, Eq)]
+    struct Key(u8);
+    impl std::hash::Hash for Key {
+        fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+    }
+    assert_reported(RACE, || {
+        let table = MonitorTable::new();
+        let lock = |key| {
+            let cx = Context::new();
+            table.enter(Key(key), &cx);
+            table.exit(Key(key), &cx).unwrap();
+        };
+        race_across(|| lock(1), || lock(2));
+    });
+}
+
+#[test]
+fn a_lock_keeps_its_edge_while_a_thread_unwinds() {
+    struct Finally<F: Fn()>(F);
+    impl<F: Fn()> Drop for Finally<F> {
+        fn drop(&mut self) {
+            self.0();
+        }
+    }
+    let total = || {
+        let count = Monitor::new(Data::new(0));
+        let add = || {
+            let count = count.lock();
+            count.set(count.get() + 1);
+        };
+        thread::scope(|scope| {
+            scope.spawn(add);
+            let throw = || {
+                let _finally = Finally(add);
+                resume_unwind(Box::new(()));
+            };
+            _ = catch_unwind(AssertUnwindSafe(throw));
+        });
+        count.lock().get()
+    };
+    assert_eq!(super::outcomes(total), [2]);
 }

@@ -42,6 +42,39 @@ fn notify_picks_the_oldest_waiter_unless_it_may_pick_any() {
 }
 
 #[test]
+fn a_waiter_that_was_passed_over_can_be_picked_next() {
+    let order = || {
+        configure(|settings| settings.notify_any = true);
+        let (woken, waits) =
+            (Monitor::new(RefCell::new(String::new())), Monitor::new(Cell::new(0)));
+        let waiter = |name| {
+            let mut woken = woken.lock_mut();
+            while woken.len() < 2 {
+                let waits = waits.lock();
+                waits.update(|waits| waits + 1);
+                waits.notify();
+                drop(waits);
+                woken.wait().unwrap();
+                woken.push(name);
+            }
+            woken.notify_all();
+        };
+        let await_waits = |count| waits.lock().wait_while(|waits| waits.get() < count).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| waiter('A'));
+            await_waits(1);
+            scope.spawn(|| waiter('B'));
+            for count in [2, 3] {
+                await_waits(count);
+                woken.lock().notify();
+            }
+        });
+        woken.into_inner().into_inner()[..2].to_owned()
+    };
+    assert_eq!(outcomes(order), ["AA", "AB", "BA", "BB"]);
+}
+
+#[test]
 fn a_wait_and_a_park_return_for_no_reason_and_report_no_timeout() {
     let pause = || {
         configure(|settings| (settings.spurious_wakeups, settings.timeouts) = (3, Timeouts::Never));

@@ -1,7 +1,8 @@
 //! Each limit that `docs/model-checking.md` states, and how it shows.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
+use jmm::raw::{Context, Header};
 use jmm::{Monitor, Volatile};
 
 use super::wrong::assert_reported;
@@ -31,10 +32,31 @@ fn a_volatile_that_outlives_its_execution_is_refused() {
     });
 }
 
+#[test]
+fn a_context_that_outlives_its_execution_is_refused() {
+    static KEPT: Mutex<Option<Context>> = Mutex::new(None);
+    super::model(|| _ = KEPT.lock().unwrap().get_or_insert_with(Context::new));
+    assert_reported(STALE, || {
+        let cx = KEPT.lock().unwrap().take().unwrap();
+        Header::new().enter(&cx);
+    });
+}
+
+#[test]
+fn a_value_from_another_test_is_refused() {
+    static COUNT: LazyLock<Volatile<u8>> = LazyLock::new(Volatile::default);
+    let first_execution = || {
+        #[cfg(loom)]
+        loom::model(|| COUNT.store(1));
+        #[cfg(shuttle)]
+        shuttle::check_random(|| COUNT.store(1), 1);
+    };
+    let passed = [(); 2].map(|()| std::thread::spawn(first_execution).join().is_ok());
+    assert_eq!(passed, [true, false]);
+}
+
 #[cfg(loom)]
 mod under_loom {
-    use jmm::raw::{Context, Header};
-
     use super::*;
 
     #[test]

@@ -1,6 +1,8 @@
 //! A deadlock's report names each thread, its line, what it awaits and who holds that.
 
+use std::panic::catch_unwind;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jmm::Monitor;
 use jmm::thread::{self, Builder};
@@ -121,5 +123,41 @@ fn the_mode_cannot_change_once_there_is_a_lock() {
     assert_reported("set `step_by_step` before", || {
         let _monitor = Monitor::new(());
         jmm::model::configure(|settings| settings.step_by_step = true);
+    });
+}
+
+/// The scope must not end while the third thread can run, since that borrows from its frame.
+#[test]
+fn no_thread_outlives_a_scope_that_has_a_cycle() {
+    static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+    static RAN_LATE: AtomicBool = AtomicBool::new(false);
+    assert_reported("deadlock", || {
+        let (a, b) = (Monitor::new(()), Monitor::new(()));
+        let ended = catch_unwind(|| {
+            thread::scope(|scope| {
+                scope.spawn(|| drop((b.lock(), a.lock())));
+                scope.spawn(|| {
+                    (0..8).for_each(|_| thread::yield_now());
+                    RAN_LATE.fetch_or(HAS_ENDED.load(Relaxed), Relaxed);
+                });
+                let _outer = a.lock();
+                thread::yield_now();
+                drop(b.lock());
+            });
+        });
+        HAS_ENDED.store(ended.is_err(), Relaxed);
+    });
+    assert!(!RAN_LATE.load(Relaxed));
+}
+
+#[cfg(loom)]
+#[test]
+fn an_endless_loop_of_waits_fails_the_test_and_no_more() {
+    assert_reported("maximum number of branches", || {
+        let monitor = Monitor::new(());
+        let guard = monitor.lock();
+        loop {
+            guard.wait_timeout(std::time::Duration::MAX / 10_000).unwrap();
+        }
     });
 }

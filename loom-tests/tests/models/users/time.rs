@@ -119,3 +119,35 @@ fn a_look_at_the_clock_races_with_a_sleep() {
     };
     assert_eq!(outcomes(look), [0, 1]);
 }
+
+#[cfg(loom)]
+#[test]
+fn a_loop_of_three_tries_can_give_up() {
+    let succeeded_at = || {
+        let monitor = Monitor::new(());
+        let retry = || (0..3).position(|_| monitor.try_lock_for(SECOND).unwrap().is_some());
+        thread::scope(|scope| {
+            let (guard, other) = (monitor.lock(), scope.spawn(retry));
+            drop(guard);
+            other.join().unwrap()
+        })
+    };
+    assert_eq!(outcomes(succeeded_at), [None, Some(0), Some(1), Some(2)]);
+}
+
+#[test]
+fn when_idle_a_thread_that_has_slept_can_win_its_next_race() {
+    let winner = || {
+        set(Timeouts::WhenIdle);
+        let first = Monitor::new(std::cell::OnceCell::new());
+        thread::scope(|scope| {
+            let guard = first.lock();
+            scope.spawn(|| _ = first.lock().set("queued"));
+            thread::sleep(SECOND).unwrap();
+            drop(guard);
+            _ = first.lock().set("sleeper");
+        });
+        first.into_inner().into_inner().unwrap()
+    };
+    assert_eq!(outcomes(winner), ["queued", "sleeper"]);
+}

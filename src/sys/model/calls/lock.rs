@@ -6,7 +6,6 @@
 //! can give up, or that holds a place in the queue, commutes with no other on the lock.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Call, Caller, Frame, Line, Point, Purpose, ToCaller, calls, is_on};
@@ -155,7 +154,7 @@ impl Visit {
     }
 
     pub(super) fn finish(&self, frame: &Frame) {
-        if matches!(self.kind, Kind::Enter | Kind::Wait) && !std::thread::panicking() {
+        if matches!(self.kind, Kind::Enter | Kind::Wait) {
             self.acquire(frame);
         }
         self.end_step();
@@ -173,28 +172,17 @@ pub(crate) struct Lock {
     state: OnceCell<Rc<State>>,
 }
 
-/// The locks of a table, by their keys' hashes.
-#[derive(Default)]
-pub(crate) struct Locks(RefCell<BTreeMap<u64, Lock>>);
-
 /// What a ticket has in a model.
-pub(crate) struct Ticket(Option<Rc<Frame>>);
+pub(crate) struct Ticket(Option<Rc<Frame>>, Home);
 
-super::super::shared_by_threads!(Lock, Locks, Ticket);
-
-impl Locks {
-    pub(crate) fn get(&self, hash: u64) -> Lock {
-        let mut locks = self.0.borrow_mut();
-        locks.entry(hash).or_insert_with(Lock::new).share()
-    }
-}
+super::super::shared_by_threads!(Lock, Ticket);
 
 /// A call that may or may not get the lock, and asks the shipped code which.
 pub(crate) struct Attempt<Holds: Fn() -> bool>(Call, Holds);
 
 impl<Holds: Fn() -> bool> Drop for Attempt<Holds> {
     fn drop(&mut self) {
-        if self.0.0.is_some() && !std::thread::panicking() && (self.1)() {
+        if self.0.0.is_some() && is_on() && (self.1)() {
             served();
         }
     }
@@ -209,6 +197,8 @@ impl Lock {
     pub(crate) fn share(&self) -> Self {
         if is_on() {
             self.state();
+        } else if !crate::sys::abandoned() {
+            self.home.check_now();
         }
         self.clone()
     }
@@ -366,11 +356,12 @@ fn release_to_wait(visit: &Visit, me: &Rc<dyn Caller>) {
 impl Ticket {
     /// For a ticket that the call in progress makes.
     pub(crate) fn new() -> Self {
-        Self(if is_on() { calls().innermost() } else { None })
+        Self(if is_on() { calls().innermost() } else { None }, Home::here())
     }
 
     /// A call on the ticket, unless the call that made it, or another on it, is still in progress.
     pub(crate) fn call(&self) -> Call {
+        self.1.check_pointers();
         let Some(first) = self.0.as_deref().filter(|_| is_on()) else { return Call::OFF };
         let (Some(made), Some(me)) = (first.visit(), first.caller.clone()) else {
             return Call::OFF;

@@ -9,9 +9,11 @@
 //!
 //! In a [step-by-step](crate::model::Settings::step_by_step) model every hook does nothing.
 
+mod keys;
 mod lock;
 mod point;
 mod report;
+mod scope;
 mod sleep;
 mod thread;
 
@@ -20,9 +22,11 @@ use std::collections::BTreeMap;
 use std::panic::Location;
 use std::rc::Rc;
 
-pub(crate) use lock::{Lock, Locks, Ticket, chosen_waiter, served};
+pub(crate) use keys::Locks;
+pub(crate) use lock::{Lock, Ticket, chosen_waiter, served};
 pub(super) use point::Point;
-pub(super) use report::{deadlock_report, has_failed};
+pub(super) use report::{deadlock_report, fail, has_failed};
+pub(crate) use scope::OpenScope;
 pub(super) use sleep::{Sleeper, sleep};
 pub(crate) use thread::{Life, SignalEdges, awaiting, heeds, pause};
 
@@ -87,6 +91,7 @@ struct Calls {
     everything: Point,
     /// The budget of spurious wake-ups.
     budget: Point,
+    open_scopes: Cell<usize>,
     time: super::time::Timers,
 }
 

@@ -16,6 +16,11 @@ pub(in crate::sys::model) fn has_failed() -> bool {
     std::thread::panicking() && execution::last().is_some_and(|last| last.failed.get())
 }
 
+/// Makes destructors do nothing, for a panic that leaves jmm's state unfit for them.
+pub(in crate::sys::model) fn fail() {
+    execution::last().inspect(|last| last.failed.set(true));
+}
+
 /// The report for the execution that has just deadlocked, if any thread is blocked in jmm.
 pub(in crate::sys::model) fn deadlock_report() -> Option<String> {
     let last = execution::last().filter(|last| !last.failed.get())?;
@@ -36,7 +41,8 @@ pub(super) fn catch_deadlock(block: impl FnOnce()) {
 }
 
 /// Panics if threads wait for each other's locks. Other threads may still be able to run, and the
-/// checker is still alive, so the user's destructors can use it.
+/// checker is still alive, so the user's destructors can use it. In a scope that would let a thread
+/// run on with borrows that have ended, so there this does nothing.
 pub(super) fn refuse_cycle(calls: &Calls) {
     let asleep = calls.asleep.borrow();
     let next = |waiter: &Asleep| {
@@ -56,8 +62,9 @@ pub(super) fn refuse_cycle(calls: &Calls) {
     let goes_round = |start: &Asleep| {
         std::iter::successors(Some(start), |&waiter| next(waiter)).nth(asleep.len()).is_some()
     };
-    if asleep.values().any(goes_round) && !std::thread::panicking() {
-        execution::current().failed.set(true);
+    if calls.open_scopes.get() == 0 && asleep.values().any(goes_round) && !std::thread::panicking()
+    {
+        fail();
         panic!("{}", describe(calls));
     }
 }

@@ -4,9 +4,11 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
 
 use loom::MAX_THREADS;
+use loom::sync::atomic::AtomicBool;
 use loom::sync::{Condvar, Mutex, MutexGuard};
 
 use super::identity::execution;
+use crate::sys::Ordering::Relaxed;
 use crate::sys::model::probe::probe;
 
 /// Touching a token is a scheduling point, and loom tries both orders of two threads' touches. It
@@ -61,10 +63,22 @@ pub(super) fn note_activity() {
 /// another if it can, but first any that has yielded less.
 pub(crate) const QUIET_YIELDS: usize = MAX_THREADS;
 
+/// After loom's own yield, a thread that no other could replace stays marked as yielding, and loom
+/// never tries it first in its next race. An unpark clears the mark, and the second is for the park.
+pub(crate) fn yield_now() {
+    loom::thread::yield_now();
+    if execution().is_some() {
+        let me: loom::thread::Thread = loom::thread::current();
+        me.unpark();
+        me.unpark();
+        loom::thread::park();
+    }
+}
+
 /// Yields, and returns whether another thread is known to have got on meanwhile.
 pub(crate) fn yield_to_others() -> bool {
     let before = ACTIVITY.get();
-    loom::thread::yield_now();
+    yield_now();
     ACTIVITY.get() != before
 }
 
@@ -150,23 +164,29 @@ impl Parker {
 
 /// A choice between two outcomes, of which loom tries both.
 ///
-/// loom has no call for that. A coin is an atomic with a store that does not happen-before the
-/// thread that looks at it, which may so read either value.
-pub(crate) struct Coin(loom::sync::atomic::AtomicBool);
+/// loom has no call for that. A toss is a store to an atomic that does not happen-before the thread
+/// that looks at it, which may so read either value. A look that has read the store rules the older
+/// value out, so each look has an atomic of its own, until there is only the last.
+pub(crate) struct Coin {
+    tosses: [AtomicBool; 4],
+    looks: Cell<usize>,
+}
 
 impl Coin {
     /// This must happen-before [`is_heads`](Self::is_heads).
     pub(crate) fn new() -> Self {
-        Self(loom::sync::atomic::AtomicBool::new(false))
+        Self { tosses: Default::default(), looks: Cell::new(0) }
     }
 
     /// This must not.
     pub(crate) fn toss(&self) {
-        self.0.store(true, crate::sys::Ordering::Relaxed);
+        self.tosses[0].store(true, Relaxed);
+        same_step(|| self.tosses[1..].iter().for_each(|toss| toss.store(true, Relaxed)));
     }
 
     /// A scheduling point.
     pub(crate) fn is_heads(&self) -> bool {
-        self.0.load(crate::sys::Ordering::Relaxed)
+        let look: usize = self.looks.replace(self.looks.get() + 1);
+        self.tosses[look.min(self.tosses.len() - 1)].load(Relaxed)
     }
 }

@@ -4,6 +4,7 @@ mod step;
 
 use std::cell::Cell;
 use std::panic::Location;
+use std::sync::atomic::AtomicU64;
 
 use shuttle::current::{self, TaskId};
 pub(super) use shuttle::sync;
@@ -24,12 +25,14 @@ pub(super) struct Execution(u64);
 
 /// shuttle clears its labels after each execution, so a label on the main task marks this one.
 pub(super) fn execution() -> Option<Execution> {
-    std::thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
+    /// For the whole process, so that tests on other OS threads share no number.
+    static COUNT: AtomicU64 = AtomicU64::new(1);
     let main = TaskId::from(0);
     current::get_label_for_task(main).or_else(|| {
-        COUNT.set(COUNT.get() + 1);
-        current::set_label_for_task(main, Execution(COUNT.get()));
-        Some(Execution(COUNT.get()))
+        // Relaxed: the addition alone makes each number unique.
+        let execution = Execution(COUNT.fetch_add(1, Ordering::Relaxed));
+        current::set_label_for_task(main, execution);
+        Some(execution)
     })
 }
 
