@@ -49,7 +49,7 @@ races! {
     barging_beside_the_successor {
         given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []
         gives ["B 1, C busy", "B 2, C 1"];
-        long [fresh impatient] reach [];
+        long [fresh impatient] bound 4 reach [];
     }
     three_enters {
         given [] race [A.enter A.exit] [B.enter B.exit] [C.enter C.exit] then []

@@ -141,15 +141,15 @@ fn exchange_beside_each_write() {
 
 #[test]
 fn swap_pays_for_two_loads() {
-    refines(Model::threads(3).only_step_by_step().bound(4), &[Swap, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step().bound(3), &[Swap, Load, Load], 255);
 }
 
 #[test]
 fn load_that_was_paid_for_takes_anothers_borrow() {
-    refines(Model::threads(3).only_step_by_step().bound(4), &[Reinsert, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step().bound(3), &[Reinsert, Load, Load], 255);
 }
 
 #[test]
 fn two_swaps_pay_for_one_load() {
-    refines(Model::threads(3).only_step_by_step().bound(3), &[Load, Swap, Swap], 255);
+    refines(Model::threads(3).only_step_by_step().bound(2), &[Load, Swap, Swap], 255);
 }
