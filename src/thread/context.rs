@@ -80,7 +80,7 @@ impl Context {
             _listed: Listed::new(&thread),
             thread: thread.context_seat(),
             #[cfg(model)]
-            home: sys::Home::here(),
+            home: sys::Home::of_pointers(),
         };
         cx.pin();
         cx

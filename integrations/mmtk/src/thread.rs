@@ -13,6 +13,8 @@ use mmtk::{MMTK, memory_manager};
 
 use crate::Runtime;
 
+const SWAPPED: &str = "a Member was swapped: swap only its data";
+
 /// An attached thread. It dereferences to its jmm [`Mutator`], to poll and to block. Dropping it
 /// detaches the thread from both libraries.
 ///
@@ -22,7 +24,7 @@ use crate::Runtime;
 pub struct Thread<VM: Runtime>(Mutator<Member<VM>>);
 
 /// What a [`Thread`] has in its jmm world. Only its `data` may be moved or swapped: if the whole
-/// is, the next allocation, collection or detach panics.
+/// is, its thread panics in its next call into MMTk.
 pub struct Member<VM: Runtime> {
     /// The runtime's own.
     pub data: VM::ThreadData,
@@ -59,6 +61,7 @@ impl<VM: Runtime> Thread<VM> {
         // SAFETY: it was allocated just above.
         unsafe { anchor.as_ref() }.allocator.set(Box::into_raw(allocator));
         let member = mutator.data_mut();
+        assert!(member.anchor.is_none(), "{SWAPPED}");
         (member.anchor, member.home) = (Some(anchor), ptr::from_ref(member).addr());
         Self(mutator)
     }
@@ -118,10 +121,7 @@ impl<VM: Runtime> Member<VM> {
     #[inline]
     fn anchor(&self) -> Option<NonNull<Anchor<VM>>> {
         let anchor = self.anchor?;
-        assert!(
-            self.home == ptr::from_ref(self).addr(),
-            "a Member was swapped: swap only its data"
-        );
+        assert!(self.home == ptr::from_ref(self).addr(), "{SWAPPED}");
         Some(anchor)
     }
 
@@ -155,7 +155,9 @@ impl<VM: Runtime> Anchor<VM> {
     pub(crate) unsafe fn wait_for_collection(&self) {
         // SAFETY: `with_mmtk` has the mutator borrowed, and does not use it while this is set.
         let caller = unsafe { self.caller.get().as_mut() };
-        caller.expect("call MMTk inside Thread::with_mmtk if it can collect").wait_for_collection();
+        let caller = caller.expect("call MMTk inside Thread::with_mmtk if it can collect");
+        caller.wait_for_collection();
+        assert!(caller.data().anchor() == Some(NonNull::from(self)), "{SWAPPED}");
     }
 }
 

@@ -16,7 +16,7 @@ use crate::sys::settings::Settings;
 const START: Duration = Duration::from_secs(1 << 32);
 
 pub(super) struct State {
-    execution: Execution,
+    pub(super) execution: Execution,
     pub(super) settings: Cell<Settings>,
     /// Whether anything has relied on [`Settings::step_by_step`].
     pub(super) is_mode_fixed: Cell<bool>,
@@ -54,10 +54,6 @@ std::thread_local! {
 /// The state that was last used on this OS thread. This does not call the checker.
 pub(super) fn last() -> Option<Rc<State>> {
     LAST.with_borrow(|last| last.as_deref().cloned())
-}
-
-pub(super) fn last_seen() -> Option<Execution> {
-    last().map(|state| state.execution)
 }
 
 pub(super) fn current() -> Rc<State> {

@@ -5,6 +5,7 @@
 //! A context, a guard or a ticket also points into memory that is freed with its execution.
 
 use super::checker::{self, Execution};
+use super::execution;
 
 /// Where a value was made. Zeroed memory reads as an execution that there never is.
 #[derive(Clone, Copy, Debug)]
@@ -15,9 +16,14 @@ pub(crate) struct Home {
 }
 
 impl Home {
-    pub(crate) fn here() -> Self {
+    pub(super) fn here() -> Self {
         let execution = checker::execution();
         Self { execution: execution.unwrap_or_default(), unknown: execution.is_none() }
+    }
+
+    /// For a value that points into the state that is in use, which even a destructor can tell.
+    pub(crate) fn of_pointers() -> Self {
+        Self { execution: execution::current().execution, unknown: false }
     }
 
     pub(super) fn check_now(self) {
@@ -34,7 +40,10 @@ impl Home {
     /// For a value that points into its execution's memory. Not even a destructor may use that.
     pub(crate) fn check_pointers(self) {
         let now: Option<Execution> = if checker::abandoned() { None } else { checker::execution() };
-        if now.or_else(super::execution::last_seen).is_some_and(|now| !self.is(now)) {
+        if now
+            .or_else(|| execution::last().map(|last| last.execution))
+            .is_some_and(|now| !self.is(now))
+        {
             refuse();
         }
     }
@@ -47,7 +56,7 @@ impl Home {
 fn refuse() -> ! {
     // The execution may have no state yet, in which to note the failure.
     if !checker::abandoned() {
-        super::execution::current();
+        execution::current();
     }
     super::calls::fail();
     panic!(

@@ -60,6 +60,23 @@ mod under_loom {
     use super::*;
 
     #[test]
+    fn a_context_from_a_thread_local_destructor_is_refused_later() {
+        static KEPT: Mutex<Option<Context>> = Mutex::new(None);
+        struct Maker;
+        impl Drop for Maker {
+            fn drop(&mut self) {
+                KEPT.lock().unwrap().get_or_insert_with(Context::new);
+            }
+        }
+        loom::thread_local!(static MAKER: Maker = Maker);
+        loom::model(|| MAKER.with(|_| drop(Header::new())));
+        assert_reported(STALE, || {
+            let cx = KEPT.lock().unwrap().take().unwrap();
+            Header::new().enter(&cx);
+        });
+    }
+
+    #[test]
     fn a_header_in_zeroed_memory_is_refused() {
         assert_reported(STALE, || {
             // SAFETY: under loom a header is a number, a flag and an optional box.

@@ -195,10 +195,12 @@ impl Lock {
 
     /// Another handle on the same lock.
     pub(crate) fn share(&self) -> Self {
+        // Each call on a guard starts here, and goes on to use its thread's record.
+        if !crate::sys::abandoned() {
+            self.home.check_pointers();
+        }
         if is_on() {
             self.state();
-        } else if !crate::sys::abandoned() {
-            self.home.check_now();
         }
         self.clone()
     }
@@ -356,7 +358,7 @@ fn release_to_wait(visit: &Visit, me: &Rc<dyn Caller>) {
 impl Ticket {
     /// For a ticket that the call in progress makes.
     pub(crate) fn new() -> Self {
-        Self(if is_on() { calls().innermost() } else { None }, Home::here())
+        Self(if is_on() { calls().innermost() } else { None }, Home::of_pointers())
     }
 
     /// A call on the ticket, unless the call that made it, or another on it, is still in progress.

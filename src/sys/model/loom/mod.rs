@@ -16,10 +16,11 @@ pub(super) use identity::{Execution, execution, recall_thread_index, thread_inde
 pub(crate) use identity::{abandoned, runs_new_destructors};
 use loom::MAX_THREADS;
 pub(super) use loom::sync;
+pub(super) use loom::thread::yield_now;
 pub(crate) use loom::thread::{Builder as ThreadBuilder, JoinHandle};
 pub(crate) use loom::thread_local as local;
 pub(super) use step::{
-    Baton, Coin, Parker, QUIET_YIELDS, Token, patience, same_step, yield_now, yield_to_others,
+    Baton, Coin, Parker, QUIET_YIELDS, Token, patience, same_step, yield_to_others,
 };
 pub(crate) use variable::{Spares, Variable};
 

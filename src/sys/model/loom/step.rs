@@ -63,22 +63,18 @@ pub(super) fn note_activity() {
 /// another if it can, but first any that has yielded less.
 pub(crate) const QUIET_YIELDS: usize = MAX_THREADS;
 
-/// After loom's own yield, a thread that no other could replace stays marked as yielding, and loom
-/// never tries it first in its next race. An unpark clears the mark, and the second is for the park.
-pub(crate) fn yield_now() {
+/// Yields, and returns whether another thread is known to have got on meanwhile.
+pub(crate) fn yield_to_others() -> bool {
+    let before = ACTIVITY.get();
     loom::thread::yield_now();
-    if execution().is_some() {
+    // A thread that no other could replace stays marked as yielding, and loom would never try it
+    // first in its next race. An unpark clears the mark, and the second is for the park.
+    if ACTIVITY.get() == before && execution().is_some() {
         let me: loom::thread::Thread = loom::thread::current();
         me.unpark();
         me.unpark();
         loom::thread::park();
     }
-}
-
-/// Yields, and returns whether another thread is known to have got on meanwhile.
-pub(crate) fn yield_to_others() -> bool {
-    let before = ACTIVITY.get();
-    yield_now();
     ACTIVITY.get() != before
 }
 
