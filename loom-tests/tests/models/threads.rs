@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jmm::model::configure;
-use jmm::raw::Context;
+use jmm::raw::{Context, Starting};
 use jmm::thread::{JoinError, State, Thread};
 use jmm::{Interrupted, Volatile};
 use loom_tests::executor::cancel;
@@ -242,6 +242,15 @@ fn an_unpark_is_a_volatile_write() {
 fn a_start_is_a_volatile_write() {
     let start = |(), handle: &Thread| Context::start(handle).ok();
     falls_in_the_one_order(|| ((), Thread::unstarted("t")), start, Thread::is_alive);
+}
+
+#[test]
+fn undoing_a_start_is_a_volatile_write() {
+    let starting = || {
+        let handle = Thread::unstarted("t");
+        (Starting::new(&handle).unwrap(), handle)
+    };
+    falls_in_the_one_order(starting, |_, _| None, |handle| !handle.is_alive());
 }
 
 #[test]
