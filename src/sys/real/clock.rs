@@ -35,7 +35,7 @@ impl Deadline {
     }
 }
 
-/// Measures time for a heuristic. Where there is no clock, every span has elapsed.
+/// Measures time for a heuristic. Where there is no clock, time stands still.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopwatch(Option<Instant>);
 
@@ -45,7 +45,7 @@ impl Stopwatch {
     }
 
     pub(crate) fn has_run_for(self, span: Duration) -> bool {
-        self.0.is_none_or(|start| start.elapsed() >= span)
+        self.0.is_some_and(|start| start.elapsed() >= span)
     }
 }
 
