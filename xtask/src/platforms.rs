@@ -146,6 +146,8 @@ fn run_under_qemu(
     target
         .cargo(sh, "test")
         .args(tests)
+        // qemu-user 7.2 itself crashes when the child of a fork starts a thread.
+        .args(["--", "--skip=the_child_locks_contends", "--skip=the_child_wakes_a_crowd"])
         .env(target.variable("linker"), format!("{system}-gcc"))
         .env(target.variable("runner"), qemu)
         .env("QEMU_LD_PREFIX", format!("/usr/{system}"))
