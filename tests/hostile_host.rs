@@ -32,7 +32,9 @@ fn in_a_child(body: fn()) -> Option<Output> {
     }
     let test = std::thread::current().name().expect("the harness names each thread").to_owned();
     let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args(["--exact", &test]).env(IS_CHILD, "1").output().ok()
+    let output = child.args(["--exact", &test]).env(IS_CHILD, "1").output().unwrap();
+    // That is how qemu-user says that it could not run the program.
+    (output.status.code() != Some(127)).then_some(output)
 }
 
 fn passes(child: &Output) -> bool {
