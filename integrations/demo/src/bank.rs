@@ -74,6 +74,7 @@ impl Bank<'_> {
         thread.alloc(TALLY, 0);
         let tally_hash = methods.hash(thread, TALLY);
         for _ in 0..ROUNDS / ABANDON_PERIOD {
+            thread.alloc(DOOMED, 0);
             scenes::lock_for_good(thread, DOOMED, random.bool());
             // Only the tally keeps this new object alive, and the tally is soon old.
             methods.publish(thread, TALLY, -NOTICE);

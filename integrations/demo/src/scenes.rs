@@ -74,9 +74,8 @@ pub fn clear_and_finalize(main: &mut JavaThread) {
     assert!(memory_manager::get_finalized_object(mmtk).is_none());
 }
 
-/// Puts a new object in `root`, and enters it as native code might, with no exit to follow.
+/// Enters the object in `root` as native code might, with no exit to follow.
 pub fn lock_for_good(thread: &mut JavaThread, root: Root, fat: bool) {
-    thread.alloc(root, 0);
     thread.enter(root);
     // SAFETY: the thread is running, and has just read the address from a root.
     unsafe { Demo::binding().track_lock(thread.get(root).reference()) };

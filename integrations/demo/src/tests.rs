@@ -2,17 +2,16 @@
 
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
 
 use jmm::LockState;
 use jmm::thread::Thread;
-use jmm_mmtk::Runtime;
 use mmtk::AllocationSemantics::{self, Los};
 use mmtk::util::options::PlanSelector;
 
 use crate::census::CENSUS;
+use crate::scenes::lock_for_good;
 use crate::thread::{JavaThread, Root};
-use crate::vm::{self, Demo};
+use crate::vm;
 
 const ROOT: Root = Root::Local(1);
 
@@ -30,10 +29,7 @@ fn rare_cases() {
 fn nursery_collections_lose_no_lock(main: &mut JavaThread, space: AllocationSemantics) {
     let lock_new = |main: &mut JavaThread| {
         main.alloc_in(space, ROOT, 0);
-        main.enter(ROOT);
-        // SAFETY: the thread is running, and has just read the address from a root.
-        unsafe { Demo::binding().track_lock(main.get(ROOT).reference()) };
-        main.wait(ROOT, Some(Duration::ZERO)).unwrap();
+        lock_for_good(main, ROOT, true);
     };
     main.collect_garbage();
     let (died, monitors) = (CENSUS.died_locked.load(), jmm::stats().live_monitors);
