@@ -35,7 +35,9 @@ global! {
 /// Keeps earlier loads before later loads. Java's `VarHandle.loadLoadFence`.
 #[inline]
 #[doc(alias("LoadLoad", "loadLoadFence"))]
+#[track_caller]
 pub fn load_load() {
+    crate::sys::note_caller();
     // Acquire: pairs with a writer's `store_store` or release.
     fence(Acquire);
 }
@@ -43,7 +45,9 @@ pub fn load_load() {
 /// Keeps earlier loads before later stores.
 #[inline]
 #[doc(alias = "LoadStore")]
+#[track_caller]
 pub fn load_store() {
+    crate::sys::note_caller();
     // AcqRel: pairs with itself. In Rust's model neither half alone forbids load buffering.
     fence(AcqRel);
 }
@@ -51,7 +55,9 @@ pub fn load_store() {
 /// Keeps earlier stores before later stores. Java's `VarHandle.storeStoreFence`.
 #[inline]
 #[doc(alias("StoreStore", "storeStoreFence"))]
+#[track_caller]
 pub fn store_store() {
+    crate::sys::note_caller();
     // Release: pairs with a reader's `load_load` or acquire.
     fence(Release);
 }
@@ -59,14 +65,18 @@ pub fn store_store() {
 /// Keeps earlier stores before later loads. It is the only one of the four that x86 pays for.
 #[inline]
 #[doc(alias = "StoreLoad")]
+#[track_caller]
 pub fn store_load() {
+    crate::sys::note_caller();
     fence(SeqCst);
 }
 
 /// Makes earlier loads acquire loads. Java's `VarHandle.acquireFence`.
 #[inline]
 #[doc(alias("acquireFence", "loadFence"))]
+#[track_caller]
 pub fn acquire() {
+    crate::sys::note_caller();
     // Acquire: pairs with a writer's release.
     fence(Acquire);
 }
@@ -74,7 +84,9 @@ pub fn acquire() {
 /// Makes later stores release stores. Java's `VarHandle.releaseFence`.
 #[inline]
 #[doc(alias("releaseFence", "storeFence"))]
+#[track_caller]
 pub fn release() {
+    crate::sys::note_caller();
     // Release: pairs with a reader's acquire.
     fence(Release);
 }
@@ -82,7 +94,9 @@ pub fn release() {
 /// Keeps all earlier accesses before all later ones. Java's `VarHandle.fullFence`.
 #[inline]
 #[doc(alias = "fullFence")]
+#[track_caller]
 pub fn full() {
+    crate::sys::note_caller();
     fence(SeqCst);
 }
 

@@ -86,6 +86,8 @@ mod counter;
 pub mod final_field;
 #[cfg(all(any(doc, doctest), feature = "std"))]
 pub mod manual;
+#[cfg(all(feature = "std", any(model, doc)))]
+pub mod model;
 #[cfg(feature = "std")]
 mod monitor;
 #[cfg(feature = "std")]
@@ -113,18 +115,17 @@ pub use {
     volatile::VolatileArc,
 };
 
-#[cfg(all(feature = "std", any(model, doc)))]
-pub mod model {
-    //! Steering a model. This module exists only under `--cfg loom` or `--cfg shuttle`.
+#[cfg(all(feature = "std", not(model)))]
+#[doc(no_inline)]
+pub use std::thread_local;
+
+pub mod hint {
+    //! A hint that works in a model too.
     //!
-    //! No model needs it. It says when timeouts fire, turns on further checks, and reaches the paths
-    //! that a short execution would not. Each execution starts from the defaults, so call
-    //! [`configure`] inside the model, before it spawns threads.
-    #[cfg(any(loom, shuttle))]
-    #[doc(hidden)]
-    pub use crate::sys::section::sections;
-    pub use crate::sys::settings::{Settings, Timeouts, configure};
-    pub use crate::sys::tuning::Tuning;
+    //! In a real build [`spin_loop`] is std's. In a model it ends a round of a loop, as
+    //! `thread::yield_now` does, where std's would leave the loop to spin for ever.
+    #[doc(alias = "onSpinWait")]
+    pub use crate::sys::spin_loop;
 }
 
 #[cfg(feature = "std")]

@@ -7,7 +7,8 @@ use std::time::Instant;
 pub(crate) use loom::thread;
 #[cfg(shuttle)]
 pub(crate) use shuttle::thread;
-pub(crate) use thread::yield_now as spin_hint;
+
+pub(crate) use jmm::hint::spin_loop as spin_hint;
 
 use crate::builder::{Observer, Program};
 use crate::outcome::Tally;
@@ -75,9 +76,6 @@ fn explore(test: &Test, execution: impl Fn() + Send + Sync + 'static) -> Option<
 /// Returns the report's caveat.
 #[cfg(shuttle)]
 fn explore(_test: &Test, execution: impl Fn() + Send + Sync + 'static) -> Option<String> {
-    const SEED: u64 = 1;
-    const SCHEDULES: usize = 2000;
-    let scheduler = shuttle::scheduler::RandomScheduler::new_from_seed(SEED, SCHEDULES);
-    shuttle::Runner::new(scheduler, shuttle::Config::new()).run(execution);
-    Some("shuttle samples schedules, and reorders no access".to_owned())
+    jmm::model::check(execution);
+    None
 }

@@ -1,24 +1,49 @@
-//! The smallest executor. A lost wake-up leaves it blocked, which the checker reports.
+//! The smallest executor. A lost wake-up leaves it blocked or spinning, which the checker reports.
 
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 #[cfg(loom)]
-use loom::sync::{Condvar, Mutex};
-#[cfg(shuttle)]
-use shuttle::sync::{Condvar, Mutex};
-
 #[derive(Default)]
-struct Task {
-    woken: Mutex<bool>,
-    wake: Condvar,
+struct Task(loom::sync::Mutex<bool>, loom::sync::Condvar);
+
+#[cfg(loom)]
+impl Task {
+    fn set_woken(&self) {
+        *self.0.lock().unwrap() = true;
+        self.1.notify_one();
+    }
+
+    fn sleep(&self) {
+        let mut woken = self.0.lock().unwrap();
+        while !std::mem::take(&mut *woken) {
+            woken = self.1.wait(woken).unwrap();
+        }
+    }
+}
+
+/// The search would try each call on shuttle's own mutex at every step of the other threads.
+#[cfg(shuttle)]
+#[derive(Default)]
+struct Task(jmm::Volatile<bool>);
+
+#[cfg(shuttle)]
+impl Task {
+    fn set_woken(&self) {
+        self.0.swap_with(true, jmm::volatile::UpdateMode::Release);
+    }
+
+    fn sleep(&self) {
+        while !self.0.swap_with(false, jmm::volatile::UpdateMode::Acquire) {
+            jmm::hint::spin_loop();
+        }
+    }
 }
 
 impl Wake for Task {
     fn wake(self: Arc<Self>) {
-        *self.woken.lock().unwrap() = true;
-        self.wake.notify_one();
+        self.set_woken();
     }
 }
 
@@ -30,10 +55,7 @@ pub fn run<F: Future>(future: F) -> F::Output {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return output;
         }
-        let mut woken = task.woken.lock().unwrap();
-        while !std::mem::take(&mut *woken) {
-            woken = task.wake.wait(woken).unwrap();
-        }
+        task.sleep();
     }
 }
 

@@ -3,8 +3,6 @@
 #[cfg(shuttle)]
 pub mod crowd;
 #[cfg(any(loom, shuttle))]
-mod data;
-#[cfg(any(loom, shuttle))]
 pub mod executor;
 #[cfg(any(loom, shuttle))]
 mod lock;
@@ -15,8 +13,8 @@ mod race;
 
 #[cfg(any(loom, shuttle))]
 pub use {
-    data::Data,
+    jmm::model::Cell as Data,
     lock::Lock,
-    model::{Model, assert_found, thread},
+    model::{Model, tally, thread},
     race::{beside, race},
 };

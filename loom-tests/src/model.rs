@@ -10,35 +10,34 @@ pub use loom::thread;
 #[cfg(shuttle)]
 pub use shuttle::thread;
 
-/// Names a file that gets one tab-separated line for each model that passes under loom.
+/// Names a file that gets one tab-separated line for each model that passes step by step.
 const LOG: &str = "JMM_MODEL_LOG";
 
-/// How to run one model.
+/// How to run one model. None has a bound.
 #[derive(Clone, Copy, Debug)]
 pub struct Model {
     threads: usize,
-    bound: Option<usize>,
-    also_by_call: bool,
+    step_by_step: bool,
+    by_call: bool,
 }
 
 impl Model {
-    /// An unbounded model in which `threads` threads race, the main one included if it takes part.
+    /// A model in which `threads` threads race, the main one included if it takes part.
     pub fn threads(threads: usize) -> Self {
-        Self { threads, bound: None, also_by_call: true }
+        Self { threads, step_by_step: true, by_call: true }
     }
 
-    /// Limits loom to this many preemptions. The run is then not exhaustive.
-    pub fn bound(self, preemptions: usize) -> Self {
-        Self { bound: Some(preemptions), ..self }
+    /// For a model that loom does not finish step by step. It still runs it by call.
+    pub fn beyond_loom(self) -> Self {
+        Self { step_by_step: cfg!(shuttle), ..self }
     }
 
-    /// For a model of what goes on inside a call, which a user's model does not vary, or one too long to run twice.
+    /// For a model of what goes on inside a call, which a user's model does not vary.
     pub fn only_step_by_step(self) -> Self {
-        Self { also_by_call: false, ..self }
+        Self { by_call: false, ..self }
     }
 
-    /// Runs `body`, which returns its outcome. Under loom the outcomes must be exactly `expected`.
-    /// shuttle samples, and shows no weak behaviour, so there they must be among `expected`.
+    /// Runs `body`, whose results must be exactly `expected`.
     ///
     /// It runs step by step, and then with one step for each call, as a user's model does. That
     /// must lose no outcome and no edge.
@@ -48,87 +47,51 @@ impl Model {
         expected: impl IntoIterator<Item = O>,
         body: impl Fn() -> O + Send + Sync + 'static,
     ) {
+        assert!(self.step_by_step || self.by_call, "this model needs `#[cfg(shuttle)]`");
         let expected: BTreeSet<O> = expected.into_iter().collect();
         let body = Arc::new(body);
-        let again = Arc::clone(&body);
-        let (seen, executions) = self.outcomes(move || body());
-        assert_found("outcomes", &seen, &expected);
-        if self.also_by_call {
-            assert_found("outcomes by call", &self.tally(false, move || again()).0, &expected);
+        if self.step_by_step {
+            let body = Arc::clone(&body);
+            assert_eq!(self.outcomes(move || body()), expected, "the outcomes step by step");
         }
-        if cfg!(loom) {
-            self.log(executions);
+        if self.by_call {
+            assert_eq!(tally(false, move || body()).0, expected, "the outcomes by call");
         }
     }
 
-    /// Every outcome of `body` that the checker finds step by step, and how many executions that took.
+    /// Every outcome of `body`, step by step.
     pub fn outcomes<O: Ord + Send + 'static>(
         self,
         body: impl Fn() -> O + Send + Sync + 'static,
-    ) -> (BTreeSet<O>, usize) {
-        self.tally(true, body)
-    }
-
-    fn tally<O: Ord + Send + 'static>(
-        self,
-        step_by_step: bool,
-        body: impl Fn() -> O + Send + Sync + 'static,
-    ) -> (BTreeSet<O>, usize) {
-        let tally = Arc::new(Mutex::new((BTreeSet::new(), 0)));
-        let shared = Arc::clone(&tally);
-        self.explore(move || {
-            jmm::model::configure(|settings| settings.step_by_step = step_by_step);
-            let outcome = body();
-            let mut tally = shared.lock().expect("no panic while tallying");
-            tally.0.insert(outcome);
-            tally.1 += 1;
-        });
-        std::mem::take(&mut *tally.lock().expect("no panic while tallying"))
-    }
-
-    #[cfg(loom)]
-    fn explore(self, body: impl Fn() + Send + Sync + 'static) {
-        let mut builder = loom::model::Builder::new();
-        builder.preemption_bound = self.bound;
-        builder.max_branches = 10_000;
-        // loom reports a run that these cut off as a success, and reads them from the environment.
-        builder.max_duration = None;
-        builder.max_permutations = None;
-        builder.check(body);
-    }
-
-    /// On a failure shuttle prints the schedule, for `shuttle::replay`.
-    #[cfg(shuttle)]
-    fn explore(self, body: impl Fn() + Send + Sync + 'static) {
-        use shuttle::scheduler::{PctScheduler, RandomScheduler};
-        use shuttle::{Config, Runner};
-        const SEED: u64 = 17;
-        const SCHEDULES: usize = 200;
-        const PCT_DEPTH: usize = 4;
-
-        let body = Arc::new(body);
-        let again = Arc::clone(&body);
-        Runner::new(RandomScheduler::new_from_seed(SEED, SCHEDULES), Config::new())
-            .run(move || body());
-        Runner::new(PctScheduler::new_from_seed(SEED, PCT_DEPTH, SCHEDULES), Config::new())
-            .run(move || again());
+    ) -> BTreeSet<O> {
+        let (outcomes, executions) = tally(true, body);
+        self.log(executions);
+        outcomes
     }
 
     fn log(self, executions: usize) {
         let Some(path) = std::env::var_os(LOG) else { return };
         let test = std::thread::current();
         let name = test.name().expect("the test harness names its threads");
-        let bound = self.bound.map_or("none".to_owned(), |bound| bound.to_string());
-        let line = format!("{name}\t{}\t{bound}\t{executions}\n", self.threads);
+        let checker: &str = if cfg!(loom) { "loom" } else { "search" };
+        let line = format!("{name}\t{}\t{checker}\t{executions}\n", self.threads);
         let file = std::fs::File::options().create(true).append(true).open(path);
         file.and_then(|mut file| file.write_all(line.as_bytes()))
             .expect("the model log is writable");
     }
 }
 
-/// Fails unless loom has found exactly `expected`, or shuttle nothing else.
-#[track_caller]
-pub fn assert_found<T: Ord + Debug>(what: &str, found: &BTreeSet<T>, expected: &BTreeSet<T>) {
-    let right = if cfg!(loom) { found == expected } else { found.is_subset(expected) };
-    assert!(right, "found the {what} {found:?}, expected {expected:?}");
+/// Every result of `body`, and the number of executions.
+pub fn tally<O: Ord + Send + 'static>(
+    step_by_step: bool,
+    body: impl Fn() -> O + Send + Sync + 'static,
+) -> (BTreeSet<O>, usize) {
+    let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
+    let shared = Arc::clone(&outcomes);
+    let executions: usize = jmm::model::check(move || {
+        jmm::model::configure(|settings| settings.step_by_step = step_by_step);
+        let outcome: O = body();
+        shared.lock().expect("no panic while tallying").insert(outcome);
+    });
+    (std::mem::take(&mut *outcomes.lock().expect("no panic while tallying")), executions)
 }

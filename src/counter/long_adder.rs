@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::owned::Owned;
 use super::striped::Striped;
-use crate::sys::const_fn;
+use crate::sys::{const_fn, hooks};
 
 /// A sum that many threads add to and few read. Java's `LongAdder`.
 ///
@@ -48,24 +48,33 @@ impl LongAdder {
     /// Adds `amount`, which may be negative.
     #[inline]
     #[doc(alias("increment", "decrement"))]
+    #[track_caller]
     pub fn add(&self, amount: i64) {
+        crate::sys::note_caller();
         if !self.owned.try_add(amount.cast_unsigned()) {
             self.add_shared(amount.cast_unsigned());
         }
+        hooks::note("add");
     }
 
     /// What has been added since the last reset.
     #[must_use]
     #[doc(alias = "longValue")]
+    #[track_caller]
     pub fn sum(&self) -> i64 {
-        self.shared.fold(u64::wrapping_add).wrapping_add(self.owned.sum()).cast_signed()
+        crate::sys::note_caller();
+        let sum: u64 = self.shared.fold(u64::wrapping_add).wrapping_add(self.owned.sum());
+        hooks::note_result("sum", sum.cast_signed())
     }
 
     /// Returns the sum and takes it out. An `add` that races with this is counted exactly once,
     /// now or later.
     #[doc(alias("sumThenReset", "reset"))]
+    #[track_caller]
     pub fn sum_then_reset(&self) -> i64 {
-        self.shared.drain(u64::wrapping_add).wrapping_add(self.owned.drain()).cast_signed()
+        crate::sys::note_caller();
+        let sum: u64 = self.shared.drain(u64::wrapping_add).wrapping_add(self.owned.drain());
+        hooks::note_result("sum_then_reset", sum.cast_signed())
     }
 
     #[cold]

@@ -261,14 +261,12 @@ impl GateHistory {
 /// ```
 #[doc(alias = "UseBiasedLocking")]
 pub fn disable_bias() {
-    #[cfg(model)]
-    let call = sys::calls::observe();
+    let call = sys::hooks::observe();
     gate::forbid_opening();
     for record in Record::all() {
         record.gate.visit(Opening::Closed, || ());
     }
     // The last fence is for users' barriers too, so the checker must see it.
-    #[cfg(model)]
     drop(call);
     crate::barrier::retire_heavy();
 }

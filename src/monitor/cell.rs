@@ -10,25 +10,43 @@ use super::stats::{self, Event};
 use super::word::{InlineLock, LockBits, SlotIndex, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
 use crate::sys::hidden::AtomicU64;
-use crate::sys::{Exclusive, const_fn};
+use crate::sys::{Exclusive, const_fn, hooks};
 use crate::thread::gate::{Opening, Pass};
 use crate::thread::record::{Record, RecordId};
 
-#[cfg_attr(not(model), repr(transparent))]
-pub(super) struct WordCell(AtomicU64, #[cfg(model)] pub(super) crate::sys::calls::Lock);
+/// The other fields are empty in a real build.
+#[repr(C)]
+pub(super) struct WordCell {
+    word: AtomicU64,
+    pub(super) hooks: hooks::Lock,
+    fields: hooks::Fields,
+}
 
 impl WordCell {
     const_fn! {
         pub(super) fn new(word: Word) -> Self {
-            Self(AtomicU64::new(word.0), #[cfg(model)] crate::sys::calls::Lock::new())
+            Self { word: AtomicU64::new(word.0), hooks: hooks::Lock::new(), fields: hooks::Fields::new() }
         }
+    }
+
+    /// As [`load`](Self::load), for a caller that wants the hash, the age, the collector bits or a
+    /// forwarding address. It is a step of its own in a user's model.
+    #[inline]
+    pub(super) fn load_fields(&self) -> Word {
+        Word(self.fields.read(|| self.load().0))
+    }
+
+    /// Runs `change`, which returns whether it has changed one of those, with the ordering `order`.
+    #[inline]
+    pub(super) fn change_fields(&self, order: Ordering, change: impl FnOnce() -> bool) -> bool {
+        self.fields.change(order, || self.load().0, change)
     }
 
     #[inline]
     pub(super) fn load(&self) -> Word {
         // Acquire: pairs with the release in `inflate`, so that a fat monitor's state is never
         // read as it was for an earlier object, and with those that forward a header.
-        Word(self.0.load(Acquire))
+        Word(self.word.load(Acquire))
     }
 
     #[inline]
@@ -57,7 +75,7 @@ impl WordCell {
         // visit, and that visit either came before the gate opened or has closed it for this pass.
         let seen = self.load();
         match seen.after_pass(pass, me.gate.key(pass)) {
-            Some(next) if me.gate.pass(pass, || self.0.store(next.0, order)) => Ok(()),
+            Some(next) if me.gate.pass(pass, || self.word.store(next.0, order)) => Ok(()),
             _ => Err(seen),
         }
     }
@@ -95,7 +113,7 @@ impl WordCell {
     #[inline]
     pub(super) fn replace_ungated(&self, seen: Word, new: Word, order: Ordering) -> bool {
         // Relaxed: every caller loads the word again after a failure.
-        self.0.compare_exchange(seen.0, new.0, order, Relaxed).is_ok()
+        self.word.compare_exchange(seen.0, new.0, order, Relaxed).is_ok()
     }
 
     /// Makes a word that names `index` unlocked. The caller holds that monitor's lock.
@@ -103,16 +121,17 @@ impl WordCell {
         let change = LockBits::Fat(index).distance_to(LockBits::Inline(InlineLock::DEFLATED));
         // An addition, so that a racing change of the hash, age or collector bits is kept.
         // Release: pairs with the acquire in the next enter.
-        self.0.fetch_add(change, Release);
+        self.word.fetch_add(change, Release);
     }
 
     #[inline]
     pub(super) fn read(&mut self) -> Word {
-        Word(self.0.read())
+        Word(self.word.read())
     }
 
     #[inline]
     pub(super) fn write(&mut self, word: Word) {
-        self.0.write(word.0);
+        self.word.write(word.0);
+        self.fields = hooks::Fields::new();
     }
 }

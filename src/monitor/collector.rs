@@ -5,6 +5,7 @@ use super::per_thread::PerThread;
 use super::word::{Field, LockBits, Word};
 use super::{DoesNotFit, Header};
 use crate::sys::Ordering::Relaxed;
+use crate::sys::{hooks, note_caller};
 use crate::thread::context::Context;
 
 const AGE_RULE: &str = "an age must be at most 15";
@@ -21,10 +22,10 @@ impl Header {
     #[inline]
     #[must_use]
     #[doc(alias = "identityHashCode", alias = "hashCode")]
+    #[track_caller]
     pub fn identity_hash(&self, cx: &Context) -> u32 {
-        #[cfg(model)]
-        let _call = self.cell.1.read_fields();
-        match unmoved(self.cell.load()).get(Field::HASH) {
+        note_caller();
+        match self.read(Field::HASH, "identity_hash") {
             0 => self.choose_hash(cx),
             hash => hash as u32,
         }
@@ -40,17 +41,19 @@ impl Header {
     /// The age, from 0 to 15.
     #[inline]
     #[must_use]
+    #[track_caller]
     pub fn age(&self) -> u8 {
-        #[cfg(model)]
-        let _call = self.cell.1.read_fields();
-        unmoved(self.cell.load()).get(Field::AGE) as u8
+        note_caller();
+        self.read(Field::AGE, "age") as u8
     }
 
     /// Sets the age.
     ///
     /// # Errors
     /// If `age` is over 15.
+    #[track_caller]
     pub fn set_age(&self, age: u8, cx: &Context) -> Result<(), DoesNotFit> {
+        note_caller();
         self.update(Field::AGE, cx, |_| age.into())
             .map(drop)
             .map_err(|value| DoesNotFit { rule: AGE_RULE, value })
@@ -68,10 +71,10 @@ impl Header {
     /// The two bits that are the collector's to use, for marks or colours.
     #[inline]
     #[must_use]
+    #[track_caller]
     pub fn collector_bits(&self) -> u8 {
-        #[cfg(model)]
-        let _call = self.cell.1.read_fields();
-        unmoved(self.cell.load()).get(Field::COLLECTOR) as u8
+        note_caller();
+        self.read(Field::COLLECTOR, "collector_bits") as u8
     }
 
     /// Replaces the collector bits by `change` of them, as one step, and returns the old ones. So of
@@ -79,11 +82,13 @@ impl Header {
     ///
     /// # Errors
     /// If `change` returns more than 3.
+    #[track_caller]
     pub fn update_collector_bits(
         &self,
         cx: &Context,
         mut change: impl FnMut(u8) -> u8,
     ) -> Result<u8, DoesNotFit> {
+        note_caller();
         let old = self.update(Field::COLLECTOR, cx, |bits| change(bits as u8).into());
         old.map(|bits| bits as u8).map_err(|value| DoesNotFit { rule: COLLECTOR_RULE, value })
     }
@@ -97,6 +102,11 @@ impl Header {
         self.set_mut(Field::COLLECTOR, bits, COLLECTOR_RULE)
     }
 
+    #[inline(always)]
+    fn read(&self, field: Field, call: &'static str) -> u64 {
+        hooks::note_result(call, unmoved(self.cell.load_fields()).get(field))
+    }
+
     /// Returns the old value, or as an error the new one that does not fit.
     fn update(
         &self,
@@ -104,15 +114,14 @@ impl Header {
         cx: &Context,
         mut change: impl FnMut(u64) -> u64,
     ) -> Result<u64, u64> {
-        #[cfg(model)]
-        let _call = self.cell.1.write_fields();
         loop {
-            let seen = unmoved(self.cell.load());
+            let seen = unmoved(self.cell.load_fields());
             let value = change(seen.get(field));
             let new = seen.with(field, value).ok_or(value)?;
             // Relaxed: the fields order nothing, and an update continues the lock's release sequence.
-            if new == seen || cx.with_record(|me| self.cell.replace(seen, new, Relaxed, me)) {
-                return Ok(seen.get(field));
+            let replace = || cx.with_record(|me| self.cell.replace(seen, new, Relaxed, me));
+            if new == seen || self.cell.change_fields(Relaxed, replace) {
+                return Ok(hooks::note_result("update of the header", seen.get(field)));
             }
         }
     }

@@ -75,10 +75,8 @@ impl Claimed<'_> {
 impl Drop for Claimed<'_> {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            #[cfg(model)]
-            let _call = self.old.cell.1.publish_fields();
             // Release: pairs with the load of each thread that learns the address, or claims next.
-            self.old.cell.replace_ungated(self.claimed, self.word, Release);
+            self.old.replace_word(self.claimed, self.word, Release);
         }
     }
 }
@@ -93,11 +91,13 @@ fn forwarding_word(address: usize) -> Result<Word, DoesNotFit> {
 impl Header {
     /// The header for the object's new copy, which takes the lock over.
     fn successor(&self, word: Word) -> Self {
-        #[cfg_attr(not(model), allow(unused_mut, reason = "only a model changes it"))]
         let mut new = Self::from_word(word);
-        #[cfg(model)]
-        self.cell.1.share().clone_into(&mut new.cell.1);
+        new.cell.hooks = self.cell.hooks.share();
         new
+    }
+
+    fn replace_word(&self, seen: Word, new: Word, order: sys::Ordering) -> bool {
+        self.cell.change_fields(order, || self.cell.replace_ungated(seen, new, order))
     }
 
     /// Claims the right to copy this object. Of several collector threads exactly one wins, copies
@@ -163,16 +163,11 @@ impl Header {
     ) -> Result<Word, usize> {
         let mut snooze = Snooze::new();
         loop {
-            #[cfg(model)]
-            let _call = self.cell.1.acquire_fields();
-            let seen = self.cell.load();
-            #[cfg(model)]
-            let _call = (!matches!(seen.lock(), LockBits::Forwarded(_)) && seen != seen.claimed())
-                .then(|| self.cell.1.publish_fields());
+            let seen = self.cell.load_fields();
             match seen.lock() {
                 LockBits::Forwarded(address) => return Err(address as usize),
                 _ if seen == seen.claimed() => snooze.snooze(),
-                _ if self.cell.replace_ungated(seen, new(seen), order) => return Ok(seen),
+                _ if self.replace_word(seen, new(seen), order) => return Ok(seen),
                 _ => {}
             }
         }
@@ -182,9 +177,7 @@ impl Header {
     #[inline]
     #[must_use]
     pub fn forwarded(&self) -> Option<usize> {
-        #[cfg(model)]
-        let _call = self.cell.1.acquire_fields();
-        match self.cell.load().lock() {
+        match self.cell.load_fields().lock() {
             LockBits::Forwarded(address) => Some(address as usize),
             _ => None,
         }

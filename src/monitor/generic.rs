@@ -49,7 +49,7 @@ pub(super) trait Sealed {
 pub trait Lock: Sealed {
     /// Takes the lock, blocking until it is free.
     #[inline(always)]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn enter(&self, cx: &Context) {
         crate::sys::note_caller();
         cx.with_record(|me| self.site().enter(me));
@@ -58,14 +58,14 @@ pub trait Lock: Sealed {
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock may not be held"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn try_enter(&self, cx: &Context) -> bool {
         crate::sys::note_caller();
         cx.with_record(|me| self.site().try_enter(me))
     }
 
     /// Takes the lock unless the thread is interrupted or the timeout passes first.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn enter_interruptibly(
         &self,
         cx: &Context,
@@ -78,7 +78,7 @@ pub trait Lock: Sealed {
     /// Returns `None` with the lock held, or a ticket for it.
     #[inline]
     #[must_use = "if there is a ticket, the lock is not held yet"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>>
     where
         Self: 'cx,
@@ -94,7 +94,9 @@ pub trait Lock: Sealed {
 
     /// Releases one level of the lock.
     #[inline(always)]
+    #[track_caller]
     fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().exit(me))
     }
 
@@ -105,14 +107,14 @@ pub trait Lock: Sealed {
     }
 
     /// Releases the lock until the thread is notified or interrupted, or the timeout has passed.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
         crate::sys::note_caller();
         cx.with_record(|me| self.site().wait(me, Deadline::after(timeout)))
     }
 
     /// As [`wait`](Self::wait), but it ignores interrupts.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn wait_uninterruptibly(
         &self,
         cx: &Context,
@@ -123,7 +125,7 @@ pub trait Lock: Sealed {
     }
 
     /// Joins the wait set and releases the lock.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError>
     where
         Self: 'cx,
@@ -138,12 +140,16 @@ pub trait Lock: Sealed {
     }
 
     /// Picks the thread that has waited longest, if any.
+    #[track_caller]
     fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().notify(me, Notify::One))
     }
 
     /// Picks every thread that is waiting.
+    #[track_caller]
     fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.site().notify(me, Notify::All))
     }
 

@@ -76,7 +76,7 @@ impl Header {
     /// It is reentrant to any depth. It ignores interrupts, and leaves the flag as it is.
     #[inline(always)]
     #[doc(alias = "monitorenter")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn enter(&self, cx: &Context) {
         crate::sys::note_caller();
         cx.with_record(|me| self.cell.enter(me));
@@ -85,7 +85,7 @@ impl Header {
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock may not be held"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn try_enter(&self, cx: &Context) -> bool {
         crate::sys::note_caller();
         cx.with_record(|me| self.cell.try_enter(me))
@@ -97,7 +97,7 @@ impl Header {
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already. That clears the flag.
     #[doc(alias = "lockInterruptibly")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn enter_interruptibly(
         &self,
         cx: &Context,
@@ -110,7 +110,7 @@ impl Header {
     /// spinning for some microseconds at most, a ticket for it.
     #[inline]
     #[must_use = "if there is a ticket, the lock is not held yet"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn begin_enter<'cx>(&self, cx: &'cx mut Context) -> Option<EnterTicket<'cx>> {
         Lock::begin_enter(self, cx)
     }
@@ -121,7 +121,9 @@ impl Header {
     /// If `cx` does not hold it.
     #[inline(always)]
     #[doc(alias = "monitorexit")]
+    #[track_caller]
     pub fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| self.cell.exit(me))
     }
 
@@ -139,7 +141,7 @@ impl Header {
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
         Lock::wait(self, cx, timeout)
     }
@@ -150,7 +152,7 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock.
     #[doc(alias = "awaitUninterruptibly")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_uninterruptibly(
         &self,
         cx: &Context,
@@ -163,7 +165,7 @@ impl Header {
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or has an interrupt pending. Then it keeps the lock.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn begin_wait<'cx>(&self, cx: &'cx mut Context) -> Result<WaitTicket<'cx>, WaitError> {
         Lock::begin_wait(self, cx)
     }
@@ -172,6 +174,7 @@ impl Header {
     ///
     /// # Errors
     /// If `cx` does not hold the lock.
+    #[track_caller]
     pub fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
         Lock::notify(self, cx)
     }
@@ -181,6 +184,7 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock.
     #[doc(alias = "notifyAll")]
+    #[track_caller]
     pub fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
         Lock::notify_all(self, cx)
     }
@@ -207,8 +211,7 @@ impl Header {
     #[inline]
     #[must_use]
     pub fn to_bits(&self) -> u64 {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         self.cell.load().0
     }
 }
@@ -249,8 +252,7 @@ impl Drop for Header {
 
 impl fmt::Debug for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         let word = self.cell.load();
         let mut out = f.debug_struct("Header");
         match word.lock() {

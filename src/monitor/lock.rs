@@ -41,14 +41,12 @@ enum Attempt {
 }
 
 impl Site for WordCell {
-    #[cfg(model)]
-    fn hooks(&self) -> crate::sys::calls::Lock {
-        self.1.share()
+    fn hooks(&self) -> crate::sys::hooks::Lock {
+        self.hooks.share()
     }
 
     #[inline(always)]
     fn enter(&self, me: &'static Record) {
-        #[cfg(model)]
         let _call = self.hooks().enter(me);
         if let Err(seen) = self.enter_inlined(me) {
             self.enter_cold(seen, me);
@@ -57,7 +55,6 @@ impl Site for WordCell {
 
     #[inline(always)]
     fn try_enter(&self, me: &Record) -> bool {
-        #[cfg(model)]
         let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
         self.enter_inlined(me).map_or_else(|seen| self.try_enter_cold(seen, me), |()| true)
     }
@@ -81,7 +78,6 @@ impl Site for WordCell {
 
     #[inline(always)]
     fn exit(&self, me: &Record) -> Result<(), NotOwner> {
-        #[cfg(model)]
         let _call = self.hooks().exit(me);
         self.exit_by_store(me).or_else(|seen| self.exit_cold(seen, me))
     }
@@ -312,8 +308,7 @@ impl LockState {
 
 #[cold]
 fn reclaim_lock(lock: LockBits) {
-    #[cfg(model)]
-    let _call = sys::calls::observe();
+    let _call = sys::hooks::observe();
     match lock {
         _ if sys::abandoned() => {}
         LockBits::Inline(lock) => {

@@ -14,8 +14,7 @@ use crate::thread::{Interrupted, State, Thread};
 /// Where a lock's word is. In each call, `me` is the calling thread's record.
 pub(super) trait Site {
     /// What makes each call one step of a user's model.
-    #[cfg(model)]
-    fn hooks(&self) -> crate::sys::calls::Lock;
+    fn hooks(&self) -> crate::sys::hooks::Lock;
 
     fn enter(&self, me: &'static Record);
 
@@ -53,7 +52,6 @@ pub(super) trait Site {
 
     #[inline]
     fn begin_enter(&self, me: &'static Record) -> Option<Ticket<'static>> {
-        #[cfg(model)]
         let _call = self.hooks().attempt(me, || self.is_held_by(me));
         if self.try_enter(me) { None } else { self.contend(me, Presence::Away) }
     }
@@ -65,11 +63,10 @@ pub(super) trait Site {
         thread: &Thread,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
-        #[cfg(model)]
-        let _call = self.hooks().attempt(me, || self.is_held_by(me));
         if thread.take_interrupt() {
             return Err(Interrupted);
         }
+        let _call = self.hooks().attempt(me, || self.is_held_by(me));
         let entered = self.try_enter(me);
         if entered || timeout == Some(Duration::ZERO) {
             return Ok(entered);
@@ -83,7 +80,6 @@ pub(super) trait Site {
     }
 
     fn notify(&self, me: &Record, whom: Notify) -> Result<(), NotOwner> {
-        #[cfg(model)]
         let _call = self.hooks().notify(me, whom == Notify::One);
         let notify = |cell: &WordCell| {
             // A wait inflates, so an inline lock has no waiter.
@@ -115,14 +111,12 @@ pub(super) trait Site {
     }
 
     fn begin_wait(&self, me: &'static Record) -> Result<Ticket<'static>, WaitError> {
-        #[cfg(model)]
         let _call = self.hooks().begin_wait(me);
         let wait = Wait { state: State::Waiting, presence: Presence::Away, is_interruptible: true };
         self.join_wait_set(me, wait).map(|(ticket, _wakeup)| ticket)
     }
 
     fn wait(&self, me: &'static Record, deadline: Deadline) -> Result<WaitOutcome, WaitError> {
-        #[cfg(model)]
         let _call = self.hooks().wait(me, true);
         Ok(block_in_wait_set(self, me, deadline, true)?.wait_outcome()?)
     }
@@ -132,7 +126,6 @@ pub(super) trait Site {
         me: &'static Record,
         deadline: Deadline,
     ) -> Result<WaitOutcome, NotOwner> {
-        #[cfg(model)]
         let _call = self.hooks().wait(me, false);
         // Such a wait fails for no other reason.
         let ticket = block_in_wait_set(self, me, deadline, false).map_err(|_| NotOwner)?;
@@ -140,20 +133,17 @@ pub(super) trait Site {
     }
 
     fn state(&self) -> LockState {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         word(self, |cell| LockState::of(cell.load().lock())).unwrap_or(LockState::Unlocked)
     }
 
     fn owner(&self) -> Option<Owner> {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         word(self, WordCell::owner)?
     }
 
     fn monitor_id(&self) -> Option<MonitorId> {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         word(self, WordCell::fat_monitor_id)?
     }
 }

@@ -76,8 +76,7 @@ pub struct Stats {
 /// ```
 #[must_use]
 pub fn stats() -> Stats {
-    #[cfg(model)]
-    let _call = crate::sys::calls::observe();
+    let _call = crate::sys::hooks::observe();
     let (deflations, inflations) = (total(Event::Deflation), total(Event::Inflation));
     Stats {
         live_monitors: inflations.saturating_sub(deflations),

@@ -41,8 +41,7 @@ pub struct MonitorTable<K> {
     /// A header is used only under its stripe's lock, and nothing blocks or wakes a thread there.
     stripes: Stripes<Stripe<K>>,
     hasher: DefaultHashBuilder,
-    #[cfg(model)]
-    hooks: sys::calls::Locks<K>,
+    hooks: sys::hooks::Locks<K>,
 }
 
 impl<K> MonitorTable<K> {
@@ -54,16 +53,14 @@ impl<K> MonitorTable<K> {
         Self {
             stripes: stripes.collect(),
             hasher: DefaultHashBuilder::default(),
-            #[cfg(model)]
-            hooks: sys::calls::Locks::new(),
+            hooks: sys::hooks::Locks::new(),
         }
     }
 
     /// How many keys are held, queued for or waited on.
     #[must_use]
     pub fn len(&self) -> usize {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         self.stripes.iter().map(|stripe| stripe.lock().len()).sum()
     }
 
@@ -96,19 +93,13 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
         let hash = self.hasher.hash_one(&key);
         // The table inside a stripe uses the lowest and the highest bits.
         let stripe = &self.stripes[(hash >> 40) as usize & (self.stripes.len() - 1)];
-        TableLock {
-            stripe,
-            hash,
-            #[cfg(model)]
-            hooks: self.hooks.get(&key),
-            key,
-        }
+        TableLock { stripe, hash, hooks: self.hooks.get(&key), key }
     }
 
     /// As [`Header::enter`].
     #[inline]
     #[doc(alias = "monitorenter")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn enter(&self, key: K, cx: &Context) {
         crate::sys::note_caller();
         cx.with_record(|me| Site::enter(&self.at(key), me));
@@ -116,7 +107,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 
     /// As [`Header::try_enter`].
     #[must_use = "the lock may not be held"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn try_enter(&self, key: K, cx: &Context) -> bool {
         crate::sys::note_caller();
         cx.with_record(|me| Site::try_enter(&self.at(key), me))
@@ -124,7 +115,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
 
     /// As [`Header::begin_enter`]. Dropping the ticket cancels it, and needs no header.
     #[must_use = "if there is a ticket, the lock is not held yet"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn begin_enter<'a>(&'a self, key: K, cx: &'a mut Context) -> Option<EnterTicket<'a>>
     where
         K: Send + Sync,
@@ -135,7 +126,9 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     /// As [`Header::exit`].
     #[inline]
     #[doc(alias = "monitorexit")]
+    #[track_caller]
     pub fn exit(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| Site::exit(&self.at(key), me))
     }
 
@@ -147,7 +140,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     }
 
     /// As [`Header::wait`].
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait(
         &self,
         key: K,
@@ -159,7 +152,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     }
 
     /// As [`Header::begin_wait`]. Dropping the ticket cancels it, and needs no header.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn begin_wait<'a>(
         &'a self,
         key: K,
@@ -172,13 +165,17 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     }
 
     /// As [`Header::notify`].
+    #[track_caller]
     pub fn notify(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| Site::notify(&self.at(key), me, Notify::One))
     }
 
     /// As [`Header::notify_all`].
     #[doc(alias = "notifyAll")]
+    #[track_caller]
     pub fn notify_all(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
         cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All))
     }
 
@@ -201,8 +198,7 @@ pub struct TableLock<'table, K> {
     stripe: &'table StripeLock<Stripe<K>>,
     hash: u64,
     key: K,
-    #[cfg(model)]
-    hooks: sys::calls::Lock,
+    hooks: sys::hooks::Lock,
 }
 
 impl<K: Eq + Clone> TableLock<'_, K> {
@@ -236,14 +232,12 @@ impl<K: Eq + Clone> TableLock<'_, K> {
 }
 
 impl<K: Eq + Clone> Site for TableLock<'_, K> {
-    #[cfg(model)]
-    fn hooks(&self) -> crate::sys::calls::Lock {
+    fn hooks(&self) -> crate::sys::hooks::Lock {
         self.hooks.share()
     }
 
     #[inline]
     fn enter(&self, me: &'static Record) {
-        #[cfg(model)]
         let _call = self.hooks().enter(me);
         if !self.retry_enter(me) {
             self.enter_contended(me);
@@ -252,7 +246,6 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
 
     #[inline]
     fn try_enter(&self, me: &Record) -> bool {
-        #[cfg(model)]
         let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
         self.retry_enter(me)
     }
@@ -268,7 +261,6 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
 
     #[inline]
     fn exit(&self, me: &Record) -> Result<(), NotOwner> {
-        #[cfg(model)]
         let _call = self.hooks().exit(me);
         let exited = self.leaving(|cell| {
             if Some(cell.read()) != bias::new_table_entry(me) {

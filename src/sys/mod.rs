@@ -11,7 +11,7 @@ compile_error!("model checking needs jmm's `std` feature");
 compile_error!("jmm's `std` feature needs 64-bit atomics: set `default-features = false`");
 
 #[cfg(any(loom, shuttle))]
-pub(crate) mod model;
+mod model;
 #[cfg(not(any(loom, shuttle)))]
 mod real;
 
@@ -21,21 +21,17 @@ mod packed_arc;
 mod pool;
 #[cfg(feature = "std")]
 pub(crate) mod section;
-#[cfg(all(feature = "std", any(model, doc)))]
-pub(crate) mod settings;
 #[cfg(feature = "std")]
 pub(crate) mod tuning;
 #[cfg(feature = "std")]
 mod untracked;
-mod value;
 
 pub(crate) use core::sync::atomic::Ordering;
 
 #[cfg(any(loom, shuttle))]
-pub(crate) use model::*;
+pub use model::*;
 #[cfg(not(any(loom, shuttle)))]
-pub(crate) use real::*;
-pub(crate) use value::Operator;
+pub use real::*;
 #[cfg(feature = "std")]
 pub(crate) use {
     pool::Pool,
@@ -56,16 +52,19 @@ pub(crate) trait SoleWriter {
     fn last_stored(&self) -> u64;
 }
 
-/// Implements an unsafe marker trait for loom's cell, as it is for std's.
+/// Implements an unsafe marker trait for the checkers' cells, as it is for std's.
 #[cfg(feature = "std")]
 macro_rules! impl_for_model_cell {
     ($marker:ident) => {
-        // SAFETY: the caller's argument for `std::cell::Cell` holds for loom's copy of it.
+        // SAFETY: the caller's argument for `std::cell::Cell` holds for each copy of it.
+        #[cfg(model)]
+        unsafe impl<T: Send> $marker for $crate::model::Cell<T> {}
+        // SAFETY: as above.
         #[cfg(loom)]
-        unsafe impl<T: Send> $marker for loom::cell::Cell<T> {}
+        unsafe impl<T: Send> $marker for jmm_model::loom::cell::Cell<T> {}
         // SAFETY: every access to the contents takes `unsafe`, and loom checks it.
         #[cfg(loom)]
-        unsafe impl<T: Send> $marker for loom::cell::UnsafeCell<T> {}
+        unsafe impl<T: Send> $marker for jmm_model::loom::cell::UnsafeCell<T> {}
     };
 }
 #[cfg(feature = "std")]

@@ -69,6 +69,11 @@ impl<T> PackedArc<T> {
     }
 
     #[inline]
+    pub(crate) fn store(&self, value: Option<Arc<T>>) {
+        self.swap(value);
+    }
+
+    #[inline]
     pub(crate) fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
         let new: Word = Word::of(value.as_ref());
         let mut seen: Word = self.read();

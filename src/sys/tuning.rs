@@ -50,7 +50,7 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    pub(super) const REAL: Self = Self {
+    pub(crate) const REAL: Self = Self {
         // A heavy fence beside a running thread costs about what 4,096 biased locks save.
         review_period: 4096,
         // The first gate to open registers the process for the heavy fence, which takes milliseconds.

@@ -46,8 +46,7 @@ pub struct Context {
     pins: Cell<u32>,
     thread: Thread,
     _listed: Listed,
-    #[cfg(model)]
-    home: sys::Home,
+    home: sys::hooks::Home,
 }
 
 impl Context {
@@ -79,8 +78,7 @@ impl Context {
             pins,
             _listed: Listed::new(&thread),
             thread: thread.context_seat(),
-            #[cfg(model)]
-            home: sys::Home::of_pointers(),
+            home: sys::hooks::Home::new(),
         };
         cx.pin();
         cx
@@ -118,8 +116,7 @@ impl Context {
     /// long as it holds a lock or a ticket.
     #[inline(always)]
     pub(crate) fn with_record<R>(&self, body: impl FnOnce(&'static Record) -> R) -> R {
-        #[cfg(model)]
-        self.home.check_pointers();
+        self.home.check();
         match self.kept.get() {
             Some(record) => body(record),
             None => self.with_pinned(body),
@@ -137,8 +134,7 @@ impl Context {
     /// Any thread may keep one of the first quarter of the ids that fit in a header, and a busy
     /// thread one of the next half. So however many threads are idle, a quarter is left to be pinned.
     pub(super) fn pin(&self) -> Pinned {
-        #[cfg(model)]
-        self.home.check_pointers();
+        self.home.check();
         if let Some(record) = self.kept.get() {
             return record.pin();
         }
@@ -155,21 +151,22 @@ impl Context {
     }
 
     pub(super) fn last_record(&self) -> Option<&'static Record> {
-        #[cfg(model)]
-        self.home.check_pointers();
+        self.home.check();
         self.last.get()
     }
 
     /// Tests and clears the interrupt flag, as one step. Java's `Thread.interrupted`.
+    #[track_caller]
     pub fn interrupted(&self) -> bool {
-        self.thread.take_interrupt()
+        sys::note_caller();
+        sys::hooks::note_result("interrupted", self.thread.take_interrupt())
     }
 
     /// Blocks for at least `duration`, and keeps its monitors meanwhile. Java's `Thread.sleep`.
     ///
     /// # Errors
     /// If the thread is interrupted, or was already, even when `duration` is zero.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn sleep(&self, duration: Duration) -> Result<(), Interrupted> {
         crate::sys::note_caller();
         pause::sleep(&self.thread).block(Some(duration))
@@ -180,7 +177,7 @@ impl Context {
     ///
     /// As in Java, a timeout of zero does nothing, and so leaves the permit.
     #[doc(alias = "parkNanos")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn park(&self, timeout: Option<Duration>) {
         crate::sys::note_caller();
         pause::park_for(&self.thread, timeout);
@@ -191,7 +188,7 @@ impl Context {
     ///
     /// # Errors
     /// If this thread is interrupted, or was already, while `thread` is alive.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn join(&self, thread: &Thread, timeout: Option<Duration>) -> Result<bool, Interrupted> {
         crate::sys::note_caller();
         pause::join(&self.thread, thread).block(timeout)
@@ -255,8 +252,7 @@ impl Default for Context {
 impl Drop for Context {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            #[cfg(model)]
-            self.home.check_pointers();
+            self.home.check();
             self.kept.get().into_iter().for_each(Record::retire);
             self.thread.terminate();
         }

@@ -49,6 +49,7 @@ thread_end_hook!(fn own(Rc<Own>) => end);
 
 impl Own {
     fn new(thread: Thread) -> Rc<Self> {
+        sys::hooks::name_thread(&thread);
         Rc::new(Self { cx: Context::running(thread), acts_as: RefCell::new(None) })
     }
 

@@ -1,7 +1,7 @@
 //! The handle by which other threads reach a thread.
 
 #[cfg(model)]
-mod hooks;
+mod caller;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -13,10 +13,8 @@ use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
 use crate::sys::Ordering::{AcqRel, SeqCst};
-#[cfg(model)]
-use crate::sys::calls;
 use crate::sys::hidden::Mutex;
-use crate::sys::{AtomicBool, AtomicU32, Untracked, UntrackedMutex};
+use crate::sys::{AtomicBool, AtomicU32, Untracked, UntrackedMutex, hooks, note_caller};
 
 /// A handle to one language thread. Java's `Thread`.
 ///
@@ -55,8 +53,7 @@ struct Shared {
     has_had_guest: Untracked,
     blocker: UntrackedMutex<Option<Arc<str>>>,
     joiners: Waiters,
-    #[cfg(model)]
-    end: calls::Life,
+    end: hooks::Life,
 }
 
 impl Thread {
@@ -79,8 +76,7 @@ impl Thread {
             has_had_guest: Untracked::new(0),
             blocker: UntrackedMutex::new(None),
             joiners: Waiters::new(),
-            #[cfg(model)]
-            end: calls::Life::new(life == State::Runnable),
+            end: hooks::Life::new(life == State::Runnable),
         };
         Self(Arc::new(shared), None)
     }
@@ -96,16 +92,19 @@ impl Thread {
     #[must_use]
     #[doc(alias = "getName")]
     pub fn name(&self) -> String {
-        #[cfg(model)]
-        let _call = calls::brief();
+        let _call = hooks::brief();
+        self.name_unseen()
+    }
+
+    /// With no step of a model.
+    fn name_unseen(&self) -> String {
         self.0.name.lock().clone().unwrap_or_else(|| format!("Thread-{}", self.id()))
     }
 
     /// Renames the thread. The operating system's name for it stays as it is.
     #[doc(alias = "setName")]
     pub fn set_name(&self, name: impl Into<String>) {
-        #[cfg(model)]
-        let _call = calls::observe();
+        let _call = hooks::observe();
         let name = name.into();
         *self.0.name.lock() = Some(name);
     }
@@ -113,48 +112,45 @@ impl Thread {
     /// Sets the interrupt flag, and wakes the thread if it sleeps, waits, parks or joins.
     ///
     /// This happens-before any call that finds the flag set, or that fails because of it.
+    #[track_caller]
     pub fn interrupt(&self) {
-        #[cfg(model)]
-        let _call = calls::brief();
+        note_caller();
+        let call = hooks::brief();
         self.0.interrupted.swap(true, SeqCst);
-        #[cfg(model)]
-        if calls::is_inside() {
-            return self.raise_if_heeded(true);
-        }
-        self.raise_signals();
+        self.raise_signals(true);
+        drop(call);
+        hooks::note("interrupt");
     }
 
     /// Whether the interrupt flag is set. Leaves it as it is.
     #[must_use]
     #[doc(alias = "isInterrupted")]
+    #[track_caller]
     pub fn is_interrupted(&self) -> bool {
-        #[cfg(model)]
-        let _call = calls::brief();
-        self.0.interrupted.load(SeqCst)
+        note_caller();
+        hooks::note_result("is_interrupted", self.0.interrupted.load(SeqCst))
     }
 
     /// Grants the thread its one permit to return from a park. Java's `LockSupport.unpark`.
     ///
     /// This happens-before the return of the park that takes the permit.
+    #[track_caller]
     pub fn unpark(&self) {
-        #[cfg(model)]
-        let _call = calls::brief();
+        note_caller();
+        let call = hooks::brief();
         // AcqRel: pairs with every other swap of the permit.
         if !self.0.permit.swap(true, AcqRel) {
-            #[cfg(model)]
-            if calls::is_inside() {
-                return self.raise_if_heeded(false);
-            }
-            self.raise_signals();
+            self.raise_signals(false);
         }
+        drop(call);
+        hooks::note("unpark");
     }
 
     /// Says what the thread's parks are for from now on, which a thread dump shows while it is
     /// parked. Any thread may call it. Java's `LockSupport.setCurrentBlocker`.
     #[doc(alias("parkBlocker", "setCurrentBlocker"))]
     pub fn set_blocker(&self, label: Option<Arc<str>>) {
-        #[cfg(model)]
-        let _call = calls::observe();
+        let _call = hooks::observe();
         *self.0.blocker.lock() = label;
     }
 
@@ -162,8 +158,7 @@ impl Thread {
     #[must_use]
     #[doc(alias = "getBlocker")]
     pub fn blocker(&self) -> Option<Arc<str>> {
-        #[cfg(model)]
-        let _call = calls::brief();
+        let _call = hooks::brief();
         self.0.blocker.lock().clone()
     }
 
@@ -171,7 +166,9 @@ impl Thread {
     /// that everything a thread did happens-before seeing it [`Terminated`](State::Terminated).
     #[must_use]
     #[doc(alias = "getState")]
+    #[track_caller]
     pub fn state(&self) -> State {
+        note_caller();
         self.shown_activity().state
     }
 
@@ -188,8 +185,7 @@ impl Thread {
     }
 
     fn shown_activity(&self) -> Activity {
-        #[cfg(model)]
-        let _call = calls::observe();
+        let _call = hooks::observe();
         match self.life() {
             State::Runnable => self.blocked_seat().activity(),
             state => Activity { state, awaits: Awaited::Monitor, slot: None },
@@ -201,10 +197,10 @@ impl Thread {
     /// Everything the thread did happens-before a call that finds it ended.
     #[must_use]
     #[doc(alias = "isAlive")]
+    #[track_caller]
     pub fn is_alive(&self) -> bool {
-        #[cfg(model)]
-        let _call = calls::brief();
-        self.life() == State::Runnable
+        note_caller();
+        hooks::note_result("is_alive", self.life() == State::Runnable)
     }
 
     fn life(&self) -> State {
@@ -212,8 +208,7 @@ impl Thread {
     }
 
     pub(super) fn start(&self) -> Result<(), AlreadyStarted> {
-        #[cfg(model)]
-        let _call = calls::brief();
+        let _call = hooks::brief();
         let started =
             self.0.life.compare_exchange(State::New as u32, State::Runnable as u32, SeqCst, SeqCst);
         started.map(drop).map_err(|_| AlreadyStarted)
@@ -221,15 +216,13 @@ impl Thread {
 
     /// For a thread that has been started, and has had no context. If a fork has ended it, it stays so.
     pub(super) fn undo_start(&self) {
-        #[cfg(model)]
-        let _call = calls::brief();
+        let _call = hooks::brief();
         _ = self.0.life.compare_exchange(State::Runnable as u32, State::New as u32, SeqCst, SeqCst);
         // A joiner may look only after the next start, and must then still be registered.
         self.0.joiners.wake_and_keep();
     }
 
     pub(super) fn terminate(&self) {
-        #[cfg(model)]
         let _call = self.0.end.end();
         self.0.life.store(State::Terminated as u32, SeqCst);
         self.0.joiners.wake_all();
@@ -237,16 +230,17 @@ impl Thread {
 
     /// Tests and clears the interrupt flag. Only the thread itself calls this.
     pub(crate) fn take_interrupt(&self) -> bool {
-        #[cfg(model)]
-        let _call = calls::brief();
-        self.is_interrupted() && self.0.interrupted.swap(false, SeqCst)
+        self.0.interrupted.load(SeqCst) && self.0.interrupted.swap(false, SeqCst)
     }
 
     pub(super) fn take_permit(&self) -> bool {
-        #[cfg(model)]
-        let _call = calls::brief();
+        let _call = hooks::brief();
         // AcqRel: as in `unpark`.
         self.0.permit.swap(false, AcqRel)
+    }
+
+    pub(super) fn end(&self) -> &hooks::Life {
+        &self.0.end
     }
 
     pub(super) fn joiners(&self) -> &Waiters {
@@ -280,6 +274,11 @@ impl Thread {
 
     pub(crate) fn is_guest(&self) -> bool {
         self.1.is_some()
+    }
+
+    /// A number that no other seat has.
+    pub(crate) fn seat_id(&self) -> u64 {
+        2 * self.id() + u64::from(self.is_guest())
     }
 
     /// The handle for the thread's `Context`.
@@ -328,11 +327,16 @@ impl Thread {
         let _left = self.0.guest.lock().take();
     }
 
-    fn raise_signals(&self) {
-        self.0.seat.signal.raise();
+    /// After an interrupt, or else an unpark.
+    fn raise_signals(&self, is_interrupt: bool) {
+        let raise = |seat: &Self| hooks::heeds(seat, is_interrupt).then(|| seat.signal().raise());
+        if self.is_guest() {
+            raise(&self.context_seat())
+        } else {
+            raise(self)
+        };
         if self.0.has_had_guest.get() != 0 {
-            let guest = self.0.guest.lock().clone();
-            guest.iter().for_each(|seat| seat.signal.raise());
+            self.guest_seat().as_ref().map(raise);
         }
     }
 }

@@ -49,6 +49,8 @@ pub use scope::{Scope, ScopedJoinHandle, scope};
 pub use spawn::{Builder, JoinError, JoinHandle, spawn};
 pub use state::State;
 
+pub use crate::sys::LocalKey;
+
 /// The calling thread. Java's `Thread.currentThread`.
 #[must_use]
 #[doc(alias = "currentThread")]
@@ -57,15 +59,17 @@ pub fn current() -> Thread {
 }
 
 /// Tests and clears the calling thread's interrupt flag, as one step.
+#[track_caller]
 pub fn interrupted() -> bool {
-    current().take_interrupt()
+    crate::sys::note_caller();
+    crate::sys::hooks::note_result("interrupted", current().take_interrupt())
 }
 
 /// Blocks for at least `duration`, and keeps the caller's monitors meanwhile.
 ///
 /// # Errors
 /// If the thread is interrupted, or was already, even when `duration` is zero.
-#[cfg_attr(model, track_caller)]
+#[track_caller]
 pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
     crate::sys::note_caller();
     pause::sleep(&current()).block(Some(duration))
@@ -73,8 +77,9 @@ pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
 
 /// Lets other threads run. It orders no memory. Java's `Thread.yield`.
 ///
-/// Under a model checker it is the checker's own, which a loop that spins must call.
+/// In a model, a loop that spins must call this or [`hint::spin_loop`](crate::hint::spin_loop).
 #[doc(alias = "yield")]
+#[track_caller]
 pub fn yield_now() {
     crate::sys::yield_now();
 }
@@ -83,7 +88,7 @@ pub fn yield_now() {
 /// as it is, and never returns for another reason. Java's `LockSupport.park`.
 ///
 /// The permit comes from [`Thread::unpark`], and is not that of `std::thread::park`.
-#[cfg_attr(model, track_caller)]
+#[track_caller]
 pub fn park() {
     crate::sys::note_caller();
     pause::park_for(&current(), None);
@@ -91,7 +96,7 @@ pub fn park() {
 
 /// As [`park`], for at most `timeout`. As in Java, a zero one does nothing, and so leaves the permit.
 #[doc(alias = "parkNanos")]
-#[cfg_attr(model, track_caller)]
+#[track_caller]
 pub fn park_timeout(timeout: Duration) {
     crate::sys::note_caller();
     pause::park_for(&current(), Some(timeout));
@@ -101,7 +106,7 @@ pub fn park_timeout(timeout: Duration) {
 ///
 /// # Errors
 /// If the caller is interrupted, or was already, while `thread` is alive.
-#[cfg_attr(model, track_caller)]
+#[track_caller]
 pub fn join(thread: &Thread) -> Result<(), Interrupted> {
     crate::sys::note_caller();
     pause::join(&current(), thread).block(None).map(drop)
@@ -111,7 +116,7 @@ pub fn join(thread: &Thread) -> Result<(), Interrupted> {
 ///
 /// # Errors
 /// If the caller is interrupted, or was already, while `thread` is alive.
-#[cfg_attr(model, track_caller)]
+#[track_caller]
 pub fn join_timeout(thread: &Thread, timeout: Duration) -> Result<bool, Interrupted> {
     crate::sys::note_caller();
     pause::join(&current(), thread).block(Some(timeout))

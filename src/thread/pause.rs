@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use super::seat::{Awaited, Event, Shown};
 use super::{Interrupted, State, Thread};
-use crate::sys::Deadline;
-#[cfg(model)]
-use crate::sys::calls::{self, Purpose};
+use crate::sys::{Deadline, hooks};
 
 /// A reason for a thread to stop running. Its check is told whether time is up.
 pub(super) struct Pause<'a, Check> {
@@ -50,7 +48,6 @@ pub(super) fn join<'a>(
     let registration = target.joiners().register(me);
     let check = move |timed_out: bool| {
         let _registered = &registration;
-        #[cfg(model)]
         if let Some(ended) = target.end().settles_join() {
             return ended.then_some(Ok(true));
         }
@@ -78,28 +75,30 @@ impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
     }
 
     pub(super) fn block(self, timeout: Option<Duration>) -> R {
-        #[cfg(model)]
-        let _call = calls::pause(
-            self.me,
-            timeout.is_some(),
-            match self.cause {
-                Cause::Sleep => Purpose::Sleep,
-                Cause::Park => Purpose::Park,
-                Cause::Join(target) => Purpose::join(target),
-            },
-        );
+        let _call = match self.cause {
+            Cause::Sleep => hooks::sleeping(self.me),
+            Cause::Park => hooks::parking(self.me, timeout.is_some()),
+            Cause::Join(target) => hooks::joining(self.me, timeout.is_some(), target),
+        };
         let deadline = Deadline::after(timeout);
         let _shown = self.show(State::waiting_until(deadline));
         self.me.signal().block_on(deadline, self.check)
     }
 
     pub(super) async fn forever(self) -> R {
-        let _shown = self.show(State::Waiting);
-        self.me.signal().await_on(std::future::pending::<()>(), self.check).await
+        self.poll_until(State::Waiting, std::future::pending::<()>()).await
     }
 
     pub(super) async fn until(self, timer: impl Future) -> R {
-        let _shown = self.show(State::TimedWaiting);
-        self.me.signal().await_on(timer, self.check).await
+        self.poll_until(State::TimedWaiting, timer).await
+    }
+
+    async fn poll_until(mut self, state: State, timer: impl Future) -> R {
+        let _shown = self.show(state);
+        let check = |timed_out: bool| {
+            let _call = hooks::brief();
+            (self.check)(timed_out)
+        };
+        self.me.signal().await_on(timer, check).await
     }
 }

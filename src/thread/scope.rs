@@ -48,21 +48,10 @@ pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>)
         unsettled: Untracked::new(0),
         invariant: PhantomData,
     };
-    #[cfg(model)]
-    let open = sys::calls::OpenScope::new();
-    let result = catch_unwind(AssertUnwindSafe(|| {
-        #[cfg(model)]
-        let _watch = open.watch();
-        body(&scope)
-    }));
-    #[cfg(model)]
-    let has_threads = !open.has_checker_given_up();
-    #[cfg(not(model))]
-    let has_threads = true;
-    if has_threads {
-        sys::note_caller();
-        sys::without_unwinding(|| scope.join_all());
-    }
+    let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
+    let ending = sys::hooks::ScopeEnd::new(result.is_err());
+    sys::note_caller();
+    ending.join(|| scope.join_all());
     let value = result.unwrap_or_else(|payload| resume_unwind(payload));
     assert!(scope.unsettled.get() == 0, "jmm: a scoped thread panicked");
     value
@@ -82,6 +71,7 @@ impl<'scope> Scope<'scope, '_> {
     ///
     /// # Panics
     /// If the system cannot make a thread. [`Builder::spawn_scoped`] returns that as an error.
+    #[track_caller]
     pub fn spawn<T: Send + 'scope>(
         &'scope self,
         body: impl FnOnce() -> T + Send + 'scope,
@@ -112,6 +102,7 @@ impl Builder {
     ///
     /// # Errors
     /// If the system cannot make a thread.
+    #[track_caller]
     pub fn spawn_scoped<'scope, T: Send + 'scope>(
         self,
         scope: &'scope Scope<'scope, '_>,
@@ -161,7 +152,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     ///
     /// # Errors
     /// If the thread panicked. The scope then does not panic for it.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn join(self) -> Result<T, Panic> {
         join_uninterruptibly(self.thread());
         if let Err(panic) = self.handle.into_result() {
@@ -172,7 +163,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     }
 }
 
-#[cfg_attr(model, track_caller)]
+#[track_caller]
 fn join_uninterruptibly(thread: &Thread) {
     let mut interrupted = false;
     while join(thread).is_err() {

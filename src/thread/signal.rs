@@ -23,8 +23,7 @@ pub(crate) struct Signal {
     sleeps_as: Untracked,
     /// A copy of `raised` to spin on, apart from all else that a waking thread writes.
     hint: CachePadded<Untracked>,
-    #[cfg(model)]
-    edges: sys::calls::SignalEdges,
+    edges: sys::hooks::SignalEdges,
 }
 
 #[derive(Default)]
@@ -80,8 +79,7 @@ impl Signal {
             blocked_in: Generation::default(),
             sleeps_as: Untracked::new(0),
             hint: CachePadded::default(),
-            #[cfg(model)]
-            edges: sys::calls::SignalEdges::default(),
+            edges: sys::hooks::SignalEdges::default(),
         }
     }
 
@@ -104,7 +102,6 @@ impl Signal {
 
     /// Raises the signal. If the thread sleeps in a crowd, the caller must wake that.
     fn raise_unless_in_crowd(&self) -> Option<&'static Broadcast> {
-        #[cfg(model)]
         self.edges.release();
         if self.blocked_in.is_before_fork() {
             return None;
@@ -161,7 +158,6 @@ impl Signal {
         (sleeper.raised, sleeper.blocked) = (false, false);
         self.hint.set(0);
         drop(sleeper);
-        #[cfg(model)]
         self.edges.acquire();
         timed_out
     }
@@ -222,7 +218,6 @@ impl Signal {
             if !raised {
                 return Poll::Pending;
             }
-            #[cfg(model)]
             self.edges.acquire();
         }
         // The signal keeps being raised. Let the executor run other tasks before the next look.

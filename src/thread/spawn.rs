@@ -15,6 +15,7 @@ pub(super) const NO_THREAD: &str = "jmm: the system could not start a thread";
 ///
 /// # Panics
 /// If the system cannot make a thread. [`Builder::spawn`] returns that as an error.
+#[track_caller]
 pub fn spawn<T: Send + 'static>(body: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
     Builder::new().spawn(body).expect(NO_THREAD)
 }
@@ -55,10 +56,12 @@ impl Builder {
     ///
     /// # Errors
     /// If the system cannot make a thread.
+    #[track_caller]
     pub fn spawn<T: Send + 'static>(
         self,
         body: impl FnOnce() -> T + Send + 'static,
     ) -> io::Result<JoinHandle<T>> {
+        sys::note_caller();
         let mut builder = sys::ThreadBuilder::new();
         if let Some(name) = &self.name {
             // Java allows a NUL in a name, and std panics on it.
@@ -108,7 +111,7 @@ impl<T> JoinHandle<T> {
     ///
     /// # Errors
     /// If the caller is interrupted first, or the thread panicked.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn join(self) -> Result<T, JoinError<T>> {
         match join(&self.thread) {
             Ok(()) => self.into_result().map_err(JoinError::Panicked),

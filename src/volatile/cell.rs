@@ -85,8 +85,10 @@ impl<T: NoUninit> Volatile<T> {
     value_methods!();
 
     #[inline]
+    #[track_caller]
     fn place(&self) -> Place<'_, T> {
-        self.0.place()
+        crate::sys::note_caller();
+        self.0.place().traced()
     }
 }
 
@@ -149,8 +151,10 @@ impl<T> VolatilePtr<T> {
     pointer_methods!();
 
     #[inline]
+    #[track_caller]
     fn place(&self) -> PtrPlace<'_, T> {
-        self.0.place()
+        crate::sys::note_caller();
+        self.0.place().traced()
     }
 }
 

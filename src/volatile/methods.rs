@@ -9,6 +9,7 @@ macro_rules! common_methods {
         #[inline]
         #[must_use]
         #[doc(alias = "getVolatile")]
+        #[track_caller]
         pub fn load(&self) -> $value {
             self.load_with($crate::volatile::ReadMode::Volatile)
         }
@@ -17,13 +18,9 @@ macro_rules! common_methods {
         #[inline]
         #[must_use]
         #[doc(alias("get", "getOpaque", "getAcquire"))]
-        #[cfg_attr(model, track_caller)]
+        #[track_caller]
         pub fn load_with(&self, mode: $crate::volatile::ReadMode) -> $value {
-            #[cfg(model)]
-            if mode == $crate::volatile::ReadMode::Plain {
-                self.place().check_plain(false);
-            }
-            self.place().load(mode.ordering())
+            self.place().plain_if(mode == $crate::volatile::ReadMode::Plain).load(mode.ordering())
         }
 
         /// A plain read of a reference to an object with final fields.
@@ -35,6 +32,7 @@ macro_rules! common_methods {
         #[inline]
         #[must_use]
         #[doc(alias = "consume")]
+        #[track_caller]
         pub fn load_dependent(&self) -> $value {
             self.place().load_consume()
         }
@@ -42,30 +40,31 @@ macro_rules! common_methods {
         /// A volatile write. It happens-before every later volatile read of this variable.
         #[inline]
         #[doc(alias = "setVolatile")]
+        #[track_caller]
         pub fn store(&self, value: $value) {
             // Java has a write synchronise with all later reads, even those that see a newer
             // write. A swap carries the earlier writes' release along; a store would drop it.
-            self.place().swap(value, $crate::sys::Ordering::SeqCst);
+            self.place().store_by_swap(value, $crate::sys::Ordering::SeqCst);
         }
 
         /// [`store`](Self::store), in the given mode.
         #[inline]
         #[doc(alias("set", "setOpaque", "setRelease"))]
-        #[cfg_attr(model, track_caller)]
+        #[track_caller]
         pub fn store_with(&self, value: $value, mode: $crate::volatile::WriteMode) {
-            #[cfg(model)]
-            if mode == $crate::volatile::WriteMode::Plain {
-                self.place().check_plain(true);
-            }
             match mode.ordering() {
                 $crate::sys::Ordering::SeqCst => self.store(value),
-                weaker => self.place().store(value, weaker),
+                weaker => self
+                    .place()
+                    .plain_if(mode == $crate::volatile::WriteMode::Plain)
+                    .store(value, weaker),
             }
         }
 
         /// Writes `value` and returns the old value, as one volatile read and write.
         #[inline]
         #[doc(alias = "getAndSet")]
+        #[track_caller]
         pub fn swap(&self, value: $value) -> $value {
             self.swap_with(value, $crate::volatile::UpdateMode::Volatile)
         }
@@ -73,6 +72,7 @@ macro_rules! common_methods {
         /// [`swap`](Self::swap), in the given mode.
         #[inline]
         #[doc(alias("getAndSetAcquire", "getAndSetRelease"))]
+        #[track_caller]
         pub fn swap_with(&self, value: $value, mode: $crate::volatile::UpdateMode) -> $value {
             self.place().swap(value, mode.ordering())
         }
@@ -85,6 +85,7 @@ macro_rules! common_methods {
         /// The value that was found, if it is not `current`. The access was then a volatile read.
         #[inline]
         #[doc(alias("compareAndSet", "compareAndExchange"))]
+        #[track_caller]
         pub fn compare_exchange(&self, current: $value, new: $value) -> Result<$value, $value> {
             self.compare_exchange_with(current, new, $crate::volatile::UpdateMode::Volatile)
         }
@@ -95,6 +96,7 @@ macro_rules! common_methods {
         /// The value that was found, if it is not `current`.
         #[inline]
         #[doc(alias("compareAndExchangeAcquire", "compareAndExchangeRelease"))]
+        #[track_caller]
         pub fn compare_exchange_with(
             &self,
             current: $value,
@@ -112,6 +114,7 @@ macro_rules! common_methods {
         /// The value that was found, which may be `current`.
         #[inline]
         #[doc(alias = "weakCompareAndSet")]
+        #[track_caller]
         pub fn compare_exchange_weak(
             &self,
             current: $value,
@@ -127,6 +130,7 @@ macro_rules! common_methods {
         #[inline]
         #[doc(alias = "weakCompareAndSetPlain")]
         #[doc(alias("weakCompareAndSetAcquire", "weakCompareAndSetRelease"))]
+        #[track_caller]
         pub fn compare_exchange_weak_with(
             &self,
             current: $value,
@@ -153,6 +157,7 @@ macro_rules! common_methods {
         /// The value for which `update` gave `None`. The access was then a volatile read.
         #[inline]
         #[doc(alias("getAndUpdate", "getAndAccumulate"))]
+        #[track_caller]
         pub fn fetch_update(
             &self,
             mut update: impl FnMut($value) -> Option<$value>,
@@ -181,7 +186,7 @@ macro_rules! access_method {
         /// for the type, and [`WrongOperands`](crate::volatile::AccessError::WrongOperands).
         #[inline]
         #[doc(alias = "VarHandle")]
-        #[cfg_attr(model, track_caller)]
+        #[track_caller]
         pub fn access(
             &self,
             mode: $crate::volatile::AccessMode,
@@ -226,6 +231,7 @@ macro_rules! update_methods {
         /// Returns the old value. It is one volatile read and write.
         #[inline]
         #[doc(alias = $java)]
+        #[track_caller]
         pub fn $name(&self, operand: T) -> T
         where
             T: $crate::volatile::$bound,
@@ -235,6 +241,7 @@ macro_rules! update_methods {
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), "), in the given mode.")]
         #[inline]
+        #[track_caller]
         pub fn $with(&self, operand: T, mode: $crate::volatile::UpdateMode) -> T
         where
             T: $crate::volatile::$bound,
@@ -254,6 +261,7 @@ macro_rules! derived_methods {
         /// write.
         #[inline]
         #[doc(alias = "getAndDecrement")]
+        #[track_caller]
         pub fn fetch_sub(&self, operand: T) -> T
         where
             T: $crate::volatile::Numeric,
@@ -266,6 +274,7 @@ macro_rules! derived_methods {
         ///
         /// Floats follow Java's `Math.min`: a NaN wins, and `-0.0` is less than `0.0`.
         #[inline]
+        #[track_caller]
         pub fn fetch_min(&self, operand: T) -> T
         where
             T: $crate::volatile::Numeric,
@@ -279,6 +288,7 @@ macro_rules! derived_methods {
         ///
         /// Floats follow Java's `Math.max`: a NaN wins, and `0.0` is greater than `-0.0`.
         #[inline]
+        #[track_caller]
         pub fn fetch_max(&self, operand: T) -> T
         where
             T: $crate::volatile::Numeric,

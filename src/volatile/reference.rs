@@ -75,21 +75,27 @@ impl<T> VolatileArc<T> {
     #[inline]
     #[must_use]
     #[doc(alias = "get")]
+    #[track_caller]
     pub fn load(&self) -> Option<Arc<T>> {
+        crate::sys::note_caller();
         self.0.load()
     }
 
     /// A volatile write. It drops the reference that it replaces.
     #[inline]
     #[doc(alias = "set")]
+    #[track_caller]
     pub fn store(&self, value: Option<Arc<T>>) {
-        self.swap(value);
+        crate::sys::note_caller();
+        self.0.store(value);
     }
 
     /// Writes `value` and returns the old reference, as one volatile read and write.
     #[inline]
     #[doc(alias = "getAndSet")]
+    #[track_caller]
     pub fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
+        crate::sys::note_caller();
         self.0.swap(value)
     }
 
@@ -101,11 +107,13 @@ impl<T> VolatileArc<T> {
     /// `new` is dropped.
     #[inline]
     #[doc(alias("compareAndSet", "compareAndExchange"))]
+    #[track_caller]
     pub fn compare_exchange(
         &self,
         current: Option<&Arc<T>>,
         new: Option<Arc<T>>,
     ) -> Result<Option<Arc<T>>, Option<Arc<T>>> {
+        crate::sys::note_caller();
         let identity = |value: Option<&Arc<T>>| value.map_or(ptr::null(), Arc::as_ptr);
         let found = self.0.compare_and_swap(current, new);
         if identity(found.as_ref()) == identity(current) { Ok(found) } else { Err(found) }
@@ -124,6 +132,7 @@ impl<T> VolatileArc<T> {
     /// assert_eq!(*listeners.load().unwrap(), ["log", "audit"]);
     /// ```
     #[doc(alias("getAndUpdate", "getAndAccumulate", "rcu"))]
+    #[track_caller]
     pub fn update(
         &self,
         mut update: impl FnMut(Option<&Arc<T>>) -> Option<Arc<T>>,

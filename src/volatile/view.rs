@@ -117,9 +117,11 @@ macro_rules! view {
             $methods!();
 
             #[inline]
+            #[track_caller]
             fn place(&self) -> $place<'_, T> {
+                crate::sys::note_caller();
                 // SAFETY: `at` checked the alignment, and its caller promised the rest.
-                unsafe { $place::at(self.address) }
+                unsafe { $place::at(self.address) }.traced()
             }
         }
 

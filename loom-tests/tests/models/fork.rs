@@ -32,5 +32,5 @@ fn a_section_is_wholly_before_a_fork_or_after_it() {
 /// The second thread has no count of its own.
 #[test]
 fn so_is_one_that_shares_its_count() {
-    Model::threads(3).bound(2).only_step_by_step().expect([0, 1, 2], || fork_beside(2));
+    Model::threads(3).beyond_loom().only_step_by_step().expect([0, 1, 2], || fork_beside(2));
 }

@@ -35,7 +35,7 @@ fn a_context_stays_current_on_a_thread_that_keeps_no_record() {
 /// With one signal, either sleeper could take the wake-up that was meant for both.
 #[test]
 fn one_interrupt_wakes_a_context_and_the_os_thread_that_it_has_left() {
-    Model::threads(3).bound(3).expect([()], || {
+    Model::threads(3).beyond_loom().expect([()], || {
         let cx = Context::new();
         let (_current, handle) = (cx.make_current().unwrap(), cx.thread().clone());
         let moved = thread::spawn(move || (cx.park(None), cx));

@@ -1,12 +1,12 @@
-//! The catalogue of `jmm-litmus`. loom must show every allowed outcome that it can, and no other.
+//! The catalogue of `jmm-litmus`. A checker must show every allowed outcome that it can, and no other.
 
 use jmm::Volatile;
 use jmm_litmus::{Failure, Litmus, Options, Test, Verdict, catalogue};
 use loom_tests::Model;
 
-/// The shapes whose interesting outcome loom cannot show. Its loads never read a store that has not
-/// run yet, and it orders each variable's stores as they ran.
-const BEYOND_LOOM: [&str; 2] = ["lb", "2+2w"];
+/// The shapes whose interesting outcome does not show. No load reads a store that has not run yet, and
+/// loom orders each variable's stores as they ran.
+const HIDDEN: &[&str] = if cfg!(loom) { &["lb", "2+2w"] } else { &["lb"] };
 
 fn shape_of(test: &Test) -> &str {
     test.name().split_once('.').expect("a shape and a variant").0
@@ -14,15 +14,19 @@ fn shape_of(test: &Test) -> &str {
 
 fn check(test: Test) {
     let shown = |verdict| match verdict {
-        Verdict::Interesting => !BEYOND_LOOM.contains(&shape_of(&test)),
+        Verdict::Interesting => !HIDDEN.contains(&shape_of(&test)),
         verdict => verdict.is_allowed(),
     };
     let expected = test.outcomes().iter().filter(|outcome| shown(outcome.verdict));
     let expected: Vec<_> = expected.map(|outcome| outcome.values.clone()).collect();
     let model = Model::threads(test.actors());
-    let model = test.preemption_bound().map_or(model, |bound| model.bound(bound));
-    // Only a lock runs differently by call.
-    let model = if shape_of(&test) == "exclusion" { model } else { model.only_step_by_step() };
+    let model = if test.preemption_bound().is_some() { model.beyond_loom() } else { model };
+    // Only a lock runs differently by call, but that is where loom runs what it does not finish.
+    let model = if ["exclusion", "peterson", "dekker"].contains(&shape_of(&test)) {
+        model
+    } else {
+        model.only_step_by_step()
+    };
     model.expect(expected, move || test.execute());
 }
 

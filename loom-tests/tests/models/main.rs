@@ -4,7 +4,6 @@
 
 mod adders;
 mod barrier;
-#[cfg(loom)]
 mod checker;
 #[cfg(shuttle)]
 mod crowd;

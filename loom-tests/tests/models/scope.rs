@@ -44,7 +44,7 @@ fn an_interrupt_does_not_end_the_scope() {
 
 #[test]
 fn the_scope_waits_for_a_grandchild() {
-    Model::threads(3).bound(3).expect([1], || {
+    Model::threads(3).beyond_loom().expect([1], || {
         let data = Data::new(0);
         scope(|scope| {
             scope.spawn(|| drop(scope.spawn(|| data.set(1))));

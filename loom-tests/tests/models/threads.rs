@@ -270,7 +270,7 @@ fn interrupt_happens_before_a_third_thread_sees_it() {
 
 #[test]
 fn end_wakes_every_joiner() {
-    Model::threads(3).bound(3).expect([[1, 1]], || {
+    Model::threads(3).beyond_loom().expect([[1, 1]], || {
         let (ending, data) = (Context::new(), Arc::new(Data::new(0)));
         let joiners = [(); 2].map(|()| {
             let (cx, target, data) = (Context::new(), ending.thread().clone(), Arc::clone(&data));

@@ -239,9 +239,8 @@ impl Locked {
     pub(super) fn notify_oldest(&mut self) -> Option<Presence> {
         let Inner { queues, last_notify, .. } = &mut *self.inner;
         let key = queues.first(List::Wait).filter(|&key| queues.get(key).joined < *last_notify)?;
-        #[cfg(model)]
         let key =
-            sys::calls::chosen_waiter().and_then(|id| queues.waiting_key_of(id)).unwrap_or(key);
+            sys::hooks::chosen_waiter().and_then(|id| queues.waiting_key_of(id)).unwrap_or(key);
         queues.get_mut(key).notified = true;
         self.move_to_entry_queue(key, Place::Asleep);
         Some(self.inner.queues.get(key).presence())

@@ -162,8 +162,7 @@ impl Queues {
         wanted.map(|(index, _)| Key(index as u32)).collect()
     }
 
-    /// The place in the wait set of the thread with this id.
-    #[cfg(model)]
+    /// The place in the wait set of the seat with this id.
     pub(super) fn waiting_key_of(&self, id: u64) -> Option<Key> {
         std::iter::successors(self.first(List::Wait), |&key| self.get(key).after)
             .find(|&key| self.get(key).thread.seat_id() == id)

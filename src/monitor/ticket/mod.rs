@@ -56,8 +56,7 @@ pub(super) struct Ticket<'a> {
     tidy: Option<Tidy<'a>>,
     /// A thread that has ended is in dumps only through this.
     _listed: Option<Listed>,
-    #[cfg(model)]
-    hooks: sys::calls::Ticket,
+    hooks: sys::hooks::Ticket,
 }
 
 /// How a blocked thread sleeps. It is always `Alone`, except for its first sleep in a wait set.
@@ -116,8 +115,7 @@ impl<'a> Ticket<'a> {
             losing_since: None,
             losses: 0,
             tidy: None,
-            #[cfg(model)]
-            hooks: sys::calls::Ticket::new(),
+            hooks: sys::hooks::Ticket::new(),
         }
     }
 
@@ -209,7 +207,6 @@ impl Ticket<'_> {
 
     /// One try for the lock, by a holder that does not block.
     fn try_enter(&mut self, presence: Presence, timed_out: bool) -> bool {
-        #[cfg(model)]
         let _call = self.hooks.call();
         let look = self.look(presence, Goal::Enter, timed_out, false);
         if look == Look::Reserved {
@@ -245,7 +242,6 @@ impl Ticket<'_> {
         deadline: Deadline,
         gives_up: impl Fn(bool) -> bool,
     ) -> bool {
-        #[cfg(model)]
         let _call = self.hooks.call();
         let mut timed_out = false;
         while !gives_up(timed_out) {
@@ -284,7 +280,6 @@ impl Ticket<'_> {
     /// For a ticket that began in the entry queue: blocks until it is served or `deadline` has
     /// passed, or `stop` says so. Returns whether the lock is held.
     fn block_unless(mut self, deadline: Deadline, stop: impl Fn() -> bool) -> bool {
-        #[cfg(model)]
         let _call = self.hooks.call();
         self.block_for(Goal::Enter, deadline, |timed_out| timed_out || stop())
             || self.enter_or_leave()
@@ -299,7 +294,6 @@ impl Ticket<'_> {
     /// Enters if it can, and otherwise leaves the entry queue. It leaves only behind an owner, kept
     /// from exiting meanwhile, or an heir. Their exit deflates the monitor, so this needs no header.
     fn enter_or_leave(&mut self) -> bool {
-        #[cfg(model)]
         let _call = self.hooks.call();
         let (mut monitor, key) = self.lock();
         monitor.hold_off_exit();
@@ -323,7 +317,6 @@ impl Ticket<'_> {
 
     /// As dropping, and deflates `header` if that leaves it idle.
     pub(super) fn cancel(mut self, header: &WordCell) {
-        #[cfg(model)]
         let _call = self.hooks.call();
         if self.key.is_none() || self.tidy.is_some() {
             drop(self);
@@ -342,9 +335,9 @@ impl Ticket<'_> {
         self.key = None;
         self.notified = served.as_ref().is_some_and(|served| served.notified);
         self.thread.set_activity(State::Runnable);
-        #[cfg(model)]
-        served.iter().filter(|served| served.held).for_each(|_| sys::calls::served());
-        if !served.is_some_and(|served| served.held) {
+        if served.is_some_and(|served| served.held) {
+            sys::hooks::served();
+        } else {
             self.record.give_back(self.depth);
         }
     }
@@ -358,11 +351,7 @@ impl Ticket<'_> {
     }
 
     pub(super) fn uninterrupted_outcome(&self) -> WaitOutcome {
-        #[cfg(model)]
-        if self.hooks.woke_spuriously() {
-            return WaitOutcome { timed_out: false };
-        }
-        WaitOutcome { timed_out: !self.notified }
+        WaitOutcome { timed_out: !self.notified && !self.hooks.woke_spuriously() }
     }
 }
 
@@ -372,7 +361,6 @@ impl Drop for Ticket<'_> {
             self.thread.signal().forget_waker();
         }
         if self.key.is_some() && !sys::abandoned() {
-            #[cfg(model)]
             let _call = self.hooks.call();
             let (mut monitor, key) = self.lock();
             monitor.leave(key);

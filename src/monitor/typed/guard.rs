@@ -59,13 +59,17 @@ impl<'a, T: ?Sized> MonitorGuard<'a, T> {
     }
 
     /// Picks the thread that has waited longest, if any. It runs once the lock is released.
+    #[track_caller]
     pub fn notify(&self) {
+        crate::sys::note_caller();
         self.cell().notify(self.record, Notify::One).expect(HELD);
     }
 
     /// As [`notify`](Self::notify), for every thread that is waiting.
     #[doc(alias = "notifyAll")]
+    #[track_caller]
     pub fn notify_all(&self) {
+        crate::sys::note_caller();
         self.cell().notify(self.record, Notify::All).expect(HELD);
     }
 }
@@ -80,7 +84,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     // The bound is on each method, since only there does the compiler show `WaitSafe`'s advice.
 
     /// Blocks until the thread is notified. Java's `wait()` and `wait(0)`.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait(&self) -> Result<(), Interrupted>
     where
         T: WaitSafe,
@@ -92,7 +96,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
     /// `Condition.awaitUninterruptibly`.
     #[doc(alias = "awaitUninterruptibly")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_uninterruptibly(&self)
     where
         T: WaitSafe,
@@ -103,7 +107,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     }
 
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_timeout(&self, timeout: Duration) -> Result<WaitOutcome, Interrupted>
     where
         T: WaitSafe,
@@ -113,7 +117,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_while(&self, mut condition: impl FnMut(&T) -> bool) -> Result<(), Interrupted>
     where
         T: WaitSafe,
@@ -126,7 +130,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
 
     /// As [`wait_while`](Self::wait_while), for `timeout` in all. It has timed out only if
     /// `condition` still holds.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_timeout_while(
         &self,
         timeout: Duration,
@@ -197,7 +201,6 @@ impl<T: ?Sized> Deref for MonitorGuard<'_, T> {
 impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        #[cfg(model)]
         let _call = self.cell().hooks().exit(self.record);
         if !sys::abandoned()
             && let Err(seen) = self.cell().exit_by_store(self.record)

@@ -73,12 +73,14 @@ impl<'a, T: ?Sized> MonitorGuard<'a, RefCell<T>> {
 
 impl<T: ?Sized> MonitorGuardMut<'_, T> {
     /// As [`MonitorGuard::notify`].
+    #[track_caller]
     pub fn notify(&self) {
         self.level.notify();
     }
 
     /// As [`MonitorGuard::notify_all`].
     #[doc(alias = "notifyAll")]
+    #[track_caller]
     pub fn notify_all(&self) {
         self.level.notify_all();
     }
@@ -95,7 +97,7 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
 #[allow(clippy::missing_errors_doc)]
 impl<T: ?Sized> MonitorGuardMut<'_, T> {
     /// Blocks until the thread is notified. Java's `wait()` and `wait(0)`.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait(&mut self) -> Result<(), Interrupted> {
         crate::sys::note_caller();
         self.wait_until(Deadline::NEVER).map(drop)
@@ -104,7 +106,7 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
     /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
     /// `Condition.awaitUninterruptibly`.
     #[doc(alias = "awaitUninterruptibly")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_uninterruptibly(&mut self) {
         crate::sys::note_caller();
         // SAFETY: `unborrowed` has just ended the only borrow of the value.
@@ -112,14 +114,14 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
     }
 
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_timeout(&mut self, timeout: Duration) -> Result<WaitOutcome, Interrupted> {
         crate::sys::note_caller();
         self.wait_until(Deadline::after(Some(timeout)))
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_while(
         &mut self,
         mut condition: impl FnMut(&mut T) -> bool,
@@ -132,7 +134,7 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
 
     /// As [`wait_while`](Self::wait_while), for `timeout` in all. It has timed out only if
     /// `condition` still holds.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_timeout_while(
         &mut self,
         timeout: Duration,

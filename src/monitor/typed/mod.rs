@@ -81,7 +81,7 @@ impl<T> Monitor<T> {
 impl<T: ?Sized> Monitor<T> {
     /// Takes the lock, blocking until it is free. It ignores interrupts, and leaves the flag as it is.
     #[inline(always)]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
         crate::sys::note_caller();
         current::with_record(|record| {
@@ -93,7 +93,7 @@ impl<T: ?Sized> Monitor<T> {
     /// Takes the lock unless another thread holds it or is being handed it.
     #[inline]
     #[must_use = "the lock is released at once if the guard is not kept"]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
         crate::sys::note_caller();
         current::with_record(|record| {
@@ -108,7 +108,7 @@ impl<T: ?Sized> Monitor<T> {
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
     #[doc(alias = "lockInterruptibly")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn lock_interruptibly(&self) -> Result<MonitorGuard<'_, T>, Interrupted> {
         crate::sys::note_caller();
         Ok(self.lock_within(None)?.expect("only a timeout gives up with no error"))
@@ -129,7 +129,7 @@ impl<T: ?Sized> Monitor<T> {
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
     #[doc(alias = "tryLock")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn try_lock_for(
         &self,
         timeout: Duration,

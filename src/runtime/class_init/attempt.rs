@@ -155,11 +155,10 @@ impl<'cx> InitTicket<'cx> {
     ///
     /// # Errors
     /// If the initialiser failed.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn block(self) -> Result<(), ErroneousClass> {
         crate::sys::note_caller();
-        #[cfg(model)]
-        let _call = crate::sys::calls::awaiting("the initialisation of a class");
+        let _call = crate::sys::hooks::awaiting("the initialisation of a class");
         let _waiting = self.start_waiting();
         self.me.signal().block_on(Deadline::NEVER, |_| self.attempt.result())
     }

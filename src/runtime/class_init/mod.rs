@@ -109,7 +109,7 @@ impl ClassInit {
     /// # Errors
     /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`].
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn initialize<E: From<ErroneousClass>>(
         &self,
         cx: &Context,
@@ -129,7 +129,7 @@ impl ClassInit {
     /// # Errors
     /// If the class's initialiser has failed.
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn begin(&self, cx: &Context) -> Result<Option<Initializer>, ErroneousClass> {
         crate::sys::note_caller();
         if self.is_flagged() { Ok(None) } else { self.begin_slow(cx) }

@@ -103,8 +103,7 @@ impl ThreadDump {
     /// It makes one pass, and its cost follows the threads that are alive.
     #[must_use]
     pub fn capture() -> Self {
-        #[cfg(model)]
-        let _call = crate::sys::calls::observe();
+        let _call = crate::sys::hooks::observe();
         let look = |thread: Thread| {
             let thread = thread.blocked_seat();
             let (activity, wait) = (thread.activity(), thread.seat().wait());

@@ -31,7 +31,7 @@ impl<T> Mutator<T> {
     /// [`enter_movable`](Self::enter_movable).
     #[inline]
     #[doc(alias = "monitorenter")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn enter(&mut self, cx: &mut Context, lock: impl Lock) {
         crate::sys::note_caller();
         if let Some(ticket) = lock.begin_enter(cx) {
@@ -46,7 +46,7 @@ impl<T> Mutator<T> {
     /// `header` must be valid as a `&Header` until this thread's next safepoint. The call does not
     /// use it after that.
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub unsafe fn enter_movable(&mut self, cx: &mut Context, header: *const Header) {
         crate::sys::note_caller();
         // SAFETY: the caller's promise. The borrow ends here, since a ticket does not keep it.
@@ -68,7 +68,7 @@ impl<T> Mutator<T> {
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait(
         &mut self,
         cx: &mut Context,
@@ -86,7 +86,7 @@ impl<T> Mutator<T> {
     ///
     /// # Safety
     /// As for [`enter_movable`](Self::enter_movable).
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub unsafe fn wait_movable(
         &mut self,
         cx: &mut Context,
@@ -114,7 +114,7 @@ impl<T> Mutator<T> {
     }
 
     /// [`Context::park`].
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn park(&mut self, cx: &Context, timeout: Option<Duration>) {
         crate::sys::note_caller();
         self.safe_region(|| cx.park(timeout));
@@ -124,7 +124,7 @@ impl<T> Mutator<T> {
     ///
     /// # Errors
     /// If the thread is interrupted, or was already.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn sleep(&mut self, cx: &Context, duration: Duration) -> Result<(), Interrupted> {
         crate::sys::note_caller();
         self.safe_region(|| cx.sleep(duration))
@@ -134,7 +134,7 @@ impl<T> Mutator<T> {
     ///
     /// # Errors
     /// If this thread is interrupted, or was already, while `thread` is alive.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn join(
         &mut self,
         cx: &Context,
@@ -166,7 +166,7 @@ impl<T> Mutator<T> {
     /// # Errors
     /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`].
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn initialize<E: From<ErroneousClass> + Clone + Send + Sync + 'static>(
         &mut self,
         cx: &mut Context,
@@ -189,7 +189,7 @@ impl<T> Mutator<T> {
     /// # Errors
     /// If the class's initialiser has failed.
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn begin_initialize(
         &mut self,
         cx: &mut Context,

@@ -83,7 +83,7 @@ impl<T> World<T> {
     /// attached, and must not be running as a mutator, or it waits for itself.
     ///
     /// The result is `Send + 'static`, so any thread can resume the world.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn stop(&self) -> Stopped<'static, T> {
         crate::sys::note_caller();
         Stopped::block(Request::from_outside(&self.0, Purpose::Other))
@@ -91,7 +91,7 @@ impl<T> World<T> {
 
     /// As [`stop`](Self::stop), for a collection. Its end releases the threads that wait in
     /// [`Mutator::wait_for_collection`] and [`Mutator::collect`].
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn stop_to_collect(&self) -> Stopped<'static, T> {
         crate::sys::note_caller();
         Stopped::block(Request::from_outside(&self.0, Purpose::Collection))

@@ -52,7 +52,7 @@ impl<T> Mutator<T> {
 
     /// A safepoint: blocks here while another thread stops the world. One load and a branch.
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn poll(&mut self) {
         crate::sys::note_caller();
         if self.is_stop_requested() {
@@ -82,7 +82,7 @@ impl<T> Mutator<T> {
     /// Where the system has a [heavy fence](crate::barrier::heavy), and no stop is under way, it
     /// runs no locked instruction and no barrier.
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn safe_region<R>(&mut self, body: impl FnOnce() -> R) -> R {
         crate::sys::note_caller();
         let _region = Scope::enter(&self.0.membership);
@@ -98,7 +98,7 @@ impl<T> Mutator<T> {
 
     /// Runs `work` while every other thread is stopped. Requesters take turns in order, so others
     /// may stop the world before `work`, and again before this returns. A panic resumes the world.
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn stop_world<R>(&mut self, work: impl FnOnce() -> R) -> R {
         crate::sys::note_caller();
         let _region = Scope::enter(&self.0.membership);
@@ -118,7 +118,7 @@ impl<T> Mutator<T> {
     /// let moved = mutator.collect(|stopped| stopped.members().flatten().for_each(|root| *root += 8));
     /// assert_eq!((moved, mutator.data()), (Some(()), &vec![9, 10]));
     /// ```
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn collect<R>(&mut self, work: impl FnOnce(&mut Stopped<'_, T>) -> R) -> Option<R> {
         crate::sys::note_caller();
         let Some(request) = self.0.membership.request_first_collection() else {
@@ -136,7 +136,7 @@ impl<T> Mutator<T> {
     /// Ask your collector's thread for one and then call this, with no safepoint in between. The
     /// collection waits for this thread, so it can't be missed.
     #[doc(alias = "block_for_gc")]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn wait_for_collection(&mut self) {
         crate::sys::note_caller();
         self.0.membership.wait_for_collection();

@@ -259,8 +259,7 @@ impl Membership {
     }
 
     fn block_until_resumed(&self) {
-        #[cfg(model)]
-        let _call = crate::sys::calls::awaiting("the end of a stop of the world");
+        let _call = crate::sys::hooks::awaiting("the end of a stop of the world");
         self.member.signal.block_on(Deadline::NEVER, |_| self.is_running().then_some(()));
     }
 
@@ -325,8 +324,7 @@ impl Request {
     }
 
     pub(super) fn block_until_all_stop(&self) {
-        #[cfg(model)]
-        let _call = crate::sys::calls::awaiting("a safepoint in each mutator");
+        let _call = crate::sys::hooks::awaiting("a safepoint in each mutator");
         self.requester.signal.block_on(Deadline::NEVER, |_| self.has_stopped_all().then_some(()));
     }
 

@@ -27,7 +27,7 @@ pub struct SafeRegion<T = ()>(pub(super) Attached<T>);
 impl<T> SafeRegion<T> {
     /// Blocks while the world is stopped, and returns the right to touch the heap.
     #[inline]
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn leave(self) -> Mutator<T> {
         crate::sys::note_caller();
         if !self.0.membership.start_running() {
@@ -47,7 +47,7 @@ impl<T> SafeRegion<T> {
 
     /// Blocks until it is this requester's turn and every mutator has stopped, those of the calling
     /// OS thread too. A thread that is a mutator calls [`Mutator::stop_world`].
-    #[cfg_attr(model, track_caller)]
+    #[track_caller]
     pub fn stop_world(&mut self) -> Stopped<'_, T> {
         crate::sys::note_caller();
         Stopped::block(self.0.membership.request())

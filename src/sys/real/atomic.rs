@@ -10,8 +10,8 @@ use core::sync::atomic::{self as core_atomic, AtomicU8, AtomicU16, AtomicU32};
 use bytemuck::NoUninit;
 use crossbeam_utils::atomic::AtomicConsume;
 
-use crate::sys::value::assert_lock_free;
-use crate::sys::{Operator, Ordering};
+use super::value::{Operator, assert_lock_free};
+use crate::sys::Ordering;
 
 /// 32-bit x86 aligns a `u64` to 4 bytes, and an atomic one needs 8.
 #[cfg_attr(all(target_arch = "x86", not(windows)), repr(align(8)))]
@@ -96,6 +96,24 @@ impl<T: NoUninit> Place<'_, T> {
         const { assert_lock_free::<T>() };
         // SAFETY: `atomic::Atomic<T>` is a transparent `T`. The rest is the caller's promise.
         Self(unsafe { address.cast().as_ref() })
+    }
+
+    /// In a model, the accesses are the user's own, and go into a trace.
+    #[inline(always)]
+    pub(crate) const fn traced(self) -> Self {
+        self
+    }
+
+    /// In a model, a plain access can race.
+    #[inline(always)]
+    pub(crate) const fn plain_if(self, _is_plain: bool) -> Self {
+        self
+    }
+
+    /// A swap whose result is not used.
+    #[inline]
+    pub(crate) fn store_by_swap(&self, value: T, order: Ordering) {
+        self.swap(value, order);
     }
 
     #[inline]
@@ -194,6 +212,21 @@ impl<T> PtrPlace<'_, T> {
     pub(crate) unsafe fn at(address: NonNull<*mut T>) -> Self {
         // SAFETY: the caller's promise.
         Self(unsafe { core_atomic::AtomicPtr::from_ptr(address.as_ptr()) })
+    }
+
+    #[inline(always)]
+    pub(crate) const fn traced(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    pub(crate) const fn plain_if(self, _is_plain: bool) -> Self {
+        self
+    }
+
+    #[inline]
+    pub(crate) fn store_by_swap(&self, value: *mut T, order: Ordering) {
+        self.swap(value, order);
     }
 
     #[inline]

@@ -10,6 +10,8 @@ mod cores;
 #[cfg(feature = "std")]
 mod gate_fence;
 #[cfg(feature = "std")]
+pub(crate) mod hooks;
+#[cfg(feature = "std")]
 mod process;
 #[cfg(feature = "std")]
 mod reference;
@@ -21,8 +23,14 @@ mod stripes;
 mod sync;
 #[cfg(feature = "std")]
 mod thread_end;
+mod value;
 
+pub use core::hint::spin_loop;
 pub(crate) use core::sync::atomic::fence;
+#[cfg(feature = "std")]
+pub use std::thread::LocalKey;
+
+pub(crate) use value::Operator;
 
 pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 #[cfg(feature = "std")]
@@ -47,8 +55,7 @@ pub(crate) mod hidden {
     pub(crate) use super::sync::{Condvar, Mutex, MutexGuard};
 }
 
-/// In a model, this notes the user's line for the report of a deadlock.
-#[cfg(feature = "std")]
+/// In a model, this notes the user's line, for reports.
 #[inline(always)]
 pub(crate) fn note_caller() {}
 

@@ -14,7 +14,7 @@ use loom_tests::{Data, Model, beside, race, thread};
 
 /// Whether some execution of `body` returns true.
 fn ever(body: fn() -> bool) -> bool {
-    Model::threads(2).outcomes(body).0.contains(&true)
+    Model::threads(2).outcomes(body).contains(&true)
 }
 
 fn zeroes() -> [AtomicU8; 2] {

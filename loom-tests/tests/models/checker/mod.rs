@@ -1,5 +1,6 @@
 //! Checking the checker: what loom finds through jmm, against what must be found.
 
+#[cfg(loom)]
 mod canaries;
 mod program;
 mod random;

@@ -104,7 +104,7 @@ impl Program {
             reads.extend(others.into_iter().map(|other| other.join().unwrap()));
             Outcome { reads, memory: memory.each_ref().map(Volatile::load) }
         };
-        Model::threads(self.0.len()).outcomes(body).0
+        Model::threads(self.0.len()).outcomes(body)
     }
 
     /// The outcomes of every interleaving, whatever the modes.

@@ -54,7 +54,7 @@ races! {
     }
     age_beside_enter_and_exit {
         given [] race [A.enter A.exit] [B.set_age] then [B.show_age] gives ["A 1, B age=7"];
-        quick [real_biased real_reopening] bound 4 reach [Fence SecondFence];
+        search [real_biased real_reopening] reach [Fence SecondFence];
         long [real_gated] reach [Fence];
         long [real_biasing] reach [Bias Fence];
     }
@@ -70,21 +70,21 @@ races! {
     revocation_beside_enter_and_exit {
         given [] race [A.try_enter A.release] [B.try_enter] then []
         gives ["A 1, B busy", "A 1, B 2", "A busy, B 1"];
-        quick [real_biased real_reopening] bound 4 reach [Fence Revoke];
+        search [real_biased real_reopening] reach [Fence Revoke];
     }
     inflation_beside_exit {
         given [A.enter] race [A.exit] [B.enter] then [] gives ["B 1"];
-        quick [real_biased] bound 4 reach [Fence Revoke Inflate];
-        quick [real_gated] bound 4 reach [Fence Inflate];
+        search [real_biased] reach [Fence Revoke Inflate];
+        search [real_gated] reach [Fence Inflate];
     }
     with_enter_beside_enter {
         given [] race [A.enter A.exit] [B.enter B.exit] then [] gives ["A 1, B 2", "A 2, B 1"];
-        quick [real_biased real_reopening] bound 3 reach [Fence SecondFence Revoke Inflate Deflate];
+        search [real_biased real_reopening] reach [Fence SecondFence Revoke Inflate Deflate];
     }
     with_wait_beside_notify {
         given [A.enter] race [A.wait A.exit] [B.enter B.notify B.exit] then []
         gives ["A notified 2, B 1"];
-        quick [real_biased] bound 3 reach [Fence Revoke Inflate Deflate];
+        search [real_biased] reach [Fence Revoke Inflate Deflate];
     }
 }
 

@@ -4,7 +4,7 @@
 //! exit_beside_try_enter {
 //!     given [A.enter] race [A.exit] [B.try_enter] then [] gives ["B busy", "B 1"];
 //!     quick [fresh fat] reach [];
-//!     long [real_biased] bound 3 reach [Fence Revoke];
+//!     search [real_biased] reach [Fence Revoke];
 //! }
 //! ```
 //!
@@ -14,8 +14,8 @@
 //! the end, or `fat` if it is free and has not deflated.
 //!
 //! Each start in the rows below makes one test. `reach` is the exact set of [`Path`]s that its
-//! executions take between them. A `long` test runs only with `--include-ignored`, and one
-//! that `deadlocks` or `panics` must fail in that way.
+//! executions take between them. The search runs every test. loom runs a `long` one only with
+//! `--include-ignored`, and a `search` one only by call. One that `deadlocks` or `panics` must fail so.
 //!
 //! Actors `A` to `D` use the start's object, and `X` and `Y` a second, fresh one.
 
@@ -71,12 +71,13 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn check(&'static self, start: fn() -> Stage, bound: Option<usize>, reach: &[Path]) {
+    pub fn check(&'static self, start: fn() -> Stage, is_beyond_loom: bool, reach: &[Path]) {
         let model = Model::threads(self.race.len());
+        let model = if is_beyond_loom { model.beyond_loom() } else { model };
         let reached = Arc::new(Mutex::new(BTreeSet::new()));
         let tally = Arc::clone(&reached);
         let gives = self.gives.iter().map(|&outcome| outcome.to_owned());
-        bound.map_or(model, |bound| model.bound(bound)).expect(gives, move || {
+        model.expect(gives, move || {
             let stage = start();
             // By call a spurious wake-up would reach the script, whose waits are in no loop.
             jmm::model::configure(|it| it.spurious_wakeups *= u32::from(it.step_by_step));
@@ -84,12 +85,13 @@ impl Script {
             assert_eq!(jmm::stats().live_monitors, 0, "a fat monitor outlived its object");
             outcome
         });
-        let reach = reach.iter().copied().collect();
-        loom_tests::assert_found("paths", &reached.lock().unwrap(), &reach);
+        if cfg!(shuttle) || !is_beyond_loom {
+            assert_eq!(*reached.lock().unwrap(), reach.iter().copied().collect(), "the paths");
+        }
     }
 
     fn play(&self, stage: Stage, reached: &Mutex<BTreeSet<Path>>) -> String {
-        let Stage { object, a, bystander } = stage;
+        let Stage { object, a, bystander, counts_fences } = stage;
         let mut cast = self.cast(a, &object);
         perform(self.given, &mut cast);
         for actor in &mut cast {
@@ -100,7 +102,9 @@ impl Script {
         let before = (object.state(), jmm::stats());
         let mut cast = self.race(cast);
         let after = (object.state(), jmm::stats());
-        reached.lock().unwrap().extend(Path::between(before, after));
+        let is_counted =
+            |path: &Path| counts_fences || !matches!(path, Path::Fence | Path::SecondFence);
+        reached.lock().unwrap().extend(Path::between(before, after).filter(is_counted));
 
         perform(self.then, &mut cast);
         cast.extend(bystander);
@@ -171,7 +175,7 @@ macro_rules! races {
         $(#[$doc:meta])*
         $name:ident {
             given $given:tt race $([$($racer:tt)*])+ then $then:tt gives $gives:tt;
-            $($length:ident $starts:tt $(bound $bound:literal)? reach $reach:tt;)+
+            $($length:ident $starts:tt reach $reach:tt;)+
         }
     )*) => {$(
         $(#[$doc])*
@@ -184,21 +188,22 @@ macro_rules! races {
                 then: races!(@steps $then),
                 gives: &$gives,
             };
-            $(races!(@row $length $starts (None $(.or(Some($bound)))?) $reach);)+
+            $(races!(@row $length $starts $reach);)+
         }
     )*};
     (@steps [$($actor:ident.$step:ident)*]) => { &[$((stringify!($actor), Actor::$step)),*] };
-    (@row $length:ident [$($start:ident)+] $bound:tt $reach:tt) => {
-        $(races!(@test $length $start $bound $reach);)+
+    (@row $length:ident [$($start:ident)+] $reach:tt) => {
+        $(races!(@test $length $start $reach);)+
     };
-    (@test quick $($rest:tt)*) => { races!(@test #[test] $($rest)*); };
-    (@test long $($rest:tt)*) => { races!(@test #[test] #[ignore = "long"] $($rest)*); };
-    (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] $($rest)*); };
-    (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] $($rest)*); };
-    (@test $(#[$attribute:meta])+ $start:ident ($bound:expr) [$($path:ident)*]) => {
+    (@test quick $($rest:tt)*) => { races!(@test #[test] false $($rest)*); };
+    (@test long $($rest:tt)*) => { races!(@test #[test] #[cfg_attr(loom, ignore = "long")] false $($rest)*); };
+    (@test search $($rest:tt)*) => { races!(@test #[test] true $($rest)*); };
+    (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] false $($rest)*); };
+    (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] false $($rest)*); };
+    (@test $(#[$attribute:meta])+ $is_beyond_loom:literal $start:ident [$($path:ident)*]) => {
         $(#[$attribute])+
         fn $start() {
-            SCRIPT.check(start::$start, $bound, &[$(script::Path::$path),*]);
+            SCRIPT.check(start::$start, $is_beyond_loom, &[$(script::Path::$path),*]);
         }
     };
 }

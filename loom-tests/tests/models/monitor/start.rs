@@ -1,6 +1,7 @@
 //! The states that a race starts from. Each leaves the lock free.
 //!
-//! Unless a name says *real*, a mutex stands in for the gate's handshake.
+//! Unless a name says *real*, heavy fences are not counted, and under loom a mutex stands in for the
+//! gate's handshake. The search always runs the handshake itself.
 
 use std::sync::Arc;
 
@@ -17,18 +18,19 @@ pub struct Stage {
     pub a: Actor,
     /// Waits on the object throughout, which keeps it fat.
     pub bystander: Option<Actor>,
+    pub counts_fences: bool,
 }
 
 impl Stage {
     fn new(lock: Lock) -> Self {
         configure(|settings| {
-            (settings.tuning.gate_stand_in, settings.tuning.hand_off_naps) = (true, 1);
+            (settings.tuning.gate_stand_in, settings.tuning.hand_off_naps) = (cfg!(loom), 1);
             settings.tuning.hand_off_refusals = 1;
             // A freed slot then goes to whichever actor inflates next.
             settings.tuning.spare_slots = false;
         });
         let object = Arc::new(Object::new(lock));
-        Self { a: Actor::new('A', &object, None), object, bystander: None }
+        Self { a: Actor::new('A', &object, None), object, bystander: None, counts_fences: false }
     }
 
     fn after(mut self, steps: &[fn(&mut Actor)]) -> Self {
@@ -179,9 +181,17 @@ variants! {
     tuning.recycle = true: {
         recycling from fresh, recycling_biased from biased, recycling_big_ids from big_ids
     }
-    // The gate's own handshake runs.
-    tuning.gate_stand_in = false: {
-        real_gated from gated, real_biasing from biasing, real_biased from biased,
-        real_closed from closed, real_half_closed from half_closed, real_reopening from reopening
-    }
+}
+
+macro_rules! with_real_gate {
+    ($($name:ident from $base:ident),*) => {$(
+        pub fn $name() -> Stage {
+            Stage { counts_fences: true, ..$base().with(|it| it.tuning.gate_stand_in = false) }
+        }
+    )*};
+}
+
+with_real_gate! {
+    real_gated from gated, real_biasing from biasing, real_biased from biased,
+    real_closed from closed, real_half_closed from half_closed, real_reopening from reopening
 }

@@ -6,50 +6,50 @@ races! {
         gives ["B 1, C busy", "B busy, C 1", "B busy, C busy"];
         quick [fresh gated fat] reach [];
         quick [biased] reach [Revoke];
-        long [deflating] bound 4 reach [Deflate];
+        search [deflating] reach [Deflate];
     }
     exit_beside_two_inflations {
         given [A.enter] race [A.exit] [B.begin_enter] [C.begin_enter]
         then [B.release C.release B.try_ticket B.release C.try_ticket C.release B.block]
         gives ["B 1, C 2", "B 2, C 1"];
-        long [fresh] bound 3 reach [Inflate];
-        long [biased] bound 3 reach [Revoke Inflate];
+        search [fresh] reach [Inflate];
+        search [biased] reach [Revoke Inflate];
     }
     queue_of_two_drains {
         given [A.enter B.begin_enter C.begin_enter] race [A.exit] [B.block B.exit] [C.block C.exit]
         then [] gives ["B 1, C 2", "B 2, C 1"];
-        quick [fresh] bound 3 reach [Deflate];
+        search [fresh] reach [Deflate];
     }
     /// `B` stops for good once it is ready, as at a safepoint, perhaps with `C` asleep behind it.
     ready_ticket_passes_the_wake_up_on {
         given [A.enter B.begin_enter C.begin_enter] race [A.exit] [B.block_until_ready] [C.block C.exit]
         then [] gives ["C 1"];
-        quick [fresh] bound 3 reach [];
+        search [fresh] reach [];
     }
     /// The same, when the lock has been handed to `B`.
     ready_heir_passes_the_wake_up_on {
         given [A.enter B.begin_enter B.try_ticket C.begin_enter]
         race [A.exit] [B.block_until_ready] [C.block C.exit] then [] gives ["C 1"];
-        quick [impatient] bound 3 reach [];
+        search [impatient] reach [];
     }
     /// The exit wakes both waiters at once, if they are asleep by then.
     notify_all_beside_two_sleepers {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [B.notify_all B.exit] [C.block C.exit] then []
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
-        quick [fresh crowded] bound 2 reach [Deflate];
+        search [fresh crowded] reach [Deflate];
     }
     /// Waking `A` disturbs `C`, who must still get its own notification later.
     interrupt_in_a_crowd_leaves_the_other_waiter_reachable {
         given [A.enter A.begin_wait C.enter C.begin_wait]
         race [A.block A.notify A.exit] [B.interrupt_a] [C.block] then []
         gives ["A interrupted 1, C notified 2"];
-        quick [crowded] bound 2 reach [];
+        search [crowded] reach [];
     }
     barging_beside_the_successor {
         given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []
         gives ["B 1, C busy", "B 2, C 1"];
-        long [fresh impatient] bound 4 reach [];
+        search [fresh impatient] reach [];
     }
     three_enters {
         given [] race [A.enter A.exit] [B.enter B.exit] [C.enter C.exit] then []
@@ -57,23 +57,23 @@ races! {
             "A 1, B 2, C 3", "A 1, B 3, C 2", "A 2, B 1, C 3",
             "A 2, B 3, C 1", "A 3, B 1, C 2", "A 3, B 2, C 1",
         ];
-        quick [table] bound 3 reach [Inflate Deflate];
+        search [table] reach [Inflate Deflate];
     }
     exit_beside_two_enters {
         given [A.enter] race [A.exit] [B.enter B.exit] [C.enter C.exit] then []
         gives ["B 1, C 2", "B 2, C 1"];
-        long [fresh] bound 3 reach [Inflate Deflate];
-        long [fat] bound 3 reach [];
+        search [fresh] reach [Inflate Deflate];
+        search [fat] reach [];
     }
     hash_beside_exit_and_inflation {
         given [A.enter] race [A.exit] [B.begin_enter] [C.hash] then [B.block C.hash] gives ["B 1"];
-        long [gated] bound 4 reach [Inflate];
-        long [biased] bound 4 reach [Revoke Inflate];
+        search [gated] reach [Inflate];
+        search [biased] reach [Revoke Inflate];
     }
     deflation_by_a_third_thread_orders_exit_before_enter {
         given [C.enter C.begin_wait A.enter] race [A.exit] [B.try_enter] [C.cancel] then []
         gives ["B 1", "B busy"];
-        long [fresh] bound 4 reach [Deflate];
+        search [fresh] reach [Deflate];
     }
     cancelled_hand_off_orders_exit_before_enter {
         given [A.enter B.begin_enter A.exit A.enter B.try_ticket]
@@ -91,7 +91,7 @@ races! {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block_timed A.notify A.exit] [B.notify B.exit] [C.block C.exit] then []
         gives ["A notified 1, C notified 2", "A timeout 1, C notified 2", "A timeout 2, C notified 1"];
-        quick [fresh] bound 3 reach [Deflate];
+        search [fresh] reach [Deflate];
     }
     slot_reuse_beside_exit_and_try_enter {
         given [A.enter] race [A.exit] [B.try_enter] [X.enter] then [] gives ["B 1, X 1", "B busy, X 1"];

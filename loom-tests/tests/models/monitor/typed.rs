@@ -38,13 +38,13 @@ fn unlock_happens_before_lock() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn biased_unlock_happens_before_lock() {
     Model::threads(2).only_step_by_step().expect(EITHER_ORDER, || {
         configure(|settings| {
             let tuning = &mut settings.tuning;
             (tuning.review_period, tuning.first_reviews, tuning.bias_streak) = (2, 0, 1);
-            tuning.gate_stand_in = true;
+            tuning.gate_stand_in = cfg!(loom);
         });
         let counter = counter();
         (0..2).for_each(|_| drop(counter.lock()));
@@ -82,7 +82,7 @@ fn wait_while_sees_the_change() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn timed_wait_while_times_out_only_if_nothing_changed() {
     Model::threads(2).expect([(true, 0), (false, 1)], || {
         let counter = counter();
@@ -191,7 +191,7 @@ fn lock_interruptibly_takes_the_lock_or_the_interrupt() {
 
 #[test]
 fn uninterruptible_wait_outlasts_an_interrupt_and_keeps_it() {
-    Model::threads(2).bound(3).expect([(1, true)], || {
+    Model::threads(2).beyond_loom().expect([(1, true)], || {
         let (monitor, me) =
             (Arc::new(Monitor::new(RefCell::new(Data::new(0)))), jmm::thread::current());
         let mut guard = monitor.lock_mut();

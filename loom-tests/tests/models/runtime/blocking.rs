@@ -33,7 +33,7 @@ fn released_in_a_stop<R>(
 
 /// These calls only put the safepoint protocol and a ticket in sequence, and each has unbounded models.
 fn model() -> Model {
-    Model::threads(2).bound(4)
+    Model::threads(2).beyond_loom()
 }
 
 #[test]

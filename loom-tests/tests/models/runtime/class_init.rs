@@ -141,7 +141,7 @@ fn a_task_is_woken_even_after_it_cancelled_a_request() {
 
 #[test]
 fn the_end_of_an_initializer_wakes_every_waiter() {
-    Model::threads(3).bound(3).expect([[1, 1]], || {
+    Model::threads(3).beyond_loom().expect([[1, 1]], || {
         let (class, initializer) = Class::begun();
         let waiters = [Context::new(), Context::new()].map(|cx| {
             let class = Arc::clone(&class);

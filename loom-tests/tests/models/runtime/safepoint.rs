@@ -75,7 +75,7 @@ fn a_stop_comes_at_the_poll_or_after_the_end() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn a_stop_comes_in_the_safe_region_or_after_the_end() {
     Model::threads(2).expect([191, 119], || history(round(pass_through_region), Heap::collect));
 }
@@ -136,7 +136,7 @@ fn competing_requesters_take_turns() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn a_mutator_that_requests_a_stop_does_not_hold_up_another() {
     Model::threads(2).expect([19, 91], || {
         without_heavy_fence();
@@ -181,11 +181,11 @@ fn a_queued_stop_waits_for_the_mutator_that_the_last_one_let_go() {
 
 #[test]
 fn a_queued_stop_does_not_wait_for_a_held_task_that_was_cancelled() {
-    cancel_beside_a_queued_stop(Model::threads(2).bound(4));
+    cancel_beside_a_queued_stop(Model::threads(2).beyond_loom());
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn no_schedule_has_a_queued_stop_wait_for_a_cancelled_task() {
     cancel_beside_a_queued_stop(Model::threads(2));
 }
@@ -271,9 +271,9 @@ fn a_cancelled_request_passes_on_its_turn() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn two_collectors_and_a_mutator_never_overlap() {
-    Model::threads(3).bound(3).expect([1199, 1919, 1991], || {
+    Model::threads(3).beyond_loom().expect([1199, 1919, 1991], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
         let mutator = world.attach().leave();
         let collectors = [world.attach(), world.attach()].map(|collector| {

@@ -83,7 +83,7 @@ fn two_threads_that_find_the_heap_full_collect_once() {
 /// Bounded, since two stops that compete have too many schedules.
 #[test]
 fn a_thread_joins_the_collectors_request_or_makes_its_own() {
-    Model::threads(2).bound(3).expect([(false, 91), (true, 21), (true, 291)], || {
+    Model::threads(2).beyond_loom().expect([(false, 91), (true, 21), (true, 291)], || {
         let (world, mut mutator) = world_and_mutator();
         let collector = thread::spawn(move || step_all(&mut world.stop_to_collect(), COLLECT));
         let collected = mutator.collect(|stopped| step_all(stopped, 2)).is_some();

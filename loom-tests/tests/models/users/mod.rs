@@ -29,6 +29,12 @@ use shuttle::{lazy_static, sync, thread};
 
 #[cfg(shuttle)]
 fn model(body: impl Fn() + Send + Sync + 'static) {
+    jmm::model::check(body);
+}
+
+/// shuttle's own entry point, with a fixed seed.
+#[cfg(shuttle)]
+fn sample(body: impl Fn() + Send + Sync + 'static) {
     const SEED: u64 = 17;
     let scheduler = shuttle::scheduler::RandomScheduler::new_from_seed(SEED, 300);
     shuttle::Runner::new(scheduler, shuttle::Config::new()).run(body);

@@ -55,7 +55,9 @@ fn a_loop_that_waits_for_a_deadline_ends_and_only_a_timeout_moves_the_clock() {
 fn under_shuttle_a_timeout_and_a_slow_notifier_each_win_often() {
     use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
     static WINS: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
-    super::model(|| _ = WINS[usize::from(wait_for_notifier(thirty_steps).0)].fetch_add(1, Relaxed));
+    super::sample(|| {
+        _ = WINS[usize::from(wait_for_notifier(thirty_steps).0)].fetch_add(1, Relaxed)
+    });
     let wins = WINS.each_ref().map(|wins| wins.load(Relaxed));
     assert!(4 * wins[0].min(wins[1]) > wins[0] + wins[1], "{wins:?}");
 }

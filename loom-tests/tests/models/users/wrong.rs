@@ -21,7 +21,7 @@ pub(super) fn report_of(body: fn()) -> String {
     let text = panic.downcast_ref::<&str>().copied();
     let message = text.or(panic.downcast_ref::<String>().map(String::as_str)).unwrap();
     assert!(!std::thread::panicking(), "a thread was left unwinding");
-    let wait_alone = || Monitor::new(()).lock().wait_timeout(Duration::MAX).unwrap().timed_out();
+    let wait_alone = || Monitor::new(()).lock().wait_timeout(Duration::ZERO).unwrap().timed_out();
     assert_eq!(outcomes(wait_alone), [true]);
     message.to_owned()
 }

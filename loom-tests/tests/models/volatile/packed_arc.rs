@@ -99,7 +99,7 @@ fn run(calls: &[Call]) -> Vec<Vec<u8>> {
 }
 
 fn refines(model: Model, calls: &'static [Call], max_borrowers: u8) {
-    let allowed: BTreeSet<_> = Model::threads(calls.len()).outcomes(|| run(calls)).0;
+    let allowed: BTreeSet<_> = Model::threads(calls.len()).outcomes(|| run(calls));
     model.expect(allowed, move || {
         configure(|settings| {
             settings.shipped_volatile_arc = true;
@@ -135,21 +135,21 @@ pairs! {
 #[test]
 fn exchange_beside_each_write() {
     for calls in [&[Exchange, Swap], &[Exchange, Reinsert], &[Exchange, Exchange]] {
-        refines(Model::threads(2).only_step_by_step().bound(5), calls, 255);
+        refines(Model::threads(2).only_step_by_step().beyond_loom(), calls, 255);
     }
 }
 
 #[test]
 fn swap_pays_for_two_loads() {
-    refines(Model::threads(3).only_step_by_step().bound(3), &[Swap, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step().beyond_loom(), &[Swap, Load, Load], 255);
 }
 
 #[test]
 fn load_that_was_paid_for_takes_anothers_borrow() {
-    refines(Model::threads(3).only_step_by_step().bound(3), &[Reinsert, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step().beyond_loom(), &[Reinsert, Load, Load], 255);
 }
 
 #[test]
 fn two_swaps_pay_for_one_load() {
-    refines(Model::threads(3).only_step_by_step().bound(2), &[Load, Swap, Swap], 255);
+    refines(Model::threads(3).only_step_by_step().beyond_loom(), &[Load, Swap, Swap], 255);
 }

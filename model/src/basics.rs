@@ -1,0 +1,187 @@
+//! The small types that every layer uses.
+
+use std::panic::Location;
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
+
+/// A line of the user's code.
+pub type Line = &'static Location<'static>;
+
+/// A variable, a lock or some hidden state. Objects are numbered as they are made, since addresses
+/// differ from one execution to the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Object(pub(crate) u32);
+
+impl Object {
+    /// The state of all locks and threads, as a dump sees it.
+    pub(crate) const EVERYTHING: Self = Self(0);
+    pub(crate) const CLOCK: Self = Self(1);
+    /// Whatever the engine's own locks, channels and atomics act on.
+    #[cfg_attr(loom, allow(dead_code))]
+    pub(crate) const FOREIGN: Self = Self(2);
+    /// For a call that acts on no one object.
+    pub(crate) const NONE: Self = Self(3);
+    /// Whether there is a heavy fence.
+    pub(crate) const FENCE: Self = Self(4);
+    pub(crate) const FIRST_MADE: Self = Self(5);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Timeouts {
+    #[default]
+    AnyTime,
+    WhenIdle,
+    Never,
+}
+
+/// The fields of `jmm::model::Settings` that the machine obeys. They are documented there.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub timeouts: Timeouts,
+    pub timeouts_in_a_row: u32,
+    pub notify_any: bool,
+    pub data_races: bool,
+    pub note_races: bool,
+    pub thread_release_sequences: bool,
+    pub step_by_step: bool,
+    pub heavy_fence: bool,
+    pub spurious_wakeups: u32,
+    pub weak_cas_failures: u32,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            timeouts: Timeouts::AnyTime,
+            timeouts_in_a_row: 3,
+            notify_any: false,
+            data_races: false,
+            note_races: false,
+            thread_release_sequences: false,
+            step_by_step: false,
+            heavy_fence: true,
+            spurious_wakeups: 0,
+            weak_cas_failures: 0,
+        }
+    }
+}
+
+/// What an access does to a variable.
+#[derive(Clone, Copy)]
+pub(crate) enum Change<'a> {
+    None,
+    Store(u64),
+    /// A read-modify-write that cannot fail.
+    Update(&'a dyn Fn(u64) -> u64),
+    /// A compare-and-swap. One that fails is a load, with the ordering `failure`.
+    Exchange {
+        current: u64,
+        new: u64,
+        failure: Ordering,
+    },
+}
+
+/// One access to a variable.
+#[derive(Clone, Copy)]
+pub(crate) struct Access<'a> {
+    pub(crate) change: Change<'a>,
+    pub(crate) order: Ordering,
+    /// Whether it may act on an overwritten value, where the memory model allows that.
+    pub(crate) may_be_stale: &'a dyn Fn(u64) -> bool,
+}
+
+impl Access<'_> {
+    /// What it writes if it finds `old`.
+    pub(crate) fn writes(&self, old: u64) -> Option<u64> {
+        match self.change {
+            Change::None => None,
+            Change::Store(new) => Some(new),
+            Change::Update(change) => Some(change(old)),
+            Change::Exchange { current, new, .. } => (old == current).then_some(new),
+        }
+    }
+
+    /// Its ordering if it finds `old`.
+    #[cfg(shuttle)]
+    pub(crate) fn order_at(&self, old: u64) -> Ordering {
+        match self.change {
+            Change::Exchange { current, failure, .. } if old != current => failure,
+            _ => self.order,
+        }
+    }
+}
+
+/// How an access came out. A variable's writes are numbered as they run, and its first value is 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Found {
+    /// The value that it read or, for a store, replaced.
+    pub(crate) value: u64,
+    /// The number of the write that gave that value.
+    pub(crate) source: u32,
+    /// Whether that write had been overwritten already.
+    pub(crate) is_stale: bool,
+    /// The number and the value of its own write.
+    pub(crate) wrote: Option<(u32, u64)>,
+}
+
+pub(crate) fn acquires(order: Ordering) -> bool {
+    matches!(order, Acquire | AcqRel | SeqCst)
+}
+
+pub(crate) fn releases(order: Ordering) -> bool {
+    matches!(order, Release | AcqRel | SeqCst)
+}
+
+/// The entry at `index`, after growing the table with defaults to reach it.
+pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if table.len() <= index {
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}
+
+/// A vector clock: a number for each thread, which is 0 until it is set.
+#[cfg(shuttle)]
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Clock(smallvec::SmallVec<[u32; 8]>);
+
+#[cfg(shuttle)]
+impl Clock {
+    pub(crate) fn get(&self, thread: usize) -> u32 {
+        self.0.get(thread).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn set(&mut self, thread: usize, time: u32) {
+        if self.0.len() <= thread {
+            self.0.resize(thread + 1, 0);
+        }
+        self.0[thread] = time;
+    }
+
+    pub(crate) fn join(&mut self, other: &Self) {
+        if self.0.len() < other.0.len() {
+            self.0.resize(other.0.len(), 0);
+        }
+        self.0.iter_mut().zip(&other.0).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.0.iter().copied().enumerate()
+    }
+}
+
+/// Lets types that hold std's cells be fields of those that threads share.
+macro_rules! shared_by_threads {
+    ($($type:ty),*) => {$(
+        // SAFETY: an engine runs all of a model's threads on one OS thread.
+        unsafe impl Send for $type {}
+        // SAFETY: as above.
+        unsafe impl Sync for $type {}
+        impl std::panic::RefUnwindSafe for $type {}
+        impl std::panic::UnwindSafe for $type {}
+    )*};
+}
+pub(crate) use shared_by_threads;

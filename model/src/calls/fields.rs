@@ -1,0 +1,54 @@
+//! The hooks for the parts of a header that are not its lock.
+//!
+//! The header's word is hidden. So that these parts can be stale, and can publish a moved object, a
+//! variable that the engine sees holds the word as each change of them has left it.
+
+use std::cell::OnceCell;
+use std::sync::atomic::Ordering::{self, Acquire, Relaxed};
+
+use super::frame::{Call, hooked};
+use crate::basics::{Change, Found};
+use crate::machine::variable::Variable;
+
+/// Empty in zeroed memory.
+pub struct Fields(OnceCell<Box<Variable>>);
+
+crate::basics::shared_by_threads!(Fields);
+
+impl Fields {
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        Self(OnceCell::new())
+    }
+
+    fn variable(&self, load: impl Fn() -> u64) -> &Variable {
+        self.0.get_or_init(|| Box::new(Variable::reachable(load())))
+    }
+
+    /// What `load` gives, or the word as an earlier change left it.
+    pub fn read(&self, load: impl Fn() -> u64) -> u64 {
+        let found: Option<Found> =
+            hooked().map(|_| self.variable(&load).access(Change::None, Acquire));
+        found.filter(|found| found.is_stale).map_or_else(load, |found| found.value)
+    }
+
+    /// Runs `change` as one step. It returns whether it has written the word, which `load` gives.
+    pub fn change(
+        &self,
+        order: Ordering,
+        load: impl Fn() -> u64,
+        change: impl FnOnce() -> bool,
+    ) -> bool {
+        let Some(here) = hooked() else { return change() };
+        let variable: &Variable = self.variable(&load);
+        let _call = Call::brief_on(&here, variable.object);
+        let has_written: bool = change();
+        let word: u64 = load();
+        if has_written {
+            variable.access(Change::Update(&|_| word), order)
+        } else {
+            variable.access(Change::None, Relaxed)
+        };
+        has_written
+    }
+}

@@ -1,0 +1,334 @@
+//! The calls that are in progress, and what each knows.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::basics::{Line, Object};
+use crate::engine::{self, Baton, Coin, Point, Wake};
+use crate::execution::{Here, Row};
+use crate::machine::{blocking, by_call, live, trace};
+use crate::spin::Effect;
+
+/// A language thread, which jmm defines.
+pub trait Caller {
+    /// It differs between a context and the OS thread that has made that current, which block apart.
+    fn id(&self) -> u64;
+    /// Whom a lock takes it for. That stays the same while it holds one, even if its id does not.
+    fn holder(&self) -> Option<u32>;
+    fn name(&self) -> String;
+    /// Whether it is queued for a lock, and not or no longer in a wait set.
+    fn is_queued(&self) -> bool;
+    /// The interrupt status, read with no edge. The engine tries an interrupt on each side of it.
+    fn glance_at_interrupt(&self) -> bool;
+    /// Has it check again what it is blocked for.
+    fn wake(&self);
+}
+
+/// What stands for a language thread in a call.
+pub trait ToCaller {
+    fn to_caller(&self) -> Rc<dyn Caller>;
+}
+
+pub(super) struct Owner {
+    pub(super) caller: Rc<dyn Caller>,
+    pub(super) line: Option<Line>,
+    pub(super) depth: u64,
+}
+
+/// One lock. It outlives the header for as long as a ticket or a moved header has it.
+pub(super) struct LockState {
+    pub(super) object: Object,
+    pub(super) owner: RefCell<Option<Owner>>,
+    pub(super) baton: Baton,
+    /// Who owns the lock, and who is queued.
+    pub(super) queue: Point,
+    /// A notification reads this, and a waiter that may leave without one writes it.
+    pub(super) wait_set: Point,
+    /// The threads in the wait set, of which a `notify` may ask whether each is the one.
+    pub(super) waiters: RefCell<Vec<(Rc<dyn Caller>, Rc<Coin>)>>,
+}
+
+impl LockState {
+    pub(super) fn is_owned_by(&self, caller: &dyn Caller) -> bool {
+        self.owner.borrow().as_ref().is_some_and(|owner| owner.caller.holder() == caller.holder())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// It returns only with the lock.
+    Enter,
+    /// The same, after time in the wait set.
+    Wait,
+    /// It may return without the lock.
+    Attempt,
+    /// It goes on with a wait that an earlier call began.
+    WaitTicket,
+    /// It neither takes the lock nor blocks.
+    Other,
+}
+
+/// One call's part in a lock.
+pub(super) struct Visit {
+    pub(super) lock: Rc<LockState>,
+    pub(super) kind: Kind,
+    /// How many levels it has on getting the lock.
+    pub(super) depth: Cell<u64>,
+    /// Set from a resumption until the points have been touched for it. True for the wait set too.
+    pub(super) resumed: Cell<Option<bool>>,
+    pub(super) coin: Cell<Option<Rc<Coin>>>,
+    pub(super) chosen: Cell<Option<u64>>,
+    /// Whether a wait has ended for no reason. The calls on one ticket share it.
+    pub(super) spurious: OnceCell<Rc<Cell<bool>>>,
+    pub(super) is_interruptible: Cell<bool>,
+}
+
+impl Visit {
+    pub(super) fn is_wait(&self) -> bool {
+        matches!(self.kind, Kind::Wait | Kind::WaitTicket)
+    }
+
+    pub(super) fn returns_with_lock(&self) -> bool {
+        matches!(self.kind, Kind::Enter | Kind::Wait)
+    }
+
+    pub(super) fn acquire(&self, here: &Here, frame: &Frame) {
+        let Some(caller) = frame.caller.clone().filter(|it| !self.lock.is_owned_by(&**it)) else {
+            return;
+        };
+        self.lock.baton.take(here);
+        self.lock.waiters.borrow_mut().retain(|(waiter, _)| waiter.id() != caller.id());
+        self.lock.owner.replace(Some(Owner { caller, line: frame.line, depth: self.depth.get() }));
+        blocking::change(here, self.lock.object, Effect::Acquire);
+        frame.note(here, if self.is_wait() { "has again" } else { "lock" });
+    }
+
+    pub(super) fn touch_queue(&self, here: &Here) {
+        match self.kind {
+            Kind::Attempt | Kind::WaitTicket => self.lock.queue.write(here),
+            _ => self.lock.queue.read_in_order(here, here.execution.facts.borrow().is_observed),
+        }
+    }
+
+    /// Ends a step that began by resuming. This follows the taking of the baton: loom would not try
+    /// the owners in the other order if a point had already put this step after the last owner's.
+    pub(super) fn end_step(&self, here: &Here) {
+        if let Some(is_early) = self.resumed.take() {
+            self.touch_queue(here);
+            if is_early && self.is_wait() {
+                self.lock.wait_set.write(here);
+            }
+            calls(here).everything.read(here);
+        }
+    }
+}
+
+/// What a call does, as far as blocking goes.
+pub(super) enum Purpose {
+    /// It never blocks.
+    Brief,
+    Lock(Visit),
+    Sleep,
+    Park,
+    Join(Rc<dyn Caller>),
+    /// Something that the engine follows step by step, of which only a report needs to know.
+    Other(&'static str),
+}
+
+/// A call in progress.
+pub(super) struct Frame {
+    pub(super) purpose: Purpose,
+    pub(super) caller: Option<Rc<dyn Caller>>,
+    pub(super) line: Option<Line>,
+    /// Whether it is a sleep, park or join with a timeout.
+    pub(super) is_timed: Cell<bool>,
+    pub(super) has_blocked: Cell<bool>,
+}
+
+impl Frame {
+    pub(super) fn new(here: &Here, purpose: Purpose, caller: Option<Rc<dyn Caller>>) -> Self {
+        let (is_timed, has_blocked) = Default::default();
+        Self { purpose, caller, line: here.thread.line.get(), is_timed, has_blocked }
+    }
+
+    pub(super) fn visit(&self) -> Option<&Visit> {
+        if let Purpose::Lock(visit) = &self.purpose { Some(visit) } else { None }
+    }
+
+    fn is_step(&self) -> bool {
+        !matches!(self.purpose, Purpose::Other(_))
+    }
+
+    /// Adds a row to the trace.
+    pub(super) fn note(&self, here: &Here, call: &'static str) {
+        let object: Option<Object> = self.visit().map(|visit| visit.lock.object);
+        trace::push(here, Row { line: self.line, ..trace::row(here, call, object) });
+    }
+}
+
+/// A thread that is blocked in a call.
+#[derive(Clone)]
+pub(super) struct Asleep {
+    pub(super) frame: Option<Rc<Frame>>,
+    /// It waits only for its lock to be free.
+    pub(super) is_queued: bool,
+}
+
+/// The calls of one execution. Threads here are the engine's, by index.
+pub(super) struct Calls {
+    pub(super) asleep: RefCell<BTreeMap<usize, Asleep>>,
+    /// Threads to wake when the step is over. Under loom a wake-up passes on all that the waker has
+    /// done so far, and may switch threads at the next access.
+    pub(super) wakes: RefCell<Vec<usize>>,
+    /// Every call reads this. One that looks at the state of all locks or threads writes it.
+    pub(super) everything: Point,
+    /// A timeout reads this and a look at the clock writes it, so that only a program which looks
+    /// pays for their order.
+    pub(super) clock: Point,
+    /// The budget of spurious wake-ups.
+    pub(super) budget: Point,
+}
+
+pub(super) fn calls(here: &Here) -> &Calls {
+    here.execution.calls.get(|| Calls {
+        asleep: RefCell::default(),
+        wakes: RefCell::default(),
+        everything: Point::new(Object::EVERYTHING),
+        clock: Point::new(Object::CLOCK),
+        budget: Point::new(Object::NONE),
+    })
+}
+
+/// The thread's calls, outermost first.
+fn frames(here: &Here) -> &RefCell<Vec<Rc<Frame>>> {
+    here.thread.calls.get(RefCell::default)
+}
+
+pub(super) fn innermost(here: &Here) -> Option<Rc<Frame>> {
+    frames(here).borrow().last().cloned()
+}
+
+pub(super) fn deliver_wakes(here: &Here) {
+    let Calls { wakes, asleep, .. } = calls(here);
+    for thread in wakes.take() {
+        let Some(Asleep { frame, is_queued }) = asleep.borrow().get(&thread).cloned() else {
+            continue;
+        };
+        let visit =
+            frame.as_deref().and_then(Frame::visit).filter(|visit| visit.returns_with_lock());
+        let is_notified =
+            || frame.iter().flat_map(|it| &it.caller).any(|caller| caller.is_queued());
+        let why: Wake<'_> = match visit {
+            Some(_) if is_queued => Wake::LockIsFree,
+            Some(visit) if is_notified() => Wake::CauseThenLock(&visit.lock.baton),
+            _ => Wake::Cause,
+        };
+        engine::wake(here, thread, why);
+    }
+}
+
+/// The calling thread, if the hooks are in force.
+pub(super) fn hooked() -> Option<Here> {
+    live().filter(by_call)
+}
+
+/// Keep it until the shipped code has returned.
+#[must_use]
+pub struct Call {
+    pub(super) frame: Option<Rc<Frame>>,
+}
+
+// SAFETY: an engine runs all of a model's threads on one OS thread.
+unsafe impl Send for Call {}
+
+impl Call {
+    pub(super) const OFF: Self = Self { frame: None };
+
+    /// Lets the engine switch threads, unless this call is part of another. The search also waits
+    /// until `wants` is free.
+    pub(super) fn begin(
+        here: &Here,
+        frame: Rc<Frame>,
+        object: Object,
+        wants: Option<&Baton>,
+    ) -> Self {
+        let depth: u32 = here.thread.depth.get();
+        here.thread.is_line_new.set(false);
+        if frame.is_step() {
+            blocking::begin(here, object);
+            blocking::paced(here, || {
+                if depth == 0 {
+                    calls(here).everything.step(here, wants);
+                }
+            });
+            here.thread.depth.set(depth + 1);
+        }
+        frames(here).borrow_mut().push(Rc::clone(&frame));
+        Self { frame: Some(frame) }
+    }
+
+    pub(super) fn brief_on(here: &Here, object: Object) -> Self {
+        Self::begin(here, Rc::new(Frame::new(here, Purpose::Brief, None)), object, None)
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let Some(frame) = self.frame.take() else { return };
+        let Some(here) = &live() else { return };
+        if let Some(visit) = frame.visit() {
+            if visit.returns_with_lock() {
+                visit.acquire(here, &frame);
+            }
+            visit.end_step(here);
+            visit.coin.take().inspect(|coin| engine::same_step(|| coin.toss()));
+        } else if frame.has_blocked.get() {
+            frame.note(here, "wakes");
+        }
+        frames(here).borrow_mut().pop();
+        here.thread.depth.update(|depth| depth - u32::from(frame.is_step()));
+        if here.thread.depth.get() == 0 {
+            deliver_wakes(here);
+            if !matches!(frame.purpose, Purpose::Brief) {
+                blocking::change(here, Object::EVERYTHING, Effect::Aside);
+            }
+        }
+    }
+}
+
+/// A call that never blocks, and whose every race is on an atomic that the engine sees.
+pub fn brief() -> Call {
+    hooked().map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
+}
+
+/// A call that reads what any other call may change, such as a thread's state or a lock's.
+pub fn observe() -> Call {
+    let Some(here) = &live() else { return Call::OFF };
+    if !by_call(here) {
+        engine::step_for_search(here);
+        calls(here).everything.write_for_search(here);
+        return Call::OFF;
+    }
+    let call = Call::brief_on(here, Object::EVERYTHING);
+    calls(here).everything.write(here);
+    here.execution.facts.borrow_mut().is_observed = true;
+    call
+}
+
+/// A look at the clock.
+pub(crate) fn read_clock() -> Call {
+    let Some(here) = &live() else { return Call::OFF };
+    here.execution.facts.borrow_mut().reads_clock = true;
+    let call: Call = if by_call(here) { Call::brief_on(here, Object::CLOCK) } else { Call::OFF };
+    if call.frame.is_some() {
+        calls(here).clock.write(here);
+    }
+    call
+}
+
+/// Only says, for a deadlock's report, what the caller waits for if it blocks.
+pub fn awaiting(what: &'static str) -> Call {
+    let Some(here) = &hooked() else { return Call::OFF };
+    Call::begin(here, Rc::new(Frame::new(here, Purpose::Other(what), None)), Object::NONE, None)
+}

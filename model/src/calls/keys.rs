@@ -1,0 +1,28 @@
+//! The hooks for the keys of a table.
+
+use super::Lock;
+use super::frame::hooked;
+use crate::machine::hidden::Mutex;
+
+/// Each key that has been used, with its lock. The table forgets a key that is unlocked, but the edge
+/// from that exit to the next enter must last. A step-by-step model needs none.
+pub struct Locks<K>(Option<Mutex<Vec<(K, Lock)>>>);
+
+impl<K> Locks<K> {
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        Self(hooked().map(|_| Mutex::new(Vec::new())))
+    }
+
+    pub fn get(&self, key: &K) -> Lock
+    where
+        K: Eq + Clone,
+    {
+        let Some(mut locks) = self.0.as_ref().map(Mutex::lock) else { return Lock::new() };
+        let index: usize = locks.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
+            locks.push((key.clone(), Lock::new()));
+            locks.len() - 1
+        });
+        locks[index].1.share()
+    }
+}

@@ -1,0 +1,284 @@
+//! The hooks for calls on a lock.
+//!
+//! Whoever gets a lock takes its [`Baton`], so the engine tries each order of owners, and orders each
+//! one's memory before the next's. An enter that blocks and an exit commute with each other, unless
+//! the model looks at who is queued: each release wakes every queued thread. Any call that can give up,
+//! or that holds a place in the queue, commutes with no other on the lock.
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+
+use super::blocked;
+use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
+use super::frame::{calls, hooked, innermost};
+use crate::basics::{Line, Object};
+use crate::engine::{Baton, Coin, Point};
+use crate::execution::{Here, Row};
+use crate::machine::{Home, blocking, here, live, trace};
+use crate::spin::Effect;
+
+/// Gives up every level, and returns how many there were.
+fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
+    let depth: u64 = lock.owner.take().map_or(0, |owner| owner.depth);
+    lock.baton.release(here);
+    blocking::change(here, lock.object, Effect::Release);
+    let queued = |frame: &Rc<Frame>| {
+        let is_here: bool = frame.visit().is_some_and(|visit| Rc::ptr_eq(&visit.lock, lock));
+        frame.caller.clone().filter(|caller| is_here && caller.is_queued())
+    };
+    let asleep = calls(here).asleep.borrow();
+    let queued: Vec<Rc<dyn Caller>> =
+        asleep.values().flat_map(|it| &it.frame).filter_map(queued).collect();
+    drop(asleep);
+    queued.iter().for_each(|caller| caller.wake());
+    depth
+}
+
+/// Asks each waiter but the last whether it is the one.
+fn choose_waiter(lock: &LockState) -> Option<u64> {
+    lock.waiters.borrow_mut().retain(|(waiter, _)| !waiter.is_queued());
+    let asked = lock.waiters.borrow().clone();
+    let (last, others) = asked.split_last()?;
+    Some(others.iter().find(|(_, coin)| !coin.is_heads()).unwrap_or(last).0.id())
+}
+
+/// What a header has in a model, beside its word. A clone stands for the same lock.
+#[derive(Clone)]
+pub struct Lock {
+    home: Home,
+    /// Those of the lock, its queue and its wait set.
+    objects: [Object; 3],
+    /// Empty in zeroed memory.
+    state: OnceCell<Rc<LockState>>,
+}
+
+/// What a ticket has in a model.
+pub struct Ticket(Option<Rc<Frame>>, Home);
+
+crate::basics::shared_by_threads!(Lock, Ticket);
+
+/// A call that may or may not get the lock, and asks the shipped code which.
+pub struct Attempt<Holds: Fn() -> bool>(Call, Holds);
+
+impl<Holds: Fn() -> bool> Drop for Attempt<Holds> {
+    fn drop(&mut self) {
+        if let Some((frame, here)) =
+            self.0.frame.as_ref().and_then(|frame| Some((frame, hooked()?)))
+        {
+            if (self.1)() { served() } else { frame.note(&here, "fails to lock") }
+        }
+    }
+}
+
+impl Lock {
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        let here: Here = here();
+        let objects: [Object; 3] = [(); 3].map(|()| here.execution.new_object());
+        Self { home: Home::of(&here), objects, state: OnceCell::new() }
+    }
+
+    /// Another handle on the same lock.
+    pub fn share(&self) -> Self {
+        // Each call on a guard starts here, and goes on to use its thread's record.
+        if let Some(here) = live() {
+            self.state(&here);
+        }
+        self.clone()
+    }
+
+    fn state(&self, here: &Here) -> &Rc<LockState> {
+        self.home.check_in(here);
+        let [object, queue, wait_set] = self.objects;
+        self.state.get_or_init(|| {
+            let (baton, queue, wait_set) =
+                (Baton::new(object), Point::new(queue), Point::new(wait_set));
+            let (owner, waiters) = Default::default();
+            Rc::new(LockState { object, owner, baton, queue, wait_set, waiters })
+        })
+    }
+
+    fn call(
+        &self,
+        kind: Kind,
+        me: &impl ToCaller,
+        prepare: impl FnOnce(&Here, &Frame, &Visit),
+    ) -> Call {
+        hooked().map_or(Call::OFF, |here| {
+            begin(&here, self.state(&here), kind, me.to_caller(), None, prepare)
+        })
+    }
+
+    pub fn enter(&self, me: &impl ToCaller) -> Call {
+        self.call(Kind::Enter, me, nest)
+    }
+
+    /// An enter that may return without the lock. `holds` says whether the caller has it.
+    pub fn attempt<Holds: Fn() -> bool>(&self, me: &impl ToCaller, holds: Holds) -> Attempt<Holds> {
+        // One attempt may be made of several.
+        let is_part = with_visit(|here, _, visit| {
+            visit.kind == Kind::Attempt && Rc::ptr_eq(&visit.lock, self.state(here))
+        });
+        Attempt(
+            if is_part == Some(true) { Call::OFF } else { self.call(Kind::Attempt, me, nest) },
+            holds,
+        )
+    }
+
+    /// The baton goes first, because the shipped exit may run a waker, which may switch threads.
+    pub fn exit(&self, me: &impl ToCaller) -> Call {
+        // Dropping a guard has no line, so it goes by that of its lock.
+        let is_guard: bool = hooked().is_some_and(|here| !here.thread.is_line_new.get());
+        self.call(Kind::Other, me, |here, frame, Visit { lock, .. }| {
+            let mut owner = lock.owner.borrow_mut();
+            let is_me = |holder: Option<u32>| frame.caller.iter().any(|me| me.holder() == holder);
+            let Some(held) = owner.as_mut().filter(|it| is_me(it.caller.holder())) else { return };
+            held.depth -= 1;
+            let (is_last, line) = (held.depth == 0, if is_guard { held.line } else { frame.line });
+            drop(owner);
+            trace::push(here, Row { line, ..trace::row(here, "unlock", Some(lock.object)) });
+            if is_last {
+                release(here, lock);
+            }
+        })
+    }
+
+    pub fn wait(&self, me: &impl ToCaller, is_interruptible: bool) -> Call {
+        self.call(Kind::Wait, me, |here, frame, visit| {
+            visit.is_interruptible.set(is_interruptible);
+            release_to_wait(here, frame, visit);
+        })
+    }
+
+    pub fn begin_wait(&self, me: &impl ToCaller) -> Call {
+        self.call(Kind::WaitTicket, me, release_to_wait)
+    }
+
+    pub fn notify(&self, me: &impl ToCaller, only_one: bool) -> Call {
+        // Under loom, looking at a coin is a scheduling point, so it comes before the step.
+        let choose = |here: &Here| {
+            let lock: &LockState = self.state(here);
+            (only_one && lock.is_owned_by(&*me.to_caller())).then(|| choose_waiter(lock))?
+        };
+        let early: Option<u64> = hooked().filter(|_| cfg!(loom)).and_then(|here| choose(&here));
+        self.call(Kind::Other, me, |here, frame, visit| {
+            visit.lock.wait_set.read(here);
+            visit.chosen.set(if cfg!(loom) { early } else { choose(here) });
+            frame.note(here, if only_one { "notify" } else { "notify_all" });
+        })
+    }
+}
+
+fn begin(
+    here: &Here,
+    lock: &Rc<LockState>,
+    kind: Kind,
+    me: Rc<dyn Caller>,
+    line: Option<Line>,
+    prepare: impl FnOnce(&Here, &Frame, &Visit),
+) -> Call {
+    let is_owner: bool = lock.is_owned_by(&*me);
+    let visit = Visit {
+        lock: Rc::clone(lock),
+        // A wait by a thread that does not own the lock fails at once.
+        kind: if kind == Kind::Wait && !is_owner { Kind::Other } else { kind },
+        depth: Cell::new(1),
+        resumed: Cell::new(None),
+        coin: Cell::new(None),
+        chosen: Cell::new(None),
+        spurious: OnceCell::new(),
+        is_interruptible: Cell::new(true),
+    };
+    let frame: Frame = Frame::new(here, Purpose::Lock(visit), Some(me));
+    let frame = Rc::new(Frame { line: line.or(frame.line), ..frame });
+    // If nobody can tell, the search need not have the thread queue.
+    let skips_queue: bool = cfg!(shuttle)
+        && (kind, is_owner) == (Kind::Enter, false)
+        && !here.execution.facts.borrow().is_observed
+        && !here.is_panicking(&here.thread);
+    let begin = |wants: Option<&Baton>| Call::begin(here, Rc::clone(&frame), lock.object, wants);
+    let call: Call = if skips_queue {
+        let call: Call = blocked::listed(here, Some(&frame), false, || begin(Some(&lock.baton)));
+        blocking::raise_if_failed(here);
+        call
+    } else {
+        begin(None)
+    };
+    if let Some(visit) = frame.visit() {
+        visit.touch_queue(here);
+        prepare(here, &frame, visit);
+    }
+    call
+}
+
+fn nest(here: &Here, frame: &Frame, visit: &Visit) {
+    if frame.caller.iter().any(|me| visit.lock.is_owned_by(&**me)) {
+        visit.lock.owner.borrow_mut().iter_mut().for_each(|owner| owner.depth += 1);
+        frame.note(here, "lock again");
+    }
+}
+
+fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit) {
+    let Some(me) = frame.caller.as_ref().filter(|me| visit.lock.is_owned_by(&***me)) else {
+        return;
+    };
+    // A wait that finds an interrupt keeps the lock.
+    if visit.is_interruptible.get() && me.glance_at_interrupt() {
+        return frame.note(here, "is interrupted before waiting on");
+    }
+    if here.rules().notify_any {
+        let coin = Rc::new(Coin::new());
+        visit.coin.set(Some(Rc::clone(&coin)));
+        visit.lock.waiters.borrow_mut().push((Rc::clone(me), coin));
+    }
+    frame.note(here, "wait on");
+    visit.depth.set(release(here, &visit.lock));
+}
+
+impl Ticket {
+    /// For a ticket that the call in progress makes.
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        Self(hooked().and_then(|here| innermost(&here)), Home::new())
+    }
+
+    /// A call on the ticket, unless the call that made it, or another on it, is still in progress.
+    pub fn call(&self) -> Call {
+        self.1.check();
+        let Some((first, here)) = self.0.as_deref().zip(hooked()) else { return Call::OFF };
+        let Some((made, me)) = first.visit().zip(first.caller.clone()) else { return Call::OFF };
+        let is_mine = |_: &Here, frame: &Frame, visit: &Visit| {
+            Rc::ptr_eq(&visit.lock, &made.lock) && frame.caller.iter().any(|it| it.id() == me.id())
+        };
+        if with_visit(is_mine) == Some(true) {
+            return Call::OFF;
+        }
+        let kind: Kind = if made.is_wait() { Kind::WaitTicket } else { Kind::Attempt };
+        begin(&here, &made.lock, kind, me, first.line, |_, _, visit| {
+            visit.depth.set(made.depth.get());
+            visit.spurious.get_or_init(|| Rc::clone(made.spurious.get_or_init(Rc::default)));
+        })
+    }
+
+    /// Whether its wait was ended for no reason, and not by its timeout.
+    pub fn woke_spuriously(&self) -> bool {
+        let made: Option<&Visit> = self.0.as_deref().and_then(Frame::visit);
+        made.and_then(|made| made.spurious.get()).is_some_and(|spurious| spurious.get())
+    }
+}
+
+fn with_visit<R>(body: impl FnOnce(&Here, &Frame, &Visit) -> R) -> Option<R> {
+    let here: Here = hooked()?;
+    let frame: Rc<Frame> = innermost(&here)?;
+    Some(body(&here, &frame, frame.visit()?))
+}
+
+/// The call in progress has got its lock.
+pub fn served() {
+    with_visit(|here, frame, visit| visit.acquire(here, frame));
+}
+
+/// The id of the thread that the `notify` in progress is to pick, if the engine has chosen one.
+pub fn chosen_waiter() -> Option<u64> {
+    with_visit(|_, _, visit| visit.chosen.take())?
+}

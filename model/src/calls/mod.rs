@@ -1,0 +1,28 @@
+//! One scheduling step for each call on a monitor or a thread.
+//!
+//! The shipped code runs, but on [hidden](crate::machine::hidden) atomics and mutexes, so the engine
+//! neither switches threads inside it nor takes any edge from it. Each public call instead starts with a
+//! hook from this module, which returns a [`Call`]. The hook is the call's one scheduling point,
+//! says which other calls do not commute with it, and gives the edges that Java promises.
+//!
+//! A call that blocks takes one more step each time that it resumes.
+//!
+//! In a step-by-step model the hooks do nothing, except that [`observe`] still tells the search.
+
+mod blocked;
+mod fields;
+mod frame;
+mod keys;
+mod lock;
+mod scope;
+mod sleep;
+mod thread;
+
+pub use fields::Fields;
+pub(crate) use frame::read_clock;
+pub use frame::{Call, Caller, ToCaller, awaiting, brief, observe};
+pub use keys::Locks;
+pub use lock::{Lock, Ticket, chosen_waiter, served};
+pub use scope::ScopeEnd;
+pub(crate) use sleep::{Sleeper, sleep};
+pub use thread::{Life, SignalEdges, heeds, joining, parking, sleeping};

@@ -1,0 +1,208 @@
+//! How a call blocks, and when its timeout fires.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::blocked;
+use super::frame::{Asleep, Frame, Purpose, Visit, calls, deliver_wakes, innermost};
+use crate::basics::{Object, Timeouts};
+use crate::engine;
+use crate::execution::{Here, Turn};
+use crate::machine::{Deadline, blocking, spend};
+use crate::spin::Effect;
+
+/// The hidden side of a condition variable with one waiter.
+#[derive(Default)]
+pub(crate) struct Sleeper {
+    is_notified: Cell<bool>,
+    thread: Cell<Option<usize>>,
+}
+
+impl Sleeper {
+    pub(crate) fn notify(&self, here: &Here) {
+        self.is_notified.set(true);
+        calls(here).wakes.borrow_mut().extend(self.thread.get());
+        if here.thread.depth.get() == 0 {
+            deliver_wakes(here);
+        }
+    }
+}
+
+/// One time that a call blocks.
+struct Sleep<'a> {
+    here: &'a Here,
+    sleeper: &'a Sleeper,
+    frame: Option<&'a Frame>,
+    deadline: Deadline,
+}
+
+/// Blocks until `sleeper` is notified. Returns true if the call is to act as if `deadline` had passed.
+pub(crate) fn sleep(sleeper: &Sleeper, deadline: Deadline) -> bool {
+    let here: &Here = &blocking::about_to_block();
+    let frame: Option<Rc<Frame>> = innermost(here);
+    let sleep = Sleep { here, sleeper, frame: frame.as_deref(), deadline };
+    let is_queued: bool = sleep.is_queued();
+    if let Some(visit) = sleep.visit() {
+        visit.end_step(here);
+        if is_queued {
+            // It has found the lock held, which the holder's enter and exit could have changed.
+            visit.lock.queue.write_for_search(here);
+        }
+    }
+    if let Some(frame) = frame.as_ref().filter(|frame| !frame.has_blocked.replace(true))
+        && frame.visit().is_some_and(|visit| !visit.is_wait())
+    {
+        frame.note(here, "blocks for");
+    }
+
+    sleeper.is_notified.set(false);
+    sleeper.thread.set(Some(here.index()));
+    calls(here)
+        .asleep
+        .borrow_mut()
+        .insert(here.index(), Asleep { frame: frame.clone(), is_queued });
+    // Other threads run from here on, so the thread is in no step.
+    let depth: u32 = here.thread.depth.replace(0);
+    let has_ended: bool =
+        blocked::listed(here, frame.as_ref(), deadline.is_timed(), || sleep.block());
+    here.thread.depth.set(depth);
+    calls(here).asleep.borrow_mut().remove(&here.index());
+    sleeper.thread.set(None);
+
+    match sleep.visit().zip(sleep.frame.and_then(|frame| frame.caller.as_deref())) {
+        Some((visit, me)) => {
+            let is_interrupted =
+                visit.is_wait() && visit.is_interruptible.get() && me.glance_at_interrupt();
+            let could_end: bool =
+                !is_queued && (deadline.end.is_some() || here.rules().spurious_wakeups > 0);
+            visit.resumed.set(Some(has_ended || could_end || is_interrupted));
+        }
+        None => calls(here).everything.read(here),
+    }
+    has_ended
+}
+
+impl Sleep<'_> {
+    fn visit(&self) -> Option<&Visit> {
+        self.frame?.visit()
+    }
+
+    fn purpose(&self) -> Option<&Purpose> {
+        self.frame.map(|frame| &frame.purpose)
+    }
+
+    fn is_queued(&self) -> bool {
+        self.visit().is_some()
+            && self.frame.iter().flat_map(|it| &it.caller).any(|me| me.is_queued())
+    }
+
+    /// A waiter that has been notified needs only the lock, and has no timeout any more.
+    fn is_woken(&self) -> bool {
+        self.sleeper.is_notified.get()
+            || (self.visit().is_some_and(Visit::is_wait) && self.is_queued())
+    }
+
+    fn note(&self, what: &'static str) {
+        self.frame.inspect(|frame| frame.note(self.here, what));
+    }
+
+    fn step(&self) {
+        self.here.thread.is_merged.set(false);
+        calls(self.here).everything.step(self.here, None);
+    }
+
+    /// Returns whether it has ended with no wake-up.
+    fn block(&self) -> bool {
+        let here: &Here = self.here;
+        blocked::refuse_cycle(here);
+        deliver_wakes(here);
+        blocking::change(here, Object::EVERYTHING, Effect::Aside);
+        // This follows the release and its wake-ups, so that no notifier must see it.
+        self.visit().and_then(|visit| visit.coin.take()).inspect(|coin| coin.toss());
+
+        if !self.is_woken() && self.wakes_spuriously() {
+            self.note("wakes for no reason");
+            self.visit().inspect(|visit| visit.spurious.get_or_init(Rc::default).set(true));
+            return true;
+        }
+        if !self.is_woken() && self.timeouts().is_some_and(|timeouts| self.times_out(timeouts)) {
+            calls(here).clock.read(here);
+            self.deadline.reach(here);
+            if !matches!(self.purpose(), Some(Purpose::Sleep)) {
+                self.note(if self.visit().is_some() { "times out on" } else { "times out" });
+            }
+            return true;
+        }
+        while !self.sleeper.is_notified.get() {
+            let lock = self.visit().filter(|visit| visit.returns_with_lock() && self.is_queued());
+            if let Some(visit) = lock {
+                // A waiter with a timeout may find itself notified before the notifier has left.
+                visit.lock.queue.write_for_search(here);
+            }
+            here.thread.is_woken.set(false);
+            here.thread.is_merged.set(false);
+            blocking::park(here, lock.map(|visit| &visit.lock.baton));
+        }
+        false
+    }
+
+    fn wakes_spuriously(&self) -> bool {
+        let may: bool =
+            self.visit().map_or(matches!(self.purpose(), Some(Purpose::Park)), Visit::is_wait);
+        if !may || self.here.rules().spurious_wakeups == 0 || engine::choose(2) == 1 {
+            return false;
+        }
+        if self.timeouts().is_none() && !self.here.is_panicking(&self.here.thread) {
+            self.here.thread.is_woken.set(false);
+            blocking::catch_deadlock(self.here, || engine::park_spuriously(self.here));
+            blocking::raise_if_failed(self.here);
+        }
+        self.step();
+        // Which thread gets the last of the budget depends on their order.
+        calls(self.here).budget.write(self.here);
+        !self.is_woken() && spend(self.here, |rules| &mut rules.spurious_wakeups)
+    }
+
+    /// The rule for its timeout, if that can fire.
+    fn timeouts(&self) -> Option<Timeouts> {
+        match self.here.rules().timeouts {
+            _ if self.deadline.end? <= self.here.execution.now.get() => Some(Timeouts::AnyTime),
+            Timeouts::Never if matches!(self.purpose(), Some(Purpose::Sleep)) => {
+                Some(Timeouts::AnyTime)
+            }
+            Timeouts::Never => None,
+            timeouts => Some(timeouts),
+        }
+    }
+
+    /// Lets other threads run until it is time for the timeout. Returns false if it is woken first.
+    fn times_out(&self, timeouts: Timeouts) -> bool {
+        let Here { execution, thread } = self.here;
+        let is_repeat: bool = thread.is_merged.get();
+        let was_held: bool = blocking::pause(self.here, false);
+        let turn = Turn::Timeout { deadline: self.deadline.end.unwrap_or_default(), is_repeat };
+        let goes_first =
+            |other: Turn| matches!(other, Turn::Timeout { is_repeat: false, .. }) && other < turn;
+        let is_next = || {
+            execution.alone.get() == Some(thread.index)
+                && !execution.threads.borrow().iter().filter_map(|it| it.turn.get()).any(goes_first)
+        };
+        if is_repeat && !was_held && (timeouts == Timeouts::AnyTime || is_next()) {
+            return true;
+        }
+        match engine::patience().filter(|_| timeouts == Timeouts::AnyTime) {
+            Some(steps) => (0..steps).take_while(|_| !self.is_woken()).for_each(|_| self.step()),
+            None => {
+                while !self.is_woken() {
+                    thread.is_woken.set(false);
+                    if blocking::wait_for_turn(self.here, turn) {
+                        break;
+                    }
+                }
+            }
+        }
+        self.step();
+        blocking::raise_if_failed(self.here);
+        !self.is_woken()
+    }
+}

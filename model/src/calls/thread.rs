@@ -1,0 +1,116 @@
+//! The hooks for calls on a thread. Its interrupt status, its permit and whether it is alive are
+//! atomics that the engine sees, and give their own edges.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::frame::{Call, Frame, Kind, Purpose, ToCaller, brief, calls, hooked, innermost};
+use crate::basics::Object;
+use crate::engine::{Promise, Snapshot, same_step};
+use crate::machine::blocking;
+use crate::spin::Effect;
+
+pub fn sleeping(me: &impl ToCaller) -> Call {
+    pause(me, true, "sleep", || Purpose::Sleep)
+}
+
+pub fn parking(me: &impl ToCaller, is_timed: bool) -> Call {
+    pause(me, is_timed, "park", || Purpose::Park)
+}
+
+pub fn joining(me: &impl ToCaller, is_timed: bool, target: &impl ToCaller) -> Call {
+    pause(me, is_timed, "join", || Purpose::Join(target.to_caller()))
+}
+
+fn pause(
+    me: &impl ToCaller,
+    is_timed: bool,
+    name: &'static str,
+    purpose: impl FnOnce() -> Purpose,
+) -> Call {
+    let Some(here) = &hooked() else { return Call::OFF };
+    let frame = Rc::new(Frame::new(here, purpose(), Some(me.to_caller())));
+    frame.is_timed.set(is_timed);
+    let object: Object = if is_timed { Object::CLOCK } else { Object::NONE };
+    let call = Call::begin(here, Rc::clone(&frame), object, None);
+    frame.note(here, name);
+    call
+}
+
+/// Whether an interrupt, or else an unpark, is to wake `target`. Under loom a wake-up is an edge,
+/// so a thread that would only go back to sleep is left alone.
+pub fn heeds(target: &impl ToCaller, is_interrupt: bool) -> bool {
+    let Some(here) = &hooked() else { return true };
+    let (asleep, target) = (calls(here).asleep.borrow(), target.to_caller());
+    let mut frames = asleep.values().filter_map(|asleep| asleep.frame.as_deref());
+    let frame = frames.find(|frame| frame.caller.as_ref().is_some_and(|it| it.id() == target.id()));
+    frame.is_none_or(|frame| match &frame.purpose {
+        Purpose::Park => true,
+        Purpose::Lock(visit) if visit.is_wait() && is_interrupt && visit.is_interruptible.get() => {
+            // Had it come before a notification, the waiter could have left the wait set first.
+            visit.lock.wait_set.write_for_search(here);
+            !target.is_queued()
+        }
+        Purpose::Lock(visit) => is_interrupt && visit.kind == Kind::Attempt,
+        _ => is_interrupt,
+    })
+}
+
+/// A thread's end, for joins that nothing else can end.
+///
+/// Such a join returns the same whether it starts before or after the end. So it takes its edge from
+/// here, and does not read the atomic, around which the engine would try both orders.
+pub struct Life(Option<Promise>);
+
+crate::basics::shared_by_threads!(Life, SignalEdges);
+
+impl Life {
+    /// For a thread that is not `alive` yet a join returns at once, so it races with the start.
+    pub fn new(is_alive: bool) -> Self {
+        Self(hooked().filter(|_| is_alive).map(|here| blocking::paced(&here, Promise::new)))
+    }
+
+    /// Keep the result until the thread is marked as ended.
+    pub fn end(&self) -> impl Drop {
+        struct Ending<'a>(&'a Life, #[allow(dead_code, reason = "it is dropped last")] Call);
+        impl Drop for Ending<'_> {
+            fn drop(&mut self) {
+                if let Some(here) = &hooked() {
+                    self.0.0.iter().for_each(|promise| promise.keep(here));
+                    blocking::change(here, Object::EVERYTHING, Effect::Value);
+                }
+            }
+        }
+        Ending(self, brief())
+    }
+
+    /// Whether the thread has ended, for the join in progress. `None` if that must read the atomic.
+    pub fn settles_join(&self) -> Option<bool> {
+        let (promise, here) = (self.0.as_ref()?, hooked()?);
+        let frame: Rc<Frame> = innermost(&here)?;
+        let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
+        let settles: bool = is_untimed && !frame.caller.as_ref()?.glance_at_interrupt();
+        settles.then(|| same_step(|| promise.acquire_if_kept(&here)))
+    }
+}
+
+/// The edge from raising a signal to finding it raised, which its hidden mutex does not give. A call
+/// has edges of its own, but code that the engine follows step by step relies on this one.
+#[derive(Default)]
+pub struct SignalEdges(RefCell<Vec<Snapshot>>);
+
+impl SignalEdges {
+    pub fn release(&self) {
+        if let Some(here) = hooked().filter(|here| here.thread.depth.get() == 0) {
+            let snapshot = Snapshot::take(&here);
+            self.0.borrow_mut().push(snapshot);
+        }
+    }
+
+    pub fn acquire(&self) {
+        let snapshots: Vec<Snapshot> = self.0.take();
+        if let Some(here) = hooked().filter(|here| here.thread.depth.get() == 0) {
+            snapshots.iter().for_each(|snapshot| snapshot.acquire(&here));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Asking about, saving and acquiring loom's happens-before, for which loom has no calls.
+//!
+//! loom alone knows the edges that come from its own spawn, join and locks, and it checks a
+//! user's cells against them. So jmm keeps no clocks of its own here, and works on loom's.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::mem::ManuallyDrop;
+
+use loom::MAX_THREADS;
+use loom::cell::UnsafeCell;
+use loom::sync::{self, MutexGuard, RwLock, RwLockWriteGuard};
+
+use super::step::{Token, same_step};
+use crate::basics::Object;
+use crate::execution::Here;
+use crate::panics::probe;
+
+/// A moment in one thread, of which any thread can later ask whether it is in its past.
+#[derive(Debug)]
+pub(crate) struct Moment(UnsafeCell<()>);
+
+impl Moment {
+    pub(crate) fn now(_here: &Here) -> Self {
+        Self::new()
+    }
+
+    pub(crate) fn is_past(&self, _here: &Here) -> bool {
+        self.has_passed()
+    }
+
+    pub(super) fn new() -> Self {
+        let cell = UnsafeCell::new(());
+        cell.with_mut(|_| ());
+        Self(cell)
+    }
+
+    /// If it does not happen-before the caller, loom takes the read for a data race.
+    pub(super) fn has_passed(&self) -> bool {
+        probe(|| self.0.with(|_| ())).is_some()
+    }
+}
+
+/// All that one thread had done at one moment. Acquiring it releases nothing, so two threads that
+/// acquire it are not ordered with each other. Taking it and acquiring it are scheduling points.
+#[derive(Debug)]
+pub(crate) struct Snapshot(RwLock<()>);
+
+impl Snapshot {
+    pub(crate) fn take(_here: &Here) -> Self {
+        let lock = RwLock::new(());
+        drop(lock.write());
+        Self(lock)
+    }
+
+    pub(crate) fn acquire(&self, _here: &Here) {
+        // Unlocking would release.
+        std::mem::forget(self.0.read());
+    }
+}
+
+/// A [`Snapshot`] that is taken later, with no scheduling point. So loom sees no race between
+/// taking it and acquiring it. Making it is a scheduling point.
+pub(crate) struct Promise {
+    /// Never dropped with the promise, which may outlive its execution.
+    guard: Cell<Option<ManuallyDrop<RwLockWriteGuard<'static, ()>>>>,
+    snapshot: Box<Snapshot>,
+    /// In its place, if the promise was kept in a panic, which poisons a lock.
+    spare: OnceCell<Snapshot>,
+}
+
+impl Promise {
+    pub(crate) fn new() -> Self {
+        let snapshot = Box::new(Snapshot(RwLock::new(())));
+        let lock: *const RwLock<()> = &raw const snapshot.0;
+        // SAFETY: the box stays as long as the promise, and the guard is not used after that.
+        let guard = unsafe { &*lock }.write().ok().map(ManuallyDrop::new);
+        Self { guard: Cell::new(guard), snapshot, spare: OnceCell::new() }
+    }
+
+    /// Part of the step just taken.
+    pub(crate) fn keep(&self, here: &Here) {
+        if std::thread::panicking() {
+            self.spare.get_or_init(|| same_step(|| Snapshot::take(here)));
+        }
+        drop(self.guard.take().map(ManuallyDrop::into_inner));
+    }
+
+    pub(crate) fn acquire_if_kept(&self, here: &Here) -> bool {
+        let guard = self.guard.take();
+        let is_kept: bool = guard.is_none();
+        self.guard.set(guard);
+        if is_kept {
+            self.spare.get().unwrap_or(&self.snapshot).acquire(here);
+        }
+        is_kept
+    }
+}
+
+/// loom's mutex, which keeps its own guard.
+#[derive(Default)]
+pub(crate) struct Mutex {
+    /// Never dropped with the mutex, which may outlive its execution.
+    guard: Cell<Option<ManuallyDrop<MutexGuard<'static, ()>>>>,
+    mutex: RefCell<Option<Box<sync::Mutex<()>>>>,
+}
+
+impl Mutex {
+    pub(crate) fn new(_object: Object) -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn lock(&self, _here: &Here) {
+        let mutex: *const sync::Mutex<()> =
+            &raw const **self.mutex.borrow_mut().get_or_insert_default();
+        // SAFETY: the box stays while the mutex is borrowed, and only a baton replaces it, for which
+        // no thread waits.
+        self.guard.set(unsafe { &*mutex }.lock().ok().map(ManuallyDrop::new));
+    }
+
+    pub(crate) fn unlock(&self, _here: &Here) {
+        drop(self.guard.take().map(ManuallyDrop::into_inner));
+    }
+}
+
+pub(crate) struct Condvar(sync::Condvar);
+
+impl Condvar {
+    pub(crate) fn new(_object: Object) -> Self {
+        Self(sync::Condvar::new())
+    }
+
+    pub(crate) fn wait(&self, _here: &Here, mutex: &Mutex) {
+        let guard = mutex.guard.take().map(ManuallyDrop::into_inner);
+        mutex.guard.set(guard.and_then(|guard| self.0.wait(guard).ok()).map(ManuallyDrop::new));
+    }
+
+    pub(crate) fn notify(&self, _here: &Here, at_most: usize) {
+        if at_most == 1 { self.0.notify_one() } else { self.0.notify_all() }
+    }
+}
+
+/// A mutex that nobody ever waits for. Its holders are ordered one after the other, and loom tries
+/// each order. Both calls are part of the step just taken.
+#[derive(Default)]
+pub(crate) struct Baton {
+    mutex: Mutex,
+    /// It orders the holders even if the mutex has been replaced.
+    order: Token,
+}
+
+impl Baton {
+    pub(crate) fn new(_object: Object) -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn take(&self, here: &Here) {
+        self.release(here);
+        same_step(|| {
+            self.order.touch(here);
+            self.mutex.lock(here);
+        });
+    }
+
+    pub(crate) fn release(&self, _here: &Here) {
+        let Some(guard) = self.mutex.guard.take() else { return };
+        drop(ManuallyDrop::into_inner(guard));
+        // That has poisoned the mutex, for which loom has no cure. A new one passes the edge on.
+        if std::thread::panicking() {
+            let mutex = Box::<sync::Mutex<()>>::default();
+            same_step(|| drop(mutex.lock()));
+            self.mutex.mutex.replace(Some(mutex));
+        }
+    }
+}
+
+/// Orders the building of a value before its use by each other thread, as loom demands.
+///
+/// Each thread has its own mutex here, so that users are not ordered among themselves.
+/// Unlike loom's atomics, its mutexes may be used by a thread that did not see them made.
+pub(crate) struct Birth([(sync::Mutex<()>, Cell<bool>); MAX_THREADS]);
+
+impl Birth {
+    pub(crate) fn announce(here: &Here) -> Self {
+        Self(std::array::from_fn(|thread| {
+            let mutex = sync::Mutex::new(());
+            if thread != here.index() {
+                drop(mutex.lock());
+            }
+            (mutex, Cell::new(thread == here.index()))
+        }))
+    }
+
+    pub(crate) fn observe(&self, here: &Here) {
+        let observe = |mutex: &sync::Mutex<()>| drop(mutex.lock());
+        match self.0.get(here.index()) {
+            Some((_, observed)) if observed.replace(true) => {}
+            Some((mutex, _)) => observe(mutex),
+            // The thread has a spare index. One of any two mutexes is not the builder's.
+            None => self.0[MAX_THREADS - 2..].iter().for_each(|(mutex, _)| observe(mutex)),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Fences that order just what they do in Rust.
+//!
+//! loom's acquire fence acquires from every write that the thread has met, even in the hidden look
+//! that a store takes, and its `SeqCst` fences order their threads with each other. Both hide
+//! outcomes that x86 shows. So each release also leaves a [`Snapshot`] with its write, and an acquire
+//! fence acquires those of the writes that its thread has really read.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::{self, Release, SeqCst};
+
+use loom::MAX_THREADS;
+use loom::sync::Mutex;
+
+use super::causality::{Moment, Snapshot};
+use super::graph::{self, Action};
+use super::slot;
+use crate::basics::{acquires, releases};
+use crate::execution::Here;
+
+/// What a write releases: the latest snapshot of each thread in its release sequence.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Released([Option<(u64, Rc<Snapshot>)>; MAX_THREADS]);
+
+impl Released {
+    pub(super) fn merge(&mut self, other: &Self) {
+        let age = |entry: &Option<(u64, Rc<Snapshot>)>| entry.as_ref().map(|entry| entry.0);
+        for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
+            if age(theirs) > age(mine) {
+                mine.clone_from(theirs);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Fences {
+    snapshots_taken: u64,
+    /// For each thread, what its last release fence released.
+    released: [Released; MAX_THREADS],
+    /// For each thread, what its next acquire fence will acquire.
+    pending: [Released; MAX_THREADS],
+    channels: Option<Rc<[Mutex<()>; MAX_THREADS]>>,
+}
+
+/// `body` must reach no scheduling point.
+fn with_fences<R>(body: impl FnOnce(&mut Fences) -> R) -> R {
+    std::thread_local!(static FENCES: RefCell<Fences> = RefCell::default());
+    FENCES.with_borrow_mut(body)
+}
+
+pub(super) fn begin() {
+    with_fences(|fences| *fences = Fences::default());
+}
+
+pub(crate) fn fence(here: &Here, order: Ordering) {
+    let thread: usize = slot(here);
+    if acquires(order) {
+        let pending = with_fences(|fences| std::mem::take(&mut fences.pending[thread]));
+        let others = pending.0.iter().enumerate().filter(|&(other, _)| other != thread);
+        others.filter_map(|(_, entry)| entry.as_ref()).for_each(|entry| entry.1.acquire(here));
+    }
+    if order == SeqCst {
+        graph::with(|graph| graph.add(thread, Moment::new(), Action::Fence, true));
+    }
+    if releases(order) {
+        // For acquire loads, which loom handles.
+        loom::sync::atomic::fence(Release);
+        let released = released_by_write(here, Release);
+        with_fences(|fences| fences.released[thread] = released);
+    }
+}
+
+/// What a write that the thread is about to make will release. It may be a scheduling point.
+pub(super) fn released_by_write(here: &Here, order: Ordering) -> Released {
+    let thread: usize = slot(here);
+    if !releases(order) {
+        return with_fences(|fences| fences.released[thread].clone());
+    }
+    let (snapshot, mut released) = (Rc::new(Snapshot::take(here)), Released::default());
+    with_fences(|fences| {
+        fences.snapshots_taken += 1;
+        released.0[thread] = Some((fences.snapshots_taken, snapshot));
+    });
+    released
+}
+
+/// `thread` has read a write that released `released`.
+pub(super) fn note_read(thread: usize, order: Ordering, released: &Released) {
+    if !acquires(order) {
+        with_fences(|fences| fences.pending[thread].merge(released));
+    }
+}
+
+/// For the asymmetric fence each thread has a *channel*, which is a mutex. A light fence locks and
+/// unlocks one's own, and a heavy fence does that to all of them. So a light and a heavy fence are
+/// ordered one way or the other, and two light fences are not.
+fn channels() -> Rc<[Mutex<()>; MAX_THREADS]> {
+    with_fences(|fences| Rc::clone(fences.channels.get_or_insert_default()))
+}
+
+pub(crate) fn light_fence(here: &Here) {
+    drop(channels()[slot(here)].lock());
+}
+
+pub(crate) fn heavy_fence(_here: &Here) {
+    channels().iter().for_each(|channel| drop(channel.lock()));
+}

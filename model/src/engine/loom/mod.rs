@@ -1,0 +1,87 @@
+//! loom, with its faults worked around. Its search and its clocks are its own, so it is a second
+//! opinion on those in [the search](crate::search).
+
+mod causality;
+mod fence;
+mod graph;
+mod identity;
+mod step;
+mod variable;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex as StdMutex};
+
+pub(crate) use causality::*;
+pub(crate) use fence::{fence, heavy_fence, light_fence};
+pub(crate) use identity::{end_thread as end_spawned_thread, has_given_up, here};
+use loom::MAX_THREADS;
+pub use loom::thread::{Builder, JoinHandle};
+pub(crate) use step::*;
+pub(crate) use variable::Variable;
+
+use crate::execution::{self, Facts, Here};
+use crate::{panics, report};
+
+pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
+
+/// The steps that one execution may take.
+const MAX_BRANCHES: usize = 100_000;
+
+/// The calling thread's index in a table of `MAX_THREADS`. A thread that first met jmm in a
+/// thread-local destructor shares the last.
+fn slot(here: &Here) -> usize {
+    here.index().min(MAX_THREADS - 1)
+}
+
+/// Runs loom with no bound, and returns the number of executions. It stops early if one shows more
+/// than `facts`.
+pub(crate) fn explore(
+    body: &Body,
+    facts: Facts,
+    schedule: Option<&str>,
+    progress: Box<dyn FnMut(usize) + Send>,
+) -> Result<usize, Facts> {
+    assert!(
+        schedule.is_none(),
+        "jmm: only the search replays a schedule: build with `--cfg shuttle`"
+    );
+    let mut builder = loom::model::Builder::new();
+    // loom reads these from the environment, and reports a run that they cut off as a success.
+    (builder.preemption_bound, builder.max_duration, builder.max_permutations) = (None, None, None);
+    (builder.checkpoint_file, builder.max_branches) =
+        (None, builder.max_branches.max(MAX_BRANCHES));
+    identity::GIVEN_FACTS.set(Some(facts.clone()));
+
+    let is_new = move |last: &Facts| *last != facts;
+    let learned = move || execution::last().map(|last| last.facts_at_end()).filter(&is_new);
+    let (body, state) = (Arc::clone(body), Arc::new(StdMutex::new((0, progress))));
+    let (counter, learned_so_far) = (Arc::clone(&state), learned.clone());
+    let run = move || {
+        let (executions, progress) = &mut *counter.lock().expect("no panic while counting");
+        if let Some(facts) = learned_so_far().filter(|_| *executions > 0) {
+            return Some(facts);
+        }
+        progress(*executions);
+        *executions += 1;
+        None
+    };
+    let result = panic::catch_unwind(AssertUnwindSafe(|| {
+        builder.check(move || {
+            run().into_iter().for_each(|facts| panic::resume_unwind(Box::new(facts)));
+            here();
+            body();
+        });
+    }));
+    let Err(payload) = result else {
+        return learned().map_or_else(|| Ok(state.lock().expect("no panic while counting").0), Err);
+    };
+    let payload = match payload.downcast::<Facts>() {
+        Ok(facts) => return Err(*facts),
+        Err(payload) => payload,
+    };
+    let is_deadlock: bool =
+        payload.downcast_ref::<String>().is_some_and(|it| panics::is_deadlock(it));
+    let cause =
+        execution::last().filter(|_| is_deadlock).and_then(|it| report::cause_of_standstill(&it));
+    panic::resume_unwind(cause.map_or(payload, |cause| Box::new(cause)))
+}

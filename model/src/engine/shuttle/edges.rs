@@ -1,0 +1,240 @@
+//! Happens-before that comes from no variable: locks, snapshots and fences.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+
+use super::step::{Point, Wake, park, step, wake};
+use super::{Machine, with};
+use crate::basics::{Clock, Object, entry};
+use crate::execution::{Execution, Here};
+use crate::search::{StepIndex, Touch};
+
+/// As [`with`], once the thread knows all that shuttle's own primitives have told it.
+pub(super) fn with_memory<R>(here: &Here, body: impl FnOnce(&mut Machine, usize) -> R) -> R {
+    with(|machine| {
+        machine.catch_up(here.index());
+        body(machine, here.index())
+    })
+}
+
+pub(crate) fn fence(here: &Here, order: Ordering) {
+    with_memory(here, |machine, me| machine.memory.fence(me, order));
+}
+
+/// A moment in one thread, of which any thread can later ask whether it is in its past.
+pub(crate) struct Moment {
+    thread: usize,
+    /// That of the thread's next event.
+    time: u32,
+}
+
+impl Moment {
+    pub(crate) fn now(here: &Here) -> Self {
+        with_memory(here, |machine, thread| Self {
+            thread,
+            time: machine.memory.clock(thread).get(thread) + 1,
+        })
+    }
+
+    pub(crate) fn is_past(&self, here: &Here) -> bool {
+        self.thread == here.index()
+            || with_memory(here, |machine, me| {
+                machine.memory.clock(me).get(self.thread) >= self.time
+            })
+    }
+}
+
+/// All that one thread had done at one moment.
+pub(crate) struct Snapshot(Clock);
+
+impl Snapshot {
+    pub(crate) fn take(here: &Here) -> Self {
+        Self(with_memory(here, |machine, me| machine.memory.release(me)))
+    }
+
+    pub(crate) fn acquire(&self, here: &Here) {
+        with_memory(here, |machine, me| machine.memory.acquire(me, &self.0));
+    }
+}
+
+/// Orders the building of a value before each use of it.
+pub(crate) struct Birth(Snapshot);
+
+impl Birth {
+    pub(crate) fn announce(here: &Here) -> Self {
+        Self(Snapshot::take(here))
+    }
+
+    pub(crate) fn observe(&self, here: &Here) {
+        with_memory(here, |machine, me| machine.memory.learn(me, &self.0.0));
+    }
+}
+
+/// A [`Snapshot`] that is taken later. Whoever acquires it would otherwise have waited for it, so
+/// the two do not race.
+pub(crate) struct Promise(OnceCell<(Snapshot, StepIndex)>);
+
+impl Promise {
+    pub(crate) fn new() -> Self {
+        Self(OnceCell::new())
+    }
+
+    pub(crate) fn keep(&self, here: &Here) {
+        self.0.get_or_init(|| (Snapshot::take(here), super::step_index()));
+    }
+
+    pub(crate) fn acquire_if_kept(&self, here: &Here) -> bool {
+        let Some((snapshot, step)) = self.0.get() else { return false };
+        snapshot.acquire(here);
+        with(|machine| machine.search.as_mut().map(|search| search.add_cause(here.index(), *step)));
+        true
+    }
+}
+
+/// A lock for which nobody blocks here. Each holder happens-before the next, and the search tries
+/// each order of them. Both calls are part of the step just taken.
+pub(crate) struct Baton {
+    object: Object,
+    released: RefCell<Clock>,
+}
+
+impl Baton {
+    pub(crate) fn new(object: Object) -> Self {
+        Self { object, released: RefCell::default() }
+    }
+
+    pub(super) fn object(&self) -> Object {
+        self.object
+    }
+
+    pub(crate) fn take(&self, here: &Here) {
+        with_memory(here, |machine, me| {
+            *entry(&mut machine.held, self.object.index()) = true;
+            machine.touch(self.object, Touch::Acquire);
+            machine.memory.acquire(me, &self.released.borrow());
+        });
+    }
+
+    pub(crate) fn release(&self, here: &Here) {
+        with_memory(here, |machine, me| {
+            *entry(&mut machine.held, self.object.index()) = false;
+            machine.touch(self.object, Touch::Release);
+            self.released.replace(machine.memory.release(me));
+        });
+    }
+}
+
+pub(crate) struct Mutex {
+    baton: Baton,
+    is_held: Cell<bool>,
+    /// Always empty under the search, which runs no thread that would block.
+    waiters: RefCell<Vec<usize>>,
+}
+
+impl Mutex {
+    pub(crate) fn new(object: Object) -> Self {
+        Self { baton: Baton::new(object), is_held: Cell::new(false), waiters: RefCell::default() }
+    }
+
+    pub(crate) fn lock(&self, here: &Here) {
+        step(here, Some(&self.baton));
+        self.lock_in_this_step(here);
+    }
+
+    fn lock_in_this_step(&self, here: &Here) {
+        while self.is_held.replace(true) {
+            self.waiters.borrow_mut().push(here.index());
+            here.thread.is_woken.set(false);
+            park(here, Some(&self.baton));
+        }
+        self.baton.take(here);
+    }
+
+    pub(crate) fn unlock(&self, here: &Here) {
+        self.is_held.set(false);
+        self.baton.release(here);
+        self.waiters.take().into_iter().for_each(|waiter| wake(here, waiter, Wake::LockIsFree));
+    }
+}
+
+pub(crate) struct Condvar {
+    point: Point,
+    waiters: RefCell<VecDeque<usize>>,
+}
+
+impl Condvar {
+    pub(crate) fn new(object: Object) -> Self {
+        Self { point: Point::new(object), waiters: RefCell::default() }
+    }
+
+    pub(crate) fn wait(&self, here: &Here, mutex: &Mutex) {
+        step(here, None);
+        self.point.write(here);
+        self.waiters.borrow_mut().push_back(here.index());
+        mutex.unlock(here);
+        here.thread.is_woken.set(false);
+        park(here, Some(&mutex.baton));
+        mutex.lock_in_this_step(here);
+    }
+
+    pub(crate) fn notify(&self, here: &Here, at_most: usize) {
+        step(here, None);
+        self.point.write(here);
+        let next = || self.waiters.borrow_mut().pop_front();
+        std::iter::from_fn(next).take(at_most).for_each(|waiter| wake(here, waiter, Wake::Cause));
+    }
+}
+
+/// The asymmetric fence. Each thread has a *channel*. A light fence acquires and releases its own, and
+/// a heavy fence does that to each in turn. So a light and a heavy fence are ordered one way or the
+/// other, and two light fences are not.
+pub(super) struct Channels {
+    /// By thread, from its first light fence on.
+    open: Vec<Option<Clock>>,
+    /// What heavy fences have released to the channels that are not open yet.
+    closed: (Object, Clock),
+}
+
+impl Channels {
+    pub(super) fn new(execution: &Execution) -> Self {
+        Self { open: Vec::new(), closed: (execution.new_object(), Clock::default()) }
+    }
+}
+
+impl Machine {
+    fn pass_channel(&mut self, me: usize, owner: usize, released: &Clock) {
+        let Some(clock) = &mut self.channels.open[owner] else { return };
+        self.memory.acquire(me, clock);
+        clock.join(released);
+        self.touch(self.tasks[owner].channel, Touch::Write);
+    }
+}
+
+pub(crate) fn light_fence(here: &Here) {
+    step(here, None);
+    with_memory(here, |machine, me| {
+        if entry(&mut machine.channels.open, me).is_none() {
+            let (closed, clock) = machine.channels.closed.clone();
+            machine.channels.open[me] = Some(clock);
+            machine.touch(closed, Touch::Read);
+        }
+        let released: Clock = machine.memory.release(me);
+        machine.pass_channel(me, me, &released);
+    });
+}
+
+pub(crate) fn heavy_fence(here: &Here) {
+    step(here, None);
+    let (released, owners): (Clock, Vec<usize>) = with_memory(here, |machine, me| {
+        let released: Clock = machine.memory.release(me);
+        machine.channels.closed.1.join(&released);
+        machine.touch(machine.channels.closed.0, Touch::Write);
+        let open = &machine.channels.open;
+        (released, (0..open.len()).filter(|&owner| owner != me && open[owner].is_some()).collect())
+    });
+    for owner in owners {
+        step(here, None);
+        with_memory(here, |machine, me| machine.pass_channel(me, owner, &released));
+    }
+}

@@ -1,0 +1,272 @@
+//! Scheduling points, blocking and choices.
+
+use shuttle_engine::runtime::execution::ExecutionState;
+use shuttle_engine::runtime::task::TaskId;
+
+use super::{Baton, Machine, has_given_up, with};
+use crate::basics::Object;
+use crate::execution::Here;
+use crate::panics::probe;
+use crate::search::Touch;
+
+/// After this many yields in a row in which no other thread ran, a scheduler is taken to be unfair.
+const QUIET_YIELDS: usize = 64;
+
+/// Lets shuttle's scheduler pick the next thread.
+fn switch(here: &Here) {
+    with(|machine| {
+        machine.catch_up(here.index());
+        machine.task(here.index()).is_in_jmm = true;
+    });
+    shuttle_engine::runtime::thread::switch();
+    with(|machine| machine.resume(here.index()));
+}
+
+/// A scheduling point. The search runs the next step only when `wants` is free.
+pub(super) fn step(here: &Here, wants: Option<&Baton>) {
+    let switches: bool = with(|machine| {
+        machine.task(here.index()).wants =
+            wants.map(Baton::object).filter(|_| !machine.is_same_step);
+        !machine.is_same_step
+    });
+    if switches {
+        switch(here);
+    }
+}
+
+/// Runs `body` with no scheduling point.
+pub(crate) fn same_step<R>(body: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            with(|machine| machine.is_same_step = self.0);
+        }
+    }
+    let _restore = Restore(with(|machine| std::mem::replace(&mut machine.is_same_step, true)));
+    body()
+}
+
+/// The search's number for the step in progress.
+pub(crate) fn step_index() -> usize {
+    with(|machine| machine.search.as_ref().map_or(0, |search| search.step()))
+}
+
+impl Machine {
+    pub(super) fn touch(&mut self, object: Object, touch: Touch) {
+        match (&mut self.search, object, touch) {
+            (None, ..) | (_, Object::EVERYTHING, Touch::Read) => {}
+            (Some(search), Object::EVERYTHING, _) => search.touch_everything(),
+            (Some(search), ..) => search.touch(object, touch),
+        }
+    }
+
+    fn resume(&mut self, thread: usize) {
+        let task = self.task(thread);
+        task.foreign.note_own_switch();
+        task.is_in_jmm = false;
+        let has_waited: bool = task.wants.take().is_some();
+        if let Some(search) = self.search.as_mut().filter(|_| has_waited) {
+            search.note_wait();
+        }
+    }
+
+    /// Returns whether this is what ends the thread's wait.
+    pub(super) fn wake(&mut self, thread: usize, is_cause: bool) -> bool {
+        let is_first: bool = !self.execution.thread(thread).is_woken.replace(true);
+        let (is_parked, point) = (self.task(thread).is_parked, self.task(thread).wake_point);
+        if let Some(search) = self.search.as_mut().filter(|_| is_parked && is_cause) {
+            // Of two threads that wake it, either could have been the first.
+            search.touch(point, Touch::Write);
+            if is_first {
+                search.add_cause(thread, search.step());
+            }
+        }
+        is_first && is_parked
+    }
+
+    pub(super) fn set_parked(&mut self, thread: usize, is_parked: bool) {
+        self.task(thread).is_parked = is_parked;
+    }
+}
+
+/// Stands for some hidden state. The search tries both orders of a step that writes it and any other
+/// that reads or writes it, but only one order of two that read it. No memory is ordered.
+pub(crate) struct Point(Object);
+
+impl Point {
+    pub(crate) fn new(object: Object) -> Self {
+        Self(object)
+    }
+
+    /// Starts a step, which reads the point, once `wants` is free.
+    pub(crate) fn step(&self, here: &Here, wants: Option<&Baton>) {
+        step(here, wants);
+        self.read(here);
+    }
+
+    pub(crate) fn read(&self, _here: &Here) {
+        with(|machine| machine.touch(self.0, Touch::Read));
+    }
+
+    pub(crate) fn write(&self, _here: &Here) {
+        with(|machine| machine.touch(self.0, Touch::Write));
+    }
+
+    /// A read that conflicts with others of its kind if `is_ordered`.
+    pub(crate) fn read_in_order(&self, here: &Here, is_ordered: bool) {
+        if is_ordered { self.write(here) } else { self.read(here) }
+    }
+
+    pub(crate) fn read_for_search(&self, here: &Here) {
+        self.read(here);
+    }
+
+    /// A write that only the search needs, as it leaves out more orders than loom does.
+    pub(crate) fn write_for_search(&self, here: &Here) {
+        self.write(here);
+    }
+}
+
+/// A scheduling point that only the search needs.
+pub(crate) fn step_for_search(here: &Here) {
+    step(here, None);
+}
+
+/// Blocks until the thread is woken, and under the search until `wants` is free too.
+pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
+    let is_search: bool = with(|machine| {
+        machine.set_parked(here.index(), true);
+        machine.task(here.index()).wants = wants.map(Baton::object);
+        machine.search.is_some()
+    });
+    while !here.thread.is_woken.get() {
+        if !is_search {
+            ExecutionState::with(|state| state.current_mut().block(false));
+        }
+        switch(here);
+    }
+    with(|machine| machine.set_parked(here.index(), false));
+}
+
+/// Blocks until the thread is woken, or until no other can run and it has the next
+/// [turn](crate::execution::Execution::next_turn). Returns true for the latter.
+pub(crate) fn park_until_idle(here: &Here) -> bool {
+    if with(|machine| machine.search.is_some()) {
+        with(|machine| machine.set_parked(here.index(), true));
+        switch(here);
+        with(|machine| machine.set_parked(here.index(), false));
+        return !here.thread.is_woken.get();
+    }
+    // shuttle takes it for a deadlock if no task is runnable, so this one stays so.
+    let is_busy = |task: usize| {
+        let thread = here.execution.thread(task);
+        thread.turn.get().is_none() || thread.is_woken.get()
+    };
+    let mut quiet: usize = 0;
+    while !here.thread.is_woken.get() {
+        let is_idle: bool = ExecutionState::with(|state| {
+            let mut tasks = (0..).map_while(|id: usize| state.try_get(TaskId::from(id)));
+            !tasks.any(|task| task.runnable() && is_busy(task.id().into()))
+        });
+        if (is_idle || quiet >= QUIET_YIELDS) && here.execution.next_turn() == Some(here.index()) {
+            return true;
+        }
+        let before: usize = ExecutionState::context_switches();
+        pause(here);
+        quiet = if ExecutionState::context_switches() == before + 1 { quiet + 1 } else { 0 };
+    }
+    false
+}
+
+/// For a wait that may end for no reason: lets other threads run first.
+pub(crate) fn park_spuriously(here: &Here) {
+    step(here, None);
+}
+
+/// Why a thread is woken.
+#[derive(Clone, Copy)]
+pub(crate) enum Wake<'a> {
+    /// What it waits for has happened.
+    Cause,
+    /// The same, and now it needs this lock.
+    CauseThenLock(&'a Baton),
+    /// The lock that it is queued for is free. Taking that orders it well enough.
+    LockIsFree,
+    /// It must go on even if it does not have its lock.
+    Failure,
+}
+
+pub(crate) fn wake(_here: &Here, thread: usize, why: Wake<'_>) {
+    let blocked: Option<TaskId> = with(|machine| {
+        let ends_wait: bool = machine.wake(thread, !matches!(why, Wake::LockIsFree));
+        match why {
+            Wake::CauseThenLock(lock) if ends_wait => {
+                machine.task(thread).wants = Some(lock.object())
+            }
+            Wake::Failure => machine.task(thread).wants = None,
+            _ => {}
+        }
+        (ends_wait && machine.search.is_none()).then(|| machine.task_id(thread))
+    });
+    blocked.inspect(|&task| ExecutionState::with(|state| state.get_mut(task).unblock()));
+}
+
+/// Never returns, and never unwinds, for a thread that can do neither.
+pub(crate) fn halt() -> ! {
+    assert!(!has_given_up(), "jmm: a destructor has blocked after the model had ended");
+    loop {
+        ExecutionState::with(|state| state.current_mut().block(false));
+        shuttle_engine::runtime::thread::switch();
+    }
+}
+
+/// At a yield. A scheduler that samples by priority must be told, or the thread would run on.
+pub(crate) fn pause(here: &Here) {
+    if with(|machine| machine.search.is_none()) {
+        ExecutionState::request_yield();
+        switch(here);
+    }
+}
+
+impl Machine {
+    /// A number that a replay gives again. `None` under a scheduler that has none, as `check_dfs`.
+    pub(super) fn random(&mut self) -> Option<usize> {
+        let number: Option<u64> = self.has_random.then(|| probe(ExecutionState::next_u64))?;
+        self.has_random = number.is_some();
+        number.map(|number| (number >> 33) as usize)
+    }
+}
+
+/// A number below `count`. The search tries each.
+pub(crate) fn choose(count: usize) -> usize {
+    with(|machine| match &mut machine.search {
+        Some(search) => search.choose(count),
+        None => machine.random().map_or(0, |number| number % count),
+    })
+}
+
+/// How many steps to let pass before a timeout that may fire at any time. `None` to wait until no
+/// thread can run: with no patience, a sampled timeout would nearly always beat a thread that has
+/// some way to go.
+pub(crate) fn patience() -> Option<usize> {
+    match with(|machine| machine.search.is_none().then(|| machine.random())?) {
+        Some(number) if number % 4 == 1 => Some(1 << (number / 4 % 7)),
+        Some(number) if number % 4 > 1 => None,
+        _ => Some(0),
+    }
+}
+
+/// A choice between two outcomes. Under loom another thread must toss it.
+pub(crate) struct Coin;
+
+impl Coin {
+    pub(crate) fn new() -> Self {
+        Self
+    }
+
+    pub(crate) fn toss(&self) {}
+
+    pub(crate) fn is_heads(&self) -> bool {
+        choose(2) == 1
+    }
+}

@@ -1,0 +1,312 @@
+//! The state of one execution of a model, and of each of its threads. Nothing here calls an engine.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::basics::{Found, Line, Object, Rules};
+use crate::spin::{Policy, Site, Spins};
+
+/// The clock starts here, so that a program can subtract from the time.
+const START: Duration = Duration::from_secs(1 << 32);
+
+/// What earlier executions on this OS thread have shown of a model. Each makes the search finer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Facts {
+    /// A thread looks at the state of locks or threads, so it matters who queues.
+    pub(crate) is_observed: bool,
+    /// A thread looks at the clock, so the order of timeouts matters.
+    pub(crate) reads_clock: bool,
+    pub(crate) counted: Vec<Site>,
+}
+
+/// Values by the address of a static.
+#[derive(Default)]
+pub(crate) struct Entries(RefCell<Vec<(usize, Rc<dyn Any>)>>);
+
+impl Entries {
+    pub(crate) fn get_or_insert<T: 'static>(
+        &self,
+        key: &impl Sized,
+        new: impl FnOnce() -> T,
+    ) -> Rc<T> {
+        let key: usize = std::ptr::from_ref(key).addr();
+        let known = self.0.borrow().iter().find(|it| it.0 == key).map(|it| Rc::clone(&it.1));
+        let value: Rc<dyn Any> = known.unwrap_or_else(|| {
+            let value: Rc<dyn Any> = Rc::new(new());
+            self.0.borrow_mut().push((key, Rc::clone(&value)));
+            value
+        });
+        value.downcast().expect("one type for each static")
+    }
+}
+
+/// The one value that a later layer keeps here.
+#[derive(Default)]
+pub(crate) struct Extension(OnceCell<Box<dyn Any>>);
+
+impl Extension {
+    pub(crate) fn get<T: 'static>(&self, new: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(|| Box::new(new())).downcast_ref().expect("one layer extends this")
+    }
+
+    pub(crate) fn get_if_made<T: 'static>(&self) -> Option<&T> {
+        self.0.get()?.downcast_ref()
+    }
+}
+
+/// A thread's place among those that wait until no other can run. The least goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Turn {
+    Timeout {
+        deadline: Duration,
+        is_repeat: bool,
+    },
+    /// A held spinner, with the number of turns that it has had.
+    Spin(u32),
+    /// A thread whose panic can't get out.
+    Panic,
+}
+
+/// One of the engine's threads. The main one has the index 0.
+#[derive(Default)]
+pub(crate) struct Thread {
+    pub(crate) index: usize,
+    pub(crate) name: RefCell<Option<String>>,
+    /// Where it last called jmm, and whether that call is still to begin.
+    pub(crate) line: Cell<Option<Line>>,
+    pub(crate) is_line_new: Cell<bool>,
+    /// How many calls it is inside, during which the engine must not switch threads.
+    pub(crate) depth: Cell<u32>,
+    /// Whether the operation in progress is merged into the last step. See [`crate::spin`].
+    pub(crate) is_merged: Cell<bool>,
+    pub(crate) last_access: Cell<Option<(Object, Found)>>,
+    pub(crate) is_woken: Cell<bool>,
+    pub(crate) turn: Cell<Option<Turn>>,
+    /// While it is blocked in jmm: says where, and on what.
+    pub(crate) blocked: RefCell<Option<Box<dyn Fn() -> String>>>,
+    /// It has caught a panic, and will resume that.
+    pub(crate) holds_panic: Cell<bool>,
+    pub(crate) has_ended: Cell<bool>,
+    pub(crate) locals: Entries,
+    /// What runs at its end, last first. Never dropped without running, since the engine may be gone.
+    pub(crate) destructors: RefCell<Vec<ManuallyDrop<Box<dyn FnOnce()>>>>,
+    pub(crate) calls: Extension,
+}
+
+impl Thread {
+    pub(crate) fn label(&self) -> String {
+        match &*self.name.borrow() {
+            Some(name) => format!("{name:?}"),
+            None => format!("thread {}", self.index),
+        }
+    }
+
+    pub(crate) fn run_destructors(&self) {
+        let next = || self.destructors.borrow_mut().pop();
+        std::iter::from_fn(next).for_each(|destructor| ManuallyDrop::into_inner(destructor)());
+        self.has_ended.set(true);
+    }
+}
+
+/// A value in a trace, with the function that shows it.
+#[derive(Clone, Copy)]
+pub(crate) struct Value {
+    pub(crate) bits: u64,
+    pub(crate) show: fn(u64) -> String,
+}
+
+/// One thing that the user's code has done.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    pub(crate) thread: usize,
+    /// The search's number for its step.
+    pub(crate) step: usize,
+    pub(crate) line: Option<Line>,
+    pub(crate) call: &'static str,
+    pub(crate) mode: &'static str,
+    pub(crate) object: Option<Object>,
+    pub(crate) read: Option<Value>,
+    pub(crate) written: Option<Value>,
+    pub(crate) found: Option<Found>,
+}
+
+/// A panic that is on its way out, as far as anyone knows.
+pub(crate) struct Panic {
+    pub(crate) message: String,
+    pub(crate) place: Option<String>,
+    /// Known from its next call into jmm.
+    pub(crate) thread: Option<usize>,
+    /// How many rows the trace had.
+    pub(crate) rows: usize,
+}
+
+pub(crate) struct Execution {
+    /// Never 0, and never used twice in a process.
+    pub(crate) id: u64,
+    pub(crate) rules: Cell<Rules>,
+    /// Whether anything has relied on [`Rules::step_by_step`].
+    pub(crate) is_mode_fixed: Cell<bool>,
+    pub(crate) facts: RefCell<Facts>,
+    objects: Cell<u32>,
+    pub(crate) threads: RefCell<Vec<Rc<Thread>>>,
+    /// How many threads jmm has spawned that have not begun to run.
+    pub(crate) unstarted: Cell<usize>,
+    /// The thread that last called jmm.
+    pub(crate) running: Cell<usize>,
+    /// The thread that found all others blocked, until any takes a step.
+    pub(crate) alone: Cell<Option<usize>>,
+    pub(crate) spins: RefCell<Spins>,
+    pub(crate) now: Cell<Duration>,
+    pub(crate) heavy_fences: Cell<u64>,
+    pub(crate) has_raced: Cell<bool>,
+    pub(crate) trace: RefCell<Vec<Row>>,
+    pub(crate) panic: RefCell<Option<Panic>>,
+    /// Set once a panic has left jmm's state unfit for destructors.
+    pub(crate) has_failed: Cell<bool>,
+    /// Advice for the report, each with the start of the failures that it is for.
+    pub(crate) advice: RefCell<Vec<(&'static str, &'static str)>>,
+    pub(crate) is_reported: Cell<bool>,
+    pub(crate) statics: Entries,
+    pub(crate) calls: Extension,
+    pub(crate) objects_of_arcs: Extension,
+}
+
+std::thread_local! {
+    /// The last one is leaked: its destructors could not run outside a model.
+    static LAST: RefCell<Option<ManuallyDrop<Rc<Execution>>>> = const { RefCell::new(None) };
+}
+
+/// The execution that was last begun on this OS thread.
+pub(crate) fn last() -> Option<Rc<Execution>> {
+    LAST.with_borrow(|last| last.as_deref().cloned())
+}
+
+impl Execution {
+    /// Makes a new execution the [`last`]. The one before is returned, to be dropped once the engine
+    /// is ready for what its destructors do.
+    pub(crate) fn begin(facts: Facts, policy: Policy) -> (Rc<Self>, Option<Rc<Self>>) {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        let new = Rc::new(Self {
+            // Relaxed: the addition alone makes each number unique.
+            id: COUNT.fetch_add(1, Relaxed),
+            rules: Cell::default(),
+            is_mode_fixed: Cell::new(false),
+            spins: RefCell::new(Spins::new(Policy { counted: facts.counted.clone(), ..policy })),
+            facts: RefCell::new(facts),
+            objects: Cell::new(Object::FIRST_MADE.0),
+            threads: RefCell::default(),
+            unstarted: Cell::new(0),
+            running: Cell::new(0),
+            alone: Cell::new(None),
+            now: Cell::new(START),
+            heavy_fences: Cell::new(0),
+            has_raced: Cell::new(false),
+            trace: RefCell::new(Vec::with_capacity(64)),
+            panic: RefCell::new(None),
+            has_failed: Cell::new(false),
+            advice: RefCell::default(),
+            is_reported: Cell::new(false),
+            statics: Entries::default(),
+            calls: Extension::default(),
+            objects_of_arcs: Extension::default(),
+        });
+        new.thread(0).name.replace(Some("main".to_owned()));
+        let old = LAST.replace(Some(ManuallyDrop::new(Rc::clone(&new))));
+        (new, old.map(ManuallyDrop::into_inner))
+    }
+
+    /// What it began with, and what it has added.
+    pub(crate) fn facts_at_end(&self) -> Facts {
+        let mut facts: Facts = self.facts.borrow().clone();
+        for site in &self.spins.borrow().learned {
+            if !facts.counted.contains(site) {
+                facts.counted.push(*site);
+            }
+        }
+        facts
+    }
+
+    pub(crate) fn new_object(&self) -> Object {
+        Object(self.objects.replace(self.objects.get() + 1))
+    }
+
+    pub(crate) fn thread(&self, index: usize) -> Rc<Thread> {
+        let mut threads = self.threads.borrow_mut();
+        for index in threads.len()..=index {
+            threads.push(Rc::new(Thread { index, ..Thread::default() }));
+        }
+        Rc::clone(&threads[index])
+    }
+
+    /// The thread that goes on if none can run.
+    pub(crate) fn next_turn(&self) -> Option<usize> {
+        let threads = self.threads.borrow();
+        threads.iter().filter_map(|it| Some((it.turn.get()?, it.index))).min().map(|it| it.1)
+    }
+
+    /// For a failure that jmm raises itself, and that no panic hook sees.
+    pub(crate) fn note_failure(&self, message: String, thread: Option<usize>) {
+        let rows: usize = self.trace.borrow().len();
+        self.panic.borrow_mut().get_or_insert(Panic { message, place: None, thread, rows });
+    }
+
+    pub(crate) fn advise(&self, advice: &'static str) {
+        self.advise_if("", advice);
+    }
+
+    pub(crate) fn advise_if(&self, failure: &'static str, advice: &'static str) {
+        if !self.advice.borrow().contains(&(failure, advice)) {
+            self.advice.borrow_mut().push((failure, advice));
+        }
+    }
+}
+
+/// The calling thread, in its execution.
+#[derive(Clone)]
+pub(crate) struct Here {
+    pub(crate) execution: Rc<Execution>,
+    pub(crate) thread: Rc<Thread>,
+}
+
+impl Here {
+    pub(crate) fn new(execution: Rc<Execution>, index: usize) -> Self {
+        execution.running.set(index);
+        if let Some(panic) = &mut *execution.panic.borrow_mut() {
+            panic.thread.get_or_insert(index);
+        }
+        let is_held = || execution.threads.borrow().iter().any(|it| it.holds_panic.get());
+        if execution.panic.borrow().is_some() && !std::thread::panicking() && !is_held() {
+            // It was caught. One that jmm has raised stands all the same.
+            execution.panic.borrow_mut().take_if(|_| !execution.has_failed.get());
+        }
+        Self { thread: execution.thread(index), execution }
+    }
+
+    /// For destructors that run after the engine has given up.
+    pub(crate) fn last() -> Self {
+        let execution = last().expect(
+            "jmm: under `--cfg loom` or `--cfg shuttle`, use jmm only inside a model, such as \
+             that of `jmm::model::check`",
+        );
+        Self { thread: execution.thread(execution.running.get()), execution }
+    }
+
+    pub(crate) fn index(&self) -> usize {
+        self.thread.index
+    }
+
+    pub(crate) fn rules(&self) -> Rules {
+        self.execution.rules.get()
+    }
+
+    /// Whether a panic is on its way out of `thread`.
+    pub(crate) fn is_panicking(&self, thread: &Thread) -> bool {
+        let owner = || self.execution.panic.borrow().as_ref().and_then(|panic| panic.thread);
+        thread.holds_panic.get()
+            || (std::thread::panicking() && owner().unwrap_or(self.index()) == thread.index)
+    }
+}

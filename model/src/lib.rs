@@ -1,0 +1,41 @@
+//! The machine on which jmm runs in a model. Use it through `jmm::model`: nothing here is stable.
+//!
+//! An *engine*, loom or shuttle, runs every thread of a model as a coroutine on one OS thread. So
+//! std's cells and thread-locals hold whatever the engine should not see. A thread runs from one
+//! *scheduling point* to its next with no other in between, and that stretch is a *step*.
+//!
+//! Each layer imports only from those above it.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `basics`, `spin`, `execution`, `panics` | What is known of one execution, as plain data |
+//! | `search` | Which schedules to run under shuttle: one for each distinct execution |
+//! | `memory` | Which writes an access may see under shuttle: RC11 |
+//! | `report` | The trace of a failure, and who is blocked on what |
+//! | `engine` | Steps, blocking and variables, once on loom and once on shuttle |
+//! | `machine` | Atomics, locks, threads and time, in place of std's |
+//! | [`calls`] | The hooks that make each of jmm's calls one step |
+
+#![cfg(any(all(loom, feature = "loom"), all(shuttle, feature = "shuttle")))]
+#![allow(missing_docs, reason = "most public items mirror those of jmm's real machine")]
+
+mod basics;
+pub mod calls;
+mod check;
+#[cfg_attr(loom, path = "engine/loom/mod.rs")]
+#[cfg_attr(shuttle, path = "engine/shuttle/mod.rs")]
+mod engine;
+mod execution;
+pub mod machine;
+#[cfg(shuttle)]
+mod memory;
+mod panics;
+mod report;
+#[cfg(shuttle)]
+mod search;
+mod spin;
+
+pub use basics::{Rules, Timeouts};
+pub use check::{check, replay};
+#[cfg(loom)]
+pub use loom;

@@ -1,0 +1,55 @@
+//! The asymmetric fence. Each engine plays it by happens-before edges between a light fence and a heavy
+//! one. `SeqCst` fences in their place would order too much, and hide races.
+
+use super::{blocking, configure, here, live, rules};
+use crate::basics::{Object, Rules};
+use crate::engine;
+use crate::execution::Here;
+
+pub fn prepare() -> bool {
+    prepared() == Some(true)
+}
+
+pub fn prepared() -> Option<bool> {
+    // To the search, this is the one setting that threads share.
+    outside_calls().iter().for_each(|here| engine::Point::new(Object::FENCE).read_for_search(here));
+    Some(rules().heavy_fence)
+}
+
+pub fn prepare_in_background() -> bool {
+    prepare()
+}
+
+pub fn forgo() -> bool {
+    outside_calls()
+        .iter()
+        .for_each(|here| engine::Point::new(Object::FENCE).write_for_search(here));
+    let was_ready: bool = rules().heavy_fence;
+    configure(Rules { heavy_fence: false, ..rules() });
+    was_ready
+}
+
+/// Inside a call, a fence orders only hidden memory.
+fn outside_calls() -> Option<Here> {
+    live().filter(|here| here.thread.depth.get() == 0)
+}
+
+fn run(fence: fn(&Here)) {
+    if let Some(here) = outside_calls() {
+        blocking::begin(&here, Object::FENCE);
+        blocking::paced(&here, || fence(&here));
+    }
+}
+
+pub fn light() {
+    run(engine::light_fence);
+}
+
+pub fn heavy() {
+    here().execution.heavy_fences.update(|count| count + 1);
+    run(engine::heavy_fence);
+}
+
+pub fn issued() -> u64 {
+    here().execution.heavy_fences.get()
+}

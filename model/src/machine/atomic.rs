@@ -1,0 +1,146 @@
+//! std's atomic types, over a [`Variable`] or a [hidden](super::hidden) one.
+
+use std::sync::atomic::Ordering;
+
+use super::variable::Variable;
+use super::{blocking, by_call, here, live, spend, trace};
+use crate::basics::Change;
+use crate::engine;
+use crate::execution::Row;
+
+/// Sixty-four bits that are accessed atomically.
+#[allow(private_interfaces, reason = "only this package implements it")]
+pub trait Storage {
+    fn new(value: u64) -> Self;
+    /// The newest value. This is no access.
+    fn latest(&self) -> u64;
+    /// Returns the value that it finds.
+    fn apply(&self, change: Change<'_>, order: Ordering) -> u64;
+    fn may_fail_spuriously(&self) -> bool;
+}
+
+#[allow(private_interfaces, reason = "as for the trait")]
+impl Storage for Variable {
+    /// By call, a dump reaches a thread's flags through hidden memory.
+    fn new(value: u64) -> Self {
+        if by_call(&here()) { Self::reachable(value) } else { Self::new(value) }
+    }
+
+    fn latest(&self) -> u64 {
+        self.latest()
+    }
+
+    fn apply(&self, change: Change<'_>, order: Ordering) -> u64 {
+        self.access(change, order).value
+    }
+
+    fn may_fail_spuriously(&self) -> bool {
+        true
+    }
+}
+
+/// Whether the next weak compare-and-swap is one that the settings make fail.
+pub(super) fn fails_spuriously() -> bool {
+    live().is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
+}
+
+pub fn fence(order: Ordering) {
+    let Some(here) = live() else { return };
+    blocking::paced(&here, || engine::fence(&here, order));
+    if here.thread.is_line_new.replace(false) {
+        trace::push(&here, Row { mode: mode(order), ..trace::row(&here, "barrier", None) });
+    }
+}
+
+/// Java's name for an ordering. Volatile goes without saying.
+pub(super) fn mode(order: Ordering) -> &'static str {
+    match order {
+        Ordering::Relaxed => "opaque",
+        Ordering::Acquire => "acquire",
+        Ordering::Release => "release",
+        Ordering::AcqRel => "acquire and release",
+        _ => "",
+    }
+}
+
+macro_rules! atomic {
+    ($name:ident, $type:ty, $narrow:expr) => {
+        pub struct $name<S = Variable>(S);
+
+        impl<S: Storage> $name<S> {
+            pub fn new(value: $type) -> Self {
+                Self(S::new(value.into()))
+            }
+
+            /// The newest value. This is no access.
+            pub fn latest(&self) -> $type {
+                $narrow(self.0.latest())
+            }
+
+            pub fn load(&self, order: Ordering) -> $type {
+                $narrow(self.0.apply(Change::None, order))
+            }
+
+            pub fn store(&self, value: $type, order: Ordering) {
+                self.0.apply(Change::Store(value.into()), order);
+            }
+
+            pub fn swap(&self, value: $type, order: Ordering) -> $type {
+                self.modify(order, |_| value)
+            }
+
+            pub fn fetch_or(&self, bits: $type, order: Ordering) -> $type {
+                self.modify(order, |old| old | bits)
+            }
+
+            pub fn fetch_and(&self, bits: $type, order: Ordering) -> $type {
+                self.modify(order, |old| old & bits)
+            }
+
+            fn modify(&self, order: Ordering, new: impl Fn($type) -> $type) -> $type {
+                $narrow(self.0.apply(Change::Update(&|old| new($narrow(old)).into()), order))
+            }
+
+            pub fn compare_exchange(
+                &self,
+                current: $type,
+                new: $type,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$type, $type> {
+                let change = Change::Exchange { current: current.into(), new: new.into(), failure };
+                let found: $type = $narrow(self.0.apply(change, success));
+                if found == current { Ok(found) } else { Err(found) }
+            }
+
+            pub fn compare_exchange_weak(
+                &self,
+                current: $type,
+                new: $type,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$type, $type> {
+                if self.0.may_fail_spuriously() && fails_spuriously() {
+                    return Err(self.load(failure));
+                }
+                self.compare_exchange(current, new, success, failure)
+            }
+        }
+
+        impl<S: Storage> std::fmt::Debug for $name<S> {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.latest().fmt(formatter)
+            }
+        }
+    };
+}
+
+atomic!(AtomicBool, bool, |bits: u64| bits != 0);
+atomic!(AtomicU32, u32, |bits: u64| bits as u32);
+atomic!(AtomicU64, u64, |bits: u64| bits);
+
+impl<S: Storage> AtomicU64<S> {
+    pub fn fetch_add(&self, amount: u64, order: Ordering) -> u64 {
+        self.modify(order, |old| old.wrapping_add(amount))
+    }
+}

@@ -1,0 +1,78 @@
+//! Deadlines and yields, for an engine that has no clock.
+
+use std::time::Duration;
+
+use super::{blocking, here, live, trace};
+use crate::basics::Object;
+use crate::engine::{self, Point};
+use crate::execution::Here;
+use crate::spin::Effect;
+
+/// A timeout this long stands for none, as `Duration::MAX` and Java's `Long.MAX_VALUE` do.
+const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+
+/// When a blocking call gives up.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline {
+    is_timed: bool,
+    /// On the execution's clock.
+    pub(crate) end: Option<Duration>,
+}
+
+impl Deadline {
+    pub const NEVER: Self = Self { is_timed: false, end: None };
+
+    pub fn after(timeout: Option<Duration>) -> Self {
+        let end = timeout.filter(|&timeout| timeout < FOR_EVER).map(|timeout| {
+            live().iter().for_each(order_with_timeouts);
+            here().execution.now.get() + timeout
+        });
+        Self { is_timed: timeout.is_some(), end }
+    }
+
+    pub fn is_timed(self) -> bool {
+        self.is_timed
+    }
+
+    pub fn remaining(self) -> Option<Duration> {
+        None
+    }
+
+    /// Never: only a wait on a condition variable lets time pass.
+    pub fn has_passed(self) -> bool {
+        false
+    }
+
+    /// Moves the clock on to the deadline.
+    pub(crate) fn reach(self, here: &Here) {
+        order_with_timeouts(here);
+        let now = &here.execution.now;
+        if let Some(end) = self.end.filter(|&end| end > now.get()) {
+            now.set(end);
+            blocking::change(here, Object::CLOCK, Effect::Time);
+        }
+    }
+}
+
+/// What the clock reads depends on the order of timeouts, which only a program that looks pays for.
+fn order_with_timeouts(here: &Here) {
+    if here.execution.facts.borrow().reads_clock {
+        Point::new(Object::CLOCK).write_for_search(here);
+    }
+}
+
+#[track_caller]
+pub fn yield_now() {
+    trace::note_line(std::panic::Location::caller());
+    let here: Here = blocking::about_to_block();
+    trace::push(&here, trace::row(&here, "yield", None));
+    engine::pause(&here);
+    blocking::pause(&here, false);
+}
+
+/// As [`yield_now`], in a loop of jmm's own that is known not to give up.
+pub fn snooze() {
+    let here: Here = blocking::about_to_block();
+    engine::pause(&here);
+    blocking::pause(&here, true);
+}

@@ -1,0 +1,127 @@
+//! Statics and thread-locals that last for one execution.
+//!
+//! The engines' own can't be used in a thread-local destructor, and loom drops its in a random order.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+
+use super::here;
+
+/// This execution's value for the static `key`.
+pub fn per_execution<T: 'static>(key: &'static impl Sized, new: impl FnOnce() -> T) -> Rc<T> {
+    here().execution.statics.get_or_insert(key, new)
+}
+
+/// No two threads of an execution have the same.
+pub fn thread_index() -> usize {
+    here().index()
+}
+
+/// A thread-local `Cell` with no destructor, and its first value.
+pub struct LocalCell<T>(pub T);
+
+// SAFETY: the field is only ever copied, as each thread's first value.
+unsafe impl<T> Sync for LocalCell<T> {}
+
+impl<T: Copy + 'static> LocalCell<T> {
+    fn cell(&'static self) -> Rc<Cell<T>> {
+        here().thread.locals.get_or_insert(self, || Cell::new(self.0))
+    }
+
+    pub fn get(&'static self) -> T {
+        self.cell().get()
+    }
+
+    pub fn set(&'static self, new: T) {
+        self.cell().set(new);
+    }
+}
+
+/// As [`std::thread::LocalKey`]. A thread's values are dropped last first, and not at all if the model
+/// fails before its end.
+pub struct LocalKey<T>(pub fn() -> T);
+
+/// A thread's value has been dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AccessError;
+
+impl fmt::Display for AccessError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("already destroyed")
+    }
+}
+
+impl std::error::Error for AccessError {}
+
+impl<T: 'static> LocalKey<T> {
+    pub fn try_with<R>(&'static self, use_value: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
+        let thread = here().thread;
+        let value = thread.locals.get_or_insert(self, || {
+            if thread.has_ended.get() {
+                return std::rc::Weak::new();
+            }
+            let value: Rc<T> = Rc::new(self.0());
+            let weak = Rc::downgrade(&value);
+            thread.destructors.borrow_mut().push(ManuallyDrop::new(Box::new(|| drop(value))));
+            weak
+        });
+        value.upgrade().map(|value| use_value(&value)).ok_or(AccessError)
+    }
+
+    pub fn with<R>(&'static self, use_value: impl FnOnce(&T) -> R) -> R {
+        self.try_with(use_value)
+            .expect("cannot access a thread-local during or after its destruction")
+    }
+}
+
+impl<T: 'static> LocalKey<Cell<T>> {
+    pub fn get(&'static self) -> T
+    where
+        T: Copy,
+    {
+        self.with(Cell::get)
+    }
+
+    pub fn set(&'static self, value: T) {
+        self.with(|cell| cell.set(value));
+    }
+
+    pub fn take(&'static self) -> T
+    where
+        T: Default,
+    {
+        self.with(Cell::take)
+    }
+
+    pub fn replace(&'static self, value: T) -> T {
+        self.with(|cell| cell.replace(value))
+    }
+}
+
+impl<T: 'static> LocalKey<RefCell<T>> {
+    pub fn with_borrow<R>(&'static self, use_value: impl FnOnce(&T) -> R) -> R {
+        self.with(|cell| use_value(&cell.borrow()))
+    }
+
+    pub fn with_borrow_mut<R>(&'static self, use_value: impl FnOnce(&mut T) -> R) -> R {
+        self.with(|cell| use_value(&mut cell.borrow_mut()))
+    }
+
+    pub fn set(&'static self, value: T) {
+        self.replace(value);
+    }
+
+    pub fn take(&'static self) -> T
+    where
+        T: Default,
+    {
+        self.with(RefCell::take)
+    }
+
+    pub fn replace(&'static self, value: T) -> T {
+        self.with(|cell| cell.replace(value))
+    }
+}

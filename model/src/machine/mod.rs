@@ -1,0 +1,31 @@
+//! The machine as an engine plays it: what jmm uses in place of std and the operating system.
+
+pub mod asymmetric;
+mod atomic;
+pub(crate) mod blocking;
+mod borrowed;
+mod clock;
+pub mod hidden;
+mod locals;
+mod owners;
+mod place;
+mod races;
+mod reference;
+mod state;
+mod sync;
+mod thread;
+pub mod time;
+pub(crate) mod trace;
+pub(crate) mod variable;
+
+pub use atomic::{AtomicBool, AtomicU32, AtomicU64, Storage, fence};
+pub use clock::{Deadline, snooze, yield_now};
+pub use locals::{AccessError, LocalCell, LocalKey, per_execution, thread_index};
+pub use place::{Atomic, AtomicPtr, Operator, Place, PtrPlace};
+pub use races::{Accesses, has_raced};
+pub use reference::AtomicArc;
+pub use state::{Home, abandoned, configure, rules, without_unwinding};
+pub(crate) use state::{by_call, here, live, spend};
+pub use sync::{Ghost, Mutex, MutexGuard, Once};
+pub use thread::{JoinHandle, ThreadBuilder, name_thread, thread_name};
+pub use trace::{note, note_line, note_result};

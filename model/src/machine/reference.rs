@@ -1,0 +1,115 @@
+//! An atomic `Option<Arc<T>>` that takes one step for each call, and has only a volatile's edges.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::variable::Variable;
+use super::{here, live, owners, trace};
+use crate::basics::{Access, Change, Found};
+use crate::execution::{Here, Row, Value};
+
+/// The variable holds the object's [number](owners::number_of). Every write is an update, so it acts
+/// on the newest value, and no other thread runs before `value` has followed it. A read may be stale,
+/// but not if its object has been dropped: no implementation could return that.
+pub struct AtomicArc<T> {
+    variable: Variable,
+    /// std's mutex, which no engine sees. It is never held across a step.
+    value: Mutex<Option<Arc<T>>>,
+}
+
+impl<T> AtomicArc<T> {
+    pub fn new(value: Option<Arc<T>>) -> Self {
+        let variable = Variable::new(owners::number_of(&here(), value.as_ref()));
+        Self { variable, value: Mutex::new(value) }
+    }
+
+    pub fn into_inner(self) -> Option<Arc<T>> {
+        let value: Option<Arc<T>> = self.value().take();
+        hand_over(value, false)
+    }
+
+    pub fn load(&self) -> Option<Arc<T>> {
+        let found: Found = self.access("load", Change::None);
+        self.read(found)
+    }
+
+    pub fn store(&self, value: Option<Arc<T>>) {
+        drop(hand_over(self.replace("store", value), true));
+    }
+
+    pub fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
+        hand_over(self.replace("swap", value), false)
+    }
+
+    /// Stores `new` if the cell points to `current`. Returns what it held, either way.
+    pub fn compare_and_swap(
+        &self,
+        current: Option<&Arc<T>>,
+        new: Option<Arc<T>>,
+    ) -> Option<Arc<T>> {
+        let [current, number] = [current, new.as_ref()].map(|it| owners::number_of(&here(), it));
+        let found: Found = self
+            .access("compare_exchange", Change::Exchange { current, new: number, failure: SeqCst });
+        match found.wrote {
+            Some(_) => std::mem::replace(&mut self.value(), new),
+            None => self.read(found),
+        }
+    }
+
+    fn replace(&self, call: &'static str, value: Option<Arc<T>>) -> Option<Arc<T>> {
+        let number: u64 = owners::number_of(&here(), value.as_ref());
+        self.access(call, Change::Update(&|_| number));
+        std::mem::replace(&mut self.value(), value)
+    }
+
+    fn access(&self, call: &'static str, change: Change<'_>) -> Found {
+        let here: Option<Here> = live();
+        let may_be_stale =
+            |number: u64| here.as_ref().is_some_and(|here| owners::is_alive(here, number));
+        let found: Found = self.variable.access_in(
+            here.as_ref(),
+            &Access { change, order: SeqCst, may_be_stale: &may_be_stale },
+        );
+        if let Some(here) = &here {
+            owners::notice_at_end(here);
+            let show = |number: u64| {
+                if number == 0 { "null".to_owned() } else { format!("object {number}") }
+            };
+            let read = (call != "store").then_some(Value { bits: found.value, show });
+            let written = found.wrote.map(|(_, bits)| Value { bits, show });
+            let row: Row = trace::row(here, call, Some(self.variable.object));
+            trace::push(here, Row { read, written, found: Some(found), ..row });
+        }
+        found
+    }
+
+    fn read(&self, found: Found) -> Option<Arc<T>> {
+        let value: Option<Arc<T>> = match live().filter(|_| found.is_stale) {
+            // SAFETY: the variable has held only numbers of `Arc<T>`s.
+            Some(here) => unsafe { owners::upgrade(&here, found.value) },
+            None => self.value().clone(),
+        };
+        live().iter().for_each(owners::notice_drops);
+        value
+    }
+
+    fn value(&self) -> MutexGuard<'_, Option<Arc<T>>> {
+        self.value.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// For a reference that leaves a cell.
+fn hand_over<T>(value: Option<Arc<T>>, is_dropped: bool) -> Option<Arc<T>> {
+    if let Some((object, here)) = value.as_ref().and_then(|object| Some((object, live()?))) {
+        owners::notice_drops(&here);
+        owners::hand_over(&here, object, is_dropped);
+    }
+    value
+}
+
+impl<T> Drop for AtomicArc<T> {
+    fn drop(&mut self) {
+        let value: Option<Arc<T>> = self.value().take();
+        drop(hand_over(value, true));
+    }
+}

@@ -1,0 +1,111 @@
+//! Finding the running execution, and refusing a value that another one made.
+
+use crate::basics::Rules;
+use crate::execution::{self, Here};
+use crate::{engine, report};
+
+/// The calling thread, unless the execution has failed in such a way that it must take no more steps.
+pub(crate) fn live() -> Option<Here> {
+    if report::is_without_steps() {
+        return None;
+    }
+    engine::here().filter(|here| !(here.execution.has_failed.get() && std::thread::panicking()))
+}
+
+pub(crate) fn here() -> Here {
+    live().unwrap_or_else(Here::last)
+}
+
+/// Whether destructors must do nothing.
+pub fn abandoned() -> bool {
+    live().is_none()
+}
+
+pub fn rules() -> Rules {
+    here().rules()
+}
+
+pub fn configure(rules: Rules) {
+    let execution = here().execution;
+    assert!(
+        rules.step_by_step == execution.rules.get().step_by_step || !execution.is_mode_fixed.get(),
+        "jmm: set `step_by_step` before the execution makes its first lock or thread"
+    );
+    execution.rules.set(rules);
+}
+
+/// Whether each call is one step. That cannot change once it has been asked.
+pub(crate) fn by_call(here: &Here) -> bool {
+    here.execution.is_mode_fixed.set(true);
+    !here.rules().step_by_step
+}
+
+/// Takes one from a budget of injected faults, if any is left.
+pub(crate) fn spend(here: &Here, budget: fn(&mut Rules) -> &mut u32) -> bool {
+    let mut rules: Rules = here.rules();
+    let left: &mut u32 = budget(&mut rules);
+    let is_spent: bool = left.checked_sub(1).map(|less| *left = less).is_some();
+    if is_spent {
+        here.execution.rules.set(rules);
+        // Which thread gets it depends on their order.
+        if live().is_some() {
+            engine::Point::new(crate::basics::Object::EVERYTHING).write_for_search(here);
+        }
+    }
+    is_spent
+}
+
+/// A failure is reported by a panic, which must get out. A guard that it meets on the way may not
+/// hold its lock, so destructors then do nothing.
+pub fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
+    struct Fail;
+    impl Drop for Fail {
+        fn drop(&mut self) {
+            execution::last().inspect(|last| last.has_failed.set(true));
+        }
+    }
+    let fail = Fail;
+    let result: R = body();
+    std::mem::forget(fail);
+    result
+}
+
+/// The execution that made a value. Zeroed memory reads as one that there never is.
+///
+/// Objects are numbered within an execution, so a stale one would silently mean another. A context,
+/// a guard or a ticket also points into memory that is freed with its execution.
+#[derive(Clone, Copy, Debug)]
+pub struct Home(u64);
+
+impl Home {
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        Self::of(&here())
+    }
+
+    pub(crate) fn of(here: &Here) -> Self {
+        Self(here.execution.id)
+    }
+
+    /// For a value that points into its execution's memory. Not even a destructor may use that.
+    pub fn check(self) {
+        self.check_in(&here());
+    }
+
+    /// For any other. A second panic, from a destructor, would abort the process.
+    pub(crate) fn check_if_live(self) {
+        if let Some(here) = live() {
+            self.check_in(&here);
+        }
+    }
+
+    pub(crate) fn check_in(self, here: &Here) {
+        if self.0 != here.execution.id {
+            here.execution.has_failed.set(true);
+            panic!(
+                "jmm: this value was not made in this execution of the model. Make it inside the \
+                 model, with its constructor; for a static, use the checker's `lazy_static!`"
+            );
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Sixty-four bits that threads access atomically, in full view of the engine.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering;
+
+use super::state::Home;
+use super::{blocking, live};
+use crate::basics::{Access, Change, Found, Object};
+use crate::engine;
+use crate::execution::Here;
+use crate::spin::{Effect, Pace};
+
+pub struct Variable {
+    home: Home,
+    pub(crate) object: Object,
+    /// The newest value, which is all that there is once the model has failed.
+    latest: Cell<u64>,
+    /// Boxed, because loom gives a thread only 32 KiB of stack. `None` in zeroed memory.
+    seen: Option<Box<engine::Variable>>,
+}
+
+crate::basics::shared_by_threads!(Variable);
+
+impl Variable {
+    pub(crate) fn new(value: u64) -> Self {
+        Self::made_by(value, engine::Variable::new)
+    }
+
+    /// For a variable that other threads may reach with nothing to order them after this call.
+    pub(crate) fn reachable(value: u64) -> Self {
+        Self::made_by(value, engine::Variable::reachable)
+    }
+
+    fn made_by(value: u64, make: fn(&Here, Object, u64) -> engine::Variable) -> Self {
+        let live: Option<Here> = live();
+        let here: Here = live.clone().unwrap_or_else(Here::last);
+        let object: Object = here.execution.new_object();
+        let seen = live.map(|here| Box::new(make(&here, object, value)));
+        Self { home: Home::of(&here), object, latest: Cell::new(value), seen }
+    }
+
+    /// The newest value. This is no access.
+    pub(crate) fn latest(&self) -> u64 {
+        self.latest.get()
+    }
+
+    pub(crate) fn is_reachable(&self) -> bool {
+        live().zip(self.seen.as_ref()).is_none_or(|(here, seen)| seen.is_reachable(&here))
+    }
+
+    pub(crate) fn access(&self, change: Change<'_>, order: Ordering) -> Found {
+        self.access_in(live().as_ref(), &Access { change, order, may_be_stale: &|_| true })
+    }
+
+    /// Inside a call, an access is part of that call's step, and is never stale.
+    pub(crate) fn access_in(&self, here: Option<&Here>, access: &Access<'_>) -> Found {
+        here.inspect(|here| self.home.check_in(here));
+        let Some((here, seen)) = here.zip(self.seen.as_ref()) else {
+            return self.access_unseen(access);
+        };
+        let is_inside: bool = here.thread.depth.get() > 0;
+        let Pace { is_merged, may_be_stale } = blocking::begin(here, self.object);
+        let changes = |new: u64| new != self.latest() || matches!(access.change, Change::Store(_));
+        // A thread dump reaches threads through hidden memory.
+        if (is_merged && !access.writes(self.latest()).is_some_and(changes))
+            || (is_inside && matches!(access.change, Change::None) && !seen.is_reachable(here))
+        {
+            seen.glance();
+            return self.note(here, self.access_unseen(access));
+        }
+
+        let is_free: bool = may_be_stale && !is_inside && !is_merged;
+        let may_be_stale = |value: u64| is_free && (access.may_be_stale)(value);
+        let found: Found = blocking::paced(here, || {
+            seen.access(here, &Access { may_be_stale: &may_be_stale, ..*access })
+        });
+        if self.latest.replace(seen.latest()) != self.latest() {
+            blocking::change(here, self.object, Effect::Value);
+        } else if found.is_stale {
+            here.execution.spins.borrow_mut().note_stale(here.index());
+        }
+        self.note(here, found)
+    }
+
+    fn access_unseen(&self, access: &Access<'_>) -> Found {
+        let value: u64 = self.latest();
+        let wrote: Option<(u32, u64)> = access.writes(value).map(|new| (u32::MAX, new));
+        wrote.inspect(|&(_, new)| self.latest.set(new));
+        Found { value, source: u32::MAX, is_stale: false, wrote }
+    }
+
+    fn note(&self, here: &Here, found: Found) -> Found {
+        here.thread.last_access.set(Some((self.object, found)));
+        found
+    }
+}

@@ -1,0 +1,256 @@
+//! Rust's memory model without load buffering: RC11 (Lahav and others, "Repairing sequential
+//! consistency in C/C++11", PLDI 2017), with C++20's release sequences.
+//!
+//! With no load buffering, every execution can be built one access at a time, each reading a write
+//! that exists already. So a variable keeps all its writes, in modification order, and an access is
+//! given a *position* there: it reads that write, and what it writes goes straight after it. The
+//! newest position is always allowed. An older one is allowed unless:
+//!
+//! 1. a later write, or a read of one, happens-before the access (coherence);
+//! 2. the access writes, and an update has read that position already (atomicity);
+//! 3. no total order would then fit the `SeqCst` events (`total_order.rs`).
+
+mod total_order;
+
+use std::sync::atomic::Ordering::{self, SeqCst};
+
+use smallvec::SmallVec;
+use total_order::{Event, Events, Kind};
+
+use crate::basics::{Access, Change, Clock, Found, Object, acquires, entry, releases};
+
+/// A write's place in modification order. Ranks leave room for later writes in between.
+pub(crate) type Rank = u64;
+const RANK_STEP: Rank = 1 << 32;
+
+struct Write {
+    value: u64,
+    number: u32,
+    rank: Rank,
+    is_update: bool,
+    /// What an acquire that reads it learns.
+    released: Clock,
+    /// Its own thread and each that has read it, with the time at which that first did.
+    seen: SmallVec<[(u32, u32); 2]>,
+    /// The index of its event.
+    event: usize,
+}
+
+/// One variable.
+pub(crate) struct History {
+    object: Object,
+    /// In modification order.
+    writes: Vec<Write>,
+    /// For C++11's release sequences: what each thread last released here.
+    released_by: Vec<Clock>,
+}
+
+impl History {
+    pub(crate) fn new(object: Object, value: u64) -> Self {
+        let (released, seen) = Default::default();
+        let first = Write { value, number: 0, rank: 0, is_update: false, released, seen, event: 0 };
+        Self { object, writes: vec![first], released_by: Vec::new() }
+    }
+
+    pub(crate) fn newest(&self) -> usize {
+        self.writes.len() - 1
+    }
+
+    pub(crate) fn value(&self, position: usize) -> u64 {
+        self.writes[position].value
+    }
+
+    pub(crate) fn rank(&self, position: usize) -> Rank {
+        self.writes[position].rank
+    }
+
+    /// The thread that made the newest write, unless that is the first value.
+    pub(crate) fn newest_writer(&self) -> Option<usize> {
+        self.writes[1..].last().map(|write| write.seen[0].0 as usize)
+    }
+
+    /// The rank of a write that goes straight after `position`.
+    fn rank_after(&self, position: usize) -> Rank {
+        let rank: Rank = self.rank(position);
+        self.writes.get(position + 1).map_or(rank + RANK_STEP, |next| rank.midpoint(next.rank))
+    }
+
+    /// The index of the first event that overwrote `position`.
+    fn first_overwrite(&self, position: usize) -> Option<usize> {
+        self.writes[position + 1..].iter().map(|write| write.event).min()
+    }
+}
+
+/// What one thread knows. Its *time* counts its events.
+#[derive(Default)]
+struct View {
+    /// The time of each thread's last event that happens-before this thread's next.
+    clock: Clock,
+    /// What its last release fence released.
+    released: Clock,
+    /// What its next acquire fence will acquire.
+    pending: Clock,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    views: Vec<View>,
+    events: Events,
+}
+
+/// Happens-before.
+impl Memory {
+    pub(crate) fn clock(&mut self, thread: usize) -> &Clock {
+        &entry(&mut self.views, thread).clock
+    }
+
+    /// Counts an event that touches no variable.
+    fn tick(&mut self, thread: usize) -> &mut View {
+        let view: &mut View = entry(&mut self.views, thread);
+        self.events.begin_run(thread, None, &view.clock);
+        view.clock.set(thread, view.clock.get(thread) + 1);
+        view
+    }
+
+    /// All that `thread` has done and learnt so far.
+    pub(crate) fn release(&mut self, thread: usize) -> Clock {
+        self.tick(thread).clock.clone()
+    }
+
+    pub(crate) fn acquire(&mut self, thread: usize, released: &Clock) {
+        self.tick(thread).clock.join(released);
+    }
+
+    /// As [`acquire`](Self::acquire), with no event.
+    pub(crate) fn learn(&mut self, thread: usize, released: &Clock) {
+        entry(&mut self.views, thread).clock.join(released);
+    }
+
+    pub(crate) fn fence(&mut self, thread: usize, order: Ordering) {
+        let view: &mut View = self.tick(thread);
+        if acquires(order) {
+            view.clock.join(&view.pending);
+        }
+        if releases(order) {
+            view.released.clone_from(&view.clock);
+        }
+        if order == SeqCst {
+            let clock: Clock = view.clock.clone();
+            self.events.push(self.events.next(thread, Kind::Fence, true, clock), None);
+        }
+    }
+
+    /// Puts the thread's later `SeqCst` events after all that there are so far.
+    pub(crate) fn order_after_all(&mut self, thread: usize) {
+        let clock: Clock = self.tick(thread).clock.clone();
+        self.events.push(self.events.next(thread, Kind::AfterAll, true, clock), None);
+    }
+}
+
+/// Accesses.
+impl Memory {
+    /// The positions before the newest that rules 1 and 2 allow, newest first.
+    pub(crate) fn older_positions(
+        &mut self,
+        thread: usize,
+        history: &History,
+        access: &Access<'_>,
+    ) -> SmallVec<[usize; 4]> {
+        let clock: &Clock = self.clock(thread);
+        let is_seen = |write: &Write| write.seen.iter().any(|it| clock.get(it.0 as usize) >= it.1);
+        let has_room = |position: usize| {
+            !history.writes[position + 1].is_update
+                && history.rank_after(position) > history.rank(position)
+        };
+        let coherent =
+            (0..history.newest()).rev().take_while(|it| !is_seen(&history.writes[it + 1]));
+        coherent
+            .filter(|&position| (access.may_be_stale)(history.value(position)))
+            .filter(|&it| access.writes(history.value(it)).is_none() || has_room(it))
+            .collect()
+    }
+
+    /// Rule 3, for an older position. False too if that takes a look at over `limit` events.
+    pub(crate) fn fits_total_order(
+        &mut self,
+        thread: usize,
+        history: &History,
+        access: &Access<'_>,
+        position: usize,
+        limit: usize,
+    ) -> bool {
+        let event: Event = self.event(thread, history, access, position);
+        history
+            .first_overwrite(position)
+            .is_none_or(|first| self.events.allows(event, first, limit))
+    }
+
+    fn event(
+        &mut self,
+        thread: usize,
+        history: &History,
+        access: &Access<'_>,
+        position: usize,
+    ) -> Event {
+        let source: &Write = &history.writes[position];
+        let order: Ordering = access.order_at(source.value);
+        let view: &View = entry(&mut self.views, thread);
+        self.events.begin_run(thread, Some(history.object), &view.clock);
+        let mut clock: Clock = view.clock.clone();
+        clock.set(thread, clock.get(thread) + 1);
+        if acquires(order) && !matches!(access.change, Change::Store(_)) {
+            clock.join(&source.released);
+        }
+        let writes: bool = access.writes(source.value).is_some();
+        let rank: Rank = if writes { history.rank_after(position) } else { source.rank };
+        let kind = Kind::Access { variable: history.object, rank, writes };
+        self.events.next(thread, kind, order == SeqCst, clock)
+    }
+
+    /// Makes the access at `position`, and returns the rank of the write that it made or read.
+    /// `continues_sequences` gives C++11's rule, by which any later write of the releasing thread
+    /// continues a release sequence.
+    pub(crate) fn access(
+        &mut self,
+        thread: usize,
+        history: &mut History,
+        access: &Access<'_>,
+        position: usize,
+        continues_sequences: bool,
+    ) -> (Found, Rank) {
+        let event: Event = self.event(thread, history, access, position);
+        let view: &mut View = &mut self.views[thread];
+        view.clock.clone_from(&event.clock);
+        let seen: (u32, u32) = (thread as u32, view.clock.get(thread));
+        let index: usize = self.events.push(event, history.first_overwrite(position));
+
+        let (is_stale, rank) = (position < history.newest(), history.rank_after(position));
+        let number = history.writes.len() as u32;
+        let source: &mut Write = &mut history.writes[position];
+        let reads: bool = !matches!(access.change, Change::Store(_));
+        if reads {
+            view.pending.join(&source.released);
+            if source.seen.iter().all(|it| it.0 != seen.0) {
+                source.seen.push(seen);
+            }
+        }
+        let wrote: Option<(u32, u64)> = access.writes(source.value).map(|value| (number, value));
+        let found = Found { value: source.value, source: source.number, is_stale, wrote };
+        let Some((_, value)) = wrote else { return (found, source.rank) };
+
+        let mut released: Clock =
+            if releases(access.order) { &view.clock } else { &view.released }.clone();
+        if continues_sequences {
+            let earlier: &mut Clock = entry(&mut history.released_by, thread);
+            released.join(earlier);
+            earlier.clone_from(&released);
+        }
+        if reads {
+            released.join(&source.released);
+        }
+        let seen = SmallVec::from_slice(&[seen]);
+        let write = Write { value, number, rank, is_update: reads, released, seen, event: index };
+        history.writes.insert(position + 1, write);
+        (found, rank)
+    }
+}

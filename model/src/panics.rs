@@ -1,0 +1,77 @@
+//! The panic hook, which notes what failed, and questions that an engine answers only by panicking.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+use std::sync::Once;
+
+use crate::execution::{self, Panic};
+
+std::thread_local! {
+    static IS_PROBING: Cell<bool> = const { Cell::new(false) };
+    /// Under the search, shuttle's hook would tell users to replay a schedule of its own.
+    pub(crate) static SKIPS_OTHER_HOOKS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether an engine says with this that no thread can run.
+pub(crate) fn is_deadlock(message: &str) -> bool {
+    let starts = ["deadlock; threads", "thread not terminated", "deadlock! blocked tasks"];
+    starts.iter().any(|start| message.starts_with(start))
+}
+
+pub(crate) fn install_hook() {
+    static HOOK: Once = Once::new();
+    // A panicking thread may not change the hook.
+    if !HOOK.is_completed() && !std::thread::panicking() {
+        HOOK.call_once(|| {
+            let print = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| {
+                if !IS_PROBING.get() {
+                    note(panic);
+                    if SKIPS_OTHER_HOOKS.get() { print_plainly(panic) } else { print(panic) }
+                }
+            }));
+        });
+    }
+}
+
+fn print_plainly(panic: &PanicHookInfo<'_>) {
+    eprintln!("\n{panic}");
+    let backtrace = Backtrace::capture();
+    if backtrace.status() == BacktraceStatus::Captured {
+        eprintln!("{backtrace}");
+    }
+}
+
+/// The first panic stays the failure, whatever follows from it.
+fn note(panic: &PanicHookInfo<'_>) {
+    let message: &str = panic.payload_as_str().unwrap_or("a panic with no message");
+    let Some(execution) = execution::last().filter(|_| !is_deadlock(message)) else { return };
+    if message.starts_with("Model exceeded maximum number of branches") {
+        execution.advise(
+            "loom allows 1,000 steps unless LOOM_MAX_BRANCHES says more. `jmm::model::check` allows \
+             more, and under `--cfg shuttle` is far faster.",
+        );
+    }
+    let (Ok(mut noted), Ok(trace)) =
+        (execution.panic.try_borrow_mut(), execution.trace.try_borrow())
+    else {
+        return;
+    };
+    noted.get_or_insert_with(|| Panic {
+        message: message.to_owned(),
+        place: panic.location().map(ToString::to_string),
+        thread: None,
+        rows: trace.len(),
+    });
+}
+
+/// `None` if `question` panics. That panic is not printed, since it would pass for a failure, or
+/// bury the report of a real one.
+pub(crate) fn probe<R>(question: impl FnOnce() -> R) -> Option<R> {
+    install_hook();
+    let outer: bool = IS_PROBING.replace(true);
+    let answer: Option<R> = panic::catch_unwind(AssertUnwindSafe(question)).ok();
+    IS_PROBING.set(outer);
+    answer
+}

@@ -1,0 +1,242 @@
+//! Which steps of one execution must stay in the order in which they ran.
+//!
+//! Two steps *conflict* if they touch one object and one of them writes it, or both acquire it. A
+//! step also follows its thread's last step and its *causes*, such as the step that woke it. The
+//! *past* of a step is all that it follows by those rules, directly or not. Swapping neighbours that
+//! are not in each other's past gives the same execution.
+
+use smallvec::SmallVec;
+
+use crate::basics::{Clock, Object, entry};
+
+/// Steps are numbered as they run.
+pub(crate) type StepIndex = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Touch {
+    Read,
+    Write,
+    /// Of a lock. It follows the last release, and could have come before the last acquire.
+    Acquire,
+    Release,
+}
+
+/// What a step has touched.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Footprint {
+    touches: SmallVec<[(Object, Touch); 4]>,
+    /// It conflicts with every step.
+    pub(super) is_global: bool,
+    /// It could not begin until the lock that it acquires was free.
+    pub(super) has_waited: bool,
+}
+
+impl Footprint {
+    pub(super) fn add(&mut self, object: Object, touch: Touch) {
+        if !self.touches.contains(&(object, touch)) {
+            self.touches.push((object, touch));
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.is_global |= other.is_global;
+        other.touches.iter().for_each(|&(object, touch)| self.add(object, touch));
+    }
+
+    pub(super) fn conflicts_with(&self, other: &Self) -> bool {
+        use Touch::{Acquire, Read, Write};
+        let conflict = |a: &(Object, Touch), b: &(Object, Touch)| {
+            a.0 == b.0
+                && matches!((a.1, b.1), (Write, Read | Write) | (Read, Write) | (Acquire, Acquire))
+        };
+        self.is_global
+            || other.is_global
+            || self.touches.iter().any(|a| other.touches.iter().any(|b| conflict(a, b)))
+    }
+}
+
+pub(super) struct Step {
+    pub(super) thread: usize,
+    /// For each thread, one more than the index of its last step in this one's past, or of this one.
+    clock: Clock,
+}
+
+#[derive(Default)]
+struct Touched {
+    write: Option<StepIndex>,
+    /// Each thread's last read since that write.
+    reads: SmallVec<[StepIndex; 4]>,
+    acquire: Option<StepIndex>,
+    release: Option<StepIndex>,
+}
+
+/// An earlier step that conflicts with the latest one, and might have run after it.
+#[derive(Clone, Copy)]
+pub(super) struct Race {
+    pub(super) earlier: StepIndex,
+    pub(super) is_for_lock: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Order {
+    /// Those that have ended.
+    pub(super) steps: Vec<Step>,
+    objects: Vec<Touched>,
+    /// What each thread's next step follows: its last one, and its causes.
+    follows: Vec<SmallVec<[StepIndex; 2]>>,
+    last_steps: Vec<Option<StepIndex>>,
+    last_global: Option<StepIndex>,
+}
+
+impl Order {
+    pub(super) fn clear(&mut self) {
+        self.steps.clear();
+        self.objects.clear();
+        self.follows.clear();
+        self.last_steps.clear();
+        self.last_global = None;
+    }
+
+    /// Makes the next step of `thread` that ends follow `cause`.
+    pub(super) fn add_cause(&mut self, thread: usize, cause: StepIndex) {
+        entry(&mut self.follows, thread).push(cause);
+    }
+
+    pub(super) fn last_step(&self, thread: usize) -> Option<StepIndex> {
+        *self.last_steps.get(thread)?
+    }
+
+    pub(super) fn last_steps(&self) -> impl Iterator<Item = StepIndex> {
+        self.last_steps.iter().copied().flatten()
+    }
+
+    /// Whether `earlier` is `later`, or is in its past.
+    fn reaches(&self, earlier: StepIndex, later: StepIndex) -> bool {
+        self.steps[later].clock.get(self.steps[earlier].thread) as usize > earlier
+    }
+
+    /// Whether `step` is the one that `thread` is taking, or is in its past whatever that touches.
+    pub(super) fn is_past(&self, step: StepIndex, thread: usize) -> bool {
+        let followed = self.follows.get(thread).into_iter().flatten().chain(&self.last_global);
+        let is_current = |step: StepIndex| step == self.steps.len();
+        is_current(step)
+            || followed.into_iter().any(|&it| !is_current(it) && self.reaches(step, it))
+    }
+
+    /// Adds the step that `thread` has just ended, and returns its races.
+    pub(super) fn push(&mut self, thread: usize, footprint: &Footprint) -> SmallVec<[Race; 4]> {
+        let index: StepIndex = self.steps.len();
+        let mut fixed = std::mem::take(entry(&mut self.follows, thread));
+        fixed.retain(|step| *step != index);
+        let mut conflicts: SmallVec<[StepIndex; 8]> = self.last_global.into_iter().collect();
+        if footprint.is_global {
+            conflicts.extend(self.last_steps());
+        }
+        let (mut rivals, mut releases) = <(SmallVec<[_; 2]>, SmallVec<[_; 2]>)>::default();
+        for &(object, touch) in &footprint.touches {
+            let touched: &Touched = entry(&mut self.objects, object.index());
+            match touch {
+                Touch::Read => conflicts.extend(touched.write),
+                Touch::Write => {
+                    conflicts.extend(touched.reads.iter().copied().chain(touched.write))
+                }
+                Touch::Acquire => {
+                    rivals.extend(touched.acquire);
+                    releases.extend(touched.release);
+                }
+                Touch::Release => {}
+            }
+        }
+
+        let is_fixed = |step: StepIndex| fixed.iter().any(|&it| self.reaches(step, it));
+        // With another conflict in between, that one must be reversed first.
+        let awaited: &[StepIndex] = if footprint.has_waited { &releases } else { &[] };
+        let is_direct = |step: StepIndex| {
+            !conflicts.iter().chain(awaited).any(|&it| it != step && self.reaches(step, it))
+        };
+        let direct = conflicts.iter().filter(|&&it| is_direct(it)).map(|&it| (it, false));
+        let races = direct.chain(rivals.iter().map(|&it| (it, true)));
+        let races = races.filter(|&(step, _)| !is_fixed(step));
+        let races = races.map(|(earlier, is_for_lock)| Race { earlier, is_for_lock }).collect();
+
+        let mut clock = Clock::default();
+        for &step in fixed.iter().chain(&conflicts).chain(&rivals).chain(&releases) {
+            clock.join(&self.steps[step].clock);
+        }
+        clock.set(thread, index as u32 + 1);
+        self.steps.push(Step { thread, clock });
+        self.note_touches(index, footprint);
+        races
+    }
+
+    fn note_touches(&mut self, index: StepIndex, footprint: &Footprint) {
+        let thread: usize = self.steps[index].thread;
+        self.follows[thread].push(index);
+        *entry(&mut self.last_steps, thread) = Some(index);
+        if footprint.is_global {
+            self.last_global = Some(index);
+        }
+        for &(object, touch) in &footprint.touches {
+            let touched: &mut Touched = &mut self.objects[object.index()];
+            match touch {
+                Touch::Read => {
+                    touched.reads.retain(|read| self.steps[*read].thread != thread);
+                    touched.reads.push(index);
+                }
+                Touch::Write => (touched.write, touched.reads) = (Some(index), SmallVec::new()),
+                Touch::Acquire => touched.acquire = Some(index),
+                Touch::Release => touched.release = Some(index),
+            }
+        }
+    }
+
+    /// The threads that could go first, in place of `earlier`, on the way to running the latest step
+    /// before it. Those that the latest step depends on come last.
+    ///
+    /// That way is every later step that does not follow `earlier`, and then the latest one. A thread
+    /// can go first if its first step there has no other in its past.
+    pub(super) fn initials(&self, earlier: StepIndex) -> SmallVec<[usize; 4]> {
+        let latest: StepIndex = self.steps.len() - 1;
+        let mut firsts: SmallVec<[StepIndex; 8]> = SmallVec::new();
+        let mut initials: SmallVec<[StepIndex; 4]> = SmallVec::new();
+        for step in earlier + 1..=latest {
+            let is_new = firsts.iter().all(|&it| self.steps[it].thread != self.steps[step].thread);
+            if is_new && (step == latest || !self.reaches(earlier, step)) {
+                if !firsts.iter().any(|&first| self.reaches(first, step)) {
+                    initials.push(step);
+                }
+                firsts.push(step);
+            }
+        }
+        initials.sort_by_key(|&step| self.reaches(step, latest));
+        initials.into_iter().map(|step| self.steps[step].thread).collect()
+    }
+
+    /// The steps in an order that gives the same execution with few switches, and ends as this does.
+    pub(super) fn with_few_switches(&self) -> Vec<StepIndex> {
+        let Some(latest) = self.steps.len().checked_sub(1) else { return Vec::new() };
+        let mut left: Vec<Vec<StepIndex>> = vec![Vec::new(); self.last_steps.len()];
+        (0..latest).rev().for_each(|step| left[self.steps[step].thread].push(step));
+        let mut order: Vec<StepIndex> = Vec::new();
+        loop {
+            let is_ready = |step: &&StepIndex| {
+                let Step { thread, clock } = &self.steps[**step];
+                let is_done = |(other, time): (usize, u32)| {
+                    other == *thread || left[other].last().is_none_or(|&next| next >= time as usize)
+                };
+                clock.iter().all(is_done)
+            };
+            let run = |thread: usize| left[thread].iter().rev().take_while(is_ready).count();
+            // A thread that can finish goes first, unless it is needed again for the latest step.
+            let finishes = |thread: usize| {
+                run(thread) == left[thread].len() && thread != self.steps[latest].thread
+            };
+            let ready = (0..left.len()).rev().filter(|&thread| run(thread) > 0);
+            let Some(thread) = ready.max_by_key(|&it| (finishes(it), run(it))) else { break };
+            let rest: usize = left[thread].len() - run(thread);
+            order.extend(left[thread].drain(rest..).rev());
+        }
+        order.push(latest);
+        order
+    }
+}

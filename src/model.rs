@@ -1,0 +1,220 @@
+//! Checking a model. This module exists only under `--cfg loom` or `--cfg shuttle`.
+//!
+//! [`check`] runs a closure once for each way in which its threads can interleave, and in which
+//! memory can be stale. [The manual](crate::manual::model_checking) has examples.
+
+use std::num::NonZero;
+use std::panic::Location;
+
+#[cfg(model)]
+use jmm_model::{Rules, machine};
+
+#[cfg(model)]
+#[doc(hidden)]
+pub use crate::sys::section::sections;
+#[doc(hidden)]
+pub use crate::sys::tuning::Tuning;
+
+/// Runs every distinct execution of `body`, and returns how many there were.
+///
+/// Under `--cfg shuttle` this is jmm's own search, which has no bound and no limit on threads. Under
+/// `--cfg loom` it is loom with no bound, which repeats many executions and counts each.
+/// Every ten seconds it prints how far it has got. `body` must do the same on the same schedule.
+///
+/// # Panics
+/// If any execution panics, deadlocks, spins for ever or has a data race that is checked. It first
+/// prints the steps of that execution.
+pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
+    jmm_model::check(body)
+}
+
+/// Runs only the execution of `body` that a failure of [`check`] has named, as for a debugger.
+///
+/// # Panics
+/// As `check` did. Also under `--cfg loom`, or if `body` does not fit `schedule`.
+pub fn replay(schedule: &str, body: impl Fn() + Send + Sync + 'static) {
+    jmm_model::replay(schedule, body);
+}
+
+/// A plain field. Two accesses, one of them a write, fail the model with both their lines unless one
+/// happens-before the other.
+pub struct Cell<T>(std::cell::Cell<T>, #[cfg(model)] machine::Accesses);
+
+// SAFETY: the value only moves from thread to thread, and an access is whole: it can be made only on
+// the OS thread that runs all of a model's threads, and has no scheduling point.
+unsafe impl<T: Send> Sync for Cell<T> {}
+
+impl<T> Cell<T> {
+    /// A field that holds `value`.
+    #[must_use]
+    pub fn new(value: T) -> Self {
+        Self(std::cell::Cell::new(value), machine::Accesses::new())
+    }
+
+    /// A plain read.
+    #[track_caller]
+    pub fn get(&self) -> T
+    where
+        T: Copy,
+    {
+        self.1.access(Location::caller(), false, "get");
+        self.0.get()
+    }
+
+    /// A plain write.
+    #[track_caller]
+    pub fn set(&self, value: T) {
+        self.replace(value);
+    }
+
+    /// A plain write that returns the old value.
+    #[track_caller]
+    pub fn replace(&self, value: T) -> T {
+        self.1.access(Location::caller(), true, "set");
+        self.0.replace(value)
+    }
+}
+
+impl<T: Default> Default for Cell<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> std::fmt::Debug for Cell<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cell").finish_non_exhaustive()
+    }
+}
+
+/// When a call that has a timeout gives up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Timeouts {
+    /// At any moment at which it is blocked, however long the timeout.
+    #[default]
+    AnyTime,
+    /// Only when no thread can run, and then the earliest first. Sleeps count as timeouts.
+    WhenIdle,
+    /// Only if the deadline has passed when the call blocks. So a notification that is missing behind
+    /// a timed wait shows as a deadlock. Sleeps still end, and move the clock.
+    Never,
+}
+
+/// What the model's machine does.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// When timeouts fire. Default [`Timeouts::AnyTime`].
+    pub timeouts: Timeouts,
+    /// Among how many rounds of a loop that sleeps, times out or yields other threads may run, before
+    /// it is taken for a wait. [`check`] needs this only for a loop that never ends by itself. Default 3.
+    pub timeouts_in_a_row: u32,
+    /// Whether `notify` may pick any waiter, as Java allows. Default false: it picks the oldest, as
+    /// jmm does.
+    pub notify_any: bool,
+    /// Whether two plain accesses to a variable, one of them a write, fail the model unless one
+    /// happens-before the other. Default false.
+    pub data_races: bool,
+    /// For C's litmus tests: a plain access races with any other, and only `has_raced` says so.
+    #[doc(hidden)]
+    pub note_races: bool,
+    /// For the same, under shuttle: C++11's release sequences, which a later store of the releasing
+    /// thread continues.
+    #[doc(hidden)]
+    pub thread_release_sequences: bool,
+    /// Whether the checker may switch threads at each access inside a lock or a thread, as jmm's
+    /// own models need. [`timeouts`](Self::timeouts) and [`notify_any`](Self::notify_any) then do
+    /// nothing, and a deadlock has no report. Default false: each call is one step.
+    pub step_by_step: bool,
+    /// The lock's thresholds. The default is the real ones without reuse, since step by step
+    /// reusing a record orders two threads by accident.
+    #[doc(hidden)]
+    pub tuning: Tuning,
+    /// Whether the machine has a heavy fence. Default true.
+    pub heavy_fence: bool,
+    /// Whether every span that a heuristic measures has elapsed, so that a queued thread asks
+    /// for a hand-off at its first loss. Default false.
+    pub time_flies: bool,
+    /// Attempts in each spin. Default 0.
+    pub spins: u32,
+    /// How many calls of `wait` or `park` may return for no reason, as Java allows. Step by step it
+    /// is the next sleeps inside jmm that do, which no caller sees. Default 0.
+    pub spurious_wakeups: u32,
+    /// How many of the next weak compare-and-swaps fail for no reason. Default 0.
+    pub weak_cas_failures: u32,
+    /// How many cores an adder sees. Default 1, with which it makes no cell after a collision:
+    /// making one orders two threads by accident.
+    pub cores: NonZero<usize>,
+    /// Whether a `VolatileArc` made from now on runs the protocol that ships, which takes several
+    /// steps and orders a load before later accesses. Default false: each call is one step, with
+    /// only a volatile's edges.
+    pub shipped_volatile_arc: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            timeouts: Timeouts::AnyTime,
+            timeouts_in_a_row: 3,
+            notify_any: false,
+            data_races: false,
+            note_races: false,
+            thread_release_sequences: false,
+            step_by_step: false,
+            tuning: Tuning { recycle: false, broadcast_crowd: u32::MAX, ..Tuning::REAL },
+            heavy_fence: true,
+            time_flies: false,
+            spins: 0,
+            spurious_wakeups: 0,
+            weak_cas_failures: 0,
+            cores: NonZero::<usize>::MIN,
+            shipped_volatile_arc: false,
+        }
+    }
+}
+
+/// Changes the settings for the rest of this execution. Each starts from the defaults, so call this
+/// inside the model, before it spawns threads.
+///
+/// # Panics
+/// If it changes [`step_by_step`](Settings::step_by_step) after a lock or a thread has been made.
+pub fn configure(change: impl FnOnce(&mut Settings)) {
+    // The machine changes these three itself.
+    let Rules { heavy_fence, spurious_wakeups, weak_cas_failures, .. } = machine::rules();
+    let mut new = Settings { heavy_fence, spurious_wakeups, weak_cas_failures, ..settings() };
+    change(&mut new);
+    machine::configure(Rules {
+        timeouts: match new.timeouts {
+            Timeouts::AnyTime => jmm_model::Timeouts::AnyTime,
+            Timeouts::WhenIdle => jmm_model::Timeouts::WhenIdle,
+            Timeouts::Never => jmm_model::Timeouts::Never,
+        },
+        timeouts_in_a_row: new.timeouts_in_a_row,
+        notify_any: new.notify_any,
+        data_races: new.data_races,
+        note_races: new.note_races,
+        thread_release_sequences: new.thread_release_sequences,
+        step_by_step: new.step_by_step,
+        heavy_fence: new.heavy_fence,
+        spurious_wakeups: new.spurious_wakeups,
+        weak_cas_failures: new.weak_cas_failures,
+    });
+    current().set(new);
+}
+
+/// Whether this execution has had a race that `note_races` notes.
+#[doc(hidden)]
+#[must_use]
+pub fn has_raced() -> bool {
+    machine::has_raced()
+}
+
+fn current() -> std::rc::Rc<std::cell::Cell<Settings>> {
+    static KEY: u8 = 0;
+    machine::per_execution(&KEY, Default::default)
+}
+
+/// As last configured.
+pub(crate) fn settings() -> Settings {
+    current().get()
+}

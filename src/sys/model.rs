@@ -1,0 +1,317 @@
+//! The machine as loom or shuttle plays it. Most of it is the package `jmm-model`.
+
+use std::num::NonZero;
+use std::ops::Deref;
+use std::panic::Location;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+use jmm_model::machine::{self, Storage};
+pub(crate) use jmm_model::machine::{
+    Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Ghost, JoinHandle, LocalCell,
+    Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator, Place,
+    PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, hidden, thread_name as os_thread_name,
+    time, without_unwinding, yield_now,
+};
+pub use jmm_model::machine::{LocalKey, yield_now as spin_loop};
+
+use super::{Exclusive, SoleWriter, Tuning};
+use crate::model::settings;
+
+pub(crate) mod hooks {
+    //! What makes each call one step of a user's model, and puts it in a trace.
+    pub(crate) use jmm_model::calls::*;
+    pub(crate) use jmm_model::machine::{Home, name_thread, note, note_result};
+}
+
+/// Notes the user's line, for reports. A public call does this first, or passes its caller on to one
+/// that does.
+#[track_caller]
+pub(crate) fn note_caller() {
+    // One public call may be made of others.
+    const OWN_SOURCE: &str = file!().split_at(file!().len() - "sys/model.rs".len()).0;
+    if !Location::caller().file().starts_with(OWN_SOURCE) {
+        machine::note_line(Location::caller());
+    }
+}
+
+/// Declares a function that is `const`, except under a model checker, whose types have no
+/// constant constructors.
+macro_rules! const_fn {
+    ($function:item) => {
+        $function
+    };
+}
+pub(crate) use const_fn;
+
+/// A value for the whole execution. Declare one with [`global!`].
+pub(crate) struct Global<T>(pub(crate) fn() -> T, pub(crate) &'static u8);
+
+impl<T: 'static> Global<T> {
+    /// Builds this execution's value now. Building it happens-before every use, so a constructor
+    /// calls this to get it done before threads are spawned, where that edge hides nothing.
+    pub(crate) fn prepare(&self) {
+        let _: &T = self;
+    }
+}
+
+impl<T: 'static> Deref for Global<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        let once = Rc::as_ptr(&machine::per_execution(self.1, Once::<T>::new));
+        // SAFETY: the execution keeps the value until the next one starts. As with the checkers' own
+        // `lazy_static`, nothing that a model makes may be used after its execution.
+        unsafe { &*once }.get_or_init(self.0)
+    }
+}
+
+/// Declares a static that a model checker builds anew for each execution.
+macro_rules! global {
+    ($(#[$meta:meta])* $vis:vis static $name:ident: $type:ty = $value:expr;) => {
+        $(#[$meta])* $vis static $name: $crate::sys::Global<$type> = {
+            static KEY: u8 = 0;
+            $crate::sys::Global(|| $value, &KEY)
+        };
+    };
+}
+pub(crate) use global;
+
+/// Declares a thread-local `Cell` of a `Copy` value, with `get` and `set`, which works inside
+/// thread-local destructors too.
+macro_rules! local_cell {
+    ($(#[$meta:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        $(#[$meta])* static $name: $crate::sys::LocalCell<$type> = $crate::sys::LocalCell($value);
+    };
+}
+pub(crate) use local_cell;
+
+/// Hands a value to a function when its thread ends.
+pub(crate) struct EndHook<T>(pub(crate) std::cell::OnceCell<T>, pub(crate) fn(T));
+
+impl<T> Drop for EndHook<T> {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(self.1);
+    }
+}
+
+/// Declares a function that gives the calling thread one value, made on first use, which goes to
+/// `$hook` when the thread ends. The function returns `None` if it is too late for that.
+macro_rules! thread_end_hook {
+    (fn $name:ident($type:ty) => $hook:path) => {
+        fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
+            use $crate::sys::{EndHook, LocalKey};
+            static HOOK: LocalKey<EndHook<$type>> = LocalKey(|| EndHook(Default::default(), $hook));
+            HOOK.try_with(|hook| hook.0.get_or_init(make).clone()).ok()
+        }
+    };
+}
+pub(crate) use thread_end_hook;
+
+/// Declares thread-locals, as std's macro of that name does. In a model each thread has its own
+/// value, where std's would give all of them the same.
+#[macro_export]
+macro_rules! thread_local {
+    () => {};
+    ($(#[$meta:meta])* $vis:vis static $name:ident: $type:ty = const $value:block $(; $($rest:tt)*)?) => {
+        $crate::thread_local!($(#[$meta])* $vis static $name: $type = $value $(; $($rest)*)?);
+    };
+    ($(#[$meta:meta])* $vis:vis static $name:ident: $type:ty = $value:expr $(; $($rest:tt)*)?) => {
+        $(#[$meta])* #[allow(unused_braces)]
+        $vis static $name: $crate::thread::LocalKey<$type> = $crate::thread::LocalKey(|| $value);
+        $($crate::thread_local!($($rest)*);)?
+    };
+}
+
+pub(crate) fn abort_with(message: &str) -> ! {
+    panic!("{message}")
+}
+
+pub(crate) fn tuning() -> Tuning {
+    let settings = settings();
+    let broadcast_crowd: u32 =
+        if settings.step_by_step { settings.tuning.broadcast_crowd } else { u32::MAX };
+    Tuning { broadcast_crowd, ..settings.tuning }
+}
+
+impl<S: Storage> Exclusive<u64> for machine::AtomicU64<S> {
+    fn read(&mut self) -> u64 {
+        self.latest()
+    }
+
+    fn write(&mut self, value: u64) {
+        *self = Self::new(value);
+    }
+}
+
+impl<S: Storage> SoleWriter for machine::AtomicU64<S> {
+    fn last_stored(&self) -> u64 {
+        self.latest()
+    }
+}
+
+pub(crate) fn cores() -> usize {
+    NonZero::get(settings().cores)
+}
+
+local_cell! {
+    static NUMBER: usize = usize::MAX;
+}
+
+/// The calling thread's number if it has [taken](take_thread_number) one, or else a number that no
+/// thread takes.
+pub(crate) fn thread_number() -> usize {
+    NUMBER.get()
+}
+
+/// Gives the calling thread a number, unless it has one. No number is used twice in an execution.
+pub(crate) fn take_thread_number() -> usize {
+    NUMBER.set(machine::thread_index());
+    NUMBER.get()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stopwatch;
+
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        Self
+    }
+
+    pub(crate) fn has_run_for(self, _span: Duration) -> bool {
+        settings().time_flies
+    }
+}
+
+pub(crate) fn may_spin() -> bool {
+    settings().spins > 0
+}
+
+/// The attempts are a spin's over again, so a model makes none.
+pub(crate) fn glance(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
+    false
+}
+
+pub(crate) fn prefetch_to_write<T>(_value: &T) {}
+
+pub(crate) fn spin(
+    _budget: Duration,
+    _gaps: (Duration, Duration),
+    mut attempt: impl FnMut() -> bool,
+) -> bool {
+    (0..settings().spins).any(|_| attempt())
+}
+
+/// A nap is bounded, so nothing depends on who runs during it.
+pub(crate) fn nap() {}
+
+pub(crate) fn nanoseconds() -> u64 {
+    0
+}
+
+pub(crate) struct Snooze;
+
+impl Snooze {
+    pub(crate) fn new() -> Self {
+        Self
+    }
+
+    pub(crate) fn snooze(&mut self) {
+        machine::snooze();
+    }
+}
+
+/// The fences of a gate's handshake or, under `Tuning::gate_stand_in`, a lock in their place.
+///
+/// The lock keeps each pass apart from each closing and orders the two, which is all that the
+/// handshake promises. The gate's own models show that it keeps that promise.
+pub(crate) struct GateFence(hidden::Mutex<()>);
+
+#[allow(clippy::unused_self, reason = "the three calls go together")]
+impl GateFence {
+    pub(crate) fn new() -> Self {
+        Self(hidden::Mutex::new(()))
+    }
+
+    /// Held through a pass of the gate, and through its closing.
+    pub(crate) fn serialize(&self) -> Option<hidden::MutexGuard<'_, ()>> {
+        tuning().gate_stand_in.then(|| self.0.lock())
+    }
+
+    pub(crate) fn light(&self) {
+        if !tuning().gate_stand_in {
+            asymmetric::light();
+        }
+    }
+
+    pub(crate) fn heavy(&self) {
+        if !tuning().gate_stand_in {
+            asymmetric::heavy();
+        }
+    }
+}
+
+// A model can't fork, so its tables need no list.
+pub(crate) type StripeLock<T> = hidden::Mutex<T>;
+pub(crate) type Stripes<T> = Box<[CachePadded<StripeLock<T>>]>;
+
+pub(crate) struct AllStripes;
+
+impl AllStripes {
+    pub(crate) fn lock() -> Self {
+        Self
+    }
+}
+
+/// One stripe, since a randomly seeded hash would pick among more differently in each execution.
+pub(crate) fn stripes() -> usize {
+    1
+}
+
+/// Lets the checker run another user of `word` here, before a step that it cannot see.
+pub(crate) fn allow_preemption(word: &AtomicU64) {
+    word.fetch_add(0, super::Ordering::Relaxed);
+}
+
+/// An atomic `Option<Arc<T>>`: the one that ships, or a stand-in that takes one step for each call.
+pub(crate) enum AtomicArc<T> {
+    Shipped(super::packed_arc::PackedArc<T>),
+    StandIn(machine::AtomicArc<T>),
+}
+
+macro_rules! either {
+    ($(fn $name:ident($($this:ident)? $(&$borrowed:ident)? $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {$(
+        pub(crate) fn $name($($this)? $(&$borrowed)? $(, $argument: $type)*) -> $result {
+            match $($this)? $($borrowed)? {
+                Self::Shipped(cell) => cell.$name($($argument),*),
+                Self::StandIn(cell) => cell.$name($($argument),*),
+            }
+        }
+    )*};
+}
+
+type Reference<T> = Option<std::sync::Arc<T>>;
+
+impl<T> AtomicArc<T> {
+    pub(crate) fn null() -> Self {
+        Self::new(None)
+    }
+
+    pub(crate) fn new(value: Reference<T>) -> Self {
+        use super::packed_arc::PackedArc;
+        match (settings().shipped_volatile_arc, value) {
+            (true, None) => Self::Shipped(PackedArc::null()),
+            (true, value) => Self::Shipped(PackedArc::new(value)),
+            (false, value) => Self::StandIn(machine::AtomicArc::new(value)),
+        }
+    }
+
+    either! {
+        fn into_inner(self) -> Reference<T>;
+        fn load(&self) -> Reference<T>;
+        fn store(&self, value: Reference<T>) -> ();
+        fn swap(&self, value: Reference<T>) -> Reference<T>;
+        fn compare_and_swap(&self, current: Option<&std::sync::Arc<T>>, new: Reference<T>) -> Reference<T>;
+    }
+}

@@ -1,0 +1,123 @@
+//! What makes each call one step of a user's model, and puts it in a trace. All are empty here.
+//! The package `jmm-model` has the ones that work, and says what each means.
+
+use crate::sys::Ordering;
+
+/// Lasts until the call has returned.
+pub(crate) struct Call;
+
+/// Declares functions that do nothing, whatever their arguments.
+macro_rules! empty {
+    ($(fn $name:ident($($parameters:tt)*) $(-> $type:ty = $result:expr)?;)*) => {$(
+        #[inline(always)]
+        pub(crate) const fn $name($($parameters)*) $(-> $type)? { $($result)? }
+    )*};
+}
+
+/// Declares what a shipped type holds for a model.
+macro_rules! empty_types {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Default)]
+        pub(crate) struct $name {}
+    )*};
+}
+
+empty_types!(Fields, Home, Life, Lock, ScopeEnd, SignalEdges, Ticket);
+
+empty! {
+    fn note(_: &str);
+    fn brief() -> Call = Call;
+    fn observe() -> Call = Call;
+    fn awaiting(_: &str) -> Call = Call;
+    fn sleeping(_: &impl Sized) -> Call = Call;
+    fn parking(_: &impl Sized, _: bool) -> Call = Call;
+    fn joining(_: &impl Sized, _: bool, _: &impl Sized) -> Call = Call;
+    fn heeds(_: &impl Sized, _: bool) -> bool = true;
+    fn served();
+    fn chosen_waiter() -> Option<u64> = None;
+    fn name_thread(_: &impl Sized);
+}
+
+#[inline(always)]
+pub(crate) fn note_result<T>(_: &str, value: T) -> T {
+    value
+}
+
+impl ScopeEnd {
+    empty!(fn new(_: bool) -> Self = Self {};);
+
+    pub(crate) fn join(self, join_all: impl FnOnce()) {
+        super::without_unwinding(join_all);
+    }
+}
+
+impl Fields {
+    empty!(fn new() -> Self = Self {};);
+
+    #[inline(always)]
+    pub(crate) fn read(&self, load: impl Fn() -> u64) -> u64 {
+        load()
+    }
+
+    #[inline(always)]
+    pub(crate) fn change(
+        &self,
+        _: Ordering,
+        _: impl Fn() -> u64,
+        change: impl FnOnce() -> bool,
+    ) -> bool {
+        change()
+    }
+}
+
+impl Home {
+    empty! {
+        fn new() -> Self = Self {};
+        fn check(self);
+    }
+}
+
+impl Life {
+    empty! {
+        fn new(_: bool) -> Self = Self {};
+        fn end(&self) -> Call = Call;
+        fn settles_join(&self) -> Option<bool> = None;
+    }
+}
+
+impl Lock {
+    empty! {
+        fn new() -> Self = Self {};
+        fn share(&self) -> Self = Self {};
+        fn enter(&self, _: &impl Sized) -> Call = Call;
+        fn attempt(&self, _: &impl Sized, _: impl Fn() -> bool + Copy) -> Call = Call;
+        fn exit(&self, _: &impl Sized) -> Call = Call;
+        fn wait(&self, _: &impl Sized, _: bool) -> Call = Call;
+        fn begin_wait(&self, _: &impl Sized) -> Call = Call;
+        fn notify(&self, _: &impl Sized, _: bool) -> Call = Call;
+    }
+}
+
+pub(crate) struct Locks<K>(std::marker::PhantomData<fn(K)>);
+
+impl<K> Locks<K> {
+    empty! {
+        fn new() -> Self = Self(std::marker::PhantomData);
+        fn get(&self, _: &K) -> Lock = Lock {};
+    }
+}
+
+impl SignalEdges {
+    empty! {
+        fn release(&self);
+        fn acquire(&self);
+    }
+}
+
+impl Ticket {
+    empty! {
+        fn new() -> Self = Self {};
+        fn call(&self) -> Call = Call;
+        fn woke_spuriously(&self) -> bool = false;
+    }
+}

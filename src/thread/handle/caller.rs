@@ -1,0 +1,50 @@
+//! What a model's [hooks](crate::sys::hooks) need to know of a thread.
+
+use std::rc::Rc;
+
+use super::{State, Thread};
+use crate::sys::Ordering::Relaxed;
+use crate::sys::hooks::{Caller, ToCaller};
+use crate::thread::record::Record;
+
+/// A thread and, in a call on a lock, its record's index.
+struct Calling(Thread, Option<u32>);
+
+impl Caller for Calling {
+    fn id(&self) -> u64 {
+        self.0.seat_id()
+    }
+
+    fn holder(&self) -> Option<u32> {
+        self.1
+    }
+
+    fn name(&self) -> String {
+        self.0.name_unseen()
+    }
+
+    fn is_queued(&self) -> bool {
+        self.0.activity().state == State::Blocked
+    }
+
+    fn glance_at_interrupt(&self) -> bool {
+        // Relaxed: it only steers the checker, and must give no edge.
+        self.0.0.interrupted.load(Relaxed)
+    }
+
+    fn wake(&self) {
+        self.0.signal().raise();
+    }
+}
+
+impl ToCaller for Thread {
+    fn to_caller(&self) -> Rc<dyn Caller> {
+        Rc::new(Calling(self.clone(), None))
+    }
+}
+
+impl ToCaller for Record {
+    fn to_caller(&self) -> Rc<dyn Caller> {
+        Rc::new(Calling(self.thread(), Some(self.id.index())))
+    }
+}
