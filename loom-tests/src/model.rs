@@ -37,6 +37,11 @@ impl Model {
         Self { by_call: false, ..self }
     }
 
+    /// Whether it runs step by step under this checker.
+    pub fn is_step_by_step(self) -> bool {
+        self.step_by_step
+    }
+
     /// Runs `body`, whose results must be exactly `expected`.
     ///
     /// It runs step by step, and then with one step for each call, as a user's model does. That

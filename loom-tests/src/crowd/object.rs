@@ -1,33 +1,38 @@
-//! A lock, and what the threads note down about it. shuttle sees none of the notes.
+//! A lock, and what the threads note down about it.
 
-use crate::Data;
-use crate::Lock;
+use jmm::Volatile;
+use jmm::volatile::ReadMode;
+
+use super::scene::Note;
+use crate::{Data, Lock};
 
 pub(super) struct Object {
     pub(super) lock: Lock,
     /// Threads inside the critical section.
     inside: Data<u32>,
+    /// Reading it lets other threads run.
+    pause: Volatile<bool>,
     /// Given and not yet taken. The lock protects it.
     pub(super) tokens: Data<u32>,
-    pub(super) hash: Data<Option<u32>>,
+    pub(super) hash: Note<Option<u32>>,
     /// What the lower collector bit must be in the end.
-    pub(super) marked: Data<bool>,
+    pub(super) marked: Note<bool>,
     /// Threads that hold the lock, or are in a call that might take it.
-    claims: Data<u32>,
-    claims_ever: Data<u32>,
+    claims: Note<u32>,
+    claims_ever: Note<u32>,
 }
 
 impl Object {
     pub(super) fn new(lock: Lock) -> Self {
-        let (inside, tokens, hash, marked, claims, claims_ever) = Default::default();
-        Self { lock, inside, tokens, hash, marked, claims, claims_ever }
+        let (inside, pause, tokens, hash, marked, claims, claims_ever) = Default::default();
+        Self { lock, inside, pause, tokens, hash, marked, claims, claims_ever }
     }
 
     /// For the lock's holder: lets other threads run, and checks that none of them gets in.
     pub(super) fn occupy(&self) {
         assert_eq!(self.inside.get(), 0, "two threads hold the lock");
         self.inside.set(1);
-        shuttle::thread::sleep(std::time::Duration::ZERO);
+        _ = self.pause.load_with(ReadMode::Opaque);
         self.inside.set(0);
     }
 

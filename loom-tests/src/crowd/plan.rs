@@ -12,8 +12,7 @@ use super::object::Object;
 use super::scene::{Path, Scene};
 use super::step::Step;
 use super::worker::Worker;
-use crate::Lock;
-use crate::{Data, beside};
+use crate::{Lock, beside};
 
 const HEADERS: usize = 3;
 /// The last object's lock is in a table.
@@ -50,7 +49,7 @@ impl Plan {
             machine: self.machine,
             objects: headers.chain([Lock::Keyed(Arc::clone(&table), 0)]).map(Object::new).collect(),
             threads: Mutex::new(vec![None; self.scripts.len()]),
-            contexts_made: Data::new(0),
+            contexts_made: Default::default(),
             paths: Mutex::default(),
         });
         let start = |(me, script)| beside(&scene, move |scene| Worker::new(scene, me).run(script));

@@ -8,7 +8,6 @@ use jmm::thread::Thread;
 
 use super::machine::Machine;
 use super::object::Object;
-use crate::Data;
 
 /// Something that a run was seen to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,12 +31,26 @@ pub(super) struct Scene {
     pub(super) objects: Vec<Object>,
     /// Each worker's present thread.
     pub(super) threads: Mutex<Vec<Option<Thread>>>,
-    pub(super) contexts_made: Data<u32>,
+    pub(super) contexts_made: Note<u32>,
     pub(super) paths: Mutex<BTreeSet<Path>>,
 }
 
 impl Scene {
     pub(super) fn note(&self, path: Path, reached: bool) {
         self.paths.lock().expect("no panic while noting").extend(reached.then_some(path));
+    }
+}
+
+/// A value that workers note down whether or not they hold a lock. The checker does not see it.
+#[derive(Default)]
+pub(super) struct Note<T>(Mutex<T>);
+
+impl<T: Copy> Note<T> {
+    pub(super) fn get(&self) -> T {
+        *self.0.lock().expect("no panic while noting")
+    }
+
+    pub(super) fn set(&self, value: T) {
+        *self.0.lock().expect("no panic while noting") = value;
     }
 }

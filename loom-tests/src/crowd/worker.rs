@@ -10,6 +10,7 @@ use super::step::{Entry, Inside, Step};
 
 const RELOCKS: usize = 4;
 const DEEPER_THAN_A_HEADER: usize = 16;
+const TIMEOUT: Duration = Duration::from_secs(1);
 const HOLDS: &str = "this thread holds the lock";
 
 pub(super) struct Worker<'a> {
@@ -127,7 +128,7 @@ impl<'a> Worker<'a> {
     fn wait_two_deep(&mut self, object: &Object) {
         object.lock.calls().enter(&self.cx);
         // A taker may need the notification that this thread got.
-        if self.wait(object, Some(Duration::MAX)) {
+        if self.wait(object, Some(TIMEOUT)) {
             object.lock.calls().notify(&self.cx).expect(HOLDS);
         }
         object.lock.calls().exit(&self.cx).expect(HOLDS);
@@ -178,7 +179,7 @@ fn redeem(scene: &Scene, object: &Object, mut ticket: EnterTicket<'_>, entry: En
     match entry {
         Entry::Enter | Entry::TryEnter => unreachable!("{entry:?} takes no ticket"),
         Entry::Await => shuttle::future::block_on(ticket),
-        Entry::BlockTimeout => return ticket.block_timeout(Duration::MAX),
+        Entry::BlockTimeout => return ticket.block_timeout(TIMEOUT),
         Entry::BlockInterruptibly => return ticket.block_interruptibly(None).is_ok(),
         Entry::Cancel => {
             object.lock.calls().cancel_enter(ticket);

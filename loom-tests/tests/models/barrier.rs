@@ -132,16 +132,14 @@ fn heavy_passes_a_message_to_light() {
     pass_message(barrier::heavy, barrier::light);
 }
 
-#[cfg(loom)]
 #[test]
-#[should_panic(expected = "Causality violation")]
+#[should_panic(expected = "data race")]
 fn two_light_barriers_pass_no_message() {
     pass_message(barrier::light, barrier::light);
 }
 
-#[cfg(loom)]
 #[test]
-#[should_panic(expected = "Causality violation")]
+#[should_panic(expected = "data race")]
 fn a_barrier_in_one_thread_alone_passes_no_message() {
     pass_message(barrier::full, || ());
 }

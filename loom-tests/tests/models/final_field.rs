@@ -43,9 +43,8 @@ fn a_frozen_object_shows_its_fields_and_what_they_reach() {
     read_beside([Heap::construct, |_| final_field::freeze(), Heap::publish]);
 }
 
-#[cfg(loom)]
 #[test]
-#[should_panic(expected = "Causality violation")]
+#[should_panic(expected = "data race")]
 fn a_reference_that_escapes_before_the_freeze_promises_nothing() {
     read_beside([Heap::construct, Heap::publish, |_| final_field::freeze()]);
 }

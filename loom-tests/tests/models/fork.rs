@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jmm::runtime::Fork;
 use loom_tests::{Data, Model, beside};
 
-/// Returns how many of the threads had been through their sections at the fork. loom reports a
-/// section that is not ordered with it.
+/// Returns how many of the threads had been through their sections at the fork. A section
+/// that is not ordered with it is a data race.
 fn fork_beside(threads: usize) -> u8 {
     let in_section = jmm::model::sections();
     let data: Vec<_> = (0..threads).map(|_| Arc::new(Data::new(0_u8))).collect();
@@ -30,7 +30,8 @@ fn a_section_is_wholly_before_a_fork_or_after_it() {
 }
 
 /// The second thread has no count of its own.
+#[cfg(shuttle)]
 #[test]
 fn so_is_one_that_shares_its_count() {
-    Model::threads(3).beyond_loom().only_step_by_step().expect([0, 1, 2], || fork_beside(2));
+    Model::threads(3).only_step_by_step().expect([0, 1, 2], || fork_beside(2));
 }

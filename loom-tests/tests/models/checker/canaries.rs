@@ -1,4 +1,4 @@
-//! The faults of stock loom that `src/sys/model` works around, shown without jmm.
+//! The faults of stock loom that `model/src/engine/loom` works around, shown without jmm.
 //!
 //! When one of these fails, loom has changed, and that workaround may be able to go.
 
@@ -8,9 +8,16 @@ use std::sync::atomic::AtomicBool as Unseen;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
+use loom::cell::Cell;
 use loom::sync::atomic::{AtomicU8, fence};
 use loom::sync::{Condvar, Mutex};
-use loom_tests::{Data, Model, beside, race, thread};
+use loom_tests::{Model, beside, race, thread};
+
+/// loom's own cell, which it checks for races.
+struct Data(Cell<u8>);
+
+// SAFETY: loom runs all threads on one OS thread.
+unsafe impl Sync for Data {}
 
 /// Whether some execution of `body` returns true.
 fn ever(body: fn() -> bool) -> bool {
@@ -57,7 +64,7 @@ fn loom_does_not_order_a_seq_cst_fence_with_seq_cst_accesses() {
     }));
 }
 
-/// Cured by `Variable::store`, which first reads the newest write.
+/// Cured by `Variable`, whose store first reads the newest write.
 #[test]
 fn loom_lets_a_store_fall_inside_an_update() {
     assert!(ever(|| {
@@ -87,19 +94,19 @@ fn loom_never_puts_an_update_before_a_store_that_has_run() {
 #[test]
 fn loom_lets_seq_cst_fences_hide_a_race() {
     assert!(ever(|| {
-        let writer = |data: &Data<u8>| {
-            data.set(1);
+        let writer = |data: &Data| {
+            data.0.set(1);
             fence(SeqCst);
         };
-        let reader = |data: &Data<u8>| {
+        let reader = |data: &Data| {
             fence(SeqCst);
-            data.get()
+            data.0.get()
         };
-        race(Data::new(0), writer, reader).1 == 1
+        race(Data(Cell::new(0)), writer, reader).1 == 1
     }));
 }
 
-/// Cured by `Variable::compare_exchange`.
+/// Cured by `Variable`, whose failing exchange is a load.
 #[test]
 fn loom_never_fails_an_exchange_on_an_older_write() {
     fn side(mine: &AtomicU8, other: &AtomicU8) -> bool {
@@ -148,9 +155,9 @@ fn loom_never_fails_a_weak_exchange_spuriously() {
 #[test]
 fn loom_lets_an_unpark_that_nobody_awaits_hide_a_race() {
     assert!(ever(|| {
-        let data = Arc::new(Data::new(0));
-        let reader = beside(&data, Data::get);
-        data.set(1);
+        let data = Arc::new(Data(Cell::new(0)));
+        let reader = beside(&data, |data| data.0.get());
+        data.0.set(1);
         reader.thread().unpark();
         reader.join().unwrap() == 1
     }));
@@ -194,7 +201,7 @@ fn loom_can_return_from_join_before_the_threads_destructors_end() {
     }));
 }
 
-/// Cured by `recall_thread_index`.
+/// Cured by the marks in `identity.rs`.
 #[test]
 fn loom_forgets_which_thread_runs_a_destructor() {
     static FORGOT: Unseen = Unseen::new(false);
@@ -217,7 +224,7 @@ fn loom_panics_again_if_used_after_a_deadlock() {
     assert!(PANICKED.load(Relaxed));
 }
 
-/// So `Model` clears these limits.
+/// So `check` clears these limits.
 #[test]
 fn loom_reports_a_run_that_was_cut_off_as_a_success() {
     let mut builder = loom::model::Builder::new();

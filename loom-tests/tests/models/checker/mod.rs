@@ -1,7 +1,9 @@
-//! Checking the checker: what loom finds through jmm, against what must be found.
+//! Checking the checker: what it finds through jmm, against what must be found.
 
 #[cfg(loom)]
 mod canaries;
+#[cfg(shuttle)]
+mod blocking;
 mod program;
 mod random;
 mod rc11;

@@ -49,7 +49,7 @@ fn access(rng: &mut Rng, mix: Mix) -> Op {
     }
 }
 
-/// Checks that loom finds each outcome that `bounds` gives first, and only those it gives second.
+/// Checks that the checker finds each outcome that `bounds` gives first, and only those it gives second.
 fn check(
     mix: Mix,
     batches: &[(&[usize], Range<u64>)],
@@ -76,15 +76,16 @@ fn exactly_the_interleavings(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<
     (outcomes.clone(), outcomes)
 }
 
-fn between_x86_and_rust(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
-    let (least, most) = (program.on_x86(), rc11::allowed(program, Scope::All));
-    assert!(most.is_superset(&least), "an oracle is wrong on {program:?}");
-    (least, most)
+/// The search must find all that Rust allows, and loom at least what x86 shows.
+fn weak_outcomes(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
+    let (x86, allowed) = (program.on_x86(), rc11::allowed(program, Scope::All));
+    assert!(allowed.is_superset(&x86), "an oracle is wrong on {program:?}");
+    (if cfg!(loom) { x86 } else { allowed.clone() }, allowed)
 }
 
 /// With no fence, loom also finds whatever needs no more than a load of an older write.
-fn between_stale_loads_and_rust(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
-    let (least, most) = between_x86_and_rust(program);
+fn weak_outcomes_with_no_fence(program: &Program) -> (BTreeSet<Outcome>, BTreeSet<Outcome>) {
+    let (least, most) = weak_outcomes(program);
     (&least | &rc11::allowed(program, Scope::InOrder), most)
 }
 
@@ -105,29 +106,29 @@ fn volatile_programs_give_exactly_the_interleavings() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn many_volatile_programs_give_exactly_the_interleavings() {
     check(Mix::Volatile, LONG, exactly_the_interleavings);
 }
 
 #[test]
-fn mixed_modes_give_all_that_x86_shows_and_nothing_forbidden() {
-    check(Mix::AllModes, QUICK, between_stale_loads_and_rust);
+fn mixed_modes_give_the_weak_outcomes_and_no_others() {
+    check(Mix::AllModes, QUICK, weak_outcomes_with_no_fence);
 }
 
 #[test]
-#[ignore = "long"]
-fn many_mixed_modes_give_all_that_x86_shows_and_nothing_forbidden() {
-    check(Mix::AllModes, LONG, between_stale_loads_and_rust);
+#[cfg_attr(loom, ignore = "long")]
+fn many_mixed_modes_give_the_weak_outcomes_and_no_others() {
+    check(Mix::AllModes, LONG, weak_outcomes_with_no_fence);
 }
 
 #[test]
-fn fenced_programs_give_all_that_x86_shows_and_nothing_forbidden() {
-    check(Mix::WithFences, QUICK, between_x86_and_rust);
+fn fenced_programs_give_the_weak_outcomes_and_no_others() {
+    check(Mix::WithFences, QUICK, weak_outcomes);
 }
 
 #[test]
-#[ignore = "long"]
-fn many_fenced_programs_give_all_that_x86_shows_and_nothing_forbidden() {
-    check(Mix::WithFences, LONG, between_x86_and_rust);
+#[cfg_attr(loom, ignore = "long")]
+fn many_fenced_programs_give_the_weak_outcomes_and_no_others() {
+    check(Mix::WithFences, LONG, weak_outcomes);
 }

@@ -1,7 +1,7 @@
 //! Named shapes that mix volatile with weaker modes.
 //!
-//! Each has one telling outcome. Its verdict is written here, and both loom and the oracle of
-//! Rust's model must agree with it.
+//! Each has one telling outcome. Its verdict is written here, and both the checker and the
+//! oracle of Rust's model must agree with it.
 
 use jmm::volatile::{ReadMode as R, UpdateMode, WriteMode as W};
 
@@ -18,19 +18,22 @@ const FULL: Op = Op::Fence(Fence::Full);
 enum Verdict {
     Forbidden,
     Allowed,
-    /// Allowed, but only if writes take effect in an order in which no threads could run them.
-    BeyondLoom,
+    /// Allowed, and not found.
+    Missed,
 }
-use Verdict::{Allowed, BeyondLoom, Forbidden};
+use Verdict::{Allowed, Forbidden, Missed};
+
+/// For writes that take effect in an order in which no threads could run them.
+const BEYOND_LOOM: Verdict = if cfg!(loom) { Missed } else { Allowed };
 
 fn verdict(threads: &[&[Op]], telling: impl Fn(&Outcome) -> bool) -> Verdict {
     let program = Program(threads.iter().map(|ops| ops.to_vec()).collect());
     let allowed = rc11::allowed(&program, Scope::All).iter().any(&telling);
     match (allowed, program.checked().iter().any(&telling)) {
         (true, true) => Allowed,
-        (true, false) => BeyondLoom,
+        (true, false) => Missed,
         (false, false) => Forbidden,
-        (false, true) => panic!("loom found what Rust forbids in {program:?}"),
+        (false, true) => panic!("the checker found what Rust forbids in {program:?}"),
     }
 }
 
@@ -152,15 +155,31 @@ fn an_acquire_fence_acquires_nothing_from_a_write_that_was_only_overwritten() {
 }
 
 #[test]
-fn loom_cannot_show_writes_that_pass_each_other() {
+fn only_the_search_shows_writes_that_pass_each_other() {
     let side = |mine, other| [Store(mine, 1, W::Opaque), Store(other, 2, W::Opaque)];
-    assert_eq!(verdict(&[&side(X, Y), &side(Y, X)], |seen| seen.memory == [1, 1, 0]), BeyondLoom);
+    assert_eq!(verdict(&[&side(X, Y), &side(Y, X)], |seen| seen.memory == [1, 1, 0]), BEYOND_LOOM);
 }
 
 #[test]
-fn loom_cannot_show_a_write_that_passes_a_read_of_a_later_one() {
+fn only_the_search_shows_a_write_that_passes_a_read_of_a_later_one() {
     let first = [Store(X, 2, W::Opaque), Store(Y, 1, W::Opaque)];
     let second = [Load(Y, R::Opaque), Store(X, 1, W::Opaque)];
     let telling = |seen: &Outcome| seen.reads[1] == [1] && seen.memory[X] == 2;
-    assert_eq!(verdict(&[&first, &second], telling), BeyondLoom);
+    assert_eq!(verdict(&[&first, &second], telling), BEYOND_LOOM);
+}
+
+#[test]
+fn only_the_search_shows_an_acquire_that_gets_ahead_of_the_order_of_volatiles() {
+    let reader = [Load(X, R::Acquire), Load(Y, R::Volatile)];
+    let other = [Store(Y, 1, W::Volatile), Load(X, R::Volatile)];
+    let telling = |seen: &Outcome| seen.reads[1] == [1, 0] && seen.reads[2] == [0];
+    assert_eq!(verdict(&[&[Store(X, 1, W::Volatile)], &reader, &other], telling), BEYOND_LOOM);
+}
+
+#[test]
+fn only_the_search_shows_a_very_old_value() {
+    let writes = (1..=8).map(|value| Store(X, value, W::Opaque));
+    let writer = writes.chain([Store(Y, 1, W::Opaque)]).collect();
+    let found = Program(vec![writer, vec![Load(Y, R::Opaque), Load(X, R::Opaque)]]).checked();
+    assert_eq!(found.iter().any(|seen| seen.reads[1] == [1, 0]), cfg!(shuttle));
 }

@@ -18,7 +18,7 @@ races! {
     next_user_of_a_record_sees_the_last_ones_writes {
         given [A.enter] race [A.exit A.end] [B.restart B.try_enter B.show_lock] then []
         gives ["B 1 biased", "B 1 thin", "B busy biased"];
-        quick [recycling_biased] reach [Revoke];
+        steps [recycling_biased] reach [Revoke];
     }
     no_later_thread_inherits_a_held_lock {
         given [A.enter] race [A.end] [B.restart B.try_enter B.exit] then []

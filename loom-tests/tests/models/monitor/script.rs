@@ -15,7 +15,8 @@
 //!
 //! Each start in the rows below makes one test. `reach` is the exact set of [`Path`]s that its
 //! executions take between them. The search runs every test. loom runs a `long` one only with
-//! `--include-ignored`, and a `search` one only by call. One that `deadlocks` or `panics` must fail so.
+//! `--include-ignored`, and a `search` one only by call. A `steps` one depends on what goes on inside
+//! calls, and runs only step by step. One that `deadlocks` or `panics` must fail so.
 //!
 //! Actors `A` to `D` use the start's object, and `X` and `Y` a second, fresh one.
 
@@ -71,9 +72,8 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn check(&'static self, start: fn() -> Stage, is_beyond_loom: bool, reach: &[Path]) {
-        let model = Model::threads(self.race.len());
-        let model = if is_beyond_loom { model.beyond_loom() } else { model };
+    pub fn check(&'static self, start: fn() -> Stage, how: fn(Model) -> Model, reach: &[Path]) {
+        let model = how(Model::threads(self.race.len()));
         let reached = Arc::new(Mutex::new(BTreeSet::new()));
         let tally = Arc::clone(&reached);
         let gives = self.gives.iter().map(|&outcome| outcome.to_owned());
@@ -85,7 +85,7 @@ impl Script {
             assert_eq!(jmm::stats().live_monitors, 0, "a fat monitor outlived its object");
             outcome
         });
-        if cfg!(shuttle) || !is_beyond_loom {
+        if model.is_step_by_step() {
             assert_eq!(*reached.lock().unwrap(), reach.iter().copied().collect(), "the paths");
         }
     }
@@ -195,15 +195,16 @@ macro_rules! races {
     (@row $length:ident [$($start:ident)+] $reach:tt) => {
         $(races!(@test $length $start $reach);)+
     };
-    (@test quick $($rest:tt)*) => { races!(@test #[test] false $($rest)*); };
-    (@test long $($rest:tt)*) => { races!(@test #[test] #[cfg_attr(loom, ignore = "long")] false $($rest)*); };
-    (@test search $($rest:tt)*) => { races!(@test #[test] true $($rest)*); };
-    (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] false $($rest)*); };
-    (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] false $($rest)*); };
-    (@test $(#[$attribute:meta])+ $is_beyond_loom:literal $start:ident [$($path:ident)*]) => {
+    (@test quick $($rest:tt)*) => { races!(@test #[test] (|it| it) $($rest)*); };
+    (@test long $($rest:tt)*) => { races!(@test #[test] #[cfg_attr(loom, ignore = "long")] (|it| it) $($rest)*); };
+    (@test search $($rest:tt)*) => { races!(@test #[test] (|it| it.beyond_loom()) $($rest)*); };
+    (@test steps $($rest:tt)*) => { races!(@test #[test] (|it| it.only_step_by_step()) $($rest)*); };
+    (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] (|it| it) $($rest)*); };
+    (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] (|it| it) $($rest)*); };
+    (@test $(#[$attribute:meta])+ ($how:expr) $start:ident [$($path:ident)*]) => {
         $(#[$attribute])+
         fn $start() {
-            SCRIPT.check(start::$start, $is_beyond_loom, &[$(script::Path::$path),*]);
+            SCRIPT.check(start::$start, $how, &[$(script::Path::$path),*]);
         }
     };
 }

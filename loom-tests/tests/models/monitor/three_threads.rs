@@ -1,4 +1,4 @@
-//! Races that need three threads.
+//! Races that need three threads or more.
 
 races! {
     exit_beside_two_try_enters {
@@ -96,5 +96,34 @@ races! {
     slot_reuse_beside_exit_and_try_enter {
         given [A.enter] race [A.exit] [B.try_enter] [X.enter] then [] gives ["B 1, X 1", "B busy, X 1"];
         long [recycling_big_ids] reach [Inflate Deflate];
+    }
+    slot_reuse_beside_two_enters {
+        given [A.enter] race [A.exit X.enter X.begin_wait] [B.enter B.exit] [C.try_enter C.release] then []
+        gives ["B 1, C 2, X 1", "B 1, C busy, X 1", "B 2, C 1, X 1"];
+        search [recycling] reach [Inflate Deflate];
+    }
+    record_reuse_beside_two_enters {
+        given [A.enter] race [A.exit A.end] [B.enter B.exit] [C.restart C.enter C.exit] then []
+        gives ["B 1, C 2", "B 2, C 1"];
+        search [recycling] reach [Inflate Deflate];
+        search [recycling_biased] reach [Revoke Inflate Deflate];
+    }
+    exit_beside_two_spinners {
+        given [A.enter B.allow_spins] race [A.exit] [B.enter B.exit] [C.enter C.exit] then []
+        gives ["B 1, C 2", "B 2, C 1"];
+        search [fresh] reach [Inflate Deflate];
+    }
+    revocation_beside_inflation_and_a_wait {
+        given [A.enter] race [A.wait A.exit] [B.enter B.notify B.exit] [C.enter C.exit] then []
+        gives ["A notified 2, B 1, C 3", "A notified 3, B 1, C 2", "A notified 3, B 2, C 1"];
+        search [biased] reach [Revoke Inflate Deflate];
+    }
+    four_threads_on_one_lock {
+        given [A.enter] race [A.exit] [B.enter B.exit] [C.enter C.exit] [D.enter D.exit] then []
+        gives [
+            "B 1, C 2, D 3", "B 1, C 3, D 2", "B 2, C 1, D 3",
+            "B 2, C 3, D 1", "B 3, C 1, D 2", "B 3, C 2, D 1",
+        ];
+        search [fat] reach [];
     }
 }

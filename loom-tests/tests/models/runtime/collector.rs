@@ -183,7 +183,7 @@ fn an_object_moves_while_a_thread_waits_on_it() {
         let ticket = old.begin_wait(&mut cx).unwrap();
         let (outcome, (new, entered, _notifier)) = race(
             &old,
-            |_| ticket.block(Some(Duration::MAX)).unwrap(),
+            |_| ticket.block(Some(Duration::from_secs(1))).unwrap(),
             |old| {
                 let new = move_away(old);
                 let entered = new.try_enter(&notifier);

@@ -180,18 +180,9 @@ fn a_queued_stop_waits_for_the_mutator_that_the_last_one_let_go() {
 }
 
 #[test]
-fn a_queued_stop_does_not_wait_for_a_held_task_that_was_cancelled() {
-    cancel_beside_a_queued_stop(Model::threads(2).beyond_loom());
-}
-
-#[test]
 #[cfg_attr(loom, ignore = "long")]
-fn no_schedule_has_a_queued_stop_wait_for_a_cancelled_task() {
-    cancel_beside_a_queued_stop(Model::threads(2));
-}
-
-fn cancel_beside_a_queued_stop(model: Model) {
-    model.only_step_by_step().expect([199, 919, 991, 99], || {
+fn a_queued_stop_does_not_wait_for_a_held_task_that_was_cancelled() {
+    Model::threads(2).only_step_by_step().expect([199, 919, 991, 99], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
         let (region, first) = (world.attach(), world.attach());
         let collect = collect_twice_in_one_queue(world);

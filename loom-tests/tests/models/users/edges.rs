@@ -9,6 +9,7 @@ use jmm::volatile::{ReadMode, WriteMode};
 use jmm::{Monitor, Volatile, barrier, thread};
 use loom_tests::Data;
 
+use super::Finally;
 use super::wrong::assert_reported;
 
 fn race_across(first: impl FnOnce() + Send, second: impl FnOnce()) {
@@ -20,14 +21,14 @@ fn race_across(first: impl FnOnce() + Send, second: impl FnOnce()) {
             done.store_with(true, WriteMode::Opaque);
         });
         while !done.load_with(ReadMode::Opaque) {
-            loom::thread::yield_now();
+            thread::yield_now();
         }
         second();
         data.get();
     });
 }
 
-const RACE: &str = "Causality violation";
+const RACE: &str = "data race";
 
 #[test]
 fn first_use_and_growing_pools_order_nothing() {
@@ -70,7 +71,7 @@ fn two_full_barriers_order_nothing() {
                 order.store(true, std::sync::atomic::Ordering::Relaxed);
             });
             while !order.load(std::sync::atomic::Ordering::Relaxed) {
-                loom::thread::yield_now();
+                thread::yield_now();
             }
             barrier::full();
             data.get();
@@ -88,14 +89,14 @@ fn an_unpark_does_not_reach_a_thread_that_awaits_a_lock() {
             let (data, done) = (&data, &done);
             scope.spawn(move || {
                 while blocked.state() != thread::State::Blocked {
-                    loom::thread::yield_now();
+                    thread::yield_now();
                 }
                 data.set(1);
                 blocked.unpark();
                 done.store_with(true, WriteMode::Opaque);
             });
             while !done.load_with(ReadMode::Opaque) {
-                loom::thread::yield_now();
+                thread::yield_now();
             }
             drop(guard);
         });
@@ -122,12 +123,6 @@ fn two_keys_with_one_hash_order_nothing() {
 
 #[test]
 fn a_lock_keeps_its_edge_while_a_thread_unwinds() {
-    struct Finally<F: Fn()>(F);
-    impl<F: Fn()> Drop for Finally<F> {
-        fn drop(&mut self) {
-            self.0();
-        }
-    }
     let total = || {
         let count = Monitor::new(Data::new(0));
         let add = || {

@@ -197,11 +197,40 @@ fn busy_worker(bug: Bug) {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn the_right_version_passes() {
     model(|| one_of_each(Bug::None));
     model(|| two_workers(Bug::None));
     model(|| two_clients(Bug::None));
     model(|| busy_worker(Bug::None));
+}
+
+/// Two clients share two workers, through every call.
+#[cfg(shuttle)]
+fn everything(bug: Bug) {
+    configure(|settings| (settings.timeouts, settings.notify_any) = (Timeouts::Never, true));
+    let (pool, workers) = Executor::start(bug, 2);
+    thread::scope(|scope| {
+        scope.spawn(|| pool.submit(1).unwrap());
+        let task = pool.submit(21).unwrap();
+        assert!(pool.task_count() <= 2);
+        assert_eq!(pool.get(&task), Ok(42));
+    });
+    Executor::shut_down(workers);
+    busy_worker(bug);
+}
+
+#[cfg(shuttle)]
+#[test]
+fn the_search_runs_it_all_as_one_scenario() {
+    println!("{} executions", jmm::model::check(|| everything(Bug::None)));
+    assert_reported("the queue was empty", || everything(Bug::IfForWhile));
+    assert_reported("deadlock", || everything(Bug::NotifyForNotifyAll));
+    assert_reported("deadlock", || everything(Bug::LockOrderInversion));
+    assert_reported("the queue overflowed", || everything(Bug::CheckThenAct));
+    assert_reported("deadlock", || everything(Bug::SwallowedInterrupt));
+    assert_reported("deadlock", || everything(Bug::LazySetUnlock));
+    assert_reported("deadlock", || everything(Bug::MissingNotify));
 }
 
 #[test]
@@ -229,8 +258,6 @@ fn a_swallowed_interrupt_is_found() {
     assert_reported("deadlock", || one_of_each(Bug::SwallowedInterrupt));
 }
 
-/// shuttle takes every access for volatile.
-#[cfg(loom)]
 #[test]
 fn a_lazy_set_unlock_is_found() {
     assert_reported("deadlock", || busy_worker(Bug::LazySetUnlock));

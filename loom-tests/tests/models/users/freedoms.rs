@@ -4,9 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use jmm::model::{Timeouts, configure};
-use jmm::{Monitor, thread};
+use jmm::{Monitor, Volatile, thread};
 
 use super::outcomes;
+use super::wrong::assert_reported;
+
+const SECOND: Duration = Duration::from_secs(1);
 
 /// Which of two waiters one `notify` wakes, by the order in which they began to wait.
 fn first_woken() -> usize {
@@ -75,15 +78,32 @@ fn a_waiter_that_was_passed_over_can_be_picked_next() {
 }
 
 #[test]
-fn a_wait_and_a_park_return_for_no_reason_and_report_no_timeout() {
-    let pause = || {
-        configure(|settings| (settings.spurious_wakeups, settings.timeouts) = (3, Timeouts::Never));
-        let monitor = Monitor::new(());
-        thread::park();
-        monitor.lock().wait().unwrap();
-        monitor.lock().wait_timeout(Duration::MAX).unwrap().timed_out()
-    };
-    assert_eq!(outcomes(pause), [false]);
+fn a_wait_and_a_park_may_return_for_no_reason_and_report_no_timeout() {
+    fn ends_unwoken(pause: fn(&Monitor<()>) -> bool) -> bool {
+        configure(|settings| (settings.spurious_wakeups, settings.timeouts) = (1, Timeouts::Never));
+        let (monitor, is_woken, main) = (Monitor::new(()), Volatile::new(false), thread::current());
+        thread::scope(|scope| {
+            let _guard = monitor.lock();
+            scope.spawn(|| {
+                is_woken.store(true);
+                main.unpark();
+                monitor.lock().notify();
+            });
+            assert!(!pause(&monitor), "it timed out");
+            !is_woken.load()
+        })
+    }
+    let wait = || ends_unwoken(|it| it.lock().wait_timeout(SECOND).unwrap().timed_out());
+    let park = || ends_unwoken(|_| (thread::park(), false).1);
+    assert_eq!([outcomes(wait), outcomes(park)], [[false, true]; 2]);
+}
+
+#[test]
+fn a_spurious_wake_up_hides_no_lost_one() {
+    assert_reported("deadlock", || {
+        configure(|settings| settings.spurious_wakeups = 1);
+        Monitor::new(()).lock().wait().unwrap();
+    });
 }
 
 #[test]
@@ -106,9 +126,7 @@ fn a_spurious_wake_up_breaks_an_if_and_not_a_while() {
     assert_eq!(outcomes(|| receive(true)), [true]);
 }
 
-#[cfg(loom)]
 mod data_races {
-    use jmm::Volatile;
     use jmm::volatile::{ReadMode, WriteMode};
 
     use super::super::wrong::report_of;

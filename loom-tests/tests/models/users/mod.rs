@@ -1,20 +1,26 @@
-//! Programs as a user writes them: jmm and the checker's plain entry point, with no harness and no
-//! set-up. Each has loom's default limit of 1,000 branches.
+//! Programs as a user writes them, with no harness and no set-up. Under loom they use `loom::model`,
+//! with its limit of 1,000 branches, and under shuttle `jmm::model::check`.
 
-#[cfg(loom)]
+mod classes;
 mod counts;
-#[cfg(loom)]
 mod edges;
 mod executor;
+mod failures;
+#[cfg(shuttle)]
+mod foreign;
 mod freedoms;
 mod limits;
+mod loops;
 mod reports;
 mod right;
+#[cfg(shuttle)]
+mod search;
+mod stale;
 mod time;
+mod trace;
 mod wrong;
 
 /// The code of `docs/model-checking.md`.
-#[cfg(loom)]
 mod manual {
     include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 }
@@ -55,4 +61,42 @@ fn outcomes<T: Ord + Send + 'static>(body: fn() -> T) -> Vec<T> {
 fn spawn<S: Send + Sync + 'static>(shared: &Arc<S>, body: fn(&S)) -> thread::JoinHandle<()> {
     let shared = Arc::clone(shared);
     thread::spawn(move || body(&shared))
+}
+
+/// Calls its function when dropped, as Java's `finally` does.
+struct Finally<F: Fn()>(F);
+
+impl<F: Fn()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+/// All that the calling test prints when it runs `body`, which must fail it, in another process.
+fn printed_by(body: impl FnOnce()) -> String {
+    const CHILD: &str = "JMM_TEST_CHILD";
+    if std::env::var_os(CHILD).is_some() {
+        body();
+        std::process::exit(0);
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.env(CHILD, "1").args(["--exact", std::thread::current().name().unwrap()]);
+    let output = child.env("RUST_BACKTRACE", "0").output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(101), "not an ordinary failure:\n{printed}");
+    printed
+}
+
+/// Fails unless `report` has `text`, where each `@n` stands for the caller's file and its line
+/// `first + n`. Any run of spaces matches another.
+#[track_caller]
+fn assert_has(report: &str, first: u32, text: &str) {
+    let file = std::panic::Location::caller().file();
+    let word = |word: &str| match word.strip_prefix('@') {
+        Some(line) => format!("{file}:{}", first + line.parse::<u32>().unwrap()),
+        None => word.to_owned(),
+    };
+    let wanted = Vec::from_iter(text.split(' ').map(word)).join(" ");
+    let words = Vec::from_iter(report.split_whitespace()).join(" ");
+    assert!(words.contains(&wanted), "no {wanted:?} in:\n{report}");
 }

@@ -1,28 +1,18 @@
 //! A deadlock's report names each thread, its line, what it awaits and who holds that.
 
 use std::panic::catch_unwind;
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jmm::Monitor;
 use jmm::thread::{self, Builder};
 
 use super::wrong::{assert_reported, report_of};
-use super::{Arc, model};
-
-/// Fails unless `report` has `text`, where `@n` stands for this file's line `first + n`.
-#[track_caller]
-fn assert_has(report: &str, first: u32, text: &str) {
-    let (words, line) = text.split_once('@').unwrap_or((text, ""));
-    let line = line.parse().map_or(String::new(), |n: u32| format!("{}:{}:", file!(), first + n));
-    assert!(report.contains(&format!("{words}{line}")), "no {text:?} in:\n{report}");
-}
+use super::{Arc, assert_has, model, printed_by};
 
 #[test]
 fn a_cycle_names_each_thread_with_both_its_lines() {
     let first = line!();
     let report = report_of(|| {
-        thread::current().set_name("main");
         let pair = Arc::new([Monitor::new(()), Monitor::new(())]);
         let theirs = Arc::clone(&pair);
         let other = Builder::new().name("line\nbreak").spawn(move || {
@@ -34,40 +24,38 @@ fn a_cycle_names_each_thread_with_both_its_lines() {
         other.unwrap().join().unwrap();
     });
     assert!(report.starts_with("deadlock"), "{report}");
-    assert_has(&report, first, r#""main" at @10"#);
-    assert_has(&report, first, r#"awaits a monitor that "line\nbreak" has held since @6"#);
-    assert_has(&report, first, r#""line\nbreak" at @7"#);
-    assert_has(&report, first, r#"awaits a monitor that "main" has held since @9"#);
+    assert_has(&report, first, r#""main" at @9"#);
+    assert_has(&report, first, r#"awaits a monitor that "line\nbreak" has held since @5"#);
+    assert_has(&report, first, r#""line\nbreak" at @6"#);
+    assert_has(&report, first, r#"awaits a monitor that "main" has held since @8"#);
 }
 
-/// With no cycle of locks it is the checker that panics, so the report is printed. The test runs
-/// itself in another process to read that.
 #[test]
 fn any_other_deadlock_prints_what_each_thread_awaits() {
-    const CHILD: &str = "JMM_TEST_CHILD";
     let first = line!();
-    if std::env::var_os(CHILD).is_some() {
-        return model(|| {
-            let (outer, inner) = (Monitor::new(()), Monitor::new(()));
-            let waiter = Builder::new().name("waiter").spawn(move || {
-                let _held = outer.lock();
-                inner.lock().wait().unwrap();
-            });
-            let _parker = Builder::new().name("parker").spawn(|| thread::park());
-            waiter.unwrap().join().unwrap();
+    let body = || {
+        let (outer, inner) = (Monitor::new(()), Monitor::new(()));
+        let waiter = Builder::new().name("waiter").spawn(move || {
+            let _held = outer.lock();
+            inner.lock().wait().unwrap();
         });
-    }
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.env(CHILD, "1").args(["--exact", std::thread::current().name().unwrap()]);
-    let output = child.output().unwrap();
-    let printed = String::from_utf8(output.stdout).unwrap();
-    assert_eq!(output.status.code(), Some(101), "not an ordinary failure:\n{printed}");
+        let _parker = Builder::new().name("parker").spawn(|| thread::park());
+        waiter.unwrap().join().unwrap();
+    };
+    let printed = printed_by(|| model(body));
     assert_eq!(printed.matches("deadlock: these threads").count(), 1, "{printed}");
-    assert_has(&printed, first, r#""waiter" at @6"#);
+    assert_has(&printed, first, r#""waiter" at @5"#);
     assert_has(&printed, first, "awaits a notification on a monitor that nobody holds");
-    assert_has(&printed, first, r#""parker" at @8"#);
-    assert_has(&printed, first, r#""Thread-3" at @9"#);
+    assert_has(&printed, first, r#""parker" at @7"#);
+    assert_has(&printed, first, r#""main" at @8"#);
     assert_has(&printed, first, r#"awaits the end of "waiter""#);
+}
+
+#[test]
+fn threads_that_are_left_blocked_are_reported_as_just_that() {
+    let report = report_of(|| _ = Builder::new().name("daemon").spawn(|| thread::park()));
+    assert!(report.starts_with("the main thread has ended"), "{report}");
+    assert!(report.contains(r#""daemon" at"#), "{report}");
 }
 
 #[test]
@@ -150,14 +138,3 @@ fn no_thread_outlives_a_scope_that_has_a_cycle() {
     assert!(!RAN_LATE.load(Relaxed));
 }
 
-#[cfg(loom)]
-#[test]
-fn an_endless_loop_of_waits_fails_the_test_and_no_more() {
-    assert_reported("maximum number of branches", || {
-        let monitor = Monitor::new(());
-        let guard = monitor.lock();
-        loop {
-            guard.wait_timeout(std::time::Duration::MAX / 10_000).unwrap();
-        }
-    });
-}

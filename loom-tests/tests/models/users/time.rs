@@ -122,7 +122,6 @@ fn a_look_at_the_clock_races_with_a_sleep() {
     assert_eq!(outcomes(look), [0, 1]);
 }
 
-#[cfg(loom)]
 #[test]
 fn a_loop_of_three_tries_can_give_up() {
     let succeeded_at = || {
@@ -152,4 +151,37 @@ fn when_idle_a_thread_that_has_slept_can_win_its_next_race() {
         first.into_inner().into_inner().unwrap()
     };
     assert_eq!(outcomes(winner), ["queued", "sleeper"]);
+}
+
+#[test]
+fn the_longest_timeout_never_fires() {
+    let wait = || {
+        let monitor = Monitor::new(());
+        thread::scope(|scope| {
+            let guard = monitor.lock();
+            scope.spawn(|| monitor.lock().notify());
+            let timed_out = guard.wait_timeout(Duration::MAX).unwrap().timed_out();
+            (timed_out, Instant::now() + SECOND > Instant::now())
+        })
+    };
+    assert_eq!(outcomes(wait), [(false, true)]);
+    assert_reported("deadlock", || thread::sleep(Duration::MAX).unwrap());
+    assert_reported("deadlock", || thread::park_timeout(Duration::from_millis(i64::MAX as u64)));
+}
+
+#[test]
+fn when_idle_a_long_sleep_ends_after_a_short_wait() {
+    let order = || {
+        set(Timeouts::WhenIdle);
+        let (monitor, count) = (Monitor::new(()), Volatile::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                monitor.lock().wait_timeout(Duration::from_millis(1)).unwrap();
+                count.fetch_add(1);
+            });
+            thread::sleep(5 * SECOND).unwrap();
+            count.fetch_add(1)
+        })
+    };
+    assert_eq!(outcomes(order), [1]);
 }

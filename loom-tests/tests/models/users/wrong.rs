@@ -1,7 +1,6 @@
 //! Wrong code fails its own test with the checker's message, and leaves the process fit for the next.
 
 use std::cell::Cell;
-use std::panic::catch_unwind;
 use std::time::Duration;
 
 use jmm::{Monitor, Volatile};
@@ -17,20 +16,18 @@ pub(super) fn assert_reported(expected: &str, body: fn()) {
 /// The message with which `body` fails.
 #[track_caller]
 pub(super) fn report_of(body: fn()) -> String {
-    let panic = catch_unwind(|| model(body)).expect_err("the checker found nothing");
+    // A failure may leave a thread of the model in the middle of a destructor, and so of a panic.
+    let panic = std::thread::spawn(move || model(body)).join().expect_err("nothing was found");
     let text = panic.downcast_ref::<&str>().copied();
     let message = text.or(panic.downcast_ref::<String>().map(String::as_str)).unwrap();
-    assert!(!std::thread::panicking(), "a thread was left unwinding");
     let wait_alone = || Monitor::new(()).lock().wait_timeout(Duration::ZERO).unwrap().timed_out();
     assert_eq!(outcomes(wait_alone), [true]);
     message.to_owned()
 }
 
-/// shuttle detects no races.
-#[cfg(loom)]
 #[test]
 fn a_race_under_two_different_monitors_is_reported() {
-    assert_reported("Causality violation", || {
+    assert_reported("data race", || {
         let shared = Arc::new((loom_tests::Data::new(0), Monitor::new(()), Monitor::new(())));
         let other = spawn(&shared, |(data, _, monitor)| {
             let _guard = monitor.lock();
@@ -99,7 +96,7 @@ fn an_assertion_that_fails_while_another_thread_waits_is_reported() {
         let waiter = spawn(&monitor, |monitor| {
             let waits = monitor.lock();
             waits.set(true);
-            waits.wait_timeout(Duration::MAX).unwrap();
+            waits.wait_timeout(Duration::from_secs(1)).unwrap();
             waits.set(false);
         });
         let waits = monitor.lock();

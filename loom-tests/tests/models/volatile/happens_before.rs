@@ -77,9 +77,8 @@ fn happens_before_is_transitive() {
     });
 }
 
-#[cfg(loom)]
 #[test]
-#[should_panic(expected = "Causality violation")]
+#[should_panic(expected = "data race")]
 fn volatile_accesses_to_different_variables_make_no_edge() {
     Model::threads(2).outcomes(|| {
         let write = |(data, [mine, _]): &(Data<u8>, [Volatile<bool>; 2])| {
@@ -90,9 +89,8 @@ fn volatile_accesses_to_different_variables_make_no_edge() {
     });
 }
 
-#[cfg(loom)]
 #[test]
-#[should_panic(expected = "Causality violation")]
+#[should_panic(expected = "data race")]
 fn two_volatile_reads_make_no_edge() {
     Model::threads(2).outcomes(|| {
         let write = |(data, cell): &(Data<u8>, Volatile<bool>)| (data.set(42), cell.load());

@@ -132,24 +132,28 @@ pairs! {
     load_waits_for_room_in_the_count: [Load, Load], 1;
 }
 
+#[cfg(shuttle)]
 #[test]
 fn exchange_beside_each_write() {
     for calls in [&[Exchange, Swap], &[Exchange, Reinsert], &[Exchange, Exchange]] {
-        refines(Model::threads(2).only_step_by_step().beyond_loom(), calls, 255);
+        refines(Model::threads(2).only_step_by_step(), calls, 255);
     }
 }
 
+#[cfg(shuttle)]
 #[test]
 fn swap_pays_for_two_loads() {
-    refines(Model::threads(3).only_step_by_step().beyond_loom(), &[Swap, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step(), &[Swap, Load, Load], 255);
 }
 
+#[cfg(shuttle)]
 #[test]
 fn load_that_was_paid_for_takes_anothers_borrow() {
-    refines(Model::threads(3).only_step_by_step().beyond_loom(), &[Reinsert, Load, Load], 255);
+    refines(Model::threads(3).only_step_by_step(), &[Reinsert, Load, Load], 255);
 }
 
+#[cfg(shuttle)]
 #[test]
 fn two_swaps_pay_for_one_load() {
-    refines(Model::threads(3).only_step_by_step().beyond_loom(), &[Load, Swap, Swap], 255);
+    refines(Model::threads(3).only_step_by_step(), &[Load, Swap, Swap], 255);
 }

@@ -55,9 +55,8 @@ fn a_volatile_write_through_one_view_happens_before_a_read_through_another() {
         .expect([None, Some(42)], || pass_message(WriteMode::Volatile, ReadMode::Volatile));
 }
 
-#[cfg(loom)]
 #[test]
-#[should_panic(expected = "Causality violation")]
+#[should_panic(expected = "data race")]
 fn making_a_view_orders_nothing() {
     Model::threads(2).outcomes(|| pass_message(WriteMode::Opaque, ReadMode::Opaque));
 }
