@@ -57,6 +57,21 @@ impl<S> Program<S> {
     pub(crate) fn observers(&self) -> impl Iterator<Item = &Observer<S>> {
         self.actors.iter().chain(&self.finally)
     }
+
+    /// A test that lists no outcome.
+    pub(crate) fn into_test(self, name: String) -> Test
+    where
+        S: Send + Sync + 'static,
+    {
+        Test {
+            name,
+            actors: self.actors.len(),
+            widths: self.observers().map(|observer| observer.width).collect(),
+            outcomes: Vec::new(),
+            preemption_bound: None,
+            program: Arc::new(self),
+        }
+    }
 }
 
 impl<S: Send + Sync + 'static> Litmus<S> {
@@ -134,12 +149,9 @@ impl<S: Send + Sync + 'static> Litmus<S> {
     #[track_caller]
     pub fn build(self) -> Test {
         let test = Test {
-            name: self.name,
-            actors: self.program.actors.len(),
-            widths: self.program.observers().map(|observer| observer.width).collect(),
             outcomes: self.outcomes,
             preemption_bound: self.preemption_bound,
-            program: Arc::new(self.program),
+            ..self.program.into_test(self.name)
         };
         test.validate();
         test

@@ -2,7 +2,7 @@
 //!
 //! A test is written once. It runs on the processor, or under loom or shuttle when built with
 //! `--cfg loom` or `--cfg shuttle` and the feature of the same name. The default feature, `cli`,
-//! adds the command.
+//! adds the command, and with it `files`, the reader of herd's `.litmus` format.
 //!
 //! ```
 //! use jmm::Volatile;
@@ -20,8 +20,10 @@ mod builder;
 mod catalogue;
 #[cfg(any(loom, shuttle))]
 mod checker;
-#[cfg(all(feature = "cli", not(any(loom, shuttle))))]
+#[cfg(all(feature = "cli", not(loom)))]
 pub mod command;
+#[cfg(all(feature = "files", not(loom)))]
+pub mod file;
 #[cfg(not(any(loom, shuttle)))]
 mod hardware;
 mod outcome;

@@ -1,4 +1,4 @@
-//! Runs jmm's catalogue of litmus tests on this machine.
+//! Runs jmm's catalogue of litmus tests, or `.litmus` files.
 
 use std::process::ExitCode;
 
@@ -10,8 +10,13 @@ fn main() -> ExitCode {
     jmm_litmus::command::main(&jmm_litmus::catalogue())
 }
 
-#[cfg(any(loom, shuttle))]
+#[cfg(shuttle)]
 fn main() -> ExitCode {
-    eprintln!("error: this command runs on hardware; build it without --cfg loom or --cfg shuttle");
+    jmm_litmus::command::main(&[])
+}
+
+#[cfg(loom)]
+fn main() -> ExitCode {
+    eprintln!("error: this command runs on hardware or under shuttle; build it without --cfg loom");
     ExitCode::FAILURE
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use hashbrown::HashMap;
+
 /// A run stops at this many distinct unlisted outcomes: it has failed, and they could fill memory.
 const MAX_UNLISTED: usize = 32;
 
@@ -66,45 +68,56 @@ pub struct Outcome {
 /// How often each outcome has been seen.
 #[derive(Clone, Default)]
 pub(crate) struct Tally {
-    rows: Vec<(Outcome, u64)>,
-    unlisted: usize,
+    listed: Vec<(Outcome, u64)>,
+    unlisted: HashMap<Vec<i64>, u64>,
+    /// How many distinct unlisted outcomes it takes.
+    room: usize,
 }
 
 impl Tally {
     pub(crate) fn new(listed: &[Outcome]) -> Self {
-        Self { rows: listed.iter().map(|outcome| (outcome.clone(), 0)).collect(), unlisted: 0 }
+        let listed = listed.iter().map(|outcome| (outcome.clone(), 0)).collect();
+        Self { listed, ..Self::with_room(MAX_UNLISTED) }
+    }
+
+    /// A tally that lists nothing, and takes this many distinct outcomes.
+    pub(crate) fn with_room(room: usize) -> Self {
+        Self { room, ..Self::default() }
     }
 
     #[inline]
     pub(crate) fn count(&mut self, values: &[i64]) {
         // No branch depends on the outcome, which the processor could not predict.
         let mut known = false;
-        for (outcome, count) in &mut self.rows {
+        for (outcome, count) in &mut self.listed {
             let same = outcome.values.iter().zip(values).fold(true, |same, (a, b)| same & (a == b));
             *count += u64::from(same);
             known |= same;
         }
         if !known {
-            self.add_unlisted(values);
+            self.count_unlisted(values);
         }
     }
 
-    #[cold]
-    fn add_unlisted(&mut self, values: &[i64]) {
-        if !self.is_full() {
-            let meaning = "the test does not list this outcome".to_owned();
-            self.rows
-                .push((Outcome { values: values.into(), verdict: Verdict::Unlisted, meaning }, 1));
-            self.unlisted += 1;
+    fn count_unlisted(&mut self, values: &[i64]) {
+        if let Some(count) = self.unlisted.get_mut(values) {
+            *count += 1;
+        } else if !self.is_full() {
+            self.unlisted.insert(values.into(), 1);
         }
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.unlisted == MAX_UNLISTED
+        self.unlisted.len() == self.room
     }
 
-    pub(crate) fn into_rows(mut self) -> Vec<(Outcome, u64)> {
-        self.rows.sort_by(|(a, _), (b, _)| a.values.cmp(&b.values));
-        self.rows
+    pub(crate) fn into_rows(self) -> Vec<(Outcome, u64)> {
+        let mut rows = self.listed;
+        rows.extend(self.unlisted.into_iter().map(|(values, count)| {
+            let meaning = "the test does not list this outcome".to_owned();
+            (Outcome { values, verdict: Verdict::Unlisted, meaning }, count)
+        }));
+        rows.sort_by(|(a, _), (b, _)| a.values.cmp(&b.values));
+        rows
     }
 }

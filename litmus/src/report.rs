@@ -51,6 +51,8 @@ pub enum Failure {
     Stuck(Vec<Part>),
     /// This part panicked with this message.
     Panicked(Part, String),
+    /// A `.litmus` file's test ended in more than this many different states.
+    TooManyStates(usize),
 }
 
 impl fmt::Display for Failure {
@@ -61,6 +63,9 @@ impl fmt::Display for Failure {
             Self::NoSamples => f.write_str("took no samples"),
             Self::Stuck(parts) => write!(f, "stuck in {}", joined(parts, " and ")),
             Self::Panicked(part, message) => write!(f, "{part} panicked: {message}"),
+            Self::TooManyStates(limit) => {
+                write!(f, "ended in over {limit} different states, which is the limit")
+            }
         }
     }
 }

@@ -18,21 +18,33 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub(crate) use batch::Runnable;
+use core_affinity::CoreId;
 use race::Race;
 
+use crate::outcome::Tally;
 use crate::{Failure, Options, Report, Test};
 
 /// How often the watcher looks. A look counts for this long however late it comes, so time for
 /// which the process is suspended or starved is not held against an actor.
 const TICK: Duration = Duration::from_millis(50);
 
+/// The cores that this thread may run on. Empty if the system does not say.
+pub(crate) fn cores() -> Vec<CoreId> {
+    core_affinity::get_core_ids().unwrap_or_default()
+}
+
 pub(crate) fn run(test: &Test, options: Options) -> Report {
+    run_on(&cores(), test, options, Tally::new(&test.outcomes))
+}
+
+/// Runs `test` on `cores` alone. It stops early if `tally` fills up.
+pub(crate) fn run_on(cores: &[CoreId], test: &Test, options: Options, tally: Tally) -> Report {
     // `cargo test` runs tests side by side, and their actors would push each other off the cores.
     static CORES: Mutex<()> = Mutex::new(());
     let _cores = lock(&CORES);
 
     let started = Instant::now();
-    let race = Arc::new(Race::new(test));
+    let race = Arc::new(Race::new(test, cores, tally));
     let (sender, ends) = mpsc::channel();
     for index in 0..test.actors {
         let (race, sender) = (Arc::clone(&race), sender.clone());

@@ -50,8 +50,7 @@ pub(super) struct Lane {
 }
 
 impl Race {
-    pub(super) fn new(test: &Test) -> Self {
-        let cores = core_affinity::get_core_ids().unwrap_or_default();
+    pub(super) fn new(test: &Test, cores: &[CoreId], tally: Tally) -> Self {
         let at_once = if cores.is_empty() { test.actors } else { test.actors.min(cores.len()) };
         Self {
             round: RwLock::new(Round { batch: Arc::clone(&test.program).batch(), plan: None }),
@@ -59,9 +58,9 @@ impl Race {
             pace: Pace::new(test.actors, at_once),
             lanes: (0..test.actors).map(|_| CachePadded::default()).collect(),
             widths: test.widths.clone(),
-            tally: Mutex::new(Tally::new(&test.outcomes)),
+            tally: Mutex::new(tally),
             lone_starts: AtomicU64::new(0),
-            cores,
+            cores: cores.to_vec(),
             pinned: AtomicBool::new(true),
         }
     }

@@ -1,0 +1,44 @@
+//! Running a file's test once for each of its executions.
+
+use std::mem;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::condition::Ending;
+use super::run::tally;
+use super::{Dialect, File, Log};
+use crate::outcome::Tally;
+use crate::{Failure, Test};
+
+#[derive(Default)]
+struct Findings {
+    tally: Tally,
+    raced: bool,
+}
+
+impl File {
+    pub(super) fn search(&self) -> Result<Log, Failure> {
+        let started = Instant::now();
+        // std's lock, which the search does not see.
+        let findings = Arc::new(Mutex::new(Findings { tally: tally(), raced: false }));
+        let (file, shared) = (self.clone(), Arc::clone(&findings));
+        explore(self.to_test(), self.dialect, move |values, raced| {
+            let mut findings = shared.lock().expect("no panic while counting");
+            findings.tally.count(values);
+            let ending = Ending { items: &file.items, values };
+            findings.raced |= raced && file.condition.filter.holds(ending);
+        });
+        let Findings { tally, raced } =
+            mem::take(&mut *findings.lock().expect("no panic while counting"));
+        let mut log = Log::new(self, &tally.into_rows(), started.elapsed())?;
+        log.raced = Some(raced);
+        Ok(log)
+    }
+}
+
+/// Gives `record` the values of each execution, and whether a plain access raced in it.
+///
+/// shuttle's depth-first search has only sequentially consistent executions, and sees no race.
+fn explore(test: Test, _dialect: Dialect, record: impl Fn(&[i64], bool) + Send + Sync + 'static) {
+    shuttle::check_dfs(move || record(&test.execute(), false), None);
+}
