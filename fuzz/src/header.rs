@@ -134,9 +134,12 @@ impl Subject {
     fn check(&self) -> LockState {
         let Self { header, threads, expected } = self;
         let field = |shift: u32, max: u64| header.to_bits() >> shift & max;
-        assert_eq!(field(layout::HASH_SHIFT, layout::HASH_MAX), expected.hash.unwrap_or(0).into());
-        assert_eq!(field(layout::AGE_SHIFT, layout::AGE_MAX), expected.age.into());
-        assert_eq!(field(layout::COLLECTOR_SHIFT, layout::COLLECTOR_MAX), expected.bits.into());
+        assert_eq!(
+            field(layout::HASH_SHIFT, layout::HASH_MAX),
+            u64::from(expected.hash.unwrap_or(0))
+        );
+        assert_eq!(field(layout::AGE_SHIFT, layout::AGE_MAX), u64::from(expected.age));
+        assert_eq!(field(layout::COLLECTOR_SHIFT, layout::COLLECTOR_MAX), u64::from(expected.bits));
         assert_eq!((header.age(), header.collector_bits()), (expected.age, expected.bits));
         assert_eq!(header.forwarded(), None);
 
