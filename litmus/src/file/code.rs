@@ -1,11 +1,15 @@
 //! A thread's compiled code, and its interpreter.
 //!
 //! Each thread has a private frame of integers: its registers, constants and intermediate values.
-//! Instructions name slots of the frame, and only `Access` touches shared memory.
+//! Instructions name slots of the frame, and locations in shared memory.
 
-use jmm::volatile::{AccessMode, Returned};
+use std::mem::MaybeUninit;
+
+use jmm::volatile::{AccessMode, ReadMode, Returned, WriteMode};
 use jmm::{Volatile, barrier};
-use smallvec::SmallVec;
+
+/// A frame of this size is copied in a few instructions. A larger one is allocated for each run.
+const SMALL_FRAME: usize = 16;
 
 /// An index into a thread's frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,36 +28,56 @@ pub(super) struct Label(pub(super) usize);
 #[repr(C)]
 pub(super) struct Cell {
     pub(super) value: Volatile<i32>,
-    gap: [u8; 28],
+    gap: MaybeUninit<[u8; 28]>,
 }
 
 impl Cell {
     pub(super) fn new(value: i32) -> Self {
-        Self { value: Volatile::new(value), gap: [0; 28] }
+        Self { value: Volatile::new(value), gap: MaybeUninit::uninit() }
+    }
+
+    /// Returns what Java's method does. Out of line, it leaves the interpreter's loop its registers.
+    #[inline(never)]
+    fn update(&self, mode: AccessMode, operands: [i32; 2]) -> i32 {
+        match self.value.access(mode, &operands[..mode.operands()]) {
+            Ok(Returned::Value(found)) => found,
+            Ok(Returned::Success(wrote)) => wrote.into(),
+            Ok(Returned::Void) | Err(_) => unreachable!("an `int` has every update"),
+        }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Instruction {
-    /// `mode` says how many of the operands count, and whether there is a result.
-    Access {
-        mode: AccessMode,
-        location: Location,
-        operands: [Slot; 2],
-        result: Slot,
-    },
+    Load(ReadMode, Location, Slot),
+    Store(WriteMode, Location, Slot),
+    Update { mode: AccessMode, location: Location, operands: [Slot; 2], result: Slot },
     Fence(Fence),
-    Copy {
-        from: Slot,
-        to: Slot,
-    },
-    Compute {
-        operator: Operator,
-        operands: [Slot; 2],
-        result: Slot,
-    },
+    Copy { from: Slot, to: Slot },
+    Compute { operator: Operator, operands: [Slot; 2], result: Slot },
     Jump(Label),
     JumpIfZero(Slot, Label),
+}
+
+impl Instruction {
+    /// Loads and stores are decoded here and not as they run: the longer the gap between two
+    /// accesses, the less often the processor reorders them.
+    pub(super) fn access(mode: AccessMode, at: Location, given: &[Slot], result: Slot) -> Self {
+        match mode {
+            AccessMode::Get => Self::Load(ReadMode::Plain, at, result),
+            AccessMode::GetOpaque => Self::Load(ReadMode::Opaque, at, result),
+            AccessMode::GetAcquire => Self::Load(ReadMode::Acquire, at, result),
+            AccessMode::GetVolatile => Self::Load(ReadMode::Volatile, at, result),
+            AccessMode::Set => Self::Store(WriteMode::Plain, at, given[0]),
+            AccessMode::SetOpaque => Self::Store(WriteMode::Opaque, at, given[0]),
+            AccessMode::SetRelease => Self::Store(WriteMode::Release, at, given[0]),
+            AccessMode::SetVolatile => Self::Store(WriteMode::Volatile, at, given[0]),
+            _ => {
+                let operands: [Slot; 2] = [given[0], given[mode.operands() - 1]];
+                Self::Update { mode, location: at, operands, result }
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,23 +144,37 @@ pub(super) struct Thread {
 }
 
 impl Thread {
+    /// Pads a small frame, so that it is copied as an array.
+    pub(super) fn padded(mut self) -> Self {
+        self.frame.resize(self.frame.len().max(SMALL_FRAME), 0);
+        self
+    }
+
     /// Runs the thread once on `memory`, and writes its reported registers to `out`.
+    #[inline]
     pub(super) fn execute(&self, memory: &[Cell], out: &mut [i64]) {
-        let mut frame: SmallVec<[i32; 32]> = SmallVec::from_slice(&self.frame);
-        let frame: &mut [i32] = &mut frame;
+        match <[i32; SMALL_FRAME]>::try_from(&*self.frame) {
+            Ok(mut frame) => self.interpret(&mut frame, memory, out),
+            Err(_) => self.interpret(&mut self.frame.clone(), memory, out),
+        }
+    }
+
+    // A call's own stores would crowd the test's out of the store buffer, and so hide reorderings.
+    #[inline(always)]
+    fn interpret(&self, frame: &mut [i32], memory: &[Cell], out: &mut [i64]) {
         let mut next: usize = 0;
         while let Some(instruction) = self.instructions.get(next) {
             next += 1;
             match *instruction {
-                Instruction::Access { mode, location, operands, result } => {
+                Instruction::Load(mode, location, result) => {
+                    frame[result.0] = memory[location.0].value.load_with(mode);
+                }
+                Instruction::Store(mode, location, value) => {
+                    memory[location.0].value.store_with(frame[value.0], mode);
+                }
+                Instruction::Update { mode, location, operands, result } => {
                     let operands: [i32; 2] = operands.map(|slot| frame[slot.0]);
-                    let cell: &Volatile<i32> = &memory[location.0].value;
-                    let returned = cell.access(mode, &operands[..mode.operands()]);
-                    match returned.expect("an `int` has every access mode") {
-                        Returned::Void => {}
-                        Returned::Value(value) => frame[result.0] = value,
-                        Returned::Success(wrote) => frame[result.0] = wrote.into(),
-                    }
+                    frame[result.0] = memory[location.0].update(mode, operands);
                 }
                 Instruction::Fence(fence) => fence.issue(),
                 Instruction::Copy { from, to } => frame[to.0] = frame[from.0],

@@ -56,7 +56,7 @@ impl File {
         first_values[..self.memory.len()].copy_from_slice(&self.memory);
         Program {
             state: Box::new(move || first_values.map(Cell::new)),
-            actors: self.threads.iter().cloned().map(actor).collect(),
+            actors: self.threads.iter().map(|thread| actor(thread.clone().padded())).collect(),
             finally: Some(final_reader(self.final_reads.clone())),
         }
     }

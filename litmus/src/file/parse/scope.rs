@@ -74,9 +74,7 @@ impl Scope {
     /// Returns the slot of the result, which stays zero if `mode` has none.
     pub(super) fn access(&mut self, location: Location, mode: AccessMode, given: &[Slot]) -> Slot {
         let result = self.slot(0);
-        let mut operands: [Slot; 2] = [result; 2];
-        operands[..mode.operands()].copy_from_slice(given);
-        self.emit(Instruction::Access { mode, location, operands, result });
+        self.emit(Instruction::access(mode, location, given, result));
         result
     }
 
