@@ -1,10 +1,12 @@
 //! The bodies of the fuzz targets. Each takes any bytes, and panics if jmm goes wrong.
 //!
-//! `header` runs on the real machine. The other two need `--cfg shuttle`, which gives them low
+//! `header` and `litmus` run on the real machine. The other two need `--cfg shuttle`, which gives them low
 //! thresholds, a fresh process state for each input, and no clock.
 
 #[cfg(not(shuttle))]
 pub mod header;
+#[cfg(not(shuttle))]
+pub mod litmus;
 #[cfg(shuttle)]
 pub mod operations;
 #[cfg(shuttle)]
@@ -13,7 +15,7 @@ mod scheduler;
 pub mod schedules;
 
 #[cfg(shuttle)]
-pub use wrong_build as header;
+pub use {wrong_build as header, wrong_build as litmus};
 #[cfg(not(shuttle))]
 pub use {wrong_build as operations, wrong_build as schedules};
 
@@ -22,7 +24,7 @@ pub mod wrong_build {
     /// Says what to do, and ends the process.
     pub fn run(_input: &[u8]) {
         eprintln!(
-            "`operations` and `schedules` need RUSTFLAGS=\"--cfg shuttle\", and `header` needs none"
+            "`operations` and `schedules` need RUSTFLAGS=\"--cfg shuttle\", and the others none"
         );
         std::process::exit(2);
     }

@@ -26,6 +26,13 @@ fn a_header_keeps_its_fields_through_every_state() {
     reach(jmm_fuzz::header::run, 500, &[Unlocked, Thin, Fat, Biased][..3 + usize::from(can_bias)]);
 }
 
+#[cfg(not(shuttle))]
+#[test]
+fn any_litmus_file_runs_or_is_refused_with_its_line() {
+    use jmm_fuzz::litmus::Fate::{Ran, Refused};
+    reach(jmm_fuzz::litmus::run, 1000, &[Ran, Refused]);
+}
+
 #[cfg(shuttle)]
 #[test]
 fn any_calls_do_what_the_reference_monitor_does() {

@@ -6,6 +6,7 @@ mod checker;
 mod forwarded;
 mod integrations;
 mod lint;
+mod litmus;
 mod models;
 mod mutate;
 mod oracle;
@@ -44,6 +45,8 @@ enum Task {
     Integrations,
     /// Measure jmm beside std, parking_lot and HotSpot.
     Bench(Forwarded),
+    /// Run `.litmus` files or the catalogue on hardware. With `--all`, print every outcome of each file.
+    Litmus(Forwarded),
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
     Mutate(mutate::Options),
     /// Play seeded thread scripts on jmm and on a JVM, and compare them. Needs a JDK.
@@ -59,14 +62,15 @@ fn main() -> Result<()> {
     let sh = Shell::new()?;
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match task {
-        Task::Test(options) => test::run(&sh, &options),
+        Task::Test(options) => test::run(&sh, &options).and_then(|()| litmus::test(&sh)),
         Task::Models(options) => models::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),
         Task::PackageCheck => package_check::run(&sh),
         Task::Integrations => integrations::run(&sh),
-        Task::Lint => lint::run(&sh),
+        Task::Lint => lint::run(&sh).and_then(|()| litmus::lint(&sh)),
+        Task::Litmus(options) => litmus::run(&sh, &options),
         Task::Mutate(options) => mutate::run(&sh, &options),
         Task::Oracle(options) => oracle::run(&sh, &options),
         Task::Soak(options) => soak::run(&sh, &options),

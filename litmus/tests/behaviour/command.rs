@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use crate::support::{constant, stuck};
 
 /// The exit status, standard output and standard error.
-type Ran = (i32, String, String);
+pub type Ran = (i32, String, String);
 
-fn binary(arguments: &str) -> Command {
+pub fn binary(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_jmm-litmus"));
     command.args(arguments.split_whitespace());
     command
@@ -18,7 +18,7 @@ fn text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-fn ran(output: Output) -> Ran {
+pub fn ran(output: Output) -> Ran {
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
@@ -58,6 +58,8 @@ fn misuse_gets_a_message_and_runs_nothing() {
         ("--time soon", "expected a number of seconds"),
         ("--time -1", "expected a number of seconds"),
         ("--time inf", "expected a number of seconds"),
+        ("--cores 99999", "expected some of the cores that this process may use"),
+        ("sb.volatile some.litmus", "`sb.volatile` names built-in tests"),
     ] {
         let (status, out, err) = run_binary(arguments);
         assert_eq!((status, &*out), (2, ""), "{arguments}");

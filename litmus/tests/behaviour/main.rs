@@ -4,5 +4,11 @@
 
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "cli")]
+mod file_command;
+#[cfg(feature = "files")]
+mod files;
 mod library;
+#[cfg(feature = "files")]
+mod refusals;
 mod support;

@@ -15,12 +15,12 @@ use std::collections::BTreeSet;
 
 use scope::{Name, Scope};
 use tokens::{
-    Input, Parsed, Position, accept, accept_word, declared_name, enclosed, expect, expected, gap,
-    int_type, number, require, rest_of_line, symbol, word,
+    Input, Parsed, Position, accept, accept_word, declared_name, expect, expected, gap, int_type,
+    number, require, rest_of_line, symbol, word,
 };
 use winnow::Parser;
-use winnow::combinator::{alt, opt, peek, repeat, terminated};
-use winnow::token::{take_till, take_while};
+use winnow::combinator::{alt, not, opt, peek, repeat, terminated};
+use winnow::token::{none_of, take_till, take_while};
 
 use super::code::Location;
 use super::condition::Item;
@@ -135,7 +135,7 @@ fn whole(mut input: Input<'_>) -> Parsed<File> {
     })
 }
 
-/// The dialect and the name, which it returns, and then any description and `Key=value` lines.
+/// The dialect and the name, which it returns, and then any description.
 fn header<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
     gap(input)?;
     let start = Position::of(input);
@@ -150,12 +150,19 @@ fn header<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
     let spaces = take_while(1.., |next: char| next.is_whitespace() && next != '\n');
     let name = take_till(1.., |next: char| next.is_whitespace() || next == '{');
     let (_, name) = require(input, "the test's name", (spaces, name))?;
-    let description = |input: &mut Input<'a>| enclosed(input, "\"", "\"");
-    let alias = |input: &mut Input<'a>| enclosed(input, "(", ")");
-    let setting = (word, '=', rest_of_line).void();
-    gap(input)?;
-    let () = repeat(0.., (alt((description, alias, setting)), gap)).parse_next(input)?;
+    description(input)?;
     Ok(name)
+}
+
+/// As in herd, any text may come before the initial state. A `{` is part of it only in a comment,
+/// in quotes or in a `Key=value` line. It stops at a thread, so that a missing state is named.
+fn description(input: &mut Input<'_>) -> Parsed<()> {
+    let quoted = ('"', take_till(0.., ['"', '\n']), '"').void();
+    let setting = (word, '=', rest_of_line).void();
+    let thread = alt((("P0", gap, '(').void(), ("Thread0", gap, '{').void()));
+    let piece = alt((quoted, setting, word.void(), none_of('{').void()));
+    gap(input)?;
+    repeat(0.., (not(thread), piece, gap)).parse_next(input)
 }
 
 /// Returns each thread number that it mentions, and where.

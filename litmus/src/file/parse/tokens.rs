@@ -1,10 +1,10 @@
 //! Words, numbers, punctuation and comments. Each token also skips the blanks that follow it.
 
-use winnow::combinator::{alt, opt, repeat};
+use winnow::Parser;
+use winnow::combinator::{alt, opt, repeat, terminated};
 use winnow::error::ParserError;
 use winnow::stream::Stateful;
-use winnow::token::{any, take_till, take_until, take_while};
-use winnow::{Parser, combinator};
+use winnow::token::{any, literal, take_till, take_until, take_while};
 
 use super::Compiler;
 use crate::file::MAX_NESTING;
@@ -112,21 +112,16 @@ pub(super) fn rest_of_line<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
 }
 
 fn block_comment(input: &mut Input<'_>) -> Parsed<()> {
-    enclosed(input, "/*", "*/")
-}
-
-/// Skips from `open` to the first `close`.
-pub(super) fn enclosed(input: &mut Input<'_>, mut open: &str, close: &str) -> Parsed<()> {
     let start = Position::of(input);
-    Parser::<_, _, Fault>::parse_next(&mut open, input)?;
-    let rest: Parsed<()> = (take_until(0.., close), close).void().parse_next(input);
-    rest.or_else(|_| start.refuse(format!("this `{open}` has no `{close}`")))
+    literal("/*").parse_next(input)?;
+    let rest: Parsed<()> = (take_until(0.., "*/"), "*/").void().parse_next(input);
+    rest.or_else(|_| start.refuse("this `/*` has no `*/`"))
 }
 
 /// `(* ... *)`, which nests.
 fn ml_comment(input: &mut Input<'_>) -> Parsed<()> {
     let start = Position::of(input);
-    Parser::<_, _, Fault>::parse_next(&mut "(*", input)?;
+    literal("(*").parse_next(input)?;
     let mut depth: isize = 1;
     while depth > 0 {
         let step: Parsed<isize> =
@@ -158,7 +153,7 @@ fn is_word_part(character: char) -> bool {
 pub(super) fn word<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
     let letters = take_while(1.., is_word_part)
         .verify(|word: &str| !word.starts_with(|first: char| first.is_ascii_digit()));
-    combinator::terminated(letters, blank).parse_next(input)
+    terminated(letters, blank).parse_next(input)
 }
 
 /// Takes the word `keyword` if it comes next, and returns whether it did.
