@@ -14,7 +14,7 @@ mod race;
 pub(crate) use std::hint::spin_loop as spin_hint;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 pub(crate) use batch::Runnable;
@@ -46,16 +46,24 @@ pub(crate) fn run_on(cores: &[CoreId], test: &Test, options: Options, tally: Tal
     let started = Instant::now();
     let race = Arc::new(Race::new(test, cores, tally));
     let (sender, ends) = mpsc::channel();
+    let mut threads: Vec<JoinHandle<_>> = Vec::new();
     for index in 0..test.actors {
         let (race, sender) = (Arc::clone(&race), sender.clone());
-        thread::Builder::new()
+        let thread = thread::Builder::new()
             .name(format!("{} actor {}", test.name.escape_debug(), index + 1))
             .spawn(move || sender.send(actor::run(&race, index, options.time)))
             .expect("the system could not start an actor's thread");
+        threads.push(thread);
     }
     drop(sender);
     let fault = watch(&race, &ends, options.patience).err();
     race.barrier.abandon();
+    // After a fault, some actor may never return.
+    if fault.is_none() {
+        for thread in threads {
+            _ = thread.join();
+        }
+    }
     let counts = lock(&race.tally).clone().into_rows();
     Report {
         name: test.name.clone(),
