@@ -40,7 +40,7 @@ pub fn test(sh: &Shell) -> Result<()> {
 pub fn lint(sh: &Shell) -> Result<()> {
     Checker::Shuttle
         .cargo(sh)
-        .args(["clippy", "-p", "jmm-litmus", "--all-targets", "--features=shuttle,loom"])
+        .args(["clippy", "-p", "jmm-litmus", "--all-targets", "--features=shuttle"])
         .args(["--", "-D", "warnings"])
         .run()?;
     Ok(())

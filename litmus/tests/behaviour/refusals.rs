@@ -110,7 +110,7 @@ fn each_limit_admits_its_own_number_and_refuses_one_more() {
         |n| format!("C t {{ {0} }} P0 () {{}} locations [{0}]", each(n, |n| format!("0:r{n};")));
     let blocks = |n: usize| c(&("{".repeat(n) + &"}".repeat(n)));
     let bytes = |n: usize| c("") + &" ".repeat(n - c("").len());
-    let limits: [(&dyn Fn(usize) -> String, usize, &str); 5] = [
+    let limits: [(&dyn Fn(_) -> _, _, _); 5] = [
         (&threads, 6, "limit of 6 threads"),
         (&locations, 32, "limit of 32 locations"),
         (&values, 128, "limit of 128 values"),
