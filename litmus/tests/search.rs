@@ -67,3 +67,69 @@ fn a_filter_drops_executions_and_shows_nothing_of_its_own() {
     assert_eq!((states(&log), &log.locations[..]), (vec![&[1][..], &[2]], &["1:s".to_owned()][..]));
     assert!(log.to_string().contains("Observation t Sometimes"), "{log}");
 }
+
+const STALE: &str = r"exists (1:r=1 /\ 1:s=0)";
+
+fn is_reachable(log: &Log) -> bool {
+    log.states.iter().any(|state| state.satisfies)
+}
+
+#[test]
+fn store_buffering_shows_unless_a_full_fence_parts_the_accesses() {
+    assert!(is_reachable(&search(include_str!("../samples/sb.litmus"))));
+    for (order, shows) in [("acq_rel", true), ("seq_cst", false)] {
+        let thread = |mine, other| {
+            format!(
+                "atomic_store_explicit({mine}, 1, @relaxed); atomic_thread_fence(@{order});
+                 int r = atomic_load_explicit({other}, @relaxed);"
+            )
+        };
+        let log = c(&[&thread("x", "y"), &thread("y", "x")], r"exists (0:r=0 /\ 1:r=0)");
+        assert_eq!(is_reachable(&log), shows, "{order}");
+    }
+}
+
+#[test]
+fn each_c_order_passes_a_message_only_if_it_should() {
+    let (release, acquire) = ("atomic_store_explicit(y, 1, @release);", "r = atomic_load(y);");
+    let cas = "atomic_compare_exchange_strong_explicit(y, &r, 1";
+    for (send, receive, is_stale) in [
+        (release, "r = atomic_load_explicit(y, @acquire);", false),
+        (release, "r = atomic_load_explicit(y, @relaxed);", true),
+        (release, "r = atomic_fetch_or_explicit(y, 0, @acquire);", false),
+        (release, "r = atomic_fetch_or_explicit(y, 0, @release);", true),
+        (release, "r = atomic_fetch_or_explicit(y, 0, @relaxed);", true),
+        (release, &format!("r = 9; {cas}, @acquire, @acquire);"), false),
+        (release, &format!("r = 9; {cas}, @acquire, @relaxed);"), true),
+        ("atomic_store_explicit(y, 1, @relaxed);", acquire, true),
+        ("atomic_exchange_explicit(y, 1, @release);", acquire, false),
+        ("atomic_exchange_explicit(y, 1, @acquire);", acquire, true),
+        (&format!("{cas}, @release, @relaxed);"), acquire, false),
+        (&format!("{cas}, @relaxed, @relaxed);"), acquire, true),
+    ] {
+        let sender = format!("int r; atomic_store_explicit(x, 1, @relaxed); {send}");
+        let receiver = format!("int r; {receive} int s = atomic_load_explicit(x, @relaxed);");
+        assert_eq!(is_reachable(&c(&[&sender, &receiver], STALE)), is_stale, "{send} {receive}");
+    }
+}
+
+#[test]
+fn a_plain_access_that_races_is_reported_unless_it_is_filtered_out() {
+    let threads = ["*x = 1; atomic_store(y, 1);", "int r = atomic_load(y); int s = *x;"];
+    assert_eq!(c(&threads, "").raced, Some(true));
+    assert_eq!(c(&threads, "filter 1:r=1").raced, Some(false));
+}
+
+#[test]
+fn a_later_store_by_the_same_thread_continues_a_release_only_in_c() {
+    let sender =
+        "*x = 1; atomic_store_explicit(y, 2, @release); atomic_store_explicit(y, 1, @relaxed);";
+    let receiver = "int s; int r = atomic_load_explicit(y, @acquire); if (r) s = *x;";
+    assert_eq!(c(&[sender, receiver], STALE).raced, Some(false));
+    let java = search(
+        "Java t { 0:X=x; 0:Y=y; 1:X=x; 1:Y=y }
+         Thread0 { X.set(1); Y.setRelease(2); Y.setOpaque(1); }
+         Thread1 { if (Y.getAcquire()) X.get(); }",
+    );
+    assert_eq!(java.raced, Some(true));
+}

@@ -37,8 +37,14 @@ impl File {
 }
 
 /// Gives `record` the values of each execution, and whether a plain access raced in it.
-///
-/// shuttle's depth-first search has only sequentially consistent executions, and sees no race.
-fn explore(test: Test, _dialect: Dialect, record: impl Fn(&[i64], bool) + Send + Sync + 'static) {
-    shuttle::check_dfs(move || record(&test.execute(), false), None);
+fn explore(test: Test, dialect: Dialect, record: impl Fn(&[i64], bool) + Send + Sync + 'static) {
+    jmm::model::check(move || {
+        jmm::model::configure(|settings| {
+            settings.note_races = true;
+            // herd's RC11 has C++11's release sequences, which Rust and C++20 have dropped.
+            settings.thread_release_sequences = dialect == Dialect::C;
+        });
+        let values: Vec<i64> = test.execute();
+        record(&values, jmm::model::has_raced());
+    });
 }
