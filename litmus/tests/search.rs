@@ -1,0 +1,135 @@
+//! `.litmus` files under the exhaustive search.
+
+#![cfg(all(shuttle, feature = "files"))]
+
+use jmm_litmus::Options;
+use jmm_litmus::file::{File, Log};
+
+fn search(text: &str) -> Log {
+    File::parse(text.as_bytes()).unwrap().run(Options::default()).unwrap()
+}
+
+fn states(log: &Log) -> Vec<&[i64]> {
+    log.states.iter().map(|state| &*state.values).collect()
+}
+
+/// A C test with a thread for each of `threads`, in which `@acquire` is `memory_order_acquire`.
+fn c(threads: &[&str], condition: &str) -> Log {
+    let thread = |(n, code)| format!("P{n} (atomic_int* x, atomic_int* y) {{ {code} }}\n");
+    let threads: String = threads.iter().enumerate().map(thread).collect();
+    search(&format!("C t\n{{}}\n{threads}{condition}").replace('@', "memory_order_"))
+}
+
+#[test]
+fn the_log_is_herds() {
+    let log = search(include_str!("../samples/sb-volatile.litmus"));
+    let (executions, seconds) = (log.samples(), log.elapsed.as_secs_f64());
+    let expected = format!(
+        "Test SB+volatile Forbidden\nStates 3\n0:r0=0; 1:r0=1;\n0:r0=1; 1:r0=0;\n0:r0=1; 1:r0=1;\n\
+         Ok\nWitnesses\nPositive: {executions} Negative: 0\n\
+         Condition ~exists (0:r0=0 /\\ 1:r0=0)\nObservation SB+volatile Never 0 {executions}\n\
+         Time SB+volatile {seconds:.2}"
+    );
+    assert_eq!(log.to_string(), expected);
+}
+
+#[test]
+fn the_ordered_samples_have_exactly_their_states_and_no_race() {
+    let lock = search(include_str!("../samples/try-lock.litmus"));
+    assert_eq!(states(&lock), [[0, 1, 12], [1, 0, 11], [1, 1, 13]]);
+    let relay = search(include_str!("../samples/relay.litmus"));
+    assert_eq!(states(&relay), [[0], [42]]);
+    assert_eq!([lock.raced, relay.raced], [Some(false); 2]);
+}
+
+#[test]
+fn a_relaxed_update_is_atomic() {
+    let add = "int r = atomic_fetch_add_explicit(x, 1, @relaxed);";
+    assert_eq!(states(&c(&[add; 2], "locations [0:r; 1:r; x]")), [[0, 1, 2], [1, 0, 2]]);
+}
+
+#[test]
+fn exactly_one_of_two_compare_exchanges_wins() {
+    for success in ["relaxed", "acquire", "release", "seq_cst"] {
+        let cas = format!(
+            "int e; int r = atomic_compare_exchange_strong_explicit(x, &e, 7, @{success}, @relaxed);"
+        );
+        let log = c(&[&cas, &cas], "locations [0:e; 0:r; 1:e; 1:r]");
+        assert_eq!(states(&log), [[0, 1, 7, 0], [7, 0, 0, 1]], "{success}");
+    }
+}
+
+#[test]
+fn a_filter_drops_executions_and_shows_nothing_of_its_own() {
+    let reader = "int r = atomic_load(x); int s = atomic_load(x);";
+    let threads = ["atomic_store(x, 1); atomic_store(x, 2);", reader];
+    let log = c(&threads, "filter 1:r != 0 exists 1:s=1");
+    assert_eq!((states(&log), &log.locations[..]), (vec![&[1][..], &[2]], &["1:s".to_owned()][..]));
+    assert!(log.to_string().contains("Observation t Sometimes"), "{log}");
+}
+
+const STALE: &str = r"exists (1:r=1 /\ 1:s=0)";
+
+fn is_reachable(log: &Log) -> bool {
+    log.states.iter().any(|state| state.satisfies)
+}
+
+#[test]
+fn store_buffering_shows_unless_a_full_fence_parts_the_accesses() {
+    assert!(is_reachable(&search(include_str!("../samples/sb.litmus"))));
+    for (order, shows) in [("acq_rel", true), ("seq_cst", false)] {
+        let thread = |mine, other| {
+            format!(
+                "atomic_store_explicit({mine}, 1, @relaxed); atomic_thread_fence(@{order});
+                 int r = atomic_load_explicit({other}, @relaxed);"
+            )
+        };
+        let log = c(&[&thread("x", "y"), &thread("y", "x")], r"exists (0:r=0 /\ 1:r=0)");
+        assert_eq!(is_reachable(&log), shows, "{order}");
+    }
+}
+
+#[test]
+fn each_c_order_passes_a_message_only_if_it_should() {
+    let (release, acquire) = ("atomic_store_explicit(y, 1, @release);", "r = atomic_load(y);");
+    let cas = "atomic_compare_exchange_strong_explicit(y, &r, 1";
+    for (send, receive, is_stale) in [
+        (release, "r = atomic_load_explicit(y, @acquire);", false),
+        (release, "r = atomic_load_explicit(y, @relaxed);", true),
+        (release, "r = atomic_fetch_or_explicit(y, 0, @acquire);", false),
+        (release, "r = atomic_fetch_or_explicit(y, 0, @release);", true),
+        (release, "r = atomic_fetch_or_explicit(y, 0, @relaxed);", true),
+        (release, &format!("r = 9; {cas}, @acquire, @acquire);"), false),
+        (release, &format!("r = 9; {cas}, @acquire, @relaxed);"), true),
+        ("atomic_store_explicit(y, 1, @relaxed);", acquire, true),
+        ("atomic_exchange_explicit(y, 1, @release);", acquire, false),
+        ("atomic_exchange_explicit(y, 1, @acquire);", acquire, true),
+        (&format!("{cas}, @release, @relaxed);"), acquire, false),
+        (&format!("{cas}, @relaxed, @relaxed);"), acquire, true),
+    ] {
+        let sender = format!("int r; atomic_store_explicit(x, 1, @relaxed); {send}");
+        let receiver = format!("int r; {receive} int s = atomic_load_explicit(x, @relaxed);");
+        assert_eq!(is_reachable(&c(&[&sender, &receiver], STALE)), is_stale, "{send} {receive}");
+    }
+}
+
+#[test]
+fn a_plain_access_that_races_is_reported_unless_it_is_filtered_out() {
+    let threads = ["*x = 1; atomic_store(y, 1);", "int r = atomic_load(y); int s = *x;"];
+    assert_eq!(c(&threads, "").raced, Some(true));
+    assert_eq!(c(&threads, "filter 1:r=1").raced, Some(false));
+}
+
+#[test]
+fn a_later_store_by_the_same_thread_continues_a_release_only_in_c() {
+    let sender =
+        "*x = 1; atomic_store_explicit(y, 2, @release); atomic_store_explicit(y, 1, @relaxed);";
+    let receiver = "int s; int r = atomic_load_explicit(y, @acquire); if (r) s = *x;";
+    assert_eq!(c(&[sender, receiver], STALE).raced, Some(false));
+    let java = search(
+        "Java t { 0:X=x; 0:Y=y; 1:X=x; 1:Y=y }
+         Thread0 { X.set(1); Y.setRelease(2); Y.setOpaque(1); }
+         Thread1 { if (Y.getAcquire()) X.get(); }",
+    );
+    assert_eq!(java.raced, Some(true));
+}
