@@ -42,7 +42,7 @@ impl Site {
 pub(crate) struct Policy {
     /// False for a scheduler that samples, and so gains nothing from merging.
     pub(crate) merges: bool,
-    /// Whether rule 3 can be carried out. If not, reads are merged no sooner than writes.
+    /// Whether rule 3 can be carried out. If not, reads are merged from their second repeat on.
     pub(crate) learns: bool,
     /// Whether a round that writes or locks uses up a small budget of steps, as under loom.
     pub(crate) has_few_steps: bool,
@@ -83,6 +83,7 @@ struct Use {
     was_stale: bool,
     was_merged: bool,
     was_held: bool,
+    has_timed_out: bool,
 }
 
 #[derive(Default)]
@@ -119,14 +120,16 @@ pub(crate) struct Spins {
     /// How often each object has changed.
     versions: Vec<u32>,
     held: Vec<usize>,
+    /// The lines of the loops that have been held.
+    endless: Vec<Site>,
     /// The lines that this execution has found to be in loops that count.
     pub(crate) learned: Vec<Site>,
 }
 
 impl Spins {
     pub(crate) fn new(policy: Policy) -> Self {
-        let (threads, versions, held, learned) = Default::default();
-        Self { policy, threads, versions, held, learned }
+        let (threads, versions, held, endless, learned) = Default::default();
+        Self { policy, threads, versions, held, endless, learned }
     }
 
     /// Before each operation. A write or a lock is merged from its `patience`th repeat on.
@@ -144,7 +147,7 @@ impl Spins {
             (me.round, me.uses.iter().position(|it| (it.site, it.object) == (site, object)));
         me.has_operation = true;
         me.last = known.unwrap_or_else(|| {
-            let (effect, was_stale, was_merged, was_held) = Default::default();
+            let (effect, was_stale, was_merged, was_held, has_timed_out) = Default::default();
             let new = Use {
                 site,
                 object,
@@ -155,6 +158,7 @@ impl Spins {
                 was_stale,
                 was_merged,
                 was_held,
+                has_timed_out,
             };
             let index: usize = me.uses_made % MAX_USES;
             me.uses_made += 1;
@@ -179,13 +183,18 @@ impl Spins {
         if repeats > 0 {
             // One call may be several operations, and is merged as a whole.
             let mut call = me.uses.iter().filter(|it| it.site == site && it.round + 1 >= round);
-            let only_reads = self.policy.learns && call.clone().all(|it| it.effect.is_none());
+            let is_read =
+                |it: &Use| it.effect.is_none() && (self.policy.learns || !it.has_timed_out);
+            let only_reads: bool = call.clone().all(is_read);
+            let may_count: bool = !self.policy.learns && !self.endless.contains(&site);
             let is_counted: bool = self.policy.counted.contains(&site);
             pace.is_merged = self.policy.merges
-                && (only_reads || repeats >= patience)
+                && repeats >= if only_reads { 1 + u32::from(may_count) } else { patience }
                 && !is_counted
                 && !call.any(|it| it.was_stale || is_changed(it));
-            pace.may_be_stale = repeats < if is_counted { ROUNDS } else { patience };
+            let was_stale: bool = me.uses[me.last].was_stale;
+            pace.may_be_stale = (was_stale || self.policy.learns || !self.policy.merges)
+                && repeats < if is_counted { ROUNDS } else { patience };
         }
         let this: &mut Use = &mut me.uses[me.last];
         (this.version, this.round, this.was_stale) = (version, round, false);
@@ -217,6 +226,9 @@ impl Spins {
         let me: &mut Spinner = entry(&mut self.threads, thread);
         let site: Option<Site> = me.uses.get(me.last).map(|it| it.site);
         let is_stuck: bool = me.uses.get(me.last).is_some_and(|it| it.repeats >= patience);
+        if let Some(last) = me.uses.get_mut(me.last) {
+            last.has_timed_out |= effect == Effect::Time;
+        }
         for it in me.uses.iter_mut().filter(|it| it.object == object) {
             it.version = *version;
             if Some(it.site) == site && effect != Effect::Aside {
@@ -270,6 +282,11 @@ impl Spins {
         }
         me.take_merged(|_| true);
         me.uses.iter_mut().filter(|it| it.round + 1 == me.round).for_each(|it| it.was_held = true);
+        for site in me.last_round().map(|it| it.site) {
+            if !self.endless.contains(&site) {
+                self.endless.push(site);
+            }
+        }
         self.held.push(thread);
         Some(me.turns)
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+pub use jmm_model::machine::LocalKey;
 use jmm_model::machine::{self, Storage};
 pub(crate) use jmm_model::machine::{
     Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Ghost, JoinHandle, LocalCell,
@@ -14,7 +15,6 @@ pub(crate) use jmm_model::machine::{
     PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, hidden, thread_name as os_thread_name,
     time, without_unwinding, yield_now,
 };
-pub use jmm_model::machine::{LocalKey, yield_now as spin_loop};
 
 use super::{Exclusive, SoleWriter, Tuning};
 use crate::model::settings;
@@ -34,6 +34,13 @@ pub(crate) fn note_caller() {
     if !Location::caller().file().starts_with(OWN_SOURCE) {
         machine::note_line(Location::caller());
     }
+}
+
+/// Ends a round of a loop that waits for another thread.
+#[track_caller]
+pub fn spin_loop() {
+    note_caller();
+    yield_now();
 }
 
 /// Declares a function that is `const`, except under a model checker, whose types have no

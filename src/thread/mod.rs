@@ -81,6 +81,7 @@ pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
 #[doc(alias = "yield")]
 #[track_caller]
 pub fn yield_now() {
+    crate::sys::note_caller();
     crate::sys::yield_now();
 }
 

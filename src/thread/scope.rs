@@ -49,9 +49,7 @@ pub fn scope<'env, T>(body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>)
         invariant: PhantomData,
     };
     let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
-    let ending = sys::hooks::ScopeEnd::new(result.is_err());
-    sys::note_caller();
-    ending.join(|| scope.join_all());
+    sys::hooks::ScopeEnd::new(result.is_err()).join(|| scope.join_all());
     let value = result.unwrap_or_else(|payload| resume_unwind(payload));
     assert!(scope.unsettled.get() == 0, "jmm: a scoped thread panicked");
     value

@@ -14,7 +14,10 @@ pub fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo clippy -p jmm-litmus --no-default-features --all-targets {DENY...}").run()?;
     for checker in Checker::ALL {
         let clippy = || checker.cargo(sh).arg("clippy");
-        clippy().args(["-p", "jmm", "--features", checker.cfg()]).args(DENY).run()?;
+        clippy()
+            .args(["-p", "jmm", "-p", "jmm-model", "--features", checker.cfg()])
+            .args(DENY)
+            .run()?;
         clippy().args(checker.packages()).arg("--all-targets").args(DENY).run()?;
     }
     cmd!(sh, "cargo check -p jmm").run()?;

@@ -48,7 +48,7 @@ impl Plan {
         let scene = Arc::new(Scene {
             machine: self.machine,
             objects: headers.chain([Lock::Keyed(Arc::clone(&table), 0)]).map(Object::new).collect(),
-            threads: Mutex::new(vec![None; self.scripts.len()]),
+            threads: self.scripts.iter().map(|_| Default::default()).collect(),
             contexts_made: Default::default(),
             paths: Mutex::default(),
         });

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use jmm::LockState;
 use jmm::thread::Thread;
+use jmm::{LockState, VolatileArc};
 
 use super::machine::Machine;
 use super::object::Object;
@@ -30,7 +30,7 @@ pub(super) struct Scene {
     pub(super) machine: Machine,
     pub(super) objects: Vec<Object>,
     /// Each worker's present thread.
-    pub(super) threads: Mutex<Vec<Option<Thread>>>,
+    pub(super) threads: Vec<VolatileArc<Thread>>,
     pub(super) contexts_made: Note<u32>,
     pub(super) paths: Mutex<BTreeSet<Path>>,
 }

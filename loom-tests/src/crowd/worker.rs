@@ -23,7 +23,7 @@ impl<'a> Worker<'a> {
     pub(super) fn new(scene: &'a Scene, me: usize) -> Self {
         let cx = Context::new();
         scene.contexts_made.set(scene.contexts_made.get() + 1);
-        scene.threads.lock().expect("no panic in this lock")[me] = Some(cx.thread().clone());
+        scene.threads[me].store(Some(cx.thread().clone().into()));
         Self { scene, me, cx }
     }
 
@@ -79,6 +79,7 @@ impl<'a> Worker<'a> {
                 object.lock.calls().enter(&self.cx);
                 true
             }
+            Entry::TryEnter if object.lock.calls().try_enter(&self.cx) => true,
             Entry::TryEnter => {
                 let (entered, unrivalled) =
                     object.unrivalled(|| object.lock.calls().try_enter(&self.cx));
@@ -167,8 +168,8 @@ impl<'a> Worker<'a> {
     }
 
     fn interrupt_next(&self) {
-        let threads = self.scene.threads.lock().expect("no panic in this lock").clone();
-        if let Some(next) = &threads[(self.me + 1) % threads.len()] {
+        let threads = &self.scene.threads;
+        if let Some(next) = threads[(self.me + 1) % threads.len()].load() {
             next.interrupt();
         }
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use crate::basics::{Line, Object};
 use crate::engine::{self, Baton, Coin, Point, Wake};
 use crate::execution::{Here, Row};
+use crate::machine::variable::Variable;
 use crate::machine::{blocking, by_call, live, trace};
 use crate::spin::Effect;
 
@@ -45,6 +46,9 @@ pub(super) struct LockState {
     pub(super) queue: Point,
     /// A notification reads this, and a waiter that may leave without one writes it.
     pub(super) wait_set: Point,
+    /// From the first attempt that fails: what each such attempt reads, and each release writes. It
+    /// gives no edge, but lets barriers order an attempt before the release that it has missed.
+    pub(super) word: OnceCell<Variable>,
     /// The threads in the wait set, of which a `notify` may ask whether each is the one.
     pub(super) waiters: RefCell<Vec<(Rc<dyn Caller>, Rc<Coin>)>>,
 }
@@ -310,9 +314,9 @@ pub fn observe() -> Call {
         calls(here).everything.write_for_search(here);
         return Call::OFF;
     }
+    here.execution.facts.borrow_mut().is_observed = true;
     let call = Call::brief_on(here, Object::EVERYTHING);
     calls(here).everything.write(here);
-    here.execution.facts.borrow_mut().is_observed = true;
     call
 }
 

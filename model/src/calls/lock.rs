@@ -7,19 +7,24 @@
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::blocked;
 use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
 use super::frame::{calls, hooked, innermost};
-use crate::basics::{Line, Object};
+use crate::basics::{Change, Line, Object};
 use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
+use crate::machine::variable::Variable;
 use crate::machine::{Home, blocking, here, live, trace};
 use crate::spin::Effect;
 
 /// Gives up every level, and returns how many there were.
 fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
     let depth: u64 = lock.owner.take().map_or(0, |owner| owner.depth);
+    if let Some(word) = lock.word.get().filter(|word| word.is_reachable()) {
+        word.access(Change::Store(0), Relaxed);
+    }
     lock.baton.release(here);
     blocking::change(here, lock.object, Effect::Release);
     let queued = |frame: &Rc<Frame>| {
@@ -65,7 +70,14 @@ impl<Holds: Fn() -> bool> Drop for Attempt<Holds> {
         if let Some((frame, here)) =
             self.0.frame.as_ref().and_then(|frame| Some((frame, hooked()?)))
         {
-            if (self.1)() { served() } else { frame.note(&here, "fails to lock") }
+            if (self.1)() {
+                return served();
+            }
+            frame.note(&here, "fails to lock");
+            if let Some(Visit { lock, .. }) = frame.visit() {
+                lock.baton.find_taken(&here);
+                lock.word.get_or_init(|| Variable::reachable(0)).access(Change::None, Relaxed);
+            }
         }
     }
 }
@@ -93,8 +105,8 @@ impl Lock {
         self.state.get_or_init(|| {
             let (baton, queue, wait_set) =
                 (Baton::new(object), Point::new(queue), Point::new(wait_set));
-            let (owner, waiters) = Default::default();
-            Rc::new(LockState { object, owner, baton, queue, wait_set, waiters })
+            let (owner, word, waiters) = Default::default();
+            Rc::new(LockState { object, owner, baton, queue, wait_set, word, waiters })
         })
     }
 

@@ -1,7 +1,7 @@
 //! The end of a scope of threads, none of which may run after the scope's frame has gone.
 
 use crate::execution::{self, Here, Turn};
-use crate::machine::{blocking, here, without_unwinding};
+use crate::machine::{blocking, here, note_line, without_unwinding};
 use crate::{engine, report};
 
 /// `None` if no thread will run again. Otherwise the scope's thread, and whether that held a panic before.
@@ -25,8 +25,10 @@ impl ScopeEnd {
     }
 
     /// Runs `join_all`, or sees to it in another way that the scope's threads never run again.
+    #[track_caller]
     pub fn join(self, join_all: impl FnOnce()) {
         let Some((here, was_held)) = &self.0 else { return };
+        note_line(std::panic::Location::caller());
         if !here.execution.has_failed.get() {
             without_unwinding(join_all);
         } else if !blocking::are_others_done(here) && !engine::has_given_up() {

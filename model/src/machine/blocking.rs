@@ -35,7 +35,11 @@ pub(crate) fn begin(here: &Here, object: Object) -> Pace {
 /// Runs `operation`, which has a scheduling point unless it is part of a call or of a merged round.
 pub(crate) fn paced<R>(here: &Here, operation: impl FnOnce() -> R) -> R {
     let has_step: bool = here.thread.depth.get() == 0 && !here.thread.is_merged.get();
-    if has_step { operation() } else { engine::same_step(operation) }
+    if !has_step {
+        return engine::same_step(operation);
+    }
+    owners::notice_drops(here);
+    operation()
 }
 
 /// The operation in progress has changed `object`.
@@ -145,6 +149,8 @@ pub(crate) fn give_up(here: &Here) -> ! {
         let is_blocked = |it: &&std::rc::Rc<_>| is_stopped_in_jmm(it) && !here.is_panicking(it);
         if let Some(other) = threads.iter().filter(|it| it.index != here.index()).find(is_blocked) {
             engine::wake(here, other.index, Wake::Failure);
+        } else {
+            engine::raise_elsewhere(report::cause_of_standstill(&here.execution));
         }
     }
     engine::halt()
@@ -163,7 +169,7 @@ fn is_stopped_in_jmm(thread: &crate::execution::Thread) -> bool {
 
 /// The calling thread, for a call that is about to block. There is no return if the model has failed.
 pub(crate) fn about_to_block() -> Here {
-    live().unwrap_or_else(|| {
+    live().inspect(owners::notice_drops).unwrap_or_else(|| {
         let here = Here::last();
         if !here.is_panicking(&here.thread) && !engine::has_given_up() {
             raise(&here);

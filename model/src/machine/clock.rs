@@ -61,9 +61,7 @@ fn order_with_timeouts(here: &Here) {
     }
 }
 
-#[track_caller]
 pub fn yield_now() {
-    trace::note_line(std::panic::Location::caller());
     let here: Here = blocking::about_to_block();
     trace::push(&here, trace::row(&here, "yield", None));
     engine::pause(&here);

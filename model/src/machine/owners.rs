@@ -122,6 +122,10 @@ pub(super) fn notice_drops(here: &Here) {
         if count == 0 {
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
+            // A round of a loop that only repeats has nothing new to release, and loom has few steps.
+            if here.thread.is_merged.get() && releases.iter().any(|it| it.0 == here.index()) {
+                return true;
+            }
             releases.retain(|it| it.0 != here.index());
             releases.push((here.index(), engine::same_step(|| Snapshot::take(here))));
             if cfg!(loom) {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::state::Home;
-use super::{here, live, owners, trace};
+use super::{blocking, here, live, owners, trace};
 use crate::basics::Line;
 use crate::engine::Moment;
 use crate::execution::{Here, Row};
@@ -46,16 +46,15 @@ impl History {
                 && old.thread != new.thread
                 && !old.moment.is_past(here)
         };
-        let mut known = self.0.borrow_mut();
-        if let Some(old) = known.iter().find(races).filter(|_| !std::thread::panicking()) {
+        let old: Option<String> = self.0.borrow().iter().find(races).map(|old| old.describe(here));
+        if let Some(old) = old.filter(|_| !std::thread::panicking()) {
             here.execution.has_raced.set(true);
-            assert!(
-                is_noted,
-                "data race: nothing orders {} and {}",
-                old.describe(here),
-                new.describe(here)
-            );
+            if !is_noted {
+                let new: String = new.describe(here);
+                blocking::fail(here, format!("data race: nothing orders {old} and {new}"));
+            }
         }
+        let mut known = self.0.borrow_mut();
         known.retain(|old| {
             (old.thread, old.writes, old.is_plain) != (new.thread, new.writes, new.is_plain)
         });

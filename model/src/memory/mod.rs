@@ -126,6 +126,15 @@ impl Memory {
         entry(&mut self.views, thread).clock.join(released);
     }
 
+    /// What the thread's last release fence released.
+    pub(crate) fn fenced(&mut self, thread: usize) -> &Clock {
+        &entry(&mut self.views, thread).released
+    }
+
+    pub(crate) fn acquire_at_fence(&mut self, thread: usize, released: &Clock) {
+        entry(&mut self.views, thread).pending.join(released);
+    }
+
     pub(crate) fn fence(&mut self, thread: usize, order: Ordering) {
         let view: &mut View = self.tick(thread);
         if acquires(order) {

@@ -101,7 +101,7 @@ fn judge(mutant: &Mutant, suite: &Suite, models: &[&Model]) -> Result<Verdict> {
             Run::Failed(message) => {
                 return Ok(Verdict::Caught { model: model.name.clone(), message });
             }
-            // A weaker ordering can also just give loom more to explore, so look for a real failure.
+            // A weaker ordering can also just give the search more to explore, so look for a real failure.
             Run::Hung => verdict = Verdict::Hung { model: model.name.clone() },
         }
     }

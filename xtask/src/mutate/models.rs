@@ -1,6 +1,4 @@
-//! Building the scratch copy's loom models, and running one at a time.
-//!
-//! shuttle has no part in this, since to it every ordering is `SeqCst`.
+//! Building the scratch copy's models, and running one at a time under the search.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -54,7 +52,7 @@ impl Suite {
     pub fn build(sh: &Shell, tree: &Path) -> Result<Self> {
         eprintln!("Building the models with a switch at each site");
         let _inside = sh.push_dir(tree);
-        let messages = Checker::Loom
+        let messages = Checker::Shuttle
             .cargo(sh)
             .args(["test", "--profile", "model", "-p", "loom-tests", "--test", "models"])
             .args(["--no-run", "--message-format", "json-render-diagnostics"])
@@ -139,6 +137,10 @@ impl Suite {
 }
 
 fn first_panic(output: &str) -> Option<String> {
-    let message = output.lines().skip_while(|line| !line.contains(" panicked at ")).nth(1)?;
+    let is_start = |line: &str| line.contains("panicked at ");
+    let is_ours =
+        |line: &&str| ["deadlock", "livelock", "data race"].iter().any(|it| line.starts_with(it));
+    let deadlock = || output.lines().find(is_ours);
+    let message: &str = output.lines().skip_while(|it| !is_start(it)).nth(1).or_else(deadlock)?;
     Some(message.chars().take(100).collect())
 }

@@ -25,7 +25,7 @@ pub struct Mutant {
 }
 
 impl Mutant {
-    /// A checker's build has `src/sys/model` in place of `src/sys/real`.
+    /// A checker's build has `src/sys/model.rs` in place of `src/sys/real`.
     pub fn is_modelled(&self) -> bool {
         !self.file.starts_with("src/sys/real")
     }
@@ -37,7 +37,7 @@ pub fn in_crate(root: &Path) -> Result<Vec<Mutant>> {
     for entry in WalkDir::new(root.join("src")).sort_by_file_name() {
         let path = entry?.into_path();
         let file = path.strip_prefix(root)?;
-        if file.extension().is_some_and(|end| end == "rs") && !file.starts_with("src/sys/model") {
+        if file.extension().is_some_and(|end| end == "rs") && !file.ends_with("model.rs") {
             add_file(&mut mutants, file, &std::fs::read_to_string(&path)?)
                 .with_context(|| format!("{} does not parse", file.display()))?;
         }

@@ -41,7 +41,7 @@ fn weaker(kind: &str, name: &str, call: &str, is_last: bool) -> &'static [&'stat
     match (kind, name) {
         ("" | "Ordering", "SeqCst") if only_reads => &["Acquire"],
         ("" | "Ordering", "SeqCst") if call == "store" => &["Release"],
-        // Where the access is not in sight, loom takes the half of `AcqRel` that applies to it.
+        // Where the access is not in sight, the search takes the half of `AcqRel` that applies to it.
         ("" | "Ordering", "SeqCst") => &["AcqRel"],
         ("" | "Ordering", "AcqRel") => &["Acquire", "Release"],
         // There is no relaxed fence. Its removal is a mutant already.

@@ -1,9 +1,9 @@
 //! Checking the checker: what it finds through jmm, against what must be found.
 
-#[cfg(loom)]
-mod canaries;
 #[cfg(shuttle)]
 mod blocking;
+#[cfg(loom)]
+mod canaries;
 mod program;
 mod random;
 mod rc11;

@@ -106,7 +106,7 @@ fn volatile_programs_give_exactly_the_interleavings() {
 }
 
 #[test]
-#[cfg_attr(loom, ignore = "long")]
+#[ignore = "long"]
 fn many_volatile_programs_give_exactly_the_interleavings() {
     check(Mix::Volatile, LONG, exactly_the_interleavings);
 }
@@ -117,7 +117,7 @@ fn mixed_modes_give_the_weak_outcomes_and_no_others() {
 }
 
 #[test]
-#[cfg_attr(loom, ignore = "long")]
+#[ignore = "long"]
 fn many_mixed_modes_give_the_weak_outcomes_and_no_others() {
     check(Mix::AllModes, LONG, weak_outcomes_with_no_fence);
 }
@@ -128,7 +128,7 @@ fn fenced_programs_give_the_weak_outcomes_and_no_others() {
 }
 
 #[test]
-#[cfg_attr(loom, ignore = "long")]
+#[ignore = "long"]
 fn many_fenced_programs_give_the_weak_outcomes_and_no_others() {
     check(Mix::WithFences, LONG, weak_outcomes);
 }

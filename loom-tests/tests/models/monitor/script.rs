@@ -15,7 +15,7 @@
 //!
 //! Each start in the rows below makes one test. `reach` is the exact set of [`Path`]s that its
 //! executions take between them. The search runs every test. loom runs a `long` one only with
-//! `--include-ignored`, and a `search` one only by call. A `steps` one depends on what goes on inside
+//! `--include-ignored`, a `search` one only by call, and no `large` one. A `steps` one depends on what goes on inside
 //! calls, and runs only step by step. One that `deadlocks` or `panics` must fail so.
 //!
 //! Actors `A` to `D` use the start's object, and `X` and `Y` a second, fresh one.
@@ -180,6 +180,7 @@ macro_rules! races {
     )*) => {$(
         $(#[$doc])*
         mod $name {
+            #![cfg_attr(loom, allow(dead_code, unused_imports, reason = "its rows may all be `large`"))]
             use $crate::monitor::{actor::Actor, script, start};
 
             static SCRIPT: script::Script = script::Script {
@@ -198,6 +199,7 @@ macro_rules! races {
     (@test quick $($rest:tt)*) => { races!(@test #[test] (|it| it) $($rest)*); };
     (@test long $($rest:tt)*) => { races!(@test #[test] #[cfg_attr(loom, ignore = "long")] (|it| it) $($rest)*); };
     (@test search $($rest:tt)*) => { races!(@test #[test] (|it| it.beyond_loom()) $($rest)*); };
+    (@test large $($rest:tt)*) => { races!(@test #[cfg(shuttle)] #[test] (|it| it) $($rest)*); };
     (@test steps $($rest:tt)*) => { races!(@test #[test] (|it| it.only_step_by_step()) $($rest)*); };
     (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] (|it| it) $($rest)*); };
     (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] (|it| it) $($rest)*); };

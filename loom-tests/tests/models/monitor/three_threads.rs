@@ -124,6 +124,6 @@ races! {
             "B 1, C 2, D 3", "B 1, C 3, D 2", "B 2, C 1, D 3",
             "B 2, C 3, D 1", "B 3, C 1, D 2", "B 3, C 2, D 1",
         ];
-        search [fat] reach [];
+        large [fat] reach [];
     }
 }

@@ -76,7 +76,8 @@ bugs! {
 
 /// `ForkJoinPool`'s deque, after Chase and Lev. Its owner pushes and pops twice beside a thief.
 fn work_stealing_deque(bug: u8) {
-    let (slots, top, bottom) = ([Data::new(0), Data::new(0)], Volatile::new(0), Volatile::new(0_i8));
+    let (slots, top, bottom) =
+        ([Data::new(0), Data::new(0)], Volatile::new(0), Volatile::new(0_i8));
     let push = |item| {
         let end = bottom.load_with(R::Opaque);
         slots[end as usize].set(item);
@@ -193,7 +194,8 @@ bugs! {
 fn two_lock_queue(bug: u8) {
     // std's mutex stands for the list, whose two ends don't meet.
     let items = std::sync::Mutex::new(VecDeque::new());
-    let (count, puts, takes) = (Volatile::new(0_i8), Monitor::new(()), Monitor::new(RefCell::new(())));
+    let (count, puts, takes) =
+        (Volatile::new(0_i8), Monitor::new(()), Monitor::new(RefCell::new(())));
     let add = |amount| match bug {
         1 => count.swap(count.load() + amount),
         _ => count.fetch_add(amount),

@@ -139,13 +139,13 @@ programs! {
     #[cfg(shuttle)]
     eight_threads_have_a_lock_each: 8, 1, |locks, me| drop(locks[me].lock(me));
     a_wait_and_its_notification: 2, 2, |locks, me| locks[0].change(me, 1 - me as u8, 2 - me as u8);
-    three_threads_take_turns: 3, 12, |locks, me| locks[0].change(me, 2 - me as u8, 3 - me as u8);
+    three_threads_take_turns: 3, 10, |locks, me| locks[0].change(me, 2 - me as u8, 3 - me as u8);
     philosophers_with_ordered_locks: 3, 6, |forks, me| {
         let (left, right) = (me, (me + 1) % 3);
         let _first = forks[left.min(right)].lock(me);
         let _second = forks[left.max(right)].lock(me);
     };
-    one_slot_buffer_with_two_consumers: 3, 28, |locks, me| match me {
+    one_slot_buffer_with_two_consumers: 3, 40, |locks, me| match me {
         0 => (0..2).for_each(|_| locks[0].change(me, 0, 1)),
         _ => locks[0].change(me, 1, 0),
     };

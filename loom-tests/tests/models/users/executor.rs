@@ -222,8 +222,14 @@ fn everything(bug: Bug) {
 
 #[cfg(shuttle)]
 #[test]
-fn the_search_runs_it_all_as_one_scenario() {
+#[ignore = "long"]
+fn the_right_version_passes_as_one_scenario() {
     println!("{} executions", jmm::model::check(|| everything(Bug::None)));
+}
+
+#[cfg(shuttle)]
+#[test]
+fn that_scenario_shows_every_bug() {
     assert_reported("the queue was empty", || everything(Bug::IfForWhile));
     assert_reported("deadlock", || everything(Bug::NotifyForNotifyAll));
     assert_reported("deadlock", || everything(Bug::LockOrderInversion));

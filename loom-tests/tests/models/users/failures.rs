@@ -1,6 +1,7 @@
 //! However a model fails, its first panic fails the test, and the process goes on.
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jmm::{Monitor, Volatile, thread};
 
@@ -10,12 +11,40 @@ use super::{Arc, Finally, outcomes};
 #[test]
 fn a_missing_notify_in_a_scope_is_a_deadlock() {
     assert_reported("deadlock", || {
-        let queue = Monitor::new(RefCell::new(Vec::new()));
+        let queue = Box::new(Monitor::new(RefCell::new(Vec::new())));
         thread::scope(|scope| {
-            scope.spawn(|| queue.lock_mut().wait_while(|queue| queue.is_empty()).unwrap());
-            scope.spawn(|| queue.lock_mut().push(42));
+            scope.spawn(|| queue.lock_mut().wait_while(|queue| queue.len() < 2).unwrap());
+            scope.spawn(|| queue.lock_mut().push("compile"));
+            queue.lock_mut().wait_while(|queue| queue.is_empty()).unwrap();
         });
     });
+}
+
+/// A thread that is still suspended must not unwind once the frame that it borrows from has gone.
+#[test]
+fn no_scoped_thread_unwinds_after_its_scope() {
+    static HAS_GONE: AtomicBool = AtomicBool::new(false);
+    static UNWOUND_LATE: AtomicBool = AtomicBool::new(false);
+    fn fail(fault: fn()) {
+        HAS_GONE.store(false, Relaxed);
+        let _frame = Finally(|| HAS_GONE.store(true, Relaxed));
+        let monitor = Monitor::new(Cell::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let _finally =
+                    Finally(|| _ = UNWOUND_LATE.fetch_or(HAS_GONE.load(Relaxed), Relaxed));
+                let waits = monitor.lock();
+                waits.set(true);
+                waits.notify();
+                waits.wait().unwrap();
+            });
+            monitor.lock().wait_while(|waits| !waits.get()).unwrap();
+            scope.spawn(fault);
+        });
+    }
+    assert_reported("deadlock", || fail(|| ()));
+    assert_reported("an assertion", || fail(|| panic!("an assertion")));
+    assert!(!UNWOUND_LATE.load(Relaxed));
 }
 
 #[test]
@@ -95,7 +124,8 @@ fn a_model_may_deadlock_while_its_threads_have_destructors_that_lock() {
 #[test]
 fn a_destructor_may_block_for_ever_while_its_thread_fails() {
     assert_reported("the first panic", || {
-        let _finally = Finally(thread::park);
+        let monitor = Monitor::new(());
+        let _finally = Finally(|| monitor.lock().wait().unwrap());
         panic!("the first panic");
     });
 }

@@ -31,7 +31,9 @@ fn its_locks_and_atomics_give_their_edges_in_each_order() {
     assert_passes(EITHER, || {
         pass(RwLock::new(false), |it| *it.write().unwrap() = true, |it| *it.read().unwrap())
     });
-    assert_passes(EITHER, || pass(AtomicBool::new(false), |it| it.store(true, SeqCst), |it| it.load(SeqCst)));
+    assert_passes(EITHER, || {
+        pass(AtomicBool::new(false), |it| it.store(true, SeqCst), |it| it.load(SeqCst))
+    });
 }
 
 #[test]

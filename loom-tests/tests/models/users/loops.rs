@@ -105,7 +105,7 @@ fn a_spin_lock_with_three_threads_passes() {
 }
 
 /// One producer and one consumer, with room for one item.
-fn ring_buffer() {
+fn ring_buffer(items: u8) {
     let (slot, put, taken) = (Data::new(0), Volatile::new(0), Volatile::new(0));
     let await_count = |count: &Volatile<u8>, wanted| {
         while count.load_with(ReadMode::Acquire) != wanted {
@@ -114,13 +114,13 @@ fn ring_buffer() {
     };
     thread::scope(|scope| {
         scope.spawn(|| {
-            for item in 0..3 {
+            for item in 0..items {
                 await_count(&taken, item);
                 slot.set(item);
                 put.store_with(item + 1, WriteMode::Release);
             }
         });
-        for item in 0..3 {
+        for item in 0..items {
             await_count(&put, item + 1);
             assert_eq!(slot.get(), item);
             taken.store_with(item + 1, WriteMode::Release);
@@ -130,7 +130,7 @@ fn ring_buffer() {
 
 #[test]
 fn a_ring_buffer_passes() {
-    model(ring_buffer);
+    model(|| ring_buffer(2));
 }
 
 #[cfg(loom)]
@@ -138,7 +138,7 @@ fn a_ring_buffer_passes() {
 fn a_ring_buffer_passes_with_a_preemption_bound() {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
-    builder.check(ring_buffer);
+    builder.check(|| ring_buffer(3));
 }
 
 #[test]

@@ -137,4 +137,3 @@ fn no_thread_outlives_a_scope_that_has_a_cycle() {
     });
     assert!(!RAN_LATE.load(Relaxed));
 }
-

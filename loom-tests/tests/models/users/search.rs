@@ -20,7 +20,11 @@ impl TreiberStack {
     fn push(&self, item: u8) {
         loop {
             let top = self.0.load();
-            if self.0.compare_exchange(top.as_ref(), Some(Arc::new(Node(item, top.clone())))).is_ok() {
+            if self
+                .0
+                .compare_exchange(top.as_ref(), Some(Arc::new(Node(item, top.clone()))))
+                .is_ok()
+            {
                 return;
             }
         }
@@ -138,7 +142,8 @@ fn shuttles_own_schedulers_have_weak_memory_too() {
     };
     for run in [sample as fn(fn()), pct] {
         run(|| thirty_readers(WriteMode::Release, ReadMode::Acquire));
-        let weak = std::thread::spawn(move || run(|| thirty_readers(WriteMode::Opaque, ReadMode::Opaque)));
+        let weak =
+            std::thread::spawn(move || run(|| thirty_readers(WriteMode::Opaque, ReadMode::Opaque)));
         assert_eq!(weak.join().unwrap_err().downcast_ref(), Some(&"stale"));
     }
 }

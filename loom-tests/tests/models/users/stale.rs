@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jmm::raw::{Context, Header};
 use jmm::volatile::WriteMode;
-use jmm::{LongAdder, Volatile, VolatileArc, thread};
+use jmm::{LongAdder, Monitor, Volatile, VolatileArc, thread};
 use loom_tests::Data;
 
 use super::{model, outcomes};
@@ -89,4 +89,27 @@ fn the_last_owner_of_an_object_follows_the_others() {
             add(1, second);
         });
     });
+}
+
+/// A client leaves its work to the lock's holder if it can't have the lock, and the holder looks
+/// for work once it has left. Returns whether neither does the work.
+fn is_left_undone(fence: fn()) -> bool {
+    let (monitor, has_work) = (Monitor::new(()), Volatile::new(false));
+    thread::scope(|scope| {
+        let guard = monitor.lock();
+        let client = scope.spawn(|| {
+            has_work.store(true);
+            fence();
+            monitor.try_lock().is_some()
+        });
+        drop(guard);
+        fence();
+        !has_work.load() & !client.join().unwrap()
+    })
+}
+
+#[test]
+fn an_attempt_that_fails_is_ordered_with_an_unlock_only_by_barriers() {
+    assert_eq!(outcomes(|| is_left_undone(|| ())), [false, true]);
+    assert_eq!(outcomes(|| is_left_undone(jmm::barrier::full)), [false]);
 }

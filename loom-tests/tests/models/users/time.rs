@@ -171,17 +171,19 @@ fn the_longest_timeout_never_fires() {
 
 #[test]
 fn when_idle_a_long_sleep_ends_after_a_short_wait() {
-    let order = || {
+    let has_slept = || {
         set(Timeouts::WhenIdle);
-        let (monitor, count) = (Monitor::new(()), Volatile::new(0));
+        let monitor = Monitor::new(Cell::new(false));
         thread::scope(|scope| {
-            scope.spawn(|| {
-                monitor.lock().wait_timeout(Duration::from_millis(1)).unwrap();
-                count.fetch_add(1);
+            let waiter = scope.spawn(|| {
+                let has_slept = monitor.lock();
+                has_slept.wait_timeout(Duration::from_millis(1)).unwrap();
+                has_slept.get()
             });
             thread::sleep(5 * SECOND).unwrap();
-            count.fetch_add(1)
+            monitor.lock().set(true);
+            waiter.join().unwrap()
         })
     };
-    assert_eq!(outcomes(order), [1]);
+    assert_eq!(outcomes(has_slept), [false]);
 }

@@ -65,11 +65,12 @@ fn making_a_view_orders_nothing() {
 #[test]
 #[should_panic(expected = "View it before sharing it")]
 fn racing_first_views_are_refused_if_no_call_came_before_the_threads() {
+    use std::sync::atomic::AtomicU8;
     // With no harness, which would make such a call.
     loom::model(|| {
-        let (bytes, reference, data) = Default::default();
-        let read = |object: &Object| object.byte(0).load();
-        race(Object { bytes, reference, data }, read, read);
+        // SAFETY: the byte outlives the view, and is reached only through views.
+        let read = |byte: &AtomicU8| unsafe { View::at(byte.as_ptr()) }.unwrap().load();
+        race(AtomicU8::new(0), read, read);
     });
 }
 

@@ -5,11 +5,14 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
+use std::sync::atomic::Ordering::Relaxed;
 
 use loom::MAX_THREADS;
 use loom::cell::UnsafeCell;
 use loom::sync::{self, MutexGuard, RwLock, RwLockWriteGuard};
 
+use super::fence::{self, Released};
+use super::slot;
 use super::step::{Token, same_step};
 use crate::basics::Object;
 use crate::execution::Here;
@@ -146,6 +149,8 @@ pub(crate) struct Baton {
     mutex: Mutex,
     /// It orders the holders even if the mutex has been replaced.
     order: Token,
+    /// What its holder's last release fence had released when it took this.
+    fenced: RefCell<Released>,
 }
 
 impl Baton {
@@ -159,6 +164,12 @@ impl Baton {
             self.order.touch(here);
             self.mutex.lock(here);
         });
+        self.fenced.replace(fence::released_by_write(here, Relaxed));
+    }
+
+    /// As a relaxed read of the write by which it was taken.
+    pub(crate) fn find_taken(&self, here: &Here) {
+        fence::note_read(slot(here), Relaxed, &self.fenced.borrow());
     }
 
     pub(crate) fn release(&self, _here: &Here) {

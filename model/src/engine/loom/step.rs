@@ -272,6 +272,12 @@ pub(crate) fn wake(here: &Here, thread: usize, _why: Wake<'_>) {
     with_task(thread, unpark);
 }
 
+/// Has a new thread fail the model with `cause`, if loom has room for one.
+pub(crate) fn raise_elsewhere(cause: Option<String>) {
+    let raise = || cause.into_iter().for_each(|cause| std::panic::resume_unwind(Box::new(cause)));
+    probe(|| loom::thread::spawn(raise));
+}
+
 /// Never returns, and never unwinds, for a thread that can do neither. Once no thread can run, this
 /// leaves its coroutine, and loom fails the test for a thread that has not ended.
 pub(crate) fn halt() -> ! {

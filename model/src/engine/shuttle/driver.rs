@@ -38,6 +38,18 @@ struct Driver {
     run: Run,
 }
 
+impl Driver {
+    /// An execution in which threads have not queued must end before any looks at them.
+    fn goes_on(&mut self) -> bool {
+        if self.run.has_main && !self.facts.is_observed {
+            let execution = with(|machine| Rc::clone(&machine.execution));
+            let is_observed: bool = execution.facts.borrow().is_observed;
+            self.new_facts = is_observed.then(|| execution.facts_at_end());
+        }
+        self.failure.is_none() && self.new_facts.is_none()
+    }
+}
+
 /// The scheduler's view of one execution.
 #[derive(Default)]
 struct Run {
@@ -247,7 +259,7 @@ struct Adapter;
 impl Scheduler for Adapter {
     fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
         with_driver(|driver| {
-            if driver.failure.is_some() {
+            if driver.failure.is_some() || driver.new_facts.is_some() {
                 return None;
             } else if std::mem::take(&mut driver.run).has_main {
                 let (search, facts) = with(|it| (it.search.take(), it.execution.facts_at_end()));
@@ -283,7 +295,7 @@ impl Scheduler for Adapter {
             }
             machine.pick(&runnable, run).map_err(|why| run.ending = Some(why)).ok()
         };
-        with_driver(|driver| driver.failure.is_none()).then_some(())?;
+        with_driver(Driver::goes_on).then_some(())?;
         let thread: Option<usize> = with_driver(|driver| {
             // After the director, shuttle ends any detached tasks that are left.
             let is_directed: bool = driver.run.has_main && usize::from(tasks[0].id()) == DIRECTOR;

@@ -97,11 +97,13 @@ impl Promise {
 pub(crate) struct Baton {
     object: Object,
     released: RefCell<Clock>,
+    /// What its holder's last release fence had released when it took this.
+    fenced: RefCell<Clock>,
 }
 
 impl Baton {
     pub(crate) fn new(object: Object) -> Self {
-        Self { object, released: RefCell::default() }
+        Self { object, released: RefCell::default(), fenced: RefCell::default() }
     }
 
     pub(super) fn object(&self) -> Object {
@@ -113,7 +115,13 @@ impl Baton {
             *entry(&mut machine.held, self.object.index()) = true;
             machine.touch(self.object, Touch::Acquire);
             machine.memory.acquire(me, &self.released.borrow());
+            self.fenced.borrow_mut().clone_from(machine.memory.fenced(me));
         });
+    }
+
+    /// As a relaxed read of the write by which it was taken.
+    pub(crate) fn find_taken(&self, here: &Here) {
+        with_memory(here, |machine, me| machine.memory.acquire_at_fence(me, &self.fenced.borrow()));
     }
 
     pub(crate) fn release(&self, here: &Here) {

@@ -38,7 +38,7 @@ struct Task {
     is_parked: bool,
     /// The lock that must be free before its next step.
     wants: Option<Object>,
-    /// What two threads that wake it conflict on.
+    /// What two threads that end one park of it conflict on.
     wake_point: Object,
     /// What its light fences and all heavy ones conflict on.
     channel: Object,
@@ -103,9 +103,9 @@ impl Machine {
 
     fn task(&mut self, thread: usize) -> &mut Task {
         while self.tasks.len() <= thread {
-            let [wake_point, channel] = [(); 2].map(|()| self.execution.new_object());
+            let channel: Object = self.execution.new_object();
             self.execution.thread(self.tasks.len());
-            self.tasks.push(Task { wake_point, channel, ..Task::default() });
+            self.tasks.push(Task { channel, ..Task::default() });
         }
         &mut self.tasks[thread]
     }

@@ -86,6 +86,9 @@ impl Machine {
 
     pub(super) fn set_parked(&mut self, thread: usize, is_parked: bool) {
         self.task(thread).is_parked = is_parked;
+        if is_parked {
+            self.task(thread).wake_point = self.execution.new_object();
+        }
     }
 }
 
@@ -210,6 +213,9 @@ pub(crate) fn wake(_here: &Here, thread: usize, why: Wake<'_>) {
     });
     blocked.inspect(|&task| ExecutionState::with(|state| state.get_mut(task).unblock()));
 }
+
+/// Under the search the director does that, and otherwise shuttle reports a deadlock.
+pub(crate) fn raise_elsewhere(_cause: Option<String>) {}
 
 /// Never returns, and never unwinds, for a thread that can do neither.
 pub(crate) fn halt() -> ! {
