@@ -93,7 +93,7 @@ pub(crate) struct Thread {
     pub(crate) has_ended: Cell<bool>,
     pub(crate) locals: Entries,
     /// What runs at its end, last first. Never dropped without running, since the engine may be gone.
-    pub(crate) destructors: RefCell<Vec<ManuallyDrop<Box<dyn FnOnce()>>>>,
+    pub(crate) destructors: RefCell<Vec<ManuallyDrop<Destructor>>>,
     pub(crate) calls: Extension,
 }
 
@@ -310,3 +310,5 @@ impl Here {
             || (std::thread::panicking() && owner().unwrap_or(self.index()) == thread.index)
     }
 }
+
+type Destructor = Box<dyn FnOnce()>;

@@ -50,8 +50,10 @@ pub(super) struct LockState {
     /// gives no edge, but lets barriers order an attempt before the release that it has missed.
     pub(super) word: OnceCell<Variable>,
     /// The threads in the wait set, of which a `notify` may ask whether each is the one.
-    pub(super) waiters: RefCell<Vec<(Rc<dyn Caller>, Rc<Coin>)>>,
+    pub(super) waiters: RefCell<Vec<Waiter>>,
 }
+
+type Waiter = (Rc<dyn Caller>, Rc<Coin>);
 
 impl LockState {
     pub(super) fn is_owned_by(&self, caller: &dyn Caller) -> bool {

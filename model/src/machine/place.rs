@@ -222,8 +222,8 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
             Operator::Or => ("fetch_or", std::ops::BitOr::bitor),
             Operator::Xor => ("fetch_xor", std::ops::BitXor::bitxor),
         };
-        // SAFETY: the caller's promise.
         let change = |old: u64| {
+            // SAFETY: the caller's promise.
             self.encode(unsafe { C::decode(apply(old ^ self.first, C::encode(operand))) })
         };
         self.access(call, Change::Update(&change), order).0

@@ -6,6 +6,12 @@ use crate::sys::Ordering;
 /// Lasts until the call has returned.
 pub(crate) struct Call;
 
+/// So that callers may drop it early, as they do a model's.
+impl Drop for Call {
+    #[inline(always)]
+    fn drop(&mut self) {}
+}
+
 /// Declares functions that do nothing, whatever their arguments.
 macro_rules! empty {
     ($(fn $name:ident($($parameters:tt)*) $(-> $type:ty = $result:expr)?;)*) => {$(

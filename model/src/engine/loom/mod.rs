@@ -67,7 +67,9 @@ pub(crate) fn explore(
     };
     let result = panic::catch_unwind(AssertUnwindSafe(|| {
         builder.check(move || {
-            run().into_iter().for_each(|facts| panic::resume_unwind(Box::new(facts)));
+            if let Some(facts) = run() {
+                panic::resume_unwind(Box::new(facts));
+            }
             here();
             body();
         });

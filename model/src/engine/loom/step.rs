@@ -274,7 +274,11 @@ pub(crate) fn wake(here: &Here, thread: usize, _why: Wake<'_>) {
 
 /// Has a new thread fail the model with `cause`, if loom has room for one.
 pub(crate) fn raise_elsewhere(cause: Option<String>) {
-    let raise = || cause.into_iter().for_each(|cause| std::panic::resume_unwind(Box::new(cause)));
+    let raise = || {
+        if let Some(cause) = cause {
+            std::panic::resume_unwind(Box::new(cause));
+        }
+    };
     probe(|| loom::thread::spawn(raise));
 }
 
