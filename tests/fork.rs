@@ -4,7 +4,9 @@
 
 #![cfg(target_os = "linux")]
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jmm::raw::{Context, Header, MonitorTable, Starting};
@@ -22,6 +24,27 @@ mod support;
 /// Seconds after which a child counts as hung. It only matters to a test that is failing.
 const PATIENCE: u32 = 120;
 
+/// An allocator with a lock that each fork must hold, in the order that `Fork::before` gives.
+struct Locking(Mutex<()>);
+
+#[global_allocator]
+static ALLOCATOR: Locking = Locking(Mutex::new(()));
+
+// SAFETY: every request goes to `System` unchanged.
+unsafe impl GlobalAlloc for Locking {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let _guard = self.0.lock();
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        let _guard = self.0.lock();
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
 /// Runs `child` in a new process, and returns whether it neither hung nor panicked.
 fn in_a_child(survivors: &Survivors, child: impl FnOnce()) -> bool {
     let fork = std::env::var_os("JMM_TEST_BARE_FORK").is_none().then(Fork::before);
@@ -32,7 +55,9 @@ fn in_a_child_of(fork: Option<Fork>, survivors: &Survivors, child: impl FnOnce()
     // SAFETY: the child uses only the allocator, threads and this crate, and leaves by `_exit`. The
     // tests list what they go on using.
     unsafe {
+        let allocator = ALLOCATOR.0.lock();
         let pid = libc::fork();
+        drop(allocator);
         assert!(pid >= 0);
         if pid == 0 {
             libc::alarm(if fork.is_some() { PATIENCE } else { 1 });
@@ -297,4 +322,36 @@ fn a_start_that_is_dropped_in_the_child_leaves_its_thread_terminated() {
 fn a_second_before_is_refused() {
     let _alone = alone();
     let _forks = (Fork::before(), Fork::before());
+}
+
+/// It counts forks and not time. Each round of a job needs the crate's locks several times.
+#[test]
+fn a_loop_of_forks_starves_no_other_thread() {
+    const FORKS: u32 = 200;
+    let (_alone, table) = (alone(), MonitorTable::new());
+    let rounds = [Volatile::new(0_u32), Volatile::new(0)];
+    let sleeps = |cx: &mut Context| {
+        cx.sleep(Duration::from_micros(100)).unwrap();
+        rounds[0].fetch_add(1);
+    };
+    let locks_a_table = |cx: &mut Context| {
+        table.enter(0, cx);
+        table.exit(0, cx).unwrap();
+        std::thread::sleep(Duration::from_micros(100));
+        rounds[1].fetch_add(1);
+    };
+    beside(&[&sleeps, &locks_a_table], |_| {
+        let mut progress = [0; 2];
+        let mut last = rounds.each_ref().map(Volatile::load);
+        for _ in 0..FORKS {
+            let fork = Fork::before();
+            // As long as the system call takes for a large process.
+            std::thread::sleep(Duration::from_millis(2));
+            let now = rounds.each_ref().map(Volatile::load);
+            fork.in_parent();
+            (0..2).for_each(|job| progress[job] += u32::from(now[job] != last[job]));
+            last = now;
+        }
+        assert!(progress.iter().all(|&forks| forks > FORKS / 2), "{progress:?} of {FORKS}");
+    });
 }

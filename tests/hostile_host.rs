@@ -22,7 +22,7 @@ use support::{has_bias, held_in, until, until_state};
 
 const IS_CHILD: &str = "JMM_HOST_CHILD";
 
-/// Runs `body` in a child process. `None` in the child itself, and under an emulator.
+/// Runs `body` in a child process, under cargo's runner if there is one. `None` in the child itself.
 fn in_a_child(body: fn()) -> Option<Output> {
     if std::env::var_os(IS_CHILD).is_some() {
         // SAFETY: the request takes no pointer. It keeps an abort from leaving a core file.
@@ -31,10 +31,13 @@ fn in_a_child(body: fn()) -> Option<Output> {
         return None;
     }
     let test = std::thread::current().name().expect("the harness names each thread").to_owned();
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["--exact", &test]).env(IS_CHILD, "1").output().unwrap();
-    // That is how qemu-user says that it could not run the program.
-    (output.status.code() != Some(127)).then_some(output)
+    let arch = if cfg!(target_arch = "x86") { "i686" } else { std::env::consts::ARCH };
+    let runner = format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_RUNNER", arch.to_uppercase());
+    let runner = std::env::var(runner).unwrap_or_default();
+    let mut words =
+        runner.split_whitespace().map(Into::into).chain([std::env::current_exe().unwrap()]);
+    let mut child = Command::new(words.next().unwrap());
+    Some(child.args(words).args(["--exact", &test]).env(IS_CHILD, "1").output().unwrap())
 }
 
 fn passes(child: &Output) -> bool {
@@ -67,6 +70,15 @@ unsafe extern "C" fn clock_gettime(clock: libc::clockid_t, time: *mut libc::time
 extern "C" fn sched_yield() -> i32 {
     YIELDS.set(YIELDS.get() + 1);
     0
+}
+
+static SIGNAL_STACK_CALLS: AtomicU32 = AtomicU32::new(0);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaltstack(new: *const libc::stack_t, old: *mut libc::stack_t) -> i32 {
+    SIGNAL_STACK_CALLS.fetch_add(1, SeqCst);
+    // SAFETY: the caller's promise.
+    unsafe { libc::syscall(libc::SYS_sigaltstack, new, old) as i32 }
 }
 
 /// Runs `contender` on a new thread, with a monitor that is released once that thread is blocked.
@@ -123,6 +135,33 @@ fn calls_that_do_not_block_earn_a_bias_without_sleeping() {
     };
     // The system may put a thread to sleep for reasons of its own.
     assert!((0..10).any(|_| attempt().is_none_or(|child| passes(&child))));
+}
+
+/// std's threads set up a signal stack as they start, under the lock that a fork can catch held.
+#[test]
+fn the_thread_that_registers_for_the_fence_is_not_one_of_stds() {
+    assert_passes(|| {
+        let at_first = SIGNAL_STACK_CALLS.load(SeqCst);
+        std::thread::spawn(|| ()).join().unwrap();
+        let before = SIGNAL_STACK_CALLS.load(SeqCst);
+        assert_ne!(before, at_first, "this test can no longer tell a thread of std's");
+        let (header, cx) = (Header::new(), Context::new());
+        // Registering takes a thread only in a process that has several.
+        std::thread::scope(|scope| {
+            let _turn = support::alone();
+            scope.spawn(|| drop(support::alone()));
+            until("it has started", || SIGNAL_STACK_CALLS.load(SeqCst) >= before + 2);
+            let before = SIGNAL_STACK_CALLS.load(SeqCst);
+            until("the lock is biased", || {
+                for _ in 0..1_000 {
+                    assert!(header.try_enter(&cx));
+                    header.exit(&cx).unwrap();
+                }
+                !has_bias() || header.state() == LockState::Biased
+            });
+            assert_eq!(SIGNAL_STACK_CALLS.load(SeqCst), before);
+        });
+    });
 }
 
 fn has_bias_once() -> bool {

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, Weak};
 use jmm::raw::Header;
 use jmm::runtime::{Buffer, Mutator, Region, World};
 use jmm::volatile::{ReadMode, WriteMode};
-use jmm::{Volatile, VolatilePtr};
+use jmm::{Volatile, VolatilePtr, final_field};
 
 use crate::census::Census;
 use crate::collector::Collector;
@@ -97,6 +97,8 @@ impl Heap {
         // SAFETY: the place is new and fits an object. It stays put while `mutator` is borrowed.
         unsafe {
             place.write(Object::new(Header::new(), value, link));
+            // Even a thread that gets the reference by a race must see the header and the fields.
+            final_field::freeze();
             place.as_ref()
         }
     }

@@ -4,6 +4,10 @@
 //! wrote a final field ends, and reads references with
 //! [`load_dependent`](crate::VolatilePtr::load_dependent).
 //!
+//! It also calls [`freeze`] in **every allocation**, once the header, an array's length and the default
+//! values are written. Those happen-before any access to the object, however it was published
+//! (JLS 17.4.5). Without the freeze, a racing reader on Arm can see what the memory held before.
+//!
 //! ```
 //! use jmm::volatile::WriteMode;
 //! use jmm::{VolatilePtr, final_field};
@@ -32,7 +36,7 @@ pub use published::Published;
 use crate::sys::Ordering::Release;
 use crate::sys::fence;
 
-/// The freeze action at the end of a constructor. It is no instruction on x86.
+/// The freeze action at the end of a constructor, and of an allocation. It is no instruction on x86.
 ///
 /// If this thread then stores a reference to the object, in any mode, a thread that reads it with
 /// [`load_dependent`](crate::VolatilePtr::load_dependent) sees the final fields, and all that they

@@ -5,13 +5,17 @@ use std::fmt;
 use super::safepoint::{self, Survivor};
 use super::{Mutator, SafeRegion, Stopped};
 use crate::monitor;
-use crate::sys::AllStripes;
 use crate::sys::section::{Closed, Section};
+use crate::sys::{AllStripes, ForkTurn};
 use crate::thread::context::Context;
 use crate::thread::{Thread, vanish};
 
 /// The time from just before a `fork` until just after it. Afterwards the child can lock, contend
 /// and stop the world, whatever the other threads were doing.
+///
+/// It can't guard std's own locks. std takes one as each of its threads starts and ends, so a child
+/// that was forked just then hangs when it spawns. If the child will spawn, fork only while no thread
+/// of std's or of [`thread`](crate::thread)'s starts or ends. The crate starts none by itself.
 ///
 /// ```
 /// # #[cfg(target_os = "linux")] {
@@ -36,11 +40,20 @@ pub struct Fork {
     /// Dropped first, since a thread that holds a table's stripe may need an internal lock.
     closed: Closed,
     _stripes: AllStripes,
+    _turn: ForkTurn,
 }
 
 impl Fork {
     /// Waits until no other thread holds one of the crate's internal locks, and holds up any that
-    /// wants one. Take your own locks first, and make no other call of this crate until it is over.
+    /// wants one. Make no other call of this crate until it is over.
+    ///
+    /// Take monitors and your own locks first, **but an allocator's lock last**: this call allocates,
+    /// and waits for threads that do. Release that lock before [`in_parent`](Self::in_parent) or
+    /// [`in_child`](Self::in_child). An allocator's own `pthread_atfork` handlers are in that order
+    /// if you call this before `fork`, or register your handlers after it has.
+    ///
+    /// Straight after another fork, it first lets the other threads run for as long as that one took,
+    /// up to 100 ms. So a loop of forks does not starve them.
     ///
     /// It locks every [`MonitorTable`](crate::raw::MonitorTable), so it can deadlock if a key's `Eq` or
     /// `Clone` uses, makes or drops another table.
@@ -49,8 +62,8 @@ impl Fork {
     /// If this thread has a `Fork` already.
     pub fn before() -> Self {
         assert!(!Section::is_entered(), "jmm: this thread has called Fork::before already");
-        let stripes = AllStripes::lock();
-        Self { closed: Closed::new(), _stripes: stripes }
+        let (turn, stripes): (ForkTurn, AllStripes) = (ForkTurn::take(), AllStripes::lock());
+        Self { closed: Closed::new(), _stripes: stripes, _turn: turn }
     }
 
     /// Lets the other threads go on, as dropping does. It is also for a `fork` that has failed.

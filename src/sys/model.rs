@@ -271,6 +271,14 @@ impl AllStripes {
     }
 }
 
+pub(crate) struct ForkTurn;
+
+impl ForkTurn {
+    pub(crate) fn take() -> Self {
+        Self
+    }
+}
+
 /// One stripe, since a randomly seeded hash would pick among more differently in each execution.
 pub(crate) fn stripes() -> usize {
     1

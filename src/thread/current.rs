@@ -152,16 +152,17 @@ fn pin(new_thread: impl Fn() -> Thread) -> Pinned {
             KEPT.set(Some(pinned.record()).filter(|record| record.is_kept()));
             pinned
         }
-        None => pin_after_end(new_thread),
+        None => pin_after_end(),
     };
     ADOPTING.set(false);
     pinned
 }
 
-fn pin_after_end(new_thread: impl Fn() -> Thread) -> Pinned {
+fn pin_after_end() -> Pinned {
     let last = AFTER_END.get().and_then(|(record, thread_id)| record.pin_if_serving(thread_id));
     last.unwrap_or_else(|| {
-        let thread = new_thread();
+        // std may have dropped its own handle by now, and the name with it.
+        let thread: Thread = Thread::new(None, State::Runnable);
         thread.terminate();
         let (thread_id, pinned) = (thread.id(), Record::acquire(thread));
         AFTER_END.set(Some((pinned.record(), thread_id)));

@@ -17,7 +17,7 @@ pub(super) struct Pause<'a, Check> {
 enum Cause<'a> {
     Sleep,
     Park,
-    Join(&'a Thread),
+    Join { target: &'a Thread, is_interruptible: bool },
 }
 
 pub(super) fn sleep(me: &Thread) -> Pause<'_, impl FnMut(bool) -> Option<Result<(), Interrupted>>> {
@@ -45,6 +45,19 @@ pub(super) fn join<'a>(
     me: &'a Thread,
     target: &'a Thread,
 ) -> Pause<'a, impl FnMut(bool) -> Option<Result<bool, Interrupted>>> {
+    any_join(me, target, true)
+}
+
+/// Blocks until `target` has ended, and never touches the interrupt flag.
+pub(super) fn join_uninterruptibly(me: &Thread, target: &Thread) {
+    _ = any_join(me, target, false).block(None);
+}
+
+fn any_join<'a>(
+    me: &'a Thread,
+    target: &'a Thread,
+    is_interruptible: bool,
+) -> Pause<'a, impl FnMut(bool) -> Option<Result<bool, Interrupted>>> {
     let registration = target.joiners().register(me);
     let check = move |timed_out: bool| {
         let _registered = &registration;
@@ -53,7 +66,10 @@ pub(super) fn join<'a>(
         }
         if !target.is_alive() {
             Some(Ok(true))
-        } else if me.is_interrupted() && me.seat().end_wait_if(|| me.take_interrupt()) {
+        } else if is_interruptible
+            && me.is_interrupted()
+            && me.seat().end_wait_if(|| me.take_interrupt())
+        {
             // The wait is hidden first, or a dump would take it for one that nothing will end.
             // It goes on if the thread's other seat has taken the interrupt.
             Some(Err(Interrupted))
@@ -61,7 +77,7 @@ pub(super) fn join<'a>(
             timed_out.then_some(Ok(false))
         }
     };
-    Pause { me, cause: Cause::Join(target), check }
+    Pause { me, cause: Cause::Join { target, is_interruptible }, check }
 }
 
 impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
@@ -70,7 +86,8 @@ impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
         match self.cause {
             Cause::Sleep => seat.show(state, Awaited::Time),
             Cause::Park => seat.show(state, Awaited::Unpark),
-            Cause::Join(target) => seat.show_event(state, Event::End(target.context_seat())),
+            Cause::Join { target, is_interruptible } => seat
+                .show_event(state, Event::End { target: target.context_seat(), is_interruptible }),
         }
     }
 
@@ -78,7 +95,7 @@ impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
         let _call = match self.cause {
             Cause::Sleep => hooks::sleeping(self.me),
             Cause::Park => hooks::parking(self.me, timeout.is_some()),
-            Cause::Join(target) => hooks::joining(self.me, timeout.is_some(), target),
+            Cause::Join { target, .. } => hooks::joining(self.me, timeout.is_some(), target),
         };
         let deadline = Deadline::after(timeout);
         let _shown = self.show(State::waiting_until(deadline));

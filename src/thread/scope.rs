@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, io, mem};
 
 use super::spawn::NO_THREAD;
-use super::{Builder, JoinHandle, Panic, Thread, current, join};
+use super::{Builder, JoinHandle, Panic, Thread, current, pause};
 use crate::sys::hidden::Mutex;
 use crate::sys::{self, Untracked};
 
@@ -16,7 +16,7 @@ const LONG_LIST: usize = 64;
 /// Runs `body`, which may start threads that borrow local variables, and waits for them all.
 ///
 /// When it returns or unwinds, none of them [is alive](Thread::is_alive), and everything that they
-/// did happens-before that. So an interrupt cannot end the wait, and stays pending.
+/// did happens-before that. So an interrupt cannot end the wait, and its flag stays set throughout.
 ///
 /// ```
 /// use std::cell::RefCell;
@@ -163,13 +163,8 @@ impl<T> ScopedJoinHandle<'_, T> {
 
 #[track_caller]
 fn join_uninterruptibly(thread: &Thread) {
-    let mut interrupted = false;
-    while join(thread).is_err() {
-        interrupted = true;
-    }
-    if interrupted {
-        current().interrupt();
-    }
+    sys::note_caller();
+    pause::join_uninterruptibly(&current(), thread);
 }
 
 impl fmt::Debug for Scope<'_, '_> {

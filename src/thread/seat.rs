@@ -59,7 +59,7 @@ pub(crate) struct Activity {
 
 /// What one other thread must bring about.
 pub(crate) enum Event {
-    End(Thread),
+    End { target: Thread, is_interruptible: bool },
     Initialization(Arc<dyn Initialization>),
 }
 
@@ -115,7 +115,8 @@ impl Seat {
 
     /// Shows a wait for `event` until the result is dropped.
     pub(crate) fn show_event(&self, state: State, event: Event) -> Shown<'_> {
-        let awaits = if matches!(event, Event::End(_)) { Awaited::Join } else { Awaited::Class };
+        let awaits =
+            if matches!(event, Event::End { .. }) { Awaited::Join } else { Awaited::Class };
         let _forgotten = self.wait.lock().replace(Arc::new((state, event)));
         let mut shown = self.show(state, awaits);
         shown.has_event = true;

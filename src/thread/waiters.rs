@@ -1,57 +1,123 @@
-//! The threads that wait for something that happens once.
+//! The one queue of everything that blocks, apart from monitors.
+//!
+//! A [`Queue`] only keeps order. Its user guards it with a lock, decides under that lock whom to
+//! wake, and drops the [`Wakeups`] after releasing it. A waiter sleeps on its own [`Signal`] and
+//! checks its condition after each wake-up, so interrupts and timeouts need nothing from the queue.
 
 use std::collections::BTreeMap;
 
 use super::Thread;
+use super::signal::Signal;
 use crate::sys::hidden::Mutex;
 use crate::sys::{self, const_fn};
 
-/// The threads that wait for something that happens once.
+/// A waiter's place in a [`Queue`]. No other waiter there ever has it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place(u64);
+
+/// Waiters, oldest first. Any of them can leave in logarithmic time.
+pub(crate) struct Queue<W> {
+    pushes: u64,
+    waiters: BTreeMap<Place, W>,
+}
+
+impl<W> Queue<W> {
+    pub(crate) const fn new() -> Self {
+        Self { pushes: 0, waiters: BTreeMap::new() }
+    }
+
+    pub(crate) fn push(&mut self, waiter: W) -> Place {
+        self.pushes += 1;
+        self.waiters.insert(Place(self.pushes), waiter);
+        Place(self.pushes)
+    }
+
+    pub(crate) fn remove(&mut self, place: Place) -> Option<W> {
+        self.waiters.remove(&place)
+    }
+
+    pub(crate) fn first(&self) -> Option<&W> {
+        self.waiters.values().next()
+    }
+
+    pub(crate) fn is_first(&self, place: Place) -> bool {
+        self.waiters.keys().next() == Some(&place)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Place, &W)> {
+        self.waiters.iter().map(|(&place, waiter)| (place, waiter))
+    }
+}
+
+impl<W> Default for Queue<W> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Whoever sleeps on a signal.
+pub(crate) trait Wake {
+    fn wake_signal(&self) -> &Signal;
+}
+
+impl Wake for Thread {
+    fn wake_signal(&self) -> &Signal {
+        self.signal()
+    }
+}
+
+/// Wakes waiters when dropped. That may run wakers, so drop it outside any lock.
+pub(crate) struct Wakeups<W: Wake>(pub(crate) Vec<W>);
+
+impl<W: Wake> Wakeups<W> {
+    pub(crate) const NONE: Self = Self(Vec::new());
+}
+
+impl<W: Wake> Drop for Wakeups<W> {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|waiter| waiter.wake_signal().raise());
+    }
+}
+
+/// A queue of threads that all wait for the same thing, with its lock.
 ///
 /// A waiter registers and then checks the condition. Whoever makes it true then calls
 /// [`wake_all`](Self::wake_all). The lock orders the two, so one of them sees the other.
-pub(crate) struct Waiters(Mutex<BTreeMap<Key, Thread>>);
-
-/// A thread's id, and which of its seats it is in, since both may wait.
-type Key = (u64, bool);
+pub(crate) struct Waiters(Mutex<Queue<Thread>>);
 
 /// Keeps a thread among the [`Waiters`] until it is dropped.
 pub(crate) struct Registration<'a> {
     waiters: &'a Waiters,
-    key: Key,
+    place: Place,
 }
 
 impl Waiters {
     const_fn! {
         pub(crate) fn new() -> Self {
-            Self(Mutex::new(BTreeMap::new()))
+            Self(Mutex::new(Queue::new()))
         }
     }
 
     pub(crate) fn register(&self, thread: &Thread) -> Registration<'_> {
-        let key: Key = (thread.id(), thread.is_guest());
-        self.0.lock().insert(key, thread.clone());
-        Registration { waiters: self, key }
+        Registration { waiters: self, place: self.0.lock().push(thread.clone()) }
     }
 
     /// For a condition that may be false again by the time that a waiter looks.
     pub(crate) fn wake_and_keep(&self) {
-        let threads: Vec<Thread> = self.0.lock().values().cloned().collect();
-        threads.iter().for_each(|thread| thread.signal().raise());
+        let threads: Vec<Thread> = self.0.lock().waiters.values().cloned().collect();
+        drop(Wakeups(threads));
     }
 
     pub(crate) fn wake_all(&self) {
-        let threads = std::mem::take(&mut *self.0.lock());
-        for thread in threads.values() {
-            thread.signal().raise();
-        }
+        let threads: BTreeMap<Place, Thread> = std::mem::take(&mut self.0.lock().waiters);
+        drop(Wakeups(threads.into_values().collect()));
     }
 }
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            self.waiters.0.lock().remove(&self.key);
+            self.waiters.0.lock().remove(self.place);
         }
     }
 }

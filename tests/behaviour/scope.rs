@@ -131,3 +131,40 @@ fn thread_that_cannot_start_is_an_error_and_not_a_panic_of_the_scope() {
     let huge = Builder::new().stack_size(1 << 60);
     assert!(thread::scope(|scope| huge.spawn_scoped(scope, || ()).is_err()));
 }
+
+#[test]
+fn a_pending_interrupt_stays_visible_while_the_scope_waits() {
+    let me = thread::current();
+    let look_once_awaited = || {
+        until_state(&me, State::Waiting);
+        me.is_interrupted()
+    };
+    me.interrupt();
+    let seen_at_the_end = Volatile::new(false);
+    thread::scope(|scope| {
+        assert!(scope.spawn(look_once_awaited).join().unwrap());
+        scope.spawn(|| seen_at_the_end.store(look_once_awaited()));
+    });
+    assert!(seen_at_the_end.load() && thread::interrupted());
+}
+
+#[test]
+fn an_interrupt_does_not_hide_a_deadlock_through_a_scope() {
+    let (me, monitor) = (thread::current(), jmm::Monitor::new(()));
+    let guard = monitor.lock();
+    me.interrupt();
+    thread::scope(|scope| {
+        let blocked = scope.spawn(|| monitor.lock_interruptibly().is_err());
+        let (me, worker) = (me.clone(), blocked.thread().clone());
+        let watcher = std::thread::spawn(move || {
+            until_state(&worker, State::Blocked);
+            until_state(&me, State::Waiting);
+            let dump = jmm::runtime::ThreadDump::capture();
+            worker.interrupt();
+            me.is_interrupted() && dump.deadlocks().contains(&vec![me, worker])
+        });
+        assert!(blocked.join().unwrap() && watcher.join().unwrap());
+    });
+    drop(guard);
+    assert!(thread::interrupted());
+}

@@ -47,7 +47,8 @@ impl Emitter {
         }
     }
 
-    /// [`jmm::final_field::freeze`]: put it at the end of a constructor that sets a final field.
+    /// [`jmm::final_field::freeze`]: put it after every allocation has written the header, length and
+    /// default values, and at the end of a constructor that sets a final field.
     ///
     /// A reader needs nothing, if it computes the field's address from the reference that it loaded.
     pub fn freeze(&self, b: &mut FunctionBuilder) {

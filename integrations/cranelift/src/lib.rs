@@ -6,7 +6,7 @@
 //! | `monitorenter`, `monitorexit` | [`monitor_enter`](Emitter::monitor_enter), [`monitor_exit`](Emitter::monitor_exit) |
 //! | `Object`'s methods | [`wait`](Emitter::wait), [`notify`](Emitter::notify), [`notify_all`](Emitter::notify_all), [`identity_hash`](Emitter::identity_hash) |
 //! | A field, a `VarHandle` | [`load`](Emitter::load), [`store`](Emitter::store), [`access`](Emitter::access) |
-//! | A fence, the end of a constructor | [`barrier`](Emitter::barrier), [`freeze`](Emitter::freeze) |
+//! | A fence, the end of an allocation or a constructor | [`barrier`](Emitter::barrier), [`freeze`](Emitter::freeze) |
 //! | A loop's back edge, the use of a class | [`poll`](Emitter::poll), [`class_check`](Emitter::class_check) |
 //!
 //! The manual's page is `docs/cranelift.md`. This compiles `synchronized (object) { object.count++; }`:

@@ -5,13 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jmm::LockState;
 use jmm::thread::Thread;
+use jmm_mmtk::Runtime;
 use mmtk::AllocationSemantics::{self, Los};
 use mmtk::util::options::PlanSelector;
+use mmtk::vm::Collection;
 
 use crate::census::CENSUS;
 use crate::scenes::lock_for_good;
 use crate::thread::{JavaThread, Root};
-use crate::vm;
+use crate::vm::{self, Demo};
 
 const ROOT: Root = Root::Local(1);
 
@@ -23,6 +25,8 @@ fn rare_cases() {
         nursery_collections_lose_no_lock(main, space);
     }
     swapped_members_are_refused(main);
+    a_full_space_with_collection_disabled_is_out_of_memory(main);
+    no_worker_is_left_at_a_fork(main);
 }
 
 /// One new object lives through a nursery collection locked, and another is dead by then.
@@ -58,4 +62,26 @@ fn swapped_members_are_refused(main: &mut JavaThread) {
     assert!(allocated.is_err(), "a thread used another's allocator");
     main.alloc(ROOT, 7);
     assert_eq!(main.get(ROOT).value(), 7);
+}
+
+/// It makes the call that MMTk makes then, since a space has room for terabytes.
+fn a_full_space_with_collection_disabled_is_out_of_memory(main: &mut JavaThread) {
+    let mmtk = Demo::binding().mmtk();
+    let mut block = || main.mutator.with_mmtk(|me| Demo::block_for_gc(me.mutator_tls));
+    mmtk.disable_collection().unwrap();
+    let panic = catch_unwind(AssertUnwindSafe(&mut block)).unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("Out of memory"));
+    mmtk.enable_collection();
+    block();
+}
+
+/// MMTk can start its workers again only once all have ended.
+fn no_worker_is_left_at_a_fork(main: &mut JavaThread) {
+    for _ in 0..100 {
+        main.mutator.safe_region(|| Demo::binding().prepare_to_fork());
+        Demo::binding().after_fork();
+    }
+    let pauses = CENSUS.pauses.load();
+    main.collect(true);
+    assert_eq!(CENSUS.pauses.load(), pauses + 1);
 }

@@ -72,6 +72,8 @@ impl JavaThread {
             memory_manager::post_alloc(mmtk, object, SIZE, space);
             object
         });
+        // MMTk has zeroed the object. Even a thread that gets it by a race must see that.
+        jmm::final_field::freeze();
         // SAFETY: it stays put until the next safepoint.
         let object = unsafe { Object::at(object) };
         object.value.store_with(value, WriteMode::Plain);

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::thread::JoinHandle;
 
 use jmm::runtime::{Stopped, World};
+use mmtk::util::alloc::AllocationError;
 use mmtk::util::{
     Address, ObjectReference, OpaquePointer, VMMutatorThread, VMThread, VMWorkerThread,
 };
-use mmtk::vm::{ActivePlan, GCThreadContext};
-use mmtk::{MMTK, MMTKBuilder, memory_manager};
+use mmtk::vm::{ActivePlan, Collection, GCThreadContext};
+use mmtk::{GcStatus, MMTK, MMTKBuilder, memory_manager};
 
 use crate::thread::Anchor;
 use crate::{Member, Runtime, Thread, layout};
@@ -18,6 +20,7 @@ pub struct Binding<VM: Runtime> {
     mmtk: Box<MMTK<VM>>,
     world: World<Member<VM>>,
     workers_started: Once,
+    workers: Mutex<Vec<JoinHandle<()>>>,
     pause: Mutex<Option<Pause<VM>>>,
     /// The objects that may die locked. See [`Self::track_lock`].
     pub(crate) tracked: Mutex<HashSet<ObjectReference>>,
@@ -38,6 +41,7 @@ impl<VM: Runtime> Binding<VM> {
             mmtk: memory_manager::mmtk_init(builder),
             world: World::with_member_data(),
             workers_started: Once::new(),
+            workers: Mutex::default(),
             pause: Mutex::new(None),
             tracked: Mutex::default(),
         }
@@ -58,8 +62,29 @@ impl<VM: Runtime> Binding<VM> {
     ///
     /// A caller that is a [`Thread`] already must be in a safe region, as for any call that blocks.
     pub fn attach(&'static self) -> Thread<VM> {
-        self.workers_started.call_once(|| self.mmtk.initialize_collection(VMThread::UNINITIALIZED));
+        self.start_workers();
         Thread::bind(&self.mmtk, &self.world)
+    }
+
+    fn start_workers(&'static self) {
+        self.workers_started.call_once(|| self.mmtk.initialize_collection(VMThread::UNINITIALIZED));
+    }
+
+    /// MMTk's `prepare_to_fork`, which also waits until the workers' threads have ended, as a fork
+    /// needs. They finish a collection first, so a caller that is a [`Thread`] must be in a safe region.
+    ///
+    /// # Panics
+    /// If a worker has panicked.
+    pub fn prepare_to_fork(&'static self) {
+        self.start_workers();
+        self.mmtk.prepare_to_fork();
+        let workers: Vec<JoinHandle<()>> = std::mem::take(&mut lock(&self.workers));
+        workers.into_iter().for_each(|worker| worker.join().expect("a worker of MMTk's panicked"));
+    }
+
+    /// Starts the workers again, in the parent and in the child. Nothing may allocate until then.
+    pub fn after_fork(&'static self) {
+        self.mmtk.after_fork(VMThread::UNINITIALIZED);
     }
 
     /// `Collection::spawn_gc_thread`. Start workers in no other way, since [`Mutators`] knows them
@@ -71,7 +96,7 @@ impl<VM: Runtime> Binding<VM> {
         let GCThreadContext::Worker(worker) = context;
         let run = || worker.run(VMWorkerThread(worker_tls()), &self.mmtk);
         let thread = std::thread::Builder::new().name("mmtk-worker".to_owned());
-        thread.spawn(run).expect("the system refused a thread for MMTk");
+        lock(&self.workers).push(thread.spawn(run).expect("the system refused a thread for MMTk"));
     }
 
     /// `Collection::stop_all_mutators`.
@@ -94,17 +119,31 @@ impl<VM: Runtime> Binding<VM> {
         drop(pause.expect("resume_mutators follows stop_all_mutators"));
     }
 
-    /// `Collection::block_for_gc`. MMTk has requested a pause, which can't begin while this thread
+    /// `Collection::block_for_gc`. If MMTk has requested a pause, that can't begin while this thread
     /// runs, so the wait can't miss it.
+    ///
+    /// MMTk also calls this, with no request, when a space is full while collection is disabled. That
+    /// goes to `Collection::out_of_memory`.
     ///
     /// # Safety
     /// `tls` is that of a [`Thread`] which the caller has.
     ///
     /// # Panics
-    /// If MMTk was called from outside [`Thread::with_mmtk`].
+    /// If MMTk was called from outside [`Thread::with_mmtk`], or `out_of_memory` returns here, since
+    /// MMTk would then try again for ever.
     pub unsafe fn block_for_gc(&self, tls: VMMutatorThread) {
-        // SAFETY: the caller's promise.
-        unsafe { Anchor::<VM>::of(tls).wait_for_collection() }
+        match self.mmtk.get_gc_status() {
+            // SAFETY: the caller's promise.
+            GcStatus::PauseRequested | GcStatus::InPause => unsafe {
+                Anchor::<VM>::of(tls).wait_for_collection();
+            },
+            GcStatus::Disabled(_) => {
+                VM::VMCollection::out_of_memory(tls.0, AllocationError::HeapOutOfMemory);
+                panic!("a space of MMTk's is full while collection is disabled");
+            }
+            // Collection has been enabled since, so MMTk's next try will request one.
+            _ => {}
+        }
     }
 
     /// The data of the thread that `mutator` belongs to, for `scan_roots_in_mutator_thread`.

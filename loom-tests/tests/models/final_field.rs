@@ -67,6 +67,40 @@ fn a_reader_that_freezes_can_pass_the_reference_on() {
     });
 }
 
+/// JLS 17.4.5: an array with no final field, in memory that held something else.
+fn allocate_and_publish(barrier: fn()) {
+    struct Array {
+        length: Data<usize>,
+        elements: [Data<u8>; 2],
+    }
+    Model::threads(2).expect([None, Some((1, 0))], move || {
+        let garbage = Array { length: Data::new(2), elements: [9, 9].map(Data::new) };
+        let allocate = |(array, root): &(Array, VolatilePtr<Array>)| {
+            array.length.set(1);
+            array.elements[0].set(0);
+            barrier();
+            root.store_with(ptr::from_ref(array).cast_mut(), WriteMode::Plain);
+        };
+        let read = |(_, root): &(Array, VolatilePtr<Array>)| {
+            // SAFETY: the pointer is null, or points to the array beside it.
+            let array = unsafe { root.load_dependent().as_ref() }?;
+            Some((array.length.get(), array.elements[0].get()))
+        };
+        race((garbage, VolatilePtr::default()), allocate, read).1
+    });
+}
+
+#[test]
+fn an_allocation_that_freezes_shows_its_length_and_default_values() {
+    allocate_and_publish(final_field::freeze);
+}
+
+#[test]
+#[should_panic(expected = "data race")]
+fn an_allocation_that_does_not_freeze_can_show_garbage() {
+    allocate_and_publish(|| ());
+}
+
 fn built(value: u8) -> Data<u8> {
     let data = Data::new(0);
     data.set(value);

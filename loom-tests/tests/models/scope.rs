@@ -29,6 +29,16 @@ fn a_join_gives_the_result_and_keeps_an_interrupt() {
 }
 
 #[test]
+fn the_scope_never_hides_a_pending_interrupt() {
+    Model::threads(2).expect([true], || {
+        let (seen, me) = (Data::new(false), thread::current());
+        me.interrupt();
+        scope(|scope| drop(scope.spawn(|| seen.set(me.is_interrupted()))));
+        seen.get()
+    });
+}
+
+#[test]
 fn an_interrupt_does_not_end_the_scope() {
     Model::threads(2).expect([(1, true)], || {
         let (data, me) = (Data::new(0), thread::current());

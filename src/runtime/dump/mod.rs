@@ -135,7 +135,7 @@ impl ThreadDump {
     ///
     /// A thread in a wait counts, since it can't return without the monitor. So does any ticket
     /// that has not been finished or dropped, though a timeout or a cancel may yet break its cycle.
-    /// A join that has a timeout, or has been interrupted, does not count. Nor does a need for an OS
+    /// A join that a timeout or a pending interrupt will end does not count. Nor does a need for an OS
     /// thread that runs while its [current](crate::raw::Context::make_current) context waits elsewhere.
     #[must_use]
     #[doc(alias = "findMonitorDeadlockedThreads")]
@@ -190,7 +190,7 @@ impl FirstLook {
     fn lasting_wait(&self) -> Option<&(State, Event)> {
         let wait = self.wait.as_ref()?;
         let is_answered = match &wait.1 {
-            Event::End(target) => !target.is_alive(),
+            Event::End { target, .. } => !target.is_alive(),
             Event::Initialization(class) => class.has_ended(),
         };
         (!is_answered && Arc::ptr_eq(wait, &self.thread.seat().wait()?)).then_some(wait)
@@ -215,12 +215,13 @@ fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<T
         let mut info = ThreadInfo::of(&look.thread, *state);
         info.blocked_guest = look.blocked_guest();
         match event {
-            Event::End(target) => {
+            Event::End { target, is_interruptible } => {
                 let target = acts_as.get(&target.id()).copied().unwrap_or(target);
                 entry(&mut threads, target);
                 info.needs = Some(target.clone());
                 info.awaits = Some(Awaited::Join);
-                info.gives_up = *state == State::TimedWaiting || is_interrupted;
+                info.gives_up =
+                    *state == State::TimedWaiting || (is_interrupted && *is_interruptible);
             }
             Event::Initialization(class) => {
                 info.needs =

@@ -25,6 +25,7 @@ const WASTE_DIVISOR: usize = 16;
 /// let object = buffer.alloc(Layout::new::<Header>())?.cast::<Header>();
 /// // SAFETY: the memory is new, and has a header's layout.
 /// unsafe { object.write(Header::new()) };
+/// jmm::final_field::freeze();
 /// assert_eq!(eden.used(), 4096);
 /// # Ok::<(), jmm::runtime::OutOfMemory>(())
 /// ```

@@ -64,7 +64,8 @@ impl Region {
     /// Allocates by one compare-and-swap. A [`Buffer`](super::Buffer) does it with none.
     ///
     /// The memory is uninitialised, aligned to 8 at least, and the caller's alone until the region
-    /// is reset or freed.
+    /// is reset or freed. Write the object's header, length and default values, and then
+    /// [`freeze`](crate::final_field::freeze), since the program may publish it by a race.
     ///
     /// # Errors
     /// If the rest of the region is too small.

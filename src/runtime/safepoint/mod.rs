@@ -83,6 +83,9 @@ impl<T> World<T> {
     /// attached, and must not be running as a mutator, or it waits for itself.
     ///
     /// The result is `Send + 'static`, so any thread can resume the world.
+    ///
+    /// # Panics
+    /// Inside this world's [`Mutator::stop_world`] or [`Mutator::collect`].
     #[track_caller]
     pub fn stop(&self) -> Stopped<'static, T> {
         crate::sys::note_caller();

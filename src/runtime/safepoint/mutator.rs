@@ -98,12 +98,14 @@ impl<T> Mutator<T> {
 
     /// Runs `work` while every other thread is stopped. Requesters take turns in order, so others
     /// may stop the world before `work`, and again before this returns. A panic resumes the world.
+    ///
+    /// Inside `work`, as inside [`collect`](Self::collect)'s, a call that would block until this stop
+    /// is over panics: another stop of the same world, or [`SafeRegion::leave`].
     #[track_caller]
     pub fn stop_world<R>(&mut self, work: impl FnOnce() -> R) -> R {
         crate::sys::note_caller();
         let _region = Scope::enter(&self.0.membership);
-        let _stopped = Stopped::<T>::block(self.0.membership.request());
-        work()
+        Stopped::<T>::block(self.0.membership.request()).run(|_| work())
     }
 
     /// For a thread that has found the heap full: runs `work` in a stopped world, unless a
@@ -126,8 +128,7 @@ impl<T> Mutator<T> {
             return None;
         };
         let _region = Scope::enter(&self.0.membership);
-        let mut stopped = Stopped::block(request);
-        Some(work(&mut stopped))
+        Some(Stopped::block(request).run(work))
     }
 
     /// Blocks, as in a safe region, until the next collection has ended: a [`collect`](Self::collect)

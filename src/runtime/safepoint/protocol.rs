@@ -35,8 +35,9 @@ use crossbeam_utils::CachePadded;
 
 use crate::barrier;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard};
+use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard, Untracked};
 use crate::thread::signal::Signal;
+use crate::thread::waiters::{self, Place, Queue, Wake};
 
 /// The runtime's own data for one member. The public types know its type.
 pub(super) type AnyData = Arc<dyn Any + Send + Sync>;
@@ -46,15 +47,13 @@ pub(super) struct Shared {
     /// Every poll reads this, so nothing else is on its cache line.
     pub(super) requested: CachePadded<AtomicBool>,
     state: Mutex<State>,
+    /// The OS thread that will end the present stop, if that is known.
+    stopper: ThreadMark,
 }
 
 /// Members are numbered as they attach.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct MemberId(u64);
-
-/// Requests are numbered as they are made.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct RequestId(u64);
 
 /// What a stop is for. Only a collection ends the wait of a thread that found the heap full.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,10 +66,9 @@ pub(super) enum Purpose {
 struct State {
     last_member: MemberId,
     members: BTreeMap<MemberId, (Arc<Member>, AnyData)>,
-    last_request: RequestId,
-    requesters: BTreeMap<RequestId, Arc<Member>>,
+    requesters: Queue<Arc<Member>>,
     /// The requests that are for collections.
-    collections: BTreeSet<RequestId>,
+    collections: BTreeSet<Place>,
     /// The members that may still be running. `None` until the first requester has read their flags.
     awaited: Option<BTreeSet<MemberId>>,
     /// The members that will run when this turn ends.
@@ -92,36 +90,67 @@ impl Member {
     }
 }
 
-/// Wakes members when dropped. That may run wakers, so drop it outside the lock.
-#[derive(Default)]
-struct Wakeups(Vec<Arc<Member>>);
+impl Wake for Arc<Member> {
+    fn wake_signal(&self) -> &Signal {
+        &self.signal
+    }
+}
 
-impl Drop for Wakeups {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|member| member.signal.raise());
+type Wakeups = waiters::Wakeups<Arc<Member>>;
+
+/// Names one OS thread, or none. A thread can only ask whether it is the one, which it has written
+/// itself if so. So the accesses need no order.
+#[derive(Default)]
+pub(super) struct ThreadMark(Untracked);
+
+impl ThreadMark {
+    pub(super) fn set(&self) {
+        self.0.set(sys::take_thread_number() as u64 + 1);
+    }
+
+    pub(super) fn clear(&self) {
+        self.0.set(0);
+    }
+
+    pub(super) fn is_mine(&self) -> bool {
+        self.0.get().checked_sub(1).is_some_and(|number| number == sys::thread_number() as u64)
     }
 }
 
 impl Shared {
     pub(super) fn new() -> Arc<Self> {
         let requested = CachePadded::new(AtomicBool::new(false));
-        let world = Arc::new(Self { requested, state: Mutex::new(State::default()) });
+        let world = Arc::new(Self {
+            requested,
+            state: Mutex::new(State::default()),
+            stopper: ThreadMark::default(),
+        });
         fork::list(&world);
         world
     }
 
-    fn withdraw(&self, state: &mut State, request: RequestId) -> Wakeups {
-        let had_turn = state.has_turn(request);
-        state.requesters.remove(&request);
+    /// Before a call that blocks until the present stop is over.
+    #[track_caller]
+    pub(super) fn refuse_own_stop(&self) {
+        assert!(
+            !self.stopper.is_mine(),
+            "jmm: this thread is inside `collect` or `stop_world`, and would wait for its own stop"
+        );
+    }
+
+    fn withdraw(&self, state: &mut State, request: Place) -> Wakeups {
+        let had_turn = state.requesters.is_first(request);
+        state.requesters.remove(request);
         if state.collections.remove(&request) {
             // Only blocking calls request a collection, so it has had its turn.
             state.paused.append(&mut state.awaiting_collection);
         }
         if !had_turn {
-            return Wakeups::default();
+            return Wakeups::NONE;
         }
+        self.stopper.clear();
         let mut wakeups = state.resume_paused();
-        if let Some(next) = state.requesters.values().next() {
+        if let Some(next) = state.requesters.first() {
             wakeups.0.push(Arc::clone(next));
         } else {
             state.awaited = None;
@@ -143,7 +172,7 @@ impl State {
     /// Notes that a member no longer runs. If it was the last one awaited, wakes the requester.
     fn acknowledge(&mut self, id: MemberId) -> Wakeups {
         let last = self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty());
-        Wakeups(self.requesters.values().take(last.into()).cloned().collect())
+        waiters::Wakeups(self.requesters.first().filter(|_| last).into_iter().cloned().collect())
     }
 
     fn detach(&mut self, id: MemberId) -> Wakeups {
@@ -151,13 +180,9 @@ impl State {
         self.acknowledge(id)
     }
 
-    fn has_turn(&self, request: RequestId) -> bool {
-        self.requesters.keys().next() == Some(&request)
-    }
-
     /// Marks each paused member running (rule 3), and returns them to be woken.
     fn resume_paused(&mut self) -> Wakeups {
-        let mut resumed = Wakeups::default();
+        let mut resumed = Wakeups::NONE;
         for id in mem::take(&mut self.paused) {
             // A paused task may have been cancelled, and so detached.
             let Some((member, _)) = self.members.get(&id) else { continue };
@@ -174,7 +199,7 @@ impl State {
 
 /// One thread's membership of a world. It starts out not running, and detaches when dropped.
 pub(super) struct Membership {
-    world: Arc<Shared>,
+    pub(super) world: Arc<Shared>,
     member: Arc<Member>,
     id: MemberId,
 }
@@ -237,7 +262,7 @@ impl Membership {
 
     fn begin_pause(&self) {
         self.world.update(|state| {
-            if !state.requesters.is_empty() {
+            if state.requesters.first().is_some() {
                 // Relaxed: a requester reads this under the lock.
                 self.member.running.store(false, Relaxed);
                 state.paused.push(self.id);
@@ -294,12 +319,14 @@ impl Drop for Membership {
 pub(super) struct Request {
     world: Arc<Shared>,
     requester: Arc<Member>,
-    id: RequestId,
+    id: Place,
 }
 
 impl Request {
     /// A request by a thread that is not attached.
+    #[track_caller]
     pub(super) fn from_outside(world: &Arc<Shared>, purpose: Purpose) -> Self {
+        world.refuse_own_stop();
         let requester = Member::new();
         Self::new(world, world.state.lock(), requester, purpose)
     }
@@ -310,9 +337,7 @@ impl Request {
         requester: Arc<Member>,
         purpose: Purpose,
     ) -> Self {
-        state.last_request.0 += 1;
-        let id = state.last_request;
-        state.requesters.insert(id, Arc::clone(&requester));
+        let id: Place = state.requesters.push(Arc::clone(&requester));
         state.collections.extend((purpose == Purpose::Collection).then_some(id));
         if state.awaited.is_none() {
             // Relaxed: the heavy fence keeps this before the reads of `running`.
@@ -337,8 +362,13 @@ impl Request {
         let state = &mut *self.world.state.lock();
         // Acquire: pairs with the release in `stop_running`.
         let running = state.members.iter().filter(|(_, (member, _))| member.running.load(Acquire));
-        state.has_turn(self.id)
+        state.requesters.is_first(self.id)
             && state.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty()
+    }
+
+    /// For a request that has stopped all: notes that the calling OS thread will withdraw it.
+    pub(super) fn stay_on_this_thread(&self) {
+        self.world.stopper.set();
     }
 
     /// The data of each member, in the order in which they attached.

@@ -26,11 +26,15 @@ pub struct SafeRegion<T = ()>(pub(super) Attached<T>);
 
 impl<T> SafeRegion<T> {
     /// Blocks while the world is stopped, and returns the right to touch the heap.
+    ///
+    /// # Panics
+    /// Inside this world's [`Mutator::stop_world`] or [`Mutator::collect`].
     #[inline]
     #[track_caller]
     pub fn leave(self) -> Mutator<T> {
         crate::sys::note_caller();
         if !self.0.membership.start_running() {
+            self.0.membership.world.refuse_own_stop();
             self.0.membership.pause();
         }
         Mutator(self.0)
@@ -47,9 +51,13 @@ impl<T> SafeRegion<T> {
 
     /// Blocks until it is this requester's turn and every mutator has stopped, those of the calling
     /// OS thread too. A thread that is a mutator calls [`Mutator::stop_world`].
+    ///
+    /// # Panics
+    /// As [`leave`](Self::leave).
     #[track_caller]
     pub fn stop_world(&mut self) -> Stopped<'_, T> {
         crate::sys::note_caller();
+        self.0.membership.world.refuse_own_stop();
         Stopped::block(self.0.membership.request())
     }
 

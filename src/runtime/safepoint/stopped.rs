@@ -41,6 +41,12 @@ impl<T> Stopped<'_, T> {
         request.all_stopped().await;
         Self { request, lent: Vec::new(), requester: PhantomData }
     }
+
+    /// Runs `work`, and ends the stop.
+    pub(super) fn run<R>(mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.request.stay_on_this_thread();
+        work(&mut self)
+    }
 }
 
 impl<T: Send + 'static> Stopped<'_, T> {

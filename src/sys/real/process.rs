@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::ops::Deref;
 pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle, yield_now};
+use std::time::{Duration, Instant};
 
-use super::AtomicU64;
+use super::{AtomicU64, BareGuard, BareMutex};
 use crate::sys::{Exclusive, Ordering, SoleWriter, Tuning};
 
 /// A process-wide value. Declare one with [`global!`].
@@ -44,11 +45,39 @@ macro_rules! local_cell {
 pub(crate) use local_cell;
 
 /// The name that std has for the calling thread.
+///
+/// `current` panics in a pthread key's destructor that runs after std's own, and nothing tells that
+/// beforehand. So where a panic would end the process, this does without the name.
 pub(crate) fn os_thread_name() -> Option<String> {
-    // `current` panics in a destructor that runs after std has dropped the thread's handle. A scope
-    // makes a nameless handle then, and its `Debug` is the only stable way to tell.
-    let has_name = std::thread::scope(|scope| format!("{scope:?}").contains("name: Some("));
-    has_name.then(std::thread::current)?.name().map(str::to_owned)
+    let name = || std::thread::current().name().map(str::to_owned);
+    cfg!(panic = "unwind").then(|| std::panic::catch_unwind(name).ok())??
+}
+
+/// One thread's turn to fork. A fork holds up all other threads, and no lock that they wait for is
+/// fair. So a turn begins only once they have had as long to run as the last turn took.
+pub(crate) struct ForkTurn {
+    /// When the next turn may begin.
+    next: BareGuard<'static, Option<Instant>>,
+    start: Instant,
+}
+
+impl ForkTurn {
+    /// A turn may also be long because the process was suspended in it.
+    const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+    pub(crate) fn take() -> Self {
+        static NEXT: BareMutex<Option<Instant>> = BareMutex::new(None);
+        let next: BareGuard<'_, Option<Instant>> = NEXT.lock();
+        next.inspect(|next| std::thread::sleep(next.saturating_duration_since(Instant::now())));
+        Self { next, start: Instant::now() }
+    }
+}
+
+impl Drop for ForkTurn {
+    fn drop(&mut self) {
+        let now: Instant = Instant::now();
+        *self.next = Some(now + Self::LONGEST_PAUSE.min(now - self.start));
+    }
 }
 
 /// Ends the process with a message, and without allocating.

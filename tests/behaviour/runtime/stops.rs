@@ -117,3 +117,26 @@ fn a_collection_that_panics_resumes_the_world() {
     assert!(std::panic::catch_unwind(collect).is_err());
     assert_eq!(mutator.collect(|_| 1), Some(1));
 }
+
+#[test]
+fn a_call_that_would_wait_for_its_own_stop_panics_and_changes_nothing() {
+    let (world, other) = (World::new(), World::new());
+    let mut mutator = world.attach().leave();
+    let calls: [&dyn Fn(); 5] = [
+        &|| drop(world.stop()),
+        &|| drop(world.stop_to_collect()),
+        &|| drop(world.attach().stop_world()),
+        &|| drop(world.attach().leave()),
+        &|| other.attach().leave().stop_world(|| drop(world.stop())),
+    ];
+    for call in calls {
+        let refused = || {
+            let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).unwrap_err();
+            assert!(panic.downcast_ref::<&str>().unwrap().contains("its own stop"));
+        };
+        mutator.stop_world(refused);
+        mutator.collect(|_| refused()).unwrap();
+        assert!(!mutator.is_stop_requested());
+        mutator.safe_region(call);
+    }
+}

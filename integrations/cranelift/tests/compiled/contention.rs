@@ -7,9 +7,10 @@ use std::time::Duration;
 use cranelift_codegen::ir::{Function, InstBuilder};
 use jmm::runtime::World;
 use jmm::volatile::WriteMode;
-use jmm::{LockState, Volatile, barrier};
+use jmm::{LockState, Volatile};
 
 use crate::compiler::{Counter, Runner, address, compile_with};
+use crate::has_bias;
 use crate::rewrite::{add_alias_regions, preempt_before_first_store, remove_sequence_points};
 
 const ROUNDS: usize = 1000;
@@ -30,7 +31,7 @@ struct Round {
 /// while this one takes them from it in Rust and stops the world.
 fn contend(rounds: usize, rewrite: fn(&mut Function)) {
     let world = World::new();
-    let has_bias = barrier::prepare_heavy();
+    let has_bias = has_bias();
     let burst = compile_with(&world, rewrite, |f| {
         let [first, times, _] = f.arguments;
         f.repeat(times, |f| {
@@ -116,7 +117,7 @@ fn without_sequence_points() {
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "only x86-64's stores are all plain")]
 fn the_lock_breaks_without_its_sequence_points() {
-    if barrier::prepare_heavy() {
+    if has_bias() {
         let output = crate::run_apart("contention::without_sequence_points");
         assert!(String::from_utf8_lossy(&output.stderr).contains(BROKEN), "{output:?}");
     }

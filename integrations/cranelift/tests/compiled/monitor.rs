@@ -4,13 +4,14 @@ use std::thread;
 
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode};
+use jmm::LockState;
 use jmm::raw::jit::{FOREVER, Status};
 use jmm::raw::{Context, Header};
 use jmm::runtime::World;
 use jmm::thread::State;
-use jmm::{LockState, barrier};
 
 use crate::compiler::{Body, Compiled, Counter, NOT_OWNER, Runner, address, compile, compile_with};
+use crate::has_bias;
 use crate::rewrite::instructions;
 
 fn enter(f: &mut Body) -> cranelift_codegen::ir::Value {
@@ -57,7 +58,7 @@ fn compiled_code_and_rust_exit_for_each_other_at_any_depth() {
     let (mut me, header) = (Runner::new(&world), Header::new());
     let hash = header.identity_hash(&me.cx);
     for (biased, depth) in [false, true].into_iter().flat_map(|it| (1..=20).map(move |n| (it, n))) {
-        if biased && barrier::prepare_heavy() {
+        if biased && has_bias() {
             me.bias(&header);
         }
         (0..depth).for_each(|_| assert_eq!(me.on(&enter, &header, 0), 0));
@@ -75,7 +76,7 @@ fn a_biased_lock_and_a_thin_exit_need_no_call_until_the_gate_closes() {
     let world = World::new();
     let [enter, exit] = [enter, exit].map(|body| compile_with(&world, disable_calls, body));
     let (mut me, [biased, thin, revoked]) = (Runner::new(&world), [(); 3].map(|()| Header::new()));
-    if !barrier::prepare_heavy() {
+    if !has_bias() {
         return;
     }
     [&biased, &revoked].into_iter().for_each(|header| me.bias(header));
@@ -101,7 +102,7 @@ fn a_biased_lock_and_a_thin_exit_need_no_call_until_the_gate_closes() {
 fn no_later_thread_inherits_a_lock_that_was_entered_inline() {
     let world = World::new();
     let (enter, mut me, header) = (compile(&world, enter), Runner::new(&world), Header::new());
-    if barrier::prepare_heavy() {
+    if has_bias() {
         me.bias(&header);
     }
     me.on(&enter, &header, 0);

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 
-use super::{Member, MemberId, RequestId, Shared, Wakeups};
+use super::{Member, MemberId, Shared};
 use crate::runtime::{Mutator, SafeRegion, Stopped};
 use crate::sys::UntrackedMutex;
+use crate::thread::waiters::{Place, Wakeups};
 
 /// Every world, by its address.
 static WORLDS: UntrackedMutex<BTreeMap<usize, Weak<Shared>>> = UntrackedMutex::new(BTreeMap::new());
@@ -47,8 +48,8 @@ pub(in crate::runtime) fn detach_all_but(survivors: &[Survivor]) {
         let state = &mut *world.state.lock();
         let members: Vec<MemberId> =
             state.members.iter().filter(|(_, it)| is_gone(&it.0)).map(|(&id, _)| id).collect();
-        let requests: Vec<RequestId> =
-            state.requesters.iter().filter(|(_, it)| is_gone(it)).map(|(&id, _)| id).collect();
+        let requests: Vec<Place> =
+            state.requesters.iter().filter(|(_, it)| is_gone(it)).map(|(id, _)| id).collect();
         // No wake-up is delivered, as it may be for a thread that vanished inside its signal.
         members.into_iter().for_each(|id| state.detach(id).0.clear());
         requests.into_iter().for_each(|id| world.withdraw(state, id).0.clear());

@@ -44,6 +44,39 @@ impl Platform for Os {
     fn process_id(&self) -> u32 {
         std::process::id()
     }
+
+    fn spawn(&self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        spawn_pthread(job)
+    }
+}
+
+/// A thread of std's would take one of std's locks as it starts and ends. The program does not know
+/// of this thread, so it might fork just then, and its child could never spawn.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+fn spawn_pthread<F: FnOnce() + Send + 'static>(job: F) -> io::Result<()> {
+    use std::ffi::{c_int, c_void};
+
+    extern "C" fn start<F: FnOnce()>(job: *mut c_void) -> *mut c_void {
+        _ = rustix::thread::set_name(c"jmm-register");
+        // SAFETY: it is the box from below, which only this thread has now.
+        let job: Box<F> = unsafe { Box::from_raw(job.cast()) };
+        job();
+        std::ptr::null_mut()
+    }
+    let job: *mut F = Box::into_raw(Box::new(job));
+    let mut thread = std::mem::MaybeUninit::<libc::pthread_t>::uninit();
+    // SAFETY: `thread` is valid to write, and is read only after a success. After a failure no
+    // thread has the box.
+    unsafe {
+        let error: c_int =
+            libc::pthread_create(thread.as_mut_ptr(), std::ptr::null(), start::<F>, job.cast());
+        if error != 0 {
+            drop(Box::from_raw(job));
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        libc::pthread_detach(thread.assume_init());
+    }
+    Ok(())
 }
 
 #[cfg(windows)]

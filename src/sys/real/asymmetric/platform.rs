@@ -26,9 +26,9 @@ pub(super) trait Platform: Sync {
         0
     }
 
-    /// Runs `job` on a new thread.
-    fn spawn(&self, job: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        std::thread::Builder::new().name("jmm-register".to_owned()).spawn(job).map(drop)
+    /// Runs `job` on a new thread. Only a system that registers slowly needs it.
+    fn spawn(&self, _job: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
     }
 }
 
