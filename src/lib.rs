@@ -94,6 +94,8 @@ mod monitor;
 pub mod raw;
 #[cfg(feature = "std")]
 pub mod runtime;
+#[cfg(feature = "std")]
+pub mod sync;
 mod sys;
 #[cfg(feature = "std")]
 pub mod thread;

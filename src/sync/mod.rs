@@ -1,0 +1,4 @@
+//! The locks and synchronisers of `java.util.concurrent`, with Java's semantics.
+//!
+//! Like a [`Monitor`](crate::Monitor), each knows the calling thread. So a call that blocks can be
+//! interrupted, shows in a [thread dump](crate::runtime::ThreadDump), and works in a model.
