@@ -57,8 +57,8 @@
 //!
 //! # Model checking
 //!
-//! With `RUSTFLAGS="--cfg loom"` or `"--cfg shuttle"`, this same code runs under that checker, with
-//! one scheduling step for each call. Constructors are not `const` there.
+//! Under `--cfg shuttle` or `--cfg loom`, `jmm::model::check` runs this same code on each schedule, and
+//! prints the steps of a failure. Constructors are not `const` there.
 //!
 //! # Features
 //!

@@ -140,7 +140,7 @@ pub struct Settings {
     /// How many calls of `wait` or `park` may return for no reason, as Java allows. Step by step it
     /// is the next sleeps inside jmm that do, which no caller sees. Default 0.
     pub spurious_wakeups: u32,
-    /// How many of the next weak compare-and-swaps fail for no reason. Default 0.
+    /// How many weak compare-and-swaps may fail for no reason. Under loom, the next that many do. Default 0.
     pub weak_cas_failures: u32,
     /// How many cores an adder sees. Default 1, with which it makes no cell after a collision:
     /// making one orders two threads by accident.

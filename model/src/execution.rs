@@ -13,6 +13,9 @@ use crate::spin::{Policy, Site, Spins};
 /// The clock starts here, so that a program can subtract from the time.
 const START: Duration = Duration::from_secs(1 << 32);
 
+/// An execution's id has its OS thread's number above this many bits.
+const COUNT_BITS: u32 = 40;
+
 /// What earlier executions on this OS thread have shown of a model. Each makes the search finer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Facts {
@@ -189,10 +192,11 @@ impl Execution {
     /// Makes a new execution the [`last`]. The one before is returned, to be dropped once the engine
     /// is ready for what its destructors do.
     pub(crate) fn begin(facts: Facts, policy: Policy) -> (Rc<Self>, Option<Rc<Self>>) {
-        static COUNT: AtomicU64 = AtomicU64::new(1);
+        static OS_THREADS: AtomicU64 = AtomicU64::new(1);
+        // Relaxed: the addition alone makes each number unique.
+        let first_id = || OS_THREADS.fetch_add(1, Relaxed) << COUNT_BITS;
         let new = Rc::new(Self {
-            // Relaxed: the addition alone makes each number unique.
-            id: COUNT.fetch_add(1, Relaxed),
+            id: last().map_or_else(first_id, |last| last.id + 1),
             rules: Cell::default(),
             is_mode_fixed: Cell::new(false),
             spins: RefCell::new(Spins::new(Policy { counted: facts.counted.clone(), ..policy })),
@@ -217,6 +221,10 @@ impl Execution {
         new.thread(0).name.replace(Some("main".to_owned()));
         let old = LAST.replace(Some(ManuallyDrop::new(Rc::clone(&new))));
         (new, old.map(ManuallyDrop::into_inner))
+    }
+
+    pub(crate) fn shares_os_thread_with(&self, id: u64) -> bool {
+        self.id >> COUNT_BITS == id >> COUNT_BITS
     }
 
     /// What it began with, and what it has added.

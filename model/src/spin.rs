@@ -6,12 +6,15 @@
 //!
 //! 1. A repeat that finds its object as it left it is *merged* into the step before it, so the thread
 //!    runs on alone. That starts with the first repeat of a read, and a later one of a write or a lock.
+//!    Once a round has found something new, the rest of it is not merged, since the loop may be ending.
 //! 2. After [`ROUNDS`] rounds of nothing but repeats, the thread is *held* until another changes
 //!    something that it reads.
 //! 3. If a thread leaves a loop by itself after merged rounds, that loop *counts* its rounds. The
 //!    model is then checked again, with no merging at those lines.
 //! 4. When no thread can run, a held one gets a *turn* of more rounds, since it may be making progress
 //!    that no hook sees. After [`TURNS`] of those, it is a livelock.
+//! 5. A read that has been stale in each of its first few rounds *stays* so, merged, until round
+//!    [`ROUNDS`], and then sees a new value. So rule 3 also finds a loop that gives up on a stale one.
 
 use smallvec::SmallVec;
 
@@ -69,6 +72,8 @@ pub(crate) struct Pace {
     pub(crate) is_merged: bool,
     /// A loop must see a new value in the end.
     pub(crate) may_be_stale: bool,
+    /// Rule 5. It is merged, and reads what it last did if it still can.
+    pub(crate) stays_stale: bool,
 }
 
 /// One thread's operations at one line on one object.
@@ -96,6 +101,8 @@ struct Spinner {
     /// Whether this round has had any operation, and any that does not repeat.
     has_operation: bool,
     has_news: bool,
+    /// Whether this round has used an object that another thread had changed.
+    is_disturbed: bool,
     empty_pauses: u32,
     /// Rounds and turns in a row with no news.
     dull_rounds: u32,
@@ -171,7 +178,7 @@ impl Spins {
         });
 
         let this: &mut Use = &mut me.uses[me.last];
-        let is_disturbed: bool = is_changed(this);
+        let (is_disturbed, was_stale): (bool, bool) = (is_changed(this), this.was_stale);
         this.repeats = match round - this.round {
             _ if is_disturbed && this.effect.is_none() => 0,
             0 => this.repeats,
@@ -179,7 +186,7 @@ impl Spins {
             _ => 0,
         };
         let repeats: u32 = this.repeats;
-        let mut pace = Pace { is_merged: false, may_be_stale: true };
+        let mut pace = Pace { is_merged: false, may_be_stale: true, stays_stale: false };
         if repeats > 0 {
             // One call may be several operations, and is merged as a whole.
             let mut call = me.uses.iter().filter(|it| it.site == site && it.round + 1 >= round);
@@ -188,18 +195,23 @@ impl Spins {
             let only_reads: bool = call.clone().all(is_read);
             let may_count: bool = !self.policy.learns && !self.endless.contains(&site);
             let is_counted: bool = self.policy.counted.contains(&site);
-            pace.is_merged = self.policy.merges
+            let may_merge: bool = self.policy.merges
                 && repeats >= if only_reads { 1 + u32::from(may_count) } else { patience }
-                && !is_counted
-                && !call.any(|it| it.was_stale || is_changed(it));
-            let was_stale: bool = me.uses[me.last].was_stale;
+                && !(is_counted || me.is_disturbed || call.clone().any(is_changed));
+            // Only the search can be told which write a read is to see.
+            let stays = |it: &Use| cfg!(shuttle) && (patience..ROUNDS).contains(&it.repeats);
+            pace.is_merged = may_merge && call.all(|it| !it.was_stale || stays(it));
+            pace.stays_stale = pace.is_merged && was_stale;
             pace.may_be_stale = (was_stale || self.policy.learns || !self.policy.merges)
                 && repeats < if is_counted { ROUNDS } else { patience };
         }
+        let may_see_more: bool = was_stale && !pace.stays_stale;
+        let is_disturbed: bool = is_disturbed || may_see_more;
         let this: &mut Use = &mut me.uses[me.last];
         (this.version, this.round, this.was_stale) = (version, round, false);
         this.was_merged |= pace.is_merged;
-        me.has_news |= repeats == 0;
+        me.has_news |= repeats == 0 || may_see_more;
+        me.is_disturbed |= is_disturbed;
         if round > 0 && (repeats == 0 || is_disturbed) {
             let merged = me.take_merged(|_| true);
             self.learned.extend(merged.into_iter().filter(|_| !is_disturbed));
@@ -211,6 +223,13 @@ impl Spins {
     pub(crate) fn note_stale(&mut self, thread: usize) {
         let me: &mut Spinner = &mut self.threads[thread];
         me.uses[me.last].was_stale = true;
+    }
+
+    /// The last operation was to stay stale, and memory has not let it. That is no sign of counting.
+    pub(crate) fn note_fresh(&mut self, thread: usize) {
+        let me: &mut Spinner = &mut self.threads[thread];
+        me.take_merged(|_| true);
+        (me.has_news, me.is_disturbed) = (true, true);
     }
 
     /// The operation in progress has changed `object`. Returns the held threads that this frees.
@@ -255,7 +274,7 @@ impl Spins {
         if std::mem::take(&mut me.has_operation) {
             let round: u32 = me.round;
             self.learned.extend(me.take_merged(|it| it.round < round));
-            (me.round, me.empty_pauses) = (round + 1, 0);
+            (me.round, me.empty_pauses, me.is_disturbed) = (round + 1, 0, false);
         } else {
             me.empty_pauses += 1;
             if !me.empty_pauses.is_multiple_of(EMPTY_PAUSES) {

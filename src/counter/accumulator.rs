@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::striped::Striped;
-use crate::sys::const_fn;
+use crate::sys::{const_fn, hooks};
 
 /// A maximum, a minimum or any other fold that many threads feed. Java's `LongAccumulator`.
 ///
@@ -40,22 +40,32 @@ impl<F: Fn(i64, i64) -> i64> LongAccumulator<F> {
 
     /// Folds `value` in.
     #[inline]
+    #[track_caller]
     pub fn accumulate(&self, value: i64) {
+        crate::sys::note_caller();
         self.cells.update(|so_far| self.combine(so_far, value.cast_unsigned()));
+        hooks::note("accumulate");
     }
 
     /// The fold of the values since the last reset.
     #[must_use]
     #[doc(alias = "longValue")]
+    #[track_caller]
     pub fn get(&self) -> i64 {
-        self.cells.fold(|a, b| self.combine(a, b)).cast_signed()
+        crate::sys::note_caller();
+        hooks::note_result("get", self.cells.fold(|a, b| self.combine(a, b)).cast_signed())
     }
 
     /// Returns the fold and starts again from the identity. A value that races with this is
     /// folded in exactly once, now or later.
     #[doc(alias("getThenReset", "reset"))]
+    #[track_caller]
     pub fn get_then_reset(&self) -> i64 {
-        self.cells.drain(|a, b| self.combine(a, b)).cast_signed()
+        crate::sys::note_caller();
+        hooks::note_result(
+            "get_then_reset",
+            self.cells.drain(|a, b| self.combine(a, b)).cast_signed(),
+        )
     }
 
     #[inline]

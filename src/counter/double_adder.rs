@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::striped::Striped;
-use crate::sys::const_fn;
+use crate::sys::{const_fn, hooks};
 
 /// A floating-point sum that many threads add to and few read. Java's `DoubleAdder`.
 ///
@@ -31,22 +31,29 @@ impl DoubleAdder {
 
     /// Adds `amount`.
     #[inline]
+    #[track_caller]
     pub fn add(&self, amount: f64) {
+        crate::sys::note_caller();
         self.0.update(|sum| add_bits(sum, amount.to_bits()));
+        hooks::note("add");
     }
 
     /// What has been added since the last reset.
     #[must_use]
     #[doc(alias = "doubleValue")]
+    #[track_caller]
     pub fn sum(&self) -> f64 {
-        f64::from_bits(self.0.fold(add_bits))
+        crate::sys::note_caller();
+        hooks::note_result("sum", f64::from_bits(self.0.fold(add_bits)))
     }
 
     /// Returns the sum and takes it out. An `add` that races with this is counted exactly once,
     /// now or later.
     #[doc(alias("sumThenReset", "reset"))]
+    #[track_caller]
     pub fn sum_then_reset(&self) -> f64 {
-        f64::from_bits(self.0.drain(add_bits))
+        crate::sys::note_caller();
+        hooks::note_result("sum_then_reset", f64::from_bits(self.0.drain(add_bits)))
     }
 }
 

@@ -45,7 +45,9 @@ use crate::sys::fence;
 /// A reader may pass the reference on by another race. Processors keep the promise then too, but
 /// Rust's model, and so loom, does only if that reader also freezes before its store.
 #[inline]
+#[track_caller]
 pub fn freeze() {
+    crate::sys::note_caller();
     // Release: pairs with the reader's dependent or acquire load of the reference.
     fence(Release);
 }

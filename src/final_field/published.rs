@@ -71,10 +71,12 @@ impl<T> Published<T> {
     /// The value, if this thread can see one yet. It is not a volatile read.
     #[inline]
     #[must_use]
+    #[track_caller]
     pub fn get(&self) -> Option<&T> {
+        crate::sys::note_caller();
         // Acquire: pairs with the freeze in `install`. A dependent load would do on every
         // processor, but Rust's model has none, and safe code must not rest on that.
-        let pointer = self.pointer.place().load(Acquire);
+        let pointer = self.pointer.place().traced().load(Acquire);
         // SAFETY: the box was filled before the freeze, and stays while `self` is borrowed.
         unsafe { pointer.as_ref() }
     }
@@ -83,6 +85,7 @@ impl<T> Published<T> {
     ///
     /// # Errors
     /// Gives `value` back if another was published first.
+    #[track_caller]
     pub fn publish(&self, value: T) -> Result<&T, T> {
         match self.install(value) {
             (winner, None) => Ok(winner),
@@ -94,8 +97,9 @@ impl<T> Published<T> {
     ///
     /// Threads that race may each run `build`. All get the same value, and the others are dropped.
     #[inline]
+    #[track_caller]
     pub fn get_or_publish(&self, build: impl FnOnce() -> T) -> &T {
-        self.get().unwrap_or_else(|| self.install(build()).0)
+        if let Some(value) = self.get() { value } else { self.install(build()).0 }
     }
 
     /// The value, if one was published.
@@ -106,11 +110,18 @@ impl<T> Published<T> {
 
     /// Returns the published value, and `value` if that is another.
     #[cold]
+    #[track_caller]
     fn install(&self, value: T) -> (&T, Option<T>) {
+        crate::sys::note_caller();
         let mine = Box::into_raw(Box::new(value));
         // Release: this is the freeze, and pairs with `get`. ThreadSanitizer would not see a fence.
         // Acquire: pairs with the winner's freeze.
-        match self.pointer.place().compare_exchange(ptr::null_mut(), mine, Release, Acquire) {
+        match self.pointer.place().traced().compare_exchange(
+            ptr::null_mut(),
+            mine,
+            Release,
+            Acquire,
+        ) {
             // SAFETY: the cell now owns the box, which stays while `self` is borrowed.
             Ok(_) => (unsafe { &*mine }, None),
             // SAFETY: the winner's box is as in `get`, and no other thread has seen this one.

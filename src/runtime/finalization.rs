@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{AtomicU32, const_fn};
+use crate::sys::{AtomicU32, const_fn, hooks};
 
 const CONSTRUCTED: u32 = 1;
 const CLAIMED: u32 = 2;
@@ -36,17 +36,24 @@ impl Finalization {
     /// Makes the object finalizable. Call it when `Object`'s constructor returns, and again when
     /// the outermost one ends, normally or not. It happens-before a later [`claim`](Self::claim).
     #[inline]
+    #[track_caller]
     pub fn end_constructor(&self) {
+        crate::sys::note_caller();
         // Release: pairs with the acquire in `claim`.
         self.0.fetch_or(CONSTRUCTED, Release);
+        hooks::note("end_constructor");
     }
 
     /// Whether the caller is to run the finalizer: true once, and only for a constructed object.
     #[inline]
     #[must_use = "only the caller that gets true may run the finalizer"]
+    #[track_caller]
     pub fn claim(&self) -> bool {
+        crate::sys::note_caller();
         // Acquire: pairs with the release in `end_constructor`. Relaxed: a loser runs nothing.
-        self.0.compare_exchange(CONSTRUCTED, CONSTRUCTED | CLAIMED, Acquire, Relaxed).is_ok()
+        let is_claimed: bool =
+            self.0.compare_exchange(CONSTRUCTED, CONSTRUCTED | CLAIMED, Acquire, Relaxed).is_ok();
+        hooks::note_result("claim", is_claimed)
     }
 }
 

@@ -29,10 +29,31 @@ pub(crate) mod hooks {
 /// that does.
 #[track_caller]
 pub(crate) fn note_caller() {
+    note_line(Location::caller());
+}
+
+fn note_line(line: &'static Location<'static>) {
     // One public call may be made of others.
     const OWN_SOURCE: &str = file!().split_at(file!().len() - "sys/model.rs".len()).0;
-    if !Location::caller().file().starts_with(OWN_SOURCE) {
-        machine::note_line(Location::caller());
+    if !line.file().starts_with(OWN_SOURCE) {
+        machine::note_line(line);
+    }
+}
+
+/// For a public call that returns `future`: each poll goes by the user's line, and its end is a row
+/// of the trace. An `async fn` can't know its caller.
+#[track_caller]
+pub(crate) fn traced<F: Future>(call: &'static str, future: F) -> impl Future<Output = F::Output> {
+    let line: &Location<'_> = Location::caller();
+    async move {
+        let mut future = std::pin::pin!(future);
+        let poll = |task: &mut std::task::Context<'_>| {
+            note_line(line);
+            future.as_mut().poll(task)
+        };
+        let output: F::Output = std::future::poll_fn(poll).await;
+        hooks::note(call);
+        output
     }
 }
 

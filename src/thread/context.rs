@@ -205,38 +205,57 @@ impl Context {
     ///
     /// # Errors
     /// If the thread is interrupted, or was already.
-    pub async fn sleep_until(&mut self, timer: impl Future) -> Result<(), Interrupted> {
-        pause::sleep(&self.thread).until(timer).await
+    #[track_caller]
+    pub fn sleep_until(
+        &mut self,
+        timer: impl Future,
+    ) -> impl Future<Output = Result<(), Interrupted>> {
+        crate::sys::traced(
+            "sleep_until",
+            async move { pause::sleep(&self.thread).until(timer).await },
+        )
     }
 
     /// [`park`](Self::park) with no timeout.
-    pub async fn park_async(&mut self) {
-        pause::park(&self.thread).forever().await;
+    #[track_caller]
+    pub fn park_async(&mut self) -> impl Future<Output = ()> {
+        crate::sys::traced("park_async", async move {
+            pause::park(&self.thread).forever().await;
+        })
     }
 
     /// [`park`](Self::park) until `timer` completes, at the latest.
-    pub async fn park_until(&mut self, timer: impl Future) {
-        pause::park(&self.thread).until(timer).await;
+    #[track_caller]
+    pub fn park_until(&mut self, timer: impl Future) -> impl Future<Output = ()> {
+        crate::sys::traced("park_until", async move {
+            pause::park(&self.thread).until(timer).await;
+        })
     }
 
     /// [`join`](Self::join) with no timeout.
     ///
     /// # Errors
     /// If this thread is interrupted, or was already, while `thread` is alive.
-    pub async fn join_async(&mut self, thread: &Thread) -> Result<(), Interrupted> {
-        pause::join(&self.thread, thread).forever().await.map(drop)
+    #[track_caller]
+    pub fn join_async(&mut self, thread: &Thread) -> impl Future<Output = Result<(), Interrupted>> {
+        crate::sys::traced("join_async", async move {
+            pause::join(&self.thread, thread).forever().await.map(drop)
+        })
     }
 
     /// [`join`](Self::join), which gives false if `timer` completes first.
     ///
     /// # Errors
     /// If this thread is interrupted, or was already, while `thread` is alive.
-    pub async fn join_until(
+    #[track_caller]
+    pub fn join_until(
         &mut self,
         thread: &Thread,
         timer: impl Future,
-    ) -> Result<bool, Interrupted> {
-        pause::join(&self.thread, thread).until(timer).await
+    ) -> impl Future<Output = Result<bool, Interrupted>> {
+        crate::sys::traced("join_until", async move {
+            pause::join(&self.thread, thread).until(timer).await
+        })
     }
 }
 

@@ -195,7 +195,7 @@ impl Sleep<'_> {
             None => {
                 while !self.is_woken() {
                     thread.is_woken.set(false);
-                    if blocking::wait_for_turn(self.here, turn) {
+                    if self.deadline.await_when_idle(self.here, turn) {
                         break;
                     }
                 }

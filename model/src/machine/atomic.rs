@@ -39,9 +39,11 @@ impl Storage for Variable {
     }
 }
 
-/// Whether the next weak compare-and-swap is one that the settings make fail.
+/// Whether the next weak compare-and-swap fails for no reason, which is a choice while the budget lasts.
 pub(super) fn fails_spuriously() -> bool {
-    live().is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
+    live()
+        .filter(|here| here.rules().weak_cas_failures > 0 && engine::choose(2) == 0)
+        .is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
 }
 
 pub fn fence(order: Ordering) {

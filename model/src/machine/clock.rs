@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{blocking, here, live, trace};
 use crate::basics::Object;
-use crate::engine::{self, Point};
-use crate::execution::Here;
+use crate::engine::{self, Point, Wake};
+use crate::execution::{Here, Turn};
 use crate::spin::Effect;
 
 /// A timeout this long stands for none, as `Duration::MAX` and Java's `Long.MAX_VALUE` do.
@@ -51,6 +51,21 @@ impl Deadline {
             now.set(end);
             blocking::change(here, Object::CLOCK, Effect::Time);
         }
+    }
+
+    /// Blocks until no thread can run and this is the earliest deadline, or until the thread is woken.
+    /// Returns whether the deadline has come.
+    pub(crate) fn await_when_idle(self, here: &Here, turn: Turn) -> bool {
+        let is_turn: bool = blocking::wait_for_turn(here, turn);
+        // Threads with one deadline wake together, and race. Under loom a wake-up would order memory.
+        if is_turn && cfg!(shuttle) {
+            self.reach(here);
+            let tie = Turn::Timeout { deadline: self.end.unwrap_or_default(), is_repeat: false };
+            let threads = here.execution.threads.borrow().clone();
+            let tied = threads.iter().filter(|thread| thread.turn.get() == Some(tie));
+            tied.for_each(|thread| engine::wake(here, thread.index, Wake::Cause));
+        }
+        is_turn || self.end.is_some_and(|end| end <= here.execution.now.get())
     }
 }
 

@@ -79,8 +79,9 @@ impl Accesses {
 
     /// `call` names it in a trace, unless that is empty.
     pub fn access(&self, line: Line, writes: bool, call: &'static str) {
-        let Some(here) = live() else { return };
-        self.1.check_in(&here);
+        let here: Option<Here> = live();
+        self.1.check_access(here.as_ref());
+        let Some(here) = here else { return };
         owners::notice_drops(&here);
         if !call.is_empty() {
             trace::push(&here, Row { line: Some(line), ..trace::row(&here, call, None) });

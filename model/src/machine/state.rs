@@ -99,6 +99,18 @@ impl Home {
         }
     }
 
+    /// For an access to memory. One from another OS thread would go unchecked, and be a true data race.
+    pub(crate) fn check_access(self, here: Option<&Here>) {
+        match here {
+            Some(here) => self.check_in(here),
+            None => assert!(
+                execution::last().is_some_and(|last| last.shares_os_thread_with(self.0)),
+                "jmm: a model's value has been used on a thread that is not the model's. Start \
+                 threads with `jmm::thread`, and not with std's"
+            ),
+        }
+    }
+
     pub(crate) fn check_in(self, here: &Here) {
         if self.0 != here.execution.id {
             here.execution.has_failed.set(true);

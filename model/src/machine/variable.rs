@@ -54,23 +54,29 @@ impl Variable {
 
     /// Inside a call, an access is part of that call's step, and is never stale.
     pub(crate) fn access_in(&self, here: Option<&Here>, access: &Access<'_>) -> Found {
-        here.inspect(|here| self.home.check_in(here));
+        self.home.check_access(here);
         let Some((here, seen)) = here.zip(self.seen.as_ref()) else {
             return self.access_unseen(access);
         };
         let is_inside: bool = here.thread.depth.get() > 0;
-        let Pace { is_merged, may_be_stale } = blocking::begin(here, self.object);
+        let Pace { is_merged, may_be_stale, stays_stale } = blocking::begin(here, self.object);
         let changes = |new: u64| new != self.latest() || matches!(access.change, Change::Store(_));
         // A thread dump reaches threads through hidden memory.
-        if (is_merged && !access.writes(self.latest()).is_some_and(changes))
+        if (is_merged && !stays_stale && !access.writes(self.latest()).is_some_and(changes))
             || (is_inside && matches!(access.change, Change::None) && !seen.is_reachable(here))
         {
             seen.glance();
             return self.note(here, self.access_unseen(access));
         }
 
-        let is_free: bool = may_be_stale && !is_inside && !is_merged;
-        let may_be_stale = |value: u64| is_free && (access.may_be_stale)(value);
+        let may_be_stale = |value: u64| {
+            let is_free: bool = if is_merged {
+                stays_stale && access.writes(value).is_none()
+            } else {
+                may_be_stale
+            };
+            is_free && !is_inside && (access.may_be_stale)(value)
+        };
         let found: Found = blocking::paced(here, || {
             seen.access(here, &Access { may_be_stale: &may_be_stale, ..*access })
         });
@@ -78,6 +84,8 @@ impl Variable {
             blocking::change(here, self.object, Effect::Value);
         } else if found.is_stale {
             here.execution.spins.borrow_mut().note_stale(here.index());
+        } else if stays_stale {
+            here.execution.spins.borrow_mut().note_fresh(here.index());
         }
         self.note(here, found)
     }

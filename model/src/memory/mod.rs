@@ -158,6 +158,11 @@ impl Memory {
 
 /// Accesses.
 impl Memory {
+    /// How many accesses and `SeqCst` events there have been.
+    pub(crate) fn event_count(&self) -> usize {
+        self.events.all.len()
+    }
+
     /// The positions before the newest that rules 1 and 2 allow, newest first.
     pub(crate) fn older_positions(
         &mut self,

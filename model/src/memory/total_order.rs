@@ -68,7 +68,7 @@ struct Runs {
 #[derive(Default)]
 pub(super) struct Events {
     /// Accesses and `SeqCst` events, as they ran.
-    all: Vec<Event>,
+    pub(super) all: Vec<Event>,
     runs: Vec<Runs>,
     /// For each stale access, the first write that it passed, and its own index.
     stale: Vec<(usize, usize)>,

@@ -95,15 +95,22 @@ impl Initializer {
     }
 
     /// Marks the class initialised, and wakes the threads that wait for it.
+    #[track_caller]
     pub fn finish(mut self) {
+        crate::sys::note_caller();
         self.result = Ok(());
     }
 
     /// Marks the class erroneous for good, and wakes the threads that wait for it.
-    pub fn fail(self) {}
+    #[track_caller]
+    pub fn fail(self) {
+        crate::sys::note_caller();
+    }
 
     /// As [`fail`](Self::fail), and keeps `cause` for [`ClassInit::cause`](super::ClassInit::cause).
+    #[track_caller]
     pub fn fail_with(self, cause: impl Any + Send + Sync) {
+        crate::sys::note_caller();
         *self.attempt.cause.lock() = Some(Arc::new(cause));
     }
 }
@@ -112,6 +119,11 @@ impl Drop for Initializer {
     fn drop(&mut self) {
         if !sys::abandoned() {
             self.attempt.result.lock().get_or_insert(self.result);
+            sys::hooks::note(if self.result.is_ok() {
+                "finishes a class"
+            } else {
+                "fails a class"
+            });
             self.attempt.waiters.wake_all();
         }
     }

@@ -18,7 +18,7 @@ use attempt::Attempt;
 pub use attempt::{InitTicket, Initializer};
 
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{AtomicBool, Mutex, const_fn};
+use crate::sys::{AtomicBool, Mutex, const_fn, hooks};
 use crate::thread::Thread;
 use crate::thread::context::Context;
 use crate::thread::seat::Initialization;
@@ -99,8 +99,10 @@ impl ClassInit {
     /// Whether the initialiser has finished. Once it has said so, it is one acquire load.
     #[inline]
     #[must_use]
+    #[track_caller]
     pub fn is_initialized(&self) -> bool {
-        self.is_flagged() || self.has_attempt_succeeded()
+        crate::sys::note_caller();
+        hooks::note_result("is_initialized", self.is_flagged() || self.has_attempt_succeeded())
     }
 
     /// Runs `initializer` unless the class is initialised or is being so, and blocks while another
@@ -132,22 +134,25 @@ impl ClassInit {
     #[track_caller]
     pub fn begin(&self, cx: &Context) -> Result<Option<Initializer>, ErroneousClass> {
         crate::sys::note_caller();
-        if self.is_flagged() { Ok(None) } else { self.begin_slow(cx) }
+        if self.is_ready() { Ok(None) } else { self.begin_slow(cx) }
     }
 
     /// [`begin`](Self::begin) for a task. The future is `Send`, and dropping it changes nothing.
     ///
     /// # Errors
     /// If the class's initialiser has failed.
-    pub async fn begin_async(
+    #[track_caller]
+    pub fn begin_async(
         &self,
         cx: &mut Context,
-    ) -> Result<Option<Initializer>, ErroneousClass> {
-        match self.try_begin(cx)? {
-            InitStep::Ready => Ok(None),
-            InitStep::Run(initializer) => Ok(Some(initializer)),
-            InitStep::Wait(ticket) => ticket.ended().await.map(|()| None),
-        }
+    ) -> impl Future<Output = Result<Option<Initializer>, ErroneousClass>> {
+        crate::sys::traced("begin_async", async move {
+            match self.try_begin(cx)? {
+                InitStep::Ready => Ok(None),
+                InitStep::Run(initializer) => Ok(Some(initializer)),
+                InitStep::Wait(ticket) => ticket.ended().await.map(|()| None),
+            }
+        })
     }
 
     /// As [`begin`](Self::begin), but where that would block this returns a ticket.
@@ -155,8 +160,10 @@ impl ClassInit {
     /// # Errors
     /// If the class's initialiser has failed.
     #[inline]
+    #[track_caller]
     pub fn try_begin<'cx>(&self, cx: &'cx mut Context) -> Result<InitStep<'cx>, ErroneousClass> {
-        if self.is_flagged() { Ok(InitStep::Ready) } else { self.step(cx.thread()) }
+        crate::sys::note_caller();
+        if self.is_ready() { Ok(InitStep::Ready) } else { self.step(cx.thread()) }
     }
 
     /// Why the initialiser failed, if it gave a `C` to [`Initializer::fail_with`]. A JVM makes that
@@ -185,6 +192,12 @@ impl ClassInit {
         self.initialized.load(Acquire)
     }
 
+    /// [`is_flagged`](Self::is_flagged), for a call that is about to use the class.
+    #[inline(always)]
+    fn is_ready(&self) -> bool {
+        hooks::note_result("check of a class's flag", self.is_flagged())
+    }
+
     #[cold]
     fn has_attempt_succeeded(&self) -> bool {
         self.attempt
@@ -206,12 +219,16 @@ impl ClassInit {
     fn step<'cx>(&self, me: &'cx Thread) -> Result<InitStep<'cx>, ErroneousClass> {
         let mut slot = self.attempt.lock();
         let Some(attempt) = &*slot else {
+            hooks::note("begins to initialise a class");
             return Ok(InitStep::Run(Initializer::new(slot.insert(Attempt::by(me)))));
         };
         match self.read_result(attempt) {
             Some(result) => result.map(|()| InitStep::Ready),
             None if attempt.is_by(me) => Ok(InitStep::Ready),
-            None => Ok(InitStep::Wait(InitTicket::new(attempt, me))),
+            None => {
+                hooks::note("finds a class being initialised");
+                Ok(InitStep::Wait(InitTicket::new(attempt, me)))
+            }
         }
     }
 

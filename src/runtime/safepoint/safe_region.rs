@@ -42,11 +42,14 @@ impl<T> SafeRegion<T> {
 
     /// [`leave`](Self::leave) for a task. The future is `Send`. Once woken it must be polled or
     /// dropped, since the next stop waits for it.
-    pub async fn leave_async(self) -> Mutator<T> {
-        if !self.0.membership.start_running() {
-            self.0.membership.pause_async().await;
-        }
-        Mutator(self.0)
+    #[track_caller]
+    pub fn leave_async(self) -> impl Future<Output = Mutator<T>> {
+        crate::sys::traced("leave_async", async move {
+            if !self.0.membership.start_running() {
+                self.0.membership.pause_async().await;
+            }
+            Mutator(self.0)
+        })
     }
 
     /// Blocks until it is this requester's turn and every mutator has stopped, those of the calling
@@ -63,8 +66,11 @@ impl<T> SafeRegion<T> {
 
     /// [`stop_world`](Self::stop_world) for a task. The future is `Send`, and dropping it
     /// withdraws the request.
-    pub async fn stop_world_async(&mut self) -> Stopped<'_, T> {
-        Stopped::wait(self.0.membership.request()).await
+    #[track_caller]
+    pub fn stop_world_async(&mut self) -> impl Future<Output = Stopped<'_, T>> {
+        crate::sys::traced("stop_world_async", async move {
+            Stopped::wait(self.0.membership.request()).await
+        })
     }
 }
 

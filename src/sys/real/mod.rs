@@ -59,6 +59,13 @@ pub(crate) mod hidden {
 #[inline(always)]
 pub(crate) fn note_caller() {}
 
+/// In a model, puts a public call's future in the trace.
+#[cfg(feature = "std")]
+#[inline(always)]
+pub(crate) fn traced<F: Future>(_call: &str, future: F) -> F {
+    future
+}
+
 #[cfg(feature = "std")]
 pub(crate) mod time {
     pub use std::time::Instant;

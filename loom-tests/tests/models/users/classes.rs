@@ -10,6 +10,8 @@ use jmm::volatile::{ReadMode as R, WriteMode as W};
 use jmm::{Monitor, Volatile, VolatileArc, barrier};
 use loom_tests::Data;
 
+use super::beside;
+
 /// Declares a test for the right version, which has bug 0, and one for each other.
 macro_rules! bugs {
     ($class:ident: $($name:ident = $bug:literal => $report:literal,)*) => {
@@ -26,13 +28,6 @@ macro_rules! bugs {
             )*
         }
     };
-}
-
-fn beside<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
-    thread::scope(|scope| {
-        let other = scope.spawn(there);
-        (here(), other.join().unwrap())
-    })
 }
 
 /// `ConcurrentLinkedQueue`, as Michael and Scott have it.

@@ -163,3 +163,15 @@ mod data_races {
         );
     }
 }
+
+#[cfg(shuttle)]
+#[test]
+fn any_weak_exchange_may_be_the_one_that_fails() {
+    let has_set = || {
+        configure(|settings| settings.weak_cas_failures = 1);
+        let state = Volatile::new(0);
+        while state.compare_exchange_weak(0, 1).is_err() {}
+        state.compare_exchange_weak(1, 2).is_ok()
+    };
+    assert_eq!(outcomes(has_set), [false, true]);
+}

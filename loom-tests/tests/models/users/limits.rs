@@ -55,6 +55,23 @@ fn a_value_from_another_test_is_refused() {
     assert_eq!(passed, [true, false]);
 }
 
+#[test]
+fn an_access_from_a_thread_of_stds_is_refused() {
+    fn on_os_thread(access: impl FnOnce() + Send) {
+        std::thread::scope(|scope| scope.spawn(access).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
+    let refusal = if cfg!(loom) { "outside a Loom model" } else { "not the model's" };
+    assert_reported(refusal, || {
+        let count = Volatile::new(0);
+        on_os_thread(|| count.store(1));
+    });
+    assert_reported(refusal, || {
+        let count = loom_tests::Data::new(0);
+        on_os_thread(|| count.set(1));
+    });
+}
+
 #[cfg(loom)]
 mod under_loom {
     use super::*;

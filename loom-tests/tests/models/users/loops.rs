@@ -8,7 +8,7 @@ use jmm::{Monitor, Volatile, thread};
 use loom_tests::Data;
 
 use super::wrong::{assert_reported, report_of};
-use super::{assert_has, model, outcomes};
+use super::{assert_has, beside, model, outcomes};
 
 fn nap() {
     thread::sleep(Duration::from_millis(1)).unwrap();
@@ -59,6 +59,33 @@ fn a_yield_hides_no_stale_read() {
         })
     };
     assert_eq!(outcomes(read), [None, Some(0), Some(42)]);
+}
+
+#[cfg(shuttle)]
+#[test]
+fn a_loop_can_give_up_on_a_value_that_stays_stale() {
+    let has_seen = || {
+        let (data, flag) = (Volatile::new(false), Volatile::new(false));
+        let look = |_| data.load_with(ReadMode::Opaque) || (thread::yield_now(), false).1;
+        let write = || [&data, &flag].map(|it| it.store_with(true, WriteMode::Opaque));
+        beside(|| flag.load_with(ReadMode::Opaque).then(|| (0..100).any(look)), write).0
+    };
+    assert_eq!(outcomes(has_seen), [None, Some(false), Some(true)]);
+}
+
+/// The read that follows the news is a repeat, but the loop does not count its rounds.
+#[test]
+fn a_wait_on_two_variables_costs_few_executions() {
+    let executions = jmm::model::check(|| {
+        let (put, taken) = (Volatile::new(0), Volatile::new(0));
+        let take = || {
+            while put.load() == taken.load() {
+                thread::yield_now();
+            }
+        };
+        beside(take, || put.store(1));
+    });
+    assert!(executions < 20, "{executions} executions");
 }
 
 fn two_wait_for_one_flag(pause: fn()) -> u8 {

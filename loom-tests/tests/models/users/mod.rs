@@ -63,6 +63,14 @@ fn spawn<S: Send + Sync + 'static>(shared: &Arc<S>, body: fn(&S)) -> thread::Joi
     thread::spawn(move || body(&shared))
 }
 
+/// Runs `here` on this thread and `there` on a scoped one.
+fn beside<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
+    jmm::thread::scope(|scope| {
+        let other = scope.spawn(there);
+        (here(), other.join().unwrap())
+    })
+}
+
 /// Calls its function when dropped, as Java's `finally` does.
 struct Finally<F: Fn()>(F);
 

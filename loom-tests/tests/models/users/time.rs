@@ -8,7 +8,7 @@ use jmm::time::Instant;
 use jmm::{Monitor, Volatile, thread};
 
 use super::wrong::assert_reported;
-use super::{Arc, outcomes, spawn};
+use super::{Arc, beside, outcomes, spawn};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -88,6 +88,30 @@ fn when_idle_the_earliest_deadline_comes_first() {
         wait_for_notifier(|| thread::sleep(60 * SECOND).unwrap()).0
     };
     assert_eq!((outcomes(shorter), outcomes(longer)), (vec![(true, 10)], vec![false]));
+}
+
+#[cfg(shuttle)]
+#[test]
+fn when_idle_threads_with_one_deadline_race() {
+    let last = || {
+        set(Timeouts::WhenIdle);
+        let last = Monitor::new(Cell::new(0));
+        let arrive = |me| (thread::sleep(SECOND).unwrap(), last.lock().set(me));
+        beside(|| arrive(1), || arrive(2));
+        last.into_inner().get()
+    };
+    assert_eq!(outcomes(last), [1, 2]);
+}
+
+#[test]
+fn when_idle_a_sleeper_sees_a_volatile_write_that_came_long_before() {
+    let seen = || {
+        set(Timeouts::WhenIdle);
+        let flag = Volatile::new(false);
+        let look = || (thread::sleep(SECOND).unwrap(), flag.load()).1;
+        beside(look, || flag.store(true)).0
+    };
+    assert_eq!(outcomes(seen), [true]);
 }
 
 #[test]

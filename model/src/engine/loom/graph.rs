@@ -18,6 +18,8 @@ use super::step::is_in_same_step;
 pub(super) enum Action {
     /// A `SeqCst` fence.
     Fence,
+    /// It follows every `SeqCst` event that ran before it.
+    AfterAll,
     Read {
         variable: usize,
         number: u64,
@@ -33,7 +35,7 @@ impl Action {
     /// The variable, and a place in its history, where each read follows the write that it saw.
     fn place(self) -> Option<(usize, u64)> {
         match self {
-            Self::Fence => None,
+            Self::Fence | Self::AfterAll => None,
             Self::Read { variable, number } => Some((variable, 2 * number + 1)),
             Self::Write { variable, number } => Some((variable, 2 * number)),
         }
@@ -204,7 +206,9 @@ impl Node<'_> {
         // thread reads its own write early, would break the rule.
         let fences = self.event.action.place().or(other.event.action.place()).is_none();
         let ordered = |a: &Action, b: &Action| a.precedes(*b) && (fences || b.is_write());
+        let ran_earlier: bool = std::ptr::from_ref(self.event) < std::ptr::from_ref(other.event);
         self.event.happens_before(other.event)
+            || (ran_earlier && matches!(other.event.action, Action::AfterAll))
             || self.after.iter().any(|a| other.before.iter().any(|b| ordered(a, b)))
     }
 }

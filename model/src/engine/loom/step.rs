@@ -7,7 +7,8 @@ use loom::MAX_THREADS;
 use loom::sync::atomic::AtomicBool;
 use loom::sync::{Condvar, Notify};
 
-use super::{Baton, slot};
+use super::graph::{self, Action};
+use super::{Baton, Moment, slot};
 use crate::basics::{Object, entry};
 use crate::execution::{Here, Turn};
 use crate::panics::probe;
@@ -239,7 +240,13 @@ pub(crate) fn park_until_idle(here: &Here) -> bool {
             loom::thread::park();
         }
     });
-    !here.thread.is_woken.get()
+    let is_turn: bool = !here.thread.is_woken.get();
+    if is_turn && matches!(here.thread.turn.get(), Some(Turn::Timeout { .. })) {
+        // Time has passed, after which a volatile read sees each volatile write so far.
+        let moment = Moment::new();
+        graph::with(|graph| graph.add(slot(here), moment, Action::AfterAll, true));
+    }
+    is_turn
 }
 
 /// Either returns at once, or blocks until the thread is woken. loom tries both.

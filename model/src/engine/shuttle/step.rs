@@ -154,6 +154,15 @@ pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
 /// Blocks until the thread is woken, or until no other can run and it has the next
 /// [turn](crate::execution::Execution::next_turn). Returns true for the latter.
 pub(crate) fn park_until_idle(here: &Here) -> bool {
+    let is_turn: bool = await_idleness(here);
+    if is_turn {
+        // Time has passed, after which a volatile read sees each volatile write so far.
+        with(|machine| machine.memory.order_after_all(here.index()));
+    }
+    is_turn
+}
+
+fn await_idleness(here: &Here) -> bool {
     if with(|machine| machine.search.is_some()) {
         with(|machine| machine.set_parked(here.index(), true));
         switch(here);

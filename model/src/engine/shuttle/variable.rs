@@ -27,6 +27,8 @@ pub(crate) struct Variable {
     /// The step of the last write and of the last access, with the rank of what each wrote or read.
     last_write: Cell<Option<(StepIndex, Rank)>>,
     last_access: Cell<Option<(StepIndex, Rank)>>,
+    /// The last access, if it was a stale read: its thread, how many events there were then, and its result.
+    last_stale: Cell<Option<(usize, usize, Found)>>,
 }
 
 impl Variable {
@@ -38,13 +40,14 @@ impl Variable {
 
     /// For a variable that other threads may reach by a way that the engine does not see.
     pub(crate) fn reachable(_here: &Here, object: Object, value: u64) -> Self {
-        let (made, last_write, last_access) = Default::default();
+        let (made, last_write, last_access, last_stale) = Default::default();
         Self {
             object,
             made,
             history: RefCell::new(History::new(object, value)),
             last_write,
             last_access,
+            last_stale,
         }
     }
 
@@ -70,14 +73,25 @@ impl Variable {
             here.thread.label()
         );
         with_memory(here, |machine, me| {
+            // A merged read that follows its like needs no event, whose check is dear.
+            if let Some((thread, events, found)) = self.last_stale.get()
+                && (thread, events) == (me, machine.memory.event_count())
+                && here.thread.is_merged.get()
+                && (access.may_be_stale)(found.value)
+            {
+                machine.touch(self.object, Touch::Read);
+                return found;
+            }
             let history: &mut History = &mut self.history.borrow_mut();
-            let position: usize = self.position(machine, me, history, access);
+            let position: usize = self.position(machine, here, history, access);
             let continues_sequences: bool = here.rules().thread_release_sequences;
             let (found, rank) =
                 machine.memory.access(me, history, access, position, continues_sequences);
             let writes: bool = found.wrote.is_some();
             machine.touch(self.object, if writes { Touch::Write } else { Touch::Read });
             self.last_access.set(machine.search.as_ref().map(|search| (search.step(), rank)));
+            let stale: Option<Found> = Some(found).filter(|found| found.is_stale && !writes);
+            self.last_stale.set(stale.map(|found| (me, machine.memory.event_count(), found)));
             if writes {
                 self.last_write.set(self.last_access.get());
             }
@@ -88,10 +102,11 @@ impl Variable {
     fn position(
         &self,
         machine: &mut Machine,
-        me: usize,
+        here: &Here,
         history: &History,
         access: &Access<'_>,
     ) -> usize {
+        let me: usize = here.index();
         let mut older = machine.memory.older_positions(me, history, access);
         if older.is_empty() {
             return history.newest();
@@ -106,7 +121,9 @@ impl Variable {
             passed.is_none_or(is_new)
                 && machine.memory.fits_total_order(me, history, access, position, usize::MAX)
         });
-        let choice: usize = if older.is_empty() { 0 } else { search.choose(older.len() + 1) };
+        // A merged read stays as stale as it was, which is the oldest that it can be.
+        let is_forced: bool = older.is_empty() || here.thread.is_merged.get();
+        let choice: usize = if is_forced { older.len() } else { search.choose(older.len() + 1) };
         choice.checked_sub(1).map_or(history.newest(), |index| older[index])
     }
 }
