@@ -93,6 +93,7 @@ fn two_resets_take_an_owners_add_once() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn threads_that_want_one_branch_get_a_cell_each() {
     Model::threads(2).expect([15], || {
         with_owners();

@@ -63,6 +63,7 @@ shapes! {
     load_buffering: "lb",
     read_coherence: "corr",
     write_to_read_causality: "wrc",
+    #[cfg_attr(loom, ignore = "long")]
     independent_reads: "iriw",
     two_plus_two_writes: "2+2w",
     lost_update: "lost-update",
@@ -74,8 +75,10 @@ shapes! {
     #[cfg_attr(loom, ignore = "long")]
     double_checked_locking: "double-checked",
     stop_flag: "stop-flag",
+    #[cfg_attr(loom, ignore = "long")]
     peterson: "peterson",
     dekker: "dekker",
+    #[cfg_attr(loom, ignore = "long")]
     exclusion: "exclusion",
 }
 

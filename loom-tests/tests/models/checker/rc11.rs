@@ -66,9 +66,18 @@ pub fn allowed(program: &Program, scope: Scope) -> BTreeSet<Outcome> {
                 reads[thread].extend(op.reports().then_some(found));
                 states.push((graph, reads));
             }
+            // Only a read needs another thread to go first, since a write may be put anywhere.
+            if scope == Scope::All && !is_read(op) {
+                break;
+            }
         }
     }
     outcomes
+}
+
+/// A volatile store is a swap.
+fn is_read(op: Op) -> bool {
+    op.reports() || matches!(op, Op::Store(.., WriteMode::Volatile))
 }
 
 /// The ordering that jmm documents for `op`.
@@ -103,8 +112,7 @@ impl Graph {
             let source = position.checked_sub(1).map(|before| writes[before]);
             let written = op.writes(self.value(source));
             let strength = strength(op, written.is_some());
-            // A volatile store is a swap.
-            let reads = op.reports() || matches!(op, Op::Store(.., WriteMode::Volatile));
+            let reads = is_read(op);
             let mut graph = self.clone();
             if let (Some(at), Some(_)) = (variable, written) {
                 graph.writes[at].insert(position, self.events.len());

@@ -6,7 +6,8 @@ use loom_tests::{Data, Model, race, thread};
 races! {
     hash_beside_enter_and_exit {
         given [] race [A.enter A.exit] [B.hash] then [A.hash B.hash] gives ["A 1"];
-        quick [fresh gated shared biased closed fat] reach [];
+        quick [fresh gated shared closed fat] reach [];
+        long [biased] reach [];
         quick [biasing rebiasing] reach [Bias];
         quick [deflating] reach [Deflate];
         quick [big_ids] reach [Inflate Deflate];

@@ -47,7 +47,7 @@ races! {
         given [A.enter] race [A.exit A.try_enter] [B.begin_enter B.try_ticket]
         then [A.release B.block] gives ["A 1, B 2", "A busy, B 1"];
         quick [fresh impatient table] reach [Inflate];
-        quick [biased] reach [Revoke Inflate];
+        long [biased] reach [Revoke Inflate];
         quick [fat] reach [];
     }
     owners_try_enter_succeeds_beside_inflation {

@@ -26,12 +26,12 @@ races! {
     alone_closing_again_after_reopening {
         given [A.try_opening_at_each_enter] race [A.enter A.enter A.exit] [B.visit B.visit] then []
         gives ["A 1 2"];
-        quick [real_biased] reach [Fence SecondFence];
+        long [real_biased] reach [Fence SecondFence];
     }
     /// The second visit finds the gate closed, and relies on the first one's fence.
     alone_with_two_visitors {
         given [] race [A.enter] [B.visit] [C.visit] then [] gives ["A 1"];
-        quick [real_biased] reach [Fence];
+        long [real_biased] reach [Fence];
     }
     alone_beside_thread_end {
         given [A.enter] race [A.exit A.end] [B.visit] then [] gives [""];
@@ -46,7 +46,7 @@ races! {
     /// The word is the same before and after the gate opens, so only the visit protects the CAS.
     age_beside_reopening_and_enter {
         given [] race [A.enter_spare A.enter] [B.set_age] then [B.show_age] gives ["A 1, B age=7"];
-        quick [real_reopening] reach [Fence SecondFence];
+        long [real_reopening] reach [Fence SecondFence];
     }
     age_beside_exit {
         given [A.enter] race [A.exit] [B.set_age] then [B.show_age] gives ["B age=7"];

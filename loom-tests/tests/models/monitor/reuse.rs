@@ -44,7 +44,7 @@ races! {
     }
     slot_reuse_beside_enter {
         given [A.enter] race [A.exit X.enter] [B.enter] then [] gives ["B 1, X 1"];
-        quick [recycling_big_ids] reach [Inflate Deflate];
+        long [recycling_big_ids] reach [Inflate Deflate];
     }
     slot_reuse_beside_cancel {
         given [A.enter B.begin_enter] race [A.exit X.enter X.begin_wait X.drop_ticket] [B.cancel]
@@ -61,6 +61,6 @@ races! {
     slot_reuse_between_load_and_swap {
         given [A.enter A.begin_wait] race [A.cancel X.enter X.begin_wait] [B.try_enter]
         then [Y.try_enter] gives ["B 1, X 1, Y 2"];
-        quick [recycling] reach [Inflate Deflate];
+        search [recycling] reach [Inflate Deflate];
     }
 }

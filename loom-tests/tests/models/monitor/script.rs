@@ -14,9 +14,10 @@
 //! the end, or `fat` if it is free and has not deflated.
 //!
 //! Each start in the rows below makes one test. `reach` is the exact set of [`Path`]s that its
-//! executions take between them. The search runs every test. loom runs a `long` one only with
-//! `--include-ignored`, a `search` one only by call, and no `large` one. A `steps` one depends on what goes on inside
-//! calls, and runs only step by step. One that `deadlocks` or `panics` must fail so.
+//! executions take between them. The search runs every test, but a `huge` one only with
+//! `--include-ignored`. loom runs a `long` one only with that flag, a `search` one only by call, and no
+//! `large` or `huge` one. A `steps` one depends on what goes on inside calls, and runs only step by
+//! step. One that `deadlocks` or `panics` must fail so.
 //!
 //! Actors `A` to `D` use the start's object, and `X` and `Y` a second, fresh one.
 
@@ -200,6 +201,7 @@ macro_rules! races {
     (@test long $($rest:tt)*) => { races!(@test #[test] #[cfg_attr(loom, ignore = "long")] (|it| it) $($rest)*); };
     (@test search $($rest:tt)*) => { races!(@test #[test] (|it| it.beyond_loom()) $($rest)*); };
     (@test large $($rest:tt)*) => { races!(@test #[cfg(shuttle)] #[test] (|it| it) $($rest)*); };
+    (@test huge $($rest:tt)*) => { races!(@test #[cfg(shuttle)] #[test] #[ignore = "long"] (|it| it) $($rest)*); };
     (@test steps $($rest:tt)*) => { races!(@test #[test] (|it| it.only_step_by_step()) $($rest)*); };
     (@test deadlocks $($rest:tt)*) => { races!(@test #[test] #[should_panic = "deadlock"] (|it| it) $($rest)*); };
     (@test panics $($rest:tt)*) => { races!(@test #[test] #[should_panic = "NotOwner"] (|it| it) $($rest)*); };

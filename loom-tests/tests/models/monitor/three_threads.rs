@@ -116,7 +116,7 @@ races! {
     revocation_beside_inflation_and_a_wait {
         given [A.enter] race [A.wait A.exit] [B.enter B.notify B.exit] [C.enter C.exit] then []
         gives ["A notified 2, B 1, C 3", "A notified 3, B 1, C 2", "A notified 3, B 2, C 1"];
-        search [biased] reach [Revoke Inflate Deflate];
+        huge [biased] reach [Revoke Inflate Deflate];
     }
     four_threads_on_one_lock {
         given [A.enter] race [A.exit] [B.enter B.exit] [C.enter C.exit] [D.enter D.exit] then []
@@ -124,6 +124,6 @@ races! {
             "B 1, C 2, D 3", "B 1, C 3, D 2", "B 2, C 1, D 3",
             "B 2, C 3, D 1", "B 3, C 1, D 2", "B 3, C 2, D 1",
         ];
-        large [fat] reach [];
+        huge [fat] reach [];
     }
 }

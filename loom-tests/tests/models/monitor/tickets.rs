@@ -15,8 +15,9 @@ races! {
     }
     cancel_deflates_beside_enter {
         given [A.enter A.begin_wait] race [A.cancel] [B.enter] then [] gives ["B 1"];
-        quick [fresh table] reach [Deflate];
-        quick [big_ids] reach [Inflate Deflate];
+        quick [table] reach [Deflate];
+        long [fresh] reach [Deflate];
+        long [big_ids] reach [Inflate Deflate];
     }
     /// The last owner's writes reach the next through a deflation that a third thread makes.
     cancel_deflates_between_exit_and_enter {

@@ -174,6 +174,7 @@ fn try_lock_for_times_out_or_sees_the_last_turn() {
 
 /// The outcome is the turn, and whether the interrupt is still pending.
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn lock_interruptibly_takes_the_lock_or_the_interrupt() {
     Model::threads(2).expect([(None, false), (Some(2), true)], || {
         let counter = counter();

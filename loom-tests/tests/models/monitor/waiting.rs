@@ -79,13 +79,13 @@ races! {
     uninterruptible_wait_beside_interrupt_and_notify {
         given [A.enter] race [A.wait_uninterruptibly] [B.interrupt_a B.enter B.notify B.exit] then []
         gives ["A notified 2 flagged, B 1"];
-        quick [fresh] reach [Inflate];
+        search [fresh] reach [Inflate];
     }
     notify_all_wakes_each_waiter {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [B.notify_all B.exit C.block C.exit] then []
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
-        quick [fresh table] reach [Deflate];
+        long [fresh table] reach [Deflate];
     }
     wait_keeps_the_permit {
         given [A.enter A.begin_wait B.enter] race [A.block] [B.unpark_a B.notify B.exit]

@@ -37,6 +37,7 @@ fn model() -> Model {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn an_object_moves_under_an_enter() {
     model().expect([true], || {
         let (root, owner) = (Root::default(), Context::new());
@@ -52,6 +53,7 @@ fn an_object_moves_under_an_enter() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn an_object_moves_under_a_wait() {
     model().expect([(false, true)], || {
         let notifier = Context::new();
@@ -70,6 +72,7 @@ fn an_object_moves_under_a_wait() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_table_entry_is_entered_across_a_stop() {
     model().expect([true], || {
         let (table, owner) = (Arc::new(MonitorTable::new()), Context::new());
@@ -84,6 +87,7 @@ fn a_table_entry_is_entered_across_a_stop() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_park_lasts_across_a_stop() {
     model().expect([()], || {
         released_in_a_stop(Root::default(), |m, cx| m.park(cx, None), |_, parked| parked.unpark());
@@ -101,6 +105,7 @@ fn a_join_lasts_across_a_stop() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_wait_for_a_class_lasts_across_a_stop() {
     model().expect([true], || {
         let class = ClassInit::new();

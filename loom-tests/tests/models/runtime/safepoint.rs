@@ -81,6 +81,7 @@ fn a_stop_comes_in_the_safe_region_or_after_the_end() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn safe_regions_work_without_a_heavy_fence() {
     Model::threads(2).expect([191, 119], || {
         without_heavy_fence();
@@ -112,6 +113,7 @@ fn a_blocked_thread_does_not_hold_up_a_stop_without_a_heavy_fence() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_thread_that_starts_and_ends_runs_wholly_outside_a_stop() {
     Model::threads(2).expect([19, 91], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
@@ -169,6 +171,7 @@ fn collect_twice_in_one_queue(world: World) -> impl FnOnce(&Heap, SafeRegion) ->
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_queued_stop_waits_for_the_mutator_that_the_last_one_let_go() {
     Model::threads(2).expect([1919, 1199], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
@@ -222,6 +225,7 @@ fn a_task_awaits_its_own_stop() {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_task_cancelled_on_its_way_out_of_a_region_holds_up_no_stop() {
     Model::threads(2).expect([19, 91, 9], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());

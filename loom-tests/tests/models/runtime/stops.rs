@@ -25,6 +25,7 @@ fn world_and_mutator() -> (World<u32>, Mutator<u32>) {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn the_data_passes_between_its_thread_and_a_stop() {
     Model::threads(2).only_step_by_step().expect([191, 11], || {
         let (world, mut mutator) = world_and_mutator();
@@ -82,6 +83,7 @@ fn two_threads_that_find_the_heap_full_collect_once() {
 
 /// Bounded, since two stops that compete have too many schedules.
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_thread_joins_the_collectors_request_or_makes_its_own() {
     Model::threads(2).beyond_loom().expect([(false, 91), (true, 21), (true, 291)], || {
         let (world, mut mutator) = world_and_mutator();

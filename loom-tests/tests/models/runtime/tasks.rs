@@ -38,6 +38,7 @@ impl Object {
 }
 
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn an_exit_wakes_an_entering_task() {
     Model::threads(2).expect([(false, 1), (true, 1)], || {
         let (owner, mut cx) = (Context::new(), Context::new());
@@ -134,7 +135,7 @@ fn a_waiting_task_that_times_out_takes_the_lock_again() {
 
 #[test]
 fn an_interrupt_wakes_a_waiting_task() {
-    Model::threads(2).expect([true], || {
+    Model::threads(2).beyond_loom().expect([true], || {
         let interrupt = |object: &Object, cx, waiter: Thread| {
             waiter.interrupt();
             object.release(cx)

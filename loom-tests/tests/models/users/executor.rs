@@ -229,6 +229,7 @@ fn the_right_version_passes_as_one_scenario() {
 
 #[cfg(shuttle)]
 #[test]
+#[ignore = "long"]
 fn that_scenario_shows_every_bug() {
     assert_reported("the queue was empty", || everything(Bug::IfForWhile));
     assert_reported("deadlock", || everything(Bug::NotifyForNotifyAll));

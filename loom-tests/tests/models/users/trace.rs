@@ -83,3 +83,42 @@ fn a_race_names_the_users_two_lines() {
     assert_has(&report, first, "a plain read at @5");
     assert!(report.contains(r#"by "main""#), "{report}");
 }
+
+#[test]
+fn adders_publication_classes_and_async_calls_have_their_lines() {
+    let first = line!();
+    let body = || {
+        let (mut cx, class) = (jmm::raw::Context::new(), jmm::runtime::ClassInit::new());
+        let (sum, most) = (jmm::DoubleAdder::new(), jmm::LongAccumulator::new(i64::max, 0));
+        _ = (sum.add(1.5), sum.sum(), most.accumulate(-1), most.get());
+        jmm::Published::new().get_or_publish(|| 7);
+        loom_tests::executor::run(class.begin_async(&mut cx)).unwrap().unwrap().finish();
+        cx.thread().unpark();
+        loom_tests::executor::run(cx.park_async());
+        assert!(!class.is_initialized());
+    };
+    let printed = printed_by(|| model(body));
+    let rows = [
+        "@4 add",
+        "@4 sum #2: reads 1.5",
+        "@4 accumulate",
+        "@4 get #4: reads 0",
+        "@5 load #5 (acquire): reads null",
+        "@5 compare_exchange #5 (release)",
+        "@6 begins to initialise a class",
+        "@6 finishes a class",
+        "@8 park_async",
+        "@9 is_initialized",
+    ];
+    rows.iter().for_each(|row| assert_has(&printed, first, row));
+}
+
+#[cfg(shuttle)]
+#[test]
+fn the_readme_shows_its_examples_real_trace() {
+    let printed = printed_by(|| _ = include!(concat!(env!("OUT_DIR"), "/readme.rs")));
+    let printed = printed.replace(concat!(env!("OUT_DIR"), "/readme.rs"), "lock.rs");
+    let readme = include_str!("../../../../README.md");
+    let trace = readme.split("```text").nth(1).unwrap().split("```").next().unwrap();
+    assert_has(&printed, 0, &Vec::from_iter(trace.split_whitespace()).join(" "));
+}

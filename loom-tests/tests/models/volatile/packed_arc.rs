@@ -142,18 +142,21 @@ fn exchange_beside_each_write() {
 
 #[cfg(shuttle)]
 #[test]
+#[ignore = "long"]
 fn swap_pays_for_two_loads() {
     refines(Model::threads(3).only_step_by_step(), &[Swap, Load, Load], 255);
 }
 
 #[cfg(shuttle)]
 #[test]
+#[ignore = "long"]
 fn load_that_was_paid_for_takes_anothers_borrow() {
     refines(Model::threads(3).only_step_by_step(), &[Reinsert, Load, Load], 255);
 }
 
 #[cfg(shuttle)]
 #[test]
+#[ignore = "long"]
 fn two_swaps_pay_for_one_load() {
     refines(Model::threads(3).only_step_by_step(), &[Load, Swap, Swap], 255);
 }
