@@ -132,8 +132,8 @@ pub struct Settings {
     pub tuning: Tuning,
     /// Whether the machine has a heavy fence. Default true.
     pub heavy_fence: bool,
-    /// Whether every span that a heuristic measures has elapsed, so that a queued thread asks
-    /// for a hand-off at its first loss. Default false.
+    /// Whether every span that a heuristic measures has elapsed, so that each exit hands the lock
+    /// to a queued thread. Default false.
     pub time_flies: bool,
     /// Attempts in each spin. Default 0.
     pub spins: u32,
@@ -161,7 +161,7 @@ impl Default for Settings {
             note_races: false,
             thread_release_sequences: false,
             step_by_step: false,
-            tuning: Tuning { recycle: false, broadcast_crowd: u32::MAX, ..Tuning::REAL },
+            tuning: Tuning { recycle: false, grace: std::time::Duration::ZERO, ..Tuning::REAL },
             heavy_fence: true,
             time_flies: false,
             spins: 0,

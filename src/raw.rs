@@ -10,8 +10,8 @@
 pub mod jit;
 
 pub use crate::monitor::{
-    Claim, Claimed, DoesNotFit, EnterTicket, Forward, Header, Lock, MonitorId, MonitorTable,
-    NotOwner, Owner, TableLock, WaitError, WaitTicket, layout,
+    Claim, Claimed, ConditionLock, DoesNotFit, EnterTicket, Forward, Header, Lock, MonitorId,
+    MonitorTable, NotOwner, Owner, TableLock, WaitError, WaitTicket, layout,
 };
 pub use crate::thread::context::Context;
 pub use crate::thread::current::Current;

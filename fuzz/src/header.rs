@@ -83,7 +83,7 @@ impl Subject {
             Call::Exit(who, times) => return (0..=times % 20).for_each(|_| self.exit(who)),
             Call::Relock(who) => return relock(header, cx(who), 10),
             Call::TimedWait(who) => {
-                let waited = header.wait(cx(who), Some(Duration::ZERO)).is_ok();
+                let waited = header.wait(cx(who), Some(Duration::from_nanos(1))).is_ok();
                 return assert_eq!(waited, expected.held.is_some_and(|(owner, _)| owner == who));
             }
             Call::Reclaim => {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::condition::Condition;
 use super::fat::Notify;
 use super::site::Site;
 use super::ticket::Ticket;
@@ -12,9 +13,15 @@ use crate::sys::Deadline;
 use crate::thread::Interrupted;
 use crate::thread::context::Context;
 
-/// What differs between the two kinds of [`Lock`].
+/// What differs between the kinds of [`Lock`].
 pub(super) trait Sealed {
     fn site(&self) -> &dyn Site;
+
+    /// What its waits and notifications use in place of the monitor's own wait set.
+    #[inline(always)]
+    fn condition(&self) -> Option<&Condition> {
+        None
+    }
 
     /// Prepares a ticket for the caller, who may drop it. A table must then remove an idle entry.
     fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
@@ -65,6 +72,7 @@ pub trait Lock: Sealed {
     }
 
     /// Takes the lock unless the thread is interrupted or the timeout passes first.
+    #[inline]
     #[track_caller]
     fn enter_interruptibly(
         &self,
@@ -100,6 +108,15 @@ pub trait Lock: Sealed {
         cx.with_record(|me| self.site().exit(me))
     }
 
+    /// As [`exit`](Self::exit), but hands the lock to the thread that has been queued longest.
+    #[track_caller]
+    fn exit_fair(&self, cx: &Context) -> Result<(), NotOwner> {
+        crate::sys::note_caller();
+        let mut result: Result<(), NotOwner> = Ok(());
+        cx.with_record(|me| self.site().exit_fairly(me, &mut || result = self.site().exit(me)));
+        result
+    }
+
     /// Whether `cx` holds the lock.
     #[must_use]
     fn is_held_by(&self, cx: &Context) -> bool {
@@ -110,7 +127,7 @@ pub trait Lock: Sealed {
     #[track_caller]
     fn wait(&self, cx: &Context, timeout: Option<Duration>) -> Result<WaitOutcome, WaitError> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().wait(me, Deadline::after(timeout)))
+        cx.with_record(|me| self.site().wait(me, Deadline::after(timeout), true, self.condition()))
     }
 
     /// As [`wait`](Self::wait), but it ignores interrupts.
@@ -121,7 +138,9 @@ pub trait Lock: Sealed {
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().wait_uninterruptibly(me, Deadline::after(timeout)))
+        let wait = |me| self.site().wait(me, Deadline::after(timeout), false, self.condition());
+        // Such a wait fails for no other reason.
+        cx.with_record(wait).map_err(|_| NotOwner)
     }
 
     /// Joins the wait set and releases the lock.
@@ -131,7 +150,9 @@ pub trait Lock: Sealed {
         Self: 'cx,
     {
         crate::sys::note_caller();
-        Ok(WaitTicket::new(self.lend(cx.with_record(|me| self.site().begin_wait(me))?)))
+        Ok(WaitTicket::new(
+            self.lend(cx.with_record(|me| self.site().begin_wait(me, self.condition()))?),
+        ))
     }
 
     /// Gives up a ticket from [`begin_wait`](Self::begin_wait). The lock stays released.
@@ -143,14 +164,14 @@ pub trait Lock: Sealed {
     #[track_caller]
     fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().notify(me, Notify::One))
+        cx.with_record(|me| self.site().notify(me, Notify::One, self.condition()))
     }
 
     /// Picks every thread that is waiting.
     #[track_caller]
     fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().notify(me, Notify::All))
+        cx.with_record(|me| self.site().notify(me, Notify::All, self.condition()))
     }
 
     /// How the lock is represented at the moment.
@@ -180,6 +201,11 @@ impl<L: Lock + ?Sized> Sealed for &L {
         L::site(self)
     }
 
+    #[inline(always)]
+    fn condition(&self) -> Option<&Condition> {
+        L::condition(self)
+    }
+
     fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
     where
         Self: 'cx,
@@ -189,5 +215,60 @@ impl<L: Lock + ?Sized> Sealed for &L {
 
     fn cancel(&self, ticket: Ticket<'_>) {
         L::cancel(self, ticket);
+    }
+}
+
+impl Condition {
+    /// `lock`, with this condition in place of its own wait set. The result has every call of a
+    /// [`Lock`], so it also gives tickets for tasks, and goes to a
+    /// [`Mutator`](crate::runtime::Mutator). A ticket does not refer to the condition.
+    ///
+    /// ```
+    /// use jmm::raw::{Context, Header, Lock};
+    /// use jmm::sync::Condition;
+    ///
+    /// let (header, ready) = (Header::new(), Condition::new());
+    /// let (mut waiter, notifier) = (Context::new(), Context::new());
+    /// header.enter(&waiter);
+    /// let ticket = ready.on(&header).begin_wait(&mut waiter)?;
+    ///
+    /// header.enter(&notifier);
+    /// ready.on(&header).notify(&notifier)?;
+    /// header.exit(&notifier)?;
+    /// assert!(!ticket.block(None)?.timed_out());
+    /// # Ok::<(), jmm::raw::WaitError>(())
+    /// ```
+    #[inline]
+    pub fn on<L: Lock>(&self, lock: L) -> ConditionLock<'_, L> {
+        ConditionLock(self, lock)
+    }
+}
+
+/// A [`Lock`] whose waits and notifications use a [`Condition`]. [`Condition::on`] has an example.
+#[derive(Clone, Copy, Debug)]
+pub struct ConditionLock<'a, L>(&'a Condition, L);
+
+impl<L: Lock> Lock for ConditionLock<'_, L> {}
+
+impl<L: Lock> Sealed for ConditionLock<'_, L> {
+    #[inline(always)]
+    fn site(&self) -> &dyn Site {
+        self.1.site()
+    }
+
+    #[inline(always)]
+    fn condition(&self) -> Option<&Condition> {
+        Some(self.0)
+    }
+
+    fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
+    where
+        Self: 'cx,
+    {
+        self.1.lend(ticket)
+    }
+
+    fn cancel(&self, ticket: Ticket<'_>) {
+        self.1.cancel(ticket);
     }
 }

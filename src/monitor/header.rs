@@ -96,6 +96,7 @@ impl Header {
     ///
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already. That clears the flag.
+    #[inline]
     #[doc(alias = "lockInterruptibly")]
     #[track_caller]
     pub fn enter_interruptibly(
@@ -103,7 +104,8 @@ impl Header {
         cx: &Context,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
-        Lock::enter_interruptibly(self, cx, timeout)
+        crate::sys::note_caller();
+        cx.with_record(|me| self.cell.enter_interruptibly(me, cx.thread(), timeout))
     }
 
     /// The first step of [`enter`](Self::enter). Returns `None` with the lock held or, after
@@ -125,6 +127,17 @@ impl Header {
     pub fn exit(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
         cx.with_record(|me| self.cell.exit(me))
+    }
+
+    /// As [`exit`](Self::exit), but if that frees the lock, hands it to the thread that has been
+    /// queued longest. So the caller's next enter comes after that thread's.
+    ///
+    /// # Errors
+    /// If `cx` does not hold it.
+    #[doc(alias = "unlock_fair")]
+    #[track_caller]
+    pub fn exit_fair(&self, cx: &Context) -> Result<(), NotOwner> {
+        Lock::exit_fair(self, cx)
     }
 
     /// Whether `cx` holds the lock. Java's `Thread.holdsLock`.
@@ -174,6 +187,7 @@ impl Header {
     ///
     /// # Errors
     /// If `cx` does not hold the lock.
+    #[inline]
     #[track_caller]
     pub fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
         Lock::notify(self, cx)
@@ -184,6 +198,7 @@ impl Header {
     /// # Errors
     /// If `cx` does not hold the lock.
     #[doc(alias = "notifyAll")]
+    #[inline]
     #[track_caller]
     pub fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
         Lock::notify_all(self, cx)

@@ -31,7 +31,7 @@ use super::word::{InlineLock, LockBits, MAX_DEPTH, Word};
 use super::{LockState, NotOwner};
 use crate::sys;
 use crate::sys::Ordering::{Acquire, Release};
-use crate::thread::record::Record;
+use crate::thread::record::{Record, RecordId};
 
 /// Whether a call has found the lock held already.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -187,7 +187,7 @@ impl WordCell {
         attempt: Attempt,
     ) -> Option<bool> {
         if lock.holder().is_some_and(|holder| holder != me.id) {
-            return Some(false);
+            return (!self.release_inline_if_ended(seen, lock)).then_some(false);
         }
         let next = match (bias::thin_id(me), lock.depth()) {
             (Some(id), 0) if attempt == Attempt::Retry => lock.shared_with_new_owner(id),
@@ -262,6 +262,14 @@ impl WordCell {
         Ok(wakeup)
     }
 
+    pub(super) fn check_holder(&self, me: &Record) -> Result<(), NotOwner> {
+        let seen: Word = self.load();
+        match seen.lock() {
+            LockBits::Fat(index) if fat::is_owned_by(self, index, me.id) => Ok(()),
+            _ => self.owned_monitor(seen, me).map(drop),
+        }
+    }
+
     /// `Ok(None)` if `me` holds an inline lock, or the locked monitor if it holds a fat one.
     pub(super) fn owned_monitor(
         &self,
@@ -273,6 +281,27 @@ impl WordCell {
             LockBits::Fat(index) => fat::lock_as_owner(self, index, me.id).map(Some),
             _ => Err(NotOwner),
         }
+    }
+
+    /// Releases the lock if its holder's context has ended. It wakes nobody.
+    pub(super) fn release_if_ended(&self) {
+        let seen: Word = self.load();
+        match seen.lock() {
+            LockBits::Inline(lock) => _ = self.release_inline_if_ended(seen, lock),
+            LockBits::Fat(index) => fat::release_if_ended(self, index),
+            LockBits::Forwarded(_) => {}
+        }
+    }
+
+    /// Returns false if `seen` is still held, by a thread that has not ended before this call.
+    fn release_inline_if_ended(&self, seen: Word, lock: InlineLock) -> bool {
+        let holder: Option<&Record> = lock.holder().map(RecordId::record);
+        holder.filter(|holder| holder.may_have_ended()).is_some_and(|holder| {
+            let free: Word = seen.with_lock(LockBits::Inline(InlineLock::DEFLATED));
+            // The holder closed its gate as it ended. Release: pairs with the acquire in the next enter.
+            let release = || self.replace_ungated(seen, free, Release);
+            holder.release_if_ended(lock.depth().into(), release) || self.load() != seen
+        })
     }
 
     /// Deflates a fat monitor that nobody holds, waits on or is queued for.

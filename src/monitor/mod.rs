@@ -3,6 +3,7 @@
 mod bias;
 mod cell;
 mod collector;
+mod condition;
 mod fat;
 mod forwarding;
 mod generic;
@@ -21,17 +22,18 @@ mod typed;
 mod word;
 
 pub use bias::disable_bias;
+pub use condition::Condition;
 pub use fat::MonitorId;
 pub(crate) use fat::{MonitorSnapshot, remove_tickets, snapshot};
 pub use forwarding::{Claim, Claimed, Forward};
-pub use generic::Lock;
+pub use generic::{ConditionLock, Lock};
 pub use header::Header;
 pub use outcome::{DoesNotFit, LockState, NotOwner, WaitError, WaitOutcome};
 pub use owner::Owner;
 pub use stats::{Stats, stats};
 pub use table::{MonitorTable, TableLock};
 pub use ticket::{EnterTicket, WaitTicket};
-pub use typed::{Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitSafe};
+pub use typed::{Guard, Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitGuard, WaitSafe};
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use word::Word;
 pub use word::layout;

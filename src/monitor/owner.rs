@@ -21,15 +21,16 @@ use crate::thread::Thread;
 #[non_exhaustive]
 #[doc(alias = "GetObjectMonitorUsage")]
 pub struct Owner {
-    /// The holder, which may have ended.
+    /// The holder. It may have ended, if it has forgotten a guard or a `fork` has left it behind.
     pub thread: Thread,
     /// How many times it must exit. At least one.
     pub depth: u64,
 }
 
 impl WordCell {
-    /// It changes nothing, so it takes no bias away.
+    /// It takes no bias away.
     pub(super) fn owner(&self) -> Option<Owner> {
+        self.release_if_ended();
         loop {
             match self.load().lock() {
                 LockBits::Inline(lock) => {

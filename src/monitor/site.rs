@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use super::bias::Blocking;
 use super::cell::WordCell;
-use super::fat::{Notify, Presence, Wakeup};
+use super::condition::{Bound, Condition};
+use super::fat::{Notify, Presence, SetId, Wakeup};
 use super::ticket::{Ticket, Wait};
+use super::word::LockBits;
 use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
 use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
 use crate::thread::{Interrupted, State, Thread};
 
-/// Where a lock's word is. In each call, `me` is the calling thread's record.
+/// Where a lock's word is. In each call, `me` is the calling thread's record. A wait or a notify
+/// with no `condition` is for the monitor's own wait set.
 pub(super) trait Site {
     /// What makes each call one step of a user's model.
     fn hooks(&self) -> crate::sys::hooks::Lock;
@@ -57,6 +60,7 @@ pub(super) trait Site {
     }
 
     /// Returns whether the lock is held. `thread` is that of `me`.
+    #[inline(always)]
     fn enter_interruptibly(
         &self,
         me: &'static Record,
@@ -67,74 +71,90 @@ pub(super) trait Site {
             return Err(Interrupted);
         }
         let _call = self.hooks().attempt(me, || self.is_held_by(me));
-        let entered = self.try_enter(me);
-        if entered || timeout == Some(Duration::ZERO) {
-            return Ok(entered);
+        if self.try_enter(me) { Ok(true) } else { self.contend_interruptibly(me, timeout) }
+    }
+
+    #[cold]
+    fn contend_interruptibly(
+        &self,
+        me: &'static Record,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Interrupted> {
+        if timeout == Some(Duration::ZERO) {
+            return Ok(false);
         }
-        let deadline = Deadline::after(timeout);
-        self.contend(me, Presence::Thread).map_or(Ok(true), |it| it.block_interruptibly(deadline))
+        let ticket: Option<Ticket<'_>> = self.contend(me, Presence::Thread);
+        ticket.map_or(Ok(true), |ticket| ticket.block_interruptibly(Deadline::after(timeout)))
+    }
+
+    /// Runs `exit`, which then hands the lock to the oldest ticket, if it frees it.
+    fn exit_fairly(&self, me: &Record, exit: &mut dyn FnMut()) {
+        // In a model the order of the queue matters from now on.
+        let _call = sys::hooks::observe();
+        word(self, |cell| {
+            if let Ok(Some(mut monitor)) = cell.owned_monitor(cell.load(), me) {
+                monitor.want_hand_off();
+            }
+        });
+        exit();
     }
 
     fn is_held_by(&self, me: &Record) -> bool {
-        word(self, |cell| cell.owned_monitor(cell.load(), me).is_ok()).unwrap_or(false)
+        word(self, |cell| cell.check_holder(me)) == Some(Ok(()))
     }
 
-    fn notify(&self, me: &Record, whom: Notify) -> Result<(), NotOwner> {
-        let _call = self.hooks().notify(me, whom == Notify::One);
-        let notify = |cell: &WordCell| {
-            // A wait inflates, so an inline lock has no waiter.
-            let monitor = cell.owned_monitor(cell.load(), me)?;
-            monitor.into_iter().for_each(|mut monitor| monitor.notify(whom));
-            Ok(())
-        };
-        word(self, notify).ok_or(NotOwner)?
+    #[inline]
+    fn notify(
+        &self,
+        me: &Record,
+        whom: Notify,
+        condition: Option<&Condition>,
+    ) -> Result<(), NotOwner> {
+        let _call = self.hooks().notify(me, whom == Notify::One, condition.map(|it| &it.hooks));
+        word(self, |cell| cell.notify_waiters(me, whom, condition)).ok_or(NotOwner)?
     }
 
-    /// Joins the wait set, and exits every level. Successors are woken when the wake-up is dropped.
-    fn join_wait_set(
+    fn begin_wait(
         &self,
         me: &'static Record,
-        wait: Wait,
-    ) -> Result<(Ticket<'static>, Wakeup), WaitError> {
-        let thread = me.thread();
-        if wait.is_interruptible && thread.is_interrupted() && self.is_held_by(me) {
-            thread.take_interrupt();
-            return Err(WaitError::Interrupted);
-        }
-        let join = |cell: &WordCell| loop {
-            let seen = cell.load();
-            if let Some(fat) = cell.owned_monitor(seen, me)?.or_else(|| cell.lock_fat(seen, me)) {
-                return Ok(Ticket::to_wait(fat, me, thread, wait));
-            }
-        };
-        word(self, join).ok_or(NotOwner)?
-    }
-
-    fn begin_wait(&self, me: &'static Record) -> Result<Ticket<'static>, WaitError> {
-        let _call = self.hooks().begin_wait(me);
+        condition: Option<&Condition>,
+    ) -> Result<Ticket<'static>, WaitError> {
+        let _call = self.hooks().begin_wait(me, condition.map(|it| &it.hooks));
         let wait = Wait { state: State::Waiting, presence: Presence::Away, is_interruptible: true };
-        self.join_wait_set(me, wait).map(|(ticket, _wakeup)| ticket)
+        join_wait_set(self, me, wait, condition).map(|(ticket, _wakeup)| ticket)
     }
 
-    fn wait(&self, me: &'static Record, deadline: Deadline) -> Result<WaitOutcome, WaitError> {
-        let _call = self.hooks().wait(me, true);
-        Ok(block_in_wait_set(self, me, deadline, true)?.wait_outcome()?)
-    }
-
-    fn wait_uninterruptibly(
+    fn wait(
         &self,
         me: &'static Record,
         deadline: Deadline,
-    ) -> Result<WaitOutcome, NotOwner> {
-        let _call = self.hooks().wait(me, false);
-        // Such a wait fails for no other reason.
-        let ticket = block_in_wait_set(self, me, deadline, false).map_err(|_| NotOwner)?;
-        Ok(ticket.uninterrupted_outcome())
+        is_interruptible: bool,
+        condition: Option<&Condition>,
+    ) -> Result<WaitOutcome, WaitError> {
+        let _call = self.hooks().wait(me, is_interruptible, condition.map(|it| &it.hooks));
+        let is_thin_once = |cell: &WordCell| matches!(cell.load().lock(), LockBits::Inline(it) if (it.holder(), it.depth()) == (Some(me.id), 1));
+        if deadline.is_immediate() && condition.is_none() && word(self, is_thin_once) == Some(true)
+        {
+            return wait_no_time(self, me, is_interruptible);
+        }
+        let state = State::waiting_until(deadline);
+        let wait = Wait { state, presence: Presence::Thread, is_interruptible };
+        let (mut ticket, wakeup) = join_wait_set(self, me, wait, condition)?;
+        // A guard whose thread unwound from here would give access to data without the lock.
+        sys::without_unwinding(|| {
+            drop(wakeup);
+            ticket.block(deadline);
+        });
+        Ok(ticket.wait_outcome()?)
     }
 
     fn state(&self) -> LockState {
         let _call = crate::sys::hooks::observe();
-        word(self, |cell| LockState::of(cell.load().lock())).unwrap_or(LockState::Unlocked)
+        let state = |cell: &WordCell| {
+            cell.release_if_ended();
+            LockState::of(cell.load().lock())
+        };
+        word(self, state).unwrap_or(LockState::Unlocked)
     }
 
     fn owner(&self) -> Option<Owner> {
@@ -156,20 +176,52 @@ fn word<R>(site: &(impl Site + ?Sized), use_word: impl FnOnce(&WordCell) -> R) -
     result
 }
 
-/// Returns the ticket once it has the lock again.
-fn block_in_wait_set(
+/// Joins a wait set, and exits every level. Successors are woken when the wake-up is dropped.
+fn join_wait_set(
     site: &(impl Site + ?Sized),
     me: &'static Record,
-    deadline: Deadline,
+    wait: Wait,
+    condition: Option<&Condition>,
+) -> Result<(Ticket<'static>, Wakeup), WaitError> {
+    let thread: Thread = me.thread();
+    if wait.is_interruptible
+        && thread.has_interrupt()
+        && site.is_held_by(me)
+        && thread.take_interrupt()
+    {
+        return Err(WaitError::Interrupted);
+    }
+    let join = |cell: &WordCell| {
+        let bound = condition.map(|it| cell.check_holder(me).map(|()| it.bind(cell)));
+        let mut bound: Option<Bound<'_>> = bound.transpose()?;
+        let mut monitor = loop {
+            let seen = cell.load();
+            if let Some(fat) = cell.owned_monitor(seen, me)?.or_else(|| cell.lock_fat(seen, me)) {
+                break fat;
+            }
+        };
+        let set: SetId = match &mut bound {
+            Some(bound) => bound.set_to_join(&mut monitor),
+            None => monitor.own_set_to_join(),
+        };
+        Ok(Ticket::to_wait(monitor, set, me, thread, wait))
+    };
+    word(site, join).ok_or(NotOwner)?
+}
+
+/// A wait that times out at once, on a lock that is held once and has no queue, is an exit and an
+/// enter. "A wait with a zero timeout" needs this.
+fn wait_no_time(
+    site: &(impl Site + ?Sized),
+    me: &'static Record,
     is_interruptible: bool,
-) -> Result<Ticket<'static>, WaitError> {
-    let state = State::waiting_until(deadline);
-    let (mut ticket, wakeup) =
-        site.join_wait_set(me, Wait { state, presence: Presence::Thread, is_interruptible })?;
-    // A guard whose thread unwound from here would give access to data without the lock.
-    sys::without_unwinding(|| {
-        drop(wakeup);
-        ticket.block(deadline);
-    });
-    Ok(ticket)
+) -> Result<WaitOutcome, WaitError> {
+    let (_pinned, thread) = (me.pin(), me.thread());
+    if is_interruptible && thread.take_interrupt() {
+        return Err(WaitError::Interrupted);
+    }
+    thread.set_activity(State::TimedWaiting);
+    thread.set_activity(State::Runnable);
+    sys::without_unwinding(|| site.exit(me).map(|()| site.enter(me)))?;
+    Ok(WaitOutcome { timed_out: true })
 }

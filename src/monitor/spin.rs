@@ -153,8 +153,8 @@ pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut(
 }
 
 /// As [`for_lock`], for a thread that has been woken in the entry queue.
-pub(super) fn as_successor(me: &Record, attempt: impl FnMut() -> bool) -> bool {
-    history(me).is_some_and(|history| history.for_lock.spin(SUCCESSOR, attempt))
+pub(super) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bool {
+    history(me).is_some_and(|history| attempt() || history.for_lock.spin(SUCCESSOR, attempt))
 }
 
 /// As [`for_lock`], for a thread in a wait set.

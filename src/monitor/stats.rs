@@ -70,7 +70,7 @@ pub struct Stats {
 /// ```
 /// let monitor = jmm::Monitor::new(());
 /// let before = jmm::stats().inflations;
-/// monitor.lock().wait_timeout(std::time::Duration::ZERO)?;
+/// monitor.lock().wait_timeout(std::time::Duration::from_nanos(1))?;
 /// assert!(jmm::stats().inflations > before);
 /// # Ok::<(), jmm::Interrupted>(())
 /// ```

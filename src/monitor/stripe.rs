@@ -2,8 +2,8 @@
 
 use hashbrown::HashTable;
 
-use super::Header;
 use super::cell::WordCell;
+use super::{Header, LockState};
 
 /// A stripe seldom has more than one entry. That one shares a cache line with the stripe's lock.
 pub(super) struct Stripe<K> {
@@ -36,8 +36,27 @@ impl<K> Stripe<K> {
         entries.map(|entry| (&entry.key, &entry.header.cell))
     }
 
-    pub(super) fn len(&self) -> usize {
-        usize::from(self.first.is_some()) + self.others.as_ref().map_or(0, |others| others.len())
+    /// Whether one more entry would take more memory.
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.first.is_some() && self.others.as_ref().is_none_or(|it| it.len() == it.capacity())
+    }
+
+    /// Removes the entries that only ended contexts held. Returns how many are left, and their keys.
+    /// It leaves room for as many again, so sweeping whenever the stripe is full takes linear time.
+    pub(super) fn sweep(&mut self) -> (usize, Vec<K>) {
+        let is_idle = |entry: &mut Entry<K>| {
+            entry.header.cell.release_if_ended();
+            LockState::of(entry.header.cell.read().lock()) == LockState::Unlocked
+        };
+        let mut removed: Vec<Entry<K>> = self.first.take_if(is_idle).into_iter().collect();
+        if let Some(others) = &mut self.others {
+            removed.extend(others.extract_if(is_idle));
+            others.shrink_to(4 * others.len(), |entry| entry.hash);
+            others.reserve(others.len(), |entry| entry.hash);
+        }
+        self.others.take_if(|others| others.is_empty());
+        (self.iter().count(), removed.into_iter().map(|entry| entry.key).collect())
     }
 }
 

@@ -17,7 +17,7 @@ use super::word::Word;
 use super::{
     EnterTicket, Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket, bias,
 };
-use crate::sys::{self, Deadline, StripeLock, Stripes};
+use crate::sys::{self, Deadline, StripeGuard, StripeLock, Stripes};
 use crate::thread::context::Context;
 use crate::thread::record::Record;
 
@@ -26,6 +26,9 @@ use crate::thread::record::Record;
 /// It has the header's main lock calls, with a key first, and [`at`](Self::at) gives all of them.
 /// An entry exists only while its lock is held, queued for or waited on, so there is nothing to
 /// remove when an object dies. Entries never bias.
+///
+/// The entries of a context that ends with locks held are free at once. They go, with their keys,
+/// when they are next used, when the table needs their room, or at [`len`](Self::len).
 ///
 /// ```
 /// use jmm::raw::{Context, MonitorTable};
@@ -61,7 +64,14 @@ impl<K> MonitorTable<K> {
     #[must_use]
     pub fn len(&self) -> usize {
         let _call = crate::sys::hooks::observe();
-        self.stripes.iter().map(|stripe| stripe.lock().len()).sum()
+        let len = |stripe: &StripeLock<Stripe<K>>| {
+            let mut stripe = stripe.lock();
+            let (len, removed) = stripe.sweep();
+            // A key's destructor may use the table.
+            drop((stripe, removed));
+            len
+        };
+        self.stripes.iter().map(|stripe| len(stripe)).sum()
     }
 
     /// Whether no key is.
@@ -148,7 +158,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::wait(&self.at(key), me, Deadline::after(timeout)))
+        cx.with_record(|me| Site::wait(&self.at(key), me, Deadline::after(timeout), true, None))
     }
 
     /// As [`Header::begin_wait`]. Dropping the ticket cancels it, and needs no header.
@@ -168,7 +178,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn notify(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::One))
+        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::One, None))
     }
 
     /// As [`Header::notify_all`].
@@ -176,7 +186,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn notify_all(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All))
+        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All, None))
     }
 
     /// As [`Header::state`].
@@ -206,6 +216,9 @@ impl<K: Eq + Clone> TableLock<'_, K> {
     #[inline]
     fn entering<R>(&self, me: &Record, enter: impl FnOnce(&WordCell) -> R) -> Option<R> {
         let mut stripe = self.stripe.lock();
+        if stripe.is_full() && stripe.find(self.hash, &self.key).is_none() {
+            stripe = self.make_room(stripe);
+        }
         if let Some(cell) = stripe.find(self.hash, &self.key) {
             return Some(enter(cell));
         }
@@ -214,6 +227,20 @@ impl<K: Eq + Clone> TableLock<'_, K> {
         cell.write(word);
         me.levels.entered_uncounted();
         None
+    }
+
+    #[cold]
+    fn make_room<'a>(
+        &'a self,
+        mut stripe: StripeGuard<'a, Stripe<K>>,
+    ) -> StripeGuard<'a, Stripe<K>> {
+        let (_, removed) = stripe.sweep();
+        if removed.is_empty() {
+            return stripe;
+        }
+        // A key's destructor may use the table.
+        drop((stripe, removed));
+        self.stripe.lock()
     }
 
     /// Runs `use_word` on the entry if there is one, and removes it if that leaves it unlocked.

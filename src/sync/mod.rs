@@ -2,3 +2,5 @@
 //!
 //! Like a [`Monitor`](crate::Monitor), each knows the calling thread. So a call that blocks can be
 //! interrupted, shows in a [thread dump](crate::runtime::ThreadDump), and works in a model.
+
+pub use crate::monitor::{Condition, Guard, WaitGuard};

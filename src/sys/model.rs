@@ -158,9 +158,8 @@ pub(crate) fn abort_with(message: &str) -> ! {
 
 pub(crate) fn tuning() -> Tuning {
     let settings = settings();
-    let broadcast_crowd: u32 =
-        if settings.step_by_step { settings.tuning.broadcast_crowd } else { u32::MAX };
-    Tuning { broadcast_crowd, ..settings.tuning }
+    let turn: Duration = if settings.time_flies { Duration::ZERO } else { settings.tuning.turn };
+    Tuning { turn, ..settings.tuning }
 }
 
 impl<S: Storage> Exclusive<u64> for machine::AtomicU64<S> {
@@ -199,19 +198,6 @@ pub(crate) fn take_thread_number() -> usize {
     NUMBER.get()
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Stopwatch;
-
-impl Stopwatch {
-    pub(crate) fn start() -> Self {
-        Self
-    }
-
-    pub(crate) fn has_run_for(self, _span: Duration) -> bool {
-        settings().time_flies
-    }
-}
-
 pub(crate) fn may_spin() -> bool {
     settings().spins > 0
 }
@@ -233,6 +219,8 @@ pub(crate) fn spin(
 
 /// A nap is bounded, so nothing depends on who runs during it.
 pub(crate) fn nap() {}
+
+pub(crate) const NAP: Duration = Duration::from_micros(1);
 
 pub(crate) fn nanoseconds() -> u64 {
     0
@@ -282,6 +270,7 @@ impl GateFence {
 
 // A model can't fork, so its tables need no list.
 pub(crate) type StripeLock<T> = hidden::Mutex<T>;
+pub(crate) type StripeGuard<'a, T> = hidden::MutexGuard<'a, T>;
 pub(crate) type Stripes<T> = Box<[CachePadded<StripeLock<T>>]>;
 
 pub(crate) struct AllStripes;

@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 use crossbeam_utils::CachePadded;
 
 use super::Ordering::{Acquire, Relaxed, Release};
-use super::{AtomicBool, AtomicU64, BareGuard, BareMutex, Snooze, Untracked};
+use super::{AtomicBool, AtomicU64, BareGuard, BareMutex, Snooze};
 use super::{global, local_cell, take_thread_number, thread_number};
 use crate::barrier;
 
@@ -48,17 +48,9 @@ global! {
     static FORKING: BareMutex<()> = BareMutex::new(());
 }
 
-static GENERATION: Untracked = Untracked::new(1);
-
 local_cell! {
     /// How many [`Section`]s the thread has. Only the outermost is announced.
     static DEPTH: u32 = 0;
-}
-
-/// A positive number that is greater in the child of a fork.
-#[inline]
-pub(crate) fn generation() -> u64 {
-    GENERATION.get()
 }
 
 /// No other thread forks while this exists.
@@ -160,7 +152,6 @@ impl Closed {
 
     /// Forgets the threads that had announced themselves, and were about to find sections closed.
     pub(crate) fn in_child(&self) {
-        GENERATION.add(1);
         // Relaxed: the child has one thread. Reading first leaves unused pages unwritten.
         for count in SECTIONS.inside.iter().filter(|count| count.load(Relaxed) != 0) {
             count.store(0, Relaxed);

@@ -1,6 +1,7 @@
 //! The thresholds that decide which path a lock takes.
 
 use std::num::NonZero;
+use std::time::Duration;
 
 /// The thresholds that decide which path a lock takes.
 ///
@@ -24,15 +25,10 @@ pub struct Tuning {
     /// Threads keep the ids up to this one for life, and busy threads three times as many. Others
     /// have an id only while they hold a lock.
     pub kept_ids: u32,
-    /// A lock that was handed to a ticket whose holder is elsewhere stays reserved for this many
-    /// short sleeps of a blocked thread.
-    pub hand_off_naps: u32,
-    /// Or for this many refusals of tasks, or of calls that only try.
-    pub hand_off_refusals: u32,
-    /// The oldest sleeper is handed the lock once this many tickets have been served out of turn.
-    pub max_overtakes: u32,
-    /// From this many tickets on, waiters sleep where `notify_all` wakes them with one system call.
-    pub broadcast_crowd: u32,
+    /// How long running threads may go on taking a lock ahead of its oldest ticket.
+    pub turn: Duration,
+    /// How long a lock is at first kept for a ticket whose holder is elsewhere, while others want it.
+    pub grace: Duration,
     /// An adder's tree of cells branches two to this power ways. At most 3; with 0 all threads meet.
     pub lane_bits: u32,
     /// A thread with no cell of its own in a `LongAdder` asks for one once in this many adds.
@@ -60,10 +56,9 @@ impl Tuning {
         shared_odds_log2: 11,
         max_thin_id: u16::MAX as u32,
         kept_ids: 1 << 14,
-        hand_off_naps: 16,
-        hand_off_refusals: 256,
-        max_overtakes: 64,
-        broadcast_crowd: 8,
+        // Shorter slows "8 threads, empty section", and longer lengthens "Longest wait, 64 threads".
+        turn: Duration::from_micros(125),
+        grace: Duration::from_millis(1),
         lane_bits: 3,
         // A prime, so that a loop over several adders comes to ask each of them.
         adder_sample_period: NonZero::new(1021).unwrap(),

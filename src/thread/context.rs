@@ -5,10 +5,9 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::time::Duration;
 
-use super::current::Current;
 use super::record::{Pinned, Record};
 use super::registry::Listed;
-use super::{AlreadyCurrent, AlreadyStarted, Interrupted, State, Thread, pause};
+use super::{AlreadyStarted, Interrupted, State, Thread, pause};
 use crate::sys::{self, tuning};
 
 /// A context that has pinned records this often counts as busy, and may keep a larger id.
@@ -18,7 +17,8 @@ const BUSY_PINS: u32 = 256;
 ///
 /// A runtime makes one for each of its threads or tasks and passes it to every call. It may move
 /// between OS threads, and one OS thread may run many. Dropping it ends the thread, which
-/// happens-before any join that returns. As in Java, locks that it still holds stay held.
+/// releases the locks that it still holds. That happens-before the next enter of each, and before any
+/// join that returns.
 ///
 /// ```
 /// use jmm::raw::Context;
@@ -45,6 +45,8 @@ pub struct Context {
     last: Cell<Option<&'static Record>>,
     pins: Cell<u32>,
     thread: Thread,
+    /// False for an OS thread, whose guards may outlive it.
+    releases_locks: bool,
     _listed: Listed,
     home: sys::hooks::Home,
 }
@@ -76,6 +78,7 @@ impl Context {
             kept,
             last,
             pins,
+            releases_locks: true,
             _listed: Listed::new(&thread),
             thread: thread.context_seat(),
             home: sys::hooks::Home::new(),
@@ -84,32 +87,16 @@ impl Context {
         cx
     }
 
+    pub(super) fn keeping_locks(mut self) -> Self {
+        self.releases_locks = false;
+        self
+    }
+
     /// The handle by which others reach this thread. Java's `Thread.currentThread`.
+    #[inline]
     #[must_use]
     pub fn thread(&self) -> &Thread {
         &self.thread
-    }
-
-    /// Makes this the thread that [`jmm::thread`](crate::thread) and [`Monitor`](crate::Monitor) know
-    /// on the calling OS thread, until the result is dropped. They then use its interrupt flag and its
-    /// permit, and show their blocking in its state. The result does not borrow the context.
-    ///
-    /// A `Monitor` is still held by the OS thread, so guards from before and after stay valid.
-    /// The OS thread's own handle is left out of dumps, and an interrupt or unpark of it stays pending.
-    ///
-    /// ```
-    /// let (cx, monitor) = (jmm::raw::Context::new(), jmm::Monitor::new(()));
-    /// let _current = cx.make_current()?;
-    /// assert_eq!(&jmm::thread::current(), cx.thread());
-    /// cx.thread().interrupt();
-    /// assert_eq!(monitor.lock().wait(), Err(jmm::Interrupted));
-    /// # Ok::<(), jmm::thread::AlreadyCurrent>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the context is current on any OS thread, or this one has another or has ended.
-    pub fn make_current(&self) -> Result<Current, AlreadyCurrent> {
-        Current::new(&self.thread)
     }
 
     /// Runs `body` with this thread's record. After that the record stays the thread's only for as
@@ -138,8 +125,7 @@ impl Context {
         if let Some(record) = self.kept.get() {
             return record.pin();
         }
-        let last = self.last.get().and_then(|record| record.pin_if_serving(self.thread.id()));
-        let pinned = last.unwrap_or_else(|| Record::acquire(self.thread.clone()));
+        let pinned = self.pin_last().unwrap_or_else(|| Record::acquire(self.thread.clone()));
         self.last.set(Some(pinned.record()));
         self.pins.set(self.pins.get().saturating_add(1));
         let quarters: u32 = if self.pins.get() < BUSY_PINS { 1 } else { 3 };
@@ -150,12 +136,17 @@ impl Context {
         pinned
     }
 
+    fn pin_last(&self) -> Option<Pinned> {
+        self.last.get()?.pin_if_serving(self.thread.id())
+    }
+
     pub(super) fn last_record(&self) -> Option<&'static Record> {
         self.home.check();
         self.last.get()
     }
 
     /// Tests and clears the interrupt flag, as one step. Java's `Thread.interrupted`.
+    #[inline]
     #[track_caller]
     pub fn interrupted(&self) -> bool {
         sys::note_caller();
@@ -272,7 +263,9 @@ impl Drop for Context {
     fn drop(&mut self) {
         if !sys::abandoned() {
             self.home.check();
-            self.kept.get().into_iter().for_each(Record::retire);
+            if let Some(pinned) = self.kept.get().map(Record::pin).or_else(|| self.pin_last()) {
+                pinned.retire(self.releases_locks);
+            }
             self.thread.terminate();
         }
     }

@@ -15,7 +15,7 @@ use std::rc::Rc;
 use super::context::Context;
 use super::record::{Pinned, Record};
 use super::registry::Listed;
-use super::{AlreadyCurrent, State, Thread};
+use super::{AlreadyCurrent, State, Thread, signal};
 use crate::sys::{self, local_cell, thread_end_hook};
 
 local_cell! {
@@ -34,8 +34,8 @@ local_cell! {
 }
 
 local_cell! {
-    /// The id of the context that is current here, or zero.
-    static CONTEXT_ID: u64 = 0;
+    /// The thread's [`Own`], from its first call until its end.
+    static OWN: *const Own = std::ptr::null();
 }
 
 struct Own {
@@ -50,7 +50,7 @@ thread_end_hook!(fn own(Rc<Own>) => end);
 impl Own {
     fn new(thread: Thread) -> Rc<Self> {
         sys::hooks::name_thread(&thread);
-        Rc::new(Self { cx: Context::running(thread), acts_as: RefCell::new(None) })
+        Rc::new(Self { cx: Context::running(thread).keeping_locks(), acts_as: RefCell::new(None) })
     }
 
     /// `None` once the thread has ended.
@@ -60,7 +60,7 @@ impl Own {
 
     fn act_as(&self, guest: Option<Thread>) {
         self.cx.pin().record().act_as(guest.clone());
-        CONTEXT_ID.set(guest.as_ref().map_or(0, Thread::id));
+        signal::sleep_as(guest.as_ref().map(Thread::id));
         let listed = guest.as_ref().map(Listed::new);
         if let Some((left, _listed)) = self.acts_as.replace(guest.zip(listed)) {
             left.dismiss_guest();
@@ -79,11 +79,29 @@ impl Own {
 #[must_use = "the context is current only until this is dropped"]
 pub struct Current(PhantomData<*const ()>);
 
-impl Current {
-    pub(super) fn new(thread: &Thread) -> Result<Self, AlreadyCurrent> {
+impl Context {
+    /// Makes this the thread that [`jmm::thread`](crate::thread) and [`Monitor`](crate::Monitor) know
+    /// on the calling OS thread, until the result is dropped. They then use its interrupt flag and its
+    /// permit, and show their blocking in its state. The result does not borrow the context.
+    ///
+    /// A `Monitor` is still held by the OS thread, so guards from before and after stay valid.
+    /// The OS thread's own handle is left out of dumps, and an interrupt or unpark of it stays pending.
+    ///
+    /// ```
+    /// let (cx, monitor) = (jmm::raw::Context::new(), jmm::Monitor::new(()));
+    /// let _current = cx.make_current()?;
+    /// assert_eq!(&jmm::thread::current(), cx.thread());
+    /// cx.thread().interrupt();
+    /// assert_eq!(monitor.lock().wait(), Err(jmm::Interrupted));
+    /// # Ok::<(), jmm::thread::AlreadyCurrent>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the context is current on any OS thread, or this one has another or has ended.
+    pub fn make_current(&self) -> Result<Current, AlreadyCurrent> {
         let own = Own::get().filter(|own| own.acts_as.borrow().is_none()).ok_or(AlreadyCurrent)?;
-        own.act_as(Some(thread.admit_guest(own.cx.thread().id()).ok_or(AlreadyCurrent)?));
-        Ok(Self(PhantomData))
+        own.act_as(Some(self.thread().admit_guest(own.cx.thread().id()).ok_or(AlreadyCurrent)?));
+        Ok(Current(PhantomData))
     }
 }
 
@@ -119,9 +137,21 @@ fn with_pinned<R>(body: impl FnOnce(&'static Record) -> R) -> R {
     body(pin(|| Thread::new(sys::os_thread_name(), State::Runnable)).record())
 }
 
-/// The id of the context that is current on the calling OS thread, or zero.
-pub(super) fn context_id() -> u64 {
-    CONTEXT_ID.get()
+/// Runs `body` with the calling thread's handle, which is that of the context that is current here.
+#[inline(always)]
+pub(crate) fn with_thread<R>(body: impl FnOnce(&Thread) -> R) -> R {
+    // SAFETY: the thread's end hook keeps `Own` alive, and clears the pointer before it lets go. That
+    // hook does not run inside a call that returns.
+    match unsafe { OWN.get().as_ref() } {
+        Some(own) => body(own.acts_as.borrow().as_ref().map_or(own.cx.thread(), |it| &it.0)),
+        None => with_cloned_thread(body),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn with_cloned_thread<R>(body: impl FnOnce(&Thread) -> R) -> R {
+    body(&with_record(Record::thread))
 }
 
 /// The ids of the calling OS thread, and of the thread that is current on it.
@@ -149,6 +179,7 @@ fn pin(new_thread: impl Fn() -> Thread) -> Pinned {
             if let Some((guest, _)) = &*own.acts_as.borrow() {
                 pinned.record().act_as(Some(guest.clone()));
             }
+            OWN.set(Rc::as_ptr(&own));
             KEPT.set(Some(pinned.record()).filter(|record| record.is_kept()));
             pinned
         }
@@ -174,6 +205,7 @@ fn end(own: Rc<Own>) {
     if own.acts_as.borrow().is_some() {
         own.act_as(None);
     }
+    OWN.set(std::ptr::null());
     KEPT.set(None);
     AFTER_END.set(own.cx.last_record().map(|record| (record, own.cx.thread().id())));
     drop(own);

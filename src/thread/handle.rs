@@ -2,19 +2,25 @@
 
 #[cfg(model)]
 mod caller;
+mod interrupt;
+mod seats;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::record::THREADS;
 use super::seat::{Activity, Awaited, Seat};
-use super::signal::Signal;
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
 use crate::sys::Ordering::{AcqRel, SeqCst};
 use crate::sys::hidden::Mutex;
-use crate::sys::{AtomicBool, AtomicU32, Untracked, UntrackedMutex, hooks, note_caller};
+use crate::sys::{AtomicBool, AtomicU32, Once, Untracked, UntrackedMutex};
+use crate::sys::{global, hooks, note_caller};
+
+global! {
+    /// How many threads there have been.
+    pub(super) static MADE: Untracked = Untracked::new(0);
+}
 
 /// A handle to one language thread. Java's `Thread`.
 ///
@@ -32,8 +38,8 @@ use crate::sys::{AtomicBool, AtomicU32, Untracked, UntrackedMutex, hooks, note_c
 #[derive(Clone)]
 pub struct Thread(
     Arc<Shared>,
-    /// In the handle of an OS thread that has made this thread current: where that one sleeps.
-    Option<Arc<Seat>>,
+    /// Whether this is the handle of an OS thread that has made the thread current.
+    bool,
 );
 
 /// The three atomics are volatile in Java's sense, so their accesses are `SeqCst`. The permit needs
@@ -43,14 +49,12 @@ struct Shared {
     name: Mutex<Option<String>>,
     /// `New`, `Runnable` or `Terminated`.
     life: AtomicU32,
-    interrupted: AtomicBool,
+    interrupt: AtomicU32,
     permit: AtomicBool,
     /// The seat of the thread's `Context`.
     seat: Seat,
     /// The seat of the *guest*: the OS thread that has made it current.
-    guest: UntrackedMutex<Option<Arc<Seat>>>,
-    /// Non-zero once there has been a guest. Until then an unpark or interrupt need not lock `guest`.
-    has_had_guest: Untracked,
+    guest: Once<Box<Seat>>,
     blocker: UntrackedMutex<Option<Arc<str>>>,
     joiners: Waiters,
     end: hooks::Life,
@@ -66,24 +70,24 @@ impl Thread {
 
     pub(super) fn new(name: Option<String>, life: State) -> Self {
         let shared = Shared {
-            id: THREADS.made.add(1) + 1,
+            id: MADE.add(1) + 1,
             name: Mutex::new(name),
             life: AtomicU32::new(life as u32),
-            interrupted: AtomicBool::new(false),
+            interrupt: AtomicU32::new(interrupt::CLEAR),
             permit: AtomicBool::new(false),
-            seat: Seat::new(None),
-            guest: UntrackedMutex::new(None),
-            has_had_guest: Untracked::new(0),
+            seat: Seat::new(),
+            guest: Once::new(),
             blocker: UntrackedMutex::new(None),
             joiners: Waiters::new(),
             end: hooks::Life::new(life == State::Runnable),
         };
-        Self(Arc::new(shared), None)
+        Self(Arc::new(shared), false)
     }
 
     /// A positive number that no other thread of this process ever has.
     #[must_use]
     #[doc(alias = "threadId")]
+    #[inline]
     pub fn id(&self) -> u64 {
         self.0.id
     }
@@ -109,31 +113,12 @@ impl Thread {
         *self.0.name.lock() = Some(name);
     }
 
-    /// Sets the interrupt flag, and wakes the thread if it sleeps, waits, parks or joins.
-    ///
-    /// This happens-before any call that finds the flag set, or that fails because of it.
-    #[track_caller]
-    pub fn interrupt(&self) {
-        note_caller();
-        let call = hooks::brief();
-        self.0.interrupted.swap(true, SeqCst);
-        self.raise_signals(true);
-        drop(call);
-        hooks::note("interrupt");
-    }
-
-    /// Whether the interrupt flag is set. Leaves it as it is.
-    #[must_use]
-    #[doc(alias = "isInterrupted")]
-    #[track_caller]
-    pub fn is_interrupted(&self) -> bool {
-        note_caller();
-        hooks::note_result("is_interrupted", self.0.interrupted.load(SeqCst))
-    }
-
     /// Grants the thread its one permit to return from a park. Java's `LockSupport.unpark`.
     ///
     /// This happens-before the return of the park that takes the permit.
+    ///
+    /// On Linux a signal handler may call it, unless the thread is a task that awaits.
+    #[inline]
     #[track_caller]
     pub fn unpark(&self) {
         note_caller();
@@ -184,6 +169,26 @@ impl Thread {
         self.shown_activity().status()
     }
 
+    /// How often the thread has been [`Blocked`](State::Blocked): it has queued for a monitor, or has
+    /// been notified. A lock that it got by spinning does not count.
+    #[must_use]
+    #[doc(alias = "getBlockedCount")]
+    pub fn blocked_count(&self) -> u64 {
+        self.count(|seat| &seat.times_blocked)
+    }
+
+    /// How often the thread has begun a wait, sleep, park or join.
+    #[must_use]
+    #[doc(alias = "getWaitedCount")]
+    pub fn waited_count(&self) -> u64 {
+        self.count(|seat| &seat.times_waited)
+    }
+
+    fn count(&self, of: fn(&Seat) -> &Untracked) -> u64 {
+        let _call = hooks::observe();
+        of(&self.0.seat).get() + self.0.guest.get().map_or(0, |guest| of(guest).get())
+    }
+
     fn shown_activity(&self) -> Activity {
         let _call = hooks::observe();
         match self.life() {
@@ -228,11 +233,7 @@ impl Thread {
         self.0.joiners.wake_all();
     }
 
-    /// Tests and clears the interrupt flag. Only the thread itself calls this.
-    pub(crate) fn take_interrupt(&self) -> bool {
-        self.0.interrupted.load(SeqCst) && self.0.interrupted.swap(false, SeqCst)
-    }
-
+    #[inline]
     pub(super) fn take_permit(&self) -> bool {
         let _call = hooks::brief();
         // AcqRel: as in `unpark`.
@@ -245,99 +246,6 @@ impl Thread {
 
     pub(super) fn joiners(&self) -> &Waiters {
         &self.0.joiners
-    }
-}
-
-/// A handle also stands for one of its thread's two [seats](Seat), which no public call shows.
-impl Thread {
-    pub(crate) fn seat(&self) -> &Seat {
-        self.1.as_deref().unwrap_or(&self.0.seat)
-    }
-
-    pub(crate) fn signal(&self) -> &Signal {
-        &self.seat().signal
-    }
-
-    pub(crate) fn activity(&self) -> Activity {
-        self.seat().activity()
-    }
-
-    /// For a thread that awaits no monitor.
-    pub(crate) fn set_activity(&self, state: State) {
-        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: None });
-    }
-
-    /// For a thread with a ticket, under the lock of that fat monitor.
-    pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
-        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: Some(slot) });
-    }
-
-    pub(crate) fn is_guest(&self) -> bool {
-        self.1.is_some()
-    }
-
-    /// A number that no other seat has.
-    pub(crate) fn seat_id(&self) -> u64 {
-        2 * self.id() + u64::from(self.is_guest())
-    }
-
-    /// The handle for the thread's `Context`.
-    pub(crate) fn context_seat(&self) -> Self {
-        Self(Arc::clone(&self.0), None)
-    }
-
-    /// The handle of the OS thread that has made this one current, if that is blocked. Otherwise
-    /// the [`context_seat`](Self::context_seat).
-    pub(crate) fn blocked_seat(&self) -> Self {
-        let guest = self.0.guest.lock().clone();
-        Self(Arc::clone(&self.0), guest.filter(|seat| seat.activity().state != State::Runnable))
-    }
-
-    /// The handle of the OS thread that has made this one current.
-    pub(crate) fn guest_seat(&self) -> Option<Self> {
-        let guest = self.0.guest.lock().clone();
-        guest.map(|seat| Self(Arc::clone(&self.0), Some(seat)))
-    }
-
-    /// A handle for each seat.
-    pub(super) fn seats(&self) -> impl Iterator<Item = Self> {
-        self.guest_seat().into_iter().chain([self.context_seat()])
-    }
-
-    /// Whether the OS thread that has made this one current is asleep in a call of the `Context`.
-    pub(crate) fn context_blocks_guest(&self) -> bool {
-        self.0.seat.signal.sleeps_as() == self.id()
-    }
-
-    /// A handle with a new seat for the OS thread whose own id is `os_thread`, unless another has one.
-    pub(super) fn admit_guest(&self, os_thread: u64) -> Option<Self> {
-        let seat = Arc::new(Seat::new(Some(os_thread)));
-        match &mut *self.0.guest.lock() {
-            Some(_) => return None,
-            vacant => *vacant = Some(Arc::clone(&seat)),
-        }
-        self.0.has_had_guest.set(1);
-        // The signal's lock orders this with `raise_signals`. So that finds the guest, or the guest
-        // finds the flag or the permit.
-        self.0.seat.signal.raise();
-        Some(Self(Arc::clone(&self.0), Some(seat)))
-    }
-
-    pub(super) fn dismiss_guest(&self) {
-        let _left = self.0.guest.lock().take();
-    }
-
-    /// After an interrupt, or else an unpark.
-    fn raise_signals(&self, is_interrupt: bool) {
-        let raise = |seat: &Self| hooks::heeds(seat, is_interrupt).then(|| seat.signal().raise());
-        if self.is_guest() {
-            raise(&self.context_seat())
-        } else {
-            raise(self)
-        };
-        if self.0.has_had_guest.get() != 0 {
-            self.guest_seat().as_ref().map(raise);
-        }
     }
 }
 

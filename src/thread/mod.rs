@@ -44,7 +44,6 @@ use std::time::Duration;
 
 pub use error::{AlreadyCurrent, AlreadyStarted, Interrupted, Panic};
 pub use handle::Thread;
-use record::Record;
 pub use scope::{Scope, ScopedJoinHandle, scope};
 pub use spawn::{Builder, JoinError, JoinHandle, spawn};
 pub use state::State;
@@ -54,15 +53,17 @@ pub use crate::sys::LocalKey;
 /// The calling thread. Java's `Thread.currentThread`.
 #[must_use]
 #[doc(alias = "currentThread")]
+#[inline]
 pub fn current() -> Thread {
-    current::with_record(Record::thread)
+    current::with_thread(Thread::clone)
 }
 
 /// Tests and clears the calling thread's interrupt flag, as one step.
+#[inline]
 #[track_caller]
 pub fn interrupted() -> bool {
     crate::sys::note_caller();
-    crate::sys::hooks::note_result("interrupted", current().take_interrupt())
+    crate::sys::hooks::note_result("interrupted", current::with_thread(Thread::take_interrupt))
 }
 
 /// Blocks for at least `duration`, and keeps the caller's monitors meanwhile.
@@ -92,7 +93,7 @@ pub fn yield_now() {
 #[track_caller]
 pub fn park() {
     crate::sys::note_caller();
-    pause::park_for(&current(), None);
+    current::with_thread(|me| pause::park_for(me, None));
 }
 
 /// As [`park`], for at most `timeout`. As in Java, a zero one does nothing, and so leaves the permit.
@@ -100,7 +101,7 @@ pub fn park() {
 #[track_caller]
 pub fn park_timeout(timeout: Duration) {
     crate::sys::note_caller();
-    pause::park_for(&current(), Some(timeout));
+    current::with_thread(|me| pause::park_for(me, Some(timeout)));
 }
 
 /// Blocks while `thread` is alive. Everything that it did happens-before this returns `Ok`.

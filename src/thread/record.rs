@@ -7,32 +7,26 @@
 //! and then goes back to the pool. Most threads *keep* theirs, which is one pin for life. But only
 //! small ids fit in a header, so when those run short a thread pins a record for one call at a
 //! time. A thread that has ended does the same, from its remaining destructors.
+//!
+//! A context that ends with locks held does not know which they are. It marks its record as *ended*,
+//! and whoever next wants one of those locks releases it. Threads that are asleep behind one cannot,
+//! so their monitors *watch* the record, and its end has them look again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use super::Thread;
 use super::gate::Gate;
 use super::levels::HeldLevels;
-use super::registry::Registry;
-use crate::sys::hidden::Mutex;
+use crate::sys::Ordering::Relaxed;
+use crate::sys::hidden::{AtomicU32, Mutex};
 use crate::sys::{self, Pool, Untracked, global};
 
 /// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;
 
-pub(super) struct Threads {
-    records: Pool<Record>,
-    pub(super) made: Untracked,
-    pub(super) live: Registry,
-}
-
 global! {
-    pub(super) static THREADS: Threads = Threads {
-        records: Pool::new(MAX_RECORDS, Record::new),
-        made: Untracked::new(0),
-        live: Registry::new(),
-    };
+    static RECORDS: Pool<Record> = Pool::new(MAX_RECORDS, Record::new);
 }
 
 /// The number of a [`Record`], from 1 up and below 2³⁰. The lowest free one is handed out first.
@@ -41,7 +35,7 @@ pub(crate) struct RecordId(pub(crate) NonZeroU32);
 
 impl RecordId {
     pub(crate) fn record(self) -> &'static Record {
-        THREADS.records.get(self.index())
+        RECORDS.get(self.index())
     }
 
     /// The same number, from 0 up.
@@ -62,6 +56,8 @@ pub(crate) struct Record {
     /// How many threads the record has served.
     occupancies: Untracked,
     occupant: Mutex<Occupant>,
+    /// Non-zero for good, once any of its threads has ended with locks to release.
+    has_ever_ended: AtomicU32,
 }
 
 #[derive(Default)]
@@ -73,6 +69,12 @@ struct Occupant {
     pins: u32,
     /// Counted levels that will never be exited: their objects died locked, or their tickets left.
     lost: u64,
+    /// Any thread may release the locks that it holds.
+    has_ended: bool,
+    /// A `fork` has left it behind, so its locks stay held.
+    has_vanished: bool,
+    /// By the slot of each fat monitor that watches it: what to call at its end.
+    watchers: BTreeMap<u32, fn(u32)>,
 }
 
 /// A record that stays its thread's until this is dropped.
@@ -83,9 +85,30 @@ impl Pinned {
         self.0
     }
 
-    /// Makes the pin last until [`Record::retire`].
+    /// Makes the pin last until [`retire`](Self::retire).
     pub(super) fn keep(&self) {
         self.0.kept.set(1);
+    }
+
+    /// For the record's own thread, at its end and outside any call.
+    pub(super) fn retire(self, releases_locks: bool) {
+        let record: &Record = std::mem::ManuallyDrop::new(self).0;
+        let _call = releases_locks.then(|| sys::hooks::release_all(record));
+        if record.is_kept() {
+            record.gate.reset();
+            record.kept.set(0);
+        }
+        let watchers: BTreeMap<u32, fn(u32)> = record.update_occupant(|occupant| {
+            occupant.pins = 0;
+            if !releases_locks || occupant.has_vanished || record.holds_nothing(occupant) {
+                return BTreeMap::new();
+            }
+            occupant.has_ended = true;
+            // Relaxed: whoever sees this takes the lock.
+            record.has_ever_ended.store(1, Relaxed);
+            std::mem::take(&mut occupant.watchers)
+        });
+        watchers.into_iter().for_each(|(slot, look_again)| look_again(slot));
     }
 }
 
@@ -106,16 +129,15 @@ impl Record {
             kept: Untracked::new(0),
             occupancies: Untracked::new(0),
             occupant: Mutex::new(Occupant::default()),
+            has_ever_ended: AtomicU32::new(0),
         }
     }
 
     /// The free record with the lowest id.
     pub(super) fn acquire(thread: Thread) -> Pinned {
-        let index = THREADS
-            .records
-            .acquire()
-            .expect("jmm: too many threads hold locks (the limit is about 2^30)");
-        let record = THREADS.records.get(index);
+        let index =
+            RECORDS.acquire().expect("jmm: too many threads hold locks (the limit is about 2^30)");
+        let record = RECORDS.get(index);
         *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, ..Occupant::default() };
         record.occupancies.add_alone(1);
         Pinned(record)
@@ -145,20 +167,14 @@ impl Record {
         self.kept.get() != 0
     }
 
-    /// For the record's own thread, outside any call: stops keeping it.
-    pub(super) fn retire(&self) {
-        self.gate.reset();
-        self.kept.set(0);
-        self.update_occupant(|occupant| occupant.pins = 0);
-    }
-
     /// In the child of a `fork`: takes the record out of use, unless its thread's id is in `kept`.
     /// Returns the threads that it served.
     pub(super) fn abandon_unless(&self, kept: &BTreeSet<u64>) -> Vec<Thread> {
-        let occupant = self.occupant.lock();
+        let mut occupant = self.occupant.lock();
         if occupant.thread.as_ref().is_none_or(|thread| kept.contains(&thread.id())) {
             return Vec::new();
         }
+        occupant.has_vanished = true;
         self.gate.abandon();
         // Its thread may have entered a lock and not yet counted it. One more level covers that, and a
         // second keeps the count above zero for good, so no later thread inherits the id or the lock.
@@ -168,7 +184,7 @@ impl Record {
 
     /// Every record that has ever been used.
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        THREADS.records.iter()
+        RECORDS.iter()
     }
 
     /// The thread that has the record, or that ended with locks held under it.
@@ -199,7 +215,42 @@ impl Record {
 
     /// For the record's own thread: whether it holds no lock that still exists.
     pub(crate) fn is_idle(&self) -> bool {
-        self.occupant.lock().lost == self.levels.total(self.gate.levels())
+        self.holds_nothing(&self.occupant.lock())
+    }
+
+    fn holds_nothing(&self, occupant: &Occupant) -> bool {
+        occupant.lost == self.levels.total(self.gate.levels())
+    }
+
+    /// For any thread. If false, no end that happens-before this call has left a lock to release.
+    #[inline]
+    pub(crate) fn may_have_ended(&self) -> bool {
+        // Relaxed: as where it is set.
+        self.has_ever_ended.load(Relaxed) != 0
+    }
+
+    /// For any thread that has seen the record hold a lock `levels` deep. If its context has ended,
+    /// runs `release`, which says whether it still held that lock. The end happens-before that.
+    pub(crate) fn release_if_ended(&self, levels: u64, release: impl FnOnce() -> bool) -> bool {
+        self.update_occupant(|occupant| {
+            let is_released: bool = occupant.has_ended && release();
+            occupant.lost += if is_released { levels } else { 0 };
+            is_released
+        })
+    }
+
+    /// For the fat monitor in `slot`, which the record owns: has the end of its context call
+    /// `look_again`. Returns false if that has ended already.
+    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> bool {
+        let mut occupant = self.occupant.lock();
+        if !occupant.has_ended {
+            occupant.watchers.insert(slot, look_again);
+        }
+        !occupant.has_ended
+    }
+
+    pub(crate) fn unwatch(&self, slot: u32) {
+        self.occupant.lock().watchers.remove(&slot);
     }
 
     /// For any thread: an object that this one held `levels` deep has died.
@@ -214,21 +265,24 @@ impl Record {
     }
 
     /// Runs `update`, and returns the record to the pool if nothing is left that needs it.
-    fn update_occupant(&self, update: impl FnOnce(&mut Occupant)) {
+    fn update_occupant<R>(&self, update: impl FnOnce(&mut Occupant) -> R) -> R {
         let mut occupant = self.occupant.lock();
-        update(&mut occupant);
-        if occupant.pins == 0 && occupant.lost == self.levels.total(self.gate.levels()) {
+        let result: R = update(&mut occupant);
+        if occupant.thread.is_some() && occupant.pins == 0 && self.holds_nothing(&occupant) {
             let left = std::mem::take(&mut *occupant);
             self.levels.reset(self.gate.levels());
             drop((occupant, left));
-            THREADS.records.release(self.id.index());
+            RECORDS.release(self.id.index());
         }
+        result
     }
 }
 
 crate::sys::const_fn! {
     /// Under a model checker, builds this execution's records now.
     pub(crate) fn prepare_records() {
-        THREADS.prepare();
+        RECORDS.prepare();
+        super::handle::MADE.prepare();
+        super::registry::LIVE.prepare();
     }
 }

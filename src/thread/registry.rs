@@ -3,17 +3,13 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::record::THREADS;
 use super::{AlreadyStarted, Thread};
-use crate::sys::{self, UntrackedMutex};
+use crate::sys::{self, UntrackedMutex, global};
 
-/// By thread id: the thread, and how many [`Listed`] there are for it.
-pub(super) struct Registry(UntrackedMutex<BTreeMap<u64, (Thread, u32)>>);
-
-impl Registry {
-    pub(super) const fn new() -> Self {
-        Self(UntrackedMutex::new(BTreeMap::new()))
-    }
+global! {
+    /// By thread id: the thread, and how many [`Listed`] there are for it.
+    pub(super) static LIVE: UntrackedMutex<BTreeMap<u64, (Thread, u32)>> =
+        UntrackedMutex::new(BTreeMap::new());
 }
 
 /// Keeps a thread among the [`listed`] until it is dropped.
@@ -21,8 +17,7 @@ pub(crate) struct Listed(u64);
 
 impl Listed {
     pub(crate) fn new(thread: &Thread) -> Self {
-        THREADS.live.0.lock().entry(thread.id()).or_insert_with(|| (thread.context_seat(), 0)).1 +=
-            1;
+        LIVE.lock().entry(thread.id()).or_insert_with(|| (thread.context_seat(), 0)).1 += 1;
         Self(thread.id())
     }
 
@@ -35,7 +30,7 @@ impl Listed {
 impl Drop for Listed {
     fn drop(&mut self) {
         if !sys::abandoned()
-            && let Entry::Occupied(mut entry) = THREADS.live.0.lock().entry(self.0)
+            && let Entry::Occupied(mut entry) = LIVE.lock().entry(self.0)
         {
             entry.get_mut().1 -= 1;
             if entry.get().1 == 0 {
@@ -47,14 +42,14 @@ impl Drop for Listed {
 
 /// Every live thread, and any ended one that is still current or awaits a monitor, by rising id.
 pub(crate) fn listed() -> Vec<Thread> {
-    THREADS.live.0.lock().values().map(|(thread, _)| thread.clone()).collect()
+    LIVE.lock().values().map(|(thread, _)| thread.clone()).collect()
 }
 
 /// The ids of the threads that a `fork` has left behind.
 static VANISHED: UntrackedMutex<BTreeSet<u64>> = UntrackedMutex::new(BTreeSet::new());
 
 pub(super) fn note_vanished(ids: &BTreeSet<u64>) {
-    THREADS.live.0.lock().retain(|id, _| !ids.contains(id));
+    LIVE.lock().retain(|id, _| !ids.contains(id));
     VANISHED.lock().extend(ids);
 }
 

@@ -11,10 +11,13 @@ use crate::sys::{self, Untracked, UntrackedMutex};
 
 pub(crate) struct Seat {
     pub(super) signal: Signal,
-    /// In a guest's seat: the id of that OS thread's own handle.
-    pub(crate) os_thread: Option<u64>,
+    /// In a guest's seat, while it has one: the id of that OS thread's own handle.
+    pub(crate) os_thread: UntrackedMutex<Option<u64>>,
     /// An [`Activity`], packed so that its parts are read together.
     activity: Untracked,
+    /// How often it has begun to be blocked, and to wait.
+    pub(super) times_blocked: Untracked,
+    pub(super) times_waited: Untracked,
     /// Each wait has an `Arc` of its own, so a dump that looks twice can tell that it is the same.
     wait: UntrackedMutex<Option<Arc<(State, Event)>>>,
 }
@@ -73,9 +76,15 @@ pub(crate) trait Initialization: Send + Sync + std::panic::RefUnwindSafe {
 }
 
 impl Seat {
-    pub(super) fn new(os_thread: Option<u64>) -> Self {
-        let activity = Untracked::new(State::Runnable as u64);
-        Self { signal: Signal::new(), os_thread, activity, wait: UntrackedMutex::new(None) }
+    pub(super) fn new() -> Self {
+        Self {
+            signal: Signal::new(),
+            os_thread: UntrackedMutex::new(None),
+            activity: Untracked::new(State::Runnable as u64),
+            times_blocked: Untracked::new(0),
+            times_waited: Untracked::new(0),
+            wait: UntrackedMutex::new(None),
+        }
     }
 
     pub(crate) fn activity(&self) -> Activity {
@@ -88,6 +97,13 @@ impl Seat {
     }
 
     pub(super) fn set_activity(&self, Activity { state, awaits, slot }: Activity) {
+        match (State::from_number(self.activity.get() & 0xFF), state) {
+            (State::Runnable, State::Waiting | State::TimedWaiting) => {
+                self.times_waited.add_alone(1);
+            }
+            (old, State::Blocked) if old != state => self.times_blocked.add_alone(1),
+            _ => {}
+        }
         let slot: u64 = slot.map_or(0, |slot| u64::from(slot) + 1);
         self.activity.set(slot << 32 | (awaits as u64) << 8 | state as u64);
     }

@@ -138,7 +138,8 @@ fn non_owner_cannot_exit_whatever_its_id_or_its_own_biases() {
     let strangers: Vec<Context> = (0..40).map(|_| Context::new()).collect();
     let _own: Vec<Header> = held_states().map(|state| held_in(state, &strangers[0])).collect();
     for state in held_states() {
-        let header = held_in(state, &Context::new());
+        let owner = Context::new();
+        let header = held_in(state, &owner);
         let bits = header.to_bits();
         for stranger in &strangers {
             assert_eq!(header.exit(stranger), Err(NotOwner));

@@ -30,7 +30,7 @@ pub fn on_monitors(case: Case) {
     }
 }
 
-/// Runs `case` on a header and a table's key. These have tickets, and one OS thread can play
+/// Runs `case` on a header, a table's key and a header with a condition. These have tickets, and one OS thread can play
 /// several of their actors.
 pub fn on_raw_locks(case: Case) {
     for state in held_states() {
@@ -39,6 +39,8 @@ pub fn on_raw_locks(case: Case) {
             let table = leak(MonitorTable::new());
             run("Table", Lock::Raw(leak(table.at(7))), state, case);
             assert!(table.is_empty(), "an idle key kept its entry");
+            let conditional = leak(jmm::sync::Condition::new()).on(leak(Header::new()));
+            run("Condition", Lock::Raw(leak(conditional)), state, case);
         }
     }
 }
@@ -147,7 +149,7 @@ impl Actor {
         }
         self.enter();
         if state == LockState::Fat {
-            assert!(self.wait_timeout(Duration::ZERO).unwrap().timed_out());
+            assert!(self.wait_timeout(Duration::from_nanos(1)).unwrap().timed_out());
         }
         assert_eq!(self.lock().state(), state);
     }
@@ -184,6 +186,13 @@ impl Actor {
         match self {
             Self::Raw(lock, cx) => lock.exit(cx),
             Self::Typed(_, guards) => guards.pop().map(drop).ok_or(NotOwner),
+        }
+    }
+
+    pub fn exit_fair(&mut self) {
+        match self {
+            Self::Raw(lock, cx) => lock.exit_fair(cx).unwrap(),
+            Self::Typed(_, guards) => guards.pop().unwrap().unlock_fair(),
         }
     }
 

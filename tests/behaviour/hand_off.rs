@@ -1,8 +1,10 @@
 //! Running threads may take a lock ahead of queued ones, but not for ever.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use jmm::raw::EnterTicket;
+use jmm::Volatile;
+use jmm::raw::{Context, EnterTicket, Header};
 use jmm::thread::State;
 
 use crate::by_hand::Sleeper;
@@ -118,27 +120,49 @@ fn hand_off_to_a_task_that_is_never_polled_lapses_for_a_thread() {
     });
 }
 
+/// The rival tries for as long as one round of a slow executor takes.
 #[test]
-fn holder_that_is_always_late_gets_longer_each_time_from_those_that_it_kept_waiting() {
-    on_raw_locks(|lock, owner| {
-        let mut late = lock.actor();
-        let mut ticket = late.queue();
-        let rivals: [fn(&mut Actor) -> usize; 2] = [
-            |poller| (0..).take_while(|_| !poller.try_enter()).count(),
-            |task| polls_until_ready(task.queue()),
-        ];
-        for refusals_of in rivals {
-            let mut refusals = Vec::new();
-            for _ in 0..8 {
-                ticket = reserve_for(owner, ticket);
-                refusals.push(refusals_of(owner));
+fn tasks_of_a_slow_executor_are_served_in_about_one_round_each() {
+    const TASKS: usize = 20;
+    let (header, rival) = (Header::new(), Context::new());
+    header.enter(&rival);
+    let lock_once = async || {
+        let mut cx = Context::new();
+        header.begin_enter(&mut cx).unwrap().await;
+        header.exit(&cx).unwrap();
+    };
+    let mut tasks = Vec::from_iter((0..TASKS).map(|_| Sleeper::new(lock_once())));
+    header.exit(&rival).unwrap();
+    let mut rounds = 0;
+    while !tasks.is_empty() {
+        let start = Instant::now();
+        while !header.try_enter(&rival) || start.elapsed() < Duration::from_millis(5) {
+            if header.exit(&rival).is_err() && start.elapsed() >= Duration::from_millis(5) {
+                break;
             }
-            assert!(refusals[0] < 1_000 && refusals[7] > 100 * refusals[0], "{refusals:?}");
         }
-        // Had those lapses counted for a blocked thread too, it would nap for minutes.
-        let ticket = reserve_for(owner, ticket);
-        assert!(owner.queue().block_timeout(Duration::from_secs(20)));
-        drop(ticket);
+        tasks.retain_mut(|task| !task.is_woken() || task.poll().is_pending());
+        _ = header.exit(&rival);
+        rounds += 1;
+        assert!(rounds < 10 * TASKS, "{} are left", tasks.len());
+    }
+}
+
+#[test]
+fn fair_exit_hands_the_lock_to_the_thread_that_has_queued_longest() {
+    on_every_lock(|lock, owner| {
+        let turns = Arc::new(Volatile::new(0));
+        let queue = |turns: Arc<Volatile<u32>>| {
+            lock.spawn(move |it| (it.enter(), turns.fetch_add(1), it.exit_fair()).1)
+                .once(State::Blocked)
+        };
+        let queued = [(); 3].map(|()| queue(Arc::clone(&turns)));
+        owner.enter();
+        owner.exit_fair();
+        assert_eq!(turns.load(), 0, "it was not the last level");
+        owner.exit_fair();
+        owner.enter();
+        assert_eq!((turns.load(), queued.map(|it| it.join())), (3, [0, 1, 2]));
     });
 }
 
@@ -147,29 +171,28 @@ fn stalled_tasks_keep_nobody_else_from_a_hand_off() {
     on_raw_locks(|lock, owner| {
         let [mut a, mut b, mut c] = [(); 3].map(|()| lock.actor());
         let _stalled = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
-        reserve_for(owner, c.queue()).try_enter().unwrap();
+        let mut ticket = c.queue();
+        while let Err(refused) = reserve_for(owner, ticket).try_enter() {
+            ticket = refused;
+            owner.enter();
+        }
         c.exit().unwrap();
         owner.enter();
     });
 }
 
 #[test]
-fn sleeper_that_younger_tickets_keep_overtaking_is_handed_the_lock() {
+fn ticket_that_younger_ones_keep_overtaking_is_handed_the_lock() {
     on_raw_locks(|lock, owner| {
-        let [mut a, mut b, mut young] = [(); 3].map(|()| lock.actor());
-        // The first is woken and never polled, so no exit wakes the second.
-        let (_awake, sleeper) = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
-        for _ in 0..1_000 {
+        let [mut old, mut young] = [(); 2].map(|()| lock.actor());
+        let starved = Sleeper::new(old.queue());
+        until("a hand-off stops the overtaking", || {
             let ticket = young.queue();
             owner.exit().unwrap();
-            ticket.try_enter().unwrap();
-            young.exit().unwrap();
-            if !owner.try_enter() {
-                break;
-            }
-        }
-        sleeper.finish();
-        b.exit().unwrap();
+            ticket.try_enter().is_err() || (young.exit().unwrap(), !owner.try_enter()).1
+        });
+        starved.finish();
+        old.exit().unwrap();
         owner.enter();
     });
 }

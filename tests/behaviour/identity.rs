@@ -236,3 +236,24 @@ fn a_context_that_is_dropped_while_current_stays_in_dumps() {
     drop(current);
     assert!(ThreadDump::capture().get(&handle).is_none());
 }
+
+#[test]
+fn an_interrupt_that_has_ended_a_wait_is_not_taken_by_the_other_seat() {
+    let (mut cx, owner, header) = (Context::new(), Context::new(), Header::new());
+    let _current = cx.make_current().unwrap();
+    for is_cancelled in [false, true] {
+        header.enter(&cx);
+        let mut waiting = task::spawn(header.begin_wait(&mut cx).unwrap());
+        header.enter(&owner);
+        thread::current().interrupt();
+        assert_pending!(waiting.poll());
+        assert!(thread::current().is_interrupted() && !thread::interrupted());
+        header.exit(&owner).unwrap();
+        if !is_cancelled {
+            assert_ready_eq!(waiting.poll(), Err(Interrupted));
+        }
+        drop(waiting);
+        assert_eq!(thread::interrupted(), is_cancelled);
+        assert_eq!(header.exit(&cx).is_err(), is_cancelled);
+    }
+}

@@ -6,6 +6,7 @@ mod access_modes;
 mod adders;
 mod auto_traits;
 mod by_hand;
+mod conditions;
 mod enter_tickets;
 mod entering;
 mod every_lock;

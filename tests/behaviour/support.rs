@@ -104,7 +104,7 @@ pub fn bias(header: &Header, cx: &Context) -> u32 {
 
 /// Makes a `header` that `cx` holds fat, until its last exit.
 pub fn inflate(header: &Header, cx: &Context) {
-    assert!(header.wait(cx, Some(Duration::ZERO)).unwrap().timed_out());
+    assert!(header.wait(cx, Some(Duration::from_nanos(1))).unwrap().timed_out());
 }
 
 /// A new header that `cx` holds once, in one of the [`held_states`].

@@ -1,24 +1,88 @@
 //! Locks and the end of a thread.
 
 use std::cell::{Cell, RefCell};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use jmm::raw::{Context, Header, NotOwner};
+use jmm::raw::{Context, Header, MonitorTable, NotOwner};
 use jmm::thread::{self, State};
 use jmm::{LockState, Monitor, MonitorGuard};
 
+use crate::by_hand::Sleeper;
+use crate::every_lock::{Actor, on_raw_locks};
 use crate::support::{bias, has_bias, held_in, held_states, relock_until_biased};
 
 #[test]
-fn locks_of_an_ended_context_stay_held_and_nobody_inherits_them() {
+fn locks_of_an_ended_context_are_free_and_nobody_inherits_them() {
     for state in held_states() {
-        let header = held_in(state, &Context::new());
-        for later in [(); 64].map(|()| Context::new()) {
-            assert!(!header.is_held_by(&later) && !header.try_enter(&later));
-            assert_eq!(header.exit(&later), Err(NotOwner));
-        }
+        let cx = Context::new();
+        let [tried, asked, seen] = [(); 3].map(|()| held_in(state, &cx));
+        tried.enter(&cx);
+        drop(cx);
+        let later = [(); 64].map(|()| Context::new());
+        assert!(later.iter().all(|cx| !tried.is_held_by(cx) && tried.exit(cx) == Err(NotOwner)));
+        assert!(tried.try_enter(&later[0]));
+        tried.exit(&later[0]).unwrap();
+        assert_eq!((tried.owner(), asked.owner(), seen.state()), (None, None, LockState::Unlocked));
     }
+}
+
+#[test]
+fn the_end_of_a_context_lets_in_the_threads_and_tasks_that_were_blocked() {
+    on_raw_locks(|lock, owner| {
+        let blocked = lock.spawn(Actor::enter).once(State::Blocked);
+        *owner = lock.actor();
+        blocked.join();
+
+        let mut task = lock.actor();
+        owner.enter();
+        let queued = Sleeper::new(task.queue());
+        *owner = lock.actor();
+        queued.finish();
+        task.exit().unwrap();
+    });
+}
+
+#[test]
+fn a_waiter_gets_the_lock_back_from_a_notifier_that_ends_with_it() {
+    on_raw_locks(|lock, waiter| {
+        let (waiting, mut notifier) = (Sleeper::new(waiter.begin_wait()), lock.actor());
+        notifier.enter();
+        notifier.notify().unwrap();
+        drop(notifier);
+        assert!(!waiting.finish().unwrap().timed_out());
+    });
+}
+
+#[tokio::test]
+async fn a_task_that_is_aborted_gives_its_locks_up() {
+    let table = Arc::new(MonitorTable::new());
+    let (shared, cx) = (Arc::clone(&table), Context::new());
+    table.enter(7, &cx);
+    let task = tokio::spawn(async move {
+        let _kept = (shared, cx);
+        std::future::pending::<()>().await;
+    });
+    let mut cx = Context::new();
+    let ticket = table.begin_enter(7, &mut cx).unwrap();
+    task.abort();
+    ticket.await;
+    table.exit(7, &cx).unwrap();
+    assert!(table.is_empty());
+}
+
+#[test]
+fn a_table_does_not_grow_with_the_entries_of_ended_contexts() {
+    let (table, key) = (MonitorTable::new(), Arc::new(()));
+    let mut most = 0;
+    for number in 0..60_000 {
+        table.enter((number, Arc::clone(&key)), &Context::new());
+        most = most.max(Arc::strong_count(&key));
+    }
+    // One may be left in each stripe.
+    assert!(most <= 64 * std::thread::available_parallelism().unwrap().get() + 1, "{most}");
+    assert!(table.is_empty());
+    assert_eq!(Arc::strong_count(&key), 1);
 }
 
 #[test]

@@ -291,3 +291,28 @@ fn join_error_carries_the_panics_message() {
     assert_eq!(error.to_string(), "the joined thread panicked: code 7");
     assert_eq!(format!("{error:?}"), r#"Panicked(Panic("code 7"))"#);
 }
+
+#[test]
+fn a_thread_counts_each_time_that_it_blocks_and_waits() {
+    let counts = |cx: &Context| (cx.thread().blocked_count(), cx.thread().waited_count());
+    let (mut cx, owner, header) = (Context::new(), Context::new(), jmm::raw::Header::new());
+    header.enter(&cx);
+    for timeout in [Duration::ZERO, Duration::from_nanos(1)] {
+        header.wait(&cx, Some(timeout)).unwrap();
+    }
+    cx.sleep(Duration::from_nanos(1)).unwrap();
+    assert_eq!(counts(&cx), (0, 3));
+
+    let waiting = header.begin_wait(&mut cx).unwrap();
+    header.enter(&owner);
+    header.notify(&owner).unwrap();
+    let waiting = waiting.try_enter().unwrap_err();
+    header.exit(&owner).unwrap();
+    waiting.block(Some(Duration::MAX)).unwrap();
+    header.exit(&cx).unwrap();
+    assert_eq!(counts(&cx), (1, 4));
+
+    header.enter(&owner);
+    assert!(!header.begin_enter(&mut cx).unwrap().block_timeout(Duration::ZERO));
+    assert_eq!((counts(&cx), counts(&owner)), ((2, 4), (0, 0)));
+}

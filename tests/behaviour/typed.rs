@@ -81,7 +81,7 @@ fn monitor_has_an_id_while_it_is_fat() {
     let monitor = Monitor::new(());
     let guard = monitor.lock();
     assert_eq!(monitor.monitor_id(), None);
-    guard.wait_timeout(Duration::ZERO).unwrap();
+    guard.wait_timeout(Duration::from_nanos(1)).unwrap();
     assert!(monitor.monitor_id().is_some());
 }
 

@@ -36,6 +36,7 @@ fn biased_to(cx: &Context) -> Header {
 fn lock_biases_if_and_only_if_there_is_a_heavy_fence() {
     let _alone = alone();
     let (header, cx) = (Header::new(), Context::new());
+    jmm::barrier::prepare_heavy();
     (0..50_000).for_each(|_| lock_once(&header, &cx));
     assert_eq!(header.state() == LockState::Biased, has_bias());
     lock_once(&header, &Context::new());

@@ -6,6 +6,8 @@ mod bias;
 mod many_threads;
 mod memory;
 mod reclaiming;
+#[cfg(target_os = "linux")]
+mod signals;
 #[path = "../behaviour/support.rs"]
 mod support;
 mod thread_ids;

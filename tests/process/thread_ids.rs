@@ -165,6 +165,18 @@ fn id_of_a_thread_that_ended_with_a_lock_is_reused_once_the_object_dies() {
 }
 
 #[test]
+fn id_of_a_thread_that_ended_with_a_lock_is_reused_once_another_has_taken_that() {
+    let _alone = alone();
+    for state in held_states() {
+        let (taker, mut kept) = (Context::new(), None);
+        assert_frees_its_ids(|| {
+            let header = held_in(state, &Context::new());
+            kept.insert(header).enter(&taker);
+        });
+    }
+}
+
+#[test]
 fn id_is_reused_after_a_ticket_outlived_its_object() {
     let _alone = alone();
     assert_frees_its_ids(|| {

@@ -36,7 +36,7 @@ pub(super) enum Call {
     Hash,
     Interrupt(u8),
     Sleep,
-    /// The thread ends with whatever it holds, and a new one takes its turns.
+    /// The thread ends, which releases whatever it holds, and a new one takes its turns.
     End,
     /// The object dies as it is, and a new one takes its place.
     Reclaim,
@@ -64,7 +64,12 @@ impl World {
                 let failed = actor.cx().sleep(Duration::ZERO).is_err();
                 assert_eq!(failed, std::mem::take(&mut actor.interrupted));
             }
-            Call::End => self.actors[actor] = Actor::new(),
+            Call::End => {
+                let id = std::mem::replace(&mut self.actors[actor], Actor::new()).thread.id();
+                for monitor in &mut self.monitors {
+                    monitor.owner.take_if(|(owner, _)| *owner == id);
+                }
+            }
             Call::Reclaim => self.reclaim(object),
             Call::Hash => self.hash(actor, object),
             _ => self.call_lock(actor, object, call),

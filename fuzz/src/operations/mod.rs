@@ -65,8 +65,8 @@ pub fn run(input: &[u8]) -> BTreeSet<LockState> {
     let turns: Vec<Turn> = crate::items(bytes).collect();
     scheduler::run(&[], move || {
         machine.configure();
-        // The reference knows only the hand-offs that a ticket asks for.
-        jmm::model::configure(|settings| settings.tuning.max_overtakes = u32::MAX);
+        // The reference knows only turns that end at once or never.
+        jmm::model::configure(|settings| settings.tuning.turn = std::time::Duration::MAX);
         let (mut world, mut states) = (World::new(machine.hands_off), BTreeSet::new());
         for turn in &turns {
             // Calls on few objects meet more often.

@@ -5,9 +5,6 @@ use std::collections::VecDeque;
 /// A language thread. No two ever have the same number.
 pub(super) type Id = u64;
 
-/// How often a ticket must lose before it asks for a hand-off, if the clock stands still.
-const PATIENCE: u32 = 256;
-
 /// How a thread tries for a lock, which decides whether a hand-off to another can keep it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Try {
@@ -28,8 +25,7 @@ pub(super) struct Place {
     pub(super) notified: Option<u32>,
     /// Its last try was a poll, so it counts on being woken.
     is_task: bool,
-    /// Its failed tries in the entry queue.
-    losses: u32,
+    has_tried: bool,
 }
 
 #[derive(Debug, Default)]
@@ -64,12 +60,10 @@ impl Reference {
     }
 
     /// Whether `thread` gets the lock if it tries now. `None` if it may be reserved for another
-    /// ticket, which must have lost before. A thread that blocks outlasts any such reservation.
+    /// ticket, which must have tried before. A thread that blocks outlasts any such reservation.
     pub(super) fn admits(&self, thread: Id, how: Try, hands_off: bool) -> Option<bool> {
         let keeps_out = |heir: &Place| {
-            heir.thread != thread
-                && heir.losses >= if hands_off { 1 } else { PATIENCE }
-                && how != Try::Block
+            heir.thread != thread && hands_off && heir.has_tried && how != Try::Block
         };
         match self.owner {
             _ if self.is_waiting(thread) => Some(false),
@@ -80,10 +74,9 @@ impl Reference {
 
     /// `thread`'s ticket has tried for the lock, and is still pending.
     pub(super) fn refuse(&mut self, thread: Id, how: Try) {
-        let lost = u32::from(!self.is_waiting(thread));
         let mut places = self.entry.iter_mut().chain(&mut self.waiting);
         let place = places.find(|place| place.thread == thread).expect("a ticket has a place");
-        (place.is_task, place.losses) = (how == Try::Poll, place.losses + lost);
+        (place.is_task, place.has_tried) = (how == Try::Poll, true);
     }
 
     pub(super) fn enter(&mut self, thread: Id) {
@@ -142,7 +135,14 @@ impl Reference {
 
     fn place(&mut self, thread: Id, depth: u32) -> Place {
         self.clock += 1;
-        Place { thread, depth, came: self.clock - 1, notified: None, is_task: false, losses: 0 }
+        Place {
+            thread,
+            depth,
+            came: self.clock - 1,
+            notified: None,
+            is_task: false,
+            has_tried: false,
+        }
     }
 
     fn wake_oldest(&mut self, sent: u32) {

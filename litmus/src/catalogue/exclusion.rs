@@ -33,7 +33,7 @@ pub(super) fn tests() -> Vec<Test> {
         .build(),
         held("fat-held", Fat, |header, cx| {
             header.enter(cx);
-            header.wait(cx, Some(Duration::ZERO)).expect(HELD);
+            header.wait(cx, Some(Duration::from_nanos(1))).expect(HELD);
         })
         .build(),
     ];

@@ -53,8 +53,8 @@ impl Machine {
             if let Some(kept_ids) = self.kept_ids {
                 tuning.kept_ids = kept_ids.into();
             }
-            if self.short_grace {
-                (tuning.hand_off_naps, tuning.hand_off_refusals, tuning.max_overtakes) = (1, 1, 2);
+            if !self.short_grace {
+                tuning.grace = std::time::Duration::from_micros(2);
             }
         });
     }

@@ -44,6 +44,45 @@ fn one_interrupt_wakes_a_context_and_the_os_thread_that_it_has_left() {
     });
 }
 
+/// The calling OS thread makes a context current, interrupts it and tests its flag, while `call` uses
+/// that context on another thread. `owner` holds the lock until then, and notifies as it lets go.
+fn beside_a_guest<R: Send + 'static>(call: fn(&Header, &Context) -> R, waits: bool) -> (bool, R) {
+    let (cx, owner, header) = (Context::new(), Context::new(), Header::new());
+    let _current = cx.make_current().unwrap();
+    header.enter(if waits { &cx } else { &owner });
+    let guest = |header: &Header| {
+        if waits {
+            header.enter(&owner);
+        }
+        jmm::thread::current().interrupt();
+        let took = jmm::thread::interrupted();
+        if took {
+            header.notify(&owner).unwrap();
+        }
+        header.exit(&owner).unwrap();
+        took
+    };
+    race(header, guest, move |header| call(header, &cx))
+}
+
+#[test]
+fn an_enter_whose_interrupt_the_other_seat_takes_goes_on() {
+    Model::threads(2).beyond_loom().expect([(false, Some(false)), (true, Some(true))], || {
+        let enter = |header: &Header, cx: &Context| match header.enter_interruptibly(cx, None) {
+            Ok(entered) => entered.then_some(true),
+            Err(Interrupted) => Some(false),
+        };
+        beside_a_guest(enter, false)
+    });
+}
+
+#[test]
+fn a_wait_whose_interrupt_the_other_seat_takes_goes_on() {
+    Model::threads(2).beyond_loom().expect([(false, None), (true, Some(false))], || {
+        beside_a_guest(|header, cx| header.wait(cx, None).ok().map(|it| it.timed_out()), true)
+    });
+}
+
 #[test]
 fn a_join_ends_beside_a_start_that_is_undone_and_made_again() {
     Model::threads(2).expect([true], || {

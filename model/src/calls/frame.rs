@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use crate::basics::{Line, Object};
 use crate::engine::{self, Baton, Coin, Point, Wake};
@@ -53,7 +53,8 @@ pub(super) struct LockState {
     pub(super) waiters: RefCell<Vec<Waiter>>,
 }
 
-type Waiter = (Rc<dyn Caller>, Rc<Coin>);
+/// The last is its condition, if it has one.
+type Waiter = (Rc<dyn Caller>, Rc<Coin>, Option<Object>);
 
 impl LockState {
     pub(super) fn is_owned_by(&self, caller: &dyn Caller) -> bool {
@@ -104,7 +105,7 @@ impl Visit {
             return;
         };
         self.lock.baton.take(here);
-        self.lock.waiters.borrow_mut().retain(|(waiter, _)| waiter.id() != caller.id());
+        self.lock.waiters.borrow_mut().retain(|(waiter, ..)| waiter.id() != caller.id());
         self.lock.owner.replace(Some(Owner { caller, line: frame.line, depth: self.depth.get() }));
         blocking::change(here, self.lock.object, Effect::Acquire);
         frame.note(here, if self.is_wait() { "has again" } else { "lock" });
@@ -194,6 +195,8 @@ pub(super) struct Calls {
     pub(super) clock: Point,
     /// The budget of spurious wake-ups.
     pub(super) budget: Point,
+    /// Every lock that has been used.
+    pub(super) locks: RefCell<Vec<Weak<LockState>>>,
 }
 
 pub(super) fn calls(here: &Here) -> &Calls {
@@ -203,6 +206,7 @@ pub(super) fn calls(here: &Here) -> &Calls {
         everything: Point::new(Object::EVERYTHING),
         clock: Point::new(Object::CLOCK),
         budget: Point::new(Object::NONE),
+        locks: RefCell::default(),
     })
 }
 

@@ -6,12 +6,12 @@
 //! or that holds a place in the queue, commutes with no other on the lock.
 
 use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::blocked;
 use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
-use super::frame::{calls, hooked, innermost};
+use super::frame::{brief, calls, hooked, innermost};
 use crate::basics::{Change, Line, Object};
 use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
@@ -39,12 +39,42 @@ fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
     depth
 }
 
-/// Asks each waiter but the last whether it is the one.
-fn choose_waiter(lock: &LockState) -> Option<u64> {
-    lock.waiters.borrow_mut().retain(|(waiter, _)| !waiter.is_queued());
-    let asked = lock.waiters.borrow().clone();
+/// The end of a context, which gives up all its locks in one step.
+pub fn release_all(me: &impl ToCaller) -> Call {
+    let Some(here) = &hooked() else { return Call::OFF };
+    let me: Rc<dyn Caller> = me.to_caller();
+    let mut held: Vec<Rc<LockState>> =
+        calls(here).locks.borrow().iter().filter_map(Weak::upgrade).collect();
+    held.retain(|lock| lock.is_owned_by(&*me));
+    let call: Call = if held.is_empty() { Call::OFF } else { brief() };
+    for lock in &held {
+        drop(begin(here, lock, Kind::Other, Rc::clone(&me), None, |here, frame, _| {
+            frame.note(here, "ends, and so unlocks");
+            release(here, lock);
+        }));
+    }
+    call
+}
+
+/// What a condition has in a model. Calls on it do not commute, even under different locks, since
+/// one of them may then panic.
+pub struct WaitSet(Object, Point);
+
+impl WaitSet {
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        let object: Object = here().execution.new_object();
+        Self(object, Point::new(object))
+    }
+}
+
+/// Asks each waiter of `set` but the last whether it is the one.
+fn choose_waiter(lock: &LockState, set: Option<&WaitSet>) -> Option<u64> {
+    lock.waiters.borrow_mut().retain(|(waiter, ..)| !waiter.is_queued());
+    let mut asked = lock.waiters.borrow().clone();
+    asked.retain(|(.., condition)| *condition == set.map(|it| it.0));
     let (last, others) = asked.split_last()?;
-    Some(others.iter().find(|(_, coin)| !coin.is_heads()).unwrap_or(last).0.id())
+    Some(others.iter().find(|(_, coin, _)| !coin.is_heads()).unwrap_or(last).0.id())
 }
 
 /// What a header has in a model, beside its word. A clone stands for the same lock.
@@ -60,7 +90,7 @@ pub struct Lock {
 /// What a ticket has in a model.
 pub struct Ticket(Option<Rc<Frame>>, Home);
 
-crate::basics::shared_by_threads!(Lock, Ticket);
+crate::basics::shared_by_threads!(Lock, Ticket, WaitSet);
 
 /// A call that may or may not get the lock, and asks the shipped code which.
 pub struct Attempt<Holds: Fn() -> bool>(Call, Holds);
@@ -106,7 +136,9 @@ impl Lock {
             let (baton, queue, wait_set) =
                 (Baton::new(object), Point::new(queue), Point::new(wait_set));
             let (owner, word, waiters) = Default::default();
-            Rc::new(LockState { object, owner, baton, queue, wait_set, word, waiters })
+            let lock = Rc::new(LockState { object, owner, baton, queue, wait_set, word, waiters });
+            calls(here).locks.borrow_mut().push(Rc::downgrade(&lock));
+            lock
         })
     }
 
@@ -155,26 +187,29 @@ impl Lock {
         })
     }
 
-    pub fn wait(&self, me: &impl ToCaller, is_interruptible: bool) -> Call {
+    pub fn wait(&self, me: &impl ToCaller, is_interruptible: bool, set: Option<&WaitSet>) -> Call {
         self.call(Kind::Wait, me, |here, frame, visit| {
             visit.is_interruptible.set(is_interruptible);
-            release_to_wait(here, frame, visit);
+            release_to_wait(here, frame, visit, set);
         })
     }
 
-    pub fn begin_wait(&self, me: &impl ToCaller) -> Call {
-        self.call(Kind::WaitTicket, me, release_to_wait)
+    pub fn begin_wait(&self, me: &impl ToCaller, set: Option<&WaitSet>) -> Call {
+        self.call(Kind::WaitTicket, me, |here, frame, visit| {
+            release_to_wait(here, frame, visit, set)
+        })
     }
 
-    pub fn notify(&self, me: &impl ToCaller, only_one: bool) -> Call {
+    pub fn notify(&self, me: &impl ToCaller, only_one: bool, set: Option<&WaitSet>) -> Call {
         // Under loom, looking at a coin is a scheduling point, so it comes before the step.
         let choose = |here: &Here| {
             let lock: &LockState = self.state(here);
-            (only_one && lock.is_owned_by(&*me.to_caller())).then(|| choose_waiter(lock))?
+            (only_one && lock.is_owned_by(&*me.to_caller())).then(|| choose_waiter(lock, set))?
         };
         let early: Option<u64> = hooked().filter(|_| cfg!(loom)).and_then(|here| choose(&here));
         self.call(Kind::Other, me, |here, frame, visit| {
             visit.lock.wait_set.read(here);
+            set.inspect(|set| set.1.write(here));
             visit.chosen.set(if cfg!(loom) { early } else { choose(here) });
             frame.note(here, if only_one { "notify" } else { "notify_all" });
         })
@@ -230,7 +265,8 @@ fn nest(here: &Here, frame: &Frame, visit: &Visit) {
     }
 }
 
-fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit) {
+fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit, set: Option<&WaitSet>) {
+    set.inspect(|set| set.1.write(here));
     let Some(me) = frame.caller.as_ref().filter(|me| visit.lock.is_owned_by(&***me)) else {
         return;
     };
@@ -241,7 +277,7 @@ fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit) {
     if here.rules().notify_any {
         let coin = Rc::new(Coin::new());
         visit.coin.set(Some(Rc::clone(&coin)));
-        visit.lock.waiters.borrow_mut().push((Rc::clone(me), coin));
+        visit.lock.waiters.borrow_mut().push((Rc::clone(me), coin, set.map(|it| it.0)));
     }
     frame.note(here, "wait on");
     visit.depth.set(release(here, &visit.lock));

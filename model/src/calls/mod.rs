@@ -22,7 +22,7 @@ pub use fields::Fields;
 pub(crate) use frame::read_clock;
 pub use frame::{Call, Caller, ToCaller, awaiting, brief, observe};
 pub use keys::Locks;
-pub use lock::{Lock, Ticket, chosen_waiter, served};
+pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;
 pub(crate) use sleep::{Sleeper, sleep};
 pub use thread::{Life, SignalEdges, heeds, joining, parking, sleeping};

@@ -11,7 +11,7 @@ use crate::execution::{Here, Turn};
 use crate::machine::{Deadline, blocking, spend};
 use crate::spin::Effect;
 
-/// The hidden side of a condition variable with one waiter.
+/// The hidden side of a futex.
 #[derive(Default)]
 pub(crate) struct Sleeper {
     is_notified: Cell<bool>,

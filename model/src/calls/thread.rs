@@ -37,14 +37,14 @@ fn pause(
     call
 }
 
-/// Whether an interrupt, or else an unpark, is to wake `target`. Under loom a wake-up is an edge,
-/// so a thread that would only go back to sleep is left alone.
-pub fn heeds(target: &impl ToCaller, is_interrupt: bool) -> bool {
+/// Whether an interrupt, or else an unpark, is to wake the caller with the id `target`. Under loom a
+/// wake-up is an edge, so a thread that would only go back to sleep is left alone.
+pub fn heeds(target: u64, is_interrupt: bool) -> bool {
     let Some(here) = &hooked() else { return true };
-    let (asleep, target) = (calls(here).asleep.borrow(), target.to_caller());
-    let mut frames = asleep.values().filter_map(|asleep| asleep.frame.as_deref());
-    let frame = frames.find(|frame| frame.caller.as_ref().is_some_and(|it| it.id() == target.id()));
-    frame.is_none_or(|frame| match &frame.purpose {
+    let asleep = calls(here).asleep.borrow();
+    let frames = asleep.values().filter_map(|asleep| asleep.frame.as_deref());
+    let mut callers = frames.filter_map(|frame| Some((frame, frame.caller.as_deref()?)));
+    callers.find(|(_, it)| it.id() == target).is_none_or(|(frame, target)| match &frame.purpose {
         Purpose::Park => true,
         Purpose::Lock(visit) if visit.is_wait() && is_interrupt && visit.is_interruptible.get() => {
             // Had it come before a notification, the waiter could have left the wait set first.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{blocking, here, live, trace};
+use super::{blocking, by_call, here, live, trace};
 use crate::basics::Object;
 use crate::engine::{self, Point, Wake};
 use crate::execution::{Here, Turn};
@@ -14,31 +14,36 @@ const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 /// When a blocking call gives up.
 #[derive(Clone, Copy, Debug)]
 pub struct Deadline {
-    is_timed: bool,
+    timeout: Option<Duration>,
     /// On the execution's clock.
     pub(crate) end: Option<Duration>,
 }
 
 impl Deadline {
-    pub const NEVER: Self = Self { is_timed: false, end: None };
+    pub const NEVER: Self = Self { timeout: None, end: None };
 
     pub fn after(timeout: Option<Duration>) -> Self {
         let end = timeout.filter(|&timeout| timeout < FOR_EVER).map(|timeout| {
             live().iter().for_each(order_with_timeouts);
             here().execution.now.get() + timeout
         });
-        Self { is_timed: timeout.is_some(), end }
+        Self { timeout, end }
     }
 
     pub fn is_timed(self) -> bool {
-        self.is_timed
+        self.timeout.is_some()
+    }
+
+    /// Whether its timeout was zero. Never so by call, where only blocking lets other threads run.
+    pub fn is_immediate(self) -> bool {
+        self.timeout == Some(Duration::ZERO) && !by_call(&here())
     }
 
     pub fn remaining(self) -> Option<Duration> {
         None
     }
 
-    /// Never: only a wait on a condition variable lets time pass.
+    /// Never: only a wait on a futex lets time pass.
     pub fn has_passed(self) -> bool {
         false
     }

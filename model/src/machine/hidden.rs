@@ -5,7 +5,6 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
-use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
 use super::atomic::{self, Storage};
@@ -14,7 +13,7 @@ use super::variable::Variable;
 use super::{Deadline, blocking, by_call, here, live, spend, sync};
 use crate::basics::{Access, Change};
 use crate::calls::{self, Sleeper};
-use crate::engine;
+use crate::engine::{self, Wake};
 use crate::execution::Here;
 
 pub type AtomicU32 = atomic::AtomicU32<Bits>;
@@ -111,75 +110,71 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
-/// A condition variable with timeouts that fire. By call it has one waiter at most.
-pub struct Condvar(Waiting);
-
-enum Waiting {
-    Seen(engine::Condvar),
-    Plain(Rc<Sleeper>),
+/// A word that one thread sleeps on, with timeouts that fire.
+///
+/// Neither call is a step of its own. Each follows an update of the word, and all that another thread
+/// could do in between is to end the sleep before it begins, or end a later one for no reason.
+pub struct Futex {
+    word: AtomicU32,
+    /// By call.
+    sleeper: Sleeper,
+    /// Step by step.
+    parked: Cell<Option<usize>>,
 }
 
-crate::basics::shared_by_threads!(Bits, Condvar);
+crate::basics::shared_by_threads!(Bits, Futex);
 
-impl Condvar {
-    #[allow(clippy::new_without_default, reason = "as the real one")]
-    pub fn new() -> Self {
-        let here: Here = here();
-        Self(if by_call(&here) {
-            Waiting::Plain(Rc::default())
-        } else {
-            Waiting::Seen(engine::Condvar::new(here.execution.new_object()))
-        })
+impl Deref for Futex {
+    type Target = AtomicU32;
+
+    fn deref(&self) -> &AtomicU32 {
+        &self.word
+    }
+}
+
+impl Futex {
+    pub fn new(value: u32) -> Self {
+        Self { word: AtomicU32::new(value), sleeper: Sleeper::default(), parked: Cell::new(None) }
     }
 
-    /// Waits for a notification, perhaps spuriously. The flag says that `deadline` has passed.
-    pub fn wait<'a, T>(
-        &self,
-        mutex: &'a Mutex<T>,
-        guard: MutexGuard<'a, T>,
-        deadline: Deadline,
-    ) -> (MutexGuard<'a, T>, bool) {
-        let timed_out: bool = match (&self.0, guard) {
-            (Waiting::Plain(sleeper), guard) => {
-                drop(guard);
-                calls::sleep(sleeper, deadline)
-            }
-            (_, guard) if spend(&here(), |rules| &mut rules.spurious_wakeups) => {
-                drop(guard);
-                false
-            }
-            (Waiting::Seen(condvar), MutexGuard::Seen(mut guard)) if deadline.end.is_none() => {
-                guard.value = None;
-                condvar.wait(&blocking::about_to_block(), &guard.mutex.raw);
-                guard.value = Some(guard.mutex.value.borrow_mut());
-                return (MutexGuard::Seen(guard), false);
-            }
-            // Other threads may run between the unlock and the lock, and raise the caller's flag.
-            (_, guard) => {
-                drop(guard);
-                let here: Here = blocking::about_to_block();
-                blocking::pause(&here, false);
-                deadline.reach(&here);
-                true
-            }
-        };
-        (mutex.lock(), timed_out)
+    pub fn glance(&self) -> u32 {
+        self.word.latest()
     }
 
-    /// Only a step-by-step model has crowds.
-    pub fn notify_all(&self) {
-        self.notify(usize::MAX);
+    /// Sleeps if the word is `expected`, and may return for no reason. Returns whether `deadline`
+    /// has passed.
+    pub fn wait(&self, expected: u32, deadline: Deadline) -> bool {
+        if self.word.latest() != expected {
+            return false;
+        }
+        if by_call(&here()) {
+            return calls::sleep(&self.sleeper, deadline);
+        }
+        if spend(&here(), |rules| &mut rules.spurious_wakeups) {
+            return false;
+        }
+        let here: &Here = &blocking::about_to_block();
+        if deadline.end.is_some() {
+            // Other threads may run before the caller's next step, and change the word.
+            blocking::pause(here, false);
+            deadline.reach(here);
+            return true;
+        }
+        self.parked.set(Some(here.index()));
+        while self.parked.get().is_some() {
+            here.thread.is_woken.set(false);
+            here.thread.is_merged.set(false);
+            blocking::park(here, None);
+        }
+        false
     }
 
-    pub fn notify_one(&self) {
-        self.notify(1);
-    }
-
-    fn notify(&self, at_most: usize) {
-        match (&self.0, live()) {
-            (_, None) => {}
-            (Waiting::Seen(condvar), Some(here)) => condvar.notify(&here, at_most),
-            (Waiting::Plain(sleeper), Some(here)) => sleeper.notify(&here),
+    pub fn wake(&self) {
+        let Some(here) = &live() else { return };
+        if by_call(here) {
+            self.sleeper.notify(here);
+        } else if let Some(parked) = self.parked.take() {
+            engine::wake(here, parked, Wake::Cause);
         }
     }
 }

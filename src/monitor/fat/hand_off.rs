@@ -1,36 +1,39 @@
-//! Handing the monitor to a ticket that keeps losing, so that nobody starves.
+//! Handing the monitor to its oldest ticket, so that nobody starves.
 //!
-//! Running threads may enter ahead of the queue, so a woken ticket can find the lock taken again.
-//! One that has waited too long then becomes the *heir*, and so does one that sleeps while many
-//! younger tickets are served. The next exit does not free the monitor, but *reserves* it, and only
-//! the heir may enter it.
-//!
-//! All of this happens under the monitor's lock, and only a CAS on the state can race with it. While
-//! there is an heir `slow_exit` is set, so the owner cannot exit by CAS. If it exited just before, the
-//! monitor is free, a successor is woken as usual, and the next owner's exit reserves it. The state
-//! goes from the owner to `Reserved` to the heir and is never `Free`, so nobody can enter by CAS in
-//! between. An heir that leaves the queue frees the monitor.
+//! Running threads may enter ahead of the queue, but only for one *turn*, which starts when a ticket
+//! becomes the oldest. The first exit after that which takes the monitor's lock does not free the
+//! monitor. It *reserves* it for that ticket, the *heir*. The state goes from the owner to `Reserved`
+//! to the heir and is never `Free`, so nobody can enter by CAS in between. An heir that leaves the
+//! queue frees the monitor.
 //!
 //! An heir that is blocked in one of our calls is sure to come. Any other may not: its executor
 //! may be busy, or its thread stopped at a safepoint for the very collector that wants the lock.
-//! So a reservation for it *lapses* once others have been refused often enough. That is counted
-//! and not timed, so it happens even if the clock stands still. Each lapse doubles the count for
-//! the ticket's next reservation, so one that does come back is served in the end.
-//!
-//! A blocked thread is refused once for each *nap*, a short sleep that needs no wake-up. Tasks and
-//! calls that only try are refused far faster, so each kind has its own count and its own doubling.
-//! Otherwise their lapses would lengthen a thread's wait. A task never ends another task's reservation.
+//! So its reservation *lapses* once others have been refused for the monitor's *grace*, and it counts
+//! as away until it looks again. If it does, it was only slow, and the grace doubles. An heir that
+//! comes promptly halves it again. A task never ends another task's reservation.
+
+use std::time::Duration;
 
 use super::Locked;
 use super::queues::{Key, Presence};
 use super::state::Holder;
-use crate::sys::tuning;
+use super::stopwatch::Stopwatch;
+use crate::sys::{self, tuning};
 
-#[derive(Clone, Copy)]
+/// The least that passes between two readings of a turn, or two refusals of a call that does not sleep.
+const EXIT_STEP: Duration = Duration::from_nanos(500);
+const REFUSAL_STEP: Duration = Duration::from_nanos(20);
+
+#[derive(Default)]
 pub(super) struct HandOff {
-    heir: Key,
-    /// How often each [`Presence`] has been refused. `None` until an exit has reserved the monitor.
-    refusals: Option<[u64; 3]>,
+    /// The ticket for which the monitor is reserved.
+    pub(super) heir: Option<Key>,
+    /// Runs from the first refusal, if the heir may never come.
+    refusing: Option<Stopwatch>,
+    /// How often the grace has doubled.
+    doublings: u8,
+    /// The owner has asked for its next exit to be fair.
+    pub(super) is_wanted: bool,
 }
 
 /// What somebody who wants a monitor should do about its reservation.
@@ -45,81 +48,76 @@ pub(super) enum Reservation {
 }
 
 impl Locked {
-    /// For a ticket in the entry queue that has lost for too long.
-    pub(in crate::monitor) fn ask_for_hand_off(&mut self, key: Key) {
-        if self.inner.queues.is_senior(key) {
-            self.appoint(key);
-        }
+    /// For the owner: ends the turn, if its next exit is its last.
+    pub(in crate::monitor) fn want_hand_off(&mut self) {
+        self.inner.hand_off.is_wanted = self.inner.nested == 0;
     }
 
-    /// For a ticket that is about to be served: counts it if an older one sleeps, and in the end makes
-    /// that one the heir. A sleeper cannot ask for a hand-off itself, and is not woken while others
-    /// of its kind are awake, which could be for ever.
-    pub(super) fn count_overtaking(&mut self, key: Key) {
-        let queues = &self.inner.queues;
-        let Some(oldest) = queues.oldest_sleeper().filter(|&it| queues.is_older(it, key)) else {
-            return;
+    /// For an exit: returns the heir, if the turn is over. The caller must reserve the monitor.
+    pub(super) fn choose_heir(&mut self) -> Option<Key> {
+        let is_wanted: bool = std::mem::take(&mut self.inner.hand_off.is_wanted);
+        let oldest: Key = self.inner.queues.oldest()?;
+        let waited: Duration = match &mut self.inner.queues.get_mut(oldest).turn {
+            Some(turn) => turn.read(EXIT_STEP),
+            none => none.insert(Stopwatch::start()).last_reading(),
         };
-        self.inner.overtakes += 1;
-        if self.inner.overtakes >= tuning().max_overtakes {
-            self.inner.overtakes = 0;
-            self.appoint(oldest);
-        }
+        self.inner.hand_off.heir = (is_wanted || waited >= tuning().turn).then_some(oldest);
+        self.inner.hand_off.heir
     }
 
-    /// Makes a ticket the heir, unless an older one is, or the monitor is reserved.
-    fn appoint(&mut self, key: Key) {
-        let yields =
-            |it: HandOff| it.refusals.is_none() && self.inner.queues.is_older(key, it.heir);
-        if self.inner.hand_off.is_none_or(yields) {
-            self.inner.hand_off = Some(HandOff { heir: key, refusals: None });
-        }
+    /// Whether whoever is first in the list of `kind` may sleep through the reservation.
+    pub(super) fn heir_stands_for(&self, kind: Presence) -> bool {
+        let heir = self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).presence());
+        matches!((heir, kind), (Some(Presence::Thread), _) | (Some(Presence::Task), Presence::Task))
     }
 
-    /// For an exit: returns the heir, if there is one, for whom it must reserve the monitor.
-    pub(super) fn reserve_for_heir(&mut self) -> Option<Key> {
-        let hand_off = self.inner.hand_off.as_mut()?;
-        hand_off.refusals = Some([0; 3]);
-        Some(hand_off.heir)
-    }
-
-    pub(super) fn reserved_for(&self) -> Option<Key> {
-        self.inner.hand_off.filter(|hand_off| hand_off.refusals.is_some()).map(|it| it.heir)
-    }
-
-    /// For anybody but the heir who wants the monitor: counts a refusal, and ends a reservation that
-    /// has had its allowance of them. A call that only tries counts as `Away`.
+    /// For anybody but the heir who wants the monitor: ends a reservation that has had its grace.
     pub(super) fn challenge_reservation(&mut self, by: Presence) -> Reservation {
-        let inner = &mut *self.inner;
-        let Some(HandOff { heir, refusals: Some(refusals) }) = &mut inner.hand_off else {
-            return Reservation::None;
-        };
-        let (heir, node) = (*heir, inner.queues.get_mut(*heir));
-        let (allowed, answer) = match (node.presence(), by) {
-            (Presence::Thread, _) | (Presence::Task, Presence::Task) => return Reservation::Stands,
-            (_, Presence::Thread) => (tuning().hand_off_naps, Reservation::MayLapse),
-            (_, Presence::Task) => (tuning().hand_off_refusals, Reservation::MayLapse),
-            (_, Presence::Away) => (tuning().hand_off_refusals, Reservation::Stands),
-        };
-        let (refusals, lapses) = (&mut refusals[by as usize], &mut node.lapses[by as usize]);
-        if *refusals < u64::from(allowed) << *lapses {
-            *refusals += 1;
-            return answer;
+        let Some(heir) = self.inner.hand_off.heir else { return Reservation::None };
+        if self.heir_stands_for(by) {
+            return Reservation::Stands;
         }
-        *lapses = (*lapses + 1).min(u32::BITS as u8);
+        let HandOff { refusing, doublings, .. } = &mut self.inner.hand_off;
+        let step: Duration = if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP };
+        let doublings: u8 = *doublings;
+        let grace: Duration = tuning().grace * 2_u32.saturating_pow(doublings.into());
+        if refusing.as_mut().is_none_or(|refusing| refusing.read(step) < grace) {
+            refusing.get_or_insert_with(Stopwatch::start);
+            let sleeps: bool = matches!(by, Presence::Thread | Presence::Task);
+            return if sleeps { Reservation::MayLapse } else { Reservation::Stands };
+        }
+        self.inner.queues.get_mut(heir).lapsed = Some(doublings);
+        self.inner.queues.set_presence(heir, Presence::Away);
         self.cancel_hand_off(heir);
         Reservation::None
     }
 
-    /// For a ticket that has entered: it is no longer the heir, if it was.
-    pub(super) fn end_hand_off(&mut self, key: Key) -> Option<HandOff> {
-        self.inner.hand_off.take_if(|hand_off| hand_off.heir == key)
+    /// For a ticket that looks at the lock. Many that lapsed together double the grace only once.
+    pub(super) fn note_return(&mut self, key: Key) {
+        if let Some(then) = self.inner.queues.get_mut(key).lapsed.take() {
+            let doublings: &mut u8 = &mut self.inner.hand_off.doublings;
+            *doublings = (*doublings).max(then.saturating_add(1));
+        }
     }
 
-    /// For a ticket that has not entered: as [`end_hand_off`](Self::end_hand_off), and frees the
-    /// monitor if it was reserved.
+    /// For a ticket that has entered, and has left the queue as `presence`.
+    pub(super) fn end_hand_off(&mut self, key: Key, presence: Presence) {
+        let HandOff { heir, refusing, doublings, .. } = &mut self.inner.hand_off;
+        if heir.take_if(|heir| *heir == key).is_some() {
+            let is_prompt: bool =
+                refusing.take().is_none_or(|it| it.last_reading() < tuning().grace);
+            *doublings =
+                doublings.saturating_sub((is_prompt && presence != Presence::Thread).into());
+        }
+        if let Some(oldest) = self.inner.queues.oldest() {
+            self.inner.queues.get_mut(oldest).turn.get_or_insert_with(Stopwatch::start);
+        }
+    }
+
+    /// For a ticket that has not entered: frees the monitor if it was reserved for it.
     pub(super) fn cancel_hand_off(&mut self, key: Key) {
-        if self.end_hand_off(key).is_some_and(|hand_off| hand_off.refusals.is_some()) {
+        if self.inner.hand_off.heir.take_if(|heir| *heir == key).is_some() {
+            self.inner.hand_off.refusing = None;
             self.publish(Holder::Free);
         }
     }

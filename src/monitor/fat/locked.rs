@@ -1,31 +1,29 @@
 //! A fat monitor with its own lock held: its life, its owner's calls, and the rules that hold
 //! whenever that lock is released.
 //!
-//! 1. **Nobody sleeps behind a free lock.** If a thread sleeps in the entry queue, then another
-//!    blocked thread there is awake, or the monitor is owned and `slow_exit` is set, so that the
-//!    exit wakes one. The one that is awake is called the *successor*. Tasks have a successor of
-//!    their own by the same rule, except while the monitor is reserved for a blocked thread. So a
-//!    thread never depends on a task, and nobody depends on a ticket whose holder is away.
+//! 1. **Nobody sleeps behind a free lock.** The first blocked thread in the entry queue, called the
+//!    *successor*, is awake, or else the monitor is owned and `slow_exit` is set, so that the exit
+//!    wakes it. Tasks have a successor of their own, so a thread never depends on a task. Either may
+//!    also sleep while the monitor is reserved for an heir that it can count on.
 //! 2. **`slow_exit` is set exactly when the exit has more to do** than to free the monitor: it is
-//!    nested, or must wake somebody, hand the monitor off, or deflate it as no ticket is left.
+//!    nested or fair, or must wake somebody, or deflate the monitor as no ticket is left.
 //! 3. **A monitor in use is `Reserved` only for an heir** (see `hand_off.rs`), who is awake.
 //!
 //! No caller has to think of these: releasing the lock restores the first two, and in a debug build
 //! asserts all three.
 
 use super::hand_off::HandOff;
-use super::queues::{Key, List, Place, Presence, Queues};
+use super::queues::{Key, Place, Presence, Queues, SetId};
 use super::state::{Holder, State};
 use super::{SLOTS, Slot};
 use crate::monitor::cell::WordCell;
 use crate::monitor::per_thread::PerThread;
 use crate::monitor::stats::{self, Event};
 use crate::monitor::word::SlotIndex;
+use crate::sys;
 use crate::sys::hidden::MutexGuard;
-use crate::sys::{self, tuning};
+use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
-use crate::thread::signal::Signal;
-use crate::thread::{self, Thread};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Life {
@@ -48,22 +46,12 @@ pub(super) struct Inner {
     slow_exit: bool,
     pub(super) life: Life,
     /// How many threads the next exit wakes, because `notify_all` has queued them.
-    notified_together: u32,
-    /// The last notification was for one waiter.
-    notifies_singly: bool,
-    pub(super) hand_off: Option<HandOff>,
-    /// How many tickets have been served ahead of an older sleeper, since this count last made an heir.
-    pub(super) overtakes: u32,
-    /// When the wait set last stopped being empty, and when the last notify was, on the queues' clock.
-    pub(super) waited_since: u64,
-    last_notify: u64,
-}
-
-/// How many waiters a notification is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::monitor) enum Notify {
-    One,
-    All,
+    pub(super) notified_together: usize,
+    pub(super) hand_off: HandOff,
+    /// The monitor's own wait set, if that still has waiters.
+    pub(super) own_set: Option<SetId>,
+    /// The owner, while sleepers depend on its exit.
+    pub(super) watched: Option<RecordId>,
 }
 
 /// Wakes threads when dropped. That may run a waker, so drop it outside all locks.
@@ -79,11 +67,7 @@ impl Drop for Wakeup {
         if let Some(first) = &self.first
             && !sys::abandoned()
         {
-            if self.others.is_empty() {
-                first.signal().raise();
-            } else {
-                Signal::raise_all([first].into_iter().chain(&self.others).map(Thread::signal));
-            }
+            [first].into_iter().chain(&self.others).for_each(|thread| thread.signal().raise());
         }
     }
 }
@@ -164,7 +148,7 @@ impl Locked {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
         (self.inner.life, self.inner.notified_together) = (Life::Vacant, 0);
-        (self.inner.notifies_singly, self.inner.overtakes) = (false, 0);
+        self.inner.hand_off = HandOff::default();
         self.inner.queues.shrink();
         self.publish(Holder::Reserved);
         self.vacate(me);
@@ -208,61 +192,16 @@ impl Locked {
         self.unlock()
     }
 
-    /// Joins the wait set and exits. Returns the depth to restore.
-    pub(in crate::monitor) fn wait(&mut self, thread: Thread, presence: Presence) -> (Key, u64) {
-        if self.inner.queues.first(List::Wait).is_none() {
-            self.inner.waited_since = self.inner.queues.now();
-        }
-        let key = self.inner.queues.push(thread, presence, Place::Waiting);
-        let depth = self.inner.nested + 1;
-        self.exit_all_levels();
-        (key, depth)
-    }
-
-    /// Whether a waiter that joins now will probably be woken together with many others.
-    pub(in crate::monitor) fn expects_broadcast(&self) -> bool {
-        !self.inner.notifies_singly && self.inner.queues.len() >= tuning().broadcast_crowd as usize
-    }
-
-    pub(in crate::monitor) fn notify(&mut self, whom: Notify) {
-        self.inner.last_notify = self.inner.queues.now();
-        self.inner.notifies_singly = whom == Notify::One;
-        while let Some(presence) = self.notify_oldest()
-            && whom == Notify::All
-        {
-            // Woken one by one, each would wait for a whole wake-up after the last one's exit.
-            self.inner.notified_together += u32::from(presence == Presence::Thread);
-        }
-    }
-
-    /// Notifies the oldest waiter, if it was already waiting at the last notify.
-    pub(super) fn notify_oldest(&mut self) -> Option<Presence> {
-        let Inner { queues, last_notify, .. } = &mut *self.inner;
-        let key = queues.first(List::Wait).filter(|&key| queues.get(key).joined < *last_notify)?;
-        let key =
-            sys::hooks::chosen_waiter().and_then(|id| queues.waiting_key_of(id)).unwrap_or(key);
-        queues.get_mut(key).notified = true;
-        self.move_to_entry_queue(key, Place::Asleep);
-        Some(self.inner.queues.get(key).presence())
-    }
-
-    /// From here on no notification can pick the ticket.
-    pub(super) fn move_to_entry_queue(&mut self, key: Key, place: Place) {
-        let node = self.inner.queues.get(key);
-        let presence = node.presence();
-        node.thread.set_activity_at(thread::State::Blocked, self.slot.index.0);
-        self.inner.queues.set(key, presence, place);
-    }
-
     /// Frees the monitor, or reserves it for its heir, while tickets are left.
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
-        let holder = self.reserve_for_heir().map_or(Holder::Free, |heir| {
+        let holder = self.choose_heir().map_or(Holder::Free, |heir| {
             self.wake(heir);
             Holder::Reserved
         });
-        for _ in 0..std::mem::take(&mut self.inner.notified_together) {
-            self.wake_first(List::SleepingThreads);
+        if let count @ 2.. = std::mem::take(&mut self.inner.notified_together) {
+            let notified: Vec<Key> = self.inner.queues.latest_threads().take(count).collect();
+            notified.into_iter().rev().for_each(|key| self.wake(key));
         }
         self.wake_successors();
         self.publish(holder);
@@ -278,7 +217,10 @@ impl Locked {
         if self.inner.life == Life::Vacant {
             return;
         }
-        if self.lacks_a_successor() && !matches!(self.hold_off_exit(), Holder::Owner(_)) {
+        let lacks_a_successor: bool = self.lacks_a_successor();
+        let owner = if lacks_a_successor { self.hold_off_exit().owner() } else { None };
+        self.watch(owner);
+        if lacks_a_successor && self.inner.watched.is_none() {
             self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
@@ -295,7 +237,7 @@ impl Locked {
         let is_owned = matches!(state.holder(), Holder::Owner(_));
         assert!(!self.lacks_a_successor() || (is_owned && state.slow_exit()), "rule 1");
         assert_eq!(state.slow_exit(), self.needs_slow_exit(), "rule 2");
-        let heir = self.reserved_for().map(|heir| self.inner.queues.get(heir).place());
+        let heir = self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).place());
         assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(Place::Awake), "rule 3");
     }
 
@@ -309,45 +251,41 @@ impl Locked {
         }
     }
 
+    /// The successor of this kind, if it is asleep and by rule 1 may not be, unless an exit will wake it.
     #[inline]
-    fn needs_successor(&self, list: List) -> bool {
-        let queues = &self.inner.queues;
-        let heir = || self.reserved_for().map(|heir| queues.get(heir).presence());
-        queues.are_all_asleep(list) && heir() != Some(Presence::Thread)
+    fn sleeping_successor(&self, kind: Presence) -> Option<Key> {
+        let queues: &Queues = &self.inner.queues;
+        let first: Key = queues.first(kind)?;
+        (queues.get(first).place() == Place::Asleep && !self.heir_stands_for(kind)).then_some(first)
     }
 
     #[inline]
     fn lacks_a_successor(&self) -> bool {
-        List::SLEEPING.into_iter().any(|list| self.needs_successor(list))
+        Presence::LISTED.into_iter().any(|kind| self.sleeping_successor(kind).is_some())
     }
 
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
-            || self.inner.hand_off.is_some()
-            || self.inner.notified_together > 0
+            || self.inner.hand_off.is_wanted
+            || self.inner.notified_together > 1
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
     }
 
     fn wake_successors(&mut self) {
-        for list in List::SLEEPING {
-            if self.needs_successor(list) {
-                self.wake_first(list);
+        for kind in Presence::LISTED {
+            if let Some(successor) = self.sleeping_successor(kind) {
+                self.slot.exits.set(0);
+                self.wake(successor);
             }
-        }
-    }
-
-    fn wake_first(&mut self, list: List) {
-        if let Some(first) = self.inner.queues.first(list) {
-            self.wake(first);
         }
     }
 
     fn wake(&mut self, key: Key) {
         let node = self.inner.queues.get(key);
         if node.place() == Place::Asleep {
-            let (thread, presence) = (node.thread.clone(), node.presence());
-            self.inner.queues.set(key, presence, Place::Awake);
+            let thread: Thread = node.thread.clone();
+            self.inner.queues.set_place(key, Place::Awake);
             match &mut self.wakeup {
                 Wakeup { first: first @ None, .. } => *first = Some(thread),
                 Wakeup { others, .. } => others.push(thread),

@@ -18,18 +18,22 @@
 
 mod hand_off;
 mod locked;
+mod owners_end;
 mod queues;
 mod snapshot;
 mod state;
+mod stopwatch;
 mod tickets;
+mod wait_sets;
 
 use hand_off::Reservation;
-pub(super) use locked::{Locked, Notify, Wakeup};
-pub(super) use queues::{Key, Presence};
+pub(super) use locked::{Locked, Wakeup};
+pub(super) use queues::{Key, Presence, SetId};
 pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
 use state::{Holder, State, StateCell};
 pub(super) use tickets::{Access, Served};
+pub(super) use wait_sets::Notify;
 
 use super::NotOwner;
 use super::cell::WordCell;
@@ -37,31 +41,38 @@ use super::per_thread::PerThread;
 use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
 use crate::sys::Ordering::AcqRel;
 use crate::sys::hidden::Mutex;
-use crate::sys::{Pool, global};
+use crate::sys::{Pool, Untracked, global};
 use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
-use crate::thread::signal::Broadcast;
 
 global! {
     pub(super) static SLOTS: Pool<Slot> = Pool::new(MAX_SLOTS, Slot::new);
 }
 
+/// One exit in this many takes the monitor's lock, to see whether its turn is over. A successor that
+/// is awake but has no core cannot ask. "Longest wait, 64 threads" needs this.
+const EXITS_PER_LOOK: u64 = 128;
+
 /// Aligned so that no two monitors share a cache line.
 #[repr(C, align(64))]
 pub(super) struct Slot {
     state: StateCell,
+    /// Exits by CAS since a successor was last woken. It only steers heuristics.
+    exits: Untracked,
+    /// Zero if the monitor's own wait set is empty. Only its owners use this.
+    may_have_waiters: Untracked,
     pub(super) index: SlotIndex,
     inner: Mutex<locked::Inner>,
-    pub(super) broadcast: Broadcast,
 }
 
 impl Slot {
     fn new(index: u32) -> Self {
         Self {
             state: StateCell::new(),
+            exits: Untracked::new(0),
+            may_have_waiters: Untracked::new(0),
             index: SlotIndex(index),
             inner: Mutex::new(locked::Inner::default()),
-            broadcast: Broadcast::new(),
         }
     }
 
@@ -75,10 +86,21 @@ impl Slot {
         Locked::new(self)
     }
 
-    /// A hint for a spinning ticket.
-    pub(super) fn looks_unowned(&self) -> bool {
-        !matches!(self.state.load().holder(), Holder::Owner(_))
+    /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
+    /// not been used since the last such look. `exits` starts at zero.
+    pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
+        let is_unused: bool = std::mem::replace(exits, self.exits.get()) == *exits;
+        match self.state.load().holder() {
+            Holder::Free => is_unused,
+            Holder::Reserved => true,
+            Holder::Owner(_) => false,
+        }
     }
+}
+
+/// Locks the monitor in the slot at `index`, whichever object that serves.
+pub(super) fn lock_slot(index: SlotIndex) -> Locked {
+    Slot::at(index).lock()
 }
 
 /// Locks the monitor that `header` named. `None` if it no longer does.
@@ -143,10 +165,36 @@ fn enter_if_free(
 /// Exits the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
 #[inline(always)]
 pub(super) fn exit_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    SLOTS.peek(index.0).is_some_and(|Slot { state, .. }| {
+    SLOTS.peek(index.0).is_some_and(|Slot { state, exits, .. }| {
         let seen = state.load();
-        seen.may_exit_by_cas(me) && header.names(index) && state.exit(seen, me)
+        seen.may_exit_by_cas(me) && header.names(index) && {
+            exits.add_alone(1);
+            exits.get() % EXITS_PER_LOOK != 0 && state.exit(seen, me)
+        }
     })
+}
+
+/// Whether `me` owns the monitor, with no need of its lock. It may say no for no reason.
+#[inline]
+pub(super) fn is_owned_by(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
+    Slot::at(index).state.load().holder() == Holder::Owner(me) && header.names(index)
+}
+
+/// For the monitor's owner: false if its own wait set is empty.
+#[inline]
+pub(super) fn may_have_waiters(index: SlotIndex) -> bool {
+    Slot::at(index).may_have_waiters.get() != 0
+}
+
+/// Releases the monitor if its owner has ended, and then deflates it if it is idle.
+pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
+    if let Some(owner) = Slot::at(index).state.load().holder().owner()
+        && owner.record().may_have_ended()
+        && let Some(mut monitor) = lock(header, index)
+        && monitor.release_if_ended(owner)
+    {
+        monitor.deflate_if_idle(header, None);
+    }
 }
 
 /// Enters the monitor if it is free or `me` owns it, ahead of any queue. `None` to start again.
@@ -155,7 +203,9 @@ pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Op
     let seen = state.load();
     match seen.holder() {
         Holder::Free => enter_if_free(header, index, state, seen, me).then_some(true),
-        Holder::Owner(owner) if owner != me => header.names(index).then_some(false),
+        Holder::Owner(owner) if owner != me && !owner.record().may_have_ended() => {
+            header.names(index).then_some(false)
+        }
         Holder::Owner(_) | Holder::Reserved => {
             let mut monitor = lock(header, index)?;
             match monitor.holder() {
@@ -164,7 +214,7 @@ pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Op
                     monitor.inner.nested += 1;
                     Some(true)
                 }
-                Holder::Owner(_) => Some(false),
+                Holder::Owner(owner) => (!monitor.release_if_ended(owner)).then_some(false),
                 Holder::Reserved => {
                     let reservation = monitor.challenge_reservation(Presence::Away);
                     (reservation != Reservation::None).then_some(false)
@@ -183,7 +233,8 @@ pub(super) fn orphan(index: SlotIndex) {
 /// they were given passes on, be it a notification, a wake-up or a hand-off.
 pub(crate) fn remove_tickets(slot: u32, has_vanished: impl Fn(&Thread) -> bool) {
     let mut monitor = Slot::at(SlotIndex(slot)).lock();
-    for key in monitor.inner.queues.keys_of(has_vanished) {
+    let vanished = monitor.inner.queues.iter().filter(|(_, node)| has_vanished(&node.thread));
+    for key in vanished.map(|(key, _)| key).collect::<Vec<Key>>() {
         monitor.leave(key);
     }
 }

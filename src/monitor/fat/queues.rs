@@ -1,71 +1,65 @@
-//! A fat monitor's tickets: its wait set, and those that are asleep in its entry queue.
+//! A fat monitor's tickets: its wait sets, and its entry queue.
 //!
 //! The lists run through one slab, so that a ticket can leave in constant time and holds nothing
 //! but a key.
 
 use slab::Slab;
 
+use super::stopwatch::Stopwatch;
 use crate::thread::Thread;
 
-/// A slab that has grown past this many nodes is given back when its monitor deflates.
-const KEPT_NODES: usize = 4;
+/// A slab that has grown past this many items is given back when its monitor deflates.
+const KEPT_ITEMS: usize = 4;
 
 /// Names a node from [`Queues::push`] until [`Queues::remove`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) struct Key(u32);
 
-/// Where the holder of a ticket is, which decides what a wake-up is worth.
+/// Names a wait set from its first waiter until it is empty. No later one in that slot has the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::monitor) struct SetId {
+    index: usize,
+    made: u64,
+}
+
+/// Where the holder of a ticket is, which decides what a wake-up is worth. The entry queue has a list
+/// for each but the last, so that no kind depends on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) enum Presence {
     /// Inside a blocking call on the ticket. Once woken, it is sure to look at the lock.
     Thread,
     /// A task that has polled the ticket. Once woken, it looks whenever its executor gets to it.
     Task,
-    /// In its own code, where it may stay for any time. It looks at the lock when it comes back,
-    /// so nobody wakes it, and nobody counts on it.
+    /// It has tried the ticket, and will try it again when it sees fit.
+    Poller,
+    /// In its own code, where it may stay for any time. Nobody wakes it, or counts on it.
     Away,
+}
+
+impl Presence {
+    pub(super) const LISTED: [Self; 3] = [Self::Thread, Self::Task, Self::Poller];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
-    /// In the wait set.
+    /// In a wait set.
     Waiting,
-    /// In the entry queue, and will not look at the lock until it is woken. Never so when away.
+    /// In the entry queue, and may not look at the lock until it is woken.
     Asleep,
     /// In the entry queue, and will look at the lock without being woken.
     Awake,
 }
 
-/// The lists. A node that is awake is in none.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum List {
-    Wait,
-    SleepingThreads,
-    SleepingTasks,
-}
-
-impl List {
-    pub(super) const SLEEPING: [Self; 2] = [Self::SleepingThreads, Self::SleepingTasks];
-
-    /// The list where a node with this presence sleeps.
-    fn of(presence: Presence) -> Option<Self> {
-        match presence {
-            Presence::Thread => Some(Self::SleepingThreads),
-            Presence::Task => Some(Self::SleepingTasks),
-            Presence::Away => None,
-        }
-    }
-}
-
 pub(super) struct Node {
     pub(super) thread: Thread,
-    /// When it was made, on a clock that the queues keep.
-    pub(super) joined: u64,
-    /// When it joined the entry queue.
-    queued: u64,
-    pub(super) notified: bool,
-    /// How many of its reservations have lapsed, by the [`Presence`] of whoever ended them.
-    pub(super) lapses: [u8; 3],
+    /// When it joined its wait set or, later, the entry queue, on a clock that the queues keep.
+    since: u64,
+    /// The wait set that it is in, or was notified in.
+    pub(super) set: Option<SetId>,
+    /// Runs from when it is first the oldest in the entry queue.
+    pub(super) turn: Option<Stopwatch>,
+    /// How often the grace had doubled when a reservation for it lapsed, until it is back.
+    pub(super) lapsed: Option<u8>,
     presence: Presence,
     place: Place,
     before: Option<Key>,
@@ -80,31 +74,30 @@ impl Node {
     pub(super) fn place(&self) -> Place {
         self.place
     }
-
-    fn list(&self) -> Option<List> {
-        match self.place {
-            Place::Waiting => Some(List::Wait),
-            Place::Asleep => List::of(self.presence),
-            Place::Awake => None,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Default)]
 struct Ends {
     first: Option<Key>,
     last: Option<Key>,
-    /// How many nodes are awake that would otherwise sleep in this list.
-    awake: u32,
+}
+
+/// Never empty.
+struct WaitSet {
+    ends: Ends,
+    made: u64,
+    last_notify: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Queues {
     nodes: Slab<Node>,
-    lists: [Ends; 3],
+    entry: [Ends; Presence::LISTED.len()],
+    sets: Slab<WaitSet>,
     clock: u64,
 }
 
+/// The nodes.
 impl Queues {
     pub(super) fn len(&self) -> usize {
         self.nodes.len()
@@ -114,83 +107,30 @@ impl Queues {
         self.nodes.is_empty()
     }
 
-    pub(super) fn now(&self) -> u64 {
-        self.clock
-    }
-
-    pub(super) fn first(&self, list: List) -> Option<Key> {
-        self.lists[list as usize].first
-    }
-
-    /// Whether some node sleeps in `list`, and none of its kind is awake.
-    pub(super) fn are_all_asleep(&self, list: List) -> bool {
-        self.first(list).is_some() && self.lists[list as usize].awake == 0
-    }
-
-    /// Whether `one` joined the entry queue before `other`.
-    pub(super) fn is_older(&self, one: Key, other: Key) -> bool {
-        self.get(one).queued < self.get(other).queued
-    }
-
-    /// Whether the first sleeper of its own kind, if any, is no older. A thread ignores tasks, which
-    /// may be stalled, and a ticket that is away counts as a thread.
-    pub(super) fn is_senior(&self, key: Key) -> bool {
-        let list = List::of(self.get(key).presence).unwrap_or(List::SleepingThreads);
-        self.first(list).is_none_or(|head| !self.is_older(head, key))
-    }
-
-    pub(super) fn oldest_sleeper(&self) -> Option<Key> {
-        let heads = List::SLEEPING.into_iter().filter_map(|list| self.first(list));
-        heads.min_by_key(|&head| self.get(head).queued)
-    }
-
+    #[inline]
     pub(super) fn get(&self, key: Key) -> &Node {
         &self.nodes[key.0 as usize]
     }
 
+    #[inline]
     pub(super) fn get_mut(&mut self, key: Key) -> &mut Node {
         &mut self.nodes[key.0 as usize]
     }
 
     /// Every node, in no order.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Node> {
-        self.nodes.iter().map(|(_, node)| node)
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Key, &Node)> {
+        self.nodes.iter().map(|(index, node)| (Key(index as u32), node))
     }
 
-    pub(super) fn keys_of(&self, is_wanted: impl Fn(&Thread) -> bool) -> Vec<Key> {
-        let wanted = self.nodes.iter().filter(|(_, node)| is_wanted(&node.thread));
-        wanted.map(|(index, _)| Key(index as u32)).collect()
-    }
-
-    /// The place in the wait set of the seat with this id.
-    pub(super) fn waiting_key_of(&self, id: u64) -> Option<Key> {
-        std::iter::successors(self.first(List::Wait), |&key| self.get(key).after)
-            .find(|&key| self.get(key).thread.seat_id() == id)
-    }
-
-    pub(super) fn push(&mut self, thread: Thread, presence: Presence, place: Place) -> Key {
-        let (joined, queued) = (self.clock, self.clock);
-        self.clock += 1;
-        let (notified, lapses, before, after) = Default::default();
-        let node =
-            Node { thread, joined, queued, notified, lapses, presence, place, before, after };
+    /// Adds a node that is asleep in the entry queue, or that waits in `set`.
+    pub(super) fn push(&mut self, thread: Thread, presence: Presence, set: Option<SetId>) -> Key {
+        let place: Place = if set.is_some() { Place::Waiting } else { Place::Asleep };
+        let (since, (turn, lapsed, before, after)) = (self.tick(), Default::default());
+        let node = Node { thread, since, set, turn, lapsed, presence, place, before, after };
         let index = u32::try_from(self.nodes.insert(node));
         let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
         self.link(key);
         key
-    }
-
-    /// Moves a node. One that goes back to sleep is put first if it is older than the first sleeper,
-    /// and otherwise last.
-    pub(super) fn set(&mut self, key: Key, presence: Presence, place: Place) {
-        self.unlink(key);
-        let node = &mut self.nodes[key.0 as usize];
-        if node.place == Place::Waiting {
-            node.queued = self.clock;
-            self.clock += 1;
-        }
-        (node.presence, node.place) = (presence, place);
-        self.link(key);
     }
 
     pub(super) fn remove(&mut self, key: Key) -> Node {
@@ -198,57 +138,136 @@ impl Queues {
         self.nodes.remove(key.0 as usize)
     }
 
-    /// For a node in the wait set, which keeps its place there.
-    pub(super) fn set_waiting_presence(&mut self, key: Key, presence: Presence) {
-        self.get_mut(key).presence = presence;
+    /// A node in a wait set keeps its place there. Any other moves to the list of its new kind.
+    pub(super) fn set_presence(&mut self, key: Key, presence: Presence) {
+        let node: &mut Node = self.get_mut(key);
+        if node.place == Place::Waiting {
+            node.presence = presence;
+        } else if node.presence != presence {
+            self.unlink(key);
+            let node: &mut Node = self.get_mut(key);
+            (node.presence, node.place) = (presence, Place::Awake);
+            self.link(key);
+        }
+    }
+
+    /// For `Asleep` or `Awake`. A node in a wait set joins the entry queue.
+    pub(super) fn set_place(&mut self, key: Key, place: Place) {
+        if self.get(key).place != Place::Waiting {
+            self.get_mut(key).place = place;
+            return;
+        }
+        self.unlink(key);
+        let since: u64 = self.tick();
+        let node: &mut Node = self.get_mut(key);
+        (node.since, node.place) = (since, place);
+        self.link(key);
     }
 
     /// For empty queues: gives back the memory of a crowd.
     pub(super) fn shrink(&mut self) {
-        if self.nodes.capacity() > KEPT_NODES {
-            *self = Self::default();
+        if self.nodes.capacity() > KEPT_ITEMS {
+            *self = Self { clock: self.clock, ..Self::default() };
         }
     }
 
-    fn link(&mut self, key: Key) {
-        let node = self.get_mut(key);
-        if (node.presence, node.place) == (Presence::Away, Place::Asleep) {
-            node.place = Place::Awake;
+    fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+}
+
+/// The entry queue.
+impl Queues {
+    #[inline]
+    pub(super) fn first(&self, kind: Presence) -> Option<Key> {
+        self.entry[kind as usize].first
+    }
+
+    /// The threads, from the last to the first.
+    pub(super) fn latest_threads(&self) -> impl Iterator<Item = Key> {
+        let last: Option<Key> = self.entry[Presence::Thread as usize].last;
+        std::iter::successors(last, |&key| self.get(key).before)
+    }
+
+    /// The oldest of those that are first in their lists.
+    pub(super) fn oldest(&self) -> Option<Key> {
+        self.entry.iter().filter_map(|ends| ends.first).min_by_key(|&key| self.get(key).since)
+    }
+}
+
+/// The wait sets.
+impl Queues {
+    pub(super) fn has(&self, id: SetId) -> bool {
+        self.sets.get(id.index).is_some_and(|set| set.made == id.made)
+    }
+
+    /// `known` if that still has waiters, or else a new set, to which the caller must add one.
+    pub(super) fn set_to_join(&mut self, known: Option<SetId>) -> SetId {
+        known.filter(|&id| self.has(id)).unwrap_or_else(|| {
+            let made: u64 = self.tick();
+            let set = WaitSet { ends: Ends::default(), made, last_notify: 0 };
+            SetId { index: self.sets.insert(set), made }
+        })
+    }
+
+    /// Makes all who wait in the set now [`notifiable`](Self::notifiable).
+    pub(super) fn note_notify(&mut self, id: SetId) {
+        if self.has(id) {
+            self.sets[id.index].last_notify = self.clock;
         }
-        let (Some(list), queued) = (node.list(), node.queued) else {
-            return self.count_awake(key, 1);
-        };
-        let Ends { first, last, .. } = self.lists[list as usize];
-        let is_oldest = first.is_some_and(|first| queued < self.get(first).queued);
+    }
+
+    /// The waiters that were in the set at its last notify, oldest first.
+    pub(super) fn notifiable(&self, id: SetId) -> impl Iterator<Item = Key> {
+        let set: Option<&WaitSet> = self.has(id).then(|| &self.sets[id.index]);
+        let (first, last_notify) = set.map_or((None, 0), |set| (set.ends.first, set.last_notify));
+        std::iter::successors(first, |&key| self.get(key).after)
+            .take_while(move |&key| self.get(key).since <= last_notify)
+    }
+}
+
+/// The links.
+impl Queues {
+    /// The list that a node belongs in.
+    #[inline]
+    fn ends(&mut self, key: Key) -> Option<&mut Ends> {
+        match *self.get(key) {
+            Node { place: Place::Waiting, set: Some(id), .. } => {
+                Some(&mut self.sets[id.index].ends)
+            }
+            Node { presence, .. } => self.entry.get_mut(presence as usize),
+        }
+    }
+
+    /// A node goes first if it is older than the one that is, and otherwise last.
+    fn link(&mut self, key: Key) {
+        let Some(&mut Ends { first, last }) = self.ends(key) else { return };
+        let is_oldest: bool = first.is_some_and(|it| self.get(key).since < self.get(it).since);
         let (before, after) = if is_oldest { (None, first) } else { (last, None) };
-        self.join(list, before, Some(key));
-        self.join(list, Some(key), after);
+        self.join(key, before, Some(key));
+        self.join(key, Some(key), after);
     }
 
     fn unlink(&mut self, key: Key) {
-        let node = self.get(key);
-        match node.list() {
-            Some(list) => self.join(list, node.before, node.after),
-            None => self.count_awake(key, -1),
+        let Node { before, after, place, set, presence, .. } = *self.get(key);
+        match set.filter(|_| place == Place::Waiting) {
+            Some(id) if (before, after) == (None, None) => _ = self.sets.remove(id.index),
+            None if presence == Presence::Away => {}
+            _ => self.join(key, before, after),
         }
     }
 
-    /// Makes two nodes neighbours. `None` is an end of the list.
-    fn join(&mut self, list: List, before: Option<Key>, after: Option<Key>) {
+    /// Makes two nodes neighbours in the list of `member`. `None` is an end of it.
+    #[inline]
+    fn join(&mut self, member: Key, before: Option<Key>, after: Option<Key>) {
         match before {
             Some(before) => self.get_mut(before).after = after,
-            None => self.lists[list as usize].first = after,
+            None => self.ends(member).into_iter().for_each(|ends| ends.first = after),
         }
         match after {
             Some(after) => self.get_mut(after).before = before,
-            None => self.lists[list as usize].last = before,
-        }
-    }
-
-    fn count_awake(&mut self, key: Key, change: i32) {
-        if let Some(list) = List::of(self.get(key).presence) {
-            let awake = &mut self.lists[list as usize].awake;
-            *awake = awake.wrapping_add_signed(change);
+            None => self.ends(member).into_iter().for_each(|ends| ends.last = before),
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::state::Holder;
 use super::{Locked, Slot};
 use crate::monitor::Owner;
 use crate::monitor::cell::WordCell;
@@ -42,15 +41,14 @@ impl Locked {
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
         // Keep the owner from exiting, or it could end and its record go to another thread.
-        self.hold_off_exit();
-        let Holder::Owner(id) = self.holder() else { return None };
+        let id = self.hold_off_exit().owner().filter(|&id| !self.release_if_ended(id))?;
         Some(Owner { thread: id.record().occupant()?, depth: self.inner.nested + 1 })
     }
 
     fn describe(&mut self) -> MonitorSnapshot {
         let owner = self.owner().map(|owner| owner.thread);
         let queued =
-            self.inner.queues.iter().map(|it| (it.thread.clone(), it.thread.activity().state));
+            self.inner.queues.iter().map(|(_, it)| (it.thread.clone(), it.thread.activity().state));
         MonitorSnapshot { id: self.id(), owner, queued: queued.collect() }
     }
 }

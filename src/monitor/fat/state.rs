@@ -30,6 +30,10 @@ pub(in crate::monitor) enum Holder {
 }
 
 impl Holder {
+    pub(super) fn owner(self) -> Option<RecordId> {
+        if let Self::Owner(id) = self { Some(id) } else { None }
+    }
+
     #[inline(always)]
     fn bits(self) -> u64 {
         u64::from(match self {

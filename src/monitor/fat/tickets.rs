@@ -3,7 +3,7 @@
 use super::Locked;
 use super::hand_off::Reservation;
 use super::locked::Life;
-use super::queues::{Key, Place, Presence};
+use super::queues::{Key, Node, Place, Presence};
 use super::state::{Holder, State};
 use crate::thread::Thread;
 use crate::thread::record::RecordId;
@@ -32,7 +32,7 @@ pub(in crate::monitor) struct Served {
 impl Locked {
     /// Joins the entry queue.
     pub(in crate::monitor) fn queue(&mut self, thread: Thread, presence: Presence) -> Key {
-        self.inner.queues.push(thread, presence, Place::Asleep)
+        self.inner.queues.push(thread, presence, None)
     }
 
     pub(in crate::monitor) fn tickets(&self) -> usize {
@@ -43,34 +43,27 @@ impl Locked {
         self.inner.queues.get(key).place() == Place::Waiting
     }
 
-    /// Whether the ticket has been woken, or has just come back from being away.
-    pub(in crate::monitor) fn is_awake(&self, key: Key) -> bool {
-        self.inner.queues.get(key).place() == Place::Awake
-    }
-
-    /// Says where the ticket's holder is from now on.
+    /// For a ticket that looks at the lock: says where its holder is from now on.
     pub(in crate::monitor) fn set_presence(&mut self, key: Key, presence: Presence) {
-        if self.is_waiting(key) {
-            self.inner.queues.set_waiting_presence(key, presence);
-        } else if self.inner.queues.get(key).presence() != presence {
-            self.inner.queues.set(key, presence, Place::Awake);
-        }
+        self.note_return(key);
+        self.inner.queues.set_presence(key, presence);
     }
 
-    /// For a waiter that has timed out or been interrupted.
+    /// For a waiter that has timed out or been interrupted. From here on no notification can pick it.
     pub(in crate::monitor) fn stop_waiting(&mut self, key: Key) {
-        self.move_to_entry_queue(key, Place::Awake);
+        self.inner.queues.set_place(key, Place::Awake);
+        self.inner.queues.get_mut(key).set = None;
     }
 
     /// For a ticket in the entry queue.
     pub(in crate::monitor) fn access(&mut self, key: Key) -> Access {
-        if self.reserved_for() != Some(key) {
+        if self.inner.hand_off.heir != Some(key) {
             let presence = self.inner.queues.get(key).presence();
             match self.challenge_reservation(presence) {
                 Reservation::None => {}
                 Reservation::Stands => return Access::Taken,
                 Reservation::MayLapse => {
-                    self.inner.queues.set(key, presence, Place::Awake);
+                    self.inner.queues.set_place(key, Place::Awake);
                     return Access::AskAgain;
                 }
             }
@@ -78,6 +71,7 @@ impl Locked {
         let seen = self.slot.state.load();
         match seen.holder() {
             Holder::Free | Holder::Reserved => Access::Open(Opportunity(seen)),
+            Holder::Owner(owner) if self.release_if_ended(owner) => self.access(key),
             Holder::Owner(_) => Access::Taken,
         }
     }
@@ -94,22 +88,20 @@ impl Locked {
         if !self.slot.state.enter(seen, seen.holder(), Holder::Owner(me)) {
             return None;
         }
-        self.end_hand_off(key);
-        self.count_overtaking(key);
-        let notified = self.inner.queues.remove(key).notified;
+        let served: Node = self.inner.queues.remove(key);
+        self.end_hand_off(key, served.presence());
         let held = self.inner.life != Life::Orphaned;
         if held {
             self.inner.nested = depth - 1;
         } else {
             self.exit_all_levels();
         }
-        Some(Served { notified, held })
+        Some(Served { notified: served.set.is_some(), held })
     }
 
-    /// For a ticket that is awake and has lost: it looks again only when it is woken.
+    /// For a ticket that has lost: it need not look again until it is woken.
     pub(in crate::monitor) fn sleep(&mut self, key: Key) {
-        let presence = self.inner.queues.get(key).presence();
-        self.inner.queues.set(key, presence, Place::Asleep);
+        self.inner.queues.set_place(key, Place::Asleep);
     }
 
     /// Takes a ticket out unserved, and passes on whatever it was given.
@@ -117,10 +109,10 @@ impl Locked {
         self.cancel_hand_off(key);
         // Had it left before it was notified, that notification and each later one would have gone
         // to the next waiter in line. So one more waiter is owed one, unless the wait set has been
-        // empty since this ticket joined it: then the spare notification would have found nobody.
-        let left = self.inner.queues.remove(key);
-        if left.notified && left.joined >= self.inner.waited_since {
-            self.notify_oldest();
+        // empty since: then the spare notification would have found nobody.
+        let left: Node = self.inner.queues.remove(key);
+        if let Some(set) = left.set.filter(|_| left.place() != Place::Waiting) {
+            self.notify_oldest(set);
         }
     }
 }

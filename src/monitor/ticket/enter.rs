@@ -62,8 +62,9 @@ impl<'cx> EnterTicket<'cx> {
 
     /// As [`block`](Self::block), but gives up after `timeout`. Returns whether the lock is held.
     #[must_use = "the lock may not be held"]
-    pub fn block_timeout(self, timeout: Duration) -> bool {
-        self.0.block_unless(Deadline::after(Some(timeout)), || false)
+    pub fn block_timeout(mut self, timeout: Duration) -> bool {
+        self.0.block(Deadline::after(Some(timeout)));
+        self.0.enter_outcome() == Ok(true)
     }
 
     /// As [`block_timeout`](Self::block_timeout), but an interrupt gives up too.
@@ -78,22 +79,43 @@ impl<'cx> EnterTicket<'cx> {
     /// Awaits the lock until `timer` completes. The output is whether the lock is held.
     /// For no limit, await the ticket itself.
     pub async fn until(mut self, timer: impl Future) -> bool {
-        let thread = self.0.thread.clone();
-        let check = |timed_out: bool| {
-            if timed_out {
-                Some(self.0.enter_or_leave())
-            } else {
-                self.0.try_enter(Presence::Task, false).then_some(true)
-            }
-        };
-        thread.signal().await_on(timer, check).await
+        self.0.until(timer).await;
+        self.0.enter_outcome() == Ok(true)
+    }
+
+    /// As [`until`](Self::until), but an interrupt gives up too. For no time limit, pass
+    /// [`std::future::pending`].
+    ///
+    /// # Errors
+    /// If the thread is interrupted, or was already, and the lock is not free.
+    #[doc(alias = "lockInterruptibly")]
+    pub async fn until_interruptibly(mut self, timer: impl Future) -> Result<bool, Interrupted> {
+        self.0.wait.is_interruptible = true;
+        self.0.until(timer).await;
+        self.0.enter_outcome()
+    }
+
+    /// [`block_interruptibly`](Self::block_interruptibly), where all the blocking is inside calls of
+    /// `region`, and the lock is taken outside them.
+    #[allow(dead_code)]
+    pub(crate) fn block_interruptibly_in(
+        mut self,
+        timeout: Option<Duration>,
+        mut region: impl FnMut(&mut dyn FnMut()),
+    ) -> Result<bool, Interrupted> {
+        self.0.wait.is_interruptible = true;
+        let (deadline, mut timed_out) = (Deadline::after(timeout), false);
+        while !self.0.try_enter(Presence::Poller, timed_out) {
+            region(&mut || timed_out = self.0.block_for(Goal::Ready, deadline));
+        }
+        self.0.enter_outcome()
     }
 
     /// Blocks until this ticket could take the lock, and does not take it. Follow it with
     /// [`try_enter`](Self::try_enter). A runtime leaves its safepoint region between the two, so
     /// that it never stops there with a lock that it has just taken.
     pub fn block_until_ready(&mut self) {
-        self.0.block_for(Goal::Ready, Deadline::NEVER, |_| false);
+        self.0.block_for(Goal::Ready, Deadline::NEVER);
     }
 
     /// Takes the lock if it is free.
@@ -101,7 +123,7 @@ impl<'cx> EnterTicket<'cx> {
     /// # Errors
     /// Returns the ticket, with its place kept, if another thread holds the lock.
     pub fn try_enter(mut self) -> Result<(), Self> {
-        if self.0.try_enter(Presence::Away, false) { Ok(()) } else { Err(self) }
+        if self.0.try_enter(Presence::Poller, false) { Ok(()) } else { Err(self) }
     }
 
     /// Leaves the queue, as dropping does, and deflates `header` if that leaves it idle.

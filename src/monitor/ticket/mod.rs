@@ -6,23 +6,17 @@ mod enter;
 mod wait;
 
 use std::task::{self, Poll};
-use std::time::Duration;
 
 pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
 use super::cell::WordCell;
-use super::fat::{Access, Key, Locked, Presence, Served, Slot, Wakeup};
+use super::fat::{Access, Key, Locked, Presence, Served, SetId, Slot, Wakeup};
 use super::{WaitOutcome, bias, spin};
-use crate::sys::{self, Deadline, Stopwatch};
+use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
 use crate::thread::registry::Listed;
 use crate::thread::{Interrupted, State, Thread};
-
-/// A ticket that is woken and loses asks for a hand-off once its first loss is this long ago or, in
-/// case the clock stands still, once it has lost this often. Counting from when it queued would give
-/// each owner in a long queue hardly any time, unless its successor happened to wake slowly.
-const PATIENCE: (Duration, u32) = (Duration::from_millis(1), 256);
 
 /// What a table does after one of its tickets has left unserved: removes the entry if it is idle.
 type Tidy<'a> = Box<dyn FnOnce() + Send + Sync + 'a>;
@@ -45,35 +39,37 @@ pub(super) struct Ticket<'a> {
     /// The levels that it will hold. The record counts them already, so its id outlives the ticket.
     depth: u64,
     wait: Wait,
-    next_sleep: Sleep,
-    notified: bool,
+    /// Whether it began in a wait set. Then it never gives up.
+    is_wait: bool,
+    ending: Ending,
+    /// So few others wait that its notification may come within a spin.
+    spins_first: bool,
     /// It was made by a blocking call, which may sleep without a first look: releasing the monitor's
     /// lock has woken it if there was reason to.
     is_fresh: bool,
     was_polled: bool,
-    losing_since: Option<Stopwatch>,
-    losses: u32,
     tidy: Option<Tidy<'a>>,
     /// A thread that has ended is in dumps only through this.
     _listed: Option<Listed>,
     hooks: sys::hooks::Ticket,
 }
 
-/// How a blocked thread sleeps. It is always `Alone`, except for its first sleep in a wait set.
-#[derive(Clone, Copy)]
-enum Sleep {
-    Alone,
-    /// So few others wait that its turn may come within a spin.
-    AfterSpin,
-    /// So many do that one system call should wake them all.
-    InCrowd,
+/// What has ended a ticket's time in its wait set or, if it had none, in the entry queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    /// What it was waiting for: the notification, or the lock.
+    Answered,
+    /// Also while nothing has.
+    TimedOut,
+    /// A waiter has only claimed the interrupt so far.
+    Interrupted,
 }
 
 /// What a blocked thread wants of its ticket.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Goal {
     Enter,
-    /// To learn that it could enter now, without entering. Its holder then counts as away.
+    /// To learn that it could enter or give up now, without doing so. Its holder then counts as away.
     Ready,
 }
 
@@ -81,9 +77,7 @@ enum Goal {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Look {
     Done,
-    /// The lock is taken. The ticket is still awake, so nothing will wake it.
-    Lost,
-    /// The same, but the lock is only reserved, and a spin would not outlast that.
+    /// The lock is reserved for a ticket that may never come. Nothing will wake this one.
     Reserved,
     /// The signal will be raised when there is reason to look again.
     Asleep,
@@ -108,12 +102,11 @@ impl<'a> Ticket<'a> {
             thread,
             depth,
             wait,
-            next_sleep: Sleep::Alone,
-            notified: false,
+            is_wait: wait.state != State::Blocked,
+            ending: Ending::TimedOut,
+            spins_first: false,
             is_fresh: wait.presence == Presence::Thread,
             was_polled: false,
-            losing_since: None,
-            losses: 0,
             tidy: None,
             hooks: sys::hooks::Ticket::new(),
         }
@@ -133,17 +126,14 @@ impl<'a> Ticket<'a> {
 
     pub(super) fn to_wait(
         mut monitor: Locked,
+        set: SetId,
         me: &'static Record,
         thread: Thread,
         wait: Wait,
     ) -> (Self, Wakeup) {
-        let (key, depth) = monitor.wait(thread.clone(), wait.presence);
+        let (key, depth) = monitor.wait(thread.clone(), wait.presence, set);
         let mut ticket = Self::new((&monitor, key), me, thread, depth, wait);
-        if monitor.expects_broadcast() {
-            ticket.next_sleep = Sleep::InCrowd;
-        } else if monitor.tickets() <= spin::SMALL_CROWD {
-            ticket.next_sleep = Sleep::AfterSpin;
-        }
+        ticket.spins_first = monitor.tickets() <= spin::SMALL_CROWD;
         (ticket, monitor.unlock())
     }
 
@@ -153,62 +143,67 @@ impl<'a> Ticket<'a> {
     }
 }
 
-/// Using it. Wherever a call takes `timed_out`, that ends only the ticket's time in the wait set.
+/// Using it. A timeout or an interrupt ends a waiter's time in its wait set. Any other ticket gives up.
 impl Ticket<'_> {
     fn lock(&mut self) -> (Locked, Key) {
         let key = self.key.expect("jmm: this ticket has already been served");
         (self.slot.lock(), key)
     }
 
-    /// One try for `goal`. A ticket that is awake and loses goes back to sleep, unless `persist` says
-    /// that the caller will look again without being woken.
-    fn look(&mut self, presence: Presence, goal: Goal, timed_out: bool, persist: bool) -> Look {
+    /// One try for `goal`. All is decided under the monitor's lock, so a ticket ends for one reason.
+    fn look(&mut self, presence: Presence, goal: Goal, timed_out: bool) -> Look {
         let (mut monitor, key) = self.lock();
+        let is_interruptible: bool = self.wait.is_interruptible;
         monitor.set_presence(key, presence);
-        // Under the lock, so that a waiter is notified, or leaves for its own reason, and never both.
         if monitor.is_waiting(key) {
-            if !(timed_out || self.wait.is_interruptible && self.thread.is_interrupted()) {
-                self.thread.set_activity_at(self.wait.state, self.slot.index.0);
-                return Look::Asleep;
+            if !timed_out {
+                if !(is_interruptible && self.thread.claim_interrupt()) {
+                    self.thread.set_activity_at(self.wait.state, self.slot.index.0);
+                    return Look::Asleep;
+                }
+                self.ending = Ending::Interrupted;
             }
             monitor.stop_waiting(key);
         }
-        match monitor.access(key) {
-            Access::Open(_) if goal == Goal::Ready => {
-                monitor.set_presence(key, Presence::Away);
+        let may_give_up: bool =
+            !self.is_wait && (timed_out || is_interruptible && self.thread.has_interrupt());
+        if may_give_up {
+            // So it leaves only behind an owner or an heir, whose exit deflates the monitor.
+            monitor.hold_off_exit();
+        }
+        let access: Access = monitor.access(key);
+        if goal == Goal::Enter {
+            if let Access::Open(open) = access
+                && let Some(served) = monitor.serve(key, open, self.record.id, self.depth)
+            {
+                self.finish(Some(served));
                 return Look::Done;
             }
-            Access::Open(open) => {
-                if let Some(served) = monitor.serve(key, open, self.record.id, self.depth) {
-                    self.finish(Some(served));
-                    return Look::Done;
-                }
+            if may_give_up && is_interruptible && self.thread.take_interrupt() {
+                self.ending = Ending::Interrupted;
             }
-            Access::AskAgain => return Look::Reserved,
-            Access::Taken => {}
+            if may_give_up && (timed_out || self.ending == Ending::Interrupted) {
+                monitor.leave(key);
+                self.finish(None);
+                return Look::Done;
+            }
         }
-        if monitor.is_awake(key) {
-            if persist {
-                return Look::Lost;
-            }
+        self.thread.set_activity_at(State::Blocked, self.slot.index.0);
+        if goal == Goal::Ready && (may_give_up || matches!(access, Access::Open(_))) {
+            monitor.set_presence(key, Presence::Away);
+            Look::Done
+        } else if matches!(access, Access::AskAgain) {
+            Look::Reserved
+        } else {
             monitor.sleep(key);
-            if self.has_lost_too_long() {
-                monitor.ask_for_hand_off(key);
-            }
+            Look::Asleep
         }
-        Look::Asleep
     }
 
-    fn has_lost_too_long(&mut self) -> bool {
-        self.losses = self.losses.saturating_add(1);
-        self.losing_since.get_or_insert_with(Stopwatch::start).has_run_for(PATIENCE.0)
-            || self.losses >= PATIENCE.1
-    }
-
-    /// One try for the lock, by a holder that does not block.
+    /// One try for the lock, by a holder that does not block. Returns whether the ticket has ended.
     fn try_enter(&mut self, presence: Presence, timed_out: bool) -> bool {
         let _call = self.hooks.call();
-        let look = self.look(presence, Goal::Enter, timed_out, false);
+        let look = self.look(presence, Goal::Enter, timed_out);
         if look == Look::Reserved {
             // Nothing will wake it, and a task must not sleep, so it has itself polled again.
             self.thread.signal().raise();
@@ -216,97 +211,60 @@ impl Ticket<'_> {
         look == Look::Done
     }
 
-    /// A blocked thread's look. As the successor it spins before it sleeps again, and while it does,
-    /// the owner's exits need wake nobody.
-    fn look_and_spin(&mut self, goal: Goal, timed_out: bool) -> Look {
-        if std::mem::take(&mut self.is_fresh) {
-            return Look::Asleep;
-        }
-        let mut look = self.look(Presence::Thread, goal, timed_out, sys::may_spin());
-        if look == Look::Lost {
-            spin::as_successor(self.record, || {
-                if self.slot.looks_unowned() {
-                    look = self.look(Presence::Thread, goal, timed_out, true);
-                }
-                look != Look::Lost
-            });
-        }
-        if look == Look::Lost { self.look(Presence::Thread, goal, timed_out, false) } else { look }
-    }
-
-    /// Blocks until `goal` is reached, and returns true. Before each look it asks `gives_up`, and
-    /// tells it whether `deadline` has passed.
-    fn block_for(
-        &mut self,
-        goal: Goal,
-        deadline: Deadline,
-        gives_up: impl Fn(bool) -> bool,
-    ) -> bool {
+    /// Blocks until `goal` is reached. Returns whether `deadline` has passed.
+    fn block_for(&mut self, goal: Goal, mut deadline: Deadline) -> bool {
         let _call = self.hooks.call();
         let mut timed_out = false;
-        while !gives_up(timed_out) {
-            let deadline = if timed_out { Deadline::NEVER } else { deadline };
-            timed_out |= match self.look_and_spin(goal, timed_out) {
-                Look::Done => return true,
-                Look::Lost | Look::Reserved => {
+        loop {
+            let is_fresh: bool = std::mem::take(&mut self.is_fresh);
+            let look =
+                if is_fresh { Look::Asleep } else { self.look(Presence::Thread, goal, timed_out) };
+            timed_out |= match look {
+                Look::Done => return timed_out,
+                Look::Reserved => {
                     sys::nap();
                     deadline.has_passed()
                 }
                 Look::Asleep => self.sleep(deadline),
             };
+            if timed_out {
+                deadline = Deadline::NEVER;
+            }
         }
-        false
     }
 
     /// Returns whether `deadline` has passed.
     fn sleep(&mut self, deadline: Deadline) -> bool {
         let signal = self.thread.signal();
-        match std::mem::replace(&mut self.next_sleep, Sleep::Alone) {
-            Sleep::Alone => {}
-            Sleep::AfterSpin => {
-                let is_over = || signal.looks_raised() || deadline.has_passed();
-                spin::for_notification(self.record, is_over);
-            }
-            Sleep::InCrowd => return signal.sleep_in_crowd(&self.slot.broadcast, deadline),
+        if std::mem::take(&mut self.spins_first) {
+            spin::for_notification(self.record, || signal.looks_raised() || deadline.has_passed());
         }
-        signal.sleep(deadline)
+        let timed_out: bool = signal.sleep(deadline);
+        let mut exits: u64 = 0;
+        if !timed_out {
+            // While the successor is awake, the owner's exits need wake nobody.
+            spin::as_successor(self.record, || self.slot.looks_left_alone(&mut exits));
+        }
+        timed_out
     }
 
-    /// Blocks until the ticket is served. `deadline` ends only its time in the wait set.
+    /// Blocks until the ticket has ended.
     pub(super) fn block(&mut self, deadline: Deadline) {
-        self.block_for(Goal::Enter, deadline, |_| false);
+        self.block_for(Goal::Enter, deadline);
     }
 
-    /// For a ticket that began in the entry queue: blocks until it is served or `deadline` has
-    /// passed, or `stop` says so. Returns whether the lock is held.
-    fn block_unless(mut self, deadline: Deadline, stop: impl Fn() -> bool) -> bool {
-        let _call = self.hooks.call();
-        self.block_for(Goal::Enter, deadline, |timed_out| timed_out || stop())
-            || self.enter_or_leave()
+    /// For a ticket that began in the entry queue. Returns whether the lock is held.
+    pub(super) fn block_interruptibly(mut self, deadline: Deadline) -> Result<bool, Interrupted> {
+        self.wait.is_interruptible = true;
+        self.block(deadline);
+        self.enter_outcome()
     }
 
-    pub(super) fn block_interruptibly(self, deadline: Deadline) -> Result<bool, Interrupted> {
-        let thread = self.thread.clone();
-        let entered = self.block_unless(deadline, || thread.is_interrupted());
-        if !entered && thread.take_interrupt() { Err(Interrupted) } else { Ok(entered) }
-    }
-
-    /// Enters if it can, and otherwise leaves the entry queue. It leaves only behind an owner, kept
-    /// from exiting meanwhile, or an heir. Their exit deflates the monitor, so this needs no header.
-    fn enter_or_leave(&mut self) -> bool {
-        let _call = self.hooks.call();
-        let (mut monitor, key) = self.lock();
-        monitor.hold_off_exit();
-        let served = match monitor.access(key) {
-            Access::Open(open) => monitor.serve(key, open, self.record.id, self.depth),
-            Access::Taken | Access::AskAgain => None,
-        };
-        let entered = served.is_some();
-        if !entered {
-            monitor.leave(key);
-        }
-        self.finish(served);
-        entered
+    /// Awaits the ticket's end, with `timer` as its deadline.
+    async fn until(&mut self, timer: impl Future) {
+        let thread: Thread = self.thread.clone();
+        let check = |timed_out: bool| self.try_enter(Presence::Task, timed_out).then_some(());
+        thread.signal().await_on(timer, check).await;
     }
 
     fn poll(&mut self, task: &task::Context<'_>) -> Poll<()> {
@@ -333,7 +291,9 @@ impl Ticket<'_> {
     /// Under the monitor's lock, once the ticket has left its queues.
     fn finish(&mut self, served: Option<Served>) {
         self.key = None;
-        self.notified = served.as_ref().is_some_and(|served| served.notified);
+        if served.as_ref().is_some_and(|served| served.notified || !self.is_wait) {
+            self.ending = Ending::Answered;
+        }
         self.thread.set_activity(State::Runnable);
         if served.is_some_and(|served| served.held) {
             sys::hooks::served();
@@ -342,16 +302,25 @@ impl Ticket<'_> {
         }
     }
 
-    /// For a served wait ticket. The flag is cleared only now, so a dropped ticket loses no interrupt.
-    pub(super) fn wait_outcome(&self) -> Result<WaitOutcome, Interrupted> {
-        if !self.notified && self.thread.take_interrupt() {
-            return Err(Interrupted);
+    /// For a ticket that began in the entry queue, and has ended: whether it has the lock.
+    fn enter_outcome(&self) -> Result<bool, Interrupted> {
+        match self.ending {
+            Ending::Interrupted => Err(Interrupted),
+            ending => Ok(ending == Ending::Answered),
         }
-        Ok(self.uninterrupted_outcome())
     }
 
-    pub(super) fn uninterrupted_outcome(&self) -> WaitOutcome {
-        WaitOutcome { timed_out: !self.notified && !self.hooks.woke_spuriously() }
+    /// For a served wait ticket. The flag is cleared only now, so a dropped ticket loses no interrupt.
+    pub(super) fn wait_outcome(&mut self) -> Result<WaitOutcome, Interrupted> {
+        match std::mem::replace(&mut self.ending, Ending::Answered) {
+            Ending::Answered => return Ok(WaitOutcome { timed_out: false }),
+            Ending::Interrupted => self.thread.finish_claim(),
+            Ending::TimedOut if self.wait.is_interruptible && self.thread.take_interrupt() => {}
+            Ending::TimedOut => {
+                return Ok(WaitOutcome { timed_out: !self.hooks.woke_spuriously() });
+            }
+        }
+        Err(Interrupted)
     }
 }
 
@@ -369,6 +338,10 @@ impl Drop for Ticket<'_> {
             if let Some(tidy) = self.tidy.take() {
                 tidy();
             }
+        }
+        if self.is_wait && self.ending == Ending::Interrupted && !sys::abandoned() {
+            let _call = sys::hooks::brief();
+            self.thread.withdraw_claim();
         }
     }
 }

@@ -65,11 +65,7 @@ impl<'cx> WaitTicket<'cx> {
     /// If the thread was interrupted and not notified.
     pub async fn until(mut self, timer: impl Future) -> Result<WaitOutcome, Interrupted> {
         self.0.wait.state = State::TimedWaiting;
-        let thread = self.0.thread.clone();
-        thread
-            .signal()
-            .await_on(timer, |timed_out| self.0.try_enter(Presence::Task, timed_out).then_some(()))
-            .await;
+        self.0.until(timer).await;
         self.0.wait_outcome()
     }
 
@@ -78,7 +74,7 @@ impl<'cx> WaitTicket<'cx> {
     /// later ones ignore `timeout`.
     pub fn block_until_ready(&mut self, timeout: Option<Duration>) {
         let deadline = self.deadline(timeout);
-        self.0.block_for(Goal::Ready, deadline, |_| false);
+        self.0.block_for(Goal::Ready, deadline);
     }
 
     /// Takes the lock if the wait is over and the lock is free, and returns what `block` would.
@@ -86,7 +82,11 @@ impl<'cx> WaitTicket<'cx> {
     /// # Errors
     /// Otherwise returns the ticket, with its place kept.
     pub fn try_enter(mut self) -> Result<Result<WaitOutcome, Interrupted>, Self> {
-        if self.0.try_enter(Presence::Away, false) { Ok(self.0.wait_outcome()) } else { Err(self) }
+        if self.0.try_enter(Presence::Poller, false) {
+            Ok(self.0.wait_outcome())
+        } else {
+            Err(self)
+        }
     }
 
     /// Stops waiting, as dropping does, and deflates `header` if that leaves it idle.

@@ -10,7 +10,7 @@ use crate::monitor::cell::WordCell;
 use crate::monitor::fat::Notify;
 use crate::monitor::site::Site;
 use crate::monitor::word::Word;
-use crate::monitor::{WaitError, WaitOutcome};
+use crate::monitor::{Condition, WaitError, WaitOutcome};
 use crate::sys::{self, Deadline};
 use crate::thread::Interrupted;
 use crate::thread::record::Record;
@@ -59,18 +59,34 @@ impl<'a, T: ?Sized> MonitorGuard<'a, T> {
     }
 
     /// Picks the thread that has waited longest, if any. It runs once the lock is released.
+    #[inline]
     #[track_caller]
     pub fn notify(&self) {
-        crate::sys::note_caller();
-        self.cell().notify(self.record, Notify::One).expect(HELD);
+        self.notify_in(None, Notify::One);
     }
 
     /// As [`notify`](Self::notify), for every thread that is waiting.
+    #[inline]
     #[doc(alias = "notifyAll")]
     #[track_caller]
     pub fn notify_all(&self) {
+        self.notify_in(None, Notify::All);
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn notify_in(&self, condition: Option<&Condition>, whom: Notify) {
         crate::sys::note_caller();
-        self.cell().notify(self.record, Notify::All).expect(HELD);
+        self.cell().notify(self.record, whom, condition).expect(HELD);
+    }
+
+    /// Drops the guard. If that frees the lock, it goes to the thread that has been queued longest,
+    /// so the caller's next lock comes after that thread's.
+    #[track_caller]
+    pub fn unlock_fair(self) {
+        crate::sys::note_caller();
+        let (cell, record, mut guard) = (&self.monitor.header.cell, self.record, Some(self));
+        cell.exit_fairly(record, &mut || guard = None);
     }
 }
 
@@ -90,7 +106,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
         T: WaitSafe,
     {
         crate::sys::note_caller();
-        self.wait_until(Deadline::NEVER).map(drop)
+        self.wait_until(Deadline::NEVER, true, None).map(drop)
     }
 
     /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
@@ -102,8 +118,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
         T: WaitSafe,
     {
         crate::sys::note_caller();
-        // SAFETY: `T: WaitSafe`.
-        unsafe { self.wait_uninterruptibly_unchecked() }
+        _ = self.wait_until(Deadline::NEVER, false, None);
     }
 
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
@@ -113,7 +128,7 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
         T: WaitSafe,
     {
         crate::sys::note_caller();
-        self.wait_until(Deadline::after(Some(timeout)))
+        self.wait_until(Deadline::after(Some(timeout)), true, None)
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
@@ -140,21 +155,25 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
         T: WaitSafe,
     {
         crate::sys::note_caller();
-        repeat_wait(&mut (), timeout, |()| condition(self), |(), until| self.wait_until(until))
+        repeat_wait(
+            &mut (),
+            timeout,
+            |()| condition(self),
+            |(), until| self.wait_until(until, true, None),
+        )
     }
 
-    fn wait_until(&self, deadline: Deadline) -> Result<WaitOutcome, Interrupted>
+    pub(super) fn wait_until(
+        &self,
+        deadline: Deadline,
+        is_interruptible: bool,
+        condition: Option<&Condition>,
+    ) -> Result<WaitOutcome, Interrupted>
     where
         T: WaitSafe,
     {
         // SAFETY: `T: WaitSafe`.
-        unsafe { self.wait_unchecked(deadline) }
-    }
-
-    /// # Safety
-    /// As for [`wait_unchecked`](Self::wait_unchecked).
-    pub(super) unsafe fn wait_uninterruptibly_unchecked(&self) {
-        self.cell().wait_uninterruptibly(self.record, Deadline::NEVER).expect(HELD);
+        unsafe { self.wait_unchecked(deadline, is_interruptible, condition) }
     }
 
     /// # Safety
@@ -163,8 +182,11 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
     pub(super) unsafe fn wait_unchecked(
         &self,
         deadline: Deadline,
+        is_interruptible: bool,
+        condition: Option<&Condition>,
     ) -> Result<WaitOutcome, Interrupted> {
-        self.cell().wait(self.record, deadline).map_err(|error| match error {
+        let outcome = self.cell().wait(self.record, deadline, is_interruptible, condition);
+        outcome.map_err(|error| match error {
             WaitError::Interrupted => Interrupted,
             WaitError::NotOwner => unreachable!("{HELD}"),
         })

@@ -6,8 +6,8 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use super::guard::{MonitorGuard, repeat_wait};
-use crate::monitor::WaitOutcome;
-use crate::sys::Deadline;
+use crate::monitor::{Condition, WaitOutcome};
+use crate::sys::{self, Deadline};
 use crate::thread::Interrupted;
 
 const LOST: &str = "jmm: this guard lost its borrow in a wait that panicked";
@@ -47,7 +47,7 @@ pub struct MonitorGuardMut<'a, T: ?Sized> {
     /// `None` during a wait, and for good if that panics. It comes first so that it is dropped
     /// while the lock is still held.
     borrow: Option<RefMut<'a, T>>,
-    level: MonitorGuard<'a, RefCell<T>>,
+    pub(super) level: MonitorGuard<'a, RefCell<T>>,
 }
 
 impl<'a, T: ?Sized> MonitorGuard<'a, RefCell<T>> {
@@ -73,6 +73,7 @@ impl<'a, T: ?Sized> MonitorGuard<'a, RefCell<T>> {
 
 impl<T: ?Sized> MonitorGuardMut<'_, T> {
     /// As [`MonitorGuard::notify`].
+    #[inline]
     #[track_caller]
     pub fn notify(&self) {
         self.level.notify();
@@ -80,9 +81,17 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
 
     /// As [`MonitorGuard::notify_all`].
     #[doc(alias = "notifyAll")]
+    #[inline]
     #[track_caller]
     pub fn notify_all(&self) {
         self.level.notify_all();
+    }
+
+    /// As [`MonitorGuard::unlock_fair`].
+    #[track_caller]
+    pub fn unlock_fair(self) {
+        drop(self.borrow);
+        self.level.unlock_fair();
     }
 }
 
@@ -100,7 +109,7 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
     #[track_caller]
     pub fn wait(&mut self) -> Result<(), Interrupted> {
         crate::sys::note_caller();
-        self.wait_until(Deadline::NEVER).map(drop)
+        self.wait_until(Deadline::NEVER, true, None).map(drop)
     }
 
     /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is. Java's
@@ -109,15 +118,14 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
     #[track_caller]
     pub fn wait_uninterruptibly(&mut self) {
         crate::sys::note_caller();
-        // SAFETY: `unborrowed` has just ended the only borrow of the value.
-        self.unborrowed(|level| unsafe { level.wait_uninterruptibly_unchecked() });
+        _ = self.wait_until(Deadline::NEVER, false, None);
     }
 
     /// Blocks until the thread is notified or `timeout` has passed. A zero one times out at once.
     #[track_caller]
     pub fn wait_timeout(&mut self, timeout: Duration) -> Result<WaitOutcome, Interrupted> {
         crate::sys::note_caller();
-        self.wait_until(Deadline::after(Some(timeout)))
+        self.wait_until(Deadline::after(Some(timeout)), true, None)
     }
 
     /// Waits for as long as `condition` holds. Java's `while (condition) wait();`.
@@ -141,23 +149,42 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
         mut condition: impl FnMut(&mut T) -> bool,
     ) -> Result<WaitOutcome, Interrupted> {
         crate::sys::note_caller();
-        repeat_wait(self, timeout, |this| condition(this), Self::wait_until)
+        repeat_wait(
+            self,
+            timeout,
+            |this| condition(this),
+            |this, until| this.wait_until(until, true, None),
+        )
     }
 
-    fn wait_until(&mut self, deadline: Deadline) -> Result<WaitOutcome, Interrupted> {
-        // SAFETY: `unborrowed` has just ended the only borrow of the value.
-        self.unborrowed(|level| unsafe { level.wait_unchecked(deadline) })
-    }
-
-    /// Ends the exclusive borrow, runs `wait`, and borrows again.
-    fn unborrowed<R>(&mut self, wait: impl FnOnce(&MonitorGuard<'_, RefCell<T>>) -> R) -> R {
+    /// Ends the exclusive borrow, waits, and borrows again.
+    pub(super) fn wait_until(
+        &mut self,
+        deadline: Deadline,
+        is_interruptible: bool,
+        condition: Option<&Condition>,
+    ) -> Result<WaitOutcome, Interrupted> {
         // Only the exclusive borrow proves that this thread has no `Ref` from an outer guard. So a
         // guard that has lost it must not wait.
         drop(self.borrow.take().expect(LOST));
-        let result = wait(&self.level);
-        let borrow = self.level.monitor.value.try_borrow_mut();
-        self.borrow = Some(borrow.expect("jmm: another thread left the monitor's value borrowed"));
+        let waiting = Unborrowed(self);
+        // SAFETY: the only borrow of the value has just ended.
+        let result =
+            unsafe { waiting.0.level.wait_unchecked(deadline, is_interruptible, condition) };
+        drop(waiting);
+        assert!(self.borrow.is_some(), "jmm: another thread left the monitor's value borrowed");
         result
+    }
+}
+
+/// Borrows the value again when dropped. A wait that panics has not released the lock.
+struct Unborrowed<'g, 'a, T: ?Sized>(&'g mut MonitorGuardMut<'a, T>);
+
+impl<T: ?Sized> Drop for Unborrowed<'_, '_, T> {
+    fn drop(&mut self) {
+        if !sys::abandoned() {
+            self.0.borrow = self.0.level.monitor.value.try_borrow_mut().ok();
+        }
     }
 }
 

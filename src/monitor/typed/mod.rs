@@ -1,5 +1,6 @@
 //! A monitor that owns its data, for Rust code.
 
+mod conditions;
 mod guard;
 mod guard_mut;
 mod wait_safe;
@@ -9,6 +10,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::time::Duration;
 
+pub use conditions::{Guard, WaitGuard};
 pub use guard::MonitorGuard;
 pub use guard_mut::MonitorGuardMut;
 pub use wait_safe::{Synced, WaitSafe};
@@ -16,7 +18,7 @@ pub use wait_safe::{Synced, WaitSafe};
 use super::site::Site;
 use super::{Header, LockState, MonitorId};
 use crate::sys::const_fn;
-use crate::thread::{Interrupted, current};
+use crate::thread::{Interrupted, Thread, current};
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
 ///
@@ -107,6 +109,7 @@ impl<T: ?Sized> Monitor<T> {
     ///
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
+    #[inline]
     #[doc(alias = "lockInterruptibly")]
     #[track_caller]
     pub fn lock_interruptibly(&self) -> Result<MonitorGuard<'_, T>, Interrupted> {
@@ -128,6 +131,7 @@ impl<T: ?Sized> Monitor<T> {
     ///
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already, even if the lock is free.
+    #[inline]
     #[doc(alias = "tryLock")]
     #[track_caller]
     pub fn try_lock_for(
@@ -138,14 +142,14 @@ impl<T: ?Sized> Monitor<T> {
         self.lock_within(Some(timeout))
     }
 
+    #[inline(always)]
     fn lock_within(
         &self,
         timeout: Option<Duration>,
     ) -> Result<Option<MonitorGuard<'_, T>>, Interrupted> {
         current::with_record(|record| {
-            let entered =
-                self.header.cell.enter_interruptibly(record, &record.thread(), timeout)?;
-            Ok(entered.then(|| MonitorGuard::new(self, record)))
+            let enter = |me: &Thread| self.header.cell.enter_interruptibly(record, me, timeout);
+            Ok(current::with_thread(enter)?.then(|| MonitorGuard::new(self, record)))
         })
     }
 

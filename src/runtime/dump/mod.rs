@@ -201,7 +201,7 @@ fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<T
     // By an OS thread's own id: the context that is current on it, and is shown in its place.
     let guests = listed.iter().filter_map(|it| it.guest.as_ref());
     let acts_as: BTreeMap<u64, &Thread> =
-        guests.filter_map(|guest| Some((guest.seat().os_thread?, guest))).collect();
+        guests.filter_map(|guest| Some(((*guest.seat().os_thread.lock())?, guest))).collect();
     let shown = listed.iter().filter(|it| !acts_as.contains_key(&it.thread.id()));
     let mut threads: BTreeMap<u64, ThreadInfo> = shown
         .map(|it| {

@@ -28,7 +28,7 @@ macro_rules! empty_types {
     )*};
 }
 
-empty_types!(Fields, Home, Life, Lock, ScopeEnd, SignalEdges, Ticket);
+empty_types!(Fields, Home, Life, Lock, ScopeEnd, SignalEdges, Ticket, WaitSet);
 
 empty! {
     fn note(_: &str);
@@ -38,8 +38,9 @@ empty! {
     fn sleeping(_: &impl Sized) -> Call = Call;
     fn parking(_: &impl Sized, _: bool) -> Call = Call;
     fn joining(_: &impl Sized, _: bool, _: &impl Sized) -> Call = Call;
-    fn heeds(_: &impl Sized, _: bool) -> bool = true;
+    fn heeds(_: u64, _: bool) -> bool = true;
     fn served();
+    fn release_all(_: &impl Sized) -> Call = Call;
     fn chosen_waiter() -> Option<u64> = None;
     fn name_thread(_: &impl Sized);
 }
@@ -98,9 +99,9 @@ impl Lock {
         fn enter(&self, _: &impl Sized) -> Call = Call;
         fn attempt(&self, _: &impl Sized, _: impl Fn() -> bool + Copy) -> Call = Call;
         fn exit(&self, _: &impl Sized) -> Call = Call;
-        fn wait(&self, _: &impl Sized, _: bool) -> Call = Call;
-        fn begin_wait(&self, _: &impl Sized) -> Call = Call;
-        fn notify(&self, _: &impl Sized, _: bool) -> Call = Call;
+        fn wait(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
+        fn begin_wait(&self, _: &impl Sized, _: Option<&WaitSet>) -> Call = Call;
+        fn notify(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
     }
 }
 
@@ -126,4 +127,8 @@ impl Ticket {
         fn call(&self) -> Call = Call;
         fn woke_spuriously(&self) -> bool = false;
     }
+}
+
+impl WaitSet {
+    empty!(fn new() -> Self = Self {};);
 }

@@ -8,6 +8,8 @@ mod clock;
 #[cfg(feature = "std")]
 mod cores;
 #[cfg(feature = "std")]
+mod futex;
+#[cfg(feature = "std")]
 mod gate_fence;
 #[cfg(feature = "std")]
 pub(crate) mod hooks;
@@ -35,14 +37,14 @@ pub(crate) use value::Operator;
 pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 #[cfg(feature = "std")]
 pub(crate) use {
-    clock::{Deadline, Stopwatch, nanoseconds},
+    clock::{Deadline, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     cores::{cores, take_thread_number, thread_number},
     gate_fence::GateFence,
     process::*,
     reference::{AtomicArc, allow_preemption},
-    spin::{Snooze, glance, may_spin, nap, prefetch_to_write, spin},
-    stripes::{AllStripes, StripeLock, Stripes},
+    spin::{NAP, Snooze, glance, may_spin, nap, prefetch_to_write, spin},
+    stripes::{AllStripes, StripeGuard, StripeLock, Stripes},
     sync::{BareGuard, BareMutex, Mutex, MutexGuard, Once},
     thread_end::{EndHook, thread_end_hook},
 };
@@ -52,7 +54,8 @@ pub(crate) use {
 pub(crate) mod hidden {
     pub(crate) use core::sync::atomic::{AtomicU32, AtomicU64};
 
-    pub(crate) use super::sync::{Condvar, Mutex, MutexGuard};
+    pub(crate) use super::futex::Futex;
+    pub(crate) use super::sync::{Mutex, MutexGuard};
 }
 
 /// In a model, this notes the user's line, for reports.

@@ -8,7 +8,8 @@ use super::clock::HAS_CLOCK;
 /// No machine pauses and reads its clock in less.
 const SHORTEST_STEP: Duration = Duration::from_nanos(4);
 
-const NAP: Duration = Duration::from_micros(50);
+/// How long a [`nap`] is, at least.
+pub(crate) const NAP: Duration = Duration::from_micros(50);
 
 /// Whether [`spin`] makes any attempt at all.
 pub(crate) const fn may_spin() -> bool {

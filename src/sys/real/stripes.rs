@@ -12,6 +12,7 @@ use crossbeam_utils::CachePadded;
 use super::sync::{BareGuard, BareMutex};
 
 pub(crate) type StripeLock<T> = BareMutex<T>;
+pub(crate) type StripeGuard<'a, T> = BareGuard<'a, T>;
 
 /// By the address of each table's stripes.
 static TABLES: BareMutex<BTreeMap<usize, Listed>> = BareMutex::new(BTreeMap::new());

@@ -4,7 +4,6 @@ use std::ops::{Deref, DerefMut};
 pub(crate) use std::sync::MutexGuard as BareGuard;
 use std::sync::{OnceLock, PoisonError};
 
-use super::Deadline;
 use crate::sys::section::Section;
 
 /// A lock that opens no section, so a thread that forks must take it.
@@ -26,7 +25,7 @@ impl<T> BareMutex<T> {
 pub(crate) struct Mutex<T>(BareMutex<T>);
 
 /// The fields drop in order, so the lock is released inside the section.
-pub(crate) struct MutexGuard<'a, T>(BareGuard<'a, T>, Section);
+pub(crate) struct MutexGuard<'a, T>(BareGuard<'a, T>, #[allow(dead_code)] Section);
 
 impl<T> Mutex<T> {
     pub(crate) const fn new(value: T) -> Self {
@@ -53,51 +52,6 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Condvar(std::sync::Condvar);
-
-impl Condvar {
-    pub(crate) const fn new() -> Self {
-        Self(std::sync::Condvar::new())
-    }
-
-    /// Waits for a notification, perhaps spuriously. The flag says that `deadline` has passed.
-    ///
-    /// It holds `mutex` outside a section on the way in and out. So the child of a fork must not take
-    /// a mutex that a thread was waiting with.
-    pub(crate) fn wait<'a, T>(
-        &self,
-        mutex: &'a Mutex<T>,
-        MutexGuard(guard, section): MutexGuard<'a, T>,
-        deadline: Deadline,
-    ) -> (MutexGuard<'a, T>, bool) {
-        drop(section);
-        let guard = match deadline.remaining() {
-            None => self.0.wait(guard).unwrap_or_else(PoisonError::into_inner),
-            Some(left) if left.is_zero() => guard,
-            Some(left) => {
-                self.0.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0
-            }
-        };
-        let guard = if let Some(section) = Section::try_enter() {
-            MutexGuard(guard, section)
-        } else {
-            // The fork may be waiting for a thread that wants this lock.
-            drop(guard);
-            mutex.lock()
-        };
-        (guard, deadline.has_passed())
-    }
-
-    pub(crate) fn notify_one(&self) {
-        self.0.notify_one();
-    }
-
-    pub(crate) fn notify_all(&self) {
-        self.0.notify_all();
     }
 }
 

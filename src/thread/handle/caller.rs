@@ -29,7 +29,7 @@ impl Caller for Calling {
 
     fn glance_at_interrupt(&self) -> bool {
         // Relaxed: it only steers the checker, and must give no edge.
-        self.0.0.interrupted.load(Relaxed)
+        self.0.0.interrupt.load(Relaxed) == super::interrupt::SET
     }
 
     fn wake(&self) {

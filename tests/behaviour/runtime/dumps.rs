@@ -77,12 +77,14 @@ fn blocked_and_waiting_threads_show_their_monitor_and_its_owner() {
 
 #[test]
 fn a_thread_that_ended_holding_a_wanted_lock_is_listed() {
-    let (lock, owner, mut cx) = (Header::new(), Context::new(), Context::new());
-    let (ended, blocked) = (owner.thread().clone(), cx.thread().clone());
-    lock.enter(&owner);
-    drop(owner);
-    let _ticket = lock.begin_enter(&mut cx);
+    static LOCK: jmm::Monitor<()> = jmm::Monitor::new(());
+    let owner = jmm::thread::spawn(|| std::mem::forget(LOCK.lock()));
+    let ended = owner.thread().clone();
+    owner.join().unwrap();
+    let blocked = jmm::thread::spawn(|| drop(LOCK.lock_interruptibly())).thread().clone();
+    crate::support::until_state(&blocked, State::Blocked);
     let dump = ThreadDump::capture();
+    blocked.interrupt();
     assert_eq!(dump.get(&blocked).unwrap().owner.as_ref(), Some(&ended));
     assert_eq!(dump.get(&ended).unwrap().state, State::Terminated);
 }
@@ -175,9 +177,7 @@ fn a_lock_tells_its_owner_and_depth_in_every_state_and_stays_in_it() {
     }
     assert_eq!(depth(&table.at(7)), None);
     (0..100).for_each(|_| table.enter(7, &cx));
-    let ended = cx.thread().clone();
-    drop(cx);
-    assert_eq!(depth(&table.at(7)), Some((ended, 100)));
+    assert_eq!(depth(&table.at(7)), Some((cx.thread().clone(), 100)));
 }
 
 #[test]

@@ -137,6 +137,12 @@ impl Actor {
         self.entered_if(entered);
     }
 
+    pub fn exit_fair(&mut self) {
+        self.end_turn();
+        self.object.calls().exit_fair(self.cx()).unwrap();
+        self.depth -= 1;
+    }
+
     pub fn exit(&mut self) {
         self.end_turn();
         let exited = self.object.calls().exit(self.cx()).is_ok();
@@ -151,6 +157,11 @@ impl Actor {
 
     pub fn holds(&mut self) {
         self.note(if self.object.calls().is_held_by(self.cx()) { "holds" } else { "lacks" });
+    }
+
+    /// Releases the lock if its holder has ended.
+    pub fn ask_for_owner(&mut self) {
+        _ = self.object.calls().owner();
     }
 
     pub fn show_lock(&mut self) {
@@ -174,6 +185,10 @@ impl Actor {
         self.end_turn();
         let result = self.object.calls().wait_uninterruptibly(self.cx(), None);
         self.waited(result.map_err(WaitError::from));
+    }
+
+    pub fn wait_no_time(&mut self) {
+        self.wait_for(Some(Duration::ZERO));
     }
 
     pub fn wait_timed(&mut self) {
@@ -260,8 +275,9 @@ impl Actor {
         jmm::model::configure(|settings| settings.spins = 1);
     }
 
-    /// Ends the thread. What it holds stays held.
+    /// Ends the thread, which releases what it holds.
     pub fn end(&mut self) {
+        self.end_turn();
         (self.ticket, self.cx, self.depth) = (None, None, 0);
     }
 

@@ -11,6 +11,8 @@ mod start;
 mod ticket_steps;
 
 mod collector;
+mod conditions;
+mod ending;
 mod entering;
 mod failures;
 mod gate;

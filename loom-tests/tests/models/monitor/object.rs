@@ -9,6 +9,7 @@ pub use loom_tests::Lock;
 
 pub struct Object {
     pub lock: Lock,
+    pub condition: Option<jmm::sync::Condition>,
     /// Another word, which is biased to `A` once that actor's gate has opened.
     pub spare: Header,
     /// How often the lock has been taken in the race.
@@ -23,6 +24,7 @@ impl Object {
     pub fn new(lock: Lock) -> Self {
         Self {
             lock,
+            condition: None,
             spare: Header::new(),
             turns: Data::new(0),
             holder: Data::new(' '),
@@ -35,7 +37,10 @@ impl Object {
     }
 
     pub fn calls(&self) -> Box<dyn raw::Lock + '_> {
-        self.lock.calls()
+        match &self.condition {
+            Some(condition) => Box::new(condition.on(self.header())),
+            None => self.lock.calls(),
+        }
     }
 
     pub fn state(&self) -> LockState {

@@ -21,9 +21,10 @@ races! {
         steps [recycling_biased] reach [Revoke];
     }
     no_later_thread_inherits_a_held_lock {
-        given [A.enter] race [A.end] [B.restart B.try_enter B.exit] then []
-        gives ["B busy refused, held"];
-        quick [recycling recycling_biased recycling_big_ids] reach [];
+        given [A.enter] race [A.end] [B.restart B.holds B.exit] then []
+        gives ["B lacks refused"];
+        quick [recycling recycling_biased] reach [];
+        quick [recycling_big_ids] reach [Deflate];
     }
     /// `B` may get the id that `A` has just used, and must neither own `A`'s lock nor miss its writes.
     borrowed_id_beside_try_enter {

@@ -23,13 +23,16 @@ pub struct Stage {
 
 impl Stage {
     fn new(lock: Lock) -> Self {
+        Self::of(Object::new(lock))
+    }
+
+    fn of(object: Object) -> Self {
         configure(|settings| {
-            (settings.tuning.gate_stand_in, settings.tuning.hand_off_naps) = (cfg!(loom), 1);
-            settings.tuning.hand_off_refusals = 1;
+            settings.tuning.gate_stand_in = cfg!(loom);
             // A freed slot then goes to whichever actor inflates next.
             settings.tuning.spare_slots = false;
         });
-        let object = Arc::new(Object::new(lock));
+        let object = Arc::new(object);
         Self { a: Actor::new('A', &object, None), object, bystander: None, counts_fences: false }
     }
 
@@ -152,6 +155,12 @@ pub fn table() -> Stage {
     Stage::new(Lock::Keyed(Arc::default(), 0)).is(Unlocked)
 }
 
+/// Every wait and notify is on a `Condition`.
+pub fn conditional() -> Stage {
+    let condition = Some(jmm::sync::Condition::new());
+    Stage::of(Object { condition, ..Object::new(Lock::Header(Header::new())) })
+}
+
 /// Declares starts that differ from another in one setting.
 macro_rules! variants {
     ($($($setting:ident).+ = $value:literal: $names:tt)*) => {
@@ -171,12 +180,8 @@ variants! {
     spins = 1: { spinning from fresh, spinning_fat from fat, spinning_table from table }
     // The first sleep ends for no reason.
     spurious_wakeups = 1: { spurious from fresh }
-    // A successor that loses asks for a hand-off at once.
+    // Each turn ends at once, so an exit that wakes a ticket hands it the lock.
     time_flies = true: { impatient from fresh, impatient_table from table }
-    // A sleeper is handed the lock as soon as one younger ticket has been served.
-    tuning.max_overtakes = 1: { strict from fresh }
-    // Every waiter sleeps where one system call wakes them all.
-    tuning.broadcast_crowd = 0: { crowded from fresh }
     // Records and fat monitors are reused.
     tuning.recycle = true: {
         recycling from fresh, recycling_biased from biased, recycling_big_ids from big_ids

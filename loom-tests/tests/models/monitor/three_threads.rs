@@ -37,19 +37,19 @@ races! {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [B.notify_all B.exit] [C.block C.exit] then []
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
-        search [fresh crowded] reach [Deflate];
-    }
-    /// Waking `A` disturbs `C`, who must still get its own notification later.
-    interrupt_in_a_crowd_leaves_the_other_waiter_reachable {
-        given [A.enter A.begin_wait C.enter C.begin_wait]
-        race [A.block A.notify A.exit] [B.interrupt_a] [C.block] then []
-        gives ["A interrupted 1, C notified 2"];
-        search [crowded] reach [];
+        search [fresh conditional] reach [Deflate];
     }
     barging_beside_the_successor {
         given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []
         gives ["B 1, C busy", "B 2, C 1"];
         search [fresh impatient] reach [];
+    }
+    /// `C` gets in first only if its second try outlasts the grace.
+    fair_exit_beside_its_heir_and_a_rival {
+        given [A.enter B.begin_enter B.poll_ticket]
+        race [A.exit_fair] [B.await_ticket] [C.try_enter C.release C.try_enter C.release] then []
+        gives ["B 1, C busy busy", "B 2, C busy 1"];
+        search [fresh] reach [];
     }
     three_enters {
         given [] race [A.enter A.exit] [B.enter B.exit] [C.enter C.exit] then []

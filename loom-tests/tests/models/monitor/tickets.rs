@@ -38,7 +38,7 @@ races! {
     cancel_passes_the_notification_on {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.cancel] [B.notify B.exit C.block] then [] gives ["C notified 1"];
-        quick [fresh table] reach [];
+        quick [fresh table conditional] reach [];
     }
     /// `A` and `C` are both notified. Had `A` left first, `C` and `D` would have been.
     cancel_passes_the_notification_past_a_later_one {
@@ -159,11 +159,20 @@ races! {
         given [A.enter B.begin_enter B.poll_ticket] race [A.exit] [C.enter] then [] gives ["C 1"];
         quick [impatient] reach [];
     }
-    /// `C` is served while the older `B` sleeps, so `C`'s exit keeps the lock for `B`.
-    overtaken_sleeper_is_handed_the_lock {
-        given [A.enter D.begin_enter D.poll_ticket B.begin_enter B.poll_ticket C.begin_enter A.exit C.try_ticket]
+    /// `C` is served ahead of the older `B`, so `C`'s exit keeps the lock for `B`.
+    overtaken_ticket_is_handed_the_lock {
+        given [A.enter B.begin_enter C.begin_enter A.exit C.try_ticket B.poll_ticket]
         race [C.exit C.try_enter] [B.await_ticket] then [] gives ["B 1, C busy"];
-        quick [strict] reach [];
+        quick [impatient] reach [];
+    }
+    fair_exit_beats_barging {
+        given [A.enter B.begin_enter B.poll_ticket] race [A.exit_fair A.try_enter] [B.await_ticket] then []
+        gives ["A busy, B 1"];
+        quick [fresh table] reach [];
+    }
+    fair_exit_beside_enter {
+        given [A.enter] race [A.exit_fair] [B.enter] then [] gives ["B 1"];
+        quick [fresh] reach [Inflate];
     }
     hand_off_lapses_beside_the_heirs_return {
         given [A.enter B.begin_enter B.try_ticket A.exit] race [C.enter C.exit] [B.block B.exit] then []

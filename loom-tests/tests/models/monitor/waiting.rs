@@ -4,7 +4,7 @@ races! {
     /// The waiter runs only after the notifier's exit, which `Actor::exit` checks.
     wait_beside_notify {
         given [A.enter] race [A.wait] [B.enter B.notify B.exit] then [] gives ["A notified 2, B 1"];
-        quick [fresh gated shared table spinning spurious impatient crowded] reach [Inflate];
+        quick [fresh gated shared table spinning spurious impatient conditional] reach [Inflate];
         quick [biased closed big_rival] reach [Revoke Inflate];
         quick [deflating big_ids] reach [];
     }
@@ -22,6 +22,12 @@ races! {
         quick [fresh gated shared biased closed table] reach [Inflate];
         quick [fat deflating] reach [];
     }
+    /// It is an exit and an enter, unless `B` has queued first.
+    wait_of_no_time_beside_enter {
+        given [A.enter] race [A.wait_no_time A.exit] [B.enter B.exit] then []
+        gives ["A timeout 1, B 2", "A timeout 2, B 1"];
+        search [fresh] reach [Inflate Deflate];
+    }
     wait_releases_no_other_lock {
         given [A.enter X.enter] race [A.wait_timed] [Y.try_enter] then []
         gives ["A timeout 1, Y busy"];
@@ -29,7 +35,7 @@ races! {
     }
     wait_beside_interrupt {
         given [A.enter A.enter] race [A.wait] [B.interrupt_a] then [] gives ["A interrupted 1"];
-        quick [fresh gated biased table spinning spurious crowded] reach [Inflate];
+        quick [fresh gated biased table spinning spurious conditional] reach [Inflate];
         quick [fat] reach [];
     }
     /// If the wait fails at once, `B` cannot have got in.
@@ -45,7 +51,7 @@ races! {
     timeout_beside_interrupt {
         given [A.enter] race [A.wait_timed] [B.interrupt_a] then []
         gives ["A interrupted 1", "A timeout 1 flagged"];
-        quick [fresh biased crowded] reach [Inflate];
+        quick [fresh biased conditional] reach [Inflate];
     }
     timeout_beside_notify {
         given [A.enter A.begin_wait] race [A.block_timed] [B.try_enter B.notify B.release] then []
@@ -57,13 +63,13 @@ races! {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block_timed A.exit] [B.notify B.exit] then [C.try_ticket]
         gives ["A notified 1", "A timeout 1, C notified 2"];
-        quick [fresh table spinning impatient] reach [];
+        quick [fresh table spinning impatient conditional] reach [];
     }
     notification_survives_an_interrupt {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [B.interrupt_a B.notify B.exit] then [C.try_ticket]
         gives ["A notified 1 flagged", "A interrupted 1, C notified 2"];
-        quick [fresh table] reach [];
+        quick [fresh table conditional] reach [];
     }
     notification_is_not_saved {
         given [A.enter] race [A.notify A.exit] [B.enter B.wait_timed] then []

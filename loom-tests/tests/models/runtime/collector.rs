@@ -23,7 +23,7 @@ fn held(state: LockState, cx: &Context) -> Header {
     }
     header.enter(cx);
     if state == Fat {
-        header.wait(cx, Some(Duration::ZERO)).unwrap();
+        header.wait(cx, Some(Duration::from_nanos(1))).unwrap();
     }
     assert_eq!(header.state(), state);
     header

@@ -125,23 +125,6 @@ impl Mutex {
     }
 }
 
-pub(crate) struct Condvar(sync::Condvar);
-
-impl Condvar {
-    pub(crate) fn new(_object: Object) -> Self {
-        Self(sync::Condvar::new())
-    }
-
-    pub(crate) fn wait(&self, _here: &Here, mutex: &Mutex) {
-        let guard = mutex.guard.take().map(ManuallyDrop::into_inner);
-        mutex.guard.set(guard.and_then(|guard| self.0.wait(guard).ok()).map(ManuallyDrop::new));
-    }
-
-    pub(crate) fn notify(&self, _here: &Here, at_most: usize) {
-        if at_most == 1 { self.0.notify_one() } else { self.0.notify_all() }
-    }
-}
-
 /// A mutex that nobody ever waits for. Its holders are ordered one after the other, and loom tries
 /// each order. Both calls are part of the step just taken.
 #[derive(Default)]

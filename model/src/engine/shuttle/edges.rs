@@ -1,10 +1,9 @@
 //! Happens-before that comes from no variable: locks, snapshots and fences.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
-use super::step::{Point, Wake, park, step, wake};
+use super::step::{Wake, park, step, wake};
 use super::{Machine, with};
 use crate::basics::{Clock, Object, entry};
 use crate::execution::{Execution, Here};
@@ -147,10 +146,6 @@ impl Mutex {
 
     pub(crate) fn lock(&self, here: &Here) {
         step(here, Some(&self.baton));
-        self.lock_in_this_step(here);
-    }
-
-    fn lock_in_this_step(&self, here: &Here) {
         while self.is_held.replace(true) {
             self.waiters.borrow_mut().push(here.index());
             here.thread.is_woken.set(false);
@@ -163,34 +158,6 @@ impl Mutex {
         self.is_held.set(false);
         self.baton.release(here);
         self.waiters.take().into_iter().for_each(|waiter| wake(here, waiter, Wake::LockIsFree));
-    }
-}
-
-pub(crate) struct Condvar {
-    point: Point,
-    waiters: RefCell<VecDeque<usize>>,
-}
-
-impl Condvar {
-    pub(crate) fn new(object: Object) -> Self {
-        Self { point: Point::new(object), waiters: RefCell::default() }
-    }
-
-    pub(crate) fn wait(&self, here: &Here, mutex: &Mutex) {
-        step(here, None);
-        self.point.write(here);
-        self.waiters.borrow_mut().push_back(here.index());
-        mutex.unlock(here);
-        here.thread.is_woken.set(false);
-        park(here, Some(&mutex.baton));
-        mutex.lock_in_this_step(here);
-    }
-
-    pub(crate) fn notify(&self, here: &Here, at_most: usize) {
-        step(here, None);
-        self.point.write(here);
-        let next = || self.waiters.borrow_mut().pop_front();
-        std::iter::from_fn(next).take(at_most).for_each(|waiter| wake(here, waiter, Wake::Cause));
     }
 }
 

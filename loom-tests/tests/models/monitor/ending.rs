@@ -1,0 +1,48 @@
+//! A context that ends with a lock held.
+
+races! {
+    end_beside_try_enter {
+        given [A.enter A.enter] race [A.end] [B.try_enter] then [] gives ["B 1", "B busy"];
+        quick [fresh gated biased fat table borrowing] reach [];
+        quick [deflating] reach [Deflate];
+    }
+    end_beside_enter {
+        given [A.enter] race [A.end] [B.enter] then [] gives ["B 1"];
+        quick [fresh gated table spinning recycling] reach [Inflate];
+        quick [biased] reach [Revoke Inflate];
+        quick [fat] reach [];
+    }
+    end_beside_a_task {
+        given [A.enter B.begin_enter] race [A.end] [B.await_ticket] then [] gives ["B 1"];
+        quick [fresh table impatient] reach [];
+    }
+    end_beside_a_timeout {
+        given [A.enter B.begin_enter] race [A.end] [B.block_timed] then [] gives ["B 1", "B busy"];
+        quick [fresh table] reach [Deflate];
+    }
+    notifier_ends_in_place_of_its_exit {
+        given [B.enter B.begin_wait A.enter] race [A.notify A.end] [B.block] then [] gives ["B notified 1"];
+        quick [fresh conditional] reach [];
+    }
+    /// The sleeper comes to depend on an owner that has never taken the monitor's own lock.
+    barger_ends_ahead_of_the_successor {
+        given [A.enter B.begin_enter] race [A.exit C.try_enter C.end] [B.block] then []
+        gives ["B 1, C busy", "B 2, C 1"];
+        quick [fresh] reach [];
+    }
+    /// The id is free once `B` has released the lock, and `C` may take the lock under it.
+    release_beside_a_try_enter_under_the_same_id {
+        given [A.enter A.end] race [B.ask_for_owner] [C.restart C.try_enter] then [] gives ["C 1"];
+        quick [recycling] reach [];
+        quick [recycling_big_ids] reach [Inflate];
+    }
+    release_by_a_third_thread_orders_the_end_before_enter {
+        given [A.enter] race [A.end] [B.ask_for_owner] [C.try_enter] then [] gives ["C 1", "C busy"];
+        search [fresh fat] reach [];
+    }
+    end_beside_two_enters {
+        given [A.enter] race [A.end] [B.enter B.end] [C.enter C.exit] then []
+        gives ["B 1, C 2", "B 2, C 1"];
+        search [fresh] reach [Inflate Deflate];
+    }
+}

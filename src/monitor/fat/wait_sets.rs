@@ -1,0 +1,73 @@
+//! Waiting and notifying. A monitor has a wait set of its own, and one for each condition in use.
+
+use super::Locked;
+use super::queues::{Key, Place, Presence, SetId};
+use crate::sys;
+use crate::thread::{State, Thread};
+
+/// How many waiters a notification is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::monitor) enum Notify {
+    One,
+    All,
+}
+
+/// The owner's calls.
+impl Locked {
+    pub(in crate::monitor) fn has_waiters(&self, set: SetId) -> bool {
+        self.inner.queues.has(set)
+    }
+
+    /// For a thread that is about to [`wait`](Self::wait): `known` if that has waiters, or a new set.
+    pub(in crate::monitor) fn set_to_join(&mut self, known: Option<SetId>) -> SetId {
+        self.inner.queues.set_to_join(known)
+    }
+
+    /// The same, for the monitor's own wait set.
+    pub(in crate::monitor) fn own_set_to_join(&mut self) -> SetId {
+        self.slot.may_have_waiters.set(1);
+        let set: SetId = self.set_to_join(self.inner.own_set);
+        *self.inner.own_set.insert(set)
+    }
+
+    /// Joins `set` and exits. Returns the depth to restore.
+    pub(in crate::monitor) fn wait(
+        &mut self,
+        thread: Thread,
+        presence: Presence,
+        set: SetId,
+    ) -> (Key, u64) {
+        let key: Key = self.inner.queues.push(thread, presence, Some(set));
+        let depth: u64 = self.inner.nested + 1;
+        self.exit_all_levels();
+        (key, depth)
+    }
+
+    /// Returns whether `set` has waiters left.
+    pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> bool {
+        self.inner.queues.note_notify(set);
+        while let Some(presence) = self.notify_oldest(set)
+            && whom == Notify::All
+        {
+            // Woken one by one, each would wait for a whole wake-up after the last one's exit.
+            self.inner.notified_together += usize::from(presence == Presence::Thread);
+        }
+        self.has_waiters(set)
+    }
+
+    pub(in crate::monitor) fn notify_own_set(&mut self, whom: Notify) {
+        if !self.inner.own_set.is_some_and(|set| self.notify(set, whom)) {
+            self.slot.may_have_waiters.set(0);
+        }
+    }
+
+    /// Moves the oldest waiter to the entry queue, if it was already waiting at the last notify.
+    pub(super) fn notify_oldest(&mut self, set: SetId) -> Option<Presence> {
+        let (queues, chosen) = (&mut self.inner.queues, sys::hooks::chosen_waiter());
+        let is_chosen = |&key: &Key| chosen.is_none_or(|id| queues.get(key).thread.seat_id() == id);
+        let key: Key = queues.notifiable(set).find(is_chosen)?;
+        queues.set_place(key, Place::Asleep);
+        queues.get(key).thread.set_activity_at(State::Blocked, self.slot.index.0);
+        Some(queues.get(key).presence())
+    }
+}

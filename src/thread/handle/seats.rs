@@ -1,0 +1,106 @@
+//! A handle also stands for one of its thread's two [seats](Seat), which no public call shows.
+
+use std::sync::Arc;
+
+use super::Thread;
+use crate::sys::hooks;
+use crate::thread::State;
+use crate::thread::seat::{Activity, Awaited, Seat};
+use crate::thread::signal::Signal;
+
+impl Thread {
+    #[inline]
+    pub(crate) fn seat(&self) -> &Seat {
+        if self.is_guest() {
+            self.0.guest.get().expect("a guest has been given a seat")
+        } else {
+            &self.0.seat
+        }
+    }
+
+    #[inline]
+    pub(crate) fn signal(&self) -> &Signal {
+        &self.seat().signal
+    }
+
+    pub(crate) fn activity(&self) -> Activity {
+        self.seat().activity()
+    }
+
+    /// For a thread that awaits no monitor.
+    pub(crate) fn set_activity(&self, state: State) {
+        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: None });
+    }
+
+    /// For a thread with a ticket, under the lock of that fat monitor.
+    pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
+        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: Some(slot) });
+    }
+
+    #[inline]
+    pub(crate) fn is_guest(&self) -> bool {
+        self.1
+    }
+
+    /// A number that no other seat has.
+    pub(crate) fn seat_id(&self) -> u64 {
+        2 * self.id() + u64::from(self.is_guest())
+    }
+
+    /// The handle for the thread's `Context`.
+    pub(crate) fn context_seat(&self) -> Self {
+        Self(Arc::clone(&self.0), false)
+    }
+
+    /// The handle of the OS thread that has made this one current.
+    pub(crate) fn guest_seat(&self) -> Option<Self> {
+        self.0.guest.get()?.os_thread.lock().map(|_| Self(Arc::clone(&self.0), true))
+    }
+
+    /// The [`guest_seat`](Self::guest_seat), if that is blocked. Otherwise the
+    /// [`context_seat`](Self::context_seat).
+    pub(crate) fn blocked_seat(&self) -> Self {
+        let is_blocked = |guest: &Self| guest.activity().state != State::Runnable;
+        self.guest_seat().filter(is_blocked).unwrap_or_else(|| self.context_seat())
+    }
+
+    /// A handle for each seat.
+    pub(in crate::thread) fn seats(&self) -> impl Iterator<Item = Self> {
+        self.guest_seat().into_iter().chain([self.context_seat()])
+    }
+
+    /// Whether the OS thread that has made this one current is asleep in a call of the `Context`.
+    pub(crate) fn context_blocks_guest(&self) -> bool {
+        self.0.seat.signal.sleeps_as() == self.id()
+    }
+
+    /// The guest's handle, for the OS thread whose own id is `os_thread`, unless another has it.
+    pub(in crate::thread) fn admit_guest(&self, os_thread: u64) -> Option<Self> {
+        match &mut *self.0.guest.get_or_init(|| Box::new(Seat::new())).os_thread.lock() {
+            Some(_) => return None,
+            vacant => *vacant = Some(os_thread),
+        }
+        // Two raises are ordered. So `raise_signals` finds the guest's seat, or the guest finds the
+        // flag or the permit.
+        self.0.seat.signal.raise();
+        Some(Self(Arc::clone(&self.0), true))
+    }
+
+    /// For the guest's handle.
+    pub(in crate::thread) fn dismiss_guest(&self) {
+        *self.seat().os_thread.lock() = None;
+    }
+
+    /// After an interrupt, or else an unpark.
+    #[inline]
+    pub(super) fn raise_signals(&self, is_interrupt: bool) {
+        if hooks::heeds(2 * self.id(), is_interrupt) {
+            self.0.seat.signal.raise();
+        }
+        if let Some(guest) = self.0.guest.get()
+            && hooks::heeds(2 * self.id() + 1, is_interrupt)
+        {
+            guest.signal.raise();
+        }
+    }
+}
