@@ -355,3 +355,30 @@ fn a_loop_of_forks_starves_no_other_thread() {
         assert!(progress.iter().all(|&forks| forks > FORKS / 2), "{progress:?} of {FORKS}");
     });
 }
+
+#[test]
+fn the_child_skips_the_threads_that_waited_at_a_semaphore_a_latch_or_a_barrier() {
+    use jmm::sync::{CountDownLatch, CyclicBarrier, Semaphore};
+    let (_alone, latch) = (alone(), CountDownLatch::new(1));
+    let (semaphores, barrier) = ([1; 2].map(Semaphore::new), CyclicBarrier::new(2));
+    let acting = CyclicBarrier::with_action(1, || latch.wait().unwrap());
+    thread::scope(|scope| {
+        let waiters = [
+            scope.spawn(|| drop(semaphores[0].acquire_many(2))),
+            scope.spawn(|| drop(semaphores[1].acquire_many(2))),
+            scope.spawn(|| _ = barrier.wait()),
+            scope.spawn(|| _ = acting.wait()),
+        ];
+        waiters.iter().for_each(|waiter| until_state(waiter.thread(), State::Waiting));
+        let ok = in_a_child(&Survivors::new(), || {
+            assert!(semaphores[0].try_acquire().is_some() && semaphores[1].acquire().is_ok());
+            assert_eq!((barrier.number_waiting(), acting.is_broken()), (0, true));
+            latch.count_down();
+            acting.reset();
+            assert_eq!(acting.wait(), Ok(0));
+        });
+        semaphores.iter().for_each(|semaphore| semaphore.release(1));
+        latch.count_down();
+        assert!(barrier.wait().is_ok() && ok);
+    });
+}

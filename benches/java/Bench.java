@@ -25,6 +25,11 @@ public final class Bench {
             case "ping_pong" -> operations -> Signalling.pingPong(n, operations);
             case "bounded_buffer" -> Signalling::boundedBuffer;
             case "notify_all" -> operations -> Signalling.meetings(n + 1, operations);
+            case "free_permit" -> Synchronisers::freePermit;
+            case "pass_permit" -> Synchronisers::passPermit;
+            case "share_permits" -> operations -> Synchronisers.sharePermits(n, Integer.parseInt(call[2]), operations);
+            case "open_latches" -> operations -> Synchronisers.openLatches(n, operations);
+            case "meet" -> operations -> Synchronisers.meet(n, operations);
             case "count" -> operations -> Counters.count(n, operations);
             case "load" -> Counters::load;
             case "store" -> Counters::store;

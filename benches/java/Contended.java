@@ -125,7 +125,7 @@ final class Contended {
         return state ^ state << 17;
     }
 
-    private static long churn(long state, int steps) {
+    static long churn(long state, int steps) {
         for (int i = 0; i < steps; i++) state = next(state);
         return state;
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use bumpalo::Bump;
 use jmm::raw::MonitorTable;
 use jmm::runtime::ClassInit;
+use jmm::sync::{CountDownLatch, CyclicBarrier, Semaphore};
 use jmm::{LongAdder, Volatile};
 
 use crate::locks::{
@@ -24,6 +25,10 @@ use crate::workloads::fairness::longest_wait;
 use crate::workloads::inflating::inflate;
 use crate::workloads::runtime::{Arena, Carved, Once, allocate, initialised};
 use crate::workloads::signalling::{bounded_buffer, notify_all, ping_pong};
+use crate::workloads::synchronisers::{
+    Barrier, Counted, Hurdles, Latch, Permits, free_permit, meet, open_latches, pass_permit,
+    share_permits,
+};
 use crate::workloads::table::{Map, Table, by_key};
 use crate::workloads::uncontended::{
     fresh, hand_over, nested, nested_pair, recursive, relock, relock_in_method,
@@ -117,10 +122,19 @@ fn with_minimum(title: &str, goal: f64, peers: Race, minimum: Race) -> [Row; 2] 
 }
 
 pub fn rows() -> Vec<Row> {
-    [uncontended(), contended(), waits(), signalling(), cells(), runtime(), scale()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        uncontended(),
+        contended(),
+        waits(),
+        signalling(),
+        synchronisers(),
+        cells(),
+        runtime(),
+        scale(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn uncontended() -> Vec<Row> {
@@ -229,6 +243,32 @@ fn signalling() -> Vec<Row> {
         row("notify_all to 50 waiters", 1.2, conditions!(notify_all(50))),
         row("notify_all to 100 waiters", 1.2, conditions!(notify_all(100))),
     ]
+}
+
+fn synchronisers() -> Vec<Row> {
+    macro_rules! semaphores {
+        ($($call:tt)+) => { race!(Permits[Semaphore, async_lock::Semaphore, Counted], $($call)+) };
+    }
+    let semaphores = [
+        row("Semaphore, 1 thread", 1.0, semaphores!(free_permit())),
+        row("Semaphore, 2 threads take turns", 1.0, semaphores!(pass_permit())),
+    ];
+    let shared = [(2, 1), (8, 1), (32, 4)].map(|(threads, permits): (usize, usize)| {
+        let title: String = format!("Semaphore of {permits}, {threads} threads");
+        row(title, 1.0, semaphores!(share_permits(threads, permits)))
+    });
+    let latches = [2, 8, 32].map(|threads: usize| {
+        let race: Race = race!(
+            Latch[CountDownLatch, latches::sync::Latch, latches::futex::Latch],
+            open_latches(threads)
+        );
+        row(format!("CountDownLatch, {threads} threads"), 1.0, race)
+    });
+    let barriers = [2, 8, 32].map(|parties: usize| {
+        let race: Race = race!(Barrier[CyclicBarrier, std::sync::Barrier, Hurdles], meet(parties));
+        row(format!("CyclicBarrier, {parties} threads"), 1.0, race)
+    });
+    semaphores.into_iter().chain(shared).chain(latches).chain(barriers).collect()
 }
 
 fn cells() -> Vec<Row> {

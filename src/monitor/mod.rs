@@ -13,7 +13,7 @@ mod outcome;
 mod owner;
 mod per_thread;
 mod site;
-mod spin;
+pub(crate) mod spin;
 mod stats;
 mod stripe;
 mod table;

@@ -45,7 +45,7 @@ const TIGHT_LOOP: Duration = Duration::from_nanos(70);
 /// cores, one that lost its core while it waited would wait for all the others' slices. So a thread
 /// that locks more often than this, and finds a lock held, yields its core once in each [`TURN`].
 ///
-/// No other thread yields. A yield to a thread that does not yield back loses a whole time slice.
+/// No other thread yields for a lock. A yield to a thread that does not yield back loses a whole time slice.
 const BUSY_LOOP: Duration = Duration::from_micros(1);
 const TURN: Duration = Duration::from_micros(10);
 
@@ -67,6 +67,9 @@ const WAITER: SpinPolicy =
 /// crowd its turn will not come within a spin.
 pub(super) const SMALL_CROWD: usize = 4;
 
+/// For a meeting of more threads than there are cores. Each attempt yields, and may run many of them.
+const CROWDED: SpinPolicy = SpinPolicy { budget: Duration::from_micros(200), ..WAITER };
+
 /// After failures in a row, a thread spins once in two to this power times.
 const MAX_PENALTY_LOG2: u64 = 12;
 
@@ -75,6 +78,8 @@ const MAX_PENALTY_LOG2: u64 = 12;
 pub(super) struct SpinHistory {
     for_lock: Backoff,
     for_notification: Backoff,
+    /// Until then, the thread does not yield at a meeting.
+    next_meeting_yield: Untracked,
     was_tight: Untracked,
     /// When the thread last read the clock, and its count of enters then.
     last_time: Untracked,
@@ -153,11 +158,31 @@ pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut(
 }
 
 /// As [`for_lock`], for a thread that has been woken in the entry queue.
-pub(super) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bool {
+pub(crate) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bool {
     history(me).is_some_and(|history| attempt() || history.for_lock.spin(SUCCESSOR, attempt))
 }
 
 /// As [`for_lock`], for a thread in a wait set.
-pub(super) fn for_notification(me: &Record, is_over: impl FnMut() -> bool) -> bool {
+pub(crate) fn for_notification(me: &Record, is_over: impl FnMut() -> bool) -> bool {
     history(me).is_some_and(|history| history.for_notification.spin(WAITER, is_over))
+}
+
+/// As [`for_lock`], for a thread that waits for `parties` to meet at a latch or a barrier. If they
+/// outnumber the cores it yields to them, unless a yield has lately cost it a time slice.
+pub(crate) fn for_meeting(me: &Record, parties: usize, mut is_over: impl FnMut() -> bool) -> bool {
+    if parties <= sys::cores() {
+        return for_notification(me, is_over);
+    }
+    let Some(history) = history(me) else { return false };
+    let mut now: u64 = sys::nanoseconds();
+    let take_turn = || {
+        sys::yield_now();
+        let before: u64 = std::mem::replace(&mut now, sys::nanoseconds());
+        if Duration::from_nanos(now - before) > LOST_SLICES.1 / 2 {
+            history.next_meeting_yield.set(now + (now - before) * u64::from(LOST_SLICE_PENALTY));
+        }
+        is_over()
+    };
+    sys::nanoseconds() >= history.next_meeting_yield.get()
+        && history.for_notification.spin(CROWDED, take_turn)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::safepoint::{self, Survivor};
-use super::{Mutator, SafeRegion, Stopped};
+use super::{Mutator, SafeRegion, SharedMutator, Stopped};
 use crate::monitor;
 use crate::sys::section::{Closed, Section};
 use crate::sys::{AllStripes, ForkTurn};
@@ -136,6 +136,12 @@ impl Survivors {
     /// As [`mutator`](Self::mutator).
     pub fn safe_region<T>(mut self, region: &SafeRegion<T>) -> Self {
         self.members.push(Survivor::safe_region(region));
+        self
+    }
+
+    /// As [`mutator`](Self::mutator).
+    pub fn shared_mutator<T>(mut self, mutator: &SharedMutator<T>) -> Self {
+        self.members.push(Survivor::shared_mutator(mutator));
         self
     }
 

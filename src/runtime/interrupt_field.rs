@@ -5,19 +5,41 @@
 //! finds the one or is woken by the other. A wake-up with the field clear is stale: Java code has
 //! taken that interrupt already.
 
+use std::pin::{Pin, pin};
 use std::time::Duration;
 
-use crate::monitor::WaitError;
+use super::SharedContext;
+use crate::monitor::{Lock, WaitError};
 use crate::sys::Deadline;
-use crate::thread::Interrupted;
 use crate::thread::context::Context;
+use crate::thread::{Interrupted, Thread};
+
+/// Sets the thread's own flag to what the field is.
+fn copy_field(thread: &Thread, is_field_set: impl FnOnce() -> bool) {
+    thread.take_interrupt();
+    if is_field_set() {
+        thread.interrupt();
+    }
+}
+
+/// Waiting again after a stale wake-up could miss a notification that came while the thread was out of
+/// the wait set. So the wait returns.
+fn settle_wait<T>(
+    result: Result<T, WaitError>,
+    take_field: impl FnOnce() -> bool,
+) -> Result<(), WaitError> {
+    match result {
+        Err(WaitError::Interrupted) if !take_field() => Ok(()),
+        result => result.map(drop),
+    }
+}
 
 /// A runtime's thread whose interrupt flag is a field, as `Thread.interrupted` is in recent JDKs.
 ///
 /// Java code sets the field and then calls `interrupt0`, which is [`Thread::interrupt`] and, as in
 /// HotSpot, [`Thread::unpark`]. It clears the field with no call. Wrap each blocking call in one of
 /// the provided methods. They use the field only before and after that call, so its object may move
-/// meanwhile.
+/// meanwhile. A task uses [`AsyncInterruptField`].
 ///
 /// ```
 /// use std::time::Duration;
@@ -59,14 +81,8 @@ pub trait InterruptField {
 
     /// Makes the next blocking call see the field. That is all that a park needs: it leaves the
     /// field as it is, and may return for no reason, as Java allows.
-    ///
-    /// A task calls this before it awaits. After [`Interrupted`] it calls
-    /// [`take_field`](Self::take_field), and if that is false there was no interrupt.
     fn before_blocking(&self) {
-        self.context().interrupted();
-        if self.is_field_set() {
-            self.context().thread().interrupt();
-        }
+        copy_field(self.context().thread(), || self.is_field_set());
     }
 
     /// Runs `wait`, a wait on a monitor. It may return for no reason, as Java allows.
@@ -79,11 +95,7 @@ pub trait InterruptField {
         wait: impl FnOnce(&mut Self) -> Result<T, E>,
     ) -> Result<(), WaitError> {
         self.before_blocking();
-        match wait(self).map_err(E::into) {
-            // Waiting again could miss a notification that came while the thread was out of the set.
-            Err(WaitError::Interrupted) if !self.take_field() => Ok(()),
-            result => result.map(drop),
-        }
+        settle_wait(wait(self).map_err(E::into), || self.take_field())
     }
 
     /// Runs `block`, which is a sleep, a join or an interruptible enter. After a stale wake-up it
@@ -107,4 +119,94 @@ pub trait InterruptField {
             }
         }
     }
+}
+
+/// [`InterruptField`] for a task. Each call is the [`SharedContext`]'s, with the field as the interrupt
+/// flag. Its future is `Send` if the thread is `Sync` and the arguments are `Send`.
+///
+/// ```
+/// use jmm::runtime::{AsyncInterruptField, SharedContext};
+/// use jmm::{Interrupted, Volatile};
+///
+/// struct JavaThread {
+///     cx: SharedContext,
+///     field: Volatile<bool>,
+/// }
+///
+/// impl AsyncInterruptField for JavaThread {
+///     fn context(&self) -> &SharedContext { &self.cx }
+///     fn is_field_set(&self) -> bool { self.field.load() }
+///     fn take_field(&self) -> bool { self.field.swap(false) }
+/// }
+///
+/// # #[tokio::main] async fn main() {
+/// let cx = SharedContext::new(jmm::raw::Context::new());
+/// let thread = JavaThread { cx, field: Volatile::new(true) };
+/// let slept = thread.sleep(std::future::pending::<()>()).await;
+/// assert_eq!((slept, thread.field.load()), (Err(Interrupted), false));
+/// # }
+/// ```
+#[allow(async_fn_in_trait, reason = "callers know the type, and so whether a future is `Send`")]
+pub trait AsyncInterruptField {
+    /// The thread's context.
+    fn context(&self) -> &SharedContext;
+
+    /// A volatile read of the field.
+    fn is_field_set(&self) -> bool;
+
+    /// Clears the field, and returns what it was, as one volatile step.
+    fn take_field(&self) -> bool;
+
+    /// `Object.wait`. It may return for no reason, as Java allows.
+    ///
+    /// # Errors
+    /// If the thread does not hold the lock, or the field is set and the thread was not notified.
+    /// The latter clears the field.
+    async fn wait(&self, lock: impl Lock, timer: Option<impl Future>) -> Result<(), WaitError> {
+        settle_wait(prepared(self).wait(lock, timer).await, || self.take_field())
+    }
+
+    /// `Thread.sleep`.
+    ///
+    /// # Errors
+    /// If the field is set before `timer` completes. That clears the field.
+    async fn sleep(&self, timer: impl Future) -> Result<(), Interrupted> {
+        let (mut timer, mut has_fired) = (pin!(timer), false);
+        while !has_fired {
+            let timer = async {
+                timer.as_mut().await;
+                has_fired = true;
+            };
+            if prepared(self).sleep(timer).await.is_err() && self.take_field() {
+                return Err(Interrupted);
+            }
+        }
+        Ok(())
+    }
+
+    /// `Unsafe.park`. It leaves the field as it is, and may return for no reason, as Java allows.
+    async fn park(&self, timer: Option<impl Future>) {
+        prepared(self).park(timer).await;
+    }
+
+    /// Awaits `future`, such as a read from a channel, and stays runnable meanwhile.
+    ///
+    /// # Errors
+    /// If the field is set before `future` is ready. That clears the field.
+    async fn interruptible<F: Future>(&self, future: F) -> Result<F::Output, Interrupted> {
+        let mut future: Pin<&mut F> = pin!(future);
+        loop {
+            match prepared(self).interruptible(future.as_mut()).await {
+                Err(Interrupted) if !self.take_field() => {}
+                result => return result,
+            }
+        }
+    }
+}
+
+/// The context, with its flag set to the field. The loan refuses an overlap before that is changed.
+fn prepared(thread: &(impl AsyncInterruptField + ?Sized)) -> &SharedContext {
+    drop(thread.context().lend());
+    copy_field(thread.context().thread(), || thread.is_field_set());
+    thread.context()
 }

@@ -5,7 +5,8 @@
 //! | Running `<clinit>` once | [`ClassInit`] |
 //! | Stopping the world | [`World`], and a [`Mutator`] for each thread |
 //! | Blocking while the world may stop | [`Mutator::enter`], [`wait`](Mutator::wait) and the rest |
-//! | An interrupt flag that is a Java field | [`InterruptField`] |
+//! | A thread that is an async task | [`SharedContext`], and [`SharedMutator`] for safepoints |
+//! | An interrupt flag that is a Java field | [`InterruptField`], or [`AsyncInterruptField`] for a task |
 //! | Allocating | [`Region`], and a [`Buffer`] for each thread |
 //! | Finalizers | [`Finalization`] and [`reachability_fence`] |
 //! | Going on in the child of a `fork` | [`Fork`] |
@@ -20,13 +21,15 @@ mod fork;
 mod heap;
 mod interrupt_field;
 mod safepoint;
+mod shared_context;
 
 pub use class_init::{ClassInit, ErroneousClass, InitStep, InitTicket, Initializer};
 pub use dump::{ThreadDump, ThreadInfo};
 pub use finalization::{Finalization, reachability_fence};
 pub use fork::{Fork, Survivors};
 pub use heap::{Buffer, OutOfMemory, Region};
-pub use interrupt_field::InterruptField;
-pub use safepoint::{Mutator, SafeRegion, Stopped, World};
+pub use interrupt_field::{AsyncInterruptField, InterruptField};
+pub use safepoint::{Mutator, SafeRegion, SharedMutator, Stopped, World};
+pub use shared_context::{ContextGuard, ContextUnavailable, SharedContext};
 
 pub use crate::thread::seat::Awaited;

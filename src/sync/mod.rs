@@ -3,4 +3,12 @@
 //! Like a [`Monitor`](crate::Monitor), each knows the calling thread. So a call that blocks can be
 //! interrupted, shows in a [thread dump](crate::runtime::ThreadDump), and works in a model.
 
+mod barrier;
+mod latch;
+mod semaphore;
+
+pub use barrier::{BarrierError, CyclicBarrier};
+pub use latch::CountDownLatch;
+pub use semaphore::{Permit, Semaphore};
+
 pub use crate::monitor::{Condition, Guard, WaitGuard};

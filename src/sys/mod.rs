@@ -52,6 +52,24 @@ pub(crate) trait SoleWriter {
     fn last_stored(&self) -> u64;
 }
 
+/// std's `try_update` with `SeqCst`, which a model's atomics lack.
+#[cfg(feature = "std")]
+#[inline]
+pub(crate) fn update(word: &AtomicU64, change: impl Fn(u64) -> Option<u64>) -> Result<u64, u64> {
+    let mut old: u64 = word.load(Ordering::SeqCst);
+    loop {
+        match word.compare_exchange(
+            old,
+            change(old).ok_or(old)?,
+            Ordering::SeqCst,
+            Ordering::SeqCst,
+        ) {
+            Ok(_) => return Ok(old),
+            Err(found) => old = found,
+        }
+    }
+}
+
 /// Implements an unsafe marker trait for the checkers' cells, as it is for std's.
 #[cfg(feature = "std")]
 macro_rules! impl_for_model_cell {

@@ -248,6 +248,22 @@ impl Context {
             pause::join(&self.thread, thread).until(timer).await
         })
     }
+
+    /// Awaits any `future`, such as a read from a socket, and drops it if the thread is interrupted.
+    /// The thread stays [`Runnable`](State::Runnable) meanwhile, as Java's does in a native call.
+    ///
+    /// # Errors
+    /// If the thread is interrupted before `future` is ready, or was already.
+    #[track_caller]
+    pub fn interruptible<F: Future>(
+        &mut self,
+        future: F,
+    ) -> impl Future<Output = Result<F::Output, Interrupted>> {
+        sys::traced(
+            "interruptible",
+            async move { pause::interruptible(&self.thread, future).await },
+        )
+    }
 }
 
 /// No call leaves a context half changed when it unwinds.

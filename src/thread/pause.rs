@@ -119,3 +119,50 @@ impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
         self.me.signal().await_on(timer, check).await
     }
 }
+
+/// Awaits `future` unless the thread is interrupted first. A result counts before an interrupt that
+/// comes during the wait.
+pub(super) async fn interruptible<F: Future>(
+    me: &Thread,
+    future: F,
+) -> Result<F::Output, Interrupted> {
+    let take_interrupt = || {
+        let _call = hooks::brief();
+        me.take_interrupt()
+    };
+    if take_interrupt() {
+        return Err(Interrupted);
+    }
+    let mut output: Option<F::Output> = None;
+    let check = |is_ready: bool| (is_ready || take_interrupt()).then_some(());
+    me.signal().await_on(async { output = Some(future.await) }, check).await;
+    output.ok_or(Interrupted)
+}
+
+/// Blocks at a semaphore, latch or barrier until `check` gives a result. It is told whether time is up.
+///
+/// The caller is inside [`as_step`] or the like, so in a user's model each check is one step, and is not stale.
+pub(crate) fn wait_for<R>(
+    me: &Thread,
+    awaits: Awaited,
+    deadline: Deadline,
+    check: impl FnMut(bool) -> Option<R>,
+) -> R {
+    let _call = hooks::awaiting(match awaits {
+        Awaited::Permits => "a semaphore's permits",
+        Awaited::Latch => "the opening of a latch",
+        _ => "the other parties of a barrier",
+    });
+    let _shown = me.seat().show(State::waiting_until(deadline), awaits);
+    me.signal().block_on(deadline, check)
+}
+
+/// Runs `call` as one step of a user's model, with one more each time that it wakes, and a row in a trace.
+#[inline(always)]
+pub(crate) fn as_step<R>(name: &'static str, call: impl FnOnce() -> R) -> R {
+    let step: hooks::Call = hooks::brief();
+    let result: R = call();
+    drop(step);
+    hooks::note(name);
+    result
+}

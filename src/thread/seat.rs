@@ -44,10 +44,25 @@ pub enum Awaited {
     Join,
     /// The end of a class's initialiser.
     Class,
+    /// Permits of a [`Semaphore`](crate::sync::Semaphore).
+    Permits,
+    /// The opening of a [`CountDownLatch`](crate::sync::CountDownLatch).
+    Latch,
+    /// The other parties of a [`CyclicBarrier`](crate::sync::CyclicBarrier).
+    Barrier,
 }
 
 impl Awaited {
-    const ALL: [Self; 5] = [Self::Monitor, Self::Time, Self::Unpark, Self::Join, Self::Class];
+    const ALL: [Self; 8] = [
+        Self::Monitor,
+        Self::Time,
+        Self::Unpark,
+        Self::Join,
+        Self::Class,
+        Self::Permits,
+        Self::Latch,
+        Self::Barrier,
+    ];
 }
 
 /// What a thread is doing while it is alive.
@@ -165,7 +180,7 @@ impl Activity {
         let kind: i32 = match self.awaits {
             Awaited::Time => 0x40,
             Awaited::Monitor | Awaited::Join => 0x100,
-            Awaited::Unpark => 0x200,
+            Awaited::Unpark | Awaited::Permits | Awaited::Latch | Awaited::Barrier => 0x200,
             Awaited::Class => return ALIVE | RUNNABLE,
         };
         match self.state {

@@ -4,6 +4,15 @@ use std::collections::BTreeSet;
 
 use super::record::Record;
 use super::{Thread, current, registry};
+use crate::sys::Untracked;
+
+static FORKS: Untracked = Untracked::new(0);
+
+/// How many forks lie between the first process and this one. It changes only while there is one thread.
+#[inline]
+pub(crate) fn generation() -> u64 {
+    FORKS.get()
+}
 
 /// The vanished threads' ids, and the slots of the fat monitors that they have tickets for.
 #[derive(Default)]
@@ -14,6 +23,7 @@ pub(crate) struct Vanished {
 
 /// For the only thread of a new child: ends every thread but itself and `survivors`.
 pub(crate) fn all_but(survivors: &[Thread]) -> Vanished {
+    FORKS.add(1);
     let kept: BTreeSet<u64> = survivors.iter().map(Thread::id).chain(current::ids()).collect();
     let mut threads: Vec<Thread> = registry::listed();
     threads.extend(Record::all().flat_map(|record| record.abandon_unless(&kept)));

@@ -36,6 +36,10 @@ impl<W> Queue<W> {
         self.waiters.remove(&place)
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.waiters.len()
+    }
+
     pub(crate) fn first(&self) -> Option<&W> {
         self.waiters.values().next()
     }

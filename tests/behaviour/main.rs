@@ -20,6 +20,7 @@ mod lock_states;
 mod runtime;
 mod scope;
 mod support;
+mod synchronisers;
 mod table;
 mod tasks;
 mod thread_end;

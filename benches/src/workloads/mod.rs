@@ -4,6 +4,7 @@ pub mod fairness;
 pub mod inflating;
 pub mod runtime;
 pub mod signalling;
+pub mod synchronisers;
 pub mod table;
 pub mod uncontended;
 

@@ -14,6 +14,7 @@ mod litmus;
 mod monitor;
 mod runtime;
 mod scope;
+mod synchronisers;
 mod threads;
 mod users;
 mod volatile;

@@ -97,7 +97,6 @@ impl<'cx> EnterTicket<'cx> {
 
     /// [`block_interruptibly`](Self::block_interruptibly), where all the blocking is inside calls of
     /// `region`, and the lock is taken outside them.
-    #[allow(dead_code)]
     pub(crate) fn block_interruptibly_in(
         mut self,
         timeout: Option<Duration>,

@@ -187,7 +187,7 @@ impl ClassInit {
     }
 
     #[inline(always)]
-    fn is_flagged(&self) -> bool {
+    pub(super) fn is_flagged(&self) -> bool {
         // Acquire: pairs with the release in `read_result`.
         self.initialized.load(Acquire)
     }

@@ -171,10 +171,10 @@ impl ThreadInfo {
 }
 
 impl FirstLook {
-    /// A sleep or a park. Any other wait is shown only if a later look confirms it.
+    /// A wait that needs another thread is shown only if a later look confirms it.
     fn describe(&self) -> ThreadInfo {
         let Activity { state, awaits, .. } = self.activity;
-        if !matches!(awaits, Awaited::Time | Awaited::Unpark) {
+        if matches!(awaits, Awaited::Monitor | Awaited::Join | Awaited::Class) {
             return ThreadInfo::of(&self.thread, State::Runnable);
         }
         let blocker = self.thread.blocker().filter(|_| awaits == Awaited::Unpark);

@@ -44,6 +44,9 @@ impl ThreadDump {
             Some(Awaited::Time) => ("sleeping", ""),
             Some(Awaited::Unpark) if info.blocker.is_some() => ("parked for", ""),
             Some(Awaited::Unpark) => ("parked", ""),
+            Some(Awaited::Permits) => ("waiting at a semaphore", ""),
+            Some(Awaited::Latch) => ("waiting at a latch", ""),
+            Some(Awaited::Barrier) => ("waiting at a barrier", ""),
             Some(Awaited::Join) => ("joining", ""),
             Some(Awaited::Class) => ("waiting for a class", ", being initialised by"),
         };

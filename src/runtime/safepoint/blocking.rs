@@ -55,6 +55,41 @@ impl<T> Mutator<T> {
         }
     }
 
+    /// [`Header::enter_interruptibly`], with a `lock` as for [`enter`](Self::enter). Returns whether
+    /// the lock is held.
+    ///
+    /// # Errors
+    /// If the thread is interrupted before it has the lock, or was already.
+    #[doc(alias = "lockInterruptibly")]
+    #[track_caller]
+    pub fn enter_interruptibly(
+        &mut self,
+        cx: &mut Context,
+        lock: impl Lock,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Interrupted> {
+        crate::sys::note_caller();
+        if cx.interrupted() {
+            return Err(Interrupted);
+        }
+        lock.begin_enter(cx).map_or(Ok(true), |it| self.finish_enter_interruptibly(it, timeout))
+    }
+
+    /// Finishes a ticket from [`Header::begin_enter`] as [`EnterTicket::block_interruptibly`] does. A
+    /// ticket does not borrow the header, so this is the form for an object that may move.
+    ///
+    /// # Errors
+    /// If the thread is interrupted, or was already, and the lock is not free.
+    #[track_caller]
+    pub fn finish_enter_interruptibly(
+        &mut self,
+        ticket: EnterTicket<'_>,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Interrupted> {
+        crate::sys::note_caller();
+        ticket.block_interruptibly_in(timeout, |block| self.safe_region(block))
+    }
+
     #[cold]
     fn finish_enter(&mut self, ticket: EnterTicket<'_>) {
         let mut queued = Some(ticket);

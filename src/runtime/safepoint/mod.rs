@@ -5,6 +5,7 @@ mod data;
 mod mutator;
 mod protocol;
 mod safe_region;
+mod shared;
 mod stopped;
 
 use std::marker::PhantomData;
@@ -16,6 +17,7 @@ pub use mutator::Mutator;
 pub(super) use protocol::fork::{Survivor, detach_all_but};
 use protocol::{Purpose, Request, Shared};
 pub use safe_region::SafeRegion;
+pub use shared::SharedMutator;
 pub use stopped::Stopped;
 
 use crate::barrier;

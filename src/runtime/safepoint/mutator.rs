@@ -140,7 +140,8 @@ impl<T> Mutator<T> {
     #[track_caller]
     pub fn wait_for_collection(&mut self) {
         crate::sys::note_caller();
-        self.0.membership.wait_for_collection();
+        self.0.membership.begin_wait_for_collection();
+        self.0.membership.block_until_resumed();
     }
 }
 

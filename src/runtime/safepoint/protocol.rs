@@ -19,10 +19,13 @@
 //!    before the next turn begins. So it runs at least as far as its next poll, however many
 //!    requesters there are.
 //! 4. The first requester reads every member's `running` flag once, to fill `awaited`. Until the
-//!    queue is empty, a member can start to run only by rule 3, which adds it to that set. So later
+//!    queue is empty, a member can start to run only by rule 3 or 6, which add it to that set. So later
 //!    requesters in the queue need no fence and read no flag.
 //! 5. A member that waits for a collection stays stopped through other turns. When a collection
 //!    ends, it is resumed with the paused members.
+//! 6. A task that is cancelled must run its destructors, and can't await its turn. As the exception to
+//!    rule 3 it starts at once, and joins `awaited`, unless a requester has been told that all have
+//!    stopped. So it never blocks for a requester that its own executor would have to poll.
 
 pub(super) mod fork;
 
@@ -35,7 +38,8 @@ use crossbeam_utils::CachePadded;
 
 use crate::barrier;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard, Untracked};
+use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard};
+use crate::thread::mark::ThreadMark;
 use crate::thread::signal::Signal;
 use crate::thread::waiters::{self, Place, Queue, Wake};
 
@@ -72,9 +76,11 @@ struct State {
     /// The members that may still be running. `None` until the first requester has read their flags.
     awaited: Option<BTreeSet<MemberId>>,
     /// The members that will run when this turn ends.
-    paused: Vec<MemberId>,
+    paused: BTreeSet<MemberId>,
     /// The members that will run when a collection ends.
-    awaiting_collection: Vec<MemberId>,
+    awaiting_collection: BTreeSet<MemberId>,
+    /// The requester whose turn it is has found `awaited` empty.
+    is_stopped: bool,
 }
 
 /// The part of a member that other threads reach. A requester that is not attached has one too.
@@ -98,32 +104,13 @@ impl Wake for Arc<Member> {
 
 type Wakeups = waiters::Wakeups<Arc<Member>>;
 
-/// Names one OS thread, or none. A thread can only ask whether it is the one, which it has written
-/// itself if so. So the accesses need no order.
-#[derive(Default)]
-pub(super) struct ThreadMark(Untracked);
-
-impl ThreadMark {
-    pub(super) fn set(&self) {
-        self.0.set(sys::take_thread_number() as u64 + 1);
-    }
-
-    pub(super) fn clear(&self) {
-        self.0.set(0);
-    }
-
-    pub(super) fn is_mine(&self) -> bool {
-        self.0.get().checked_sub(1).is_some_and(|number| number == sys::thread_number() as u64)
-    }
-}
-
 impl Shared {
     pub(super) fn new() -> Arc<Self> {
         let requested = CachePadded::new(AtomicBool::new(false));
         let world = Arc::new(Self {
             requested,
             state: Mutex::new(State::default()),
-            stopper: ThreadMark::default(),
+            stopper: ThreadMark::new(),
         });
         fork::list(&world);
         world
@@ -142,13 +129,14 @@ impl Shared {
         let had_turn = state.requesters.is_first(request);
         state.requesters.remove(request);
         if state.collections.remove(&request) {
-            // Only blocking calls request a collection, so it has had its turn.
-            state.paused.append(&mut state.awaiting_collection);
+            // Even if its task was cancelled before it collected: no other may come.
+            state.paused.extend(mem::take(&mut state.awaiting_collection));
         }
         if !had_turn {
             return Wakeups::NONE;
         }
         self.stopper.clear();
+        state.is_stopped = false;
         let mut wakeups = state.resume_paused();
         if let Some(next) = state.requesters.first() {
             wakeups.0.push(Arc::clone(next));
@@ -182,18 +170,19 @@ impl State {
 
     /// Marks each paused member running (rule 3), and returns them to be woken.
     fn resume_paused(&mut self) -> Wakeups {
-        let mut resumed = Wakeups::NONE;
-        for id in mem::take(&mut self.paused) {
-            // A paused task may have been cancelled, and so detached.
-            let Some((member, _)) = self.members.get(&id) else { continue };
-            // Release: pairs with the acquire in `is_running`.
-            member.running.store(true, Release);
-            if let Some(awaited) = &mut self.awaited {
-                awaited.insert(id);
-            }
-            resumed.0.push(Arc::clone(member));
+        let paused: BTreeSet<MemberId> = mem::take(&mut self.paused);
+        waiters::Wakeups(paused.into_iter().filter_map(|id| self.mark_running(id)).collect())
+    }
+
+    /// `None` if the member has detached, as a paused task does if it is cancelled.
+    fn mark_running(&mut self, id: MemberId) -> Option<Arc<Member>> {
+        let (member, _) = self.members.get(&id)?;
+        // Release: pairs with the acquire in `is_running`.
+        member.running.store(true, Release);
+        if let Some(awaited) = &mut self.awaited {
+            awaited.insert(id);
         }
-        resumed
+        Some(Arc::clone(member))
     }
 }
 
@@ -254,36 +243,59 @@ impl Membership {
         self.block_until_resumed();
     }
 
-    pub(super) async fn pause_async(&self) {
-        self.begin_pause();
-        let check = |_| self.is_running().then_some(());
-        self.member.signal.await_on(future::pending::<()>(), check).await;
+    /// For a task that is not running: ready when it is.
+    pub(super) async fn start_running_async(&self) {
+        if !self.start_running() {
+            self.begin_pause();
+            self.resumed().await;
+        }
     }
 
-    fn begin_pause(&self) {
+    /// For a task that is cancelled, whatever it was waiting for. See rule 6.
+    pub(super) fn start_running_out_of_turn(&self) {
+        self.world.refuse_own_stop();
+        self.world.update(|state| {
+            state.awaiting_collection.remove(&self.id);
+            if state.is_stopped {
+                state.paused.insert(self.id);
+            } else {
+                state.paused.remove(&self.id);
+                state.mark_running(self.id);
+            }
+            Wakeups::NONE
+        });
+        self.block_until_resumed();
+    }
+
+    /// The member runs again when the present turn ends.
+    pub(super) fn begin_pause(&self) {
         self.world.update(|state| {
             if state.requesters.first().is_some() {
                 // Relaxed: a requester reads this under the lock.
                 self.member.running.store(false, Relaxed);
-                state.paused.push(self.id);
+                state.paused.insert(self.id);
             }
             state.acknowledge(self.id)
         });
     }
 
-    /// For a running member: blocks until the next collection has ended. None can be in progress
+    /// For a running member: it runs again when the next collection has ended. None can be in progress
     /// while the member runs, so the next one to end does all its work after this call began.
-    pub(super) fn wait_for_collection(&self) {
+    pub(super) fn begin_wait_for_collection(&self) {
         self.world.update(|state| {
             // Relaxed: a requester reads this under the lock.
             self.member.running.store(false, Relaxed);
-            state.awaiting_collection.push(self.id);
+            state.awaiting_collection.insert(self.id);
             state.acknowledge(self.id)
         });
-        self.block_until_resumed();
     }
 
-    fn block_until_resumed(&self) {
+    pub(super) async fn resumed(&self) {
+        let check = |_| self.is_running().then_some(());
+        self.member.signal.await_on(future::pending::<()>(), check).await;
+    }
+
+    pub(super) fn block_until_resumed(&self) {
         let _call = crate::sys::hooks::awaiting("the end of a stop of the world");
         self.member.signal.block_on(Deadline::NEVER, |_| self.is_running().then_some(()));
     }
@@ -293,7 +305,7 @@ impl Membership {
         self.member.running.load(Acquire)
     }
 
-    /// For a member that is not running.
+    /// The request waits for this member too, if it is running.
     pub(super) fn request(&self) -> Request {
         let state = self.world.state.lock();
         Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Other)
@@ -362,8 +374,10 @@ impl Request {
         let state = &mut *self.world.state.lock();
         // Acquire: pairs with the release in `stop_running`.
         let running = state.members.iter().filter(|(_, (member, _))| member.running.load(Acquire));
-        state.requesters.is_first(self.id)
-            && state.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty()
+        let has_stopped_all: bool = state.requesters.is_first(self.id)
+            && state.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty();
+        state.is_stopped |= has_stopped_all;
+        has_stopped_all
     }
 
     /// For a request that has stopped all: notes that the calling OS thread will withdraw it.

@@ -8,7 +8,8 @@ use super::{Mutator, Stopped};
 /// An attached thread or task that does not touch the heap, so that no stop waits for it.
 ///
 /// A task holds one across every await. It takes the place of the [`Mutator`], so a task that is
-/// cancelled there has none left, and is detached.
+/// cancelled there has none left, and is detached. A [`SharedMutator`](super::SharedMutator) does this
+/// at each await by itself.
 ///
 /// ```
 /// use jmm::runtime::World;
@@ -45,9 +46,7 @@ impl<T> SafeRegion<T> {
     #[track_caller]
     pub fn leave_async(self) -> impl Future<Output = Mutator<T>> {
         crate::sys::traced("leave_async", async move {
-            if !self.0.membership.start_running() {
-                self.0.membership.pause_async().await;
-            }
+            self.0.membership.start_running_async().await;
             Mutator(self.0)
         })
     }

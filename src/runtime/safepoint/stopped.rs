@@ -32,14 +32,19 @@ pub struct Stopped<'a, T = ()> {
 }
 
 impl<T> Stopped<'_, T> {
+    /// For a request that has stopped all.
+    pub(super) fn new(request: Request) -> Self {
+        Self { request, lent: Vec::new(), requester: PhantomData }
+    }
+
     pub(super) fn block(request: Request) -> Self {
         request.block_until_all_stop();
-        Self { request, lent: Vec::new(), requester: PhantomData }
+        Self::new(request)
     }
 
     pub(super) async fn wait(request: Request) -> Self {
         request.all_stopped().await;
-        Self { request, lent: Vec::new(), requester: PhantomData }
+        Self::new(request)
     }
 
     /// Runs `work`, and ends the stop.

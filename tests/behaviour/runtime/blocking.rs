@@ -172,3 +172,32 @@ fn a_hand_written_ticket_loop_lets_the_world_stop() {
     };
     released_in_a_stop(monitorenter, State::Blocked, |_| header.exit(&owner).unwrap()).unwrap();
 }
+
+#[test]
+fn an_interruptible_enter_holds_up_no_stop_and_gives_up_or_gets_the_lock() {
+    use jmm::Interrupted;
+    let (world, header, owner) = (World::new(), Header::new(), Context::new());
+    let (mut mutator, mut cx) = (world.attach().leave(), Context::new());
+    let thread = cx.thread().clone();
+    thread.interrupt();
+    assert_eq!(mutator.enter_interruptibly(&mut cx, &header, None), Err(Interrupted));
+    header.enter(&owner);
+    let soon = Some(std::time::Duration::from_millis(1));
+    assert_eq!(mutator.enter_interruptibly(&mut cx, &header, soon), Ok(false));
+    std::thread::scope(|scope| {
+        let (world, header, thread) = (&world, &header, &thread);
+        let interrupter = scope.spawn(move || {
+            until_state(thread, State::Blocked);
+            let _stopped = world.stop();
+            thread.interrupt();
+        });
+        assert_eq!(mutator.enter_interruptibly(&mut cx, header, None), Err(Interrupted));
+        interrupter.join().unwrap();
+        scope.spawn(move || {
+            until_state(thread, State::Blocked);
+            header.exit(&owner).unwrap();
+        });
+        assert_eq!(mutator.enter_interruptibly(&mut cx, header, None), Ok(true));
+    });
+    assert_eq!((header.exit(&cx), header.state()), (Ok(()), jmm::LockState::Unlocked));
+}

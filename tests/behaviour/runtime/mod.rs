@@ -7,4 +7,5 @@ mod collector;
 mod dumps;
 mod interrupt_field;
 mod safepoints;
+mod shared;
 mod stops;

@@ -7,6 +7,9 @@ mod dump;
 mod finalization;
 mod heap;
 mod safepoint;
+mod shared;
+#[cfg(shuttle)]
+mod shared_mutator;
 mod stops;
 mod tasks;
 

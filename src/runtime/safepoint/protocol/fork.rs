@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 
 use super::{Member, MemberId, Shared};
-use crate::runtime::{Mutator, SafeRegion, Stopped};
+use crate::runtime::{Mutator, SafeRegion, SharedMutator, Stopped};
 use crate::sys::UntrackedMutex;
 use crate::thread::waiters::{Place, Wakeups};
 
@@ -32,6 +32,10 @@ impl Survivor {
 
     pub(in crate::runtime) fn safe_region<T>(region: &SafeRegion<T>) -> Self {
         Self(Arc::clone(&region.0.membership.member))
+    }
+
+    pub(in crate::runtime) fn shared_mutator<T>(mutator: &SharedMutator<T>) -> Self {
+        Self(Arc::clone(&mutator.attached.membership.member))
     }
 
     pub(in crate::runtime) fn stop<T>(stopped: &Stopped<'_, T>) -> Self {

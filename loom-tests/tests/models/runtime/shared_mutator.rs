@@ -1,0 +1,67 @@
+//! A task that is a mutator only while it is polled. loom does not finish these.
+
+use std::future::pending;
+use std::pin::pin;
+
+use jmm::runtime::{SharedMutator, World};
+use loom_tests::executor::{poll_once, run, timer};
+use loom_tests::{Model, thread};
+
+/// A member's data is a number. Each step appends a digit, so the number is the order of the steps.
+fn step(mutator: &SharedMutator<u32>) {
+    mutator.with_data(|steps| *steps = *steps * 10 + 1);
+}
+
+fn beside_a_stop(task: fn(&SharedMutator<u32>)) -> u32 {
+    let world = World::with_member_data();
+    let (mutator, theirs) = (SharedMutator::new(world.attach_with(0)), world.clone());
+    let collector =
+        thread::spawn(move || theirs.stop().members().for_each(|it| *it = *it * 10 + 9));
+    task(&mutator);
+    collector.join().unwrap();
+    *world.stop().members().next().unwrap()
+}
+
+#[test]
+fn a_stop_comes_only_where_a_task_is_pending() {
+    Model::threads(2).expect([9111, 1191, 1119], || {
+        beside_a_stop(|mutator| {
+            run(mutator.run(async {
+                step(mutator);
+                step(mutator);
+                timer().await;
+                step(mutator);
+            }));
+        })
+    });
+}
+
+#[test]
+fn a_cancelled_task_runs_its_destructors_outside_the_stop() {
+    struct Guard<'a>(&'a SharedMutator<u32>);
+    impl Drop for Guard<'_> {
+        fn drop(&mut self) {
+            step(self.0);
+        }
+    }
+    Model::threads(2).expect([9, 91, 19], || {
+        beside_a_stop(|mutator| {
+            poll_once(pin!(mutator.run(async {
+                let _guard = Guard(mutator);
+                pending::<()>().await;
+            })));
+        })
+    });
+}
+
+#[test]
+fn a_task_runs_on_after_its_own_stop_before_the_next() {
+    Model::threads(2).expect([921, 219], || {
+        beside_a_stop(|mutator| {
+            run(mutator.run(async {
+                mutator.stop_world(|all| all.members().for_each(|it| *it = *it * 10 + 2)).await;
+                step(mutator);
+            }));
+        })
+    });
+}
