@@ -1,129 +1,65 @@
-//! A read-write lock built on `synchronized`, which lets waiting writers go before new readers.
+//! A cache that many threads read, and that the first to miss fills.
 //!
 //! ```java
-//! class ReadWriteLock {
-//!     private int readers, waitingWriters;
-//!     private boolean writing;
+//! class Squares {
+//!     private final ReadWriteLock lock = new ReentrantReadWriteLock();
+//!     private final Map<Long, Long> known = new TreeMap<>();
 //!
-//!     synchronized void lockRead() throws InterruptedException {
-//!         while (writing || waitingWriters > 0) wait();
-//!         readers++;
-//!     }
-//!
-//!     synchronized void unlockRead() { if (--readers == 0) notifyAll(); }
-//!
-//!     synchronized void lockWrite() throws InterruptedException {
-//!         waitingWriters++;
-//!         try {
-//!             while (writing || readers > 0) wait();
-//!         } finally {
-//!             waitingWriters--;
-//!             notifyAll();
+//!     long of(long number) throws InterruptedException {
+//!         lock.readLock().lockInterruptibly();
+//!         if (!known.containsKey(number)) {
+//!             lock.readLock().unlock();
+//!             lock.writeLock().lockInterruptibly();
+//!             known.computeIfAbsent(number, n -> n * n);
+//!             lock.readLock().lock();
+//!             lock.writeLock().unlock();
 //!         }
-//!         writing = true;
+//!         try { return known.get(number); } finally { lock.readLock().unlock(); }
 //!     }
-//!
-//!     synchronized void unlockWrite() { writing = false; notifyAll(); }
 //! }
 //! ```
 
-use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::error::Error;
 
+use jmm::Interrupted;
+use jmm::sync::{RwLock, RwLockWriteGuard};
 use jmm::thread::{self, State};
-use jmm::volatile::{ReadMode, WriteMode};
-use jmm::{Interrupted, Monitor, Volatile};
 
-struct ReadWriteLock(Monitor<RefCell<Holders>>);
+static KNOWN: RwLock<BTreeMap<u64, u64>> = RwLock::new(BTreeMap::new());
 
-struct Holders {
-    readers: u32,
-    waiting_writers: u32,
-    writing: bool,
-}
-
-impl ReadWriteLock {
-    const fn new() -> Self {
-        Self(Monitor::new(RefCell::new(Holders { readers: 0, waiting_writers: 0, writing: false })))
+fn square(number: u64) -> Result<u64, Interrupted> {
+    let mut known = KNOWN.read_interruptibly()?;
+    if !known.contains_key(&number) {
+        // As in Java, a read lock can't be upgraded. Here trying it panics, where Java hangs.
+        drop(known);
+        let mut writable = KNOWN.write_interruptibly()?;
+        writable.entry(number).or_insert(number * number);
+        known = RwLockWriteGuard::downgrade(writable);
     }
-
-    fn lock_read(&self) -> Result<(), Interrupted> {
-        let mut this = self.0.lock_mut();
-        this.wait_while(|this| this.writing || this.waiting_writers > 0)?;
-        this.readers += 1;
-        Ok(())
-    }
-
-    fn unlock_read(&self) {
-        let mut this = self.0.lock_mut();
-        this.readers -= 1;
-        if this.readers == 0 {
-            this.notify_all();
-        }
-    }
-
-    fn lock_write(&self) -> Result<(), Interrupted> {
-        let mut this = self.0.lock_mut();
-        this.waiting_writers += 1;
-        let waited = this.wait_while(|this| this.writing || this.readers > 0);
-        // Java's `finally`. The lock is held again after an interrupt too.
-        this.waiting_writers -= 1;
-        this.notify_all();
-        waited?;
-        this.writing = true;
-        Ok(())
-    }
-
-    fn unlock_write(&self) {
-        let mut this = self.0.lock_mut();
-        this.writing = false;
-        this.notify_all();
-    }
-}
-
-static LOCK: ReadWriteLock = ReadWriteLock::new();
-/// Two ordinary Java fields, which only the lock keeps equal.
-static PAIR: [Volatile<u32>; 2] = [const { Volatile::new(0) }; 2];
-
-const ROUNDS: u32 = 500;
-
-fn write() -> Result<(), Interrupted> {
-    LOCK.lock_write()?;
-    for field in &PAIR {
-        field.store_with(field.load_with(ReadMode::Plain) + 1, WriteMode::Plain);
-    }
-    LOCK.unlock_write();
-    Ok(())
-}
-
-fn read() -> Result<u32, Interrupted> {
-    LOCK.lock_read()?;
-    let [first, second] = PAIR.each_ref().map(|field| field.load_with(ReadMode::Plain));
-    LOCK.unlock_read();
-    assert_eq!(first, second, "a reader overlapped a writer");
-    Ok(first)
+    Ok(known[&number])
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let writers = [(); 2].map(|()| thread::spawn(|| (0..ROUNDS).try_for_each(|_| write())));
-    let readers =
-        [(); 3].map(|()| thread::spawn(|| (0..ROUNDS).try_for_each(|_| read().map(drop))));
-    for worker in writers.into_iter().chain(readers) {
-        worker.join()??;
+    let sum = || (1..=100).map(square).sum::<Result<u64, Interrupted>>();
+    for worker in [(); 4].map(|()| thread::spawn(sum)) {
+        assert_eq!(worker.join()??, 338_350);
     }
-    assert_eq!(read()?, 2 * ROUNDS);
-    println!("{} writes, and no reader saw half of one", 2 * ROUNDS);
+    println!("4 threads shared {} squares", KNOWN.read().len());
 
-    LOCK.lock_read()?;
-    let writer = thread::spawn(write);
+    let reading = KNOWN.read();
+    let writer = thread::spawn(|| square(101));
     while writer.thread().state() != State::Waiting {
         thread::yield_now();
     }
-    let late_reader = thread::spawn(read);
+    assert_eq!(square(10)?, 100);
+    println!("a nested read went past the waiting writer");
+
+    let late_reader = thread::spawn(|| square(10));
     writer.thread().interrupt();
     assert_eq!(writer.join()?, Err(Interrupted));
-    assert_eq!(late_reader.join()?, Ok(2 * ROUNDS));
-    LOCK.unlock_read();
+    assert_eq!(late_reader.join()?, Ok(100));
+    drop(reading);
     println!("an interrupted writer let the reader behind it in");
     Ok(())
 }

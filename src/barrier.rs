@@ -24,13 +24,17 @@
 use crate::sys::Ordering::{AcqRel, Acquire, Release, SeqCst};
 use crate::sys::fence;
 #[cfg(feature = "std")]
-use crate::sys::{Mutex, asymmetric, global};
+use crate::sys::{AtomicU64, Ordering::Relaxed, Snooze, asymmetric, global, section::without_fork};
 
 #[cfg(feature = "std")]
 global! {
-    /// Held from deciding on a heavy fence until it is over, and throughout [`retire_heavy`].
-    static FENCING: Mutex<()> = Mutex::new(());
+    /// Counts the calls of [`heavy`] that are under way, and has `RETIRING` during [`retire_heavy`].
+    /// So that one excludes the others, which do not wait for each other.
+    static FENCING: AtomicU64 = AtomicU64::new(0);
 }
+
+#[cfg(feature = "std")]
+const RETIRING: u64 = 1 << 63;
 
 /// Keeps earlier loads before later loads. Java's `VarHandle.loadLoadFence`.
 #[inline]
@@ -133,6 +137,7 @@ pub fn light() {
         if asymmetric::prepared() == Some(true) {
             return;
         }
+        crate::sys::unlikely();
     }
     full();
 }
@@ -147,24 +152,47 @@ pub fn heavy() {
     // For a `light` that ran as a full barrier.
     full();
     #[cfg(feature = "std")]
-    {
-        let _fencing = FENCING.lock();
+    while_fencing(1, || {
         if asymmetric::prepare() {
             asymmetric::heavy();
         }
-    }
+    });
+}
+
+/// Runs `body` with `amount` added to `FENCING`, at a time when no other thread is retiring the fence.
+#[cfg(feature = "std")]
+fn while_fencing(amount: u64, body: impl FnOnce()) {
+    without_fork(|| {
+        let (mut seen, mut snooze): (u64, Snooze) = (0, Snooze::new());
+        // Acquire: pairs with the release below.
+        while let Err(found) = FENCING.compare_exchange(seen, seen + amount, Acquire, Relaxed) {
+            seen = found & !RETIRING;
+            if found & RETIRING != 0 {
+                snooze.snooze();
+            }
+        }
+        body();
+        // Release: pairs with the acquires here and in `retire_heavy`.
+        FENCING.fetch_add(amount.wrapping_neg(), Release);
+    });
 }
 
 /// Makes both [`light`] and [`heavy`] plain full barriers for good, while other threads use them.
 ///
 /// One last heavy fence pairs with every light barrier that was not a full one. A later `heavy`
-/// issues none, but the lock orders it after that last one, and so after those light barriers.
+/// issues none, but `FENCING` orders it after that last one, and so after those light barriers.
 #[cfg(feature = "std")]
 pub(crate) fn retire_heavy() {
-    let _fencing = FENCING.lock();
-    if asymmetric::forgo() {
-        asymmetric::heavy();
-    }
+    while_fencing(RETIRING, || {
+        let mut snooze: Snooze = Snooze::new();
+        // Acquire: pairs with the release in `while_fencing`.
+        while FENCING.load(Acquire) != RETIRING {
+            snooze.snooze();
+        }
+        if asymmetric::forgo() {
+            asymmetric::heavy();
+        }
+    });
 }
 
 /// Asks the system for its process-wide barrier, and returns whether [`light`] is now cheap.
@@ -175,4 +203,19 @@ pub fn prepare_heavy() -> bool {
     return asymmetric::prepare();
     #[cfg(not(feature = "std"))]
     false
+}
+
+#[cfg(all(test, feature = "std", not(any(loom, shuttle))))]
+mod tests {
+    #[test]
+    fn heavy_fence_does_not_wait_for_another() {
+        let (done, is_done) = std::sync::mpsc::channel();
+        super::while_fencing(1, || {
+            std::thread::spawn(move || {
+                super::heavy();
+                done.send(())
+            });
+            assert_eq!(is_done.recv_timeout(std::time::Duration::from_secs(100)), Ok(()));
+        });
+    }
 }

@@ -114,7 +114,7 @@ pub use {
         disable_bias, stats,
     },
     thread::Interrupted,
-    volatile::VolatileArc,
+    volatile::{ArcGuard, VolatileArc},
 };
 
 #[cfg(all(feature = "std", not(model)))]

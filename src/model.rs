@@ -146,7 +146,7 @@ pub struct Settings {
     /// making one orders two threads by accident.
     pub cores: NonZero<usize>,
     /// Whether a `VolatileArc` made from now on runs the protocol that ships, which takes several
-    /// steps and orders a load before later accesses. Default false: each call is one step, with
+    /// steps and orders a read before later writes. Default false: each call is one step, with
     /// only a volatile's edges.
     pub shipped_volatile_arc: bool,
 }

@@ -382,3 +382,25 @@ fn the_child_skips_the_threads_that_waited_at_a_semaphore_a_latch_or_a_barrier()
         assert!(barrier.wait().is_ok() && ok);
     });
 }
+
+/// Readers are caught between announcing themselves and finding the writer.
+#[test]
+fn child_writes_what_other_threads_were_reading() {
+    let (_alone, lock) = (alone(), jmm::sync::RwLock::new(0));
+    let cell = jmm::VolatileArc::from(std::sync::Arc::new(0));
+    let read_lock = |_: &mut Context| drop(lock.try_read());
+    let hold_guard = |_: &mut Context| {
+        let _guard = cell.read();
+        thread::yield_now();
+    };
+    beside(&[&read_lock, &hold_guard, &hold_guard], |_| {
+        for _ in 0..20 {
+            let guard = lock.write();
+            assert!(in_a_child(&Survivors::new(), || {
+                drop(guard);
+                *lock.write() += 1;
+                assert_eq!(std::sync::Arc::strong_count(&cell.swap(None).unwrap()), 1);
+            }));
+        }
+    });
+}

@@ -23,6 +23,10 @@ use crate::workloads::counters::{
 };
 use crate::workloads::fairness::longest_wait;
 use crate::workloads::inflating::inflate;
+use crate::workloads::reading::{
+    ArcSwap, Cloning, Hazarc, ParkingLotReadWrite, ReadWrite, Reference, Sharded, Shared,
+    StdReadWrite, mostly_read,
+};
 use crate::workloads::runtime::{Arena, Carved, Once, allocate, initialised};
 use crate::workloads::signalling::{bounded_buffer, notify_all, ping_pong};
 use crate::workloads::synchronisers::{
@@ -128,6 +132,7 @@ pub fn rows() -> Vec<Row> {
         waits(),
         signalling(),
         synchronisers(),
+        reading(),
         cells(),
         runtime(),
         scale(),
@@ -269,6 +274,41 @@ fn synchronisers() -> Vec<Row> {
         row(format!("CyclicBarrier, {parties} threads"), 1.0, race)
     });
     semaphores.into_iter().chain(shared).chain(latches).chain(barriers).collect()
+}
+
+/// Each row shows the worse of one thread and two.
+fn reading() -> Vec<Row> {
+    let both = |title: String, goal: f64, race: &dyn Fn(usize) -> Race| Row {
+        title,
+        goal: Some(goal),
+        races: [1, 2].map(|threads: usize| race(threads).rust_only()).into(),
+    };
+    let mixes: [(&str, u64, f64); 6] = [
+        ("no write", 0, 0.2),
+        ("1 write in 100,000", 100_000, 0.3),
+        ("1 write in 1,000", 1000, 0.8),
+        ("1 write in 100", 100, 1.0),
+        ("1 write in 10", 10, 1.2),
+        ("1 write in 2", 2, 1.2),
+    ];
+    let locks = mixes.map(|(mix, period, goal)| {
+        both(format!("RwLock, {mix}"), goal, &|threads| {
+            race!(Shared[ReadWrite, StdReadWrite, ParkingLotReadWrite, Sharded], mostly_read(threads, period))
+        })
+    });
+    let references = mixes.map(|(mix, period, goal)| {
+        both(
+            format!("VolatileArc read, {mix}"),
+            goal,
+            &|threads| race!(Shared[Reference, ArcSwap, Hazarc], mostly_read(threads, period)),
+        )
+    });
+    let cloning = both(
+        "VolatileArc load".into(),
+        1.0,
+        &|threads| race!(Shared[Cloning<Reference>, Cloning<ArcSwap>], mostly_read(threads, 0)),
+    );
+    locks.into_iter().chain(references).chain([cloning]).collect()
 }
 
 fn cells() -> Vec<Row> {

@@ -10,6 +10,8 @@ mod lock;
 mod model;
 #[cfg(any(loom, shuttle))]
 mod race;
+#[cfg(any(loom, shuttle))]
+mod tier;
 
 #[cfg(any(loom, shuttle))]
 pub use {
@@ -17,4 +19,5 @@ pub use {
     lock::Lock,
     model::{Model, tally, thread},
     race::{beside, race},
+    tier::Tier,
 };

@@ -74,7 +74,8 @@ impl Fork {
     ///
     /// The others are terminated. They leave every queue, wait set and world, their stops end, and
     /// classes that they were initialising are erroneous. Monitors that they held **stay held**, since
-    /// what those guard may be half changed. So hold across the fork each one that the child needs.
+    /// what those guard may be half changed. So hold across the fork each one that the child needs,
+    /// and the write lock of each [`RwLock`](crate::sync::RwLock).
     /// Likewise fork as a running mutator or in a stop of your own, so that no collection is cut short.
     ///
     /// A [`Starting`](crate::raw::Starting) can't survive, so its thread ends too. If the fork was
@@ -87,6 +88,8 @@ impl Fork {
     /// - Any other context, `Starting`, mutator, safe region or stop from before the fork may only be
     ///   dropped. Such a context's ticket or future, and a `JoinHandle` from before the fork, must not
     ///   even be dropped.
+    /// - Nothing is used that borrows from another thread's [`ArcGuard`](crate::ArcGuard) or
+    ///   [`RwLockReadGuard`](crate::sync::RwLockReadGuard).
     pub unsafe fn in_child(self, survivors: &Survivors) {
         self.closed.in_child();
         drop(self);

@@ -5,10 +5,12 @@
 
 mod barrier;
 mod latch;
+mod rw_lock;
 mod semaphore;
 
 pub use barrier::{BarrierError, CyclicBarrier};
 pub use latch::CountDownLatch;
+pub use rw_lock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use semaphore::{Permit, Semaphore};
 
 pub use crate::monitor::{Condition, Guard, WaitGuard};

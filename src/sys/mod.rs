@@ -16,6 +16,8 @@ mod model;
 mod real;
 
 #[cfg(feature = "std")]
+pub(crate) mod announce;
+#[cfg(feature = "std")]
 mod packed_arc;
 #[cfg(feature = "std")]
 mod pool;
@@ -34,10 +36,17 @@ pub use model::*;
 pub use real::*;
 #[cfg(feature = "std")]
 pub(crate) use {
+    packed_arc::Protected,
     pool::Pool,
     tuning::Tuning,
     untracked::{Untracked, UntrackedMutex},
 };
+
+/// Has the compiler move the calling branch out of the straight path.
+#[cfg(feature = "std")]
+#[cold]
+#[inline]
+pub(crate) fn unlikely() {}
 
 /// Access to an atomic through `&mut`. A model's atomic cannot lend its value, so `get_mut` is out.
 #[cfg(feature = "std")]

@@ -294,11 +294,6 @@ pub(crate) fn stripes() -> usize {
     1
 }
 
-/// Lets the checker run another user of `word` here, before a step that it cannot see.
-pub(crate) fn allow_preemption(word: &AtomicU64) {
-    word.fetch_add(0, super::Ordering::Relaxed);
-}
-
 /// An atomic `Option<Arc<T>>`: the one that ships, or a stand-in that takes one step for each call.
 pub(crate) enum AtomicArc<T> {
     Shipped(super::packed_arc::PackedArc<T>),
@@ -329,6 +324,13 @@ impl<T> AtomicArc<T> {
             (true, None) => Self::Shipped(PackedArc::null()),
             (true, value) => Self::Shipped(PackedArc::new(value)),
             (false, value) => Self::StandIn(machine::AtomicArc::new(value)),
+        }
+    }
+
+    pub(crate) fn read(&self) -> Option<super::Protected<T>> {
+        match self {
+            Self::Shipped(cell) => cell.read(),
+            Self::StandIn(cell) => cell.load().map(super::Protected::owning),
         }
     }
 

@@ -1,27 +1,41 @@
-//! An atomic `Option<Arc<T>>` in one word, whose cost does not depend on the number of threads.
+//! An atomic `Option<Arc<T>>` in one word, whose readers write nothing shared.
 //!
-//! The difficulty is in `load`: between reading the pointer and adding to the `Arc`'s strong count,
-//! a writer could replace the object and free it. So the word also counts *borrowers*, the loads
-//! that are in that window. This is known as split reference counting.
+//! A reader [announces](super::announce) the object's address and the variable's, and then uses the
+//! object with no reference of its own. A write keeps the variable's old reference until it has dealt
+//! with each such announcement. It spins briefly for them to end, and *pays* the readers that stay:
+//! it adds a strong reference, and says so in the slot's *notice*.
 //!
-//! 1. A load borrows with a CAS that adds one to the word's count. It then takes a strong reference
-//!    of its own, and gives the borrow back.
-//! 2. A write *pays* for the borrowers: it adds one strong reference for each, and only then
-//!    replaces the word, count and all, with a CAS.
-//! 3. A load gives its borrow back by taking one from the word's count, if the word has its object
-//!    and a count above zero. Otherwise it has been paid for, and drops one strong reference.
+//! ```text
+//! reader, as it leaves                   writer, for a reader that stays
+//!   slot = 0                               add a watcher to the notice
+//!   fence                                  fence
+//!   if the notice has a watcher,           read the notice, and if the slot is still the same:
+//!   or is paid:                              CAS the notice to paid
+//!     advance its round                    remove the watcher
+//!     if it was paid: take the reference
+//! ```
 //!
-//! So for each object, borrowers = the word's count + references paid and not yet dropped. While
-//! there is a borrower, either the word still owns a reference or a paid one exists, and the object
-//! lives. If an object is replaced and stored again, a load that was paid for may take another's
-//! borrow from the count. That one then drops the paid reference, and the equation still holds.
+//! A reader that misses the watcher has its empty slot seen. Any other advances the round before it
+//! uses the slot again, so the CAS succeeds only while the announcement that the writer saw stands.
+//! Neither thread waits for the other.
 
 use std::marker::PhantomData;
-use std::ptr;
+use std::mem::ManuallyDrop;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use super::Ordering::SeqCst;
-use super::{AtomicU64, Exclusive, Snooze, allow_preemption, const_fn, tuning};
+use super::announce::{self, Audience, Block, Slot, Subject};
+use super::{AtomicU64, Exclusive, const_fn, glance};
+use crate::barrier;
+
+/// The parts of a notice.
+const PAID: u64 = 1;
+const ONE_WATCHER: u64 = 2;
+const ONE_ROUND: u64 = 1 << 24;
+
+/// A write spins for this many pauses in all, which take about as long as a heavy fence.
+const PATIENCE: u32 = 64;
 
 /// Every access is sequentially consistent.
 pub(crate) struct PackedArc<T> {
@@ -34,11 +48,13 @@ pub(crate) struct PackedArc<T> {
 impl<T> PackedArc<T> {
     const_fn! {
         pub(crate) fn null() -> Self {
+            announce::prepare();
             Self { word: AtomicU64::new(0), owns: PhantomData }
         }
     }
 
     pub(crate) fn new(value: Option<Arc<T>>) -> Self {
+        announce::prepare();
         let word: Word = Word::of(value.as_ref());
         std::mem::forget(value);
         Self { word: AtomicU64::new(word.0), owns: PhantomData }
@@ -47,25 +63,97 @@ impl<T> PackedArc<T> {
     pub(crate) fn into_inner(mut self) -> Option<Arc<T>> {
         let word: Word = Word(self.word.read());
         self.word.write(0);
-        // SAFETY: the word owned a reference, and is now null.
+        // SAFETY: the word owned a reference, and is now null. No guard borrows the variable.
         unsafe { word.into_arc() }
+    }
+
+    /// The result must be dropped on this thread, and while `self` is still borrowed, or never.
+    #[inline(always)]
+    pub(crate) fn read(&self) -> Option<Protected<T>> {
+        self.read_at_once(Block::first_slot).or_else(|| self.read_slowly())
     }
 
     #[inline]
     pub(crate) fn load(&self) -> Option<Arc<T>> {
-        let borrowed: Word = self.borrow()?;
-        // SAFETY: the borrow keeps the object alive.
-        unsafe { self.add_reference(borrowed) };
-        // Threads that lose their core while they borrow would otherwise fill the count.
-        if borrowed.borrowers() > borrowed.max_borrowers() / 2 {
-            // SAFETY: this thread has a reference. The word keeps its own, as the object stays.
-            unsafe { self.replace(borrowed.unborrowed(), borrowed.unborrowed()) };
+        match self.read_at_once(Block::brief_slot) {
+            Some(found) => Some(found.to_arc()),
+            None => self.load_slowly(),
         }
-        // SAFETY: this thread has borrowed, and has a reference of its own, which it returns.
-        unsafe {
-            self.give_back(borrowed);
-            borrowed.into_arc()
+    }
+
+    /// A read of an object by a thread that the audience already admits, which no write disturbs.
+    #[inline(always)]
+    fn read_at_once(
+        &self,
+        choose: impl FnOnce(&'static Block) -> Option<&'static Slot>,
+    ) -> Option<Protected<T>> {
+        let (block, seen): (&Block, Word) = (announce::mine()?, self.current());
+        if seen.0 & Word::WIDE != 0 || seen.address() == 0 || !seen.audience().admits(block) {
+            return None;
         }
+        self.announce(block, choose(block)?, seen, seen)
+    }
+
+    #[cold]
+    fn read_slowly(&self) -> Option<Protected<T>> {
+        self.read_in(Block::free_slot, announce::claim)
+            .unwrap_or_else(|NoSlot| self.load().map(Protected::owning))
+    }
+
+    #[cold]
+    fn load_slowly(&self) -> Option<Arc<T>> {
+        let load = |block: Option<&'static Block>| {
+            let found = self.read_in(Block::brief_slot, || block.or_else(announce::claim));
+            found.map(|found| found.as_ref().map(Protected::to_arc))
+        };
+        load(None)
+            .or_else(|NoSlot| announce::with_lent_block(|block| load(Some(block))))
+            .unwrap_or_else(|NoSlot| unreachable!("a block has a brief slot"))
+    }
+
+    /// Null needs neither a block nor a slot.
+    #[inline]
+    fn read_in(
+        &self,
+        choose: impl Fn(&'static Block) -> Option<&'static Slot>,
+        block: impl Fn() -> Option<&'static Block>,
+    ) -> Result<Option<Protected<T>>, NoSlot> {
+        loop {
+            let seen: Word = self.current();
+            if seen.address() == 0 {
+                return Ok(None);
+            }
+            let block: &Block = block().ok_or(NoSlot)?;
+            let joined: Word = seen.with(seen.audience().joined_by(block));
+            if let Some(found) = self.announce(block, choose(block).ok_or(NoSlot)?, seen, joined) {
+                return Ok(Some(found));
+            }
+        }
+    }
+
+    /// Protects the object if the word is still `seen`, which is not null, and changes that to `joined`.
+    #[inline(always)]
+    fn announce(
+        &self,
+        block: &Block,
+        slot: &'static Slot,
+        seen: Word,
+        joined: Word,
+    ) -> Option<Protected<T>> {
+        slot.set_detail(self.address());
+        let stands: bool = if joined == seen {
+            block.announce(slot, seen.address(), seen.audience());
+            self.current() == seen
+        } else {
+            slot.announce_unfenced(seen.address(), seen.audience());
+            self.word.compare_exchange(seen.0, joined.0, SeqCst, SeqCst).is_ok()
+        };
+        // A reader that has been paid keeps the object, which this variable held during the call.
+        // So a read never drops one.
+        if !stands && !withdraw(slot) {
+            return None;
+        }
+        Some(Protected { object: seen.object()?, slot: stands.then_some(slot), owns: PhantomData })
     }
 
     #[inline]
@@ -75,18 +163,10 @@ impl<T> PackedArc<T> {
 
     #[inline]
     pub(crate) fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
-        let new: Word = Word::of(value.as_ref());
-        let mut seen: Word = self.read();
-        let old: Word = loop {
-            if seen.borrowers() > 0 {
-                break self.swap_borrowed(new);
-            } else if self.compare_and_set(&mut seen, new) {
-                break seen;
-            }
-        };
-        std::mem::forget(value);
-        // SAFETY: the word owned a reference to `old`, and now owns that of `value`.
-        unsafe { old.into_arc() }
+        match self.replace_if(|_| true, value) {
+            Ok(old) => old,
+            Err(_) => unreachable!("any object will do"),
+        }
     }
 
     /// Stores `new` if the cell points to `current`. Returns what it held, either way.
@@ -94,172 +174,260 @@ impl<T> PackedArc<T> {
     pub(crate) fn compare_and_swap(
         &self,
         current: Option<&Arc<T>>,
-        new: Option<Arc<T>>,
+        mut new: Option<Arc<T>>,
     ) -> Option<Arc<T>> {
-        let expected: Word = Word::of(current);
-        // SAFETY: `current` keeps the object alive. On success the references change hands below.
-        while !unsafe { self.replace(expected, Word::of(new.as_ref())) } {
+        let expected: u64 = Word::of(current).address();
+        loop {
+            new = match self.replace_if(|seen| seen.address() == expected, new) {
+                Ok(old) => return old,
+                Err(new) => new,
+            };
             let found: Option<Arc<T>> = self.load();
-            if Word::of(found.as_ref()) != expected {
+            if Word::of(found.as_ref()).address() != expected {
                 return found;
             }
         }
-        std::mem::forget(new);
-        // SAFETY: the word owned a reference to `expected`, and now owns that of `new`.
-        unsafe { expected.into_arc() }
     }
 
-    /// Writes `new`, and returns the old word. The caller sees to the references that they own.
-    #[cold]
-    fn swap_borrowed(&self, new: Word) -> Word {
+    /// Returns the old reference, or gives `value` back.
+    #[inline]
+    fn replace_if(
+        &self,
+        accepts: impl Fn(Word) -> bool,
+        value: Option<Arc<T>>,
+    ) -> Result<Option<Arc<T>>, Option<Arc<T>>> {
+        let (new, mut seen): (Word, Word) = (Word::of(value.as_ref()), self.current());
         loop {
-            // Only a thread that has a reference can pay for the borrowers.
-            let held: Option<Arc<T>> = self.load();
-            let old: Word = Word::of(held.as_ref());
-            // SAFETY: `held` keeps the object alive. If this succeeds, the word's reference is
-            // left, so dropping `held` runs no destructor that could panic.
-            if unsafe { self.replace(old, new) } {
-                return old;
+            if !accepts(seen) {
+                return Err(value);
             }
+            let next: Word = new.with(seen.stored_audience().after_write());
+            match self.word.compare_exchange(seen.0, next.0, SeqCst, SeqCst) {
+                Ok(_) => break,
+                Err(found) => seen = Word(found),
+            }
+        }
+        std::mem::forget(value);
+        // SAFETY: the word owned a reference, and now owns that of `value`. Readers still rely on
+        // the old one, so not even a panic may drop it yet.
+        let old: ManuallyDrop<Option<Arc<T>>> = ManuallyDrop::new(unsafe { seen.into_arc() });
+        if let Some(object) = &*old {
+            seen.audience().fence();
+            if seen.audience().is_reading(seen.address()) {
+                self.settle(object, seen);
+            }
+        }
+        Ok(ManuallyDrop::into_inner(old))
+    }
+
+    /// Returns once each reader of `object`, which was in the word `old`, has left or been paid.
+    #[cold]
+    fn settle(&self, object: &Arc<T>, old: Word) {
+        let mut patience: u32 = PATIENCE;
+        let mut staying = old.audience().slots().filter_map(|slot| {
+            let reader: Reader = Reader { slot, subject: slot.subject(), variable: self.address() };
+            if !reader.subject.names(old.address()) || reader.unpaid().is_none() {
+                return None;
+            }
+            let has_left: bool = !slot.is_mine()
+                && glance(patience, || {
+                    patience -= 1;
+                    slot.subject() != reader.subject
+                });
+            (!has_left).then_some(reader)
+        });
+        // In batches, which share a heavy fence and need no allocation.
+        while let Some(first) = staying.next() {
+            let mut batch: [Option<Reader>; 32] = [None; 32];
+            let readers = std::iter::once(first).chain(&mut staying);
+            batch.iter_mut().zip(readers).for_each(|(place, reader)| *place = Some(reader));
+            let readers = || batch.iter().flatten();
+            readers().for_each(|reader| _ = reader.slot.notice.fetch_add(ONE_WATCHER, SeqCst));
+            if readers().any(|it| it.subject.leaves_lightly() && !it.slot.is_mine()) {
+                barrier::heavy();
+                let seen: Word = self.current();
+                let lapsing: Word = seen.with(seen.audience().lapsing());
+                // A hint, which may fail.
+                _ = self.word.compare_exchange(seen.0, lapsing.0, SeqCst, SeqCst);
+            }
+            readers().for_each(|reader| reader.pay(object));
         }
     }
 
-    /// Counts the caller as a borrower, unless the word is null, and returns the new word.
-    #[inline]
-    fn borrow(&self) -> Option<Word> {
-        let (mut seen, mut snooze): (Word, Snooze) = (self.read(), Snooze::new());
-        while seen != Word::NULL {
-            if seen.borrowers() == seen.max_borrowers() {
-                snooze.snooze();
-                seen = self.read();
-                continue;
-            }
-            let borrowed: Word = seen.one_more();
-            if self.compare_and_set(&mut seen, borrowed) {
-                return Some(borrowed);
-            }
-        }
-        None
-    }
-
-    /// # Safety
-    /// `borrowed` came from [`borrow`](Self::borrow), and is given back once.
-    #[inline]
-    unsafe fn give_back(&self, borrowed: Word) {
-        let mut seen: Word = borrowed;
-        while seen.unborrowed() == borrowed.unborrowed() && seen.borrowers() > 0 {
-            let returned: Word = seen.one_less();
-            if self.compare_and_set(&mut seen, returned) {
-                return;
-            }
-        }
-        // SAFETY: the word counts no borrower of this object, so all have been paid for.
-        unsafe { Self::drop_reference(borrowed) };
-    }
-
-    /// If the word has the object `current`, pays for its borrowers and writes `new`.
-    ///
-    /// # Safety
-    /// `current` is null, or the caller has a reference to it. On success the word's reference is
-    /// the caller's, who must give the word one to `new`.
-    #[inline]
-    unsafe fn replace(&self, current: Word, new: Word) -> bool {
-        // Payments carry over from one attempt to the next, so that a retry is quick.
-        let (mut seen, mut paid): (Word, u64) = (self.read(), 0);
-        let replaced: bool = loop {
-            if seen.unborrowed() != current {
-                break false;
-            }
-            while paid < seen.borrowers() {
-                // SAFETY: null has no borrowers, so the caller has a reference.
-                unsafe { self.add_reference(current) };
-                paid += 1;
-            }
-            if self.compare_and_set(&mut seen, new) {
-                paid -= seen.borrowers();
-                break true;
-            }
-        };
-        // SAFETY: these were added above, and no borrower was left to drop them.
-        (0..paid).for_each(|_| unsafe { Self::drop_reference(current) });
-        replaced
-    }
-
-    #[inline]
-    fn read(&self) -> Word {
+    #[inline(always)]
+    fn current(&self) -> Word {
         Word(self.word.load(SeqCst))
     }
 
-    /// A failure leaves what it found in `seen`.
-    #[inline]
-    fn compare_and_set(&self, seen: &mut Word, new: Word) -> bool {
-        let result: Result<u64, u64> = self.word.compare_exchange(seen.0, new.0, SeqCst, SeqCst);
-        result.map_err(|found| *seen = Word(found)).is_ok()
-    }
-
-    /// # Safety
-    /// The object is alive.
-    #[inline]
-    unsafe fn add_reference(&self, object: Word) {
-        // A checker can't see an `Arc`'s count. The worst case has each increment late, as here,
-        // and each decrement early, as it is with no such call.
-        allow_preemption(&self.word);
-        // SAFETY: the caller's promise.
-        unsafe { Arc::<T>::increment_strong_count(object.pointer()) };
-    }
-
-    /// # Safety
-    /// The caller owns a reference to the object, and gives it up.
-    #[cold]
-    unsafe fn drop_reference(object: Word) {
-        // SAFETY: the caller's promise.
-        unsafe { Arc::<T>::decrement_strong_count(object.pointer()) };
+    /// A reader may announce an address that has since passed to an object of another type. Only
+    /// writers of the same variable pay it, so that what it gets is a `T`.
+    #[inline(always)]
+    fn address(&self) -> u64 {
+        ptr::from_ref(self).addr() as u64
     }
 }
 
 impl<T> Drop for PackedArc<T> {
     fn drop(&mut self) {
-        // SAFETY: the word owns a reference, and is not used again.
+        // SAFETY: the word owns a reference, and is not used again. No guard borrows the variable.
         drop(unsafe { Word(self.word.read()).into_arc::<T>() });
     }
 }
 
-/// An object's address and a count of its borrowers.
+/// The thread has nowhere to announce a read.
+struct NoSlot;
+
+/// An announcement, as a writer has seen it.
+#[derive(Clone, Copy)]
+struct Reader {
+    slot: &'static Slot,
+    subject: Subject,
+    variable: u64,
+}
+
+impl Reader {
+    /// The slot's notice, if the announcement stands and has not been paid.
+    fn unpaid(self) -> Option<u64> {
+        let notice: u64 = self.slot.notice.load(SeqCst);
+        let stands = || self.slot.subject() == self.subject && self.slot.detail() == self.variable;
+        (notice & PAID == 0 && stands()).then_some(notice)
+    }
+
+    /// For a watcher that has fenced. Ends its watch.
+    fn pay<T>(self, object: &Arc<T>) {
+        let reference: Arc<T> = Arc::clone(object);
+        while let Some(notice) = self.unpaid() {
+            let paid: u64 = notice - ONE_WATCHER + PAID;
+            if self.slot.notice.compare_exchange(notice, paid, SeqCst, SeqCst).is_ok() {
+                return std::mem::forget(reference);
+            }
+        }
+        self.slot.notice.fetch_add(ONE_WATCHER.wrapping_neg(), SeqCst);
+    }
+}
+
+/// For a reader that has just left `slot`: whether it has been paid a reference.
+#[inline(always)]
+fn was_paid(slot: &Slot) -> bool {
+    #[cold]
+    fn collect(notice: &AtomicU64) -> bool {
+        let is_paid: bool = notice.fetch_add(ONE_ROUND, SeqCst) & PAID != 0;
+        if is_paid {
+            notice.fetch_and(!PAID, SeqCst);
+        }
+        is_paid
+    }
+    !slot.notice.load(SeqCst).is_multiple_of(ONE_ROUND) && collect(&slot.notice)
+}
+
+#[cold]
+fn withdraw(slot: &Slot) -> bool {
+    slot.withdraw(|| was_paid(slot))
+}
+
+/// An object that stays alive until this is dropped.
+pub(crate) struct Protected<T> {
+    object: NonNull<T>,
+    /// Where this thread has announced it. With `None` this owns a strong reference instead.
+    slot: Option<&'static Slot>,
+    owns: PhantomData<Arc<T>>,
+}
+
+impl<T> Protected<T> {
+    pub(crate) fn owning(object: Arc<T>) -> Self {
+        let object: NonNull<T> =
+            NonNull::new(Arc::into_raw(object).cast_mut()).expect("an `Arc` is not null");
+        Self { object, slot: None, owns: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> &T {
+        // SAFETY: it has a reference, or the variable has, or a writer that has yet to pay it.
+        unsafe { self.object.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn to_arc(&self) -> Arc<T> {
+        // SAFETY: the pointer is that of an `Arc`, which is alive as in `get`.
+        unsafe {
+            Arc::increment_strong_count(self.object.as_ptr());
+            Arc::from_raw(self.object.as_ptr())
+        }
+    }
+}
+
+impl<T> Drop for Protected<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        unsafe fn drop_reference<T>(object: NonNull<T>) {
+            // SAFETY: the caller's promise.
+            unsafe { Arc::decrement_strong_count(object.as_ptr()) };
+        }
+        if self.slot.is_none_or(|slot| !super::abandoned() && slot.leave(|| was_paid(slot))) {
+            // SAFETY: it had a reference from the start, or has been paid one.
+            unsafe { drop_reference(self.object) };
+        }
+    }
+}
+
+/// An object's address and its [`Audience`].
 ///
-/// The count lies in bits 48 to 55, above the addresses that systems usually give out and below the
-/// byte where Arm keeps tags. An address that uses those bits is marked by bit 0, and its count
-/// lies in bits 1 and 2, which the alignment of an `Arc`'s own counts leaves clear.
+/// The tier lies in bits that the alignment of an `Arc`'s counts leaves clear, and the marks above the
+/// addresses that systems usually give out. A mark for which there is no room counts as set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Word(u64);
 
 impl Word {
-    const NULL: Self = Self(0);
-    const HIGH_COUNT: u64 = 0xFF << 48;
-    const LOW_COUNT: u64 = 0b110;
-    const COUNT_IS_LOW: u64 = 1;
+    /// Arm keeps tags in the top byte.
+    const ROOM: u64 = if cfg!(target_arch = "aarch64") { 0xFF << 48 } else { Audience::MARKS };
+    /// Says that the address uses that room itself.
+    const WIDE: u64 = 1;
+    /// An address of 32 bits may be aligned to only four.
+    const SHIFT: u32 = if usize::BITS < 64 { 3 } else { 0 };
 
     #[inline]
     fn of<T>(object: Option<&Arc<T>>) -> Self {
-        object.map_or(Self::NULL, |object| Self::at(Arc::as_ptr(object).expose_provenance() as u64))
+        Self::at(object.map_or(0, |object| Arc::as_ptr(object).expose_provenance() as u64))
     }
 
     #[inline]
     fn at(address: u64) -> Self {
-        if address & (Self::HIGH_COUNT | Self::COUNT_IS_LOW) == 0 {
-            return Self(address);
-        }
-        assert!(address.is_multiple_of(8), "jmm: this `Arc`'s address has no bits to spare");
-        Self(address | Self::COUNT_IS_LOW)
+        let bits: u64 = address << Self::SHIFT;
+        assert!(bits.is_multiple_of(8), "jmm: this `Arc`'s address has no bits to spare");
+        Self(if bits & Self::ROOM == 0 { bits } else { bits | Self::WIDE })
     }
 
-    #[inline]
+    /// The marks that are not stored.
+    #[inline(always)]
+    fn implied(self) -> u64 {
+        Audience::MARKS & if self.0 & Self::WIDE == 0 { !Self::ROOM } else { u64::MAX }
+    }
+
+    #[inline(always)]
+    fn audience(self) -> Audience {
+        Audience::in_word(self.0 | self.implied())
+    }
+
+    #[inline(always)]
+    fn stored_audience(self) -> Audience {
+        Audience::in_word(self.0 & !self.implied())
+    }
+
+    #[inline(always)]
+    fn with(self, audience: Audience) -> Self {
+        let stored: u64 = Audience::BITS & !self.implied();
+        Self(self.0 & !stored | audience.bits() & stored)
+    }
+
+    #[inline(always)]
     fn address(self) -> u64 {
-        self.unborrowed().0 & !Self::COUNT_IS_LOW
+        (self.with(Audience::in_word(0)).0 & !Self::WIDE) >> Self::SHIFT
     }
 
-    #[inline]
-    fn pointer<T>(self) -> *const T {
-        ptr::with_exposed_provenance(self.address() as usize)
+    #[inline(always)]
+    fn object<T>(self) -> Option<NonNull<T>> {
+        NonNull::new(ptr::with_exposed_provenance_mut(self.address() as usize))
     }
 
     /// # Safety
@@ -267,65 +435,27 @@ impl Word {
     #[inline]
     unsafe fn into_arc<T>(self) -> Option<Arc<T>> {
         // SAFETY: the caller's promise.
-        (self != Self::NULL).then(|| unsafe { Arc::from_raw(self.pointer()) })
-    }
-
-    #[inline]
-    fn count_mask(self) -> u64 {
-        if self.0 & Self::COUNT_IS_LOW == 0 { Self::HIGH_COUNT } else { Self::LOW_COUNT }
-    }
-
-    #[inline]
-    fn count_shift(self) -> u32 {
-        self.count_mask().trailing_zeros()
-    }
-
-    #[inline]
-    fn borrowers(self) -> u64 {
-        (self.0 & self.count_mask()) >> self.count_shift()
-    }
-
-    #[inline]
-    fn max_borrowers(self) -> u64 {
-        (self.count_mask() >> self.count_shift()).min(tuning().max_arc_borrowers.get().into())
-    }
-
-    #[inline]
-    fn one_more(self) -> Self {
-        Self(self.0 + (1 << self.count_shift()))
-    }
-
-    #[inline]
-    fn one_less(self) -> Self {
-        Self(self.0 - (1 << self.count_shift()))
-    }
-
-    #[inline]
-    fn unborrowed(self) -> Self {
-        Self(self.0 & !self.count_mask())
+        self.object().map(|object| unsafe { Arc::from_raw(object.as_ptr()) })
     }
 }
 
-#[cfg(all(test, not(any(loom, shuttle))))]
+#[cfg(all(test, not(any(loom, shuttle)), target_pointer_width = "64"))]
 mod tests {
-    use super::Word;
+    use super::{Audience, Word};
 
     #[test]
-    fn any_address_survives_a_full_count() {
-        for (address, room) in [
-            (0xFFFF_FFFC, 255),           // 32 bits
-            (0x0000_7FFF_FFFF_FFF8, 255), // 47 bits
-            (0xB400_007F_FFFF_FFF8, 255), // tagged
-            (0x00FF_FFFF_FFFF_FFF8, 3),   // five levels of page tables
-            (0xFFFF_FD7F_FFFF_FFF8, 3),   // the upper half
+    fn any_address_survives_any_audience_and_loses_no_mark() {
+        for address in [
+            0xFFFF_FFF8,           // 32 bits
+            0x0000_7FFF_FFFF_FFF8, // 47 bits
+            0xB400_007F_FFFF_FFF8, // tagged
+            0x00FF_FFFF_FFFF_FFF8, // five levels of page tables
+            0xFFFF_FD7F_FFFF_FFF8, // the upper half
         ] {
-            let mut word = Word::at(address);
-            assert_eq!((word.borrowers(), word.max_borrowers()), (0, room));
-            for count in 1..=room {
-                assert_eq!(word.one_more().one_less(), word);
-                word = word.one_more();
-                assert_eq!((word.address(), word.borrowers()), (address, count));
-                assert_eq!(word.unborrowed(), Word::at(address));
+            for bits in [0, Audience::BITS, 0x0101 << 48 | 0b10, 0x8080 << 48 | 0b100] {
+                let word = Word::at(address).with(Audience::in_word(bits));
+                assert_eq!(word.address(), address);
+                assert_eq!(word.audience().bits() & (bits | 0b110), bits);
             }
         }
     }

@@ -10,8 +10,8 @@
 //!   if closed: inside = 0, and wait        wait for each `inside` to be 0
 //! ```
 //!
-//! Nothing here allocates or needs a destructor, since an allocator may use an adder. A model's locks
-//! open no section, so the protocol has a model of its own.
+//! `inside` is part of the thread's [announcements](super::announce). Nothing here allocates, since
+//! an allocator may use an adder. A model's locks open no section, so the protocol has a model of its own.
 
 #![cfg_attr(any(loom, shuttle), allow(dead_code, reason = "a model's locks open no section"))]
 
@@ -20,26 +20,20 @@ use std::marker::PhantomData;
 use crossbeam_utils::CachePadded;
 
 use super::Ordering::{Acquire, Relaxed, Release};
-use super::{AtomicBool, AtomicU64, BareGuard, BareMutex, Snooze};
-use super::{global, local_cell, take_thread_number, thread_number};
+use super::{AtomicBool, AtomicU64, BareGuard, BareMutex, Snooze, SoleWriter};
+use super::{announce, global, local_cell};
 use crate::barrier;
-
-/// Threads with higher numbers share one more count, and pay a locked instruction for it.
-const OWN_COUNTS: usize = if cfg!(any(loom, shuttle)) { 2 } else { 1024 };
 
 struct Sections {
     closed: CachePadded<AtomicBool>,
-    /// By thread number: how many threads are in a section.
-    inside: [CachePadded<AtomicU64>; OWN_COUNTS + 1],
+    /// How many threads that have no block to announce in are in a section.
+    unannounced: CachePadded<AtomicU64>,
 }
 
 global! {
     static SECTIONS: Sections = Sections {
         closed: CachePadded::new(AtomicBool::new(false)),
-        #[cfg(not(any(loom, shuttle)))]
-        inside: [const { CachePadded::new(AtomicU64::new(0)) }; OWN_COUNTS + 1],
-        #[cfg(any(loom, shuttle))]
-        inside: std::array::from_fn(|_| CachePadded::new(AtomicU64::new(0))),
+        unannounced: CachePadded::new(AtomicU64::new(0)),
     };
 }
 
@@ -66,16 +60,18 @@ impl Section {
     #[inline]
     pub(crate) fn try_enter() -> Option<Self> {
         let depth: u32 = DEPTH.get();
-        DEPTH.set(depth + 1);
-        let section = Self(PhantomData);
         if depth > 0 {
-            return Some(section);
+            DEPTH.set(depth + 1);
+            return Some(Self(PhantomData));
         }
-        match thread_number() {
-            // Relaxed: the light fence keeps this before the read of `closed`.
-            number @ ..OWN_COUNTS => SECTIONS.inside[number].store(1, Relaxed),
-            _ => announce_cold(),
+        // Relaxed: the light fence keeps each before the read of `closed`.
+        match announce::claim() {
+            Some(block) => block.in_section.store(1, Relaxed),
+            None => _ = SECTIONS.unannounced.fetch_add(1, Relaxed),
         }
+        // Only now, since a claim opens a section of its own.
+        DEPTH.set(1);
+        let section = Self(PhantomData);
         barrier::light();
         // Acquire: pairs with the release when `Closed` is dropped.
         (!SECTIONS.closed.load(Acquire)).then_some(section)
@@ -104,12 +100,6 @@ pub(crate) fn without_fork<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-#[cold]
-fn announce_cold() {
-    // Relaxed: as in `try_enter`.
-    SECTIONS.inside[take_thread_number().min(OWN_COUNTS)].fetch_add(1, Relaxed);
-}
-
 impl Drop for Section {
     #[inline]
     fn drop(&mut self) {
@@ -119,10 +109,12 @@ impl Drop for Section {
         let depth: u32 = DEPTH.get() - 1;
         DEPTH.set(depth);
         // Release: each pairs with the acquire in `Closed::new`.
-        match thread_number() {
+        match announce::mine() {
             _ if depth > 0 => {}
-            number @ ..OWN_COUNTS => SECTIONS.inside[number].store(0, Release),
-            _ => _ = SECTIONS.inside[OWN_COUNTS].fetch_add(u64::MAX, Release),
+            Some(block) if block.in_section.last_stored() == 1 => {
+                block.in_section.store(0, Release);
+            }
+            _ => _ = SECTIONS.unannounced.fetch_add(u64::MAX, Release),
         }
     }
 }
@@ -141,7 +133,8 @@ impl Closed {
         SECTIONS.closed.store(true, Relaxed);
         barrier::heavy();
         let mut snooze = Snooze::new();
-        for count in &SECTIONS.inside {
+        let announced = announce::blocks().map(|block| &block.in_section);
+        for count in announced.chain([&*SECTIONS.unannounced]) {
             // Acquire: pairs with the release when a `Section` is dropped.
             while count.load(Acquire) != 0 {
                 snooze.snooze();
@@ -150,12 +143,11 @@ impl Closed {
         closed
     }
 
-    /// Forgets the threads that had announced themselves, and were about to find sections closed.
+    /// Forgets what the other threads had announced. Some were about to find sections closed.
     pub(crate) fn in_child(&self) {
-        // Relaxed: the child has one thread. Reading first leaves unused pages unwritten.
-        for count in SECTIONS.inside.iter().filter(|count| count.load(Relaxed) != 0) {
-            count.store(0, Relaxed);
-        }
+        // Relaxed: the child has one thread.
+        SECTIONS.unannounced.store(0, Relaxed);
+        announce::forget_other_threads();
     }
 }
 
@@ -174,6 +166,7 @@ impl Drop for Closed {
 #[cfg(any(loom, shuttle))]
 #[doc(hidden)]
 pub fn sections() -> fn(&mut dyn FnMut()) {
+    announce::prepare();
     SECTIONS.prepare();
     FORKING.prepare();
     |body| {

@@ -33,8 +33,12 @@ pub struct Tuning {
     pub lane_bits: u32,
     /// A thread with no cell of its own in a `LongAdder` asks for one once in this many adds.
     pub adder_sample_period: NonZero<u32>,
-    /// How many threads may be in the middle of loading one `VolatileArc`.
-    pub max_arc_borrowers: NonZero<u8>,
+    /// Reads with a fence, after which a thread moves what it is reading to a tier with fewer.
+    pub promotion_period: u32,
+    /// One in this many of a thread's writes forgets which threads have been reading.
+    pub writes_per_clearing: u32,
+    /// At most this many threads keep a block for their announcements.
+    pub kept_blocks: u32,
     /// Whether thread records and fat monitors are reused.
     pub recycle: bool,
     /// Whether, if so, a thread keeps a fat monitor that it has freed for its next inflation.
@@ -62,7 +66,10 @@ impl Tuning {
         lane_bits: 3,
         // A prime, so that a loop over several adders comes to ask each of them.
         adder_sample_period: NonZero::new(1021).unwrap(),
-        max_arc_borrowers: NonZero::<u8>::MAX,
+        // Primes too.
+        promotion_period: 16_381,
+        writes_per_clearing: 61,
+        kept_blocks: u32::MAX,
         recycle: true,
         spare_slots: true,
         gate_stand_in: false,

@@ -50,10 +50,12 @@ pub enum Awaited {
     Latch,
     /// The other parties of a [`CyclicBarrier`](crate::sync::CyclicBarrier).
     Barrier,
+    /// The readers of an [`RwLock`](crate::sync::RwLock) that it wants to write.
+    Readers,
 }
 
 impl Awaited {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Monitor,
         Self::Time,
         Self::Unpark,
@@ -62,6 +64,7 @@ impl Awaited {
         Self::Permits,
         Self::Latch,
         Self::Barrier,
+        Self::Readers,
     ];
 }
 
@@ -180,7 +183,11 @@ impl Activity {
         let kind: i32 = match self.awaits {
             Awaited::Time => 0x40,
             Awaited::Monitor | Awaited::Join => 0x100,
-            Awaited::Unpark | Awaited::Permits | Awaited::Latch | Awaited::Barrier => 0x200,
+            Awaited::Unpark
+            | Awaited::Permits
+            | Awaited::Latch
+            | Awaited::Barrier
+            | Awaited::Readers => 0x200,
             Awaited::Class => return ALIVE | RUNNABLE,
         };
         match self.state {

@@ -39,5 +39,5 @@ pub use error::AccessError;
 pub use mode::{ReadMode, UpdateMode, WeakMode, WriteMode};
 pub use primitive::{Bitwise, Numeric, Primitive};
 #[cfg(feature = "std")]
-pub use reference::VolatileArc;
+pub use reference::{ArcGuard, VolatileArc};
 pub use view::{PtrView, View};

@@ -1,20 +1,24 @@
 //! A volatile reference that counts its referent.
 
+use std::marker::PhantomData;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use crate::sys::{AtomicArc, const_fn};
+use crate::sys::{AtomicArc, Protected, const_fn};
 
 /// A Java `volatile` reference field, or an `AtomicReference`. `None` is null.
 ///
 /// Every access is volatile: it falls in the same order as those of a [`Volatile`](super::Volatile),
-/// and a write happens-before each later read. No access takes a lock or allocates, and none costs
-/// more for the number of threads that the process has or had. A thread waits for others only if
-/// 255 are in the middle of loading this variable at once, or 3 where addresses exceed 48 bits.
+/// and a write happens-before each later read.
 ///
-/// A call that races with others may hold extra references to an object until it returns, and so
-/// may be the one to drop it. Dropping the variable drops its reference, so a long chain of objects
-/// drops recursively.
+/// [`read`](Self::read) writes only to the calling thread's own memory, so readers do not slow each
+/// other, and while writes are rare it has no fence. No access takes a lock. A write looks at the
+/// threads that have read the variable of late, and may issue a [heavy fence](crate::barrier::heavy)
+/// after thousands of reads.
+///
+/// A write that races with reads may hold extra references to an object until it returns, and so
+/// may be the one to drop it. A linked list drops its nodes with [`drop_chain`](Self::drop_chain).
 ///
 /// ```
 /// use std::sync::Arc;
@@ -71,7 +75,55 @@ impl<T> VolatileArc<T> {
         self.0.into_inner()
     }
 
-    /// A volatile read.
+    /// Drops the reference, and in a loop each object that this frees, by following `next`. It stops at
+    /// one that has another owner. The variable is left null.
+    ///
+    /// Call it in the destructor of a list's node. Otherwise a chain drops recursively, as one of
+    /// `Arc`s does, and some tens of thousands of nodes overflow the stack. The variable can't do this
+    /// unasked: a field's object may borrow from a later field, so its drop must not be put off.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    ///
+    /// struct Node {
+    ///     next: jmm::VolatileArc<Node>,
+    /// }
+    ///
+    /// impl Drop for Node {
+    ///     fn drop(&mut self) {
+    ///         self.next.drop_chain(|node| &mut node.next);
+    ///     }
+    /// }
+    ///
+    /// let link = |next, _| Some(Arc::new(Node { next: jmm::VolatileArc::new(next) }));
+    /// drop((0..1_000_000).fold(None, link));
+    /// ```
+    pub fn drop_chain(&mut self, mut next: impl FnMut(&mut T) -> &mut Self) {
+        let mut link: Self = std::mem::take(self);
+        while let Some(mut node) = link.into_inner().and_then(Arc::into_inner) {
+            link = std::mem::take(next(&mut node));
+        }
+    }
+
+    /// A volatile read that borrows the object. It is the fastest way to read.
+    ///
+    /// The guard holds up no write. The object lives until its last guard or reference goes.
+    ///
+    /// ```
+    /// let name = jmm::VolatileArc::from(std::sync::Arc::new("old"));
+    /// let seen = name.read().unwrap();
+    /// name.store(None);
+    /// assert_eq!(*seen, "old");
+    /// ```
+    #[inline(always)]
+    #[must_use]
+    #[track_caller]
+    pub fn read(&self) -> Option<ArcGuard<'_, T>> {
+        crate::sys::note_caller();
+        Some(ArcGuard(self.0.read()?, PhantomData))
+    }
+
+    /// A volatile read that clones the reference.
     #[inline]
     #[must_use]
     #[doc(alias = "get")]
@@ -163,5 +215,66 @@ impl<T> From<Arc<T>> for VolatileArc<T> {
 impl<T: fmt::Debug> fmt::Debug for VolatileArc<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("VolatileArc").field(&self.load()).finish()
+    }
+}
+
+/// An object that was [read](VolatileArc::read) from a [`VolatileArc`], and lives as long as this.
+///
+/// A thread may hold any number. Past six at once, each costs what a [`load`](VolatileArc::load) does.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// let limit = jmm::VolatileArc::from(Arc::new(10));
+/// let kept: Option<Arc<u32>> = limit.read().filter(|it| **it > 5).map(jmm::ArcGuard::into_arc);
+/// assert_eq!(kept.as_deref(), Some(&10));
+/// ```
+///
+/// It stays on the thread that made it:
+///
+/// ```compile_fail,E0277
+/// fn sent<T: Send>() {}
+/// sent::<jmm::ArcGuard<'static, ()>>();
+/// ```
+///
+/// Nor can it outlive the variable:
+///
+/// ```compile_fail,E0505
+/// let variable = jmm::VolatileArc::from(std::sync::Arc::new(1));
+/// let _guard = variable.read();
+/// drop(variable);
+/// ```
+pub struct ArcGuard<'a, T>(Protected<T>, PhantomData<&'a VolatileArc<T>>);
+
+// SAFETY: a shared guard gives only `&T`.
+unsafe impl<T: Sync> Sync for ArcGuard<'_, T> {}
+
+impl<T> ArcGuard<'_, T> {
+    /// A reference to the object, which borrows nothing and can go to another thread.
+    #[inline]
+    #[must_use]
+    pub fn into_arc(guard: Self) -> Arc<T> {
+        guard.0.to_arc()
+    }
+}
+
+/// With this, the guard's borrow of the variable lasts until it is dropped.
+impl<T> Drop for ArcGuard<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {}
+}
+
+impl<T> Deref for ArcGuard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        self.0.get()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for ArcGuard<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
     }
 }

@@ -4,6 +4,7 @@
 
 mod access_modes;
 mod adders;
+mod arc_guards;
 mod auto_traits;
 mod by_hand;
 mod conditions;
@@ -18,6 +19,7 @@ mod identity;
 mod lock_mut;
 mod lock_states;
 mod runtime;
+mod rw_lock;
 mod scope;
 mod support;
 mod synchronisers;

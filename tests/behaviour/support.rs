@@ -156,3 +156,6 @@ pub fn race<T: Send>(count: usize, racer: impl Fn(usize) -> T + Sync) -> Vec<T> 
         racers.into_iter().map(|racer| racer.join().expect("a racer panicked")).collect()
     })
 }
+
+/// Reads by one thread that leave a new `VolatileArc` or `RwLock` in each of its tiers.
+pub const READS_TO_EACH_TIER: [usize; 3] = [0, 16_382, 40_000];

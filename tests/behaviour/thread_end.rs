@@ -117,7 +117,7 @@ impl Drop for OnDrop {
 
 /// Runs `body` on a new thread, and what it returns in a thread-local destructor there. Does so
 /// with the destructor registered before the crate's own and after, since either may run first.
-fn in_a_destructor<T: Send + 'static>(body: fn() -> Box<dyn FnOnce() -> T>) -> [T; 2] {
+pub fn in_a_destructor<T: Send + 'static>(body: fn() -> Box<dyn FnOnce() -> T>) -> [T; 2] {
     thread_local!(static AT_END: RefCell<OnDrop> = const { RefCell::new(OnDrop(None)) });
     [true, false].map(|register_first| {
         let (send, receive) = mpsc::channel();

@@ -7,8 +7,9 @@ use std::thread::JoinHandle;
 
 use jmm::raw::{Context, Header, MonitorTable};
 use jmm::runtime::{ThreadDump, World};
+use jmm::sync::RwLock;
 use jmm::thread::Thread;
-use jmm::{LockState, Monitor};
+use jmm::{LockState, Monitor, VolatileArc};
 
 use crate::lock::Lock;
 use crate::support::{Plain, eventually, pin};
@@ -30,6 +31,9 @@ pub struct Object {
 pub struct Shared {
     pub objects: Vec<Object>,
     pub typed: Monitor<Cell<u64>>,
+    /// A count of writes, which the reference also has whenever the lock is free.
+    pub read_write: RwLock<u64>,
+    pub reference: VolatileArc<u64>,
     pub threads: Vec<Thread>,
     pub world: World,
     /// The object that some thread is relocking just now, for others to take away.
@@ -42,6 +46,8 @@ pub fn run(seed: u64, table: &Arc<MonitorTable<usize>>) -> Tally {
     let shared = Arc::new(Shared {
         objects: (0..OBJECTS).map(|index| object(index, table)).collect(),
         typed: Monitor::default(),
+        read_write: RwLock::new(0),
+        reference: Arc::new(0).into(),
         world: World::new(),
         threads: contexts.iter().map(|cx| cx.thread().clone()).collect(),
         relocking: AtomicUsize::new(HOT),
@@ -103,4 +109,6 @@ fn audit(shared: &Shared, tally: &Tally) {
         }
     }
     assert_eq!(shared.typed.lock().get(), tally.typed_updates);
+    assert_eq!(shared.read_write.try_write().as_deref(), Some(&tally.writes));
+    assert_eq!(Arc::strong_count(&shared.reference.swap(None).unwrap()), 1);
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use jmm::raw::{Context, EnterTicket, WaitError};
 use jmm::runtime::ThreadDump;
+use jmm::sync::RwLockWriteGuard;
 use jmm::thread::{self, JoinHandle, State};
 use jmm::{Interrupted, Monitor};
 
@@ -21,13 +22,15 @@ const STEPS: usize = 400;
 type Step = fn(&mut Worker);
 
 /// Each kind of step, and how often it is taken.
-const MIX: [(Step, usize); 13] = [
+const MIX: [(Step, usize); 15] = [
     (Worker::relock_own, 10),
     (Worker::take_anothers, 10),
     (Worker::lock_two, 20),
     (Worker::enter_by_ticket, 20),
     (Worker::wait, 12),
     (Worker::lock_typed, 10),
+    (Worker::read, 6),
+    (Worker::write, 2),
     (Worker::mark, 10),
     (Worker::interrupt, 6),
     (Worker::lock_as_mutator, 6),
@@ -42,6 +45,7 @@ pub struct Tally {
     pub updates: [u64; OBJECTS],
     pub marks: [u64; OBJECTS],
     pub typed_updates: u64,
+    pub writes: u64,
     pub waits: u64,
     pub interrupts: u64,
     pub stops: u64,
@@ -56,6 +60,7 @@ impl Default for Tally {
             updates: zeroes,
             marks: zeroes,
             typed_updates: 0,
+            writes: 0,
             waits: 0,
             interrupts: 0,
             stops: 0,
@@ -72,6 +77,7 @@ impl Tally {
             self.marks[index] += other.marks[index];
         }
         self.typed_updates += other.typed_updates;
+        self.writes += other.writes;
         self.waits += other.waits;
         self.interrupts += other.interrupts;
         self.stops += other.stops;
@@ -263,6 +269,33 @@ impl Worker {
         }
         count.set(count.get() + 1);
         self.tally.typed_updates += 1;
+    }
+
+    /// Often enough to reach each tier. Now and then it loses its core with a guard.
+    fn read(&mut self) {
+        for _ in 0..1_000 {
+            let early = self.shared.reference.read().unwrap();
+            let (before, count) = (*early, self.shared.read_write.read());
+            if self.random.u32(..2_000) == 0 {
+                std::thread::yield_now();
+                assert_eq!(*self.shared.read_write.read(), *count);
+            }
+            assert_eq!((*early, *self.shared.reference.read().unwrap()), (before, *count));
+        }
+    }
+
+    fn write(&mut self) {
+        let (moment, lock) = (self.moment(), &self.shared.read_write);
+        let guard = match self.random.u8(..3) {
+            0 => lock.try_write(),
+            1 => lock.try_write_for(moment).unwrap(),
+            _ => Some(lock.write()),
+        };
+        let Some(mut count) = guard else { return };
+        *count += 1;
+        self.tally.writes += 1;
+        let old = self.shared.reference.swap(Some(Arc::new(*count))).unwrap();
+        assert_eq!(*RwLockWriteGuard::downgrade(count), *old + 1);
     }
 
     /// Changes a header without its lock. A plain store by the lock's owner must not undo that.

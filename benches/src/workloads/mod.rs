@@ -2,6 +2,7 @@ pub mod contended;
 pub mod counters;
 pub mod fairness;
 pub mod inflating;
+pub mod reading;
 pub mod runtime;
 pub mod signalling;
 pub mod synchronisers;

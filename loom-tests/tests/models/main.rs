@@ -13,6 +13,7 @@ mod identity;
 mod litmus;
 mod monitor;
 mod runtime;
+mod rw_lock;
 mod scope;
 mod synchronisers;
 mod threads;

@@ -15,6 +15,7 @@ mod frame;
 mod keys;
 mod lock;
 mod scope;
+mod shared;
 mod sleep;
 mod thread;
 
@@ -24,5 +25,6 @@ pub use frame::{Call, Caller, ToCaller, awaiting, brief, observe};
 pub use keys::Locks;
 pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;
+pub use shared::{SharedLock, is_one_step};
 pub(crate) use sleep::{Sleeper, sleep};
 pub use thread::{Life, SignalEdges, heeds, joining, parking, sleeping};

@@ -47,6 +47,7 @@ impl ThreadDump {
             Some(Awaited::Permits) => ("waiting at a semaphore", ""),
             Some(Awaited::Latch) => ("waiting at a latch", ""),
             Some(Awaited::Barrier) => ("waiting at a barrier", ""),
+            Some(Awaited::Readers) => ("waiting for readers to leave", ""),
             Some(Awaited::Join) => ("joining", ""),
             Some(Awaited::Class) => ("waiting for a class", ", being initialised by"),
         };

@@ -28,7 +28,7 @@ macro_rules! empty_types {
     )*};
 }
 
-empty_types!(Fields, Home, Life, Lock, ScopeEnd, SignalEdges, Ticket, WaitSet);
+empty_types!(Fields, Home, Life, Lock, ScopeEnd, SharedLock, SignalEdges, Ticket, WaitSet);
 
 empty! {
     fn note(_: &str);
@@ -41,6 +41,7 @@ empty! {
     fn heeds(_: u64, _: bool) -> bool = true;
     fn served();
     fn release_all(_: &impl Sized) -> Call = Call;
+    fn is_one_step() -> bool = false;
     fn chosen_waiter() -> Option<u64> = None;
     fn name_thread(_: &impl Sized);
 }
@@ -111,6 +112,18 @@ impl<K> Locks<K> {
     empty! {
         fn new() -> Self = Self(std::marker::PhantomData);
         fn get(&self, _: &K) -> Lock = Lock {};
+    }
+}
+
+impl SharedLock {
+    empty! {
+        fn new() -> Self = Self {};
+        fn reader_step(&self) -> Call = Call;
+        fn writer_step(&self) -> Call = Call;
+        fn reader_goes_on(&self) -> Call = Call;
+        fn writer_goes_on(&self) -> Call = Call;
+        fn enter(&self, _: bool);
+        fn exit(&self, _: bool);
     }
 }
 

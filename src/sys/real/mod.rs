@@ -16,8 +16,6 @@ pub(crate) mod hooks;
 #[cfg(feature = "std")]
 mod process;
 #[cfg(feature = "std")]
-mod reference;
-#[cfg(feature = "std")]
 mod spin;
 #[cfg(feature = "std")]
 mod stripes;
@@ -37,16 +35,16 @@ pub(crate) use value::Operator;
 pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 #[cfg(feature = "std")]
 pub(crate) use {
+    super::packed_arc::PackedArc as AtomicArc,
     clock::{Deadline, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     cores::{cores, take_thread_number, thread_number},
     gate_fence::GateFence,
     process::*,
-    reference::{AtomicArc, allow_preemption},
     spin::{NAP, Snooze, glance, may_spin, nap, prefetch_to_write, spin},
     stripes::{AllStripes, StripeGuard, StripeLock, Stripes},
     sync::{BareGuard, BareMutex, Mutex, MutexGuard, Once},
-    thread_end::{EndHook, thread_end_hook},
+    thread_end::{EndHook, Key as EndKey, thread_end_hook},
 };
 
 /// What a user's model does not look into: the atomics and mutexes inside a lock or a thread.

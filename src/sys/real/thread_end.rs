@@ -13,11 +13,18 @@ pub(crate) struct EndHook<T> {
     value: RefCell<Option<T>>,
     has_run: Cell<bool>,
     hook: fn(T),
+    key: &'static Key,
 }
 
+/// A pthread key, made on first use. `None` if the process has used up its keys.
+#[cfg(unix)]
+pub(crate) type Key = super::Once<Option<libc::pthread_key_t>>;
+#[cfg(not(unix))]
+pub(crate) type Key = super::Once<()>;
+
 impl<T> EndHook<T> {
-    pub(crate) const fn new(hook: fn(T)) -> Self {
-        Self { value: RefCell::new(None), has_run: Cell::new(false), hook }
+    pub(crate) const fn new(hook: fn(T), key: &'static Key) -> Self {
+        Self { value: RefCell::new(None), has_run: Cell::new(false), hook, key }
     }
 
     /// The value, or `None` once the hook has run. `run_now` must call [`run`](Self::run).
@@ -27,7 +34,7 @@ impl<T> EndHook<T> {
     {
         if !self.has_run.get() && self.value.borrow().is_none() {
             self.value.replace(Some(make()));
-            call_from_key_destructor(Some(run_now));
+            call_from_key_destructor(self.key, Some(run_now));
         }
         self.value.borrow().clone()
     }
@@ -35,7 +42,7 @@ impl<T> EndHook<T> {
     pub(crate) fn run(&self) {
         self.has_run.set(true);
         if let Some(value) = self.value.take() {
-            call_from_key_destructor(None);
+            call_from_key_destructor(self.key, None);
             (self.hook)(value);
         }
     }
@@ -47,9 +54,9 @@ impl<T> Drop for EndHook<T> {
     }
 }
 
-/// Sets what the calling thread's key destructor calls. There is one key, and so one hook.
+/// Sets what the calling thread's destructor for `key` calls.
 #[cfg(unix)]
-fn call_from_key_destructor(function: Option<fn()>) {
+fn call_from_key_destructor(key: &Key, function: Option<fn()>) {
     use std::ffi::c_void;
 
     extern "C" fn destructor(function: *mut c_void) {
@@ -58,8 +65,7 @@ fn call_from_key_destructor(function: Option<fn()>) {
         function();
     }
     // A process that has used up its keys has the thread-local alone.
-    static KEY: super::Once<Option<libc::pthread_key_t>> = super::Once::new();
-    let key = KEY.get_or_init(|| {
+    let key = key.get_or_init(|| {
         let mut key: libc::pthread_key_t = 0;
         // SAFETY: `key` is valid to write, and the destructor has the signature that is asked for.
         (unsafe { libc::pthread_key_create(&raw mut key, Some(destructor)) } == 0).then_some(key)
@@ -72,7 +78,7 @@ fn call_from_key_destructor(function: Option<fn()>) {
 }
 
 #[cfg(not(unix))]
-fn call_from_key_destructor(_function: Option<fn()>) {}
+fn call_from_key_destructor(_key: &Key, _function: Option<fn()>) {}
 
 /// Declares a function that gives the calling thread one value, made on first use, which goes to
 /// `$hook` when the thread ends. The function returns `None` if it is too late for that.
@@ -83,7 +89,8 @@ macro_rules! thread_end_hook {
     (fn $name:ident($type:ty) => $hook:path) => {
         fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
             use $crate::sys::EndHook;
-            std::thread_local!(static HOOK: EndHook<$type> = const { EndHook::new($hook) });
+            static KEY: $crate::sys::EndKey = $crate::sys::EndKey::new();
+            std::thread_local!(static HOOK: EndHook<$type> = const { EndHook::new($hook, &KEY) });
             HOOK.try_with(|hook| hook.get_or_init(make, || _ = HOOK.try_with(EndHook::run))).ok()?
         }
     };

@@ -44,18 +44,29 @@ pub fn references() -> Rows {
     let object: Arc<u64> = Arc::new(0);
     let cell: VolatileArc<u64> = object.clone().into();
     let load = || drop(black_box(cell.load()));
+    let read = || _ = black_box(cell.read().map(|object| *object));
+    let store = || cell.store(Some(object.clone()));
     let measure = |label: String| -> Vec<String> {
         row![
             label,
+            nanoseconds(2, read),
             nanoseconds(1, load),
-            nanoseconds(2, load),
-            nanoseconds(1, || cell.store(Some(object.clone()))),
+            nanoseconds(1, store),
+            nanoseconds(1, || _ = (read(), store())),
             nanoseconds(1, || drop(cell.compare_exchange(Some(&object), Some(object.clone())))),
             nanoseconds(1, || drop(black_box(VolatileArc::from(object.clone()))))
         ]
     };
     let mut rows: Rows = vec![
-        row!["Other users of a VolatileArc", "load, ns", "on 2 cores", "store", "CAS", "new, drop"],
+        row![
+            "Other users of a VolatileArc",
+            "read on 2 cores, ns",
+            "load",
+            "store",
+            "read, store",
+            "CAS",
+            "new, drop"
+        ],
         measure("None".to_owned()),
     ];
     for threads in [40, 400] {

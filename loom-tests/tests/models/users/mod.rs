@@ -11,6 +11,7 @@ mod foreign;
 mod freedoms;
 mod limits;
 mod loops;
+mod read_write;
 mod reports;
 mod right;
 #[cfg(shuttle)]

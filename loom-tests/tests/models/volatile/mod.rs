@@ -2,6 +2,7 @@
 
 mod access_modes;
 mod happens_before;
+#[cfg(shuttle)]
 mod packed_arc;
 mod reference;
 mod updates;

@@ -1,14 +1,15 @@
 //! That the `VolatileArc` which ships refines the stand-in of users' models: the same calls have
-//! the same outcomes, each object is seen whole, and is dropped once, after its last use.
+//! the same outcomes, each object is seen whole, and is dropped once, after its last use. These are
+//! beyond loom.
 
 use std::collections::BTreeSet;
-use std::num::NonZero;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use jmm::VolatileArc;
 use jmm::model::configure;
-use loom_tests::{Data, Model, beside};
+use jmm::volatile::{ReadMode, WriteMode};
+use jmm::{Volatile, VolatileArc};
+use loom_tests::{Data, Model, Tier, beside};
 
 use Call::*;
 
@@ -16,10 +17,13 @@ use Call::*;
 struct Object {
     name: Data<u8>,
     drops: Arc<AtomicU8>,
+    /// A guard reads this and the drop writes it, so that the checker tries them in both orders.
+    meeting: Volatile<u8>,
 }
 
 impl Drop for Object {
     fn drop(&mut self) {
+        self.meeting.store_with(1, WriteMode::Opaque);
         self.drops.fetch_add(1, Relaxed);
     }
 }
@@ -34,6 +38,13 @@ struct Heap {
 #[derive(Clone, Copy)]
 enum Call {
     Load,
+    Read,
+    /// Two reads, one after the other, which use the same slot.
+    Reread,
+    /// Two guards at once, of which the second finds no slot.
+    Nest,
+    /// A swap by a thread that holds a guard.
+    SwapInRead,
     Swap,
     Clear,
     /// Takes the object out, and stores it again.
@@ -46,7 +57,11 @@ enum Call {
 
 impl Heap {
     fn make(&self, name: u8) -> Option<Arc<Object>> {
-        let object = Arc::new(Object { name: Data::new(0), drops: Arc::default() });
+        let object = Arc::new(Object {
+            name: Data::new(0),
+            drops: Arc::default(),
+            meeting: Volatile::new(0),
+        });
         object.name.set(name);
         self.objects.lock().unwrap().push((Arc::downgrade(&object), object.drops.clone()));
         Some(object)
@@ -58,7 +73,18 @@ impl Heap {
         let exchange = |current: Option<&Arc<Object>>| {
             name_of(&cell.compare_exchange(current, self.make(name)).unwrap_or_else(|found| found))
         };
+        let read = |inside: &mut dyn FnMut()| {
+            let Some(guard) = cell.read() else { return 0 };
+            inside();
+            _ = guard.meeting.load_with(ReadMode::Opaque);
+            guard.name()
+        };
+        let mut inner = 0;
         match call {
+            Read => vec![read(&mut || ())],
+            Reread => vec![read(&mut || ()), read(&mut || ())],
+            Nest => vec![read(&mut || inner = read(&mut || ())), inner],
+            SwapInRead => vec![read(&mut || inner = name_of(&cell.swap(self.make(name)))), inner],
             Load => vec![name_of(&cell.load())],
             Swap => vec![name_of(&cell.swap(self.make(name)))],
             Clear => vec![name_of(&cell.swap(None))],
@@ -75,18 +101,23 @@ impl Heap {
     }
 }
 
+impl Object {
+    fn name(&self) -> u8 {
+        assert_eq!(self.drops.load(Relaxed), 0, "an object was used after its drop");
+        self.name.get()
+    }
+}
+
 /// Null is 0.
 fn name_of(object: &Option<Arc<Object>>) -> u8 {
-    object.as_ref().map_or(0, |object| {
-        assert_eq!(object.drops.load(Relaxed), 0, "an object was used after its drop");
-        object.name.get()
-    })
+    object.as_deref().map_or(0, Object::name)
 }
 
 /// What each call found, on a thread of its own, and then what was left.
-fn run(calls: &[Call]) -> Vec<Vec<u8>> {
+fn run(tier: Tier, calls: &[Call]) -> Vec<Vec<u8>> {
     let heap = Arc::new(Heap::default());
     heap.cell.store(heap.make(9));
+    tier.reach(|| drop(heap.cell.read()));
     let spawn = |(&call, name)| beside(&heap, move |heap| heap.call(call, name));
     let others = Vec::from_iter(calls[1..].iter().zip(2..).map(spawn));
     let mut found = vec![heap.call(calls[0], 1)];
@@ -98,65 +129,42 @@ fn run(calls: &[Call]) -> Vec<Vec<u8>> {
     found
 }
 
-fn refines(model: Model, calls: &'static [Call], max_borrowers: u8) {
-    let allowed: BTreeSet<_> = Model::threads(calls.len()).outcomes(|| run(calls));
+fn refines(tier: Tier, calls: &'static [Call]) {
+    let model = Model::threads(calls.len()).only_step_by_step();
+    let allowed: BTreeSet<_> = model.outcomes(move || run(tier, calls));
     model.expect(allowed, move || {
-        configure(|settings| {
-            settings.shipped_volatile_arc = true;
-            settings.tuning.max_arc_borrowers = NonZero::new(max_borrowers).unwrap();
-        });
-        run(calls)
+        configure(|settings| settings.shipped_volatile_arc = true);
+        run(tier, calls)
     });
 }
 
-macro_rules! pairs {
-    ($($name:ident: $calls:expr, $max_borrowers:expr;)*) => {$(
+/// The first call is that of the main thread, which has brought the variable to its tier.
+macro_rules! races {
+    ($($name:ident: $tiers:expr, $calls:expr;)*) => {$(
         #[test]
         fn $name() {
-            refines(Model::threads(2).only_step_by_step(), &$calls, $max_borrowers);
+            $tiers.into_iter().for_each(|tier| refines(tier, &$calls));
         }
     )*};
 }
 
-pairs! {
-    load_beside_load: [Load, Load], 255;
-    load_beside_swap: [Load, Swap], 255;
-    load_beside_clear: [Load, Clear], 255;
-    load_beside_reinsert: [Load, Reinsert], 255;
-    load_beside_exchange: [Load, Exchange], 255;
-    swap_beside_reinsert: [Swap, Reinsert], 255;
-    offer_beside_clear: [Offer, Clear], 255;
-    offer_beside_reinsert: [Offer, Reinsert], 255;
-    load_pays_for_a_crowd: [Load, Load], 2;
-    load_pays_beside_swap: [Load, Swap], 1;
-    load_waits_for_room_in_the_count: [Load, Load], 1;
-}
-
-#[cfg(shuttle)]
-#[test]
-fn exchange_beside_each_write() {
-    for calls in [&[Exchange, Swap], &[Exchange, Reinsert], &[Exchange, Exchange]] {
-        refines(Model::threads(2).only_step_by_step(), calls, 255);
-    }
-}
-
-#[cfg(shuttle)]
-#[test]
-#[ignore = "long"]
-fn swap_pays_for_two_loads() {
-    refines(Model::threads(3).only_step_by_step(), &[Swap, Load, Load], 255);
-}
-
-#[cfg(shuttle)]
-#[test]
-#[ignore = "long"]
-fn load_that_was_paid_for_takes_anothers_borrow() {
-    refines(Model::threads(3).only_step_by_step(), &[Reinsert, Load, Load], 255);
-}
-
-#[cfg(shuttle)]
-#[test]
-#[ignore = "long"]
-fn two_swaps_pay_for_one_load() {
-    refines(Model::threads(3).only_step_by_step(), &[Load, Swap, Swap], 255);
+races! {
+    read_beside_swap: Tier::ALL, [Read, Swap];
+    first_read_beside_swap: Tier::ALL, [Swap, Read];
+    load_beside_clear: Tier::ALL, [Load, Clear];
+    read_beside_reinsert: Tier::ALL, [Read, Reinsert];
+    reread_beside_swap: Tier::ALL, [Reread, Swap];
+    nested_reads_beside_clear: Tier::ALL, [Nest, Clear];
+    swap_in_a_read_beside_swap: [Tier::Strict, Tier::Light], [SwapInRead, Swap];
+    read_beside_exchange: Tier::ALL, [Read, Exchange];
+    swap_beside_reinsert: [Tier::Light], [Swap, Reinsert];
+    offer_beside_clear: [Tier::Fenced], [Offer, Clear];
+    offer_beside_reinsert: [Tier::Fenced], [Offer, Reinsert];
+    exchange_beside_exchange: [Tier::Fenced], [Exchange, Exchange];
+    write_beside_two_strict_readers: [Tier::Strict, Tier::Rising], [Read, Read, Clear];
+    write_beside_two_readers_that_lighten: [Tier::Lightening], [Read, Read, Clear];
+    write_beside_two_light_readers: [Tier::Light], [Read, Read, Clear];
+    write_beside_two_readers_that_begin_and_end: [Tier::Untouched], [Clear, Read, Read];
+    two_writes_beside_a_reader: [Tier::Strict], [Read, Swap, Clear];
+    two_writers_of_one_object_pay_a_reader_once: [Tier::Rising, Tier::Light], [Read, Reinsert, Clear];
 }

@@ -92,7 +92,6 @@ impl Platform for Os {
     }
 
     fn release(&self) -> Release {
-        use std::ffi::{CStr, c_char};
         use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
 
         // SAFETY: both names end in a zero, and ntdll is loaded for the life of every process.
@@ -100,13 +99,7 @@ impl Platform for Os {
             let ntdll = GetModuleHandleA(c"ntdll.dll".as_ptr().cast());
             GetProcAddress(ntdll, c"wine_get_version".as_ptr().cast())
         };
-        let Some(function) = found else { return Release::Other };
-        // SAFETY: this is the type that Wine gives the function, which returns a static string.
-        let version = unsafe {
-            let function: unsafe extern "C" fn() -> *const c_char = std::mem::transmute(function);
-            CStr::from_ptr(function())
-        };
-        Release::Wine(version.to_string_lossy().into_owned())
+        if found.is_some() { Release::Wine } else { Release::Other }
     }
 }
 

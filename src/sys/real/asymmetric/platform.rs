@@ -38,9 +38,9 @@ pub(super) enum Release {
     /// With its API level. Before 29, an app's sandbox kills the process for calling `membarrier`.
     #[cfg(any(test, target_os = "android"))]
     Android(String),
-    /// With its version. Before 10.2, `FlushProcessWriteBuffers` returns without doing anything.
+    /// In any version, `FlushProcessWriteBuffers` may do nothing, and has no way to say so.
     #[cfg(any(test, windows))]
-    Wine(String),
+    Wine,
     #[cfg_attr(target_os = "android", allow(dead_code))]
     Other,
 }
@@ -52,10 +52,7 @@ impl Release {
             #[cfg(any(test, target_os = "android"))]
             Self::Android(level) => level.parse().is_ok_and(|level: u32| level >= 29),
             #[cfg(any(test, windows))]
-            Self::Wine(version) => {
-                let mut numbers = version.split(['.', '-', ' ']).map(|part| part.parse().ok());
-                (numbers.next().flatten(), numbers.next().flatten()) >= (Some(10_u32), Some(2))
-            }
+            Self::Wine => false,
             Self::Other => true,
         }
     }

@@ -113,13 +113,10 @@ fn a_second_refusal_is_final_and_a_lack_of_memory_is_not() {
 }
 
 #[test]
-fn old_android_and_old_wine_are_never_asked_for_the_fence() {
+fn old_android_and_any_wine_are_never_asked_for_the_fence() {
     let android = [("", false), ("9", false), ("28", false), ("29", true), ("100", true)];
-    let old_wine = ["", "9.22", "10", "10.0-rc3", "10.1"].map(|version| (version, false));
-    let new_wine = ["10.2", "10.2 (Staging)", "10.10", "11.0-rc1"].map(|version| (version, true));
     let android = android.map(|(level, sound)| (Release::Android(level.into()), sound));
-    let wine = old_wine.into_iter().chain(new_wine);
-    for (release, sound) in wine.map(|(v, sound)| (Release::Wine(v.into()), sound)).chain(android) {
+    for (release, sound) in android.into_iter().chain([(Release::Wine, false)]) {
         for prepare in [|p: Process| p.prepare(), |p: Process| p.prepare_in_background()] {
             let release = Some(release.clone());
             let system = Kernel { release, single_threaded: true, ..Kernel::default() };

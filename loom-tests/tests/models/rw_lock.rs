@@ -1,0 +1,155 @@
+//! The read-write lock, from each tier. Its data is a cell, so any overlap with a writer is a race.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jmm::sync::{RwLock, RwLockWriteGuard};
+use jmm::{Interrupted, thread};
+use loom_tests::{Data, Model, Tier, beside};
+
+type Lock = RwLock<Data<u8>>;
+type Call = fn(&Lock) -> u8;
+
+/// What a call gives if it did not get the lock.
+const NONE: u8 = 9;
+const MOMENT: Duration = Duration::from_millis(1);
+
+fn add(data: &Data<u8>) -> u8 {
+    data.replace(data.get() + 1)
+}
+
+const READ: Call = |lock| lock.read().get();
+const WRITE: Call = |lock| add(&lock.write());
+const TRY_READ: Call = |lock| lock.try_read().map_or(NONE, |data| data.get());
+const TRY_WRITE: Call = |lock| lock.try_write().map_or(NONE, |data| add(&data));
+const TIMED_WRITE: Call =
+    |lock| lock.try_write_for(MOMENT).unwrap().map_or(NONE, |data| add(&data));
+const TIMED_READ: Call = |lock| lock.try_read_for(MOMENT).unwrap().map_or(NONE, |data| data.get());
+
+/// The outer guard goes first.
+const NEST: Call = |lock| {
+    let (outer, inner) = (lock.read(), lock.try_read().expect("a reader is never turned away"));
+    let first = outer.get();
+    drop(outer);
+    assert_eq!(inner.get(), first);
+    first
+};
+
+/// With its one slot in use for another lock, the thread is counted.
+const COUNTED: Call = |lock| {
+    let other = Lock::default();
+    let _guard = other.read();
+    NEST(lock)
+};
+
+const DOWNGRADE: Call = |lock| {
+    let data = lock.write();
+    let old = add(&data);
+    assert_eq!(RwLockWriteGuard::downgrade(data).get(), old + 1, "a writer came in between");
+    old
+};
+
+/// The first call is that of the main thread, which has brought the lock to its tier.
+fn run<const N: usize>(tier: Tier, calls: [Call; N]) -> [u8; N] {
+    let lock = Arc::new(Lock::default());
+    tier.reach(|| drop(lock.read()));
+    let others = Vec::from_iter(calls[1..].iter().map(|&call| beside(&lock, call)));
+    let mut found = vec![calls[0](&lock)];
+    found.extend(others.into_iter().map(|other| other.join().unwrap()));
+    assert!(lock.try_write().is_some(), "the lock was left held");
+    found.try_into().unwrap()
+}
+
+macro_rules! races {
+    ($($name:ident: $tiers:expr, $calls:expr => $outcomes:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            for tier in $tiers {
+                model($calls.len()).expect($outcomes, move || run(tier, $calls));
+            }
+        }
+    )*};
+}
+
+fn model(threads: usize) -> Model {
+    Model::threads(threads).beyond_loom()
+}
+
+races! {
+    read_beside_write: Tier::ALL, [READ, WRITE] => [[0, 0], [1, 0]];
+    first_read_beside_write: Tier::ALL, [WRITE, READ] => [[0, 0], [0, 1]];
+    try_read_beside_write: Tier::ALL, [TRY_READ, WRITE] => [[0, 0], [1, 0], [NONE, 0]];
+    of_two_tries_one_succeeds: Tier::ALL, [TRY_READ, TRY_WRITE] => [[0, 0], [1, 0], [NONE, 0], [0, NONE]];
+    nested_read_passes_a_waiting_writer: Tier::ALL, [NEST, WRITE] => [[0, 0], [1, 0]];
+    counted_read_passes_a_waiting_writer: [Tier::Untouched, Tier::Light], [COUNTED, WRITE] => [[0, 0], [1, 0]];
+    downgrade_lets_no_writer_in: [Tier::Untouched, Tier::Light], [DOWNGRADE, WRITE] => [[0, 1], [1, 0]];
+    writer_that_times_out_leaves_no_trace: Tier::ALL, [READ, TIMED_WRITE] => [[0, 0], [1, 0], [0, NONE]];
+    reader_that_times_out_leaves_no_trace: [Tier::Light], [TIMED_READ, WRITE] => [[0, 0], [1, 0], [NONE, 0]];
+}
+
+/// The main thread has a read lock from the start, and only leaves.
+fn beside_a_reader(tier: Tier, calls: [Call; 2]) -> [u8; 2] {
+    let lock = Arc::new(Lock::default());
+    tier.reach(|| drop(lock.read()));
+    let data = lock.read();
+    let others = calls.map(|call| beside(&lock, call));
+    assert_eq!(data.get(), 0);
+    drop(data);
+    others.map(|other| other.join().unwrap())
+}
+
+#[test]
+fn writer_waits_for_two_readers() {
+    for tier in Tier::ALL {
+        let race = move || beside_a_reader(tier, [TRY_READ, WRITE]);
+        model(3).expect([[0, 0], [1, 0], [NONE, 0]], race);
+    }
+}
+
+#[test]
+fn try_write_that_fails_turns_no_reader_away() {
+    let race = || beside_a_reader(Tier::Light, [TRY_READ, TRY_WRITE]);
+    model(3).expect([[0, 0], [1, 0], [NONE, 0], [0, NONE]], race);
+}
+
+#[test]
+fn two_writers_wait_for_a_reader() {
+    let race = || beside_a_reader(Tier::Light, [TRY_WRITE, WRITE]);
+    model(3).expect([[0, 1], [1, 0], [NONE, 0]], race);
+}
+
+/// The first group of blocks is full. One thread ends and empties the second, as another enters it.
+#[test]
+fn writer_finds_a_reader_whose_group_of_blocks_was_being_given_up() {
+    model(3).expect([NONE], || {
+        let (lock, other) = (Arc::new(Lock::default()), Arc::new(Lock::default()));
+        let hold = |lock: &Lock| std::mem::forget(lock.read());
+        Tier::Strict.reach(|| drop((lock.read(), other.read())));
+        beside(&other, hold).join().unwrap();
+        let (leaver, reader) = (beside(&other, READ), beside(&lock, hold));
+        leaver.join().unwrap();
+        reader.join().unwrap();
+        TRY_WRITE(&lock)
+    });
+}
+
+/// The writer's monitor is released after the lock, which must not show.
+#[test]
+fn try_write_succeeds_once_the_last_write_is_seen() {
+    let after_seeing: Call = |lock| if TRY_READ(lock) == 1 { TRY_WRITE(lock) } else { 0 };
+    model(2).expect([[0, 0], [1, 0]], move || run(Tier::Strict, [after_seeing, WRITE]));
+}
+
+#[test]
+fn interrupted_writer_lets_the_reader_behind_it_in() {
+    model(3).expect([true], || {
+        let lock = Arc::new(Lock::default());
+        let _held = lock.read();
+        let theirs = lock.clone();
+        let writer = thread::spawn(move || theirs.write_interruptibly().map(drop));
+        let reader = beside(&lock, READ);
+        writer.thread().interrupt();
+        reader.join().unwrap();
+        writer.join().unwrap() == Err(Interrupted)
+    });
+}

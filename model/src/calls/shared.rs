@@ -1,0 +1,102 @@
+//! The hooks for calls on a read-write lock. Its writers also go through a monitor, which has its own.
+//!
+//! Readers' calls commute with each other, and give each other no edge.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::frame::{Call, Frame, Purpose, hooked};
+use crate::basics::Object;
+use crate::engine::{Point, Snapshot, same_step};
+use crate::execution::Here;
+use crate::machine::{Home, blocking, here, trace};
+use crate::spin::Effect;
+
+/// What a read-write lock has in a model.
+pub struct SharedLock {
+    home: Home,
+    object: Object,
+    point: Point,
+    /// The last release of the write lock.
+    written: RefCell<Option<Snapshot>>,
+    /// Each thread's last release of a read lock since then.
+    read: RefCell<Vec<(usize, Snapshot)>>,
+}
+
+crate::basics::shared_by_threads!(SharedLock);
+
+/// Whether each call is one step.
+pub fn is_one_step() -> bool {
+    hooked().is_some()
+}
+
+impl SharedLock {
+    #[allow(clippy::new_without_default, reason = "as the real one")]
+    pub fn new() -> Self {
+        let here: Here = here();
+        let object: Object = here.execution.new_object();
+        let (written, read) = Default::default();
+        Self { home: Home::of(&here), object, point: Point::new(object), written, read }
+    }
+
+    pub fn reader_step(&self) -> Call {
+        self.call(true, Point::read)
+    }
+
+    pub fn writer_step(&self) -> Call {
+        self.call(true, Point::write)
+    }
+
+    /// More of the step that has taken the monitor.
+    pub fn reader_goes_on(&self) -> Call {
+        self.call(false, Point::read)
+    }
+
+    /// As [`reader_goes_on`](Self::reader_goes_on).
+    pub fn writer_goes_on(&self) -> Call {
+        self.call(false, Point::write)
+    }
+
+    fn call(&self, is_new: bool, touch: fn(&Point, &Here)) -> Call {
+        let Some(here) = &hooked() else { return Call::OFF };
+        self.home.check_in(here);
+        // A call inside another takes no step.
+        let outer: u32 = u32::from(!is_new);
+        here.thread.depth.update(|depth| depth + outer);
+        let frame: Rc<Frame> = Rc::new(Frame::new(here, Purpose::Brief, None));
+        let call: Call = Call::begin(here, frame, self.object, None);
+        here.thread.depth.update(|depth| depth - outer);
+        touch(&self.point, here);
+        call
+    }
+
+    /// The call in progress has got the lock.
+    pub fn enter(&self, writes: bool) {
+        let Some(here) = &hooked() else { return };
+        let acquire = |release: &Snapshot| same_step(|| release.acquire(here));
+        self.written.borrow().iter().for_each(acquire);
+        if writes {
+            self.read.take().iter().for_each(|(_, release)| acquire(release));
+        }
+        self.note(here, if writes { "write-lock" } else { "read-lock" }, Effect::Acquire);
+    }
+
+    /// The call in progress releases the lock.
+    pub fn exit(&self, writes: bool) {
+        let Some(here) = &hooked() else { return };
+        let release: Snapshot = same_step(|| Snapshot::take(here));
+        if writes {
+            self.written.replace(Some(release));
+        } else {
+            let mut read = self.read.borrow_mut();
+            read.retain(|(thread, _)| *thread != here.index());
+            read.push((here.index(), release));
+        }
+        self.note(here, if writes { "write-unlock" } else { "read-unlock" }, Effect::Release);
+    }
+
+    fn note(&self, here: &Here, call: &'static str, effect: Effect) {
+        blocking::change(here, self.object, effect);
+        trace::push(here, trace::row(here, call, Some(self.object)));
+    }
+}
