@@ -143,23 +143,6 @@ fn a_large_request_that_gives_up_lets_those_behind_it_through() {
     assert!(semaphore.try_acquire().is_some());
 }
 
-/// It counts and does not time: each turn of the hog wakes the waiter, which then finds no permit.
-#[test]
-fn a_thread_that_takes_its_permit_straight_back_starves_nobody() {
-    let semaphore = Semaphore::new(0);
-    scope(|scope| {
-        let waiter = waiting(scope, || acquire_for_good(&semaphore, 1));
-        let is_taken_back = |_: &u32| {
-            semaphore.release(1);
-            let permit = semaphore.try_acquire().map(jmm::sync::Permit::forget);
-            std::thread::sleep(MOMENT);
-            permit.is_some()
-        };
-        assert!((0..200).take_while(is_taken_back).count() < 200);
-        assert_eq!(waiter.join().unwrap(), Ok(()));
-    });
-}
-
 #[test]
 fn requests_of_all_sizes_with_timeouts_share_the_permits_and_lose_none() {
     const PERMITS: usize = 4;

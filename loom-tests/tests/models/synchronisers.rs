@@ -123,6 +123,26 @@ fn a_waiter_is_served_however_often_a_running_thread_goes_ahead() {
     });
 }
 
+/// Each sleep lasts until the waiter has looked. It never loses a third time.
+#[test]
+fn a_thread_that_takes_its_permit_straight_back_starves_nobody() {
+    let (outcomes, _) = loom_tests::tally(false, || {
+        jmm::model::configure(|settings| settings.timeouts = jmm::model::Timeouts::WhenIdle);
+        let go_ahead = |semaphore: &Semaphore| {
+            let takes_it_back = |_: &u32| {
+                thread::sleep(MOMENT).unwrap();
+                semaphore.release(1);
+                semaphore.try_acquire().map(Permit::forget).is_some()
+            };
+            let times = (0..5).take_while(takes_it_back).count();
+            semaphore.release(1);
+            times
+        };
+        race(Semaphore::new(0), go_ahead, |it| take(it, 1)).0
+    });
+    assert_eq!(outcomes, [0, 1, 2].into());
+}
+
 #[test]
 fn each_count_down_happens_before_the_wait_returns() {
     Model::threads(3).expect([(2, (), ())], || {
