@@ -148,6 +148,8 @@ fn run_under_qemu(
         .args(tests)
         // qemu-user 7.2 itself crashes when the child of a fork starts a thread.
         .args(["--", "--skip=the_child_locks_contends", "--skip=the_child_wakes_a_crowd"])
+        // That test counts the thread's sleeps, which include the emulator's own.
+        .arg("--skip=earn_a_bias_without_sleeping")
         .env(target.variable("linker"), format!("{system}-gcc"))
         .env(target.variable("runner"), qemu)
         .env("QEMU_LD_PREFIX", format!("/usr/{system}"))

@@ -98,6 +98,9 @@ impl Bank<'_> {
         }
         assert_eq!(thread.get(TALLY).value(), 2 * ROUNDS as i64, "a count was lost");
         assert_eq!(methods.hash(thread, TALLY), tally_hash, "an identity hash changed");
+        // The thread's end would release the locks, so their objects must die first.
+        thread.set(DOOMED, None);
+        thread.collect_garbage();
         changes
     }
 

@@ -4,6 +4,7 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jmm::LockState;
+use jmm::raw::{Context, Header};
 use jmm::thread::Thread;
 use jmm_mmtk::Runtime;
 use mmtk::AllocationSemantics::{self, Los};
@@ -24,6 +25,7 @@ fn rare_cases() {
     for space in [AllocationSemantics::Default, Los] {
         nursery_collections_lose_no_lock(main, space);
     }
+    a_lock_whose_owner_has_ended_keeps_no_id(main);
     swapped_members_are_refused(main);
     a_full_space_with_collection_disabled_is_out_of_memory(main);
     no_worker_is_left_at_a_fork(main);
@@ -52,6 +54,21 @@ fn nursery_collections_lose_no_lock(main: &mut JavaThread, space: AllocationSema
     main.collect_garbage();
     let now = (CENSUS.died_locked.load(), jmm::stats().live_monitors);
     assert_eq!(now, (died + 1, monitors), "deaths and monitors, after one died in {space:?}");
+}
+
+/// The object outlives its owner, so a collection finds it unlocked and stops tracking it.
+fn a_lock_whose_owner_has_ended_keeps_no_id(main: &mut JavaThread) {
+    let word_of_a_new_thread = || {
+        let (header, cx) = (Header::new(), Context::new());
+        header.enter(&cx);
+        header.to_bits()
+    };
+    let (before, object) = (word_of_a_new_thread(), Root::Static(0));
+    main.alloc(object, 0);
+    lock_for_good(&mut JavaThread::run(&Thread::unstarted("owner")), object, false);
+    assert_ne!(word_of_a_new_thread(), before);
+    main.collect_garbage();
+    assert_eq!(word_of_a_new_thread(), before);
 }
 
 fn swapped_members_are_refused(main: &mut JavaThread) {

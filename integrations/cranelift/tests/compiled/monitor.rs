@@ -108,7 +108,9 @@ fn no_later_thread_inherits_a_lock_that_was_entered_inline() {
     me.on(&enter, &header, 0);
     drop(me);
     let later: Vec<_> = (0..64).map(|_| Context::new()).collect();
-    assert!(later.iter().all(|cx| !header.try_enter(cx)));
+    assert!(later.iter().all(|cx| !header.is_held_by(cx)));
+    assert!(header.try_enter(&later[0]), "the end of a thread releases its locks");
+    assert_eq!(header.owner().unwrap().depth, 1);
 }
 
 #[test]
