@@ -24,7 +24,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use super::Ordering::SeqCst;
+use super::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use super::announce::{self, Audience, Block, Slot, Subject};
 use super::{AtomicU64, Exclusive, const_fn, glance};
 use crate::barrier;
@@ -37,7 +37,7 @@ const ONE_ROUND: u64 = 1 << 24;
 /// A write spins for this many pauses in all, which take about as long as a heavy fence.
 const PATIENCE: u32 = 64;
 
-/// Every access is sequentially consistent.
+/// Every call is sequentially consistent.
 pub(crate) struct PackedArc<T> {
     /// A [`Word`], which owns one strong reference unless it is null.
     word: AtomicU64,
@@ -146,7 +146,8 @@ impl<T> PackedArc<T> {
             self.current() == seen
         } else {
             slot.announce_unfenced(seen.address(), seen.audience());
-            self.word.compare_exchange(seen.0, joined.0, SeqCst, SeqCst).is_ok()
+            // Relaxed: a failure reads the word again, or takes the edge of a payment.
+            self.word.compare_exchange(seen.0, joined.0, SeqCst, Relaxed).is_ok()
         };
         // A reader that has been paid keeps the object, which this variable held during the call.
         // So a read never drops one.
@@ -202,7 +203,8 @@ impl<T> PackedArc<T> {
                 return Err(value);
             }
             let next: Word = new.with(seen.stored_audience().after_write());
-            match self.word.compare_exchange(seen.0, next.0, SeqCst, SeqCst) {
+            // Relaxed: a failure is followed by another try, or by a load.
+            match self.word.compare_exchange(seen.0, next.0, SeqCst, Relaxed) {
                 Ok(_) => break,
                 Err(found) => seen = Word(found),
             }
@@ -247,8 +249,8 @@ impl<T> PackedArc<T> {
                 barrier::heavy();
                 let seen: Word = self.current();
                 let lapsing: Word = seen.with(seen.audience().lapsing());
-                // A hint, which may fail.
-                _ = self.word.compare_exchange(seen.0, lapsing.0, SeqCst, SeqCst);
+                // Relaxed: a hint, which may fail, and continues the last write's release sequence.
+                _ = self.word.compare_exchange(seen.0, lapsing.0, Relaxed, Relaxed);
             }
             readers().for_each(|reader| reader.pay(object));
         }
@@ -288,7 +290,8 @@ struct Reader {
 impl Reader {
     /// The slot's notice, if the announcement stands and has not been paid.
     fn unpaid(self) -> Option<u64> {
-        let notice: u64 = self.slot.notice.load(SeqCst);
+        // Acquire: pairs with `collect`, so the slot is no older than the round.
+        let notice: u64 = self.slot.notice.load(Acquire);
         let stands = || self.slot.subject() == self.subject && self.slot.detail() == self.variable;
         (notice & PAID == 0 && stands()).then_some(notice)
     }
@@ -298,11 +301,13 @@ impl Reader {
         let reference: Arc<T> = Arc::clone(object);
         while let Some(notice) = self.unpaid() {
             let paid: u64 = notice - ONE_WATCHER + PAID;
-            if self.slot.notice.compare_exchange(notice, paid, SeqCst, SeqCst).is_ok() {
+            // Release: pairs with `collect`, so the reference is added before it is dropped.
+            if self.slot.notice.compare_exchange(notice, paid, Release, Relaxed).is_ok() {
                 return std::mem::forget(reference);
             }
         }
-        self.slot.notice.fetch_add(ONE_WATCHER.wrapping_neg(), SeqCst);
+        // Relaxed: the end of a watch tells nobody anything.
+        self.slot.notice.fetch_add(ONE_WATCHER.wrapping_neg(), Relaxed);
     }
 }
 
@@ -311,9 +316,11 @@ impl Reader {
 fn was_paid(slot: &Slot) -> bool {
     #[cold]
     fn collect(notice: &AtomicU64) -> bool {
-        let is_paid: bool = notice.fetch_add(ONE_ROUND, SeqCst) & PAID != 0;
+        // AcqRel: pairs with `Reader::pay` and `Reader::unpaid`.
+        let is_paid: bool = notice.fetch_add(ONE_ROUND, AcqRel) & PAID != 0;
         if is_paid {
-            notice.fetch_and(!PAID, SeqCst);
+            // Relaxed: it continues that release.
+            notice.fetch_and(!PAID, Relaxed);
         }
         is_paid
     }

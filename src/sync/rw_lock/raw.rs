@@ -21,7 +21,7 @@ use std::time::Duration;
 use super::counted;
 use crate::barrier;
 use crate::monitor::{Monitor, MonitorGuard, MonitorId};
-use crate::sys::Ordering::{Relaxed, Release, SeqCst};
+use crate::sys::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use crate::sys::announce::{self, Audience, Block, Slot};
 use crate::sys::hidden::{AtomicU64, Mutex};
 use crate::sys::{self, Deadline, Snooze, Untracked, const_fn, global, hooks};
@@ -158,7 +158,8 @@ impl RawRwLock {
     #[inline(always)]
     pub(super) fn read_at_once(&self) -> Option<Reading> {
         let block = announce::mine().filter(|_| !hooks::is_one_step())?;
-        let seen: u64 = self.state.load(SeqCst);
+        // Acquire: pairs with the update that added the marks, which follows the id.
+        let seen: u64 = self.state.load(Acquire);
         if seen & WRITER != 0 || !Audience::in_word(seen).admits(block) {
             return None;
         }
@@ -209,7 +210,8 @@ impl RawRwLock {
         // A user's model counts every reader, so that it has one word to watch.
         let block = if hooks::is_one_step() { None } else { announce::claim() };
         loop {
-            let seen: u64 = self.state.load(SeqCst);
+            // Relaxed: a reader that gets in reads it again.
+            let seen: u64 = self.state.load(Relaxed);
             if seen & WRITER != 0 && !(seen & COUNT != 0 && counted::has(id)) {
                 if seen & TRYING == 0 {
                     return None;
@@ -225,12 +227,16 @@ impl RawRwLock {
                 if let Some(reading) = self.announce(block, slot, seen, joined) {
                     return Some(reading);
                 }
-            } else if self.state.compare_exchange(seen, seen + ONE_COUNTED, SeqCst, SeqCst).is_ok()
-            {
+            } else if self.count_in(seen) {
                 counted::add(id);
                 return Some(Reading(None));
             }
         }
+    }
+
+    fn count_in(&self, seen: u64) -> bool {
+        // Acquire: pairs with the release in `open`.
+        self.state.compare_exchange(seen, seen + ONE_COUNTED, Acquire, Relaxed).is_ok()
     }
 
     /// Takes a read lock if the state is still `seen`, and changes that to `joined`.
@@ -249,7 +255,8 @@ impl RawRwLock {
             self.state.load(SeqCst) == seen
         } else {
             slot.announce_unfenced(self.id(), audience);
-            self.state.compare_exchange(seen, joined, SeqCst, SeqCst).is_ok()
+            // AcqRel: pairs with `open`, and with the next writer's update.
+            self.state.compare_exchange(seen, joined, AcqRel, Relaxed).is_ok()
         };
         if !stands {
             self.withdraw(slot);
@@ -288,7 +295,8 @@ impl RawRwLock {
         let call = self.hooks.reader_step();
         counted::remove(self.id());
         self.hooks.exit(false);
-        let seen: u64 = self.state.fetch_add(ONE_COUNTED.wrapping_neg(), SeqCst);
+        // Release: pairs with the acquire in `has_readers`.
+        let seen: u64 = self.state.fetch_add(ONE_COUNTED.wrapping_neg(), Release);
         if seen & (COUNT | SLEEPING) == ONE_COUNTED | SLEEPING {
             self.wake_writer();
         }
@@ -353,7 +361,8 @@ impl RawRwLock {
         let mut snooze: Snooze = Snooze::new();
         loop {
             let call = self.hooks.writer_step();
-            let seen: u64 = self.state.load(SeqCst);
+            // Relaxed: this look only spares readers a try that would fail.
+            let seen: u64 = self.state.load(Relaxed);
             if seen & (WRITER | TRYING) == WRITER || self.has_readers(Audience::in_word(seen)) {
                 return None;
             }
@@ -361,7 +370,8 @@ impl RawRwLock {
                 let audience = Audience::in_word(self.state.fetch_or(WRITER | TRYING, SeqCst));
                 audience.fence();
                 let is_free: bool = self.is_free(audience);
-                self.state.fetch_and(if is_free { !TRYING } else { !(WRITER | TRYING) }, SeqCst);
+                // Relaxed: it has written nothing yet.
+                self.state.fetch_and(if is_free { !TRYING } else { !(WRITER | TRYING) }, Relaxed);
                 return is_free.then_some(Writing { turn, audience });
             }
             // The turnstile's holder is on its way in or out, so the lock may yet be free.
@@ -373,7 +383,8 @@ impl RawRwLock {
     #[inline]
     fn has_readers(&self, audience: Audience) -> bool {
         let id: u64 = self.id();
-        (id != 0 && audience.is_reading(id)) || self.state.load(SeqCst) & COUNT != 0
+        // Acquire: pairs with the release of a counted read lock.
+        (id != 0 && audience.is_reading(id)) || self.state.load(Acquire) & COUNT != 0
     }
 
     /// For a writer that has set `WRITER` and fenced. If this is true, it has the lock.
@@ -423,7 +434,8 @@ impl RawRwLock {
             return Ok(Some(Writing { audience: Audience::in_word(0), ..writing }));
         }
         let call = self.hooks.writer_step();
-        self.state.fetch_and(!(WRITER | SLEEPING), SeqCst);
+        // Relaxed: it has written nothing.
+        self.state.fetch_and(!(WRITER | SLEEPING), Relaxed);
         drop((writing, call));
         result.map(|_| None)
     }

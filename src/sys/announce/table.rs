@@ -5,7 +5,7 @@
 //! reached takes no memory.
 
 use super::{Audience, Block, SLOTS, Slot};
-use crate::sys::Ordering::{Relaxed, SeqCst};
+use crate::sys::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sys::{self, AtomicU64, Snooze, SoleWriter, Untracked};
 use crate::sys::{global, local_cell, thread_end_hook, tuning};
 
@@ -118,7 +118,8 @@ fn take(limit: usize) -> Option<&'static Block> {
     loop {
         let group: usize = index / WIDTH;
         let claimed: &AtomicU64 = TABLE.claimed.get(group)?;
-        let place: usize = claimed.load(SeqCst).trailing_ones() as usize;
+        // Relaxed: only a guess.
+        let place: usize = claimed.load(Relaxed).trailing_ones() as usize;
         index = group * WIDTH + place;
         if index >= limit {
             return None;
@@ -141,8 +142,9 @@ fn take(limit: usize) -> Option<&'static Block> {
 
 fn include_group(group: u64) {
     let raised = |last: u64| (last & !0xFF).wrapping_add(0x100) | (last & 0xFF).max(group);
-    let mut last: u64 = TABLE.last_group.load(SeqCst);
-    while let Err(found) = TABLE.last_group.compare_exchange(last, raised(last), SeqCst, SeqCst) {
+    // Relaxed: only a guess. SeqCst: as for the claim.
+    let mut last: u64 = TABLE.last_group.load(Relaxed);
+    while let Err(found) = TABLE.last_group.compare_exchange(last, raised(last), SeqCst, Relaxed) {
         last = found;
     }
 }
@@ -150,14 +152,18 @@ fn include_group(group: u64) {
 fn release(block: &Block) {
     let index: usize = block.index.get() as usize;
     let others: u64 = !(1 << (index % WIDTH));
-    if TABLE.claimed[index / WIDTH].fetch_and(others, SeqCst) & others != 0 || index < WIDTH {
+    // Release: pairs with the block's next owner, and with a writer that skips it.
+    if TABLE.claimed[index / WIDTH].fetch_and(others, Release) & others != 0 || index < WIDTH {
         return;
     }
-    let mut last: u64 = TABLE.last_group.load(SeqCst);
-    while last & 0xFF > 0 && TABLE.claimed[last as u8 as usize].load(SeqCst) == 0 {
-        let lowered: Result<u64, u64> =
-            TABLE.last_group.compare_exchange(last, last - 1, SeqCst, SeqCst);
-        last = lowered.map_or_else(|found| found, |last| last - 1);
+    loop {
+        // Acquire: pairs with `include_group`, so that its claim shows below.
+        let last: u64 = TABLE.last_group.load(Acquire);
+        // Acquire and Release: pass the releases of a group's blocks on to a writer that skips it.
+        if last & 0xFF == 0 || TABLE.claimed[last as u8 as usize].load(Acquire) != 0 {
+            return;
+        }
+        _ = TABLE.last_group.compare_exchange(last, last - 1, Release, Relaxed);
     }
 }
 
