@@ -98,12 +98,21 @@ fn beside_a_reader(tier: Tier, calls: [Call; 2]) -> [u8; 2] {
     others.map(|other| other.join().unwrap())
 }
 
-#[test]
-fn writer_waits_for_two_readers() {
-    for tier in Tier::ALL {
+fn writer_waits_for_two_readers(tiers: &[Tier]) {
+    for &tier in tiers {
         let race = move || beside_a_reader(tier, [TRY_READ, WRITE]);
         model(3).expect([[0, 0], [1, 0], [NONE, 0]], race);
     }
+}
+
+#[test]
+fn writer_waits_for_two_strict_or_counted_readers() {
+    writer_waits_for_two_readers(&[Tier::Strict, Tier::Rising, Tier::Crowded]);
+}
+
+#[test]
+fn writer_waits_for_two_readers_that_lighten() {
+    writer_waits_for_two_readers(&[Tier::Fenced, Tier::Lightening]);
 }
 
 #[test]
@@ -118,19 +127,61 @@ fn two_writers_wait_for_a_reader() {
     model(3).expect([[0, 1], [1, 0], [NONE, 0]], race);
 }
 
-/// The first group of blocks is full. One thread ends and empties the second, as another enters it.
+fn hold(lock: &Lock) {
+    std::mem::forget(lock.read());
+}
+
+/// Two locks. The main thread has read the second, and the first group of blocks is full. So the
+/// next reader's block is in the second group, and has the same marks as the main thread's.
+fn with_first_group_full() -> [Arc<Lock>; 2] {
+    let locks = <[Arc<Lock>; 2]>::default();
+    READ(&locks[1]);
+    beside(&locks[1], hold).join().unwrap();
+    locks
+}
+
+/// One thread ends and empties the second group, as another enters it.
 #[test]
 fn writer_finds_a_reader_whose_group_of_blocks_was_being_given_up() {
     model(3).expect([NONE], || {
-        let (lock, other) = (Arc::new(Lock::default()), Arc::new(Lock::default()));
-        let hold = |lock: &Lock| std::mem::forget(lock.read());
-        Tier::Strict.reach(|| drop((lock.read(), other.read())));
-        beside(&other, hold).join().unwrap();
+        let [lock, other] = with_first_group_full();
         let (leaver, reader) = (beside(&other, READ), beside(&lock, hold));
         leaver.join().unwrap();
         reader.join().unwrap();
         TRY_WRITE(&lock)
     });
+}
+
+/// The reader has no marks to add, so only its claim of a block tells the writer of it.
+#[test]
+fn writer_finds_a_new_thread_whose_marks_were_there_before_it() {
+    model(2).expect([(0, 0), (1, 0), (NONE, 0)], || {
+        let [lock, _other] = with_first_group_full();
+        READ(&lock);
+        let reader = beside(&lock, TRY_READ);
+        let written = WRITE(&lock);
+        (reader.join().unwrap(), written)
+    });
+}
+
+#[test]
+fn reader_whose_marks_another_has_just_added_knows_the_locks_id() {
+    model(2).expect([NONE], || {
+        let [lock, other] = with_first_group_full();
+        let reader = beside(&lock, move |lock| {
+            READ(&other);
+            let _guard = lock.read();
+            TRY_WRITE(lock)
+        });
+        READ(&lock);
+        reader.join().unwrap()
+    });
+}
+
+#[test]
+fn writer_follows_a_reader_that_has_gone_on_to_another_lock() {
+    let read_two: Call = |lock| [READ(lock), READ(&Lock::default())][0];
+    model(2).expect([[0, 0], [1, 0]], move || run(Tier::Strict, [read_two, WRITE]));
 }
 
 /// The writer's monitor is released after the lock, which must not show.

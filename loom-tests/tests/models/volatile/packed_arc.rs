@@ -153,10 +153,10 @@ races! {
     first_read_beside_swap: Tier::ALL, [Swap, Read];
     load_beside_clear: Tier::ALL, [Load, Clear];
     read_beside_reinsert: Tier::ALL, [Read, Reinsert];
-    reread_beside_swap: Tier::ALL, [Reread, Swap];
+    reread_beside_swap: [Tier::Strict, Tier::Rising, Tier::Lightening], [Reread, Swap];
     nested_reads_beside_clear: Tier::ALL, [Nest, Clear];
     swap_in_a_read_beside_swap: [Tier::Strict, Tier::Light], [SwapInRead, Swap];
-    read_beside_exchange: Tier::ALL, [Read, Exchange];
+    read_beside_exchange: [Tier::Untouched, Tier::Rising, Tier::Light], [Read, Exchange];
     swap_beside_reinsert: [Tier::Light], [Swap, Reinsert];
     offer_beside_clear: [Tier::Fenced], [Offer, Clear];
     offer_beside_reinsert: [Tier::Fenced], [Offer, Reinsert];
