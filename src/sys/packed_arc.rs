@@ -34,7 +34,8 @@ const PAID: u64 = 1;
 const ONE_WATCHER: u64 = 2;
 const ONE_ROUND: u64 = 1 << 24;
 
-/// A write spins for this many pauses in all, which take about as long as a heavy fence.
+/// A write spins for this many pauses in all, which take about as long as a heavy fence. For a
+/// reader that it can pay without one, it spins an eighth as long.
 const PATIENCE: u32 = 64;
 
 /// Every call is sequentially consistent.
@@ -232,10 +233,13 @@ impl<T> PackedArc<T> {
                 return None;
             }
             let has_left: bool = !slot.is_mine()
-                && glance(patience, || {
-                    patience -= 1;
-                    slot.subject() != reader.subject
-                });
+                && glance(
+                    if reader.subject.leaves_lightly() { patience } else { patience / 8 },
+                    || {
+                        patience -= 1;
+                        slot.subject() != reader.subject
+                    },
+                );
             (!has_left).then_some(reader)
         });
         // In batches, which share a heavy fence and need no allocation.

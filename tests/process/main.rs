@@ -3,6 +3,7 @@
 //! Each holds `support::alone()` throughout.
 
 mod bias;
+mod many_readers;
 mod many_threads;
 mod memory;
 mod reclaiming;

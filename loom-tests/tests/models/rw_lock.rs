@@ -165,6 +165,28 @@ fn writer_finds_a_new_thread_whose_marks_were_there_before_it() {
 }
 
 #[test]
+fn writer_finds_a_new_thread_in_the_block_of_one_that_has_ended() {
+    model(2).expect([(0, 0), (1, 0), (NONE, 0)], || {
+        let lock = Arc::new(Lock::default());
+        beside(&lock, READ).join().unwrap();
+        let reader = beside(&lock, TRY_READ);
+        let written = WRITE(&lock);
+        (reader.join().unwrap(), written)
+    });
+}
+
+#[test]
+fn writer_follows_a_reader_whose_group_another_thread_has_given_up() {
+    model(3).expect([(0, 0), (1, 0), (NONE, 0), (0, NONE)], || {
+        let [lock, other] = with_first_group_full();
+        let reader = beside(&lock, TRY_READ);
+        beside(&other, READ).join().unwrap();
+        let written = TRY_WRITE(&lock);
+        (reader.join().unwrap(), written)
+    });
+}
+
+#[test]
 fn reader_whose_marks_another_has_just_added_knows_the_locks_id() {
     model(2).expect([NONE], || {
         let [lock, other] = with_first_group_full();
