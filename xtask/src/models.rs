@@ -16,9 +16,12 @@ const PAGE: &str = "docs/models.md";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Also run the models that are too long for CI, and rewrite docs/models.md.
+    /// Also run the models that are too long for CI.
     #[arg(long)]
     full: bool,
+    /// Rewrite docs/models.md from this run.
+    #[arg(long, conflicts_with = "full")]
+    table: bool,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
@@ -34,7 +37,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             .env("JMM_MODEL_LOG", &log)
             .run()?;
     }
-    if options.full {
+    if options.table {
         sh.write_file(PAGE, page(&sh.read_file(&log)?)?)?;
     }
     Ok(())
@@ -63,7 +66,7 @@ fn page(log: &str) -> Result<String> {
         totals.executions += executions.parse::<u64>()?;
     }
     let mut page: String = "# The models\n\n\
-        `cargo xtask test --full` writes this table. It counts the models of jmm's own code that ran\n\
+        `cargo xtask models --table` writes this table. It counts the models of jmm's own code that CI runs\n\
         step by step to their end, with no bound. [SAFETY.md](../SAFETY.md) says what they show.\n\n\
         | Module | Most threads | Models | Executions under the search | Models that loom ran too | Executions under loom |\n\
         |---|--:|--:|--:|--:|--:|\n"

@@ -4,6 +4,8 @@
 mod blocking;
 #[cfg(loom)]
 mod canaries;
+#[cfg(shuttle)]
+mod loops;
 mod program;
 mod random;
 mod rc11;

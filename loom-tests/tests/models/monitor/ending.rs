@@ -28,7 +28,7 @@ races! {
     barger_ends_ahead_of_the_successor {
         given [A.enter B.begin_enter] race [A.exit C.try_enter C.end] [B.block] then []
         gives ["B 1, C busy", "B 2, C 1"];
-        quick [fresh] reach [];
+        search [fresh] reach [];
     }
     /// The id is free once `B` has released the lock, and `C` may take the lock under it.
     release_beside_a_try_enter_under_the_same_id {

@@ -82,8 +82,8 @@ fn two_threads_that_find_the_heap_full_collect_once() {
 }
 
 /// Bounded, since two stops that compete have too many schedules.
+#[cfg(shuttle)]
 #[test]
-#[cfg_attr(loom, ignore = "long")]
 fn a_thread_joins_the_collectors_request_or_makes_its_own() {
     Model::threads(2).beyond_loom().expect([(false, 91), (true, 21), (true, 291)], || {
         let (world, mut mutator) = world_and_mutator();

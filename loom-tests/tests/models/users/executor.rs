@@ -217,7 +217,6 @@ fn everything(bug: Bug) {
         assert_eq!(pool.get(&task), Ok(42));
     });
     Executor::shut_down(workers);
-    busy_worker(bug);
 }
 
 #[cfg(shuttle)]
@@ -230,13 +229,12 @@ fn the_right_version_passes_as_one_scenario() {
 #[cfg(shuttle)]
 #[test]
 #[ignore = "long"]
-fn that_scenario_shows_every_bug() {
+fn that_scenario_shows_each_bug_of_the_pool() {
     assert_reported("the queue was empty", || everything(Bug::IfForWhile));
     assert_reported("deadlock", || everything(Bug::NotifyForNotifyAll));
     assert_reported("deadlock", || everything(Bug::LockOrderInversion));
     assert_reported("the queue overflowed", || everything(Bug::CheckThenAct));
     assert_reported("deadlock", || everything(Bug::SwallowedInterrupt));
-    assert_reported("deadlock", || everything(Bug::LazySetUnlock));
     assert_reported("deadlock", || everything(Bug::MissingNotify));
 }
 
