@@ -22,6 +22,8 @@ public final class Bench {
             case "longest_wait" -> millis -> Contended.longestWait(n, millis);
             case "private_and_shared" -> operations -> Contended.privateAndShared(n, operations);
             case "bank" -> operations -> Contended.bank(n, Integer.parseInt(call[2]), operations);
+            case "queue", "two_conditions" ->
+                operations -> Queues.run(!call[0].equals("queue"), n, Integer.parseInt(call[2]), operations);
             case "ping_pong" -> operations -> Signalling.pingPong(n, operations);
             case "bounded_buffer" -> Signalling::boundedBuffer;
             case "notify_all" -> operations -> Signalling.meetings(n + 1, operations);

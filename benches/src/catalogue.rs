@@ -93,6 +93,9 @@ macro_rules! race {
     };
 }
 
+mod blocking;
+mod calls;
+
 macro_rules! locks {
     ($($call:tt)+) => { race!(Lock[Monitor, Std, ParkingLot, Reentrant], $($call)+) };
 }
@@ -109,6 +112,10 @@ impl Race {
     fn rust_only(self) -> Self {
         Self { in_java: false, ..self }
     }
+}
+
+fn race(call: &str, contenders: Vec<Contender>) -> Race {
+    Race { call: call.to_owned(), contenders, measure: Measure::TimePerOperation, in_java: false }
 }
 
 fn row(title: impl Into<String>, goal: impl Into<Option<f64>>, race: Race) -> Row {
@@ -241,13 +248,14 @@ fn waits() -> Vec<Row> {
 }
 
 fn signalling() -> Vec<Row> {
-    vec![
+    let rows = vec![
         row("Ping-pong across cores", 0.1, conditions!(ping_pong(2))),
-        row("Ping-pong on one core", 1.2, conditions!(ping_pong(1))),
+        row("Ping-pong on one core", 1.0, conditions!(ping_pong(1))),
         row("Bounded buffer, 4 threads", None, conditions!(bounded_buffer())),
         row("notify_all to 50 waiters", 1.2, conditions!(notify_all(50))),
-        row("notify_all to 100 waiters", 1.2, conditions!(notify_all(100))),
-    ]
+        row("notify_all to 100 waiters", 1.0, conditions!(notify_all(100))),
+    ];
+    rows.into_iter().chain(blocking::rows()).chain(calls::rows()).collect()
 }
 
 fn synchronisers() -> Vec<Row> {

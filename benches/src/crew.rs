@@ -59,19 +59,22 @@ pub fn time(count: u64, mut operation: impl FnMut()) -> Duration {
 }
 
 /// Operations that threads draw from as they go, so that all of them contend until the end.
-pub struct Quota(CachePadded<AtomicI64>);
+pub struct Quota {
+    left: CachePadded<AtomicI64>,
+    /// Smaller where operations are slow, so that every thread gets some.
+    draw: i64,
+}
 
 impl Quota {
-    const DRAW: i64 = 1024;
-
     pub fn new(operations: u64) -> Self {
-        Self(AtomicI64::new(operations.cast_signed()).into())
+        let operations: i64 = operations.cast_signed();
+        Self { left: AtomicI64::new(operations).into(), draw: (operations / 256).clamp(1, 1024) }
     }
 
     #[inline(always)]
     pub fn spend(&self, mut operation: impl FnMut()) {
-        while let left @ 1.. = self.0.fetch_sub(Self::DRAW, Relaxed) {
-            for _ in 0..left.min(Self::DRAW) {
+        while let left @ 1.. = self.left.fetch_sub(self.draw, Relaxed) {
+            for _ in 0..left.min(self.draw) {
                 operation();
             }
         }

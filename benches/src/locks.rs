@@ -47,6 +47,29 @@ guarded!(Std, "std", |mutex| Std::lock(mutex).expect("no poison"));
 guarded!(ParkingLot, "parking_lot", ParkingLot::lock);
 guarded!(Reentrant, "ReentrantMutex", Reentrant::lock);
 
+/// A lock that is taken with a timeout, which never passes.
+#[derive(Default)]
+pub struct Timed<L>(L);
+
+macro_rules! timed {
+    ($type:ty, $lock:expr) => {
+        impl Lock for Timed<$type> {
+            const NAME: &str = <$type as Lock>::NAME;
+            type Local = ();
+
+            #[inline(always)]
+            fn with<R>(&self, (): &(), body: impl FnOnce(&Count) -> R) -> R {
+                body(
+                    &$lock(self.0.try_lock_for(std::time::Duration::from_secs(3600)))
+                        .expect("in time"),
+                )
+            }
+        }
+    };
+}
+timed!(Monitor, |guard: Result<Option<_>, _>| guard.ok().flatten());
+timed!(ParkingLot, std::convert::identity);
+
 /// An object as a runtime would lay it out.
 #[derive(Default)]
 pub struct Object(Header, Count);

@@ -36,10 +36,15 @@ pub fn empty<L: Lock>(threads: usize, operations: u64) -> Duration {
 
 /// 30 ns inside the lock and 60 ns outside, as one chain, so that the two cannot overlap.
 pub fn working<L: Lock>(threads: usize, operations: u64) -> Duration {
-    let steps = *work::STEPS_IN_30_NS;
+    sections::<L>(threads, 30, 60, operations)
+}
+
+/// As [`working`], with so many nanoseconds inside and outside.
+pub fn sections<L: Lock>(threads: usize, inside: u32, outside: u32, operations: u64) -> Duration {
+    let [inside, outside] = [inside, outside].map(|nanos| *work::STEPS_IN_30_NS * nanos / 30);
     on_one_lock(threads, operations, move |lock: &L, local, state| {
-        let inside = lock.with(local, |count| churn(state ^ count.replace(count.get() + 1), steps));
-        churn(inside, 2 * steps)
+        let state = lock.with(local, |count| churn(state ^ count.replace(count.get() + 1), inside));
+        churn(state, outside)
     })
 }
 

@@ -3,10 +3,12 @@ pub mod counters;
 pub mod fairness;
 pub mod inflating;
 pub mod reading;
+pub mod queues;
 pub mod runtime;
 pub mod signalling;
 pub mod synchronisers;
 pub mod table;
+pub mod tasks;
 pub mod uncontended;
 
 use std::hint::black_box;

@@ -6,6 +6,7 @@ mod fairness;
 mod idling;
 mod many_threads;
 mod memory;
+mod starving;
 mod stopping;
 
 use jmm_benches::markdown;
@@ -16,10 +17,11 @@ type Rows = Vec<Vec<String>>;
 type Measure = fn() -> Rows;
 
 /// Memory goes first, while the pools are empty.
-const MEASURES: [(&str, Measure); 9] = [
+const MEASURES: [(&str, Measure); 10] = [
     ("sizes", memory::sizes),
     ("fat-monitors", memory::fat_monitors),
     ("fairness", fairness::rows),
+    ("starving", starving::rows),
     ("idling", idling::rows),
     ("busy-core", busy_core::rows),
     ("stopping", stopping::rows),
