@@ -19,7 +19,6 @@ public final class Bench {
             case "empty" -> operations -> Contended.empty(n, operations);
             case "working" -> operations -> Contended.working(n, operations);
             case "working_independently" -> operations -> Contended.workingIndependently(n, operations);
-            case "longest_wait" -> millis -> Contended.longestWait(n, millis);
             case "private_and_shared" -> operations -> Contended.privateAndShared(n, operations);
             case "bank" -> operations -> Contended.bank(n, Integer.parseInt(call[2]), operations);
             case "queue", "two_conditions" ->

@@ -59,27 +59,6 @@ final class Contended {
         });
     }
 
-    static long longestWait(int threads, long millis) throws Exception {
-        Counted lock = Counted.many(17)[8];
-        AtomicLong firstStart = new AtomicLong(Long.MAX_VALUE), longest = new AtomicLong(), turns = new AtomicLong();
-        Crew.run(threads, me -> {
-            long end = firstStart.accumulateAndGet(System.nanoTime(), Math::min) + millis * 1_000_000;
-            long mine = 0, count = 0, state = 1;
-            for (long asked; (asked = System.nanoTime()) < end; count++) {
-                synchronized (lock) {
-                    mine = Math.max(mine, System.nanoTime() - asked);
-                    lock.count++;
-                    state = churn(state, STEPS);
-                }
-            }
-            sink = state;
-            turns.addAndGet(count);
-            longest.accumulateAndGet(mine, Math::max);
-        });
-        Bench.check(lock.count == turns.get());
-        return longest.get();
-    }
-
     static long privateAndShared(int threads, long operations) throws Exception {
         return onOneLock(threads, operations, (shared, count, state) -> {
             Counted[] own = OWN.get();

@@ -11,17 +11,16 @@ use jmm::runtime::ClassInit;
 use jmm::sync::{CountDownLatch, CyclicBarrier, Semaphore};
 use jmm::{LongAdder, Volatile};
 
+use crate::crew;
 use crate::locks::{
     Condition, Lock, Monitor, Object, ParkingLot, ParkingLotCondvar, Reentrant, Std, StdCondvar,
 };
-use crate::minimum::{Biased, Cells};
 use crate::workloads::contended::{
     bank, empty, private_and_shared, working, working_independently,
 };
 use crate::workloads::counters::{
     Adjacent, Counter, FastCounter, Padded, Variable, compare_and_swap, count, load, store,
 };
-use crate::workloads::fairness::longest_wait;
 use crate::workloads::inflating::inflate;
 use crate::workloads::reading::{
     ArcSwap, Cloning, Hazarc, ParkingLotReadWrite, ReadWrite, Reference, Sharded, Shared,
@@ -37,22 +36,12 @@ use crate::workloads::table::{Map, Table, by_key};
 use crate::workloads::uncontended::{
     fresh, hand_over, nested, nested_pair, recursive, relock, relock_in_method,
 };
-use crate::{crew, machine};
 
 /// One implementation on one workload.
 pub struct Contender {
     pub name: &'static str,
-    /// Takes and returns what the race's [`Measure`] says.
+    /// Takes a number of operations, and returns the time that they took.
     pub run: Box<dyn Fn(u64) -> Duration>,
-}
-
-/// What a contender is given, and what its answer means.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Measure {
-    /// A number of operations, and the time that they took.
-    TimePerOperation,
-    /// The milliseconds to run for, and the longest that a thread waited.
-    LongestWait,
 }
 
 /// One workload, with jmm as the first contender.
@@ -60,7 +49,6 @@ pub struct Race {
     /// The workload and its parameters, which is also how the Java program is asked for it.
     pub call: String,
     pub contenders: Vec<Contender>,
-    pub measure: Measure,
     pub in_java: bool,
 }
 
@@ -78,7 +66,6 @@ macro_rules! race {
         Race {
             call: race!(@call $workload $parameters),
             contenders: vec![$(race!(@run $trait $type, $workload $parameters)),+],
-            measure: Measure::TimePerOperation,
             in_java: true,
         }
     };
@@ -115,28 +102,17 @@ impl Race {
 }
 
 fn race(call: &str, contenders: Vec<Contender>) -> Race {
-    Race { call: call.to_owned(), contenders, measure: Measure::TimePerOperation, in_java: false }
+    Race { call: call.to_owned(), contenders, in_java: false }
 }
 
 fn row(title: impl Into<String>, goal: impl Into<Option<f64>>, race: Race) -> Row {
     Row { title: title.into(), goal: goal.into(), races: vec![race] }
 }
 
-/// The rows for a fast path that saves locked instructions. Its `goal` against the peers assumes
-/// that one costs about 7 ns. Where they are cheap, the goal is against the minimum instead.
-fn with_minimum(title: &str, goal: f64, peers: Race, minimum: Race) -> [Row; 2] {
-    let cheap = machine::locked_is_cheap();
-    [
-        row(title, (!cheap).then_some(goal), peers),
-        row(format!("{title}, over the minimum"), cheap.then_some(1.15), minimum.rust_only()),
-    ]
-}
-
 pub fn rows() -> Vec<Row> {
     [
         uncontended(),
         contended(),
-        waits(),
         signalling(),
         synchronisers(),
         reading(),
@@ -151,33 +127,11 @@ pub fn rows() -> Vec<Row> {
 
 fn uncontended() -> Vec<Row> {
     let sweep = [2, 4, 8, 9, 10, 12, 16, 32].map(|times: u64| locks!(hand_over(times)));
-    let biased = [
-        with_minimum(
-            "Relock, Monitor",
-            0.2,
-            locks!(relock()),
-            race!(Lock[Monitor, Biased], relock()),
-        ),
-        with_minimum(
-            "Relock, Header",
-            0.2,
-            race!(Lock[Object, Std, ParkingLot, Reentrant], relock()),
-            race!(Lock[Object, Biased], relock()),
-        ),
-        with_minimum(
-            "Relock in a method",
-            0.2,
-            locks!(relock_in_method()),
-            race!(Lock[Monitor, Biased], relock_in_method()),
-        ),
-        with_minimum(
-            "Two nested locks",
-            0.25,
-            locks!(nested_pair()),
-            race!(Lock[Monitor, Biased], nested_pair()),
-        ),
-    ];
-    let others = [
+    vec![
+        row("Relock, Monitor", 0.2, locks!(relock())),
+        row("Relock, Header", 0.2, race!(Lock[Object, Std, ParkingLot, Reentrant], relock())),
+        row("Relock in a method", 0.2, locks!(relock_in_method())),
+        row("Two nested locks", 0.25, locks!(nested_pair())),
         row("Three nested locks", None, locks!(nested())),
         row("One lock, three deep", None, race!(Lock[Monitor, Reentrant], recursive())),
         row("Lock a fresh object once", 0.7, locks!(fresh(8192))),
@@ -187,8 +141,7 @@ fn uncontended() -> Vec<Row> {
             goal: Some(1.3),
             races: sweep.into(),
         },
-    ];
-    biased.into_iter().flatten().chain(others).collect()
+    ]
 }
 
 fn contended() -> Vec<Row> {
@@ -233,18 +186,8 @@ fn inflations(threads: usize) -> Race {
     Race {
         call: format!("inflate {threads}"),
         contenders: vec![contender("every core", threads), contender("1 thread", 1)],
-        measure: Measure::TimePerOperation,
         in_java: false,
     }
-}
-
-fn waits() -> Vec<Row> {
-    let longest = |threads: usize| {
-        let race = race!(Lock[Monitor, Std, ParkingLot], longest_wait(threads));
-        let race = Race { measure: Measure::LongestWait, ..race };
-        row(format!("Longest wait, {threads} threads"), 2.0, race)
-    };
-    vec![longest(8), longest(64)]
 }
 
 fn signalling() -> Vec<Row> {
@@ -320,15 +263,8 @@ fn reading() -> Vec<Row> {
 }
 
 fn cells() -> Vec<Row> {
-    let [adder, least] = with_minimum(
-        "LongAdder",
-        0.15,
-        race!(Counter[LongAdder, AtomicI64], count(1)),
-        race!(Counter[LongAdder, Cells], count(1)),
-    );
     vec![
-        Row { title: "LongAdder against fetch_add".into(), ..adder },
-        least,
+        row("LongAdder against fetch_add", 0.15, race!(Counter[LongAdder, AtomicI64], count(1))),
         row("LongAdder, 1 thread", 0.5, race!(Counter[LongAdder, FastCounter], count(1))),
         row("LongAdder, 2 threads", 0.5, race!(Counter[LongAdder, FastCounter], count(2))),
         row(

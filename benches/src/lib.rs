@@ -9,6 +9,5 @@ pub mod crew;
 pub mod locks;
 pub mod machine;
 pub mod markdown;
-mod minimum;
 pub mod work;
 pub mod workloads;

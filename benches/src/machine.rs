@@ -18,12 +18,6 @@ pub static LOCKED_NS: LazyLock<f64> = LazyLock::new(|| {
     })
 });
 
-/// Whether a locked instruction costs so little that no lock or adder can save the share of a
-/// peer's time that its goal asks for. The goal is then against a hand-written minimum.
-pub fn locked_is_cheap() -> bool {
-    *LOCKED_NS < 4.0
-}
-
 /// The processor's name. A virtual machine's is vague, so the family and model follow it.
 pub fn processor() -> String {
     let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();

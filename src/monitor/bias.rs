@@ -1,4 +1,4 @@
-//! The whole policy on plain stores: when a word becomes biased, when its exits take a CAS, and
+//! The policy on plain stores: when a word becomes biased, when its exits take a CAS, and
 //! when a thread opens its gate. Any choice here is correct, and only changes what a lock costs.
 //!
 //! Plain stores save a locked instruction each, and risk a heavy fence when another thread needs
@@ -6,25 +6,19 @@
 //! *streak* counts returns in a row. Three rules bound the risk:
 //!
 //! - A thread opens its gate only after enough enters to pay for one fence, and waits longer each
-//!   time that the gate is closed again soon.
+//!   time that the gate is closed again soon (`gate_history.rs`).
 //! - A word that was found held, or lost its bias, or was deflated, is *shared*. It takes thousands
 //!   of returns to bias, where any other word takes eight. Otherwise one busy lock would keep closing
 //!   the gate on all of a thread's private ones.
 //! - A word that has been fat is also *contended*: it is exited by CAS, so that the next thread to
 //!   queue for it need not visit the owner's gate. A thread that has not queued for long undoes that.
 
-use std::time::Duration;
-
 use super::per_thread::PerThread;
 use super::word::{InlineLock, LockBits, MAX_STREAK, ThinId, Word};
-use crate::sys::{self, Untracked, UntrackedMutex, asymmetric, tuning};
+use crate::sys::{self, asymmetric, tuning};
 use crate::thread::gate::{self, Opening, Pass};
 use crate::thread::record::Record;
 
-/// A gate that is closed sooner than this after opening did not pay for the fence.
-const WORTHWHILE: Duration = Duration::from_millis(2);
-/// A gate waits at most two to this power periods to open again.
-const MAX_PENALTY_LOG2: u32 = 8;
 /// Enters since its last ticket, after which a thread clears the contended mark of words it enters.
 const CALM_ENTERS: u64 = 1 << 16;
 
@@ -35,7 +29,7 @@ pub(super) fn thin_id(me: &Record) -> Option<ThinId> {
 }
 
 /// The number that a thread's next enter by CAS will have. It is this policy's clock.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 struct EnterCount(u64);
 
 impl EnterCount {
@@ -105,7 +99,7 @@ pub(super) fn entered_or_sampled(lock: InlineLock, id: ThinId, me: &Record) -> I
     if !lock.is_shared() {
         return entered(lock, id, me);
     }
-    let since_ticket = me.levels.enters().wrapping_sub(PerThread::of(me).bias.last_ticket.get());
+    let since_ticket = me.levels.enters().wrapping_sub(PerThread::of(me).last_ticket.get());
     let lock = if since_ticket > CALM_ENTERS { lock.uncontended() } else { lock };
     if lock.owner() == id {
         returned(lock, id, me, tuning().shared_bias_streak)
@@ -133,53 +127,8 @@ pub(super) fn new_table_entry(me: &Record) -> Option<Word> {
     Some(Word::FRESH.with_lock(LockBits::Inline(lock)))
 }
 
-/// What the policy remembers of one thread. Only that thread uses it.
-#[derive(Default)]
-pub(super) struct BiasHistory {
-    /// Its count of enters when it last made a ticket.
-    last_ticket: Untracked,
-    gate: UntrackedMutex<GateHistory>,
-}
-
 pub(super) fn note_ticket(me: &Record) {
-    PerThread::of(me).bias.last_ticket.set(me.levels.enters());
-}
-
-#[derive(Default)]
-struct GateHistory {
-    /// The [`Record::occupancy`] that this is about. The record's next thread starts afresh.
-    occupancy: u64,
-    /// The enter that ended the last period. A `try_enter` that keeps failing has the same one.
-    last_period: Option<EnterCount>,
-    exits: Reopening,
-    enters: Reopening,
-}
-
-/// When to open the gate for one kind of pass.
-#[derive(Default)]
-struct Reopening {
-    /// By [`sys::nanoseconds`].
-    open_since: Option<u64>,
-    /// Periods that have ended since it was closed.
-    periods: u32,
-    /// It stays closed for two to this power periods. `None` until a visitor has closed it.
-    penalty_log2: Option<u32>,
-}
-
-impl Reopening {
-    /// At the end of a period: whether this kind of pass should be open.
-    fn wants_open(&mut self, is_open: bool, closed_at: u64) -> bool {
-        if !is_open && let Some(opened) = self.open_since.take() {
-            let open_for = Duration::from_nanos(closed_at.saturating_sub(opened));
-            let penalty = match self.penalty_log2 {
-                Some(last) if open_for < WORTHWHILE => MAX_PENALTY_LOG2.min(last + 1),
-                _ => 0,
-            };
-            (self.periods, self.penalty_log2) = (0, Some(penalty));
-        }
-        self.periods = self.periods.saturating_add(1);
-        is_open || self.periods > self.penalty_log2.map_or(tuning().first_reviews, |log2| 1 << log2)
-    }
+    PerThread::of(me).last_ticket.set(me.levels.enters());
 }
 
 /// Whether a call has promised not to block.
@@ -193,8 +142,8 @@ pub(super) enum Blocking {
 pub(super) fn maybe_open(me: &Record, blocking: Blocking) {
     let count = EnterCount::next(me);
     let Some(id) = thin_id(me).filter(|_| count.ends_period() && me.is_kept()) else { return };
-    let ((opening, closed_at), history) = (me.gate.opening(), &PerThread::of(me).bias.gate);
-    let wanted = history.lock().end_period(me.occupancy(), count, opening, closed_at);
+    let ((opening, closed_at), history) = (me.gate.opening(), &PerThread::of(me).gate);
+    let wanted = history.lock().end_period(me.occupancy(), count.0, opening, closed_at);
     if wanted > opening
         && has_heavy_fence(me, blocking)
         && me.gate.open(wanted, |pass| id.key(pass))
@@ -210,37 +159,6 @@ fn has_heavy_fence(me: &Record, blocking: Blocking) -> bool {
         asymmetric::prepare()
     } else {
         asymmetric::prepare_in_background()
-    }
-}
-
-impl GateHistory {
-    /// How far a gate that is at `opening` should be open.
-    fn end_period(
-        &mut self,
-        occupancy: u64,
-        count: EnterCount,
-        opening: Opening,
-        closed_at: u64,
-    ) -> Opening {
-        if self.occupancy != occupancy {
-            *self = Self { occupancy, ..Self::default() };
-        }
-        if self.last_period.replace(count) == Some(count) {
-            return opening;
-        }
-        let exits = self.exits.wants_open(opening >= Opening::Exits, closed_at);
-        match (exits, self.enters.wants_open(opening == Opening::EntersAndExits, closed_at)) {
-            (true, true) => Opening::EntersAndExits,
-            (true, false) => Opening::Exits,
-            (false, _) => Opening::Closed,
-        }
-    }
-
-    fn opened(&mut self, opening: Opening, now: u64) {
-        self.exits.open_since.get_or_insert(now);
-        if opening == Opening::EntersAndExits {
-            self.enters.open_since = Some(now);
-        }
     }
 }
 

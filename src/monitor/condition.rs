@@ -102,7 +102,7 @@ impl Bound<'_> {
 
 impl WordCell {
     /// Notifies the waiters of `condition`, or else those of the monitor's own wait set.
-    #[inline]
+    #[inline(always)]
     pub(super) fn notify_waiters(
         &self,
         me: &Record,
@@ -122,6 +122,7 @@ impl WordCell {
         if is_done { Ok(()) } else { self.notify_slow(me, whom, condition) }
     }
 
+    #[inline(never)]
     fn notify_slow(
         &self,
         me: &Record,

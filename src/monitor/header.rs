@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::cell::WordCell;
-use super::fat::SLOTS;
+use super::fat::{Notify, SLOTS};
 use super::generic::{Lock, Sealed};
 use super::per_thread::PerThread;
 use super::site::Site;
@@ -141,10 +141,11 @@ impl Header {
     }
 
     /// Whether `cx` holds the lock. Java's `Thread.holdsLock`.
+    #[inline]
     #[must_use]
     #[doc(alias = "holdsLock")]
     pub fn is_held_by(&self, cx: &Context) -> bool {
-        Lock::is_held_by(self, cx)
+        cx.with_record(|me| self.cell.is_held_by(me))
     }
 
     /// Releases every level of this lock, blocks until the thread is notified or interrupted or
@@ -190,7 +191,8 @@ impl Header {
     #[inline]
     #[track_caller]
     pub fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
-        Lock::notify(self, cx)
+        crate::sys::note_caller();
+        cx.with_record(|me| self.cell.notify(me, Notify::One, None))
     }
 
     /// As [`notify`](Self::notify), for every thread that is waiting.
@@ -201,7 +203,8 @@ impl Header {
     #[inline]
     #[track_caller]
     pub fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
-        Lock::notify_all(self, cx)
+        crate::sys::note_caller();
+        cx.with_record(|me| self.cell.notify(me, Notify::All, None))
     }
 
     /// How the lock is represented at the moment.

@@ -82,7 +82,7 @@ impl Site for WordCell {
         self.exit_by_store(me).or_else(|seen| self.exit_cold(seen, me))
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_word(&self, use_word: &mut dyn FnMut(&WordCell)) {
         use_word(self);
     }
@@ -262,9 +262,11 @@ impl WordCell {
         Ok(wakeup)
     }
 
+    #[inline]
     pub(super) fn check_holder(&self, me: &Record) -> Result<(), NotOwner> {
         let seen: Word = self.load();
         match seen.lock() {
+            LockBits::Inline(lock) if lock.holder() == Some(me.id) => Ok(()),
             LockBits::Fat(index) if fat::is_owned_by(self, index, me.id) => Ok(()),
             _ => self.owned_monitor(seen, me).map(drop),
         }

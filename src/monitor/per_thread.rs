@@ -2,11 +2,10 @@
 
 use crossbeam_utils::CachePadded;
 
-use super::bias::BiasHistory;
-use super::spin::SpinHistory;
-use super::stats::Counts;
+use super::gate_history::GateHistory;
+use super::spin_history::SpinHistory;
 use super::word::SlotIndex;
-use crate::sys::{Pool, Untracked, const_fn, global, tuning};
+use crate::sys::{Pool, Untracked, UntrackedMutex, const_fn, global, tuning};
 use crate::thread::record::Record;
 
 global! {
@@ -17,9 +16,12 @@ global! {
 /// It goes with a [`Record`], from thread to thread. Only the record's own thread writes it.
 #[derive(Default)]
 pub(super) struct PerThread {
-    pub(super) bias: BiasHistory,
+    pub(super) gate: UntrackedMutex<GateHistory>,
+    /// Its count of enters when it last made a ticket.
+    pub(super) last_ticket: Untracked,
     pub(super) spins: SpinHistory,
-    pub(super) counts: Counts,
+    /// Its share of the statistics.
+    pub(super) counts: [Untracked; 3],
     /// One more than the index of a vacant fat monitor, or zero.
     spare_slot: Untracked,
     random_seed: Untracked,

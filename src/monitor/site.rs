@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::bias::Blocking;
 use super::cell::WordCell;
 use super::condition::{Bound, Condition};
-use super::fat::{Notify, Presence, SetId, Wakeup};
+use super::fat::{self, Notify, Presence, SetId, Wakeup};
 use super::ticket::{Ticket, Wait};
 use super::word::LockBits;
 use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
@@ -41,7 +41,10 @@ pub(super) trait Site {
     fn contend(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
         let blocking =
             if presence == Presence::Thread { Blocking::Allowed } else { Blocking::Forbidden };
-        let entered = spin::for_lock(me, blocking, || self.retry_enter(me));
+        // A task may hold the lock across an await. "2000 tasks" needs this.
+        let entered = sys::may_spin()
+            && word(self, fat::has_queued_tasks) != Some(true)
+            && spin::for_lock(me, blocking, || self.retry_enter(me));
         if entered { None } else { self.enter_or_queue(me, presence) }
     }
 
@@ -70,6 +73,16 @@ pub(super) trait Site {
         if thread.take_interrupt() {
             return Err(Interrupted);
         }
+        self.enter_within(me, timeout)
+    }
+
+    /// The same, for a thread that has just found no interrupt.
+    #[inline(always)]
+    fn enter_within(
+        &self,
+        me: &'static Record,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Interrupted> {
         let _call = self.hooks().attempt(me, || self.is_held_by(me));
         if self.try_enter(me) { Ok(true) } else { self.contend_interruptibly(me, timeout) }
     }
@@ -99,11 +112,12 @@ pub(super) trait Site {
         exit();
     }
 
+    #[inline]
     fn is_held_by(&self, me: &Record) -> bool {
         word(self, |cell| cell.check_holder(me)) == Some(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn notify(
         &self,
         me: &Record,
@@ -169,7 +183,7 @@ pub(super) trait Site {
 }
 
 /// [`Site::with_word`], for a function that has a result.
-#[inline]
+#[inline(always)]
 fn word<R>(site: &(impl Site + ?Sized), use_word: impl FnOnce(&WordCell) -> R) -> Option<R> {
     let (mut use_word, mut result) = (Some(use_word), None);
     site.with_word(&mut |cell| result = use_word.take().map(|use_word| use_word(cell)));

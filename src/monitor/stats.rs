@@ -20,7 +20,7 @@ pub(super) enum Event {
 }
 
 /// One number for each [`Event`].
-pub(super) type Counts = [Untracked; 3];
+type Counts = [Untracked; 3];
 
 const_fn! {
     /// Under a model checker, builds this execution's counts now.

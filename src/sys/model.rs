@@ -198,6 +198,10 @@ pub(crate) fn take_thread_number() -> usize {
     NUMBER.get()
 }
 
+pub(crate) fn has_crowds() -> bool {
+    settings().step_by_step
+}
+
 pub(crate) fn may_spin() -> bool {
     settings().spins > 0
 }
@@ -209,11 +213,7 @@ pub(crate) fn glance(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
 
 pub(crate) fn prefetch_to_write<T>(_value: &T) {}
 
-pub(crate) fn spin(
-    _budget: Duration,
-    _gaps: (Duration, Duration),
-    mut attempt: impl FnMut() -> bool,
-) -> bool {
+pub(crate) fn spin(_budget: Duration, _gap: Duration, mut attempt: impl FnMut() -> bool) -> bool {
     (0..settings().spins).any(|_| attempt())
 }
 

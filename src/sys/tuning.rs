@@ -25,7 +25,7 @@ pub struct Tuning {
     /// Threads keep the ids up to this one for life, and busy threads three times as many. Others
     /// have an id only while they hold a lock.
     pub kept_ids: u32,
-    /// How long running threads may go on taking a lock ahead of its oldest ticket.
+    /// How long running threads may go on taking a lock ahead of its oldest ticket, in a short queue.
     pub turn: Duration,
     /// How long a lock is at first kept for a ticket whose holder is elsewhere, while others want it.
     pub grace: Duration,
@@ -60,8 +60,7 @@ impl Tuning {
         shared_odds_log2: 11,
         max_thin_id: u16::MAX as u32,
         kept_ids: 1 << 14,
-        // Shorter slows "8 threads, empty section", and longer lengthens "Longest wait, 64 threads".
-        turn: Duration::from_micros(125),
+        turn: Duration::from_micros(500),
         grace: Duration::from_millis(1),
         lane_bits: 3,
         // A prime, so that a loop over several adders comes to ask each of them.

@@ -284,5 +284,6 @@ crate::sys::const_fn! {
         RECORDS.prepare();
         super::handle::MADE.prepare();
         super::registry::LIVE.prepare();
+        super::signal::CROWDS.prepare();
     }
 }

@@ -8,9 +8,9 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
-use crate::sys::Ordering::{AcqRel, Acquire};
+use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sys::hidden::{Futex, Mutex};
-use crate::sys::{self, Deadline, Untracked, local_cell};
+use crate::sys::{self, Deadline, Untracked, global, local_cell};
 
 const LOW: u32 = 0;
 const RAISED: u32 = 1;
@@ -18,6 +18,25 @@ const RAISED: u32 = 1;
 const SLEEPING: u32 = 2;
 /// A task has left its waker.
 const POLLED: u32 = 3;
+/// An OS thread sleeps in the first crowd. Higher states are for the others.
+const IN_CROWD: u32 = 4;
+
+const CROWD_COUNT: usize = if cfg!(model) { 1 } else { u64::BITS as usize };
+
+global! {
+    /// Places where many threads sleep, so that one system call wakes them all. Each counts its wake-ups.
+    /// "notify_all to 100 waiters" needs this.
+    ///
+    /// Raising the signal of any of them wakes every one. Those whose own signals are not raised go on
+    /// sleeping alone, so a thread is disturbed at most once for each time that it comes here.
+    pub(super) static CROWDS: [Futex; CROWD_COUNT] = {
+        #[cfg(not(model))]
+        let crowds = [const { Futex::new(0) }; CROWD_COUNT];
+        #[cfg(model)]
+        let crowds = [Futex::new(0)];
+        crowds
+    };
+}
 
 local_cell! {
     /// The id of the context that is current on this OS thread, or zero.
@@ -51,12 +70,29 @@ impl Signal {
     /// May run a waker, so the caller must hold no lock. It takes none itself, unless a task sleeps here.
     #[inline]
     pub(crate) fn raise(&self) {
-        self.edges.release();
-        // AcqRel: pairs with the acquire in `lower_to`, and with other raises: see `Thread::admit_guest`.
-        match self.state.swap(RAISED, AcqRel) {
-            SLEEPING => self.state.wake(),
-            POLLED => self.wake_task(),
-            _ => {}
+        Self::raise_all([self]);
+    }
+
+    /// As [`raise`](Self::raise) on each.
+    #[inline]
+    pub(crate) fn raise_all<'a>(signals: impl IntoIterator<Item = &'a Self>) {
+        let mut crowds: u64 = 0;
+        for signal in signals {
+            signal.edges.release();
+            // AcqRel: pairs with the acquire in `lower_to`, and with other raises: see `admit_guest`.
+            match signal.state.swap(RAISED, AcqRel) {
+                LOW | RAISED => {}
+                SLEEPING => signal.state.wake(),
+                POLLED => signal.wake_task(),
+                state => crowds |= 1 << (state - IN_CROWD),
+            }
+        }
+        while crowds != 0 {
+            let crowd: &Futex = &CROWDS[crowds.trailing_zeros() as usize];
+            // Relaxed: a sleeper only needs the count to differ from the one that it read.
+            crowd.fetch_add(1, Relaxed);
+            crowd.wake();
+            crowds &= crowds - 1;
         }
     }
 
@@ -94,16 +130,33 @@ impl Signal {
     /// Blocks until the signal is raised, and lowers it. It may return sooner. Returns whether
     /// `deadline` has passed.
     pub(crate) fn sleep(&self, deadline: Deadline) -> bool {
-        let timed_out: bool = if self.lower_to(SLEEPING) {
-            deadline.has_passed()
-        } else {
-            self.sleeps_as.set(ACTS_AS.get());
-            let timed_out: bool = self.state.wait(SLEEPING, deadline);
-            self.sleeps_as.set(0);
-            timed_out
-        };
-        self.lower_to(LOW);
-        timed_out
+        self.sleep_on(SLEEPING, (&self.state, SLEEPING), deadline).unwrap_or(false)
+    }
+
+    /// As [`sleep`](Self::sleep), but at first together with the others who give the same `number`.
+    pub(crate) fn sleep_in_crowd(&self, number: usize, deadline: Deadline) -> bool {
+        let (index, crowd) = (number % CROWD_COUNT, &CROWDS[number % CROWD_COUNT]);
+        // Acquire: keeps this before the swap, and so before the wake-up of whoever sees that.
+        let wake_ups: u32 = crowd.load(Acquire);
+        self.sleep_on(IN_CROWD + index as u32, (crowd, wake_ups), deadline)
+            .unwrap_or_else(|| self.sleep(deadline))
+    }
+
+    /// Sleeps in `state` while the futex has the value. `None` if it has woken for no reason.
+    fn sleep_on(
+        &self,
+        state: u32,
+        (futex, value): (&Futex, u32),
+        deadline: Deadline,
+    ) -> Option<bool> {
+        if self.lower_to(state) {
+            self.lower_to(LOW);
+            return Some(deadline.has_passed());
+        }
+        self.sleeps_as.set(ACTS_AS.get());
+        let timed_out: bool = futex.wait(value, deadline);
+        self.sleeps_as.set(0);
+        (self.lower_to(LOW) || timed_out).then_some(timed_out)
     }
 
     /// Blocks until `check` gives a result. It is told whether the deadline has passed, and if it

@@ -2,7 +2,7 @@
 
 use jmm::raw::Header;
 
-use super::{Contender, Measure, Race, Row, row};
+use super::{Contender, Race, Row, row};
 use crate::locks::{Lock, Monitor, ParkingLot, Std, Timed};
 use crate::workloads::contended::{empty, sections};
 use crate::workloads::queues::{

@@ -1,5 +1,7 @@
 //! Single calls that no other thread disturbs, beside what a Rust program would use in their place.
 
+#![allow(clippy::mut_mutex_lock, reason = "the lock is what is timed")]
+
 use std::hint::black_box;
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;

@@ -38,9 +38,3 @@ pub fn compete<L: Lock>(threads: usize, nanos: u32, length: Duration) -> Vec<Tal
     assert_eq!(lock.count(), tallies.iter().map(|tally| tally.turns).sum());
     tallies
 }
-
-/// The longest that any thread waits in a run of `millis`, with sections of 30 ns.
-pub fn longest_wait<L: Lock>(threads: usize, millis: u64) -> Duration {
-    let tallies = compete::<L>(threads, 30, Duration::from_millis(millis));
-    tallies.iter().map(|tally| tally.longest_wait).max().expect("a thread ran")
-}

@@ -146,3 +146,9 @@ impl<S: Storage> AtomicU64<S> {
         self.modify(order, |old| old.wrapping_add(amount))
     }
 }
+
+impl<S: Storage> AtomicU32<S> {
+    pub fn fetch_add(&self, amount: u32, order: Ordering) -> u32 {
+        self.modify(order, |old| old.wrapping_add(amount))
+    }
+}

@@ -110,16 +110,16 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
-/// A word that one thread sleeps on, with timeouts that fire.
+/// A word that threads sleep on, with timeouts that fire. By call it has one sleeper at most.
 ///
-/// Neither call is a step of its own. Each follows an update of the word, and all that another thread
+/// Neither call is a step of its own. Each follows an atomic update, and all that another thread
 /// could do in between is to end the sleep before it begins, or end a later one for no reason.
 pub struct Futex {
     word: AtomicU32,
     /// By call.
     sleeper: Sleeper,
     /// Step by step.
-    parked: Cell<Option<usize>>,
+    parked: RefCell<Vec<usize>>,
 }
 
 crate::basics::shared_by_threads!(Bits, Futex);
@@ -134,7 +134,11 @@ impl Deref for Futex {
 
 impl Futex {
     pub fn new(value: u32) -> Self {
-        Self { word: AtomicU32::new(value), sleeper: Sleeper::default(), parked: Cell::new(None) }
+        Self {
+            word: AtomicU32::new(value),
+            sleeper: Sleeper::default(),
+            parked: RefCell::default(),
+        }
     }
 
     pub fn glance(&self) -> u32 {
@@ -160,8 +164,8 @@ impl Futex {
             deadline.reach(here);
             return true;
         }
-        self.parked.set(Some(here.index()));
-        while self.parked.get().is_some() {
+        self.parked.borrow_mut().push(here.index());
+        while self.parked.borrow().contains(&here.index()) {
             here.thread.is_woken.set(false);
             here.thread.is_merged.set(false);
             blocking::park(here, None);
@@ -173,8 +177,7 @@ impl Futex {
         let Some(here) = &live() else { return };
         if by_call(here) {
             self.sleeper.notify(here);
-        } else if let Some(parked) = self.parked.take() {
-            engine::wake(here, parked, Wake::Cause);
         }
+        self.parked.take().into_iter().for_each(|parked| engine::wake(here, parked, Wake::Cause));
     }
 }

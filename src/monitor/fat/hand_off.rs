@@ -1,7 +1,7 @@
 //! Handing the monitor to its oldest ticket, so that nobody starves.
 //!
-//! Running threads may enter ahead of the queue, but only for one *turn*, which starts when a ticket
-//! becomes the oldest. The first exit after that which takes the monitor's lock does not free the
+//! Running threads may enter ahead of the queue, but only for one *turn*. That starts when a ticket
+//! becomes the oldest, and again whenever another that was queued by then is served. The first exit after that which takes the monitor's lock does not free the
 //! monitor. It *reserves* it for that ticket, the *heir*. The state goes from the owner to `Reserved`
 //! to the heir and is never `Free`, so nobody can enter by CAS in between. An heir that leaves the
 //! queue frees the monitor.
@@ -15,10 +15,14 @@
 use std::time::Duration;
 
 use super::Locked;
-use super::queues::{Key, Presence};
+use super::queues::{Key, Node, Presence};
 use super::state::Holder;
 use super::stopwatch::Stopwatch;
 use crate::sys::{self, tuning};
+
+/// From the first number of tickets to the second, turns shorten so that a round of them takes no
+/// longer. Whole turns serve "One lock, worst of a sweep", and short ones the longest wait of 64 threads.
+const ROUND: (usize, usize) = (16, 80);
 
 /// The least that passes between two readings of a turn, or two refusals of a call that does not sleep.
 const EXIT_STEP: Duration = Duration::from_nanos(500);
@@ -56,12 +60,15 @@ impl Locked {
     /// For an exit: returns the heir, if the turn is over. The caller must reserve the monitor.
     pub(super) fn choose_heir(&mut self) -> Option<Key> {
         let is_wanted: bool = std::mem::take(&mut self.inner.hand_off.is_wanted);
-        let oldest: Key = self.inner.queues.oldest()?;
-        let waited: Duration = match &mut self.inner.queues.get_mut(oldest).turn {
-            Some(turn) => turn.read(EXIT_STEP),
-            none => none.insert(Stopwatch::start()).last_reading(),
+        let queues = &mut self.inner.queues;
+        let (oldest, now, tickets) = (queues.oldest()?, queues.now(), queues.len());
+        let waited: Duration = match &mut queues.get_mut(oldest).turn {
+            Some((_, waited)) => waited.read(EXIT_STEP),
+            none => none.insert((now, Stopwatch::start())).1.last_reading(),
         };
-        self.inner.hand_off.heir = (is_wanted || waited >= tuning().turn).then_some(oldest);
+        let turn: Duration =
+            tuning().turn / tickets.clamp(ROUND.0, ROUND.1) as u32 * ROUND.0 as u32;
+        self.inner.hand_off.heir = (is_wanted || waited >= turn).then_some(oldest);
         self.inner.hand_off.heir
     }
 
@@ -100,8 +107,9 @@ impl Locked {
         }
     }
 
-    /// For a ticket that has entered, and has left the queue as `presence`.
-    pub(super) fn end_hand_off(&mut self, key: Key, presence: Presence) {
+    /// For a ticket that has entered, and has left the queue.
+    pub(super) fn end_hand_off(&mut self, key: Key, served: &Node) {
+        let presence: Presence = served.presence();
         let HandOff { heir, refusing, doublings, .. } = &mut self.inner.hand_off;
         if heir.take_if(|heir| *heir == key).is_some() {
             let is_prompt: bool =
@@ -110,7 +118,14 @@ impl Locked {
                 doublings.saturating_sub((is_prompt && presence != Presence::Thread).into());
         }
         if let Some(oldest) = self.inner.queues.oldest() {
-            self.inner.queues.get_mut(oldest).turn.get_or_insert_with(Stopwatch::start);
+            let now: u64 = self.inner.queues.now();
+            let turn = &mut self.inner.queues.get_mut(oldest).turn;
+            // Threads that were woken together come in any order, and none may hold up the rest. There
+            // are only so many of them. "notify_all to 100 waiters" needs this.
+            let began: u64 = turn.map_or(now, |(began, _)| began);
+            if served.since <= began {
+                *turn = Some((began, Stopwatch::start()));
+            }
         }
     }
 

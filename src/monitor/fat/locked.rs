@@ -1,10 +1,10 @@
 //! A fat monitor with its own lock held: its life, its owner's calls, and the rules that hold
 //! whenever that lock is released.
 //!
-//! 1. **Nobody sleeps behind a free lock.** The first blocked thread in the entry queue, called the
-//!    *successor*, is awake, or else the monitor is owned and `slow_exit` is set, so that the exit
-//!    wakes it. Tasks have a successor of their own, so a thread never depends on a task. Either may
-//!    also sleep while the monitor is reserved for an heir that it can count on.
+//! 1. **Nobody sleeps behind a free lock.** If a thread sleeps in the entry queue, then another
+//!    blocked thread there is awake, or the monitor is owned and `slow_exit` is set, so that the exit
+//!    wakes the first. One that is awake is called a *successor*. Tasks have their own by the same
+//!    rule, so a thread never depends on a task. An heir that they can count on will do for either.
 //! 2. **`slow_exit` is set exactly when the exit has more to do** than to free the monitor: it is
 //!    nested or fair, or must wake somebody, or deflate the monitor as no ticket is left.
 //! 3. **A monitor in use is `Reserved` only for an heir** (see `hand_off.rs`), who is awake.
@@ -24,6 +24,7 @@ use crate::sys;
 use crate::sys::hidden::MutexGuard;
 use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
+use crate::thread::signal::Signal;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Life {
@@ -45,8 +46,10 @@ pub(super) struct Inner {
     pub(super) generation: u32,
     slow_exit: bool,
     pub(super) life: Life,
-    /// How many threads the next exit wakes, because `notify_all` has queued them.
-    pub(super) notified_together: usize,
+    /// How many threads the next exit wakes, because they have been notified.
+    pub(super) notified: usize,
+    /// The last notification was for one waiter.
+    pub(super) notifies_singly: bool,
     pub(super) hand_off: HandOff,
     /// The monitor's own wait set, if that still has waiters.
     pub(super) own_set: Option<SetId>,
@@ -67,7 +70,7 @@ impl Drop for Wakeup {
         if let Some(first) = &self.first
             && !sys::abandoned()
         {
-            [first].into_iter().chain(&self.others).for_each(|thread| thread.signal().raise());
+            Signal::raise_all([first].into_iter().chain(&self.others).map(Thread::signal));
         }
     }
 }
@@ -147,7 +150,8 @@ impl Locked {
     fn unbind(&mut self, me: Option<&Record>) {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
-        (self.inner.life, self.inner.notified_together) = (Life::Vacant, 0);
+        (self.inner.life, self.inner.notified, self.inner.notifies_singly) =
+            (Life::Vacant, 0, false);
         self.inner.hand_off = HandOff::default();
         self.inner.queues.shrink();
         self.publish(Holder::Reserved);
@@ -199,9 +203,11 @@ impl Locked {
             self.wake(heir);
             Holder::Reserved
         });
-        if let count @ 2.. = std::mem::take(&mut self.inner.notified_together) {
-            let notified: Vec<Key> = self.inner.queues.latest_threads().take(count).collect();
-            notified.into_iter().rev().for_each(|key| self.wake(key));
+        let mut latest: Option<Key> = self.inner.queues.last(Presence::Thread);
+        for _ in 0..std::mem::take(&mut self.inner.notified) {
+            let Some(key) = latest else { break };
+            self.wake(key);
+            latest = self.inner.queues.get(key).before();
         }
         self.wake_successors();
         self.publish(holder);
@@ -214,6 +220,7 @@ impl Locked {
         if self.inner.life == Life::Orphaned && self.inner.queues.is_empty() {
             self.unbind(None);
         }
+        self.slot.has_tasks.set(self.inner.queues.first(Presence::Task).is_some().into());
         if self.inner.life == Life::Vacant {
             return;
         }
@@ -251,12 +258,10 @@ impl Locked {
         }
     }
 
-    /// The successor of this kind, if it is asleep and by rule 1 may not be, unless an exit will wake it.
+    /// Whom an exit must wake by rule 1.
     #[inline]
     fn sleeping_successor(&self, kind: Presence) -> Option<Key> {
-        let queues: &Queues = &self.inner.queues;
-        let first: Key = queues.first(kind)?;
-        (queues.get(first).place() == Place::Asleep && !self.heir_stands_for(kind)).then_some(first)
+        self.inner.queues.first_if_all_asleep(kind).filter(|_| !self.heir_stands_for(kind))
     }
 
     #[inline]
@@ -267,7 +272,7 @@ impl Locked {
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
             || self.inner.hand_off.is_wanted
-            || self.inner.notified_together > 1
+            || self.inner.notified > 0
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
     }
@@ -275,7 +280,6 @@ impl Locked {
     fn wake_successors(&mut self) {
         for kind in Presence::LISTED {
             if let Some(successor) = self.sleeping_successor(kind) {
-                self.slot.exits.set(0);
                 self.wake(successor);
             }
         }
@@ -286,6 +290,7 @@ impl Locked {
         if node.place() == Place::Asleep {
             let thread: Thread = node.thread.clone();
             self.inner.queues.set_place(key, Place::Awake);
+            self.slot.exits.set(0);
             match &mut self.wakeup {
                 Wakeup { first: first @ None, .. } => *first = Some(thread),
                 Wakeup { others, .. } => others.push(thread),

@@ -33,7 +33,7 @@ pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
 use state::{Holder, State, StateCell};
 pub(super) use tickets::{Access, Served};
-pub(super) use wait_sets::Notify;
+pub(super) use wait_sets::{FirstSleep, Notify};
 
 use super::NotOwner;
 use super::cell::WordCell;
@@ -50,7 +50,7 @@ global! {
 }
 
 /// One exit in this many takes the monitor's lock, to see whether its turn is over. A successor that
-/// is awake but has no core cannot ask. "Longest wait, 64 threads" needs this.
+/// is awake but has no core cannot ask. The longest wait of 64 threads needs this.
 const EXITS_PER_LOOK: u64 = 128;
 
 /// Aligned so that no two monitors share a cache line.
@@ -59,6 +59,8 @@ pub(super) struct Slot {
     state: StateCell,
     /// Exits by CAS since a successor was last woken. It only steers heuristics.
     exits: Untracked,
+    /// Whether tasks are in the entry queue, for the same.
+    has_tasks: Untracked,
     /// Zero if the monitor's own wait set is empty. Only its owners use this.
     may_have_waiters: Untracked,
     pub(super) index: SlotIndex,
@@ -70,6 +72,7 @@ impl Slot {
         Self {
             state: StateCell::new(),
             exits: Untracked::new(0),
+            has_tasks: Untracked::new(0),
             may_have_waiters: Untracked::new(0),
             index: SlotIndex(index),
             inner: Mutex::new(locked::Inner::default()),
@@ -184,6 +187,12 @@ pub(super) fn is_owned_by(header: &WordCell, index: SlotIndex, me: RecordId) -> 
 #[inline]
 pub(super) fn may_have_waiters(index: SlotIndex) -> bool {
     Slot::at(index).may_have_waiters.get() != 0
+}
+
+/// A hint: whether tasks are queued for the lock in `header`.
+pub(super) fn has_queued_tasks(header: &WordCell) -> bool {
+    let is_queued = |index: SlotIndex| Slot::at(index).has_tasks.get() != 0;
+    matches!(header.load().lock(), LockBits::Fat(index) if is_queued(index))
 }
 
 /// Releases the monitor if its owner has ended, and then deflates it if it is idle.

@@ -18,7 +18,7 @@ pub(in crate::monitor) struct Key(u32);
 /// Names a wait set from its first waiter until it is empty. No later one in that slot has the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) struct SetId {
-    index: usize,
+    pub(super) index: usize,
     made: u64,
 }
 
@@ -53,11 +53,11 @@ pub(super) enum Place {
 pub(super) struct Node {
     pub(super) thread: Thread,
     /// When it joined its wait set or, later, the entry queue, on a clock that the queues keep.
-    since: u64,
+    pub(super) since: u64,
     /// The wait set that it is in, or was notified in.
     pub(super) set: Option<SetId>,
-    /// Runs from when it is first the oldest in the entry queue.
-    pub(super) turn: Option<Stopwatch>,
+    /// From when it is first the oldest in the entry queue: that time, and how long it has waited.
+    pub(super) turn: Option<(u64, Stopwatch)>,
     /// How often the grace had doubled when a reservation for it lapsed, until it is back.
     pub(super) lapsed: Option<u8>,
     presence: Presence,
@@ -73,6 +73,11 @@ impl Node {
 
     pub(super) fn place(&self) -> Place {
         self.place
+    }
+
+    /// The node ahead of it in its list.
+    pub(super) fn before(&self) -> Option<Key> {
+        self.before
     }
 }
 
@@ -93,6 +98,8 @@ struct WaitSet {
 pub(super) struct Queues {
     nodes: Slab<Node>,
     entry: [Ends; Presence::LISTED.len()],
+    /// For each [`Presence`], how many in the entry queue are awake.
+    awake: [u32; 4],
     sets: Slab<WaitSet>,
     clock: u64,
 }
@@ -154,7 +161,9 @@ impl Queues {
     /// For `Asleep` or `Awake`. A node in a wait set joins the entry queue.
     pub(super) fn set_place(&mut self, key: Key, place: Place) {
         if self.get(key).place != Place::Waiting {
+            self.count_if_awake(key, -1);
             self.get_mut(key).place = place;
+            self.count_if_awake(key, 1);
             return;
         }
         self.unlink(key);
@@ -171,6 +180,10 @@ impl Queues {
         }
     }
 
+    pub(super) fn now(&self) -> u64 {
+        self.clock
+    }
+
     fn tick(&mut self) -> u64 {
         self.clock += 1;
         self.clock
@@ -184,10 +197,14 @@ impl Queues {
         self.entry[kind as usize].first
     }
 
-    /// The threads, from the last to the first.
-    pub(super) fn latest_threads(&self) -> impl Iterator<Item = Key> {
-        let last: Option<Key> = self.entry[Presence::Thread as usize].last;
-        std::iter::successors(last, |&key| self.get(key).before)
+    pub(super) fn last(&self, kind: Presence) -> Option<Key> {
+        self.entry[kind as usize].last
+    }
+
+    /// The first of this kind, if all of them are asleep.
+    #[inline]
+    pub(super) fn first_if_all_asleep(&self, kind: Presence) -> Option<Key> {
+        self.first(kind).filter(|_| self.awake[kind as usize] == 0)
     }
 
     /// The oldest of those that are first in their lists.
@@ -242,6 +259,7 @@ impl Queues {
 
     /// A node goes first if it is older than the one that is, and otherwise last.
     fn link(&mut self, key: Key) {
+        self.count_if_awake(key, 1);
         let Some(&mut Ends { first, last }) = self.ends(key) else { return };
         let is_oldest: bool = first.is_some_and(|it| self.get(key).since < self.get(it).since);
         let (before, after) = if is_oldest { (None, first) } else { (last, None) };
@@ -250,11 +268,20 @@ impl Queues {
     }
 
     fn unlink(&mut self, key: Key) {
+        self.count_if_awake(key, -1);
         let Node { before, after, place, set, presence, .. } = *self.get(key);
         match set.filter(|_| place == Place::Waiting) {
             Some(id) if (before, after) == (None, None) => _ = self.sets.remove(id.index),
             None if presence == Presence::Away => {}
             _ => self.join(key, before, after),
+        }
+    }
+
+    #[inline]
+    fn count_if_awake(&mut self, key: Key, change: i32) {
+        if let Node { place: Place::Awake, presence, .. } = *self.get(key) {
+            let awake: &mut u32 = &mut self.awake[presence as usize];
+            *awake = awake.wrapping_add_signed(change);
         }
     }
 

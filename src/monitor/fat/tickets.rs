@@ -35,10 +35,6 @@ impl Locked {
         self.inner.queues.push(thread, presence, None)
     }
 
-    pub(in crate::monitor) fn tickets(&self) -> usize {
-        self.inner.queues.len()
-    }
-
     pub(in crate::monitor) fn is_waiting(&self, key: Key) -> bool {
         self.inner.queues.get(key).place() == Place::Waiting
     }
@@ -89,7 +85,7 @@ impl Locked {
             return None;
         }
         let served: Node = self.inner.queues.remove(key);
-        self.end_hand_off(key, served.presence());
+        self.end_hand_off(key, &served);
         let held = self.inner.life != Life::Orphaned;
         if held {
             self.inner.nested = depth - 1;

@@ -12,6 +12,16 @@ pub(in crate::monitor) enum Notify {
     All,
 }
 
+/// How a blocked thread first sleeps in a wait set.
+#[derive(Clone, Copy)]
+pub(in crate::monitor) enum FirstSleep {
+    Alone,
+    /// It is next, so its notification may come within a spin.
+    AfterSpin,
+    /// In the crowd with this number, since one system call will probably wake all the waiters.
+    InCrowd(usize),
+}
+
 /// The owner's calls.
 impl Locked {
     pub(in crate::monitor) fn has_waiters(&self, set: SetId) -> bool {
@@ -43,14 +53,28 @@ impl Locked {
         (key, depth)
     }
 
+    /// For a ticket that has just joined `set`.
+    pub(in crate::monitor) fn first_sleep(&self, key: Key, set: SetId) -> FirstSleep {
+        if self.inner.queues.get(key).before().is_none() {
+            FirstSleep::AfterSpin
+        } else if self.inner.notifies_singly || !sys::has_crowds() {
+            FirstSleep::Alone
+        } else {
+            FirstSleep::InCrowd(self.slot.index.0 as usize + 8 * set.index)
+        }
+    }
+
     /// Returns whether `set` has waiters left.
     pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> bool {
         self.inner.queues.note_notify(set);
-        while let Some(presence) = self.notify_oldest(set)
-            && whom == Notify::All
-        {
-            // Woken one by one, each would wait for a whole wake-up after the last one's exit.
-            self.inner.notified_together += usize::from(presence == Presence::Thread);
+        self.inner.notifies_singly = whom == Notify::One;
+        while let Some(presence) = self.notify_oldest(set) {
+            // As successors, each would wait for a whole wake-up after the last one's exit. "Queue" and
+            // "Two conditions" need this.
+            self.inner.notified += usize::from(presence == Presence::Thread);
+            if whom == Notify::One {
+                break;
+            }
         }
         self.has_waiters(set)
     }

@@ -11,7 +11,7 @@ pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
 use super::cell::WordCell;
-use super::fat::{Access, Key, Locked, Presence, Served, SetId, Slot, Wakeup};
+use super::fat::{Access, FirstSleep, Key, Locked, Presence, Served, SetId, Slot, Wakeup};
 use super::{WaitOutcome, bias, spin};
 use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
@@ -42,8 +42,7 @@ pub(super) struct Ticket<'a> {
     /// Whether it began in a wait set. Then it never gives up.
     is_wait: bool,
     ending: Ending,
-    /// So few others wait that its notification may come within a spin.
-    spins_first: bool,
+    next_sleep: FirstSleep,
     /// It was made by a blocking call, which may sleep without a first look: releasing the monitor's
     /// lock has woken it if there was reason to.
     is_fresh: bool,
@@ -104,7 +103,7 @@ impl<'a> Ticket<'a> {
             wait,
             is_wait: wait.state != State::Blocked,
             ending: Ending::TimedOut,
-            spins_first: false,
+            next_sleep: FirstSleep::Alone,
             is_fresh: wait.presence == Presence::Thread,
             was_polled: false,
             tidy: None,
@@ -133,7 +132,7 @@ impl<'a> Ticket<'a> {
     ) -> (Self, Wakeup) {
         let (key, depth) = monitor.wait(thread.clone(), wait.presence, set);
         let mut ticket = Self::new((&monitor, key), me, thread, depth, wait);
-        ticket.spins_first = monitor.tickets() <= spin::SMALL_CROWD;
+        ticket.next_sleep = monitor.first_sleep(key, set);
         (ticket, monitor.unlock())
     }
 
@@ -236,10 +235,15 @@ impl Ticket<'_> {
     /// Returns whether `deadline` has passed.
     fn sleep(&mut self, deadline: Deadline) -> bool {
         let signal = self.thread.signal();
-        if std::mem::take(&mut self.spins_first) {
-            spin::for_notification(self.record, || signal.looks_raised() || deadline.has_passed());
-        }
-        let timed_out: bool = signal.sleep(deadline);
+        let timed_out: bool = match std::mem::replace(&mut self.next_sleep, FirstSleep::Alone) {
+            FirstSleep::Alone => signal.sleep(deadline),
+            FirstSleep::InCrowd(crowd) => signal.sleep_in_crowd(crowd, deadline),
+            FirstSleep::AfterSpin => {
+                let is_over = || signal.looks_raised() || deadline.has_passed();
+                spin::for_notification(self.record, is_over);
+                signal.sleep(deadline)
+            }
+        };
         let mut exits: u64 = 0;
         if !timed_out {
             // While the successor is awake, the owner's exits need wake nobody.

@@ -147,9 +147,15 @@ impl<T: ?Sized> Monitor<T> {
         &self,
         timeout: Option<Duration>,
     ) -> Result<Option<MonitorGuard<'_, T>>, Interrupted> {
+        if current::with_thread(Thread::take_interrupt) {
+            return Err(Interrupted);
+        }
         current::with_record(|record| {
-            let enter = |me: &Thread| self.header.cell.enter_interruptibly(record, me, timeout);
-            Ok(current::with_thread(enter)?.then(|| MonitorGuard::new(self, record)))
+            Ok(self
+                .header
+                .cell
+                .enter_within(record, timeout)?
+                .then(|| MonitorGuard::new(self, record)))
         })
     }
 
@@ -159,6 +165,7 @@ impl<T: ?Sized> Monitor<T> {
     }
 
     /// Whether the calling thread holds the lock. Java's `Thread.holdsLock`.
+    #[inline]
     #[must_use]
     #[doc(alias = "holdsLock")]
     pub fn is_held(&self) -> bool {

@@ -36,9 +36,9 @@ const SLEEPING: u64 = 1 << 4;
 const ONE_COUNTED: u64 = 1 << 8;
 const COUNT: u64 = (1 << 48) - ONE_COUNTED;
 
-/// How long a writer spins for readers to leave, and its first and last pause between looks.
+/// How long a writer spins for readers to leave, and its least pause between looks.
 const SPIN: Duration = Duration::from_micros(20);
-const GAPS: (Duration, Duration) = (Duration::from_nanos(50), Duration::from_micros(2));
+const GAP: Duration = Duration::from_nanos(50);
 
 /// A reader looks this often for a writer to finish, before it queues.
 const GLANCES: u32 = 16;
@@ -409,7 +409,7 @@ impl RawRwLock {
             let _call = self.hooks.writer_step();
             self.is_free(audience)
         };
-        if sys::may_spin() && sys::spin(SPIN, GAPS, attempt) {
+        if sys::may_spin() && sys::spin(SPIN, GAP, attempt) {
             return Ok(Some(writing));
         }
         let me: Thread = thread::current();

@@ -1,18 +1,24 @@
-//! A word that one thread sleeps on.
+//! A word that threads sleep on.
 
 use std::ops::Deref;
 
 use super::{AtomicU32, Deadline};
 
-/// A word that one thread at a time can sleep on, until another changes it.
+/// Whether many threads may sleep on one futex. Elsewhere it has a lock, which one of them could hold
+/// at a `fork`.
+pub(crate) const fn has_crowds() -> bool {
+    cfg!(any(target_os = "linux", target_os = "android"))
+}
+
+/// A word that threads can sleep on, until another changes it.
 pub(crate) struct Futex {
     word: AtomicU32,
     sleeper: Sleeper,
 }
 
 impl Futex {
-    pub(crate) fn new(value: u32) -> Self {
-        Self { word: AtomicU32::new(value), sleeper: Sleeper::default() }
+    pub(crate) const fn new(value: u32) -> Self {
+        Self { word: AtomicU32::new(value), sleeper: Sleeper::new() }
     }
 
     /// Sleeps if the word is `expected`, and may return for no reason. Returns whether `deadline`
@@ -26,7 +32,7 @@ impl Futex {
         deadline.has_passed()
     }
 
-    /// For a thread that has just changed the word. On Linux it takes no lock.
+    /// Wakes every sleeper, for a thread that has just changed the word. On Linux it takes no lock.
     pub(crate) fn wake(&self) {
         self.sleeper.wake(&self.word);
     }
@@ -61,18 +67,21 @@ mod linux {
     use super::AtomicU32;
 
     /// The kernel keeps all that is needed.
-    #[derive(Default)]
     pub(super) struct Sleeper {}
 
     #[allow(clippy::unused_self, reason = "other systems keep a lock")]
     impl Sleeper {
+        pub(super) const fn new() -> Self {
+            Self {}
+        }
+
         pub(super) fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
             let timeout: Option<Timespec> = timeout.and_then(|it| it.try_into().ok());
             _ = futex::wait(word, Flags::PRIVATE, expected, timeout.as_ref());
         }
 
         pub(super) fn wake(&self, word: &AtomicU32) {
-            _ = futex::wake(word, Flags::PRIVATE, 1);
+            _ = futex::wake(word, Flags::PRIVATE, i32::MAX.cast_unsigned());
         }
     }
 }
@@ -87,13 +96,16 @@ mod portable {
     use crate::sys::{BareMutex, Ordering};
 
     /// A `fork` can catch the sleeper with the lock held, so the child must never wake it.
-    #[derive(Default)]
     pub(super) struct Sleeper {
         lock: BareMutex<()>,
         changed: Condvar,
     }
 
     impl Sleeper {
+        pub(super) const fn new() -> Self {
+            Self { lock: BareMutex::new(()), changed: Condvar::new() }
+        }
+
         pub(super) fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
             let guard = self.lock.lock();
             // Relaxed: `wake` takes the lock after the change.
@@ -107,13 +119,13 @@ mod portable {
 
         pub(super) fn wake(&self, _word: &AtomicU32) {
             without_fork(|| drop(self.lock.lock()));
-            self.changed.notify_one();
+            self.changed.notify_all();
         }
     }
 
     #[test]
     fn two_threads_take_turns_and_lose_no_wake_up() {
-        let (turn, sleepers) = (AtomicU32::new(0), [Sleeper::default(), Sleeper::default()]);
+        let (turn, sleepers) = (AtomicU32::new(0), [Sleeper::new(), Sleeper::new()]);
         let play = |me: u32| {
             for _ in 0..2_000 {
                 while turn.load(Ordering::SeqCst) != me {

@@ -39,6 +39,7 @@ pub(crate) use {
     clock::{Deadline, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     cores::{cores, take_thread_number, thread_number},
+    futex::has_crowds,
     gate_fence::GateFence,
     process::*,
     spin::{NAP, Snooze, glance, may_spin, nap, prefetch_to_write, spin},

@@ -25,18 +25,16 @@ pub(crate) fn glance(times: u32, mut attempt: impl FnMut() -> bool) -> bool {
     })
 }
 
-/// Repeats `attempt` until it succeeds or `budget` has passed. The pause before each attempt doubles
-/// from `gaps.0` to `gaps.1`. All three are times, since a pause instruction takes from 1 to over
-/// 100 cycles. If the clock stands still, steps are counted instead.
-pub(crate) fn spin(
-    budget: Duration,
-    gaps: (Duration, Duration),
-    mut attempt: impl FnMut() -> bool,
-) -> bool {
-    let start = Instant::now();
-    let (mut gap, mut spent) = (gaps.0, Duration::ZERO);
+/// Repeats `attempt` until it succeeds or `budget` has passed. The pause before each attempt is a
+/// quarter of the time so far, and at least `gap`. Both are times, since a pause instruction takes from
+/// 1 to over 100 cycles. If the clock stands still, steps are counted instead.
+pub(crate) fn spin(budget: Duration, gap: Duration, mut attempt: impl FnMut() -> bool) -> bool {
+    if gap.is_zero() && glance(1, &mut attempt) {
+        return true;
+    }
+    let (start, mut spent) = (Instant::now(), Duration::ZERO);
     while spent < budget {
-        let next = spent + gap;
+        let next = spent + gap.max(spent / 4);
         loop {
             spin_loop();
             spent = start.elapsed().max(spent + SHORTEST_STEP);
@@ -47,7 +45,6 @@ pub(crate) fn spin(
         if attempt() {
             return true;
         }
-        gap = gaps.1.min(gap * 2);
     }
     false
 }

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use jmm_benches::catalogue::{Measure, Race};
+use jmm_benches::catalogue::Race;
 
 use crate::hotspot::Jdk;
 
 /// The time that HotSpot gets first, for its compiler.
 const JAVA_WARM_UP: Duration = Duration::from_millis(300);
-/// A long wait is rare, so a turn that looks for one is this many times the usual length.
-const WAIT_TURN_FACTOR: u32 = 5;
 
 /// How long one run of a race is.
 #[derive(Clone, Copy)]
@@ -36,28 +34,19 @@ impl Run {
 /// A contender, with the number of operations that fills a turn.
 struct Runner<'a> {
     run: Box<dyn FnMut(u64) -> Result<Duration> + 'a>,
-    measure: Measure,
     length: Duration,
     operations: u64,
 }
 
 impl<'a> Runner<'a> {
-    fn new(
-        run: impl FnMut(u64) -> Result<Duration> + 'a,
-        measure: Measure,
-        length: Duration,
-    ) -> Result<Self> {
-        let mut runner = Self { run: Box::new(run), measure, length, operations: 16 };
+    fn new(run: impl FnMut(u64) -> Result<Duration> + 'a, length: Duration) -> Result<Self> {
+        let mut runner = Self { run: Box::new(run), length, operations: 16 };
         while runner.turn()?.1 < length / 2 {}
         Ok(runner)
     }
 
     /// Returns the sample, and how long the turn took.
     fn turn(&mut self) -> Result<(f64, Duration)> {
-        if self.measure == Measure::LongestWait {
-            let length = self.length * WAIT_TURN_FACTOR;
-            return Ok(((self.run)(length.as_millis() as u64)?.as_secs_f64() * 1e9, length));
-        }
         let (time, operations) = ((self.run)(self.operations)?, self.operations as f64);
         let scale = self.length.div_duration_f64(time).clamp(0.5, 64.0);
         self.operations = (operations * scale).ceil() as u64;
@@ -82,13 +71,13 @@ impl<'a> Series<'a> {
         let race = self.race;
         for contender in &race.contenders[self.rust.len()..] {
             let run = |operations: u64| Ok((contender.run)(operations));
-            self.rust.push(Runner::new(run, race.measure, turns.length)?);
+            self.rust.push(Runner::new(run, turns.length)?);
         }
         let mut java = Vec::new();
         for jdk in jdks.iter().filter(|_| race.in_java) {
             let mut jvm = jdk.start(&race.call)?;
             let run = move |operations: u64| jvm.run(operations);
-            let mut runner = Runner::new(run, race.measure, turns.length)?;
+            let mut runner = Runner::new(run, turns.length)?;
             let mut warmed = Duration::ZERO;
             while warmed < JAVA_WARM_UP {
                 warmed += runner.turn()?.1;

@@ -39,6 +39,13 @@ races! {
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
         search [fresh conditional] reach [Deflate];
     }
+    /// `A` and `C` sleep in a crowd. Waking `A` disturbs `C`, who must still get its own notification.
+    interrupt_in_a_crowd_leaves_the_other_waiter_reachable {
+        given [B.enter B.begin_wait A.enter A.begin_wait C.enter C.begin_wait]
+        race [A.block A.notify_all A.exit] [D.interrupt_a] [C.block] then []
+        gives ["A interrupted 1, C notified 2"];
+        search [fresh] reach [];
+    }
     barging_beside_the_successor {
         given [A.enter B.begin_enter] race [A.exit] [B.block] [C.try_enter C.release] then []
         gives ["B 1, C busy", "B 2, C 1"];
