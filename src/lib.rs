@@ -28,6 +28,7 @@
 //! | Java | Here |
 //! |---|---|
 //! | `synchronized`, `wait`, `notify` | [`Monitor`], and its guards [`MonitorGuardMut`] and [`MonitorGuard`] |
+//! | `Condition`, `ReadWriteLock`, `Semaphore`, `CountDownLatch`, `CyclicBarrier` | [`sync`] |
 //! | a `volatile` primitive, `AtomicInteger`, `AtomicLong` | [`Volatile`] |
 //! | a `volatile` reference, `AtomicReference` | [`VolatileArc`] |
 //! | an object with `final` fields, published by a race | [`Published`] |
