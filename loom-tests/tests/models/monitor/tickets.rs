@@ -177,18 +177,19 @@ races! {
     hand_off_lapses_beside_the_heirs_return {
         given [A.enter B.begin_enter B.try_ticket A.exit] race [C.enter C.exit] [B.block B.exit] then []
         gives ["B 1, C 2", "B 2, C 1"];
-        quick [impatient] reach [Deflate];
+        long [impatient] reach [Deflate];
     }
     /// `C` sleeps while the lock is reserved for a blocked thread, and is woken by that one's exit.
     task_behind_a_hand_off_to_a_thread {
         given [A.enter B.begin_enter B.try_ticket C.begin_enter]
         race [A.exit C.await_ticket C.exit] [B.block B.exit] then [] gives ["B 1, C 2", "B 2, C 1"];
-        quick [impatient] reach [Deflate];
+        long [impatient] reach [Deflate];
     }
     interruptible_call_beside_interrupt_and_exit {
         given [B.enter] race [A.enter_interruptibly] [B.interrupt_a B.exit] then []
         gives ["A 1 flagged", "A interrupted"];
-        quick [fresh table] reach [Inflate Deflate];
+        quick [table] reach [Inflate Deflate];
+        long [fresh] reach [Inflate Deflate];
     }
     /// The successor asks for the hand-off just as the owner lets go.
     request_for_hand_off_beside_exit {
