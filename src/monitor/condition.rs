@@ -72,15 +72,41 @@ impl Condition {
         }
     }
 
-    /// For a thread that holds `cell`: locks the condition, which has no waiters anywhere else.
-    pub(super) fn bind(&self, cell: &WordCell) -> Bound<'_> {
+    /// Locks the condition for use with `cell`, which `me` must hold.
+    pub(super) fn bind(&self, cell: &WordCell, me: &Record) -> Result<Bound<'_>, Misuse> {
+        cell.check_holder(me)?;
         let mut place: MutexGuard<'_, Option<SetPlace>> = self.place.lock();
         if let Some(SetPlace { slot, set }) = place.filter(|it| !cell.names(it.slot)) {
-            let has_waiters: bool = fat::lock_slot(slot).has_waiters(set);
-            assert!(!has_waiters, "jmm: this condition has waiters on another monitor");
+            if fat::lock_slot(slot).has_waiters(set) {
+                return Err(Misuse::SecondMonitor);
+            }
             *place = None;
         }
-        Bound { condition: self, place }
+        Ok(Bound { condition: self, place })
+    }
+}
+
+/// Why a wait or a notify has changed nothing.
+pub(super) enum Misuse {
+    NotOwner,
+    SecondMonitor,
+}
+
+impl From<NotOwner> for Misuse {
+    fn from(_: NotOwner) -> Self {
+        Self::NotOwner
+    }
+}
+
+impl Misuse {
+    /// For a caller that holds no internal lock.
+    #[cold]
+    pub(super) fn report(self) -> NotOwner {
+        assert!(
+            matches!(self, Self::NotOwner),
+            "jmm: this condition has waiters on another monitor"
+        );
+        NotOwner
     }
 }
 
@@ -108,7 +134,7 @@ impl WordCell {
         me: &Record,
         whom: Notify,
         condition: Option<&Condition>,
-    ) -> Result<(), NotOwner> {
+    ) -> Result<(), Misuse> {
         let has_none: Option<bool> = condition.map(|it| it.may_have_waiters.get() == 0);
         let is_done: bool = match self.load().lock() {
             // A wait inflates, so an inline lock has no waiter.
@@ -128,14 +154,13 @@ impl WordCell {
         me: &Record,
         whom: Notify,
         condition: Option<&Condition>,
-    ) -> Result<(), NotOwner> {
+    ) -> Result<(), Misuse> {
         let Some(condition) = condition else {
             let monitor: Option<Locked> = self.owned_monitor(self.load(), me)?;
             monitor.into_iter().for_each(|mut monitor| monitor.notify_own_set(whom));
             return Ok(());
         };
-        self.check_holder(me)?;
-        let mut bound: Bound<'_> = condition.bind(self);
+        let mut bound: Bound<'_> = condition.bind(self, me)?;
         if !bound.place.is_some_and(|it| fat::lock_slot(it.slot).notify(it.set, whom)) {
             *bound.place = None;
             condition.may_have_waiters.set(0);

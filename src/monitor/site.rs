@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::bias::Blocking;
 use super::cell::WordCell;
-use super::condition::{Bound, Condition};
+use super::condition::{Bound, Condition, Misuse};
 use super::fat::{self, Notify, Presence, SetId, Wakeup};
 use super::ticket::{Ticket, Wait};
 use super::word::LockBits;
@@ -125,7 +125,9 @@ pub(super) trait Site {
         condition: Option<&Condition>,
     ) -> Result<(), NotOwner> {
         let _call = self.hooks().notify(me, whom == Notify::One, condition.map(|it| &it.hooks));
-        word(self, |cell| cell.notify_waiters(me, whom, condition)).ok_or(NotOwner)?
+        word(self, |cell| cell.notify_waiters(me, whom, condition))
+            .ok_or(NotOwner)?
+            .map_err(Misuse::report)
     }
 
     fn begin_wait(
@@ -206,8 +208,7 @@ fn join_wait_set(
         return Err(WaitError::Interrupted);
     }
     let join = |cell: &WordCell| {
-        let bound = condition.map(|it| cell.check_holder(me).map(|()| it.bind(cell)));
-        let mut bound: Option<Bound<'_>> = bound.transpose()?;
+        let mut bound: Option<Bound<'_>> = condition.map(|it| it.bind(cell, me)).transpose()?;
         let mut monitor = loop {
             let seen = cell.load();
             if let Some(fat) = cell.owned_monitor(seen, me)?.or_else(|| cell.lock_fat(seen, me)) {
@@ -220,7 +221,7 @@ fn join_wait_set(
         };
         Ok(Ticket::to_wait(monitor, set, me, thread, wait))
     };
-    word(site, join).ok_or(NotOwner)?
+    Ok(word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?)
 }
 
 /// A wait that times out at once, on a lock that is held once and has no queue, is an exit and an

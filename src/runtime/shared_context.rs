@@ -132,9 +132,10 @@ impl SharedContext {
                 self.0.end();
             }
         }
-        let ending: Ending = Ending(self.clone());
+        // As one value, so that `body` is dropped first even if it is never polled.
+        let both: (F, Ending) = (body, Ending(self.clone()));
         async move {
-            let _ending: Ending = ending;
+            let (body, _ending) = std::convert::identity(both);
             body.await
         }
     }

@@ -198,12 +198,13 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         hooks::note("comes to a barrier");
         let call: hooks::Call = hooks::brief();
         let old: Word = loop {
-            if current::with_thread(Thread::is_interrupted) && self.break_round(is_open, true) {
-                current::with_thread(Thread::take_interrupt);
+            if current::with_thread(|me| self.break_for_interrupt(me, is_open)) {
                 return Err(BarrierError::Interrupted);
             }
-            match self.update(|word| is_open(word).then(|| count(word))) {
+            let is_interrupted: bool = current::with_thread(Thread::has_interrupt);
+            match self.update(|word| (is_open(word) && !is_interrupted).then(|| count(word))) {
                 Ok(old) => break old,
+                Err(word) if is_open(word) => {}
                 Err(word) if word.is_broken => return Err(BarrierError::Broken),
                 Err(full) => {
                     assert!(!self.actor.is_mine(), "jmm: a barrier's action would wait for itself");
@@ -247,16 +248,11 @@ impl<Action: Fn()> CyclicBarrier<Action> {
 
     fn wait_as_party(&self, round: u32, timeout: Option<Duration>) -> Result<(), BarrierError> {
         let gives_up = |me: &Thread, timed_out: bool| {
-            let is_interrupted: bool = me.is_interrupted();
             let is_open = |word: Word| word.round == round && word.arrivals < self.parties;
-            if !(is_interrupted || timed_out) || !self.break_round(is_open, true) {
-                return None;
+            if self.break_for_interrupt(me, is_open) {
+                return Some(BarrierError::Interrupted);
             }
-            if !is_interrupted {
-                return Some(BarrierError::TimedOut);
-            }
-            me.take_interrupt();
-            Some(BarrierError::Interrupted)
+            (timed_out && self.break_round(is_open, true)).then_some(BarrierError::TimedOut)
         };
         let own_error: Option<BarrierError> =
             self.await_end(round, Deadline::after(timeout), gives_up);
@@ -289,6 +285,21 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             }
             gives_up(&me, timed_out).map(Some)
         })
+    }
+
+    /// Takes the thread's interrupt if it has one, and that breaks the round.
+    fn break_for_interrupt(&self, me: &Thread, may_end: impl Fn(Word) -> bool + Copy) -> bool {
+        // Looking first keeps a claim that must be withdrawn, which wakes the thread, from repeating.
+        if !(me.has_interrupt() && may_end(self.load()) && me.claim_interrupt()) {
+            return false;
+        }
+        let has_broken: bool = self.break_round(may_end, true);
+        if has_broken {
+            me.finish_claim()
+        } else {
+            me.withdraw_claim()
+        }
+        has_broken
     }
 
     /// Ends the round as broken if `may_end` says so, and returns whether it has.

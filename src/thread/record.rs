@@ -18,12 +18,19 @@ use std::num::NonZeroU32;
 use super::Thread;
 use super::gate::Gate;
 use super::levels::HeldLevels;
-use crate::sys::Ordering::Relaxed;
+use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::hidden::{AtomicU32, Mutex};
 use crate::sys::{self, Pool, Untracked, global};
 
 /// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;
+
+/// None of a record's threads has ended with locks to release.
+const NEVER_ENDED: u32 = 0;
+/// Its present one has.
+const ENDED: u32 = 1;
+/// An earlier one had, and they are all released.
+const RELEASED: u32 = 2;
 
 global! {
     static RECORDS: Pool<Record> = Pool::new(MAX_RECORDS, Record::new);
@@ -56,8 +63,8 @@ pub(crate) struct Record {
     /// How many threads the record has served.
     occupancies: Untracked,
     occupant: Mutex<Occupant>,
-    /// Non-zero for good, once any of its threads has ended with locks to release.
-    has_ever_ended: AtomicU32,
+    /// A hint that spares most threads the lock: [`NEVER_ENDED`], [`ENDED`] or [`RELEASED`].
+    ending: AtomicU32,
 }
 
 #[derive(Default)]
@@ -105,7 +112,7 @@ impl Pinned {
             }
             occupant.has_ended = true;
             // Relaxed: whoever sees this takes the lock.
-            record.has_ever_ended.store(1, Relaxed);
+            record.ending.store(ENDED, Relaxed);
             std::mem::take(&mut occupant.watchers)
         });
         watchers.into_iter().for_each(|(slot, look_again)| look_again(slot));
@@ -129,7 +136,7 @@ impl Record {
             kept: Untracked::new(0),
             occupancies: Untracked::new(0),
             occupant: Mutex::new(Occupant::default()),
-            has_ever_ended: AtomicU32::new(0),
+            ending: AtomicU32::new(NEVER_ENDED),
         }
     }
 
@@ -222,11 +229,16 @@ impl Record {
         occupant.lost == self.levels.total(self.gate.levels())
     }
 
-    /// For any thread. If false, no end that happens-before this call has left a lock to release.
+    /// For any thread that has seen the record hold a lock. If false, it was held by a thread whose end
+    /// does not happen-before this call. `still_holds` looks at that lock again.
     #[inline]
-    pub(crate) fn may_have_ended(&self) -> bool {
-        // Relaxed: as where it is set.
-        self.has_ever_ended.load(Relaxed) != 0
+    pub(crate) fn may_have_ended(&self, still_holds: impl FnOnce() -> bool) -> bool {
+        // Acquire: pairs with the release in `update_occupant`.
+        match self.ending.load(Acquire) {
+            NEVER_ENDED => false,
+            RELEASED => !still_holds(),
+            _ => true,
+        }
     }
 
     /// For any thread that has seen the record hold a lock `levels` deep. If its context has ended,
@@ -271,6 +283,10 @@ impl Record {
         if occupant.thread.is_some() && occupant.pins == 0 && self.holds_nothing(&occupant) {
             let left = std::mem::take(&mut *occupant);
             self.levels.reset(self.gate.levels());
+            if left.has_ended {
+                // Release: whoever sees this sees that its locks are free.
+                self.ending.store(RELEASED, Release);
+            }
             drop((occupant, left));
             RECORDS.release(self.id.index());
         }

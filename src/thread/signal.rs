@@ -8,7 +8,7 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
-use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sys::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sys::hidden::{Futex, Mutex};
 use crate::sys::{self, Deadline, Untracked, global, local_cell};
 
@@ -89,8 +89,8 @@ impl Signal {
         }
         while crowds != 0 {
             let crowd: &Futex = &CROWDS[crowds.trailing_zeros() as usize];
-            // Relaxed: a sleeper only needs the count to differ from the one that it read.
-            crowd.fetch_add(1, Relaxed);
+            // Release: pairs with the acquire in `sleep_in_crowd`.
+            crowd.fetch_add(1, Release);
             crowd.wake();
             crowds &= crowds - 1;
         }
@@ -136,7 +136,7 @@ impl Signal {
     /// As [`sleep`](Self::sleep), but at first together with the others who give the same `number`.
     pub(crate) fn sleep_in_crowd(&self, number: usize, deadline: Deadline) -> bool {
         let (index, crowd) = (number % CROWD_COUNT, &CROWDS[number % CROWD_COUNT]);
-        // Acquire: keeps this before the swap, and so before the wake-up of whoever sees that.
+        // Acquire: so this cannot read the count of a raise that sees the swap below.
         let wake_ups: u32 = crowd.load(Acquire);
         self.sleep_on(IN_CROWD + index as u32, (crowd, wake_ups), deadline)
             .unwrap_or_else(|| self.sleep(deadline))
@@ -201,6 +201,8 @@ impl Signal {
     /// Lets go of the task, which a thread handle would otherwise keep alive.
     pub(crate) fn forget_waker(&self) {
         if !sys::abandoned() {
+            // Relaxed: it only spares the next raise the lock.
+            _ = self.state.compare_exchange(POLLED, LOW, Relaxed, Relaxed);
             let waker = self.waker.lock().take();
             sys::without_unwinding(|| drop(waker));
         }

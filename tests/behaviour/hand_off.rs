@@ -196,3 +196,32 @@ fn ticket_that_younger_ones_keep_overtaking_is_handed_the_lock() {
         owner.enter();
     });
 }
+
+/// A waker that used the table would deadlock if the `try_enter` ran it.
+#[test]
+fn a_lapse_wakes_nobody() {
+    on_raw_locks(|lock, owner| {
+        let [mut a, mut b] = [(); 2].map(|()| lock.actor());
+        let (heir, behind) = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
+        owner.exit_fair();
+        while !owner.try_enter() {}
+        assert!(heir.is_woken() && !behind.is_woken());
+    });
+}
+
+/// With no limit the last of these would take weeks.
+#[test]
+fn holders_that_are_always_late_do_not_lengthen_the_grace_without_end() {
+    let (header, owner) = (Header::new(), Context::new());
+    let mut waiter = Context::new();
+    header.enter(&waiter);
+    let _keeps_it_fat = header.begin_wait(&mut waiter);
+    header.enter(&owner);
+    for _ in 0..32 {
+        let mut late = Context::new();
+        let ticket = header.begin_enter(&mut late).unwrap().try_enter().unwrap_err();
+        header.exit_fair(&owner).unwrap();
+        assert_eq!(header.enter_interruptibly(&owner, Some(Duration::from_secs(20))), Ok(true));
+        drop(ticket.try_enter().unwrap_err());
+    }
+}

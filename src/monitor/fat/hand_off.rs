@@ -1,16 +1,18 @@
 //! Handing the monitor to its oldest ticket, so that nobody starves.
 //!
 //! Running threads may enter ahead of the queue, but only for one *turn*. That starts when a ticket
-//! becomes the oldest, and again whenever another that was queued by then is served. The first exit after that which takes the monitor's lock does not free the
-//! monitor. It *reserves* it for that ticket, the *heir*. The state goes from the owner to `Reserved`
-//! to the heir and is never `Free`, so nobody can enter by CAS in between. An heir that leaves the
-//! queue frees the monitor.
+//! becomes the oldest, and again whenever another that was queued by then is served. The first exit
+//! after the turn that takes the monitor's lock does not free the monitor. It *reserves* it for that
+//! ticket, the *heir*. The state goes from the owner to `Reserved` to the heir and is never `Free`, so
+//! nobody can enter by CAS in between. An heir that leaves the queue frees the monitor.
 //!
 //! An heir that is blocked in one of our calls is sure to come. Any other may not: its executor
 //! may be busy, or its thread stopped at a safepoint for the very collector that wants the lock.
-//! So its reservation *lapses* once others have been refused for the monitor's *grace*, and it counts
-//! as away until it looks again. If it does, it was only slow, and the grace doubles. An heir that
-//! comes promptly halves it again. A task never ends another task's reservation.
+//! So its reservation *lapses* once others have been refused for a *grace*, and it gets no other until
+//! it looks again. If it does, it was only slow, and the grace doubles, for later heirs too. An heir that
+//! comes promptly halves theirs. A task in the queue never ends another task's reservation.
+//!
+//! A lapse wakes nobody, since the heir still counts as awake. So it may happen under a table's lock.
 
 use std::time::Duration;
 
@@ -27,6 +29,10 @@ const ROUND: (usize, usize) = (16, 80);
 /// The least that passes between two readings of a turn, or two refusals of a call that does not sleep.
 const EXIT_STEP: Duration = Duration::from_nanos(500);
 const REFUSAL_STEP: Duration = Duration::from_nanos(20);
+
+/// How often the grace may double for one ticket, and for those that come after it: to about a second,
+/// and to 32 ms.
+const MAX_DOUBLINGS: (u8, u8) = (10, 5);
 
 #[derive(Default)]
 pub(super) struct HandOff {
@@ -84,26 +90,27 @@ impl Locked {
         if self.heir_stands_for(by) {
             return Reservation::Stands;
         }
-        let HandOff { refusing, doublings, .. } = &mut self.inner.hand_off;
+        let doublings: u8 =
+            self.inner.hand_off.doublings.max(self.inner.queues.get(heir).doublings);
+        let refusing: &mut Option<Stopwatch> = &mut self.inner.hand_off.refusing;
         let step: Duration = if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP };
-        let doublings: u8 = *doublings;
-        let grace: Duration = tuning().grace * 2_u32.saturating_pow(doublings.into());
+        let grace: Duration = tuning().grace * (1 << doublings);
         if refusing.as_mut().is_none_or(|refusing| refusing.read(step) < grace) {
             refusing.get_or_insert_with(Stopwatch::start);
             let sleeps: bool = matches!(by, Presence::Thread | Presence::Task);
             return if sleeps { Reservation::MayLapse } else { Reservation::Stands };
         }
-        self.inner.queues.get_mut(heir).lapsed = Some(doublings);
-        self.inner.queues.set_presence(heir, Presence::Away);
+        self.inner.queues.get_mut(heir).doublings = MAX_DOUBLINGS.0.min(doublings + 1);
+        self.inner.queues.set_lapsed(heir, true);
         self.cancel_hand_off(heir);
         Reservation::None
     }
 
     /// For a ticket that looks at the lock. Many that lapsed together double the grace only once.
     pub(super) fn note_return(&mut self, key: Key) {
-        if let Some(then) = self.inner.queues.get_mut(key).lapsed.take() {
-            let doublings: &mut u8 = &mut self.inner.hand_off.doublings;
-            *doublings = (*doublings).max(then.saturating_add(1));
+        if self.inner.queues.set_lapsed(key, false) {
+            let own: u8 = MAX_DOUBLINGS.1.min(self.inner.queues.get(key).doublings);
+            self.inner.hand_off.doublings = self.inner.hand_off.doublings.max(own);
         }
     }
 

@@ -198,7 +198,7 @@ pub(super) fn has_queued_tasks(header: &WordCell) -> bool {
 /// Releases the monitor if its owner has ended, and then deflates it if it is idle.
 pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
     if let Some(owner) = Slot::at(index).state.load().holder().owner()
-        && owner.record().may_have_ended()
+        && owner.record().may_have_ended(|| true)
         && let Some(mut monitor) = lock(header, index)
         && monitor.release_if_ended(owner)
     {
@@ -212,7 +212,9 @@ pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Op
     let seen = state.load();
     match seen.holder() {
         Holder::Free => enter_if_free(header, index, state, seen, me).then_some(true),
-        Holder::Owner(owner) if owner != me && !owner.record().may_have_ended() => {
+        Holder::Owner(owner)
+            if owner != me && !owner.record().may_have_ended(|| state.load() == seen) =>
+        {
             header.names(index).then_some(false)
         }
         Holder::Owner(_) | Holder::Reserved => {

@@ -12,7 +12,7 @@ impl Locked {
     /// For a caller that has seen `seen` own the monitor. Returns whether it is now released. This
     /// leaves a monitor that watches to the ending thread, and so it wakes nobody.
     pub(super) fn release_if_ended(&mut self, seen: RecordId) -> bool {
-        seen.record().may_have_ended()
+        seen.record().may_have_ended(|| true)
             && self.inner.watched.is_none()
             && self.hold_off_exit().owner().is_some_and(|owner| self.release_for(owner))
     }

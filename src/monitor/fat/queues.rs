@@ -58,8 +58,10 @@ pub(super) struct Node {
     pub(super) set: Option<SetId>,
     /// From when it is first the oldest in the entry queue: that time, and how long it has waited.
     pub(super) turn: Option<(u64, Stopwatch)>,
-    /// How often the grace had doubled when a reservation for it lapsed, until it is back.
-    pub(super) lapsed: Option<u8>,
+    /// How often the grace has doubled for it.
+    pub(super) doublings: u8,
+    /// A reservation for it has lapsed, and it is not back yet. It is awake, and in no list.
+    has_lapsed: bool,
     presence: Presence,
     place: Place,
     before: Option<Key>,
@@ -132,8 +134,20 @@ impl Queues {
     /// Adds a node that is asleep in the entry queue, or that waits in `set`.
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, set: Option<SetId>) -> Key {
         let place: Place = if set.is_some() { Place::Waiting } else { Place::Asleep };
-        let (since, (turn, lapsed, before, after)) = (self.tick(), Default::default());
-        let node = Node { thread, since, set, turn, lapsed, presence, place, before, after };
+        let (since, (turn, doublings, has_lapsed, before, after)) =
+            (self.tick(), Default::default());
+        let node = Node {
+            thread,
+            since,
+            set,
+            turn,
+            doublings,
+            has_lapsed,
+            presence,
+            place,
+            before,
+            after,
+        };
         let index = u32::try_from(self.nodes.insert(node));
         let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
         self.link(key);
@@ -156,6 +170,18 @@ impl Queues {
             (node.presence, node.place) = (presence, Place::Awake);
             self.link(key);
         }
+    }
+
+    /// For a node in the entry queue. Returns what it was.
+    #[inline]
+    pub(super) fn set_lapsed(&mut self, key: Key, has_lapsed: bool) -> bool {
+        if self.get(key).has_lapsed == has_lapsed {
+            return has_lapsed;
+        }
+        self.unlink(key);
+        self.get_mut(key).has_lapsed = has_lapsed;
+        self.link(key);
+        !has_lapsed
     }
 
     /// For `Asleep` or `Awake`. A node in a wait set joins the entry queue.
@@ -253,6 +279,7 @@ impl Queues {
             Node { place: Place::Waiting, set: Some(id), .. } => {
                 Some(&mut self.sets[id.index].ends)
             }
+            Node { has_lapsed: true, .. } => None,
             Node { presence, .. } => self.entry.get_mut(presence as usize),
         }
     }
@@ -269,10 +296,10 @@ impl Queues {
 
     fn unlink(&mut self, key: Key) {
         self.count_if_awake(key, -1);
-        let Node { before, after, place, set, presence, .. } = *self.get(key);
+        let Node { before, after, place, set, .. } = *self.get(key);
         match set.filter(|_| place == Place::Waiting) {
             Some(id) if (before, after) == (None, None) => _ = self.sets.remove(id.index),
-            None if presence == Presence::Away => {}
+            None if self.ends(key).is_none() => {}
             _ => self.join(key, before, after),
         }
     }

@@ -355,3 +355,17 @@ fn tasks_that_lock_collect_and_are_aborted_lose_no_update() {
         assert_eq!(totals.1.load(), totals.2.load());
     }
 }
+
+#[test]
+fn a_body_that_is_never_polled_is_dropped_before_its_thread_ends() {
+    struct Captured(jmm::thread::Thread);
+    impl Drop for Captured {
+        fn drop(&mut self) {
+            assert!(self.0.is_alive());
+        }
+    }
+    let cx = SharedContext::new(Context::new());
+    let captured = Captured(cx.thread().clone());
+    drop(cx.end_after(async move { drop(captured) }));
+    assert!(!cx.thread().is_alive());
+}

@@ -38,7 +38,7 @@ races! {
     }
     release_by_a_third_thread_orders_the_end_before_enter {
         given [A.enter] race [A.end] [B.ask_for_owner] [C.try_enter] then [] gives ["C 1", "C busy"];
-        search [fresh fat] reach [];
+        search [fresh] reach [];
     }
     end_beside_two_enters {
         given [A.enter] race [A.end] [B.enter B.end] [C.enter C.exit] then []

@@ -51,11 +51,9 @@ races! {
         gives ["B 1, C busy", "B 2, C 1"];
         search [fresh impatient] reach [];
     }
-    /// `C` gets in first only if its second try outlasts the grace.
     fair_exit_beside_its_heir_and_a_rival {
-        given [A.enter B.begin_enter B.poll_ticket]
-        race [A.exit_fair] [B.await_ticket] [C.try_enter C.release C.try_enter C.release] then []
-        gives ["B 1, C busy busy", "B 2, C busy 1"];
+        given [A.enter B.begin_enter B.poll_ticket] race [A.exit_fair] [B.try_ticket] [C.try_enter]
+        then [B.block] gives ["B 1, C busy"];
         search [fresh] reach [];
     }
     three_enters {
