@@ -5,7 +5,7 @@
 use std::mem;
 
 use jmm::LockState;
-use jmm::raw::{Context, Header};
+use jmm::raw::Header;
 use mmtk::scheduler::GCWorker;
 use mmtk::util::ObjectReference;
 use mmtk::vm::{ObjectTracer, ObjectTracerContext};
@@ -42,7 +42,6 @@ impl<VM: Runtime> Binding<VM> {
         let is_nursery = plan.is_some_and(|plan| plan.is_current_gc_nursery());
         let mut tracked = lock(&self.tracked);
         let mut dead = 0;
-        let mut cx: Option<Context> = None;
         for object in mem::take(&mut *tracked) {
             if is_nursery || object.is_live() {
                 let object = object.get_forwarded_object().unwrap_or(object);
@@ -51,11 +50,6 @@ impl<VM: Runtime> Binding<VM> {
                 let header: &Header = unsafe { object.to_header::<VM>().as_ref() };
                 if header.state() != LockState::Unlocked {
                     tracked.insert(object);
-                } else {
-                    // The word may still name a thread that has ended. An enter gives its id back.
-                    let cx: &Context = cx.get_or_insert_default();
-                    header.enter(cx);
-                    header.exit(cx).expect("it has just entered");
                 }
             } else {
                 // SAFETY: nothing reaches a dead object, and its memory is freed later in the pause.
