@@ -28,6 +28,9 @@ const LEFT_ALONE: Duration = Duration::from_nanos(300);
 /// How long a thread yields to the others at a meeting. "CyclicBarrier, 32 threads".
 const MEETING: Duration = Duration::from_micros(200);
 
+/// How long it spins first, if the missing threads could all be running. "CyclicBarrier, 8 threads".
+const NEARLY_MET: Duration = Duration::from_micros(3);
+
 fn history(me: &Record) -> Option<&'static SpinHistory> {
     sys::may_spin().then(|| &PerThread::of(me).spins)
 }
@@ -72,13 +75,20 @@ pub(crate) fn for_notification(me: &Record, mut is_over: impl FnMut() -> bool) -
     }
 }
 
-/// As [`for_lock`], for a thread that waits for `parties` to meet at a latch or a barrier. If they
-/// outnumber the cores it yields to them.
-pub(crate) fn for_meeting(me: &Record, parties: usize, mut is_over: impl FnMut() -> bool) -> bool {
+/// As [`for_lock`], for a thread that waits for the `missing` of `parties` at a latch or a barrier.
+/// If they outnumber the cores it yields to them.
+pub(crate) fn for_meeting(
+    me: &Record,
+    (parties, missing): (usize, usize),
+    mut is_over: impl FnMut() -> bool,
+) -> bool {
     if parties <= sys::cores() {
         return for_notification(me, is_over);
     }
     let Some(SpinHistory { wait_yields, for_notification, .. }) = history(me) else { return false };
+    if missing < sys::cores() && sys::spin(NEARLY_MET, Duration::ZERO, &mut is_over) {
+        return true;
+    }
     let mut now: u64 = sys::nanoseconds();
     wait_yields.is_due(now)
         && for_notification.spin(MEETING, Duration::ZERO, || {

@@ -208,13 +208,13 @@ impl<Action: Fn()> CyclicBarrier<Action> {
                 Err(word) if word.is_broken => return Err(BarrierError::Broken),
                 Err(full) => {
                     assert!(!self.actor.is_mine(), "jmm: a barrier's action would wait for itself");
-                    self.await_end(full.round, Deadline::NEVER, |_, _| None);
+                    self.await_end(full.round, 0, Deadline::NEVER, |_, _| None);
                 }
             }
         };
         let index: usize = self.parties - 1 - old.arrivals;
         match &self.action {
-            _ if index > 0 => self.wait_as_party(old.round, timeout)?,
+            _ if index > 0 => self.wait_as_party(old.round, index, timeout)?,
             None => self.wake_sleepers(old),
             Some(action) => {
                 drop(call);
@@ -246,7 +246,12 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         self.wake_sleepers(old);
     }
 
-    fn wait_as_party(&self, round: u32, timeout: Option<Duration>) -> Result<(), BarrierError> {
+    fn wait_as_party(
+        &self,
+        round: u32,
+        missing: usize,
+        timeout: Option<Duration>,
+    ) -> Result<(), BarrierError> {
         let gives_up = |me: &Thread, timed_out: bool| {
             let is_open = |word: Word| word.round == round && word.arrivals < self.parties;
             if self.break_for_interrupt(me, is_open) {
@@ -255,7 +260,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             (timed_out && self.break_round(is_open, true)).then_some(BarrierError::TimedOut)
         };
         let own_error: Option<BarrierError> =
-            self.await_end(round, Deadline::after(timeout), gives_up);
+            self.await_end(round, missing, Deadline::after(timeout), gives_up);
         if self.learn_if_broken(round) {
             Err(own_error.unwrap_or(BarrierError::Broken))
         } else {
@@ -267,12 +272,15 @@ impl<Action: Fn()> CyclicBarrier<Action> {
     fn await_end(
         &self,
         round: u32,
+        missing: usize,
         deadline: Deadline,
         gives_up: impl Fn(&Thread, bool) -> Option<BarrierError>,
     ) -> Option<BarrierError> {
         let has_ended = || self.load().round != round;
         let is_over = || has_ended() || deadline.has_passed();
-        if current::with_record(|me| spin::for_meeting(me, self.parties, is_over)) && has_ended() {
+        if current::with_record(|me| spin::for_meeting(me, (self.parties, missing), is_over))
+            && has_ended()
+        {
             return None;
         }
         let me: Thread = thread::current();
