@@ -32,7 +32,6 @@
 //! | a `volatile` primitive, `AtomicInteger`, `AtomicLong` | [`Volatile`] |
 //! | a `volatile` reference, `AtomicReference` | [`VolatileArc`] |
 //! | an object with `final` fields, published by a race | [`Published`] |
-//! | `Semaphore`, `CountDownLatch`, `CyclicBarrier` | the same names in [`sync`] |
 //! | `Thread`, interrupts, `LockSupport` | [`thread`] |
 //! | `LongAdder`, `DoubleAdder`, `LongAccumulator` | [`LongAdder`], [`DoubleAdder`], [`LongAccumulator`] |
 //! | `@Contended` | [`PaddedCounter`] |
