@@ -89,10 +89,15 @@ impl<T> PackedArc<T> {
         choose: impl FnOnce(&'static Block) -> Option<&'static Slot>,
     ) -> Option<Protected<T>> {
         let (block, seen): (&Block, Word) = (announce::mine()?, self.current());
-        if seen.0 & Word::WIDE != 0 || seen.address() == 0 || !seen.audience().admits(block) {
+        if seen.0 & Word::WIDE != 0 || seen.address() == 0 {
             return None;
         }
-        self.announce(block, choose(block)?, seen, seen)
+        let slot: &Slot = choose(block)?;
+        seen.audience().admit(
+            block,
+            #[inline(always)]
+            |audience| self.announce(block, slot, audience, seen, seen),
+        )
     }
 
     #[cold]
@@ -126,27 +131,30 @@ impl<T> PackedArc<T> {
             }
             let block: &Block = block().ok_or(NoSlot)?;
             let joined: Word = seen.with(seen.audience().joined_by(block));
-            if let Some(found) = self.announce(block, choose(block).ok_or(NoSlot)?, seen, joined) {
+            let slot: &Slot = choose(block).ok_or(NoSlot)?;
+            if let Some(found) = self.announce(block, slot, seen.audience(), seen, joined) {
                 return Ok(Some(found));
             }
         }
     }
 
-    /// Protects the object if the word is still `seen`, which is not null, and changes that to `joined`.
+    /// Protects the object if the word is still `seen`, which is not null and has `audience`, and
+    /// changes that to `joined`.
     #[inline(always)]
     fn announce(
         &self,
         block: &Block,
         slot: &'static Slot,
+        audience: Audience,
         seen: Word,
         joined: Word,
     ) -> Option<Protected<T>> {
         slot.set_detail(self.address());
         let stands: bool = if joined == seen {
-            block.announce(slot, seen.address(), seen.audience());
+            block.announce(slot, seen.address(), audience);
             self.current() == seen
         } else {
-            slot.announce_unfenced(seen.address(), seen.audience());
+            slot.announce_unfenced(seen.address(), audience);
             // Relaxed: a failure reads the word again, or takes the edge of a payment.
             self.word.compare_exchange(seen.0, joined.0, SeqCst, Relaxed).is_ok()
         };

@@ -160,10 +160,15 @@ impl RawRwLock {
         let block = announce::mine().filter(|_| !hooks::is_one_step())?;
         // Acquire: pairs with the update that added the marks, which follows the id.
         let seen: u64 = self.state.load(Acquire);
-        if seen & WRITER != 0 || !Audience::in_word(seen).admits(block) {
+        if seen & WRITER != 0 {
             return None;
         }
-        self.announce(block, block.first_slot()?, seen, seen)
+        let slot: &Slot = block.first_slot()?;
+        Audience::in_word(seen).admit(
+            block,
+            #[inline(always)]
+            |audience| self.announce(block, slot, audience, seen, seen),
+        )
     }
 
     #[cold]
@@ -224,7 +229,9 @@ impl RawRwLock {
             });
             if let Some((block, audience, slot)) = place {
                 let joined: u64 = seen & !Audience::BITS | audience.bits();
-                if let Some(reading) = self.announce(block, slot, seen, joined) {
+                if let Some(reading) =
+                    self.announce(block, slot, Audience::in_word(seen), seen, joined)
+                {
                     return Some(reading);
                 }
             } else if self.count_in(seen) {
@@ -239,16 +246,16 @@ impl RawRwLock {
         self.state.compare_exchange(seen, seen + ONE_COUNTED, Acquire, Relaxed).is_ok()
     }
 
-    /// Takes a read lock if the state is still `seen`, and changes that to `joined`.
+    /// Takes a read lock if the state is still `seen`, which has `audience`, and changes that to `joined`.
     #[inline(always)]
     fn announce(
         &self,
         block: &Block,
         slot: &'static Slot,
+        audience: Audience,
         seen: u64,
         joined: u64,
     ) -> Option<Reading> {
-        let audience: Audience = Audience::in_word(seen);
         slot.set_detail(0);
         let stands: bool = if joined == seen {
             block.announce(slot, self.id(), audience);

@@ -65,10 +65,16 @@ impl Audience {
         self.0 & TIER != STRICT
     }
 
-    /// Whether the owner of `block` may announce with no change to this.
+    /// Runs `announce` if the owner of `block` may announce with no change to this. It gets this
+    /// audience, with a light tier as a constant, so that the commonest read has one test of it.
     #[inline(always)]
-    pub(crate) fn admits(self, block: &Block) -> bool {
-        block.marks.get() & !self.0 == 0 && (self.enters_lightly() || !block.is_due_to_promote())
+    pub(crate) fn admit<R>(self, block: &Block, announce: impl Fn(Self) -> Option<R>) -> Option<R> {
+        let marks: u64 = block.marks.get();
+        if (marks | LIGHT) & !self.0 == 0 {
+            return announce(self.at(LIGHT));
+        }
+        crate::sys::unlikely();
+        if marks & !self.0 == 0 && !block.is_due_to_promote() { announce(self) } else { None }
     }
 
     /// What the calling thread, which owns `block`, makes of this before it reads. This may call
