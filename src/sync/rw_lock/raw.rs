@@ -212,9 +212,9 @@ impl RawRwLock {
 
     fn enter(&self) -> Option<Reading> {
         let (id, mut snooze): (u64, Snooze) = (self.take_id(), Snooze::new());
-        // A user's model counts every reader, so that it has one word to watch.
-        let block = if hooks::is_one_step() { None } else { announce::claim() };
         loop {
+            // A user's model counts every reader, so that it has one word to watch.
+            let block = if hooks::is_one_step() { None } else { announce::claim() };
             // Relaxed: a reader that gets in reads it again.
             let seen: u64 = self.state.load(Relaxed);
             if seen & WRITER != 0 && !(seen & COUNT != 0 && counted::has(id)) {
@@ -242,6 +242,7 @@ impl RawRwLock {
     }
 
     fn count_in(&self, seen: u64) -> bool {
+        assert!(seen & COUNT != COUNT, "jmm: this RwLock has too many readers");
         // Acquire: pairs with the release in `open`.
         self.state.compare_exchange(seen, seen + ONE_COUNTED, Acquire, Relaxed).is_ok()
     }

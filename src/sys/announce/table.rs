@@ -178,12 +178,13 @@ fn end(block: &Block) {
 /// For a thread that has ended. A forgotten guard keeps its block for good.
 #[cold]
 pub(super) fn release_if_idle() {
-    if let Some(block) = mine()
-        && block.slots.iter().all(Slot::is_free)
-        && block.in_section.last_stored() == 0
-    {
+    let Some(block) = mine().filter(|block| block.slots.iter().all(Slot::is_free)) else { return };
+    if block.in_section.last_stored() == 0 {
         MINE.set(None);
         release(block);
+    } else {
+        // So does a section, or the block could go in the middle of a later read.
+        block.slots.iter().for_each(|slot| slot.has_ended.set(0));
     }
 }
 
