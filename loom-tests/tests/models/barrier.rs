@@ -96,28 +96,26 @@ fn light_and_heavy_keep_two_threads_apart_while_the_fence_is_retired() {
 }
 
 /// As `exclude`, but a third thread retires the fence. It also counts the fences after that.
+#[cfg(shuttle)]
 #[test]
 fn a_third_thread_retires_the_fence_and_none_follows() {
-    Model::threads(3).beyond_loom().expect(
-        [(false, true, 0), (true, false, 0), (true, true, 0)],
-        || {
-            let flags = <[Volatile<bool>; 2]>::default();
-            let sees_other = |me: usize, fence: Barrier| {
-                move |flags: &[Volatile<bool>; 2]| {
-                    flags[me].store_with(true, WriteMode::Opaque);
-                    fence();
-                    flags[1 - me].load_with(ReadMode::Opaque)
-                }
-            };
-            let retiring = loom_tests::thread::spawn(|| {
-                jmm::disable_bias();
-                jmm::stats().heavy_fences
-            });
-            let seen = race(flags, sees_other(0, barrier::light), sees_other(1, barrier::heavy));
-            let by_then = retiring.join().unwrap();
-            (seen.0, seen.1, jmm::stats().heavy_fences - by_then)
-        },
-    );
+    Model::threads(3).expect([(false, true, 0), (true, false, 0), (true, true, 0)], || {
+        let flags = <[Volatile<bool>; 2]>::default();
+        let sees_other = |me: usize, fence: Barrier| {
+            move |flags: &[Volatile<bool>; 2]| {
+                flags[me].store_with(true, WriteMode::Opaque);
+                fence();
+                flags[1 - me].load_with(ReadMode::Opaque)
+            }
+        };
+        let retiring = loom_tests::thread::spawn(|| {
+            jmm::disable_bias();
+            jmm::stats().heavy_fences
+        });
+        let seen = race(flags, sees_other(0, barrier::light), sees_other(1, barrier::heavy));
+        let by_then = retiring.join().unwrap();
+        (seen.0, seen.1, jmm::stats().heavy_fences - by_then)
+    });
 }
 
 #[test]
