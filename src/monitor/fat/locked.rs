@@ -6,7 +6,7 @@
 //!    wakes the first. One that is awake is called a *successor*. Tasks have their own by the same
 //!    rule, so a thread never depends on a task. An heir that they can count on will do for either.
 //! 2. **`slow_exit` is set exactly when the exit has more to do** than to free the monitor: it is
-//!    nested or fair, or must wake somebody, or deflate the monitor as no ticket is left.
+//!    nested or fair, tasks are queued, or it must wake somebody or deflate the monitor.
 //! 3. **A monitor in use is `Reserved` only for an heir** (see `hand_off.rs`), who is awake.
 //!
 //! No caller has to think of these: releasing the lock restores the first two, and in a debug build
@@ -275,6 +275,8 @@ impl Locked {
             || self.inner.notified > 0
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
+            // A task that is awake may take long to look, and cannot say meanwhile that its turn is over.
+            || self.inner.queues.first(Presence::Task).is_some()
     }
 
     fn wake_successors(&mut self) {
