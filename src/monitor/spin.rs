@@ -17,6 +17,10 @@ const BUDGET: Duration = Duration::from_micros(30);
 /// only at this interval, so that its owner runs on undisturbed. "2 threads, empty section".
 const TIGHT_LOOP: (Duration, Duration) = (Duration::from_nanos(70), Duration::from_micros(4));
 
+/// The same, after one look at once, where a look costs about what the work does. "2 threads,
+/// independent work".
+const SHORT_LOOP: (Duration, Duration) = (Duration::from_nanos(400), Duration::from_micros(1));
+
 /// Threads that lock more often than this yield their core at this interval, when they find a lock
 /// held. So few lose it while they hold one. "8 threads, independent work".
 const BUSY_LOOP: (Duration, Duration) = (Duration::from_micros(1), Duration::from_micros(10));
@@ -37,7 +41,7 @@ fn history(me: &Record) -> Option<&'static SpinHistory> {
 
 /// For a thread that found a lock held: repeats `attempt` for some microseconds at most, and returns
 /// whether it succeeded. If it may block, it may also yield.
-pub(super) fn for_lock(me: &Record, blocking: Blocking, attempt: impl FnMut() -> bool) -> bool {
+pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut() -> bool) -> bool {
     let Some(history) = history(me) else { return false };
     let (mut now, enters) = (sys::nanoseconds(), me.levels.enters());
     let time_per_enter: Duration = history.enters.mean_interval(now, enters);
@@ -51,8 +55,11 @@ pub(super) fn for_lock(me: &Record, blocking: Blocking, attempt: impl FnMut() ->
         now = yields.give_way(now, 3, BUSY_LOOP.1);
     }
     history.enters.note(now, enters);
-    let gap: Duration = if time_per_enter < TIGHT_LOOP.0 { TIGHT_LOOP.1 } else { Duration::ZERO };
-    history.for_lock.spin(BUDGET, gap, attempt)
+    if time_per_enter < TIGHT_LOOP.0 {
+        return history.for_lock.spin(BUDGET, TIGHT_LOOP.1, attempt);
+    }
+    let gap: Duration = if time_per_enter < SHORT_LOOP.0 { SHORT_LOOP.1 } else { Duration::ZERO };
+    sys::glance(1, &mut attempt) || history.for_lock.spin(BUDGET, gap, attempt)
 }
 
 /// As [`for_lock`], for a thread that has been woken in the entry queue.

@@ -21,7 +21,7 @@ const POLLED: u32 = 3;
 /// An OS thread sleeps in the first crowd. Higher states are for the others.
 const IN_CROWD: u32 = 4;
 
-const CROWD_COUNT: usize = if cfg!(model) { 1 } else { u64::BITS as usize };
+const CROWD_COUNT: usize = if cfg!(model) { 2 } else { u64::BITS as usize };
 
 global! {
     /// Places where many threads sleep, so that one system call wakes them all. Each counts its wake-ups.
@@ -33,7 +33,7 @@ global! {
         #[cfg(not(model))]
         let crowds = [const { Futex::new(0) }; CROWD_COUNT];
         #[cfg(model)]
-        let crowds = [Futex::new(0)];
+        let crowds = [Futex::new(0), Futex::new(0)];
         crowds
     };
 }

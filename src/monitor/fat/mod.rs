@@ -57,7 +57,7 @@ const EXITS_PER_LOOK: u64 = 128;
 #[repr(C, align(64))]
 pub(super) struct Slot {
     state: StateCell,
-    /// Exits by CAS since a successor was last woken. It only steers heuristics.
+    /// Exits by CAS since a thread last waited or was woken. It only steers heuristics.
     exits: Untracked,
     /// Whether tasks are in the entry queue, for the same.
     has_tasks: Untracked,

@@ -49,6 +49,7 @@ impl Locked {
     ) -> (Key, u64) {
         let key: Key = self.inner.queues.push(thread, presence, Some(set));
         let depth: u64 = self.inner.nested + 1;
+        self.slot.exits.set(0);
         self.exit_all_levels();
         (key, depth)
     }

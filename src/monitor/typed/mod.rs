@@ -150,13 +150,13 @@ impl<T: ?Sized> Monitor<T> {
         if current::with_thread(Thread::take_interrupt) {
             return Err(Interrupted);
         }
-        current::with_record(|record| {
-            Ok(self
-                .header
-                .cell
-                .enter_within(record, timeout)?
-                .then(|| MonitorGuard::new(self, record)))
-        })
+        current::with_record(
+            #[inline(always)]
+            |record| {
+                let entered: bool = self.header.cell.enter_within(record, timeout)?;
+                Ok(entered.then(|| MonitorGuard::new(self, record)))
+            },
+        )
     }
 
     /// The value, with no locking, since nothing else can reach it.

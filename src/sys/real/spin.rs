@@ -29,9 +29,6 @@ pub(crate) fn glance(times: u32, mut attempt: impl FnMut() -> bool) -> bool {
 /// quarter of the time so far, and at least `gap`. Both are times, since a pause instruction takes from
 /// 1 to over 100 cycles. If the clock stands still, steps are counted instead.
 pub(crate) fn spin(budget: Duration, gap: Duration, mut attempt: impl FnMut() -> bool) -> bool {
-    if gap.is_zero() && glance(1, &mut attempt) {
-        return true;
-    }
     let (start, mut spent) = (Instant::now(), Duration::ZERO);
     while spent < budget {
         let next = spent + gap.max(spent / 4);
