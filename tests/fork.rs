@@ -383,6 +383,20 @@ fn the_child_skips_the_threads_that_waited_at_a_semaphore_a_latch_or_a_barrier()
     });
 }
 
+/// The other thread is caught at each point of its try.
+#[test]
+fn child_tries_a_read_write_lock_that_another_thread_was_trying() {
+    let (_alone, lock) = (alone(), jmm::sync::RwLock::new(0));
+    beside(&[&|_: &mut Context| drop(lock.try_write())], |_| {
+        for _ in 0..30 {
+            assert!(in_a_child(&Survivors::new(), || {
+                let could_read = lock.try_read().is_some();
+                assert!(lock.try_write().is_none() || could_read);
+            }));
+        }
+    });
+}
+
 /// Readers are caught between announcing themselves and finding the writer.
 #[test]
 fn child_writes_what_other_threads_were_reading() {

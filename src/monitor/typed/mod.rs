@@ -18,7 +18,7 @@ pub use wait_safe::{Synced, WaitSafe};
 use super::site::Site;
 use super::{Header, LockState, MonitorId};
 use crate::sys::const_fn;
-use crate::thread::{Interrupted, Thread, current};
+use crate::thread::{Interrupted, Thread, current, registry};
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
 ///
@@ -170,6 +170,12 @@ impl<T: ?Sized> Monitor<T> {
     #[doc(alias = "holdsLock")]
     pub fn is_held(&self) -> bool {
         current::with_record(|record| self.header.cell.is_held_by(record))
+    }
+
+    /// Whether a thread that a `fork` has left behind holds the lock.
+    pub(crate) fn has_vanished_owner(&self) -> bool {
+        registry::have_any_vanished()
+            && self.header.owner().is_some_and(|owner| registry::has_vanished(owner.thread.id()))
     }
 
     /// How the lock is represented at the moment.

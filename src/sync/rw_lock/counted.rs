@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
 
-use crate::sys::local_cell;
+use crate::sys::{self, local_cell};
 
 /// By a lock's id: how many of its read locks.
 type Counts = BTreeMap<u64, u64>;
@@ -15,17 +15,26 @@ local_cell! {
     static COUNTS: Option<NonNull<Counts>> = None;
 }
 
-/// The map is taken out meanwhile, since the allocator may take a read lock too.
+local_cell! {
+    static IS_IN_USE: bool = false;
+}
+
 #[cold]
 fn with_counts<R>(body: impl FnOnce(&mut Counts) -> R) -> R {
+    if IS_IN_USE.get() {
+        sys::abort_with(
+            "jmm: the global allocator uses an RwLock, which itself may allocate. \
+             Use a lock there that does not, such as std's.",
+        );
+    }
+    IS_IN_USE.set(true);
     // SAFETY: the cell owns the box, and gives it up below.
     let mut counts =
         COUNTS.get().map_or_else(Box::default, |it| unsafe { Box::from_raw(it.as_ptr()) });
     COUNTS.set(None);
     let result: R = body(&mut counts);
-    if !counts.is_empty() {
-        COUNTS.set(Some(Box::leak(counts).into()));
-    }
+    COUNTS.set(Some(counts).filter(|it| !it.is_empty()).map(|it| Box::leak(it).into()));
+    IS_IN_USE.set(false);
     result
 }
 

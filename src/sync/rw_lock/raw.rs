@@ -218,7 +218,7 @@ impl RawRwLock {
             // Relaxed: a reader that gets in reads it again.
             let seen: u64 = self.state.load(Relaxed);
             if seen & WRITER != 0 && !(seen & COUNT != 0 && counted::has(id)) {
-                if seen & TRYING == 0 {
+                if seen & TRYING == 0 || self.turnstile.has_vanished_owner() {
                     return None;
                 }
                 snooze.snooze();
@@ -242,6 +242,7 @@ impl RawRwLock {
     }
 
     fn count_in(&self, seen: u64) -> bool {
+        assert!(seen & COUNT != COUNT, "jmm: 2^40 read locks of one RwLock have been forgotten");
         assert!(seen & COUNT != COUNT, "jmm: this RwLock has too many readers");
         // Acquire: pairs with the release in `open`.
         self.state.compare_exchange(seen, seen + ONE_COUNTED, Acquire, Relaxed).is_ok()
@@ -381,6 +382,9 @@ impl RawRwLock {
                 // Relaxed: it has written nothing yet.
                 self.state.fetch_and(if is_free { !TRYING } else { !(WRITER | TRYING) }, Relaxed);
                 return is_free.then_some(Writing { turn, audience });
+            }
+            if self.turnstile.has_vanished_owner() {
+                return None;
             }
             // The turnstile's holder is on its way in or out, so the lock may yet be free.
             drop(call);

@@ -92,8 +92,14 @@ fn claim_for_life() -> Option<&'static Block> {
     // The last group is only ever lent. `MINE` is set first, since the hook opens a section.
     let block: &Block = take(((GROUPS - 1) * WIDTH).min(tuning().kept_blocks as usize))?;
     MINE.set(Some(block));
-    if await_end(|| block).is_none() {
-        end(block);
+    match await_end(|| block) {
+        None => end(block),
+        // Where thread-locals are the system's keys, `MINE` may start afresh as the thread ends.
+        Some(first) if !std::ptr::eq(first, block) => {
+            MINE.set(Some(first));
+            release(block);
+        }
+        Some(_) => {}
     }
     mine()
 }
@@ -167,8 +173,9 @@ fn release(block: &Block) {
     }
 }
 
-fn end(block: &Block) {
+fn end(block: &'static Block) {
     if !sys::abandoned() {
+        MINE.set(Some(block));
         HAS_ENDED.set(true);
         block.slots.iter().for_each(|slot| slot.has_ended.set(1));
         release_if_idle();
