@@ -281,7 +281,11 @@ impl Actor {
     /// Queues for a raw lock that it cannot have yet.
     #[track_caller]
     pub fn queue(&mut self) -> EnterTicket<'_> {
-        self.lock().raw().begin_enter(self.cx()).expect("the lock was free")
+        self.begin_enter().expect("the lock was free")
+    }
+
+    pub fn begin_enter(&mut self) -> Option<EnterTicket<'_>> {
+        self.lock().raw().begin_enter(self.cx())
     }
 
     /// Joins the wait set of a raw lock, which it takes first unless it holds it.

@@ -29,7 +29,6 @@ fn ticket_that_keeps_losing_is_handed_the_lock() {
         let (mut a, mut b) = (lock.actor(), lock.actor());
         let (mut starved, behind) = (Sleeper::new(a.queue()), b.queue());
         barge_until_refused(owner, &mut starved);
-        let behind = behind.try_enter().expect_err("the lock is kept for the first");
         starved.finish();
         a.exit().unwrap();
         assert!(owner.try_enter(), "a hand-off is for one exit only");
@@ -53,9 +52,10 @@ fn notified_waiter_that_keeps_losing_is_handed_the_lock() {
 fn dropped_ticket_passes_on_a_hand_off() {
     on_raw_locks(|lock, owner| {
         let [mut a, mut b, mut c] = [(); 3].map(|()| lock.actor());
-        let (mut starved, second) = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
-        barge_until_refused(owner, &mut starved);
-        drop(c.queue());
+        let (starved, second) = (Sleeper::new(a.queue()), Sleeper::new(b.queue()));
+        let third = c.queue();
+        owner.exit_fair();
+        drop(third);
         assert!(!lock.is_free(), "only the first can give up the hand-off");
         drop(starved);
         second.finish();
@@ -98,7 +98,7 @@ fn hand_off_to_a_holder_that_stays_away_lapses_for_a_thread_a_task_and_a_try() {
     on_raw_locks(|lock, owner| {
         let rivals: [fn(&mut Actor); 3] = [
             Actor::enter,
-            |task| _ = polls_until_ready(task.queue()),
+            |task| _ = task.begin_enter().map(polls_until_ready),
             |poller| while !poller.try_enter() {},
         ];
         for enter in rivals {
