@@ -89,7 +89,7 @@ pub struct CyclicBarrier<Action = fn()> {
     action: Option<Action>,
     /// The thread that is running the action.
     actor: ThreadMark,
-    waiters: Waiters,
+    waiters: Waiters<Thread>,
     /// By number: how many of a broken round's parties have yet to learn of it.
     broken_rounds: Mutex<BTreeMap<u32, usize>>,
 }

@@ -34,7 +34,7 @@ pub struct CountDownLatch {
     word: AtomicU64,
     /// The first count.
     parties: usize,
-    waiters: Waiters,
+    waiters: Waiters<Thread>,
 }
 
 fn count_in(word: u64) -> usize {

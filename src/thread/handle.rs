@@ -56,7 +56,7 @@ struct Shared {
     /// The seat of the *guest*: the OS thread that has made it current.
     guest: Once<Box<Seat>>,
     blocker: UntrackedMutex<Option<Arc<str>>>,
-    joiners: Waiters,
+    joiners: Waiters<Thread>,
     end: hooks::Life,
 }
 
@@ -244,7 +244,7 @@ impl Thread {
         &self.0.end
     }
 
-    pub(super) fn joiners(&self) -> &Waiters {
+    pub(super) fn joiners(&self) -> &Waiters<Self> {
         &self.0.joiners
     }
 }

@@ -294,6 +294,13 @@ impl Record {
     }
 }
 
+#[cfg(model)]
+impl sys::hooks::ToCaller for Record {
+    fn to_caller(&self) -> std::rc::Rc<dyn sys::hooks::Caller> {
+        self.thread().calling_as(Some(self.id.index()))
+    }
+}
+
 crate::sys::const_fn! {
     /// Under a model checker, builds this execution's records now.
     pub(crate) fn prepare_records() {

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-use super::Thread;
 use super::signal::Signal;
 use crate::sys::hidden::Mutex;
 use crate::sys::{self, const_fn};
@@ -64,12 +63,6 @@ pub(crate) trait Wake {
     fn wake_signal(&self) -> &Signal;
 }
 
-impl Wake for Thread {
-    fn wake_signal(&self) -> &Signal {
-        self.signal()
-    }
-}
-
 /// Wakes waiters when dropped. That may run wakers, so drop it outside any lock.
 pub(crate) struct Wakeups<W: Wake>(pub(crate) Vec<W>);
 
@@ -87,38 +80,38 @@ impl<W: Wake> Drop for Wakeups<W> {
 ///
 /// A waiter registers and then checks the condition. Whoever makes it true then calls
 /// [`wake_all`](Self::wake_all). The lock orders the two, so one of them sees the other.
-pub(crate) struct Waiters(Mutex<Queue<Thread>>);
+pub(crate) struct Waiters<W>(Mutex<Queue<W>>);
 
 /// Keeps a thread among the [`Waiters`] until it is dropped.
-pub(crate) struct Registration<'a> {
-    waiters: &'a Waiters,
+pub(crate) struct Registration<'a, W> {
+    waiters: &'a Waiters<W>,
     place: Place,
 }
 
-impl Waiters {
+impl<W: Wake + Clone> Waiters<W> {
     const_fn! {
         pub(crate) fn new() -> Self {
             Self(Mutex::new(Queue::new()))
         }
     }
 
-    pub(crate) fn register(&self, thread: &Thread) -> Registration<'_> {
+    pub(crate) fn register(&self, thread: &W) -> Registration<'_, W> {
         Registration { waiters: self, place: self.0.lock().push(thread.clone()) }
     }
 
     /// For a condition that may be false again by the time that a waiter looks.
     pub(crate) fn wake_and_keep(&self) {
-        let threads: Vec<Thread> = self.0.lock().waiters.values().cloned().collect();
+        let threads: Vec<W> = self.0.lock().waiters.values().cloned().collect();
         drop(Wakeups(threads));
     }
 
     pub(crate) fn wake_all(&self) {
-        let threads: BTreeMap<Place, Thread> = std::mem::take(&mut self.0.lock().waiters);
+        let threads: BTreeMap<Place, W> = std::mem::take(&mut self.0.lock().waiters);
         drop(Wakeups(threads.into_values().collect()));
     }
 }
 
-impl Drop for Registration<'_> {
+impl<W> Drop for Registration<'_, W> {
     fn drop(&mut self) {
         if !sys::abandoned() {
             self.waiters.0.lock().remove(self.place);

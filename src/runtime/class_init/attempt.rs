@@ -20,7 +20,7 @@ pub(super) struct Attempt {
     result: Mutex<Option<Result<(), ErroneousClass>>>,
     /// Why it failed, in the runtime's own type. Set at most once, before `result`.
     cause: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
-    waiters: Waiters,
+    waiters: Waiters<Thread>,
 }
 
 impl Attempt {

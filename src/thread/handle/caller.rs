@@ -5,7 +5,6 @@ use std::rc::Rc;
 use super::{State, Thread};
 use crate::sys::Ordering::Relaxed;
 use crate::sys::hooks::{Caller, ToCaller};
-use crate::thread::record::Record;
 
 /// A thread and, in a call on a lock, its record's index.
 struct Calling(Thread, Option<u32>);
@@ -37,14 +36,14 @@ impl Caller for Calling {
     }
 }
 
-impl ToCaller for Thread {
-    fn to_caller(&self) -> Rc<dyn Caller> {
-        Rc::new(Calling(self.clone(), None))
+impl Thread {
+    pub(in crate::thread) fn calling_as(self, holder: Option<u32>) -> Rc<dyn Caller> {
+        Rc::new(Calling(self, holder))
     }
 }
 
-impl ToCaller for Record {
+impl ToCaller for Thread {
     fn to_caller(&self) -> Rc<dyn Caller> {
-        Rc::new(Calling(self.thread(), Some(self.id.index())))
+        self.clone().calling_as(None)
     }
 }

@@ -7,6 +7,13 @@ use crate::sys::hooks;
 use crate::thread::State;
 use crate::thread::seat::{Activity, Awaited, Seat};
 use crate::thread::signal::Signal;
+use crate::thread::waiters::Wake;
+
+impl Wake for Thread {
+    fn wake_signal(&self) -> &Signal {
+        self.signal()
+    }
+}
 
 impl Thread {
     #[inline]
