@@ -3,11 +3,17 @@ import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntUnaryOperator;
 
@@ -15,10 +21,10 @@ import java.util.function.IntUnaryOperator;
  * Plays scripts on this JVM for src/jvm.rs. It first prints the JVM's name. Then, for each script:
  *
  * <pre>
- * reads    THREADS MONITORS TAKER...        the thread that takes each step
- * reads    ACTION TARGET AMOUNT,VIEW,...    a step and the views it may settle in, or "skip"
- * prints   VIEW                             unless it was skipped; see src/view.rs
- * prints   "ended" or "stuck"               after the last step
+ * reads    KIND THREADS MONITORS WAIT_SETS TAKER...   with the thread that takes each step
+ * reads    ACTION TARGET AMOUNT,VIEW,...              a step and the views it may settle in, or "skip"
+ * prints   VIEW                                       unless it was skipped; see src/view.rs
+ * prints   "ended" or "stuck"                         after the last step
  * </pre>
  */
 public final class Driver {
@@ -27,7 +33,11 @@ public final class Driver {
     private static final long NANOS_BETWEEN_LOOKS = 50_000;
     private static final BufferedReader IN = new BufferedReader(new InputStreamReader(System.in));
 
+    /** Plain objects, or else {@link Lock}s. */
     private final Object[] monitors;
+    private final Condition[] conditions;
+    /** Only a fair one promises that a new reader queues behind a waiting writer. */
+    private final ReentrantReadWriteLock readWrite = new ReentrantReadWriteLock(true);
     private final Worker[] workers;
     private final Gate[] gates;
     /** Held until the script is over. */
@@ -37,18 +47,49 @@ public final class Driver {
     public static void main(String[] arguments) throws IOException {
         System.out.println(System.getProperty("java.vm.name") + " " + Runtime.version());
         for (String line; (line = IN.readLine()) != null; ) {
-            int[] numbers = Arrays.stream(line.split(" ")).mapToInt(Integer::parseInt).toArray();
-            System.out.println(new Driver(numbers).play() ? "ended" : "stuck");
+            String[] words = line.split(" ");
+            int[] numbers = Arrays.stream(words).skip(1).mapToInt(Integer::parseInt).toArray();
+            System.out.println(new Driver(words[0], numbers).play() ? "ended" : "stuck");
         }
     }
 
-    private Driver(int[] numbers) {
+    private Driver(String kind, int[] numbers) {
         workers = new Worker[numbers[0]];
         monitors = new Object[numbers[1]];
-        gates = new Gate[numbers.length - 2];
-        Arrays.setAll(monitors, index -> new Object());
+        conditions = new Condition[kind.equals("Conditions") ? numbers[2] : 0];
+        gates = new Gate[numbers.length - 3];
+        Arrays.setAll(monitors, index -> switch (kind) {
+            case "Monitors" -> new Object();
+            case "Conditions" -> new ReentrantLock();
+            case "ReadWrite" -> index == 0 ? readWrite.readLock() : readWrite.writeLock();
+            default -> throw new IllegalArgumentException(kind);
+        });
+        Arrays.setAll(conditions, index -> lockOf(index).newCondition());
         Arrays.setAll(workers, index -> new Worker());
-        Arrays.setAll(gates, index -> new Gate(workers[numbers[index + 2]]));
+        Arrays.setAll(gates, index -> new Gate(workers[numbers[index + 3]]));
+    }
+
+    private boolean hasLocks() {
+        return monitors[0] instanceof Lock;
+    }
+
+    private Lock lock(int index) {
+        return (Lock) monitors[index];
+    }
+
+    private Lock lockOf(int condition) {
+        return lock(condition * monitors.length / conditions.length);
+    }
+
+    private boolean holds(Object monitor) {
+        if (monitor instanceof ReentrantLock lock) {
+            return lock.isHeldByCurrentThread();
+        } else if (monitor == readWrite.readLock()) {
+            return readWrite.getReadHoldCount() > 0;
+        } else if (monitor == readWrite.writeLock()) {
+            return readWrite.isWriteLockedByCurrentThread();
+        }
+        return Thread.holdsLock(monitor);
     }
 
     private boolean play() throws IOException {
@@ -58,6 +99,14 @@ public final class Driver {
         }
         for (Worker worker : workers) {
             worker.thread.interrupt();
+        }
+        // Only a signal ends an uninterruptible wait. Such a waiter may hold an earlier lock.
+        for (int index = conditions.length - 1; index >= 0; index--) {
+            if (!watch(lockOf(index)::tryLock)) {
+                return false;
+            }
+            conditions[index].signalAll();
+            lockOf(index).unlock();
         }
         return watch(() -> Arrays.stream(workers).noneMatch(worker -> worker.thread.isAlive()));
     }
@@ -143,9 +192,20 @@ public final class Driver {
 
         String view() {
             Progress now = progress;
-            Thread.State state = thread.getState();
-            boolean flagged = thread.isInterrupted() && state != Thread.State.TERMINATED;
+            Thread.State state = isBlockedOnLock() ? Thread.State.BLOCKED : thread.getState();
+            boolean showsFlag = hasLocks() ? now.finished != null : state != Thread.State.TERMINATED;
+            boolean flagged = showsFlag && thread.isInterrupted();
             return now.step + ":" + (now.finished == null ? state : now.finished) + (flagged ? "!" : "");
+        }
+
+        /** Whether it is queued for a {@link Lock}, other than first in line behind readers. */
+        private boolean isBlockedOnLock() {
+            if (readWrite.hasQueuedThread(thread)) {
+                return readWrite.isWriteLocked() || Arrays.stream(workers).anyMatch(
+                        other -> other.progress.step < progress.step && readWrite.hasQueuedThread(other.thread));
+            }
+            return Arrays.stream(monitors)
+                    .anyMatch(it -> it instanceof ReentrantLock lock && lock.hasQueuedThread(thread));
         }
 
         /** Takes steps until one is for the frame to do. */
@@ -157,9 +217,13 @@ public final class Driver {
             for (Command command; (command = nextCommand()) != null; ) {
                 progress = new Progress(step, null);
                 switch (command.action) {
-                    case "enter": return Frame.enter(command.target);
-                    case "exit": return Frame.exit(command.target);
                     case "end": return Frame.RETURN;
+                    case "enter", "exit":
+                        if (!hasLocks()) {
+                            boolean enters = command.action.equals("enter");
+                            return enters ? Frame.enter(command.target) : Frame.exit(command.target);
+                        }
+                        // Falls through.
                     default: finish(answer(command));
                 }
             }
@@ -183,8 +247,11 @@ public final class Driver {
         private int releaseOrReturn() {
             synchronized (lastGate) {
                 for (int index = 0; index < monitors.length; index++) {
-                    if (Thread.holdsLock(monitors[index])) {
-                        return Frame.exit(index);
+                    while (holds(monitors[index])) {
+                        if (!hasLocks()) {
+                            return Frame.exit(index);
+                        }
+                        lock(index).unlock();
                     }
                 }
                 return Frame.RETURN;
@@ -194,19 +261,65 @@ public final class Driver {
         private void finish(String answer) {
             StringBuilder holds = new StringBuilder();
             for (Object monitor : monitors) {
-                holds.append(Thread.holdsLock(monitor) ? '1' : '0');
+                holds.append(holds(monitor) ? '1' : '0');
             }
             progress = new Progress(step, thread.getState() + ":" + answer + ":" + holds);
         }
 
         private String answer(Command command) {
             try {
-                return act(command.action, command.target, command.amount);
+                return hasLocks()
+                        ? actOnLock(command.action, command.target, command.amount)
+                        : act(command.action, command.target, command.amount);
             } catch (IllegalMonitorStateException e) {
                 return "not-owner";
             } catch (InterruptedException e) {
                 return "interrupted";
             }
+        }
+
+        private String actOnLock(String action, int target, long amount) throws InterruptedException {
+            switch (action) {
+                case "enter" -> lock(target).lock();
+                case "tryEnter" -> {
+                    return String.valueOf(lock(target).tryLock());
+                }
+                case "enterInterruptibly" -> {
+                    if (amount != 0) {
+                        return String.valueOf(lock(target).tryLock(amount, TimeUnit.MILLISECONDS));
+                    }
+                    lock(target).lockInterruptibly();
+                    return "true";
+                }
+                case "exit" -> lock(target).unlock();
+                case "downgrade" -> {
+                    readWrite.readLock().lock();
+                    readWrite.writeLock().unlock();
+                }
+                case "relock" -> {
+                    for (long count = 0; count < amount; count++) {
+                        lock(target).lock();
+                        lock(target).unlock();
+                    }
+                }
+                case "wait" -> {
+                    if (amount != 0) {
+                        return String.valueOf(conditions[target].await(amount, TimeUnit.MILLISECONDS));
+                    }
+                    conditions[target].await();
+                    return "true";
+                }
+                case "waitUninterruptibly" -> {
+                    conditions[target].awaitUninterruptibly();
+                    return "true";
+                }
+                case "notify" -> conditions[target].signal();
+                case "notifyAll" -> conditions[target].signalAll();
+                default -> {
+                    return act(action, target, amount);
+                }
+            }
+            return "ok";
         }
 
         private String act(String action, int target, long amount) throws InterruptedException {
@@ -273,6 +386,11 @@ public final class Driver {
         static void run(IntUnaryOperator next, Object[] monitors) {
             try {
                 RUN.invoke(null, next, monitors);
+            } catch (InvocationTargetException e) {
+                // A frame that returns with monitors held throws this, and releases them as it unwinds.
+                if (!(e.getCause() instanceof IllegalMonitorStateException)) {
+                    throw new AssertionError(e);
+                }
             } catch (ReflectiveOperationException e) {
                 throw new AssertionError(e);
             }

@@ -10,7 +10,7 @@ use jmm::LockState;
 use crate::jvm::Jvm;
 use crate::native::{Api, Native, Raw, Typed};
 use crate::play::{Trace, play};
-use crate::script::Script;
+use crate::script::{Kind, Script};
 
 /// How often a script is played again on a JVM whose thread may have woken spuriously.
 const REPLAYS: usize = 2;
@@ -19,7 +19,7 @@ const APIS: [&str; 2] = ["Header and Context", "Monitor and jmm::thread"];
 #[derive(Default)]
 pub struct Totals {
     pub jvm: String,
-    scripts: usize,
+    scripts: BTreeMap<Kind, usize>,
     replays: usize,
     apis: [Comparison; 2],
 }
@@ -44,14 +44,15 @@ pub fn compare(seed: u64, jvm: &mut Jvm, totals: &Mutex<Totals>) -> Result<()> {
     for (api, (native, _)) in APIS.iter().zip(&natives) {
         if native.fault.is_some() || java.fault.is_some() {
             bail!(
-                "a difference in script {seed}\n\n{}:\n{java}\njmm, through {api}:\n{native}\n\
+                "a difference in script {seed} ({:?})\n\n{}:\n{java}\njmm, through {api}:\n{native}\n\
                  To play it again: cargo xtask oracle --seed {seed} --scripts 1",
+                script.kind,
                 jvm.name
             );
         }
     }
     let mut totals = totals.lock().expect("nothing panics under it");
-    totals.scripts += 1;
+    *totals.scripts.entry(script.kind).or_default() += 1;
     totals.replays += replays;
     for (comparison, (native, lock_states)) in totals.apis.iter_mut().zip(natives) {
         comparison.add(&java, &native, lock_states);
@@ -79,7 +80,8 @@ impl Comparison {
 
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} scripts agree with {}", self.scripts, self.jvm)?;
+        let scripts: usize = self.scripts.values().sum();
+        writeln!(f, "{scripts} scripts agree with {}: {:?}", self.jvm, self.scripts)?;
         for (api, comparison) in APIS.iter().zip(&self.apis) {
             let Comparison { steps, identical, identical_scripts, lock_states } = comparison;
             let share = 100.0 * *identical as f64 / *steps as f64;

@@ -3,17 +3,24 @@
 use fastrand::Rng;
 
 use crate::rules::World;
-use crate::script::{Action, Script, Step, Timeout};
+use crate::script::{Action, Index, Kind, READ, Script, Step, Timeout, WRITE};
 
 const STEPS: usize = 40;
+/// Seeds take these in turn.
+const KINDS: [Kind; 3] = [Kind::Monitors, Kind::Conditions, Kind::ReadWrite];
 
 impl Script {
     /// It plays the script as it grows, so that each step goes to a thread that can take it.
     pub fn generate(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
-        let mut script =
-            Self { threads: random.usize(2..=4), monitors: random.usize(1..=2), steps: Vec::new() };
-        let mut world = World::new(script.threads, script.monitors);
+        let kind: Kind = KINDS[(seed % KINDS.len() as u64) as usize];
+        let (threads, monitors): (usize, usize) = match kind {
+            Kind::Monitors => (random.usize(2..=4), random.usize(1..=2)),
+            Kind::Conditions => (random.usize(3..=5), random.usize(1..=2)),
+            Kind::ReadWrite => (random.usize(3..=5), 2),
+        };
+        let mut script = Self { kind, threads, monitors, steps: Vec::new() };
+        let mut world = World::new(&script);
         for number in 1..=STEPS {
             let Some((step, next)) = script.draw_step(number, &world, &mut random) else { break };
             script.steps.push(step);
@@ -33,6 +40,9 @@ impl Script {
                 // With no thread left to take a step, the script would be over.
                 _ if !next.has_idle_thread() => 0.0,
                 _ if next.was_refused(thread) => 0.08,
+                Action::Notify(set) | Action::NotifyAll(set) if world.waiters(set).is_empty() => {
+                    0.3
+                }
                 Action::End if number < STEPS / 2 => 0.2,
                 _ => 1.0,
             };
@@ -44,22 +54,49 @@ impl Script {
         let (monitor, thread) = (random.usize(..self.monitors), random.usize(..self.threads));
         let timeout =
             [Timeout::None, Timeout::None, Timeout::Long, Timeout::Short][random.usize(..4)];
-        let weighted = [
-            (14, Action::Enter(monitor)),
-            (24, Action::Exit(monitor)),
-            (1, Action::Relock(monitor)),
-            (30, Action::Wait(monitor, timeout)),
-            (14, Action::Notify(monitor)),
-            (7, Action::NotifyAll(monitor)),
+        let set: Index = random.usize(..self.kind.wait_sets(self.monitors).max(1));
+        let of_threads: &[(usize, Action)] = &[
             (9, Action::Interrupt(thread)),
             (3, Action::Interrupted),
-            (5, Action::Park(timeout)),
-            (5, Action::Unpark(thread)),
             (3, Action::Sleep(timeout)),
             (4, Action::Join(thread, timeout)),
-            (2, Action::End),
+            (3, Action::End),
         ];
-        let urn = weighted.iter().flat_map(|&(weight, action)| std::iter::repeat_n(action, weight));
+        let of_kind: &[(usize, Action)] = match self.kind {
+            Kind::Monitors => &[
+                (14, Action::Enter(monitor)),
+                (24, Action::Exit(monitor)),
+                (1, Action::Relock(monitor)),
+                (30, Action::Wait(set, timeout)),
+                (14, Action::Notify(set)),
+                (7, Action::NotifyAll(set)),
+                (5, Action::Park(timeout)),
+                (5, Action::Unpark(thread)),
+            ],
+            // These locks use the park permit, so Java does not say what a park beside them does.
+            Kind::Conditions => &[
+                (12, Action::Enter(monitor)),
+                (4, Action::TryEnter(monitor)),
+                (8, Action::EnterInterruptibly(monitor, timeout)),
+                (30, Action::Exit(monitor)),
+                (1, Action::Relock(monitor)),
+                (36, Action::Wait(set, timeout)),
+                (10, Action::WaitUninterruptibly(set)),
+                (28, Action::Notify(set)),
+                (12, Action::NotifyAll(set)),
+            ],
+            Kind::ReadWrite => &[
+                (24, Action::Enter(monitor)),
+                (12, Action::TryEnter(monitor)),
+                (28, Action::EnterInterruptibly(monitor, timeout)),
+                (50, Action::Exit(READ)),
+                (16, Action::Exit(WRITE)),
+                (12, Action::Downgrade),
+                (1, Action::Relock(READ)),
+            ],
+        };
+        let weighted = of_threads.iter().chain(of_kind);
+        let urn = weighted.flat_map(|&(weight, action)| std::iter::repeat_n(action, weight));
         random.choice(urn.collect::<Vec<_>>()).expect("some action has weight")
     }
 }

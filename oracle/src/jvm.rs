@@ -47,7 +47,8 @@ impl Jvm {
 impl Driver for Jvm {
     fn start(&mut self, script: &Script) -> Result<()> {
         let takers: String = script.steps.iter().map(|step| format!(" {}", step.thread)).collect();
-        self.send(&format!("{} {}{takers}", script.threads, script.monitors))
+        let Script { kind, threads, monitors, .. } = *script;
+        self.send(&format!("{kind:?} {threads} {monitors} {}{takers}", kind.wait_sets(monitors)))
     }
 
     fn take(&mut self, step: Step, allowed: &[String]) -> Result<String> {
@@ -76,11 +77,17 @@ fn command(action: Action) -> String {
     let millis = |timeout: Timeout| timeout.millis().unwrap_or(0);
     let (name, target, amount) = match action {
         Action::Enter(monitor) => ("enter", monitor, 0),
+        Action::TryEnter(monitor) => ("tryEnter", monitor, 0),
+        Action::EnterInterruptibly(monitor, timeout) => {
+            ("enterInterruptibly", monitor, millis(timeout))
+        }
         Action::Exit(monitor) => ("exit", monitor, 0),
+        Action::Downgrade => ("downgrade", 0, 0),
         Action::Relock(monitor) => ("relock", monitor, RELOCKS as u64),
-        Action::Wait(monitor, timeout) => ("wait", monitor, millis(timeout)),
-        Action::Notify(monitor) => ("notify", monitor, 0),
-        Action::NotifyAll(monitor) => ("notifyAll", monitor, 0),
+        Action::Wait(set, timeout) => ("wait", set, millis(timeout)),
+        Action::WaitUninterruptibly(set) => ("waitUninterruptibly", set, 0),
+        Action::Notify(set) => ("notify", set, 0),
+        Action::NotifyAll(set) => ("notifyAll", set, 0),
         Action::Interrupt(thread) => ("interrupt", thread, 0),
         Action::Interrupted => ("interrupted", 0, 0),
         Action::Park(timeout) => ("park", 0, millis(timeout)),

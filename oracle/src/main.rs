@@ -1,4 +1,4 @@
-//! Plays seeded scripts of monitor and thread calls on jmm and on a JVM, and compares them.
+//! Plays seeded scripts of lock and thread calls on jmm and on a JVM, and compares them.
 
 mod compare;
 mod generate;
@@ -21,7 +21,7 @@ use compare::{Totals, compare};
 use jmm::Volatile;
 use jvm::Jvm;
 
-/// Plays seeded scripts of monitor and thread calls on jmm and on a JVM, and compares them.
+/// Plays seeded scripts of lock and thread calls on jmm and on a JVM, and compares them.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask oracle")]
 struct Options {

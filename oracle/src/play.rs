@@ -39,7 +39,7 @@ pub enum Fault {
 }
 
 pub fn play(driver: &mut dyn Driver, script: &Script) -> Result<Trace> {
-    let mut world = World::new(script.threads, script.monitors);
+    let mut world = World::new(script);
     let mut trace = Trace::default();
     driver.start(script)?;
     for &step in &script.steps {
@@ -84,12 +84,12 @@ impl Trace {
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (step, view) in &self.views {
-            writeln!(f, "  {step:32} {}", view.as_deref().unwrap_or("(skipped)"))?;
+            writeln!(f, "  {step:44} {}", view.as_deref().unwrap_or("(skipped)"))?;
         }
         match &self.fault {
             Some(Fault::NotAllowed(views)) => views
                 .iter()
-                .try_for_each(|view| writeln!(f, "  {:>32} {view}", "but Java allows only")),
+                .try_for_each(|view| writeln!(f, "  {:>44} {view}", "but Java allows only")),
             Some(Fault::ThreadsDidNotEnd) => writeln!(f, "  and then its threads did not end"),
             None => Ok(()),
         }

@@ -2,8 +2,38 @@
 
 use std::fmt;
 
-/// The index of a thread or of a monitor.
+/// The index of a thread, a monitor or a wait set.
 pub type Index = usize;
+
+/// What a script's monitors are in Java.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// Objects, each with its own wait set.
+    Monitors,
+    /// `ReentrantLock`s, whose wait sets are their `Condition`s.
+    Conditions,
+    /// The [`READ`] and [`WRITE`] locks of one `ReentrantReadWriteLock`.
+    ReadWrite,
+}
+
+pub const READ: Index = 0;
+pub const WRITE: Index = 1;
+
+impl Kind {
+    /// How many wait sets `monitors` have in all.
+    pub fn wait_sets(self, monitors: usize) -> usize {
+        match self {
+            Self::Monitors => monitors,
+            Self::Conditions => 2 * monitors,
+            Self::ReadWrite => 0,
+        }
+    }
+
+    /// The first monitor's wait sets come first.
+    pub fn monitor_of(self, wait_set: Index) -> Index {
+        wait_set / self.wait_sets(1)
+    }
+}
 
 /// Time plays no part in a script: a timeout passes within its own step, or not at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,10 +58,16 @@ impl Timeout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Enter(Index),
+    TryEnter(Index),
+    EnterInterruptibly(Index, Timeout),
     Exit(Index),
-    /// Enters and exits [`RELOCKS`] times, which biases jmm's lock.
+    /// Turns the write lock into a read lock.
+    Downgrade,
+    /// Enters and exits [`RELOCKS`] times, which biases jmm's lock, or spares its readers their fence.
     Relock(Index),
+    /// This and the next three name a wait set.
     Wait(Index, Timeout),
+    WaitUninterruptibly(Index),
     Notify(Index),
     NotifyAll(Index),
     Interrupt(Index),
@@ -63,6 +99,7 @@ impl fmt::Display for Step {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Script {
+    pub kind: Kind,
     pub threads: usize,
     pub monitors: usize,
     pub steps: Vec<Step>,

@@ -9,28 +9,51 @@ use crate::native::{Api, Native, Raw, Typed};
 use crate::play::{Driver, Fault, play};
 use crate::rules::World;
 use crate::script::Action::{self, *};
-use crate::script::{Index, Script, Step, Timeout};
+use crate::script::{Index, Kind, READ, Script, Step, Timeout, WRITE};
 
 const WAIT: Action = Wait(0, Timeout::None);
 
-fn script(steps: &[(Index, Action)]) -> Script {
+fn script(kind: Kind, steps: &[(Index, Action)]) -> Script {
     let step = |(&(thread, action), number)| Step { number, thread, action };
-    Script { threads: 3, monitors: 1, steps: steps.iter().zip(1..).map(step).collect() }
+    let monitors = if kind == Kind::ReadWrite { 2 } else { 1 };
+    Script { kind, threads: 3, monitors, steps: steps.iter().zip(1..).map(step).collect() }
 }
 
 /// Every view that the rules allow after `steps`.
-fn endings(steps: &[(Index, Action)]) -> Vec<String> {
-    let worlds = script(steps).steps.into_iter().fold(vec![World::new(3, 1)], |worlds, step| {
+fn endings(kind: Kind, steps: &[(Index, Action)]) -> Vec<String> {
+    let script = script(kind, steps);
+    let worlds = script.steps.iter().fold(vec![World::new(&script)], |worlds, &step| {
         worlds.iter().flat_map(|world| world.after(step)).collect()
     });
     worlds.iter().map(World::view).collect()
 }
 
 #[test]
-fn a_notify_may_pick_either_waiter() {
+fn a_notify_may_pick_either_waiter_but_a_conditions_picks_the_first() {
     let steps = [(0, Enter(0)), (0, WAIT), (1, Enter(0)), (1, WAIT), (2, Enter(0)), (2, Notify(0))];
     let allowed = ["2:BLOCKED 4:WAITING 6:RUNNABLE:ok:1", "2:WAITING 4:BLOCKED 6:RUNNABLE:ok:1"];
-    assert_eq!(endings(&steps), allowed);
+    assert_eq!(endings(Kind::Monitors, &steps), allowed);
+    assert_eq!(endings(Kind::Conditions, &steps), allowed[..1]);
+}
+
+#[test]
+fn a_threads_end_releases_every_level_of_its_monitor() {
+    let steps = [(0, Enter(0)), (0, Enter(0)), (1, Enter(0)), (0, End)];
+    assert_eq!(endings(Kind::Monitors, &steps), ["4:TERMINATED 3:RUNNABLE:ok:1 0:RUNNABLE:ok:0"]);
+}
+
+#[test]
+fn only_a_nested_read_passes_a_waiting_writer() {
+    let steps = [(0, Enter(READ)), (1, Enter(WRITE)), (2, Enter(READ)), (0, Enter(READ))];
+    assert_eq!(endings(Kind::ReadWrite, &steps), ["4:RUNNABLE:ok:10 2:WAITING 3:BLOCKED"]);
+}
+
+#[test]
+fn a_downgrade_may_let_a_reader_in_but_no_writer() {
+    let steps = [(0, Enter(WRITE)), (1, Enter(READ)), (2, Enter(WRITE)), (0, Downgrade)];
+    let allowed =
+        ["4:RUNNABLE:ok:10 2:RUNNABLE:ok:10 3:WAITING", "4:RUNNABLE:ok:10 2:BLOCKED 3:WAITING"];
+    assert_eq!(endings(Kind::ReadWrite, &steps), allowed);
 }
 
 #[test]
@@ -38,7 +61,7 @@ fn either_blocked_thread_may_enter() {
     let steps = [(0, Enter(0)), (1, Enter(0)), (2, Enter(0)), (0, Exit(0))];
     let allowed =
         ["4:RUNNABLE:ok:0 2:RUNNABLE:ok:1 3:BLOCKED", "4:RUNNABLE:ok:0 2:BLOCKED 3:RUNNABLE:ok:1"];
-    assert_eq!(endings(&steps), allowed);
+    assert_eq!(endings(Kind::Monitors, &steps), allowed);
 }
 
 #[test]
@@ -46,11 +69,11 @@ fn a_seed_gives_one_script_and_the_seeds_give_every_action() {
     assert_eq!(Script::generate(7), Script::generate(7));
     let steps = (0..50).flat_map(|seed| Script::generate(seed).steps);
     let actions: HashSet<_> = steps.map(|step| discriminant(&step.action)).collect();
-    assert_eq!(actions.len(), 13);
+    assert_eq!(actions.len(), 17);
 }
 
 fn follows_the_rules<A: Api>() {
-    for seed in 0..20 {
+    for seed in 0..30 {
         let trace = play(&mut Native::<A>::new(), &Script::generate(seed)).unwrap();
         assert!(trace.fault.is_none(), "script {seed}:\n{trace}");
     }
@@ -93,7 +116,10 @@ impl Driver for Deaf {
 
 #[test]
 fn a_lost_notification_is_a_fault_and_is_not_excused_as_spurious() {
-    let script = script(&[(0, Enter(0)), (0, WAIT), (1, Enter(0)), (1, Notify(0)), (1, Exit(0))]);
+    let script = script(
+        Kind::Monitors,
+        &[(0, Enter(0)), (0, WAIT), (1, Enter(0)), (1, Notify(0)), (1, Exit(0))],
+    );
     let trace = play(&mut Deaf(Native::new()), &script).unwrap();
     let allowed = vec!["2:BLOCKED 4:RUNNABLE:ok:1 0:RUNNABLE:ok:0".to_owned()];
     assert_eq!(trace.fault, Some(Fault::NotAllowed(allowed)));

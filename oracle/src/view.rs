@@ -5,8 +5,13 @@
 //! | `7:WAITING` | It is still in step 7, in this state |
 //! | `7:RUNNABLE:ok:10` | It finished step 7 with this result, and holds monitor 0 but not monitor 1 |
 //! | `7:BLOCKED!` | Its interrupt flag is set |
+//!
+//! A thread that is queued for a lock of any kind is `BLOCKED`, as it is in jmm, although Java parks
+//! it. Only the writer that is first in line, and waits for readers to leave, is `WAITING`.
 
 use jmm::thread::State;
+
+use crate::script::Kind;
 
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +21,7 @@ pub enum Answer {
     NotOwner,
     /// `InterruptedException`.
     Interrupted,
-    /// The flag was set, or the joined thread has ended.
+    /// The flag was set, the joined thread has ended, the lock was taken, or a condition notified.
     Bool(bool),
 }
 
@@ -41,10 +46,15 @@ pub fn finished(
     format!("{step}:{state}:{answer}:{holds}")
 }
 
-/// Joins the threads, each with its interrupt flag. Java leaves open the flag of one that has ended.
-pub fn of(threads: impl Iterator<Item = (String, bool)>) -> String {
+/// Joins the threads, each with its interrupt flag. Java leaves open the flag of one that has ended,
+/// and of one inside a call of `java.util.concurrent`, which clears it until the call returns.
+pub fn of(kind: Kind, threads: impl Iterator<Item = (String, bool)>) -> String {
     let flagged = |(thread, interrupted): (String, bool)| {
-        if interrupted && !thread.ends_with("TERMINATED") { thread + "!" } else { thread }
+        let is_shown: bool = match kind {
+            Kind::Monitors => !thread.ends_with("TERMINATED"),
+            Kind::Conditions | Kind::ReadWrite => thread.contains("RUNNABLE"),
+        };
+        if interrupted && is_shown { thread + "!" } else { thread }
     };
     threads.map(flagged).collect::<Vec<_>>().join(" ")
 }

@@ -1,6 +1,7 @@
 //! Playing scripts on jmm.
 
 mod raw;
+mod read_write;
 mod typed;
 mod worker;
 
@@ -10,13 +11,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jmm::LockState;
+use jmm::sync::{Condition, RwLock};
 use jmm::thread::Thread;
 pub use raw::Raw;
 pub use typed::Typed;
 use worker::Worker;
 
 use crate::play::Driver;
-use crate::script::{Action, Index, Script, Step};
+use crate::script::{Action, Index, Kind, Script, Step};
 use crate::view::{self, Answer};
 
 /// Patience is counted in looks, so that it does not run out while the process is suspended.
@@ -31,20 +33,58 @@ pub trait Api: 'static {
 
     /// Starts a thread that gives its calls to `body`, and ends when that returns.
     fn spawn(
-        monitors: Arc<[Self::Monitor]>,
+        objects: Arc<Objects<Self::Monitor>>,
         body: impl FnOnce(&mut dyn Calls) + Send + 'static,
     ) -> Thread;
 }
 
-/// What a thread can do as itself.
-pub trait Calls {
-    fn thread(&self) -> Thread;
+/// What the threads of a script share.
+pub struct Objects<M> {
+    kind: Kind,
+    monitors: Vec<M>,
+    /// Empty if the monitors' own wait sets are used.
+    conditions: Vec<Condition>,
+    /// It stands in for the monitors in a script of its kind.
+    read_write: RwLock<()>,
+}
+
+impl<M: Default> Objects<M> {
+    fn new(kind: Kind, monitors: usize) -> Arc<Self> {
+        let conditions: usize = if kind == Kind::Conditions { kind.wait_sets(monitors) } else { 0 };
+        Arc::new(Self {
+            kind,
+            monitors: (0..monitors).map(|_| M::default()).collect(),
+            conditions: (0..conditions).map(|_| Condition::new()).collect(),
+            read_write: RwLock::new(()),
+        })
+    }
+
+    fn wait_set(&self, set: Index) -> (Index, Option<&Condition>) {
+        (self.kind.monitor_of(set), self.conditions.get(set))
+    }
+}
+
+/// What a thread can do with locks of any kind.
+pub trait Locks {
     fn holds(&self, monitor: Index) -> bool;
     fn enter(&mut self, monitor: Index);
+    fn try_enter(&mut self, monitor: Index) -> bool;
+    fn enter_interruptibly(
+        &mut self,
+        monitor: Index,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Answer>;
     fn exit(&mut self, monitor: Index) -> Result<(), Answer>;
-    fn wait(&self, monitor: Index, timeout: Option<Duration>) -> Result<(), Answer>;
-    fn notify(&self, monitor: Index) -> Result<(), Answer>;
-    fn notify_all(&self, monitor: Index) -> Result<(), Answer>;
+}
+
+/// What a thread can do as itself.
+pub trait Calls: Locks {
+    fn thread(&self) -> Thread;
+    /// Returns whether it was notified.
+    fn wait(&mut self, set: Index, timeout: Option<Duration>) -> Result<bool, Answer>;
+    fn wait_uninterruptibly(&mut self, set: Index) -> Result<(), Answer>;
+    fn notify(&mut self, set: Index) -> Result<(), Answer>;
+    fn notify_all(&mut self, set: Index) -> Result<(), Answer>;
     fn interrupted(&self) -> bool;
     fn park(&self, timeout: Option<Duration>);
     fn sleep(&self, duration: Duration) -> Result<(), Answer>;
@@ -52,7 +92,7 @@ pub trait Calls {
 }
 
 pub struct Native<A: Api> {
-    monitors: Arc<[A::Monitor]>,
+    objects: Arc<Objects<A::Monitor>>,
     threads: Arc<[Thread]>,
     workers: Vec<Worker>,
     pub looks: u32,
@@ -62,12 +102,18 @@ pub struct Native<A: Api> {
 
 impl<A: Api> Native<A> {
     pub fn new() -> Self {
-        let (monitors, threads, workers, lock_states) = Default::default();
-        Self { monitors, threads, workers, looks: LOOKS, lock_states }
+        let (threads, workers, lock_states) = Default::default();
+        Self {
+            objects: Objects::new(Kind::Monitors, 0),
+            threads,
+            workers,
+            looks: LOOKS,
+            lock_states,
+        }
     }
 
     fn view(&self) -> String {
-        view::of(self.workers.iter().map(Worker::view))
+        view::of(self.objects.kind, self.workers.iter().map(Worker::view))
     }
 
     fn watch(&self, mut done: impl FnMut() -> bool) -> bool {
@@ -80,18 +126,22 @@ impl<A: Api> Native<A> {
 
 impl<A: Api> Driver for Native<A> {
     fn start(&mut self, script: &Script) -> Result<()> {
-        self.monitors = (0..script.monitors).map(|_| A::Monitor::default()).collect();
-        self.workers = (0..script.threads).map(|_| Worker::spawn::<A>(&self.monitors)).collect();
+        self.objects = Objects::new(script.kind, script.monitors);
+        self.workers = (0..script.threads).map(|_| Worker::spawn::<A>(&self.objects)).collect();
         self.threads = self.workers.iter().map(|worker| worker.thread.clone()).collect();
         Ok(())
     }
 
     fn take(&mut self, step: Step, allowed: &[String]) -> Result<String> {
         use Action::{Enter, Exit, Notify, NotifyAll, Wait};
-        if let Enter(index) | Exit(index) | Wait(index, _) | Notify(index) | NotifyAll(index) =
-            step.action
-        {
-            *self.lock_states.entry(A::state(&self.monitors[index])).or_default() += 1;
+        let kind: Kind = self.objects.kind;
+        let monitor: Option<Index> = match step.action {
+            Enter(monitor) | Exit(monitor) if kind != Kind::ReadWrite => Some(monitor),
+            Wait(set, _) | Notify(set) | NotifyAll(set) => Some(kind.monitor_of(set)),
+            _ => None,
+        };
+        if let Some(monitor) = monitor {
+            *self.lock_states.entry(A::state(&self.objects.monitors[monitor])).or_default() += 1;
         }
         self.workers[step.thread].begin(step, Arc::clone(&self.threads));
         let mut seen = String::new();
@@ -109,6 +159,15 @@ impl<A: Api> Driver for Native<A> {
     fn finish(&mut self) -> Result<bool> {
         self.workers.clear();
         self.threads.iter().for_each(Thread::interrupt);
-        Ok(self.watch(|| !self.threads.iter().any(Thread::is_alive)))
+        // Only a notification ends an uninterruptible wait. Such a waiter may hold an earlier monitor.
+        let objects: Arc<Objects<A::Monitor>> = Arc::clone(&self.objects);
+        let notifier: Thread = A::spawn(Arc::clone(&objects), move |me| {
+            for set in (0..objects.conditions.len()).rev() {
+                let (monitor, _) = objects.wait_set(set);
+                me.enter(monitor);
+                me.notify_all(set).and_then(|()| me.exit(monitor)).expect("it holds the monitor");
+            }
+        });
+        Ok(self.watch(|| !self.threads.iter().chain([&notifier]).any(Thread::is_alive)))
     }
 }

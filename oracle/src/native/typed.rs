@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jmm::sync::Condition;
 use jmm::thread::{self, Thread};
 use jmm::{LockState, Monitor, MonitorGuard};
 
-use super::{Api, Calls};
+use super::{Api, Calls, Locks, Objects};
 use crate::script::Index;
 use crate::view::Answer;
 
@@ -20,28 +21,68 @@ impl Api for Typed {
     }
 
     fn spawn(
-        monitors: Arc<[Monitor<()>]>,
+        objects: Arc<Objects<Monitor<()>>>,
         body: impl FnOnce(&mut dyn Calls) + Send + 'static,
     ) -> Thread {
         let run = move || {
-            let guards = monitors.iter().map(|_| Vec::new()).collect();
-            body(&mut Guards { monitors: &monitors, guards });
+            let guards = objects.monitors.iter().map(|_| Vec::new()).collect();
+            body(&mut Guards { objects: &objects, guards });
         };
         thread::spawn(run).thread().clone()
     }
 }
 
 struct Guards<'a> {
-    monitors: &'a [Monitor<()>],
+    objects: &'a Objects<Monitor<()>>,
     /// For each monitor, one for each level.
     guards: Vec<Vec<MonitorGuard<'a, ()>>>,
 }
 
 impl<'a> Guards<'a> {
     /// A call by a thread that has no guard cannot be written, so only the raw API is tried on one.
-    fn guard(&self, monitor: Index) -> Result<&MonitorGuard<'a, ()>, Answer> {
-        self.guards[monitor].last().ok_or(Answer::NotOwner)
+    fn wait_set(
+        &mut self,
+        set: Index,
+    ) -> Result<(&mut MonitorGuard<'a, ()>, Option<&'a Condition>), Answer> {
+        let (monitor, condition) = self.objects.wait_set(set);
+        Ok((self.guards[monitor].last_mut().ok_or(Answer::NotOwner)?, condition))
     }
+}
+
+impl Locks for Guards<'_> {
+    fn holds(&self, monitor: Index) -> bool {
+        self.objects.monitors[monitor].is_held()
+    }
+
+    fn enter(&mut self, monitor: Index) {
+        self.guards[monitor].push(self.objects.monitors[monitor].lock());
+    }
+
+    fn try_enter(&mut self, monitor: Index) -> bool {
+        keep(&mut self.guards[monitor], self.objects.monitors[monitor].try_lock())
+    }
+
+    fn enter_interruptibly(
+        &mut self,
+        monitor: Index,
+        timeout: Option<Duration>,
+    ) -> Result<bool, Answer> {
+        let lock: &Monitor<()> = &self.objects.monitors[monitor];
+        let guard: Option<MonitorGuard<'_, ()>> = match timeout {
+            Some(timeout) => lock.try_lock_for(timeout)?,
+            None => Some(lock.lock_interruptibly()?),
+        };
+        Ok(keep(&mut self.guards[monitor], guard))
+    }
+
+    fn exit(&mut self, monitor: Index) -> Result<(), Answer> {
+        self.guards[monitor].pop().map(drop).ok_or(Answer::NotOwner)
+    }
+}
+
+/// Returns whether there was a guard to keep.
+pub fn keep<G>(guards: &mut Vec<G>, guard: Option<G>) -> bool {
+    guard.map(|guard| guards.push(guard)).is_some()
 }
 
 impl Calls for Guards<'_> {
@@ -49,29 +90,36 @@ impl Calls for Guards<'_> {
         thread::current()
     }
 
-    fn holds(&self, monitor: Index) -> bool {
-        self.monitors[monitor].is_held()
+    fn wait(&mut self, set: Index, timeout: Option<Duration>) -> Result<bool, Answer> {
+        let (guard, condition) = self.wait_set(set)?;
+        Ok(match (condition, timeout) {
+            (Some(condition), Some(timeout)) => {
+                !condition.wait_timeout(guard, timeout)?.timed_out()
+            }
+            (Some(condition), None) => condition.wait(guard).map(|()| true)?,
+            (None, Some(timeout)) => !guard.wait_timeout(timeout)?.timed_out(),
+            (None, None) => guard.wait().map(|()| true)?,
+        })
     }
 
-    fn enter(&mut self, monitor: Index) {
-        self.guards[monitor].push(self.monitors[monitor].lock());
+    fn wait_uninterruptibly(&mut self, set: Index) -> Result<(), Answer> {
+        self.wait_set(set).map(|(guard, condition)| {
+            condition.expect("Java has this only for a condition").wait_uninterruptibly(guard);
+        })
     }
 
-    fn exit(&mut self, monitor: Index) -> Result<(), Answer> {
-        self.guards[monitor].pop().map(drop).ok_or(Answer::NotOwner)
+    fn notify(&mut self, set: Index) -> Result<(), Answer> {
+        self.wait_set(set).map(|(guard, condition)| match condition {
+            Some(condition) => condition.notify(guard),
+            None => guard.notify(),
+        })
     }
 
-    fn wait(&self, monitor: Index, timeout: Option<Duration>) -> Result<(), Answer> {
-        let guard = self.guard(monitor)?;
-        Ok(timeout.map_or_else(|| guard.wait(), |timeout| guard.wait_timeout(timeout).map(drop))?)
-    }
-
-    fn notify(&self, monitor: Index) -> Result<(), Answer> {
-        self.guard(monitor).map(MonitorGuard::notify)
-    }
-
-    fn notify_all(&self, monitor: Index) -> Result<(), Answer> {
-        self.guard(monitor).map(MonitorGuard::notify_all)
+    fn notify_all(&mut self, set: Index) -> Result<(), Answer> {
+        self.wait_set(set).map(|(guard, condition)| match condition {
+            Some(condition) => condition.notify_all(guard),
+            None => guard.notify_all(),
+        })
     }
 
     fn interrupted(&self) -> bool {
