@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 
 use jmm::raw::{Context, Header, MonitorTable};
 use jmm::runtime::{ThreadDump, World};
-use jmm::sync::RwLock;
+use jmm::sync::{Condition, RwLock};
 use jmm::thread::Thread;
 use jmm::{LockState, Monitor, VolatileArc};
 
@@ -24,6 +24,7 @@ pub const OBJECTS: usize = HOT + THREADS * OWN;
 
 pub struct Object {
     pub lock: Lock,
+    pub conditions: [Condition; 2],
     pub count: Plain,
 }
 
@@ -65,7 +66,7 @@ fn object(index: usize, table: &Arc<MonitorTable<usize>>) -> Object {
     } else {
         Lock::Header(Header::new())
     };
-    Object { lock, count: Plain::default() }
+    Object { lock, conditions: Default::default(), count: Plain::default() }
 }
 
 fn work(seed: u64, shared: &Arc<Shared>, contexts: Vec<Context>) -> Tally {

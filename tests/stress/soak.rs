@@ -67,6 +67,7 @@ fn summarise(rounds: u64, tally: &Tally, first: Memory, last: Memory) {
     for (what, count) in [
         ("locked updates", tally.updates.iter().sum::<u64>() + tally.typed_updates),
         ("timed waits", tally.waits),
+        ("ends with locks", tally.ends_with_locks),
         ("interrupts", tally.interrupts),
         ("stops", tally.stops),
         ("dumps", tally.dumps),

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use fastrand::Rng;
-use jmm::raw::{Context, EnterTicket, WaitError};
+use jmm::raw::{Context, EnterTicket, Lock, WaitError};
 use jmm::runtime::ThreadDump;
-use jmm::sync::RwLockWriteGuard;
+use jmm::sync::{Condition, RwLockWriteGuard};
 use jmm::thread::{self, JoinHandle, State};
 use jmm::{Interrupted, Monitor};
 
@@ -22,15 +22,17 @@ const STEPS: usize = 400;
 type Step = fn(&mut Worker);
 
 /// Each kind of step, and how often it is taken.
-const MIX: [(Step, usize); 15] = [
+const MIX: [(Step, usize); 17] = [
     (Worker::relock_own, 10),
     (Worker::take_anothers, 10),
     (Worker::lock_two, 20),
     (Worker::enter_by_ticket, 20),
-    (Worker::wait, 12),
+    (Worker::wait, 16),
+    (Worker::end_with_locks, 4),
     (Worker::lock_typed, 10),
     (Worker::read, 6),
-    (Worker::write, 2),
+    (Worker::read_or_give_up, 4),
+    (Worker::write, 3),
     (Worker::mark, 10),
     (Worker::interrupt, 6),
     (Worker::lock_as_mutator, 6),
@@ -47,6 +49,7 @@ pub struct Tally {
     pub typed_updates: u64,
     pub writes: u64,
     pub waits: u64,
+    pub ends_with_locks: u64,
     pub interrupts: u64,
     pub stops: u64,
     pub dumps: u64,
@@ -62,6 +65,7 @@ impl Default for Tally {
             typed_updates: 0,
             writes: 0,
             waits: 0,
+            ends_with_locks: 0,
             interrupts: 0,
             stops: 0,
             dumps: 0,
@@ -79,6 +83,7 @@ impl Tally {
         self.typed_updates += other.typed_updates;
         self.writes += other.writes;
         self.waits += other.waits;
+        self.ends_with_locks += other.ends_with_locks;
         self.interrupts += other.interrupts;
         self.stops += other.stops;
         self.dumps += other.dumps;
@@ -121,6 +126,14 @@ impl Worker {
 
     fn exit(&self, object: usize) {
         self.shared.objects[object].lock.calls().exit(&self.cx).unwrap();
+    }
+
+    /// Exits, and one time in four hands the lock to the first in line.
+    fn exit_or_hand_over(&mut self, object: usize) {
+        match self.random.u8(..4) {
+            0 => self.shared.objects[object].lock.calls().exit_fair(&self.cx).unwrap(),
+            _ => self.exit(object),
+        }
     }
 
     /// Counts one on an object that it holds. At odds of one in `odds`, it yields halfway.
@@ -187,7 +200,7 @@ impl Worker {
             return;
         }
         self.update(object, 8);
-        self.exit(object);
+        self.exit_or_hand_over(object);
     }
 
     /// The busy one seldom, or no object would be left alone for long enough to be biased.
@@ -207,7 +220,29 @@ impl Worker {
         self.update(low, 8);
         self.exit(low);
         self.update(high, 8);
-        (0..depth).for_each(|_| self.exit(high));
+        (0..depth).for_each(|_| self.exit_or_hand_over(high));
+    }
+
+    /// A new context takes two locks and ends. Now and then the second is biased to it.
+    fn end_with_locks(&mut self) {
+        let own = std::mem::replace(&mut self.cx, Context::new());
+        if self.random.u8(..8) == 0 {
+            self.relock_own();
+        }
+        let (one, other, depth) =
+            (self.hot(), self.shared.relocking.load(Relaxed), self.random.usize(1..20));
+        for object in [one, other] {
+            (0..depth).for_each(|_| self.enter(object));
+            self.update(object, 4);
+        }
+        self.cx = own;
+        self.tally.ends_with_locks += 1;
+        // No other thread need want them again, and one that stayed locked must not go unnoticed.
+        for object in [one, other] {
+            self.enter(object);
+            self.update(object, 8);
+            self.exit(object);
+        }
     }
 
     fn enter_by_ticket(&mut self) {
@@ -227,36 +262,31 @@ impl Worker {
         assert_eq!(lock.calls().is_held_by(&self.cx), entered);
         if entered {
             self.update(object, 8);
-            self.exit(object);
+            self.exit_or_hand_over(object);
         }
     }
 
+    /// Notifies and waits, in the lock's own wait set or on one of its conditions.
     fn wait(&mut self) {
-        let (object, moment) = (self.hot(), Some(self.moment()));
+        let (shared, object, moment) = (self.shared.clone(), self.hot(), Some(self.moment()));
         (0..2).for_each(|_| self.enter(object));
-        let lock = &self.shared.objects[object].lock;
-        if self.random.bool() {
-            lock.calls().notify(&self.cx)
-        } else {
-            lock.calls().notify_all(&self.cx)
-        }
-        .unwrap();
+        let plain = shared.objects[object].lock.calls();
+        let [first, second] = shared.objects[object].conditions.each_ref().map(|it| it.on(&*plain));
+        let sets: [&dyn Lock; 3] = [&*plain, &first, &second];
+        let (notified, lock) = (sets[self.random.usize(..3)], sets[self.random.usize(..3)]);
+        if self.random.bool() { notified.notify(&self.cx) } else { notified.notify_all(&self.cx) }
+            .unwrap();
         let result = match self.random.u8(..3) {
-            0 => lock.calls().wait(&self.cx, moment).map(drop),
-            1 => lock
-                .calls()
-                .begin_wait(&mut self.cx)
-                .and_then(|it| Ok(it.block(moment).map(drop)?)),
-            _ => lock.calls().begin_wait(&mut self.cx).map(|it| lock.calls().cancel_wait(it)).map(
-                |()| {
-                    (0..2).for_each(|_| lock.calls().enter(&self.cx));
-                },
-            ),
+            0 => lock.wait(&self.cx, moment).map(drop),
+            1 => lock.begin_wait(&mut self.cx).and_then(|it| Ok(it.block(moment).map(drop)?)),
+            _ => lock.begin_wait(&mut self.cx).map(|it| lock.cancel_wait(it)).map(|()| {
+                (0..2).for_each(|_| lock.enter(&self.cx));
+            }),
         };
         assert_ne!(result, Err(WaitError::NotOwner));
         self.tally.waits += 1;
         self.update(object, 8);
-        (0..2).for_each(|_| self.exit(object));
+        (0..2).for_each(|_| self.exit_or_hand_over(object));
     }
 
     fn lock_typed(&mut self) {
@@ -269,6 +299,9 @@ impl Worker {
         }
         count.set(count.get() + 1);
         self.tally.typed_updates += 1;
+        if self.random.u8(..4) == 0 {
+            count.unlock_fair();
+        }
     }
 
     /// Often enough to reach each tier. Now and then it loses its core with a guard.
@@ -284,11 +317,27 @@ impl Worker {
         }
     }
 
+    fn read_or_give_up(&mut self) {
+        let (moment, lock) = (self.moment(), &self.shared.read_write);
+        // The other threads' interrupts go to the context.
+        let _current = self.cx.make_current().unwrap();
+        let guard = match self.random.u8(..3) {
+            0 => lock.try_read(),
+            1 => lock.try_read_for(moment).ok().flatten(),
+            _ => lock.read_interruptibly().ok(),
+        };
+        if let Some(count) = guard {
+            assert_eq!(*self.shared.reference.read().unwrap(), *count);
+        }
+    }
+
     fn write(&mut self) {
         let (moment, lock) = (self.moment(), &self.shared.read_write);
-        let guard = match self.random.u8(..3) {
+        let _current = self.cx.make_current().unwrap();
+        let guard = match self.random.u8(..4) {
             0 => lock.try_write(),
-            1 => lock.try_write_for(moment).unwrap(),
+            1 => lock.try_write_for(moment).ok().flatten(),
+            2 => lock.write_interruptibly().ok(),
             _ => Some(lock.write()),
         };
         let Some(mut count) = guard else { return };
@@ -327,27 +376,36 @@ impl Worker {
         })
     }
 
-    /// Takes turns with a new thread, with one notification for each turn.
+    /// Takes turns with a new thread, with one notification for each turn. In half of the rallies
+    /// each side has a condition.
     fn rally(&mut self) {
         const TURNS: u64 = 10;
-        let play = |ball: Arc<Monitor<Cell<u64>>>, side| {
-            for turn in (side..TURNS).step_by(2) {
-                let ball = ball.lock();
-                ball.wait_while(|ball| ball.get() != turn).unwrap();
+        let has_conditions = self.random.bool();
+        let play = move |court: Arc<(Monitor<Cell<u64>>, [Condition; 2])>, side: usize| {
+            let (ball, conditions) = &*court;
+            for turn in (side as u64..TURNS).step_by(2) {
+                let (mut ball, is_early) = (ball.lock(), |ball: &Cell<u64>| ball.get() != turn);
+                if has_conditions {
+                    conditions[side].wait_while(&mut ball, is_early).unwrap();
+                    conditions[1 - side].notify(&ball);
+                } else {
+                    ball.wait_while(is_early).unwrap();
+                    ball.notify();
+                }
                 ball.set(turn + 1);
-                ball.notify();
             }
         };
-        let ball = Arc::new(Monitor::default());
-        let theirs = ball.clone();
+        let court = Arc::default();
+        let theirs = Arc::clone(&court);
         let partner = self.partner(move || play(theirs, 1));
-        play(ball, 0);
+        play(court, 0);
         partner.join().unwrap();
     }
 
     /// Interrupts a new thread, at any moment on its way into a call that would never return.
     fn stop_a_blocked_thread(&mut self) {
-        let blocks: [fn() -> Result<(), Interrupted>; 3] = [
+        let blocks: [fn() -> Result<(), Interrupted>; 4] = [
+            || Condition::new().wait(&mut Monitor::new(()).lock()),
             || Monitor::new(()).lock().wait(),
             || thread::sleep(Duration::MAX),
             || thread::join(&thread::current()),
