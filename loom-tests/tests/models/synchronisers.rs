@@ -255,3 +255,28 @@ fn a_party_learns_that_its_round_was_reset_though_the_next_has_begun() {
         race(CyclicBarrier::new(2), |it| (it.reset(), it.wait().unwrap()), failures).1
     });
 }
+
+/// As in Java, `write` and `sees` fall in one order with volatile accesses, so they can't both miss.
+fn is_volatile<S: Send + Sync + 'static>(new: fn() -> S, write: fn(&S), sees: fn(&S) -> bool) {
+    Model::threads(2).expect([(false, true), (true, false), (true, true)], move || {
+        race(
+            (new(), jmm::Volatile::new(false)),
+            |(it, flag)| (flag.store(true), sees(it)).1,
+            move |(it, flag)| (write(it), flag.load()).1,
+        )
+    });
+}
+
+#[test]
+fn each_state_is_volatile() {
+    let (empty, full) = (|| Semaphore::new(0), || Semaphore::new(1));
+    is_volatile(|| CountDownLatch::new(1), CountDownLatch::count_down, |it| it.count() == 0);
+    is_volatile(empty, |it| it.release(1), |it| it.try_acquire().is_some());
+    is_volatile(full, |it| take(it, 1), |it| it.available_permits() == 0);
+    is_volatile(full, |it| _ = it.drain_permits(), |it| it.available_permits() == 0);
+    is_volatile(
+        || CyclicBarrier::new(2),
+        |it| _ = it.wait_timeout(Duration::ZERO),
+        |it| it.is_broken(),
+    );
+}

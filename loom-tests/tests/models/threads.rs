@@ -224,6 +224,17 @@ fn clearing_an_interrupt_is_a_volatile_write() {
 }
 
 #[test]
+fn testing_and_clearing_an_interrupt_is_a_volatile_read() {
+    Model::threads(2).expect(NEVER_BOTH_MISS, || {
+        let (cx, handle) = running();
+        let look = |flag: &Volatile<bool>| (flag.store(true), cx.interrupted()).1;
+        loom_tests::race(Volatile::new(false), look, move |flag| {
+            (handle.interrupt(), flag.load()).1
+        })
+    });
+}
+
+#[test]
 fn an_unpark_is_a_volatile_write() {
     Model::threads(2).expect(NEVER_BOTH_MISS, || {
         let (mut cx, handle) = running();

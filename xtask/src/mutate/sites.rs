@@ -85,7 +85,10 @@ impl<'ast> Visit<'ast> for Finder<'_> {
     fn visit_item_mod(&mut self, module: &'ast syn::ItemMod) {
         let for_tests = |attribute: &syn::Attribute| {
             attribute.path().is_ident("cfg")
-                && attribute.parse_args::<syn::Ident>().is_ok_and(|name| name == "test")
+                && attribute.meta.require_list().is_ok_and(|list| {
+                    let condition: String = list.tokens.to_string().replace(' ', "");
+                    condition == "test" || condition.starts_with("all(test,")
+                })
         };
         if !module.attrs.iter().any(for_tests) {
             visit::visit_item_mod(self, module);
@@ -103,7 +106,9 @@ impl<'ast> Visit<'ast> for Finder<'_> {
     }
 
     fn visit_item_fn(&mut self, function: &'ast syn::ItemFn) {
-        self.search("", function);
+        if !function.attrs.iter().any(|attribute| attribute.path().is_ident("test")) {
+            self.search("", function);
+        }
     }
 
     fn visit_impl_item_fn(&mut self, function: &'ast syn::ImplItemFn) {
@@ -185,7 +190,9 @@ mod tests {
                 use Ordering::{Acquire, Release};
                 match o { Acquire | Release => Self::Acquire, _ if o == SeqCst => matches!(o, AcqRel) }
             }
-            #[cfg(test)] mod tests { fn t() { fence(SeqCst) } }";
+            #[cfg(test)] mod tests { fn t() { fence(SeqCst) } }
+            #[cfg(all(test, unix))] mod more { fn t() { fence(SeqCst) } }
+            #[test] fn u() { fence(SeqCst) }";
         assert_eq!(names(source), [""; 0]);
     }
 }

@@ -30,11 +30,11 @@ races! {
         gives ["B 1, C busy", "B 2, C 1"];
         search [fresh] reach [];
     }
-    /// The id is free once `B` has released the lock, and `C` may take the lock under it.
+    /// The id is free once `Y` has released the lock, and `Z` may take the lock under it.
     release_beside_a_try_enter_under_the_same_id {
-        given [A.enter A.end] race [B.ask_for_owner] [C.restart C.try_enter] then [] gives ["C 1"];
+        given [X.enter X.end] race [Y.ask_for_owner] [Z.restart Z.try_enter] then [] gives ["Z 1"];
         quick [recycling] reach [];
-        quick [recycling_big_ids] reach [Inflate];
+        quick [recycling_big_ids] reach [Inflate Deflate];
     }
     release_by_a_third_thread_orders_the_end_before_enter {
         given [A.enter] race [A.end] [B.ask_for_owner] [C.try_enter] then [] gives ["C 1", "C busy"];

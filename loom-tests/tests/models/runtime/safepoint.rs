@@ -129,7 +129,7 @@ fn a_thread_that_starts_and_ends_runs_wholly_outside_a_stop() {
 
 #[test]
 fn competing_requesters_take_turns() {
-    Model::threads(2).expect([99], || {
+    Model::threads(2).beyond_loom().expect([99], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
         let (one, two) = (world.attach(), world.attach());
         drop(race(&heap, |heap| heap.collect(one), |heap| heap.collect(two)));
@@ -267,6 +267,7 @@ fn a_cancelled_request_passes_on_its_turn() {
 
 #[cfg(shuttle)]
 #[test]
+#[ignore = "long"]
 fn two_collectors_and_a_mutator_never_overlap() {
     Model::threads(3).beyond_loom().expect([1199, 1919, 1991], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());

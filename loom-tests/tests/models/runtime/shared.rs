@@ -30,6 +30,24 @@ fn a_context_has_one_user_at_a_time_and_ends_after_the_last() {
 }
 
 #[test]
+fn a_loan_and_a_call_of_end_both_happen_before_the_end() {
+    Model::threads(2).expect([()], || {
+        let shared = Arc::new((SharedContext::new(Context::new()), [Data::new(0), Data::new(0)]));
+        let read_if_ended = |(cx, data): &(SharedContext, [Data<u32>; 2]), theirs: usize| {
+            (!cx.thread().is_alive()).then(|| data[theirs].get())
+        };
+        let user = beside(&shared, move |it| {
+            drop(it.0.try_lend().inspect(|_| it.1[0].set(1)));
+            read_if_ended(it, 1)
+        });
+        shared.1[1].set(1);
+        shared.0.end();
+        read_if_ended(&shared, 0);
+        assert_ne!(user.join().unwrap(), Some(0));
+    });
+}
+
+#[test]
 fn an_interrupt_that_races_a_future_is_reported_or_stays() {
     Model::threads(2).expect([(Some(()), true), (None, false)], || {
         let cx = Arc::new(SharedContext::new(Context::new()));

@@ -1,6 +1,7 @@
 //! A task that is a mutator only while it is polled. loom does not finish these.
 
 use std::future::pending;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 
 use jmm::runtime::{SharedMutator, World};
@@ -63,5 +64,18 @@ fn a_task_runs_on_after_its_own_stop_before_the_next() {
                 step(mutator);
             }));
         })
+    });
+}
+
+#[test]
+fn runs_on_two_threads_overlap_and_panic_or_are_ordered() {
+    Model::threads(2).expect([1, 2], || {
+        let shared = (SharedMutator::new(World::new().attach()), loom_tests::Data::new(0));
+        let count = |(mutator, runs): &(SharedMutator, loom_tests::Data<u32>)| {
+            let body = async { (runs.set(runs.get() + 1), runs.get()).1 };
+            catch_unwind(AssertUnwindSafe(|| run(mutator.run(body)))).unwrap_or(0)
+        };
+        let (here, there) = loom_tests::race(shared, count, count);
+        here.max(there)
     });
 }
