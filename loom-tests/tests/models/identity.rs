@@ -21,6 +21,20 @@ fn an_interrupt_beside_make_current_ends_the_monitors_wait() {
     });
 }
 
+/// The guest's seat is made on first use, which no checker races. So here the interrupter starts first.
+#[test]
+fn make_current_beside_an_interrupt_ends_the_monitors_wait() {
+    Model::threads(2).expect([true], || {
+        let (cx, monitor) = (Context::new(), Monitor::new(()));
+        let handle = cx.thread().clone();
+        let wait = move |_: &Thread| {
+            let _current = cx.make_current().unwrap();
+            monitor.lock().wait() == Err(Interrupted)
+        };
+        race(handle, Thread::interrupt, wait).1
+    });
+}
+
 #[test]
 fn a_context_stays_current_on_a_thread_that_keeps_no_record() {
     Model::threads(2).expect([true], || {
