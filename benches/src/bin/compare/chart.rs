@@ -14,14 +14,14 @@ const MISSED: RGBColor = RGBColor(230, 145, 56);
 pub fn draw(results: &[Measured], path: &Path) -> Result<()> {
     let results: Vec<&Measured> = results.iter().rev().collect();
     let widest = results.iter().map(|result| result.ratio()).fold(1.4, f64::max) + 0.1;
-    let page = SVGBackend::new(path, (860, 90 + 20 * results.len() as u32)).into_drawing_area();
+    let page = SVGBackend::new(path, (940, 90 + 20 * results.len() as u32)).into_drawing_area();
     page.fill(&WHITE)?;
     let caption = "jmm's time over the fastest Rust peer's. A tick is a goal; orange missed it.";
     let mut chart = ChartBuilder::on(&page)
         .caption(caption, (FONT, 18))
         .margin(12)
         .x_label_area_size(24)
-        .y_label_area_size(250)
+        .y_label_area_size(330)
         .build_cartesian_2d(0.0..widest, (0..results.len() - 1).into_segmented())?;
     let title = |line: &SegmentValue<usize>| match line {
         SegmentValue::CenterOf(line) => results[*line].row.title.clone(),
