@@ -34,7 +34,7 @@ races! {
     release_beside_a_try_enter_under_the_same_id {
         given [X.enter X.end] race [Y.ask_for_owner] [Z.restart Z.try_enter] then [] gives ["Z 1"];
         quick [recycling] reach [];
-        quick [recycling_big_ids] reach [Inflate Deflate];
+        search [recycling_big_ids] reach [Inflate Deflate];
     }
     release_by_a_third_thread_orders_the_end_before_enter {
         given [A.enter] race [A.end] [B.ask_for_owner] [C.try_enter] then [] gives ["C 1", "C busy"];
