@@ -69,9 +69,13 @@ pub(crate) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bo
 
 /// As [`for_lock`], for a thread that is next to be notified. If it waits again and again, it then
 /// yields once, since its notifier may need this core. "Ping-pong on one core".
-pub(crate) fn for_notification(me: &Record, mut is_over: impl FnMut() -> bool) -> bool {
+pub(crate) fn for_notification(
+    me: &Record,
+    may_spin: bool,
+    mut is_over: impl FnMut() -> bool,
+) -> bool {
     let Some(history) = history(me) else { return false };
-    history.for_notification.spin(BUDGET, Duration::ZERO, &mut is_over) || {
+    may_spin && history.for_notification.spin(BUDGET, Duration::ZERO, &mut is_over) || {
         let now: u64 = sys::nanoseconds();
         let is_busy: bool = history.waits.mean_interval(now, 0) < 4 * BUDGET;
         history.waits.note(now, 0);
@@ -90,7 +94,7 @@ pub(crate) fn for_meeting(
     mut is_over: impl FnMut() -> bool,
 ) -> bool {
     if parties <= sys::cores() {
-        return for_notification(me, is_over);
+        return for_notification(me, true, is_over);
     }
     let Some(SpinHistory { wait_yields, for_notification, .. }) = history(me) else { return false };
     if missing < sys::cores() && sys::spin(NEARLY_MET, Duration::ZERO, &mut is_over) {

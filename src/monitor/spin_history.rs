@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use crate::sys::{self, Untracked};
 
-/// After failures in a row, a thread spins once in two to this power times.
-const MAX_PENALTY_LOG2: u64 = 12;
+/// Of the spins that fail in a row, so many are forgiven, and so many count at most. A thread that skips
+/// a spin sleeps, which makes others' spins fail in turn: "One lock, worst of a sweep".
+const FAILURES: (u64, u64) = (3, 15);
 
 /// A yield that takes this long has gone to a thread that does not yield back.
 const LOST_SLICE: Duration = Duration::from_micros(1500);
@@ -23,11 +24,11 @@ pub(super) struct SpinHistory {
     pub(super) wait_yields: Yields,
 }
 
-/// A failed spin makes the thread skip the next ones, twice as many each time. "Ping-pong on one
-/// core" needs this.
+/// Failed spins make the thread skip the next ones, twice as many each time. "CPU time of a wait
+/// of 1 ms" needs this.
 #[derive(Default)]
 pub(super) struct Backoff {
-    penalty_log2: Untracked,
+    failures: Untracked,
     skips: Untracked,
 }
 
@@ -44,9 +45,8 @@ impl Backoff {
             return false;
         }
         let succeeded: bool = sys::spin(budget, gap, attempt);
-        let penalty = if succeeded { 0 } else { MAX_PENALTY_LOG2.min(self.penalty_log2.get() + 1) };
-        self.penalty_log2.set(penalty);
-        self.skips.set((1 << penalty) >> 1);
+        self.failures.set(if succeeded { 0 } else { FAILURES.1.min(self.failures.get() + 1) });
+        self.skips.set((1 << self.failures.get()) >> (FAILURES.0 + 1));
         succeeded
     }
 }

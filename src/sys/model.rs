@@ -202,6 +202,11 @@ pub(crate) fn has_crowds() -> bool {
     settings().step_by_step
 }
 
+/// Only a model that spins has its threads on cores, two in turn.
+pub(crate) fn current_core() -> Option<u16> {
+    may_spin().then(|| (machine::thread_index() % 2) as u16)
+}
+
 pub(crate) fn may_spin() -> bool {
     settings().spins > 0
 }

@@ -107,12 +107,11 @@ impl Pinned {
         }
         let watchers: BTreeMap<u32, fn(u32)> = record.update_occupant(|occupant| {
             occupant.pins = 0;
-            if !releases_locks || occupant.has_vanished || record.holds_nothing(occupant) {
-                return BTreeMap::new();
+            if releases_locks && !occupant.has_vanished && !record.holds_nothing(occupant) {
+                occupant.has_ended = true;
+                // Relaxed: whoever sees this takes the lock.
+                record.ending.store(ENDED, Relaxed);
             }
-            occupant.has_ended = true;
-            // Relaxed: whoever sees this takes the lock.
-            record.ending.store(ENDED, Relaxed);
             std::mem::take(&mut occupant.watchers)
         });
         watchers.into_iter().for_each(|(slot, look_again)| look_again(slot));
@@ -252,13 +251,15 @@ impl Record {
     }
 
     /// For the fat monitor in `slot`, which the record owns: has the end of its context call
-    /// `look_again`. Returns false if that has ended already.
-    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> bool {
+    /// `look_again`. `None` if that has ended already. Otherwise returns whether the record is kept. If not,
+    /// the request may be forgotten once the record holds no lock.
+    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> Option<bool> {
         let mut occupant = self.occupant.lock();
-        if !occupant.has_ended {
+        (!occupant.has_ended).then(|| {
             occupant.watchers.insert(slot, look_again);
-        }
-        !occupant.has_ended
+            // `retire` clears this before it takes the lock.
+            self.is_kept()
+        })
     }
 
     pub(crate) fn unwatch(&self, slot: u32) {

@@ -3,7 +3,7 @@
 //!
 //! 1. **Nobody sleeps behind a free lock.** If a thread sleeps in the entry queue, then another
 //!    blocked thread there is awake, or the monitor is owned and `slow_exit` is set, so that the exit
-//!    wakes the first. One that is awake is called a *successor*. Tasks have their own by the same
+//!    wakes one. One that is awake is called a *successor*. Tasks have their own by the same
 //!    rule, so a thread never depends on a task. An heir that they can count on will do for either.
 //! 2. **`slow_exit` is set exactly when the exit has more to do** than to free the monitor: it is
 //!    nested or fair, tasks are queued, or it must wake somebody or deflate the monitor.
@@ -13,6 +13,7 @@
 //! asserts all three.
 
 use super::hand_off::HandOff;
+use super::owners_end::Watch;
 use super::queues::{Key, Place, Presence, Queues, SetId};
 use super::state::{Holder, State};
 use super::{SLOTS, Slot};
@@ -46,15 +47,16 @@ pub(super) struct Inner {
     pub(super) generation: u32,
     slow_exit: bool,
     pub(super) life: Life,
-    /// How many threads the next exit wakes, because they have been notified.
+    /// How many threads the owner has notified.
     pub(super) notified: usize,
     /// The last notification was for one waiter.
     pub(super) notifies_singly: bool,
+    /// Where the ticket that was woken last had run.
+    woken_core: Option<u16>,
     pub(super) hand_off: HandOff,
     /// The monitor's own wait set, if that still has waiters.
     pub(super) own_set: Option<SetId>,
-    /// The owner, while sleepers depend on its exit.
-    pub(super) watched: Option<RecordId>,
+    pub(super) watch: Watch,
 }
 
 /// Wakes threads when dropped. That may run a waker, so drop it outside all locks.
@@ -153,6 +155,7 @@ impl Locked {
         (self.inner.life, self.inner.notified, self.inner.notifies_singly) =
             (Life::Vacant, 0, false);
         self.inner.hand_off = HandOff::default();
+        self.withdraw_request();
         self.inner.queues.shrink();
         self.publish(Holder::Reserved);
         self.vacate(me);
@@ -203,13 +206,23 @@ impl Locked {
             self.wake(heir);
             Holder::Reserved
         });
+        let lacked_a_successor: bool = self.sleeping_successor(Presence::Thread).is_some();
         let mut latest: Option<Key> = self.inner.queues.last(Presence::Thread);
         for _ in 0..std::mem::take(&mut self.inner.notified) {
             let Some(key) = latest else { break };
-            self.wake(key);
+            if self.inner.queues.get(key).is_urgent {
+                self.wake(key);
+            }
             latest = self.inner.queues.get(key).before();
         }
         self.wake_successors();
+        // A successor that needs this core can't run beside this thread, but one from another core can.
+        // "Queue, 32 threads" needs this.
+        if lacked_a_successor && self.successor_needs_this_core() {
+            let core: Option<u16> = self.inner.woken_core;
+            self.inner.queues.latest_thread(|it| it.core != core).inspect(|&key| self.wake(key));
+            self.inner.woken_core = core;
+        }
         self.publish(holder);
     }
 }
@@ -226,8 +239,7 @@ impl Locked {
         }
         let lacks_a_successor: bool = self.lacks_a_successor();
         let owner = if lacks_a_successor { self.hold_off_exit().owner() } else { None };
-        self.watch(owner);
-        if lacks_a_successor && self.inner.watched.is_none() {
+        if !self.watch(owner) && lacks_a_successor {
             self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
@@ -258,7 +270,7 @@ impl Locked {
         }
     }
 
-    /// Whom an exit must wake by rule 1.
+    /// The first of those of whom an exit must wake one, by rule 1.
     #[inline]
     fn sleeping_successor(&self, kind: Presence) -> Option<Key> {
         self.inner.queues.first_if_all_asleep(kind).filter(|_| !self.heir_stands_for(kind))
@@ -281,16 +293,27 @@ impl Locked {
 
     fn wake_successors(&mut self) {
         for kind in Presence::LISTED {
-            if let Some(successor) = self.sleeping_successor(kind) {
-                self.wake(successor);
+            if let Some(first) = self.sleeping_successor(kind) {
+                // The thread that was notified last has waited least, so it is likeliest to find what it
+                // waits for. "Queue, 32 threads" needs this.
+                let latest =
+                    self.inner.queues.latest_notified().filter(|_| kind == Presence::Thread);
+                self.wake(latest.unwrap_or(first));
             }
         }
+    }
+
+    /// Whether a thread is awake in the queue, and the one that was woken last ran on the caller's core.
+    pub(super) fn successor_needs_this_core(&self) -> bool {
+        self.inner.queues.has_awake(Presence::Thread)
+            && self.inner.woken_core.is_some_and(|core| sys::current_core() == Some(core))
     }
 
     fn wake(&mut self, key: Key) {
         let node = self.inner.queues.get(key);
         if node.place() == Place::Asleep {
             let thread: Thread = node.thread.clone();
+            self.inner.woken_core = node.core;
             self.inner.queues.set_place(key, Place::Awake);
             self.slot.exits.set(0);
             match &mut self.wakeup {

@@ -90,9 +90,9 @@ impl Slot {
     }
 
     /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
-    /// not been used since the last such look. `exits` starts at zero.
+    /// not been used since the last such look, wait or wake-up. `exits` starts at zero.
     pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
-        let is_unused: bool = std::mem::replace(exits, self.exits.get()) == *exits;
+        let is_unused: bool = std::mem::replace(exits, self.exits.get()) == *exits || *exits == 0;
         match self.state.load().holder() {
             Holder::Free => is_unused,
             Holder::Reserved => true,

@@ -1,33 +1,54 @@
 //! Releasing a fat monitor whose owner's context has ended.
 //!
 //! Whoever wants the monitor does that. Sleepers cannot, so while any depends on the owner's exit, the
-//! monitor watches the owner's record, and the ending thread does it for them.
+//! monitor *watches* the owner: it leaves a request in the owner's record, and the ending thread does it for them.
+//!
+//! One owner often comes back, so a request is left in place after its exit ("50 tasks" needs this). That is
+//! only for a record that is kept. It passes to another thread only after its own has ended, which answers
+//! every request, so a request that the monitor still counts on is either in place or about to be answered.
 
 use super::state::Holder;
 use super::{Locked, Slot};
 use crate::monitor::word::SlotIndex;
 use crate::thread::record::RecordId;
 
+#[derive(Default)]
+pub(super) struct Watch {
+    /// The record that has the monitor's request, and whether that may outlast an exit.
+    request: Option<(RecordId, bool)>,
+    /// Sleepers depend on the exit of that record's thread.
+    is_on: bool,
+}
+
 impl Locked {
     /// For a caller that has seen `seen` own the monitor. Returns whether it is now released. This
     /// leaves a monitor that watches to the ending thread, and so it wakes nobody.
     pub(super) fn release_if_ended(&mut self, seen: RecordId) -> bool {
         seen.record().may_have_ended(|| true)
-            && self.inner.watched.is_none()
+            && !self.inner.watch.is_on
             && self.hold_off_exit().owner().is_some_and(|owner| self.release_for(owner))
     }
 
     /// Watches `owner`, whose exit is held off, and nobody else. If that has ended, it releases
-    /// the monitor instead.
-    pub(super) fn watch(&mut self, owner: Option<RecordId>) {
-        if owner == self.inner.watched {
-            return;
+    /// the monitor instead. Returns whether it watches.
+    pub(super) fn watch(&mut self, owner: Option<RecordId>) -> bool {
+        let is_stale = |(asked, lasts): (RecordId, bool)| owner.map_or(!lasts, |it| it != asked);
+        if self.inner.watch.request.is_some_and(is_stale) {
+            self.withdraw_request();
         }
-        let slot: u32 = self.slot.index.0;
-        self.inner.watched.take().inspect(|old| old.record().unwatch(slot));
-        match owner {
-            Some(owner) if !owner.record().watch(slot, look_again) => _ = self.release_for(owner),
-            _ => self.inner.watched = owner,
+        if let (Some(owner), None) = (owner, self.inner.watch.request) {
+            match owner.record().watch(self.slot.index.0, look_again) {
+                Some(lasts) => self.inner.watch.request = Some((owner, lasts)),
+                None => _ = self.release_for(owner),
+            }
+        }
+        self.inner.watch.is_on = owner.is_some() && self.inner.watch.request.is_some();
+        self.inner.watch.is_on
+    }
+
+    pub(super) fn withdraw_request(&mut self) {
+        if let Some((asked, _)) = std::mem::take(&mut self.inner.watch).request {
+            asked.record().unwatch(self.slot.index.0);
         }
     }
 
@@ -42,5 +63,5 @@ impl Locked {
 
 /// The rules are restored when the lock is released, which watches the owner afresh.
 fn look_again(slot: u32) {
-    Slot::at(SlotIndex(slot)).lock().watch(None);
+    Slot::at(SlotIndex(slot)).lock().withdraw_request();
 }

@@ -6,10 +6,14 @@
 use slab::Slab;
 
 use super::stopwatch::Stopwatch;
+use crate::sys;
 use crate::thread::Thread;
 
 /// A slab that has grown past this many items is given back when its monitor deflates.
 const KEPT_ITEMS: usize = 4;
+
+/// How many of the latest threads in the entry queue a heuristic looks at.
+const LATEST: usize = 8;
 
 /// Names a node from [`Queues::push`] until [`Queues::remove`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +42,11 @@ pub(in crate::monitor) enum Presence {
 
 impl Presence {
     pub(super) const LISTED: [Self; 3] = [Self::Thread, Self::Task, Self::Poller];
+
+    /// For the holder of a ticket: the core that it will probably wake on.
+    pub(super) fn core(self) -> Option<u16> {
+        (self == Self::Thread).then(sys::current_core).flatten()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +67,10 @@ pub(super) struct Node {
     pub(super) set: Option<SetId>,
     /// From when it is first the oldest in the entry queue: that time, and how long it has waited.
     pub(super) turn: Option<(u64, Stopwatch)>,
+    /// The exit after its notification wakes it, even if it is no successor.
+    pub(super) is_urgent: bool,
+    /// Where it last ran, if it is a blocked thread and the system tells.
+    pub(super) core: Option<u16>,
     /// How often the grace has doubled for it.
     pub(super) doublings: u8,
     /// A reservation for it has lapsed, and it is not back yet. It is awake, and in no list.
@@ -141,6 +154,8 @@ impl Queues {
             since,
             set,
             turn,
+            is_urgent: false,
+            core: presence.core(),
             doublings,
             has_lapsed,
             presence,
@@ -227,10 +242,27 @@ impl Queues {
         self.entry[kind as usize].last
     }
 
+    /// The latest of the last few blocked threads that is wanted.
+    pub(super) fn latest_thread(&self, is_wanted: impl Fn(&Node) -> bool) -> Option<Key> {
+        let latest =
+            std::iter::successors(self.last(Presence::Thread), |&key| self.get(key).before);
+        latest.take(LATEST).find(|&key| is_wanted(self.get(key)))
+    }
+
+    /// The same, of those that a notification has put there.
+    pub(super) fn latest_notified(&self) -> Option<Key> {
+        self.latest_thread(|node| node.set.is_some())
+    }
+
+    #[inline]
+    pub(super) fn has_awake(&self, kind: Presence) -> bool {
+        self.awake[kind as usize] != 0
+    }
+
     /// The first of this kind, if all of them are asleep.
     #[inline]
     pub(super) fn first_if_all_asleep(&self, kind: Presence) -> Option<Key> {
-        self.first(kind).filter(|_| self.awake[kind as usize] == 0)
+        self.first(kind).filter(|_| !self.has_awake(kind))
     }
 
     /// The oldest of those that are first in their lists.

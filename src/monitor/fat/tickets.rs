@@ -43,6 +43,7 @@ impl Locked {
     pub(in crate::monitor) fn set_presence(&mut self, key: Key, presence: Presence) {
         self.note_return(key);
         self.inner.queues.set_presence(key, presence);
+        self.inner.queues.get_mut(key).core = presence.core();
     }
 
     /// For a waiter that has timed out or been interrupted. From here on no notification can pick it.

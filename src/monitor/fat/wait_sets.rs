@@ -1,7 +1,7 @@
 //! Waiting and notifying. A monitor has a wait set of its own, and one for each condition in use.
 
 use super::Locked;
-use super::queues::{Key, Place, Presence, SetId};
+use super::queues::{Key, Node, Place, Presence, SetId};
 use crate::sys;
 use crate::thread::{State, Thread};
 
@@ -16,8 +16,11 @@ pub(in crate::monitor) enum Notify {
 #[derive(Clone, Copy)]
 pub(in crate::monitor) enum FirstSleep {
     Alone,
-    /// It is next, so its notification may come within a spin.
-    AfterSpin,
+    /// It is next, so its notification may come within a spin. Not so if the thread that it has just
+    /// notified needs its core. "Queue, 32 threads" needs that exception.
+    Next {
+        may_spin: bool,
+    },
     /// In the crowd with this number, since one system call will probably wake all the waiters.
     InCrowd(usize),
 }
@@ -55,9 +58,11 @@ impl Locked {
     }
 
     /// For a ticket that has just joined `set`.
-    pub(in crate::monitor) fn first_sleep(&self, key: Key, set: SetId) -> FirstSleep {
+    pub(in crate::monitor) fn first_sleep(&mut self, key: Key, set: SetId) -> FirstSleep {
         if self.inner.queues.get(key).before().is_none() {
-            FirstSleep::AfterSpin
+            // Waking a thread that spins costs nothing. "Two conditions, 32 threads" needs this.
+            self.inner.queues.get_mut(key).is_urgent = true;
+            FirstSleep::Next { may_spin: !self.successor_needs_this_core() }
         } else if self.inner.notifies_singly || !sys::has_crowds() {
             FirstSleep::Alone
         } else {
@@ -69,10 +74,14 @@ impl Locked {
     pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> bool {
         self.inner.queues.note_notify(set);
         self.inner.notifies_singly = whom == Notify::One;
-        while let Some(presence) = self.notify_oldest(set) {
-            // As successors, each would wait for a whole wake-up after the last one's exit. "Queue" and
-            // "Two conditions" need this.
-            self.inner.notified += usize::from(presence == Presence::Thread);
+        // The exit wakes them all, since as successors each would wait for a whole wake-up after the last
+        // one's exit ("notify_all to 100 waiters"). But while others that were notified are still queued,
+        // more would only be in the way ("Queue, 32 threads").
+        let is_urgent: bool = self.inner.queues.latest_notified().is_none();
+        while let Some(key) = self.notify_oldest(set) {
+            let node: &mut Node = self.inner.queues.get_mut(key);
+            node.is_urgent |= is_urgent;
+            self.inner.notified += usize::from(node.presence() == Presence::Thread);
             if whom == Notify::One {
                 break;
             }
@@ -87,12 +96,12 @@ impl Locked {
     }
 
     /// Moves the oldest waiter to the entry queue, if it was already waiting at the last notify.
-    pub(super) fn notify_oldest(&mut self, set: SetId) -> Option<Presence> {
+    pub(super) fn notify_oldest(&mut self, set: SetId) -> Option<Key> {
         let (queues, chosen) = (&mut self.inner.queues, sys::hooks::chosen_waiter());
         let is_chosen = |&key: &Key| chosen.is_none_or(|id| queues.get(key).thread.seat_id() == id);
         let key: Key = queues.notifiable(set).find(is_chosen)?;
         queues.set_place(key, Place::Asleep);
         queues.get(key).thread.set_activity_at(State::Blocked, self.slot.index.0);
-        Some(queues.get(key).presence())
+        Some(key)
     }
 }

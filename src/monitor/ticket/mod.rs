@@ -238,9 +238,9 @@ impl Ticket<'_> {
         let timed_out: bool = match std::mem::replace(&mut self.next_sleep, FirstSleep::Alone) {
             FirstSleep::Alone => signal.sleep(deadline),
             FirstSleep::InCrowd(crowd) => signal.sleep_in_crowd(crowd, deadline),
-            FirstSleep::AfterSpin => {
+            FirstSleep::Next { may_spin } => {
                 let is_over = || signal.looks_raised() || deadline.has_passed();
-                spin::for_notification(self.record, is_over);
+                spin::for_notification(self.record, may_spin, is_over);
                 signal.sleep(deadline)
             }
         };

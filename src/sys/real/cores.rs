@@ -1,4 +1,4 @@
-//! What an adder asks of the system. None of it uses the global allocator, takes a lock or needs a
+//! Cores, and numbers for threads. None of this uses the global allocator, takes a lock or needs a
 //! thread-local destructor, so it works at any point in a thread's life.
 
 use std::cell::Cell;
@@ -23,6 +23,15 @@ fn count_cores() -> usize {
 #[cfg(not(unix))]
 fn count_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The core that the calling thread is on for the moment, where the system tells.
+pub(crate) fn current_core() -> Option<u16> {
+    // SAFETY: the call has no preconditions.
+    #[cfg(all(target_os = "linux", not(miri)))]
+    return unsafe { libc::sched_getcpu() }.try_into().ok();
+    #[cfg(not(all(target_os = "linux", not(miri))))]
+    None
 }
 
 std::thread_local! {

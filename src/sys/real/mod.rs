@@ -38,7 +38,7 @@ pub(crate) use {
     super::packed_arc::PackedArc as AtomicArc,
     clock::{Deadline, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
-    cores::{cores, take_thread_number, thread_number},
+    cores::{cores, current_core, take_thread_number, thread_number},
     futex::has_crowds,
     gate_fence::GateFence,
     process::*,

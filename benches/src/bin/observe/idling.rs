@@ -15,20 +15,26 @@ use crate::{Rows, row};
 const LONG: Duration = Duration::from_millis(500);
 
 pub fn rows() -> Rows {
+    let waits = |times: u32| {
+        [waiting::<Monitor>, waiting::<StdCondvar>, waiting::<ParkingLotCondvar>]
+            .map(|it| it(times))
+    };
+    let ([jmm, std, parking_lot], [each, std_each, parking_lot_each]) = (waits(1), waits(500));
     vec![
-        row![format!("CPU time in {LONG:?} of waiting"), "jmm", "std", "parking_lot"],
-        row!["For a lock", blocked::<Monitor>(), blocked::<Std>(), blocked::<ParkingLot>()],
+        row!["CPU time of a wait", "jmm", "std", "parking_lot"],
         row![
-            "For a notification",
-            waiting::<Monitor>(),
-            waiting::<StdCondvar>(),
-            waiting::<ParkingLotCondvar>()
+            "Of 500 ms, for a lock",
+            blocked::<Monitor>(),
+            blocked::<Std>(),
+            blocked::<ParkingLot>()
         ],
+        row!["Of 500 ms, for a notification", jmm, std, parking_lot],
+        row!["Of 1 ms, the mean of 500", each, std_each, parking_lot_each],
     ]
 }
 
 /// The time that `wait` burns, while another thread runs `delay`.
-fn burnt(delay: impl Fn(&Barrier) + Sync, wait: impl Fn() + Sync) -> String {
+fn burnt(delay: impl Fn(&Barrier) + Sync, wait: impl Fn() + Sync) -> Duration {
     let begun = Barrier::new(2);
     let (times, _) = crew::run(2, |me| {
         if me == 0 {
@@ -40,7 +46,7 @@ fn burnt(delay: impl Fn(&Barrier) + Sync, wait: impl Fn() + Sync) -> String {
         wait();
         start.elapsed()
     });
-    format!("{:.0?}", times[1])
+    times[1]
 }
 
 fn blocked<L: Lock>() -> String {
@@ -51,15 +57,19 @@ fn blocked<L: Lock>() -> String {
             sleep(LONG);
         });
     };
-    burnt(hold, || lock.bump(&L::Local::default()))
+    format!("{:.0?}", burnt(hold, || lock.bump(&L::Local::default())))
 }
 
-fn waiting<C: Condition>() -> String {
-    let flag = C::default();
+/// The mean of so many waits in a row, which take [`LONG`] in all.
+fn waiting<C: Condition>(times: u32) -> String {
+    let count = C::default();
     let raise = |begun: &Barrier| {
         begun.wait();
-        sleep(LONG);
-        flag.advance(|_| true, |_| 1, |_| true);
+        for _ in 0..times {
+            sleep(LONG / times);
+            count.advance(|_| true, |count| count + 1, |_| true);
+        }
     };
-    burnt(raise, || flag.advance(|flag| flag == 1, |_| 0, |_| false))
+    let wait = || (0..times).for_each(|_| count.advance(|it| it > 0, |it| it - 1, |_| false));
+    format!("{:.0?}", burnt(raise, wait) / times)
 }

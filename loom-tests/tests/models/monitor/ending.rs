@@ -30,6 +30,19 @@ races! {
         gives ["B 1, C busy", "B 2, C 1"];
         search [fresh] reach [];
     }
+    /// The monitor's request is still in the record of `A`, whose id `C` may get.
+    new_owner_ends_under_the_id_of_an_earlier_one {
+        given [A.enter B.begin_enter B.poll_ticket A.exit]
+        race [A.end] [C.restart C.try_enter C.end] [B.await_ticket] then []
+        gives ["B 1, C busy", "B 2, C 1"];
+        search [recycling] reach [];
+    }
+    /// The same, where `A` gives its record back at its exit.
+    new_owner_ends_under_a_borrowed_id {
+        given [A.enter B.begin_enter B.poll_ticket A.exit C.enter] race [C.end] [B.await_ticket] then []
+        gives ["B 1"];
+        quick [borrowing recycling] reach [];
+    }
     /// The id is free once `Y` has released the lock, and `Z` may take the lock under it.
     release_beside_a_try_enter_under_the_same_id {
         given [X.enter X.end] race [Y.ask_for_owner] [Z.restart Z.try_enter] then [] gives ["Z 1"];

@@ -39,6 +39,14 @@ races! {
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
         search [fresh conditional] reach [Deflate];
     }
+    /// `A` is still queued when `C` is notified, so the exit wakes only `A`. Where threads spin they have
+    /// cores, and as `A` shares that of `B`, it then wakes `C` too.
+    notify_behind_an_earlier_notification {
+        given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
+        race [A.block A.exit] [C.block C.exit] [B.notify B.notify_all B.exit] then []
+        gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
+        search [fresh spinning] reach [Deflate];
+    }
     /// `A` and `C` sleep in a crowd. Waking `A` disturbs `C`, who must still get its own notification.
     interrupt_in_a_crowd_leaves_the_other_waiter_reachable {
         given [B.enter B.begin_wait A.enter A.begin_wait C.enter C.begin_wait]
