@@ -106,7 +106,8 @@ impl Pinned {
             record.kept.set(0);
         }
         let watchers: BTreeMap<u32, fn(u32)> = record.update_occupant(|occupant| {
-            occupant.pins = 0;
+            // Monitors take the id for this thread until their requests are answered.
+            occupant.pins = (!occupant.watchers.is_empty()).into();
             if releases_locks && !occupant.has_vanished && !record.holds_nothing(occupant) {
                 occupant.has_ended = true;
                 // Relaxed: whoever sees this takes the lock.
@@ -114,6 +115,7 @@ impl Pinned {
             }
             std::mem::take(&mut occupant.watchers)
         });
+        let _pinned: Option<Pinned> = (!watchers.is_empty()).then(|| Pinned(record));
         watchers.into_iter().for_each(|(slot, look_again)| look_again(slot));
     }
 }

@@ -1,7 +1,7 @@
 //! Handing the monitor to its oldest ticket, so that nobody starves.
 //!
 //! Running threads may enter ahead of the queue, but only for one *turn*. That starts when a ticket
-//! becomes the oldest, and again whenever another that was queued by then is served. The first exit
+//! becomes the oldest, and again whenever one of a group that had been woken by then is served. The first exit
 //! after the turn that takes the monitor's lock does not free the monitor. It *reserves* it for that
 //! ticket, the *heir*. The state goes from the owner to `Reserved` to the heir and is never `Free`, so
 //! nobody can enter by CAS in between. An heir that leaves the queue frees the monitor.
@@ -130,7 +130,7 @@ impl Locked {
             // Threads that were woken together come in any order, and none may hold up the rest. There
             // are only so many of them. "notify_all to 100 waiters" needs this.
             let began: u64 = turn.map_or(now, |(began, _)| began);
-            if served.since <= began {
+            if turn.is_none() || served.is_urgent && served.since <= began {
                 *turn = Some((began, Stopwatch::start()));
             }
         }

@@ -4,8 +4,8 @@
 //! monitor *watches* the owner: it leaves a request in the owner's record, and the ending thread does it for them.
 //!
 //! One owner often comes back, so a request is left in place after its exit ("50 tasks" needs this). That is
-//! only for a record that is kept. It passes to another thread only after its own has ended, which answers
-//! every request, so a request that the monitor still counts on is either in place or about to be answered.
+//! only for a record that is kept, which passes to another thread only after its own has ended and has
+//! answered every request.
 
 use super::state::Holder;
 use super::{Locked, Slot};

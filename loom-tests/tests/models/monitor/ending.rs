@@ -37,6 +37,13 @@ races! {
         gives ["B 1, C busy", "B 2, C 1"];
         search [recycling] reach [];
     }
+    /// The same. The lock is free as soon as `C` has ended, however far `A` has got.
+    end_releases_at_once_beside_the_end_of_an_earlier_owner {
+        given [A.enter B.begin_enter B.poll_ticket A.exit]
+        race [A.end] [C.restart C.enter B.poll_ticket C.end B.try_ticket] then []
+        gives ["B 2, C 1"];
+        quick [recycling] reach [];
+    }
     /// The same, where `A` gives its record back at its exit.
     new_owner_ends_under_a_borrowed_id {
         given [A.enter B.begin_enter B.poll_ticket A.exit C.enter] race [C.end] [B.await_ticket] then []

@@ -129,7 +129,17 @@ races! {
     revocation_beside_inflation_and_a_wait {
         given [A.enter] race [A.wait A.exit] [B.enter B.notify B.exit] [C.enter C.exit] then []
         gives ["A notified 2, B 1, C 3", "A notified 3, B 1, C 2", "A notified 3, B 2, C 1"];
-        huge [biased] reach [Revoke Inflate Deflate];
+        large [biased] reach [Revoke Inflate Deflate];
+    }
+    /// Two are queued already, and a third comes.
+    four_threads_and_a_queue {
+        given [A.enter B.begin_enter C.begin_enter]
+        race [A.exit] [B.block B.exit] [C.block C.exit] [D.enter D.exit] then []
+        gives [
+            "B 1, C 2, D 3", "B 1, C 3, D 2", "B 2, C 1, D 3",
+            "B 2, C 3, D 1", "B 3, C 1, D 2", "B 3, C 2, D 1",
+        ];
+        large [fresh] reach [Deflate];
     }
     four_threads_on_one_lock {
         given [A.enter] race [A.exit] [B.enter B.exit] [C.enter C.exit] [D.enter D.exit] then []

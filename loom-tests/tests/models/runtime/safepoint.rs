@@ -267,7 +267,6 @@ fn a_cancelled_request_passes_on_its_turn() {
 
 #[cfg(shuttle)]
 #[test]
-#[ignore = "long"]
 fn two_collectors_and_a_mutator_never_overlap() {
     Model::threads(3).beyond_loom().expect([1199, 1919, 1991], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());

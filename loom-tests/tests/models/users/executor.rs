@@ -221,14 +221,12 @@ fn everything(bug: Bug) {
 
 #[cfg(shuttle)]
 #[test]
-#[ignore = "long"]
 fn the_right_version_passes_as_one_scenario() {
     println!("{} executions", jmm::model::check(|| everything(Bug::None)));
 }
 
 #[cfg(shuttle)]
 #[test]
-#[ignore = "long"]
 fn that_scenario_shows_each_bug_of_the_pool() {
     assert_reported("the queue was empty", || everything(Bug::IfForWhile));
     assert_reported("deadlock", || everything(Bug::NotifyForNotifyAll));
