@@ -125,9 +125,13 @@ pub(super) trait Site {
         condition: Option<&Condition>,
     ) -> Result<(), NotOwner> {
         let _call = self.hooks().notify(me, whom == Notify::One, condition.map(|it| &it.hooks));
-        word(self, |cell| cell.notify_waiters(me, whom, condition))
-            .ok_or(NotOwner)?
-            .map_err(Misuse::report)
+        word(
+            self,
+            #[inline(always)]
+            |cell| cell.notify_waiters(me, whom, condition),
+        )
+        .ok_or(NotOwner)?
+        .map_err(Misuse::report)
     }
 
     fn begin_wait(
@@ -188,7 +192,15 @@ pub(super) trait Site {
 #[inline(always)]
 fn word<R>(site: &(impl Site + ?Sized), use_word: impl FnOnce(&WordCell) -> R) -> Option<R> {
     let (mut use_word, mut result) = (Some(use_word), None);
-    site.with_word(&mut |cell| result = use_word.take().map(|use_word| use_word(cell)));
+    // Only an argument can have the attribute. Without it, a notify with no waiter is a call.
+    site.with_word(&mut std::convert::identity(
+        #[inline(always)]
+        |cell: &WordCell| {
+            if let Some(use_word) = use_word.take() {
+                result = Some(use_word(cell));
+            }
+        },
+    ));
     result
 }
 

@@ -1,5 +1,6 @@
 //! Waiters that are easy to starve.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{self, Wake, Waker};
@@ -7,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use jmm::Monitor;
 use jmm::raw::{Context, Header};
-use jmm_benches::crew;
+use jmm_benches::crew::{self, Quota};
+use jmm_benches::workloads::queues::{OwnWaitSet, ParkingLotQueue, Queue, StdQueue};
 
 use crate::{Rows, row};
 
@@ -29,6 +31,16 @@ pub fn rows() -> Rows {
             rounds(|header, cx| (header.enter(cx), true).1)
         ],
         row!["The same", "A thread that keeps trying to", rounds(Header::try_enter)],
+        row![
+            "A thread at a queue with room for 4",
+            "31 others",
+            format!(
+                "longest call {:.0?}; std {:.0?}, parking_lot {:.0?}",
+                longest_call::<OwnWaitSet>(),
+                longest_call::<StdQueue<1>>(),
+                longest_call::<ParkingLotQueue<1>>()
+            )
+        ],
     ]
 }
 
@@ -49,6 +61,25 @@ fn timed_tries() -> (u32, u32) {
         (won, tries)
     });
     tallies[0]
+}
+
+/// Half of the threads put a million items between them, and half take them.
+fn longest_call<Q: Queue>() -> Duration {
+    let (queue, quotas) = (Q::default(), [1_000_000; 2].map(Quota::new));
+    let (longest, _) = crew::run(32, |me| {
+        let (side, mut longest) = (me / 16, Duration::ZERO);
+        quotas[side].spend(|| {
+            let asked = Instant::now();
+            if side == 0 {
+                queue.step(0, |items| items.len() == 4, |items| items.push_back(0));
+            } else {
+                queue.step(1, VecDeque::is_empty, |items| _ = items.pop_front());
+            }
+            longest = longest.max(asked.elapsed());
+        });
+        longest
+    });
+    longest.into_iter().max().expect("a thread ran")
 }
 
 /// `rival` says whether it has entered. It holds the lock for nearly all of the time that it can.
