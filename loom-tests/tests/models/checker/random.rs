@@ -106,7 +106,7 @@ fn volatile_programs_give_exactly_the_interleavings() {
 }
 
 #[test]
-#[ignore = "long"]
+#[cfg_attr(loom, ignore = "long")]
 fn many_volatile_programs_give_exactly_the_interleavings() {
     check(Mix::Volatile, LONG, exactly_the_interleavings);
 }
