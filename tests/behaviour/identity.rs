@@ -5,9 +5,9 @@ use std::task::{self as std_task, Poll, RawWaker, RawWakerVTable, Waker};
 use std::thread::scope;
 use std::time::Duration;
 
-use jmm::raw::{Context, Header, Starting};
+use jmm::raw::{Context, Header};
 use jmm::runtime::{ClassInit, ThreadDump};
-use jmm::thread::{self, AlreadyCurrent, AlreadyStarted, State, Thread};
+use jmm::thread::{self, AlreadyCurrent, State, Thread};
 use jmm::{Interrupted, Monitor};
 use tokio_test::{assert_pending, assert_ready_eq, task};
 
@@ -89,6 +89,9 @@ fn a_context_and_its_os_thread_can_join_at_once_and_both_wake() {
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn a_thread_that_the_system_refuses_is_new_again_and_can_be_started() {
+    use jmm::raw::Starting;
+    use jmm::thread::AlreadyStarted;
+
     let (thread, mut cx) = (Thread::unstarted("refused"), Context::new());
     let starting = Starting::new(&thread).unwrap();
     assert_eq!(Starting::new(&thread).unwrap_err(), AlreadyStarted);
