@@ -150,6 +150,8 @@ fn run_under_qemu(
         .args(["--", "--skip=the_child_locks_contends", "--skip=the_child_wakes_a_crowd"])
         // That test counts the thread's sleeps, which include the emulator's own.
         .arg("--skip=earn_a_bias_without_sleeping")
+        // After a signal, qemu-i386 7.2 gives a thread the thread-locals of the newest one.
+        .args((qemu == "qemu-i386").then_some("--skip=a_handler_can_unpark"))
         .env(target.variable("linker"), format!("{system}-gcc"))
         .env(target.variable("runner"), qemu)
         .env("QEMU_LD_PREFIX", format!("/usr/{system}"))
