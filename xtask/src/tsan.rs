@@ -20,7 +20,8 @@ pub fn run(sh: &Shell) -> Result<()> {
         .env("RUSTC_BOOTSTRAP", "1")
         .env("RUSTFLAGS", "-Zsanitizer=thread")
         .env("CARGO_TARGET_DIR", "target/tsan")
-        .env("TSAN_OPTIONS", "halt_on_error=1")
+        // A test forgets a thread's handle on purpose.
+        .env("TSAN_OPTIONS", "halt_on_error=1 report_thread_leaks=0")
         .run()?;
     Ok(())
 }

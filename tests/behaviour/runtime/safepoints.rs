@@ -70,8 +70,10 @@ fn a_stop_waits_for_a_mutator_until_it_polls() {
         until("the stop is requested", || mutator.is_stop_requested());
         assert!(polled() && !stopped.load());
         mutator.poll();
-        assert!(!polled() && stopped.load());
+        assert!(stopped.load());
     });
+    // A member may run on just before the flag is cleared.
+    assert!(!polled());
 }
 
 #[test]
