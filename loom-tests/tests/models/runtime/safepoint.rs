@@ -182,8 +182,9 @@ fn a_queued_stop_waits_for_the_mutator_that_the_last_one_let_go() {
     });
 }
 
+/// loom does not finish this in two million executions.
+#[cfg(shuttle)]
 #[test]
-#[cfg_attr(loom, ignore = "long")]
 fn a_queued_stop_does_not_wait_for_a_held_task_that_was_cancelled() {
     Model::threads(2).only_step_by_step().expect([199, 919, 991, 99], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
