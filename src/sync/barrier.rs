@@ -226,18 +226,12 @@ impl<Action: Fn()> CyclicBarrier<Action> {
 
     /// Runs the action of a full round, and ends that.
     fn act(&self, action: &Action, round: u32) {
-        struct Acting<'a, Action: Fn()>(&'a CyclicBarrier<Action>, u32);
-        impl<Action: Fn()> Drop for Acting<'_, Action> {
-            fn drop(&mut self) {
-                if !sys::abandoned() {
-                    self.0.actor.clear();
-                    self.0.break_round(|_| true, true);
-                    self.0.learn_if_broken(self.1);
-                }
-            }
-        }
         self.actor.set();
-        let if_it_panics: Acting<'_, Action> = Acting(self, round);
+        let if_it_panics = sys::OnDrop(|| {
+            self.actor.clear();
+            self.break_round(|_| true, true);
+            self.learn_if_broken(round);
+        });
         action();
         std::mem::forget(if_it_panics);
         self.actor.clear();

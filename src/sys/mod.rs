@@ -61,6 +61,19 @@ pub(crate) trait SoleWriter {
     fn last_stored(&self) -> u64;
 }
 
+/// Runs its closure when it is dropped, unless a model has given up the execution.
+#[cfg(feature = "std")]
+pub(crate) struct OnDrop<F: Fn()>(pub(crate) F);
+
+#[cfg(feature = "std")]
+impl<F: Fn()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        if !abandoned() {
+            self.0();
+        }
+    }
+}
+
 /// std's `try_update` with `SeqCst`, which a model's atomics lack.
 #[cfg(feature = "std")]
 #[inline]

@@ -13,7 +13,7 @@ use super::data::Attached;
 use super::protocol::{Membership, Purpose, Request};
 use super::{SafeRegion, Stopped};
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{self, AtomicBool, UntrackedMutex};
+use crate::sys::{AtomicBool, OnDrop, UntrackedMutex};
 use crate::thread::mark::ThreadMark;
 
 /// A [`Mutator`](super::Mutator) for a task, which can live in an `Arc`. The task may touch the heap
@@ -213,16 +213,6 @@ impl<T> SharedMutator<T> {
         self.poller.clear();
         let _restored = OnDrop(|| self.poller.set());
         body()
-    }
-}
-
-struct OnDrop<F: Fn()>(F);
-
-impl<F: Fn()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        if !sys::abandoned() {
-            self.0();
-        }
     }
 }
 

@@ -243,7 +243,6 @@ impl RawRwLock {
 
     fn count_in(&self, seen: u64) -> bool {
         assert!(seen & COUNT != COUNT, "jmm: 2^40 read locks of one RwLock have been forgotten");
-        assert!(seen & COUNT != COUNT, "jmm: this RwLock has too many readers");
         // Acquire: pairs with the release in `open`.
         self.state.compare_exchange(seen, seen + ONE_COUNTED, Acquire, Relaxed).is_ok()
     }
