@@ -118,10 +118,10 @@ pub struct Settings {
     /// For C's litmus tests: a plain access races with any other, and only `has_raced` says so.
     #[doc(hidden)]
     pub note_races: bool,
-    /// For the same, under shuttle: C++11's release sequences, which a later store of the releasing
-    /// thread continues.
+    /// For the same, under shuttle: as in C11, a later store of the releasing thread continues a
+    /// release sequence, and fences do not synchronise through a plain access.
     #[doc(hidden)]
-    pub thread_release_sequences: bool,
+    pub c11: bool,
     /// Whether the checker may switch threads at each access inside a lock or a thread, as jmm's
     /// own models need. [`timeouts`](Self::timeouts) and [`notify_any`](Self::notify_any) then do
     /// nothing, and a deadlock has no report. Default false: each call is one step.
@@ -159,7 +159,7 @@ impl Default for Settings {
             notify_any: false,
             data_races: false,
             note_races: false,
-            thread_release_sequences: false,
+            c11: false,
             step_by_step: false,
             tuning: Tuning { recycle: false, grace: std::time::Duration::ZERO, ..Tuning::REAL },
             heavy_fence: true,
@@ -193,7 +193,7 @@ pub fn configure(change: impl FnOnce(&mut Settings)) {
         notify_any: new.notify_any,
         data_races: new.data_races,
         note_races: new.note_races,
-        thread_release_sequences: new.thread_release_sequences,
+        c11: new.c11,
         step_by_step: new.step_by_step,
         heavy_fence: new.heavy_fence,
         spurious_wakeups: new.spurious_wakeups,
@@ -207,6 +207,14 @@ pub fn configure(change: impl FnOnce(&mut Settings)) {
 #[must_use]
 pub fn has_raced() -> bool {
     machine::has_raced()
+}
+
+/// For litmus tests, under shuttle: a number below `count`. The search tries each.
+#[cfg(shuttle)]
+#[doc(hidden)]
+#[must_use]
+pub fn choose(count: usize) -> usize {
+    machine::choose(count)
 }
 
 fn current() -> std::rc::Rc<std::cell::Cell<Settings>> {

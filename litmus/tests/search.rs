@@ -133,3 +133,16 @@ fn a_later_store_by_the_same_thread_continues_a_release_only_in_c() {
     );
     assert_eq!(java.raced, Some(true));
 }
+
+#[test]
+fn fences_do_not_synchronise_through_a_plain_access_in_c() {
+    let (store, load) =
+        ("atomic_store_explicit(y, 1, @relaxed)", "atomic_load_explicit(y, @relaxed)");
+    for (send, receive, is_stale) in
+        [(store, load, false), ("*y = 1", load, true), (store, "*y", true), ("*y = 1", "*y", true)]
+    {
+        let sender = format!("*x = 1; atomic_thread_fence(@release); {send};");
+        let receiver = format!("int r = {receive}; atomic_thread_fence(@acquire); int s = *x;");
+        assert_eq!(is_reachable(&c(&[&sender, &receiver], STALE)), is_stale, "{send} {receive}");
+    }
+}

@@ -45,7 +45,7 @@ pub struct Rules {
     pub notify_any: bool,
     pub data_races: bool,
     pub note_races: bool,
-    pub thread_release_sequences: bool,
+    pub c11: bool,
     pub step_by_step: bool,
     pub heavy_fence: bool,
     pub spurious_wakeups: u32,
@@ -60,7 +60,7 @@ impl Default for Rules {
             notify_any: false,
             data_races: false,
             note_races: false,
-            thread_release_sequences: false,
+            c11: false,
             step_by_step: false,
             heavy_fence: true,
             spurious_wakeups: 0,
@@ -89,6 +89,9 @@ pub(crate) enum Change<'a> {
 pub(crate) struct Access<'a> {
     pub(crate) change: Change<'a>,
     pub(crate) order: Ordering,
+    /// Whether the user's code calls it plain. Its `order` is then `Relaxed`.
+    #[cfg_attr(loom, allow(dead_code, reason = "loom has no such access"))]
+    pub(crate) is_plain: bool,
     /// Whether it may act on an overwritten value, where the memory model allows that.
     pub(crate) may_be_stale: &'a dyn Fn(u64) -> bool,
 }

@@ -28,7 +28,7 @@ pub(crate) mod tuning;
 #[cfg(feature = "std")]
 mod untracked;
 
-pub(crate) use core::sync::atomic::Ordering;
+pub use core::sync::atomic::Ordering;
 
 #[cfg(any(loom, shuttle))]
 pub use model::*;

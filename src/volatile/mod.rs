@@ -26,6 +26,8 @@
 mod access_mode;
 mod cell;
 mod error;
+#[doc(hidden)]
+pub mod exact;
 mod methods;
 mod mode;
 mod primitive;

@@ -41,8 +41,7 @@ fn explore(test: Test, dialect: Dialect, record: impl Fn(&[i64], bool) + Send + 
     jmm::model::check(move || {
         jmm::model::configure(|settings| {
             settings.note_races = true;
-            // herd's RC11 has C++11's release sequences, which Rust and C++20 have dropped.
-            settings.thread_release_sequences = dialect == Dialect::C;
+            settings.c11 = dialect == Dialect::C;
         });
         let values: Vec<i64> = test.execute();
         record(&values, jmm::model::has_raced());

@@ -46,6 +46,11 @@ pub(super) fn fails_spuriously() -> bool {
         .is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
 }
 
+/// A number below `count`, of which the search tries each.
+pub fn choose(count: usize) -> usize {
+    engine::choose(count)
+}
+
 pub fn fence(order: Ordering) {
     let Some(here) = live() else { return };
     blocking::paced(&here, || engine::fence(&here, order));

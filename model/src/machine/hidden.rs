@@ -43,7 +43,8 @@ impl Storage for Bits {
             return seen.access(change, order).value;
         }
         self.home.check_if_live();
-        let new = Access { change, order, may_be_stale: &|_| false }.writes(self.plain.get());
+        let access = Access { change, order, is_plain: false, may_be_stale: &|_| false };
+        let new = access.writes(self.plain.get());
         self.plain.replace(new.unwrap_or(self.plain.get()))
     }
 

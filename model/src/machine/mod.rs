@@ -18,7 +18,7 @@ pub mod time;
 pub(crate) mod trace;
 pub(crate) mod variable;
 
-pub use atomic::{AtomicBool, AtomicU32, AtomicU64, Storage, fence};
+pub use atomic::{AtomicBool, AtomicU32, AtomicU64, Storage, choose, fence};
 pub use clock::{Deadline, snooze, yield_now};
 pub use locals::{AccessError, LocalCell, LocalKey, per_execution, thread_index};
 pub use place::{Atomic, AtomicPtr, Operator, Place, PtrPlace};

@@ -236,9 +236,8 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
             |here: &&Here| here.rules().note_races || (self.is_plain && here.rules().data_races);
         let begin = |here: &Here| races::Access::begin(here, here.thread.line.get(), self.is_plain);
         let checked: Option<races::Access> = here.as_ref().filter(is_checked).map(begin);
-        let found: Found = self
-            .variable
-            .access_in(here.as_ref(), &Access { change, order, may_be_stale: &|_| true });
+        let access = Access { change, order, is_plain: self.is_plain, may_be_stale: &|_| true };
+        let found: Found = self.variable.access_in(here.as_ref(), &access);
         if found.wrote.is_some() {
             self.write_through();
         }

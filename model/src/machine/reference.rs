@@ -68,7 +68,7 @@ impl<T> AtomicArc<T> {
             |number: u64| here.as_ref().is_some_and(|here| owners::is_alive(here, number));
         let found: Found = self.variable.access_in(
             here.as_ref(),
-            &Access { change, order: SeqCst, may_be_stale: &may_be_stale },
+            &Access { change, order: SeqCst, is_plain: false, may_be_stale: &may_be_stale },
         );
         if let Some(here) = &here {
             owners::notice_at_end(here);

@@ -49,7 +49,8 @@ impl Variable {
     }
 
     pub(crate) fn access(&self, change: Change<'_>, order: Ordering) -> Found {
-        self.access_in(live().as_ref(), &Access { change, order, may_be_stale: &|_| true })
+        let access = Access { change, order, is_plain: false, may_be_stale: &|_| true };
+        self.access_in(live().as_ref(), &access)
     }
 
     /// Inside a call, an access is part of that call's step, and is never stale.

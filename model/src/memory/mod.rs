@@ -222,15 +222,15 @@ impl Memory {
     }
 
     /// Makes the access at `position`, and returns the rank of the write that it made or read.
-    /// `continues_sequences` gives C++11's rule, by which any later write of the releasing thread
-    /// continues a release sequence.
+    /// `is_c11` gives two rules of C11's: any later atomic write of the releasing thread continues a
+    /// release sequence, and a plain access takes no part in synchronising, even beside a fence.
     pub(crate) fn access(
         &mut self,
         thread: usize,
         history: &mut History,
         access: &Access<'_>,
         position: usize,
-        continues_sequences: bool,
+        is_c11: bool,
     ) -> (Found, Rank) {
         let event: Event = self.event(thread, history, access, position);
         let view: &mut View = &mut self.views[thread];
@@ -242,8 +242,11 @@ impl Memory {
         let number = history.writes.len() as u32;
         let source: &mut Write = &mut history.writes[position];
         let reads: bool = !matches!(access.change, Change::Store(_));
+        let is_atomic = !(is_c11 && access.is_plain);
         if reads {
-            view.pending.join(&source.released);
+            if is_atomic {
+                view.pending.join(&source.released);
+            }
             if source.seen.iter().all(|it| it.0 != seen.0) {
                 source.seen.push(seen);
             }
@@ -254,7 +257,9 @@ impl Memory {
 
         let mut released: Clock =
             if releases(access.order) { &view.clock } else { &view.released }.clone();
-        if continues_sequences {
+        if !is_atomic {
+            released = Clock::default();
+        } else if is_c11 {
             let earlier: &mut Clock = entry(&mut history.released_by, thread);
             released.join(earlier);
             earlier.clone_from(&released);

@@ -84,9 +84,8 @@ impl Variable {
             }
             let history: &mut History = &mut self.history.borrow_mut();
             let position: usize = self.position(machine, here, history, access);
-            let continues_sequences: bool = here.rules().thread_release_sequences;
             let (found, rank) =
-                machine.memory.access(me, history, access, position, continues_sequences);
+                machine.memory.access(me, history, access, position, here.rules().c11);
             let writes: bool = found.wrote.is_some();
             machine.touch(self.object, if writes { Touch::Write } else { Touch::Read });
             self.last_access.set(machine.search.as_ref().map(|search| (search.step(), rank)));
