@@ -273,7 +273,7 @@ fn a_stop_of_the_forking_thread_lasts_into_the_child_and_those_behind_it_do_not(
     let (_alone, world) = (alone(), World::new());
     let stopped = world.stop();
     let mut other = world.attach();
-    let mut queued = task::spawn(other.stop_world_async());
+    let mut queued = task::spawn(other.stop_world_async(|_| ()));
     assert!(queued.poll().is_pending());
     let parked = thread::spawn(thread::park);
     until_state(parked.thread(), State::Waiting);

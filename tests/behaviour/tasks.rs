@@ -44,7 +44,7 @@ fn every_future_is_send(header: &Header, table: &MonitorTable<u64>, cx: &mut Con
     send(ClassInit::new().begin_async(cx));
     send(ClassInit::new().try_begin(cx));
     send(world.attach().leave_async());
-    send(world.attach().stop_world_async());
+    send(world.attach().stop_world_async(|_| ()));
     send(None::<(Initializer, Mutator, Buffer, Region)>);
 }
 
@@ -147,19 +147,17 @@ async fn cancelling_the_initialising_task_fails_the_class() {
 /// On one OS thread, any call that blocked would hang.
 #[tokio::test]
 async fn tasks_stop_one_another_on_a_single_thread() {
-    let (world, stopped) = (World::new(), Arc::new(jmm::Volatile::new(false)));
+    let (world, running) = (World::new(), Arc::new(jmm::Volatile::new(0)));
     let tasks: Vec<_> = (0..50)
         .map(|_| {
-            let (mut region, stopped) = (world.attach(), Arc::clone(&stopped));
+            let (mut region, running) = (world.attach(), Arc::clone(&running));
             tokio::spawn(async move {
                 let mutator = region.leave_async().await;
+                running.fetch_add(1);
                 tokio::task::yield_now().await;
-                assert!(!stopped.load());
+                running.fetch_add(-1);
                 region = mutator.enter_safe_region();
-                let _stop = region.stop_world_async().await;
-                assert!(!stopped.swap(true));
-                tokio::task::yield_now().await;
-                stopped.store(false);
+                region.stop_world_async(|_| assert_eq!(running.load(), 0)).await;
             })
         })
         .collect();

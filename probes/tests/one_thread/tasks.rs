@@ -92,10 +92,10 @@ fn task_waits_for_a_class() {
 fn world_stops_and_resumes() {
     let world = World::new();
     let (mutator, mut collector) = (world.attach().leave(), world.attach());
-    let request = Sleeper::new(collector.stop_world_async());
+    let request = Sleeper::new(collector.stop_world_async(|_| ()));
     assert!(mutator.is_stop_requested());
     let held = Sleeper::new(mutator.enter_safe_region().leave_async());
-    drop(request.finish());
+    request.finish();
     assert!(!held.finish().is_stop_requested());
 }
 

@@ -123,8 +123,8 @@ impl<T> Mutator<T> {
     #[track_caller]
     pub fn collect<R>(&mut self, work: impl FnOnce(&mut Stopped<'_, T>) -> R) -> Option<R> {
         crate::sys::note_caller();
-        let Some(request) = self.0.membership.request_first_collection() else {
-            self.wait_for_collection();
+        let Some(request) = self.0.membership.request_or_join_collection() else {
+            self.0.membership.block_until_resumed();
             return None;
         };
         let _region = Scope::enter(&self.0.membership);

@@ -22,16 +22,20 @@
 //!    queue is empty, a member can start to run only by rule 3 or 6, which add it to that set. So later
 //!    requesters in the queue need no fence and read no flag.
 //! 5. A member that waits for a collection stays stopped through other turns. When a collection
-//!    ends, it is resumed with the paused members.
+//!    ends or is cancelled, it is resumed with the paused members. A member that finds a collection
+//!    requested starts to wait for it under the same hold of the lock, so it can't miss a cancel.
 //! 6. A task that is cancelled must run its destructors, and can't await its turn. As the exception to
 //!    rule 3 it starts at once, and joins `awaited`, unless a requester has been told that all have
 //!    stopped. So it never blocks for a requester that its own executor would have to poll.
+//! 7. After that it must block until the stop ends. If the stop was made on its own OS thread, the
+//!    holder may be a task which that thread has to poll. So there it gives up after [`PATIENCE`].
 
 pub(super) mod fork;
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{future, mem};
 
 use crossbeam_utils::CachePadded;
@@ -43,6 +47,9 @@ use crate::thread::mark::ThreadMark;
 use crate::thread::signal::Signal;
 use crate::thread::waiters::{self, Place, Queue, Wake};
 
+/// How long, in one stop, cancelled tasks wait on the OS thread that made it. See rule 7.
+const PATIENCE: Duration = Duration::from_secs(3);
+
 /// The runtime's own data for one member. The public types know its type.
 pub(super) type AnyData = Arc<dyn Any + Send + Sync>;
 
@@ -53,6 +60,8 @@ pub(super) struct Shared {
     state: Mutex<State>,
     /// The OS thread that will end the present stop, if that is known.
     stopper: ThreadMark,
+    /// The OS thread that has made the present stop, and may have handed it on since.
+    maker: ThreadMark,
 }
 
 /// Members are numbered as they attach.
@@ -81,6 +90,8 @@ struct State {
     awaiting_collection: BTreeSet<MemberId>,
     /// The requester whose turn it is has found `awaited` empty.
     is_stopped: bool,
+    /// When cancelled tasks give up on this stop, once one has waited on its maker's thread.
+    patience: Option<Deadline>,
 }
 
 /// The part of a member that other threads reach. A requester that is not attached has one too.
@@ -111,6 +122,7 @@ impl Shared {
             requested,
             state: Mutex::new(State::default()),
             stopper: ThreadMark::new(),
+            maker: ThreadMark::new(),
         });
         fork::list(&world);
         world
@@ -136,7 +148,8 @@ impl Shared {
             return Wakeups::NONE;
         }
         self.stopper.clear();
-        state.is_stopped = false;
+        self.maker.clear();
+        (state.is_stopped, state.patience) = (false, None);
         let mut wakeups = state.resume_paused();
         if let Some(next) = state.requesters.first() {
             wakeups.0.push(Arc::clone(next));
@@ -251,20 +264,28 @@ impl Membership {
         }
     }
 
-    /// For a task that is cancelled, whatever it was waiting for. See rule 6.
-    pub(super) fn start_running_out_of_turn(&self) {
-        self.world.refuse_own_stop();
+    /// For a task that is cancelled, whatever it was waiting for. Returns false if it has given up,
+    /// and so is not running. See rules 6 and 7.
+    pub(super) fn start_running_out_of_turn(&self) -> bool {
+        let mut deadline = Deadline::NEVER;
         self.world.update(|state| {
             state.awaiting_collection.remove(&self.id);
-            if state.is_stopped {
-                state.paused.insert(self.id);
-            } else {
+            if !state.is_stopped {
                 state.paused.remove(&self.id);
                 state.mark_running(self.id);
+                return Wakeups::NONE;
+            }
+            state.paused.insert(self.id);
+            if self.world.maker.is_mine() {
+                deadline = *state.patience.get_or_insert_with(|| Deadline::after(Some(PATIENCE)));
             }
             Wakeups::NONE
         });
-        self.block_until_resumed();
+        let _call = crate::sys::hooks::awaiting("the end of a stop of the world");
+        self.member.signal.block_on(deadline, |timed_out| {
+            let gives_up = timed_out && self.world.state.lock().paused.remove(&self.id);
+            (gives_up || self.is_running()).then_some(!gives_up)
+        })
     }
 
     /// The member runs again when the present turn ends.
@@ -282,12 +303,14 @@ impl Membership {
     /// For a running member: it runs again when the next collection has ended. None can be in progress
     /// while the member runs, so the next one to end does all its work after this call began.
     pub(super) fn begin_wait_for_collection(&self) {
-        self.world.update(|state| {
-            // Relaxed: a requester reads this under the lock.
-            self.member.running.store(false, Relaxed);
-            state.awaiting_collection.insert(self.id);
-            state.acknowledge(self.id)
-        });
+        self.world.update(|state| self.join_collections_waiters(state));
+    }
+
+    fn join_collections_waiters(&self, state: &mut State) -> Wakeups {
+        // Relaxed: a requester reads this under the lock.
+        self.member.running.store(false, Relaxed);
+        state.awaiting_collection.insert(self.id);
+        state.acknowledge(self.id)
     }
 
     pub(super) async fn resumed(&self) {
@@ -311,13 +334,17 @@ impl Membership {
         Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Other)
     }
 
-    /// For a running member: requests a collection, unless one is requested already. Either one
-    /// waits for this member to stop running.
-    pub(super) fn request_first_collection(&self) -> Option<Request> {
-        let state = self.world.state.lock();
-        state.collections.is_empty().then(|| {
-            Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Collection)
-        })
+    /// For a running member: requests a collection, which waits for this member to stop running. If one
+    /// is requested already, this begins to wait for that instead, and returns `None`.
+    pub(super) fn request_or_join_collection(&self) -> Option<Request> {
+        let mut state = self.world.state.lock();
+        if state.collections.is_empty() {
+            let requester = Arc::clone(&self.member);
+            return Some(Request::new(&self.world, state, requester, Purpose::Collection));
+        }
+        let wakeups = self.join_collections_waiters(&mut state);
+        drop((state, wakeups));
+        None
     }
 }
 
@@ -376,7 +403,10 @@ impl Request {
         let running = state.members.iter().filter(|(_, (member, _))| member.running.load(Acquire));
         let has_stopped_all: bool = state.requesters.is_first(self.id)
             && state.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty();
-        state.is_stopped |= has_stopped_all;
+        if has_stopped_all {
+            state.is_stopped = true;
+            self.world.maker.set();
+        }
         has_stopped_all
     }
 

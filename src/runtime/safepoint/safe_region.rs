@@ -63,12 +63,26 @@ impl<T> SafeRegion<T> {
         Stopped::block(self.0.membership.request())
     }
 
-    /// [`stop_world`](Self::stop_world) for a task. The future is `Send`, and dropping it
-    /// withdraws the request.
+    /// [`stop_world`](Self::stop_world) for a task, which runs `work` in the stopped world. The future
+    /// is `Send` if `work` is, and dropping it withdraws the request.
+    ///
+    /// A cancelled [`SharedMutator`](super::SharedMutator) blocks its executor's thread during a stop.
+    /// So the stop can't last across an await:
+    ///
+    /// ```compile_fail
+    /// # async fn task(mut region: jmm::runtime::SafeRegion) {
+    /// let stopped = region.stop_world_async(|stopped| stopped).await;
+    /// # }
+    /// ```
     #[track_caller]
-    pub fn stop_world_async(&mut self) -> impl Future<Output = Stopped<'_, T>> {
+    pub fn stop_world_async<R>(
+        &mut self,
+        work: impl FnOnce(&mut Stopped<'_, T>) -> R,
+    ) -> impl Future<Output = R> {
         crate::sys::traced("stop_world_async", async move {
-            Stopped::wait(self.0.membership.request()).await
+            let request = self.0.membership.request();
+            request.all_stopped().await;
+            Stopped::new(request).run(work)
         })
     }
 }

@@ -5,7 +5,7 @@
 //! keep it from being polled. It leaves a [`Stop::Wanted`] instead, and `run` makes the request.
 
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::Poll;
 use std::{fmt, mem};
 
@@ -13,7 +13,7 @@ use super::data::Attached;
 use super::protocol::{Membership, Purpose, Request};
 use super::{SafeRegion, Stopped};
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{AtomicBool, OnDrop, UntrackedMutex};
+use crate::sys::{self, AtomicBool, OnDrop, UntrackedMutex};
 use crate::thread::mark::ThreadMark;
 
 /// A [`Mutator`](super::Mutator) for a task, which can live in an `Arc`. The task may touch the heap
@@ -72,11 +72,15 @@ impl<T> SharedMutator<T> {
     /// or dropped, since the next stop waits for it.
     ///
     /// If it is cancelled after its first poll, `future` is dropped as a mutator too, so its guards can
-    /// exit monitors in the heap. That blocks while the world is stopped. So do not keep a [`Stopped`]
-    /// across an await on an executor's only thread: use [`stop_world`](Self::stop_world).
+    /// exit monitors in the heap. That blocks while the world is stopped. So a task must not keep a
+    /// [`Stopped`] across an await, and the stops for tasks lend theirs only to a closure.
     ///
     /// # Panics
     /// If another `run` of this mutator is under way.
+    ///
+    /// A cancel panics, and leaks `future`, if its own OS thread has made a stop that does not end
+    /// within three seconds. That is how a task that keeps the result of
+    /// [`World::stop`](super::World::stop) across an await shows.
     pub async fn run<F: Future>(&self, future: F) -> F::Output {
         // Acquire: pairs with the release below.
         assert!(!self.is_taken.swap(true, Acquire), "jmm: two runs of one SharedMutator overlap");
@@ -87,14 +91,8 @@ impl<T> SharedMutator<T> {
             // Release: pairs with the acquire above.
             self.is_taken.store(false, Release);
         });
-        let mut future: Pin<&mut F> = pin!(future);
-        let _before_its_drop = OnDrop(|| {
-            drop(self.take_stop());
-            if !self.poller.is_mine() {
-                membership.start_running_out_of_turn();
-                self.poller.set();
-            }
-        });
+        let mut body = Body { mutator: self, future: Some(Box::pin(future)) };
+        let future: &mut Pin<Box<F>> = body.future.as_mut().expect("only its drop takes it");
 
         membership.start_running_async().await;
         loop {
@@ -181,7 +179,7 @@ impl<T> SharedMutator<T> {
     async fn await_stop(&self, purpose: Purpose) -> Option<Request> {
         let membership: &Membership = &self.attached.membership;
         let request: Option<Request> = match purpose {
-            Purpose::Collection => membership.request_first_collection(),
+            Purpose::Collection => membership.request_or_join_collection(),
             Purpose::Other => Some(membership.request()),
         };
         if let Some(request) = &request {
@@ -189,7 +187,6 @@ impl<T> SharedMutator<T> {
             request.all_stopped().await;
             membership.begin_pause();
         } else {
-            membership.begin_wait_for_collection();
             membership.resumed().await;
         }
         request
@@ -213,6 +210,33 @@ impl<T> SharedMutator<T> {
         self.poller.clear();
         let _restored = OnDrop(|| self.poller.set());
         body()
+    }
+}
+
+/// The future that a `run` was given, which is dropped as a mutator or not at all.
+struct Body<'a, T, F> {
+    mutator: &'a SharedMutator<T>,
+    /// Boxed, so that it can be leaked.
+    future: Option<Pin<Box<F>>>,
+}
+
+impl<T, F> Drop for Body<'_, T, F> {
+    fn drop(&mut self) {
+        if sys::abandoned() {
+            return;
+        }
+        drop(self.mutator.take_stop());
+        if self.mutator.poller.is_mine() {
+            return;
+        }
+        if !self.mutator.attached.membership.start_running_out_of_turn() {
+            mem::forget(self.future.take());
+            panic!(
+                "jmm: a cancelled task waits for a stop that its own thread has made. \
+                 Don't keep a `Stopped` across an await, or while you drop a task."
+            );
+        }
+        self.mutator.poller.set();
     }
 }
 

@@ -11,7 +11,8 @@ use super::protocol::Request;
 ///
 /// One from [`World::stop`](super::World::stop) borrows nothing, so another thread can resume the
 /// world. If it is forgotten, the world stays stopped. A second stop waits for it, so a thread that
-/// holds one must not ask for another.
+/// holds one must not ask for another. A task must not keep one across an await: see
+/// [`SharedMutator::run`](super::SharedMutator::run).
 ///
 /// ```
 /// use jmm::runtime::World;
@@ -39,11 +40,6 @@ impl<T> Stopped<'_, T> {
 
     pub(super) fn block(request: Request) -> Self {
         request.block_until_all_stop();
-        Self::new(request)
-    }
-
-    pub(super) async fn wait(request: Request) -> Self {
-        request.all_stopped().await;
         Self::new(request)
     }
 

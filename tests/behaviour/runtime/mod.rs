@@ -2,6 +2,7 @@
 
 mod allocation;
 mod blocking;
+mod cancels;
 mod class_init;
 mod collector;
 mod dumps;

@@ -133,7 +133,7 @@ fn a_panic_in_a_safe_region_leaves_it() {
     let (mut mutator, mut collector) = (world.attach().leave(), world.attach());
     let panicking = AssertUnwindSafe(|| mutator.safe_region(|| panic!("on purpose")));
     assert!(catch_unwind(panicking).is_err());
-    assert!(crate::tasks::cancel(collector.stop_world_async()).is_none());
+    assert!(crate::tasks::cancel(collector.stop_world_async(|_| ())).is_none());
 }
 
 #[test]

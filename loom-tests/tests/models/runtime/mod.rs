@@ -1,6 +1,8 @@
 //! The runtime kit: tasks, class initialisation, safepoints, the collector's calls and dumps.
 
 mod blocking;
+#[cfg(shuttle)]
+mod cancels;
 mod class_init;
 mod collector;
 mod dump;

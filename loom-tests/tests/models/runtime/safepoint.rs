@@ -159,13 +159,11 @@ fn collect_twice_in_one_queue(world: World) -> impl FnOnce(&Heap, SafeRegion) ->
     let mut second = world.attach();
     move |heap, mut first| {
         let stopped = first.stop_world();
-        let mut queued = Box::pin(second.stop_world_async());
+        let mut queued = Box::pin(second.stop_world_async(|_| heap.step(COLLECT)));
         assert!(poll_once(queued.as_mut()).is_none());
         heap.step(COLLECT);
         drop(stopped);
-        let stopped = run(queued);
-        heap.step(COLLECT);
-        drop(stopped);
+        run(queued);
         first
     }
 }
@@ -217,9 +215,7 @@ fn a_task_awaits_the_end_of_a_stop() {
 fn a_task_awaits_its_own_stop() {
     Model::threads(2).expect([191, 119], || {
         history(round(poll), |heap, mut collector| {
-            let stopped = run(collector.stop_world_async());
-            heap.step(COLLECT);
-            drop(stopped);
+            run(collector.stop_world_async(|_| heap.step(COLLECT)));
             collector
         })
     });
@@ -245,9 +241,7 @@ fn a_task_cancelled_on_its_way_out_of_a_region_holds_up_no_stop() {
 fn a_cancelled_request_lets_the_mutator_go() {
     Model::threads(2).expect([11, 191, 119], || {
         history(round(poll), |heap, mut collector| {
-            if let Some(_stopped) = cancel(collector.stop_world_async()) {
-                heap.step(COLLECT);
-            }
+            cancel(collector.stop_world_async(|_| heap.step(COLLECT)));
             collector
         })
     });
@@ -258,7 +252,7 @@ fn a_cancelled_request_passes_on_its_turn() {
     Model::threads(2).expect([9], || {
         let (world, heap) = (World::new(), Arc::<Heap>::default());
         let (mutator, mut first, second) = (world.attach().leave(), world.attach(), world.attach());
-        let mut request = Box::pin(first.stop_world_async());
+        let mut request = Box::pin(first.stop_world_async(|_| ()));
         assert!(poll_once(request.as_mut()).is_none());
         drop(mutator);
         drop(race(&heap, |_| drop(request), |heap| heap.collect(second)));

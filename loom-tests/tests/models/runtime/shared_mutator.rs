@@ -13,6 +13,14 @@ fn step(mutator: &SharedMutator<u32>) {
     mutator.with_data(|steps| *steps = *steps * 10 + 1);
 }
 
+/// Takes a step when it is dropped.
+struct Guard<'a>(&'a SharedMutator<u32>);
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        step(self.0);
+    }
+}
+
 fn beside_a_stop(task: fn(&SharedMutator<u32>)) -> u32 {
     let world = World::with_member_data();
     let (mutator, theirs) = (SharedMutator::new(world.attach_with(0)), world.clone());
@@ -39,12 +47,6 @@ fn a_stop_comes_only_where_a_task_is_pending() {
 
 #[test]
 fn a_cancelled_task_runs_its_destructors_outside_the_stop() {
-    struct Guard<'a>(&'a SharedMutator<u32>);
-    impl Drop for Guard<'_> {
-        fn drop(&mut self) {
-            step(self.0);
-        }
-    }
     Model::threads(2).expect([9, 91, 19], || {
         beside_a_stop(|mutator| {
             poll_once(pin!(mutator.run(async {
@@ -52,6 +54,25 @@ fn a_cancelled_task_runs_its_destructors_outside_the_stop() {
                 pending::<()>().await;
             })));
         })
+    });
+}
+
+/// A model's timeout can fire at any time, so the cancel may give up on a stop that would have ended.
+#[test]
+fn a_cancel_on_the_thread_that_made_the_stop_runs_after_it_or_not_at_all() {
+    Model::threads(2).expect([(false, 91), (true, 9)], || {
+        let world = World::with_member_data();
+        let mutator = SharedMutator::new(world.attach_with(0));
+        let mut task = Box::pin(mutator.run(async {
+            let _guard = Guard(&mutator);
+            pending::<()>().await;
+        }));
+        poll_once(task.as_mut());
+        let mut stopped = world.stop();
+        let collector = thread::spawn(move || stopped.members().for_each(|it| *it = *it * 10 + 9));
+        let gave_up = catch_unwind(AssertUnwindSafe(|| drop(task))).is_err();
+        collector.join().unwrap();
+        (gave_up, *world.stop().members().next().unwrap())
     });
 }
 
