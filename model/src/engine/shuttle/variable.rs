@@ -116,9 +116,15 @@ impl Variable {
         older.retain(|&mut position| {
             let writes: bool = access.writes(history.value(position)).is_some();
             let passed = if writes { &self.last_access } else { &self.last_write }.get();
-            let is_new = |(step, rank)| rank <= history.rank(position) || search.is_past(step, me);
-            passed.is_none_or(is_new)
-                && machine.memory.fits_total_order(me, history, access, position, usize::MAX)
+            let is_new = passed.is_none_or(|(step, rank)| {
+                rank <= history.rank(position) || search.is_past(step, me)
+            });
+            if writes && !is_new {
+                // The two must run the other way round even if this is a compare-and-swap that now
+                // fails, and so only reads.
+                search.touch(self.object, Touch::Write);
+            }
+            is_new && machine.memory.fits_total_order(me, history, access, position, usize::MAX)
         });
         // A merged read stays as stale as it was, which is the oldest that it can be.
         let is_forced: bool = older.is_empty() || here.thread.is_merged.get();
