@@ -21,7 +21,9 @@ const SAMPLES: [&str; 4] = [
 const SNIPPETS: &str = "(*#*)#/*#*/#//#\"#\u{1b}#é#-#!#0x7fffffff#-2147483648# / -1# * r0# || 1#\
     (1 <= 2)#if (1) #else #{}#int t = 1;#5:r0=1;#P2 () {}#Thread2 {}#filter true #not #\\/ x=[y]#\
     => false#X.getAndAdd(1)#X.compareAndSet(0, 1);#atomic_fetch_sub(x, 1);#memory_order_acq_rel#\
-    atomic_fetch_or_explicit(x, 2, memory_order_relaxed);#atomic_compare_exchange_strong(x, y, 1);";
+    atomic_fetch_or_explicit(x, 2, memory_order_relaxed);#atomic_compare_exchange_strong(x, y, 1);#\
+    atomic_compare_exchange_weak(x, &r0, 1);#X.weakCompareAndSet(0, 1);#int z[2] = {1, 2};#z[1]=0#\
+    [2]#&# + r0#*(x + (r0 & 128))#x[r0 - 1] = *y;#*x;#(void)#(long)#(int*)#void #_Atomic(int)";
 
 /// One sample is enough to run each thread's code.
 const ONCE: Options = Options { time: Duration::from_nanos(1), patience: Duration::from_secs(120) };

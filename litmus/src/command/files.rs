@@ -85,6 +85,13 @@ fn output(path: &Path, file: &File, arguments: &Arguments) -> Result<Output, Mes
     let log = file.run(crate::Options::default());
     let log: Log = log.map_err(|failure| Message::of_file(format!("the test {failure}")))?;
     notes.extend(log.caveat.iter().map(Message::of_file));
+    if log.left_out > 0 {
+        notes.push(Message::of_file(format!(
+            "left out {} of the runs, where the `i` of a `y[i]` was out of bounds or, as in herd7, \
+             that of a `y + i` was not 0",
+            log.left_out
+        )));
+    }
     let text = if arguments.json { to_json(path, &log).to_string() } else { format!("{log}\n") };
     Ok(Output { text, notes })
 }

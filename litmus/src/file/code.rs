@@ -1,12 +1,14 @@
 //! A thread's compiled code, and its interpreter.
 //!
 //! Each thread has a private frame of integers: its registers, constants and intermediate values.
-//! Instructions name slots of the frame, and locations in shared memory.
+//! Instructions name slots of the frame. An *address* is an index into shared memory, and is kept
+//! in a slot like any other value, so a file's address dependencies are real ones on hardware.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
-use jmm::volatile::{AccessMode, ReadMode, Returned, WriteMode};
-use jmm::{Volatile, barrier};
+use jmm::barrier;
+use jmm::volatile::exact::{Exchange, Int, Ordering, Update};
 
 /// A frame of this size is copied in a few instructions. A larger one is allocated for each run.
 const SMALL_FRAME: usize = 16;
@@ -27,32 +29,57 @@ pub(super) struct Label(pub(super) usize);
 /// share a line in some samples and not in others.
 #[repr(C)]
 pub(super) struct Cell {
-    pub(super) value: Volatile<i32>,
+    value: Int,
     gap: MaybeUninit<[u8; 28]>,
 }
 
 impl Cell {
     pub(super) fn new(value: i32) -> Self {
-        Self { value: Volatile::new(value), gap: MaybeUninit::uninit() }
+        Self { value: Int::new(value), gap: MaybeUninit::uninit() }
     }
 
-    /// Returns what Java's method does. Out of line, it leaves the interpreter's loop its registers.
+    #[inline]
+    pub(super) fn load(&self, mode: Mode) -> i32 {
+        self.value.load(mode.order, mode.is_plain)
+    }
+
+    #[inline]
+    fn store(&self, value: i32, mode: Mode) {
+        self.value.store(value, mode.order, mode.is_plain);
+    }
+
+    /// Out of line, it leaves the interpreter's loop its registers.
     #[inline(never)]
-    fn update(&self, mode: AccessMode, operands: [i32; 2]) -> i32 {
-        match self.value.access(mode, &operands[..mode.operands()]) {
-            Ok(Returned::Value(found)) => found,
-            Ok(Returned::Success(wrote)) => wrote.into(),
-            Ok(Returned::Void) | Err(_) => unreachable!("an `int` has every update"),
-        }
+    fn update(&self, update: Update, operand: i32, order: Ordering) -> i32 {
+        self.value.update(update, operand, order)
     }
 }
 
+/// How a load or a store is ordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Mode {
+    pub(super) order: Ordering,
+    is_plain: bool,
+}
+
+impl Mode {
+    /// It runs as a relaxed access, since one that is not atomic must not race in Rust.
+    pub(super) const PLAIN: Self = Self { order: Ordering::Relaxed, is_plain: true };
+
+    pub(super) const fn atomic(order: Ordering) -> Self {
+        Self { order, is_plain: false }
+    }
+}
+
+/// Each `result` is a slot that no other instruction writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Instruction {
-    Load(ReadMode, Location, Slot),
-    Store(WriteMode, Location, Slot),
-    Update { mode: AccessMode, location: Location, operands: [Slot; 2], result: Slot },
+    Load { mode: Mode, address: Slot, result: Slot },
+    Store { mode: Mode, address: Slot, value: Slot },
+    Update { update: Update, order: Ordering, address: Slot, operand: Slot, result: Slot },
+    CompareExchange(CompareExchange),
     Fence(Fence),
+    Element(Element),
     Copy { from: Slot, to: Slot },
     Compute { operator: Operator, operands: [Slot; 2], result: Slot },
     Jump(Label),
@@ -60,23 +87,112 @@ pub(super) enum Instruction {
 }
 
 impl Instruction {
-    /// Loads and stores are decoded here and not as they run: the longer the gap between two
-    /// accesses, the less often the processor reorders them.
-    pub(super) fn access(mode: AccessMode, at: Location, given: &[Slot], result: Slot) -> Self {
-        match mode {
-            AccessMode::Get => Self::Load(ReadMode::Plain, at, result),
-            AccessMode::GetOpaque => Self::Load(ReadMode::Opaque, at, result),
-            AccessMode::GetAcquire => Self::Load(ReadMode::Acquire, at, result),
-            AccessMode::GetVolatile => Self::Load(ReadMode::Volatile, at, result),
-            AccessMode::Set => Self::Store(WriteMode::Plain, at, given[0]),
-            AccessMode::SetOpaque => Self::Store(WriteMode::Opaque, at, given[0]),
-            AccessMode::SetRelease => Self::Store(WriteMode::Release, at, given[0]),
-            AccessMode::SetVolatile => Self::Store(WriteMode::Volatile, at, given[0]),
-            _ => {
-                let operands: [Slot; 2] = [given[0], given[mode.operands() - 1]];
-                Self::Update { mode, location: at, operands, result }
+    /// Returns the instruction to go on from, if that is not the next.
+    // A call's own stores would crowd the test's out of the store buffer, and so hide reorderings.
+    #[inline(always)]
+    pub(super) fn execute(&self, frame: &mut [i32], memory: &[Cell]) -> Option<Label> {
+        match *self {
+            Self::Load { mode, address, result } => {
+                frame[result.0] = cell(address, frame, memory).load(mode);
+            }
+            Self::Store { mode, address, value } => {
+                cell(address, frame, memory).store(frame[value.0], mode);
+            }
+            Self::Update { update, order, address, operand, result } => {
+                let operand = frame[operand.0];
+                frame[result.0] = cell(address, frame, memory).update(update, operand, order);
+            }
+            Self::CompareExchange(ref call) => call.execute(frame, memory),
+            Self::Fence(fence) => fence.issue(),
+            Self::Element(ref element) => element.execute(frame),
+            Self::Copy { from, to } => frame[to.0] = frame[from.0],
+            Self::Compute { operator, operands: [left, right], result } => {
+                frame[result.0] = operator.apply(frame[left.0], frame[right.0]);
+            }
+            Self::Jump(target) => return Some(target),
+            Self::JumpIfZero(tested, target) => return (frame[tested.0] == 0).then_some(target),
+        }
+        None
+    }
+
+    /// The slot of the address that it accesses, unless it accesses none.
+    pub(super) fn address(&self) -> Option<Slot> {
+        match *self {
+            Self::Load { address, .. }
+            | Self::Store { address, .. }
+            | Self::Update { address, .. }
+            | Self::CompareExchange(CompareExchange { address, .. }) => Some(address),
+            _ => None,
+        }
+    }
+}
+
+#[inline(always)]
+fn cell<'a>(address: Slot, frame: &[i32], memory: &'a [Cell]) -> &'a Cell {
+    &memory[frame[address.0] as usize]
+}
+
+/// C's compare-exchange. Its result is 1 if it writes, and otherwise 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct CompareExchange {
+    pub(super) how: Exchange,
+    pub(super) address: Slot,
+    pub(super) expected: Expected,
+    pub(super) new: Slot,
+    pub(super) result: Slot,
+}
+
+/// Where a compare-exchange finds the value that it expects. If it fails, it leaves there the value
+/// that it saw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Expected {
+    InSlot(Slot),
+    /// In shared memory, where both accesses are plain.
+    AtAddress(Slot),
+}
+
+impl CompareExchange {
+    #[inline(never)]
+    fn execute(&self, frame: &mut [i32], memory: &[Cell]) {
+        let expected = match self.expected {
+            Expected::InSlot(slot) => frame[slot.0],
+            Expected::AtAddress(address) => cell(address, frame, memory).load(Mode::PLAIN),
+        };
+        let target = &cell(self.address, frame, memory).value;
+        let outcome = target.compare_exchange(expected, frame[self.new.0], self.how);
+        frame[self.result.0] = outcome.is_ok().into();
+        if let Err(seen) = outcome {
+            match self.expected {
+                Expected::InSlot(slot) => frame[slot.0] = seen,
+                Expected::AtAddress(address) => {
+                    cell(address, frame, memory).store(seen, Mode::PLAIN);
+                }
             }
         }
+    }
+}
+
+/// Computes the address of an element of an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Element {
+    pub(super) first: Location,
+    pub(super) length: usize,
+    pub(super) index: Slot,
+    /// Is set to 1 if the index is out of bounds. The run then goes on with the first element, and
+    /// is not counted.
+    pub(super) strayed: Slot,
+    pub(super) result: Slot,
+}
+
+impl Element {
+    #[inline]
+    fn execute(&self, frame: &mut [i32]) {
+        let mut index = frame[self.index.0];
+        if !(0..self.length as i32).contains(&index) {
+            frame[self.strayed.0] = 1;
+            index = 0;
+        }
+        frame[self.result.0] = self.first.0 as i32 + index;
     }
 }
 
@@ -117,7 +233,7 @@ pub(super) enum Operator {
 }
 
 impl Operator {
-    fn apply(self, left: i32, right: i32) -> i32 {
+    pub(super) fn apply(self, left: i32, right: i32) -> i32 {
         match self {
             Self::Add => left.wrapping_add(right),
             Self::Subtract => left.wrapping_sub(right),
@@ -141,6 +257,9 @@ pub(super) struct Thread {
     pub(super) frame: Vec<i32>,
     /// The registers whose last values are recorded.
     pub(super) reported: Vec<Slot>,
+    /// The instructions of each C expression that has several accesses, in order. Hardware runs them
+    /// as they stand, which is one of the orders that C allows. The search tries the others too.
+    pub(super) unordered: Vec<Range<usize>>,
 }
 
 impl Thread {
@@ -159,35 +278,18 @@ impl Thread {
         }
     }
 
-    // A call's own stores would crowd the test's out of the store buffer, and so hide reorderings.
     #[inline(always)]
     fn interpret(&self, frame: &mut [i32], memory: &[Cell], out: &mut [i64]) {
-        let mut next: usize = 0;
+        let mut next = 0;
         while let Some(instruction) = self.instructions.get(next) {
-            next += 1;
-            match *instruction {
-                Instruction::Load(mode, location, result) => {
-                    frame[result.0] = memory[location.0].value.load_with(mode);
-                }
-                Instruction::Store(mode, location, value) => {
-                    memory[location.0].value.store_with(frame[value.0], mode);
-                }
-                Instruction::Update { mode, location, operands, result } => {
-                    let operands: [i32; 2] = operands.map(|slot| frame[slot.0]);
-                    frame[result.0] = memory[location.0].update(mode, operands);
-                }
-                Instruction::Fence(fence) => fence.issue(),
-                Instruction::Copy { from, to } => frame[to.0] = frame[from.0],
-                Instruction::Compute { operator, operands: [left, right], result } => {
-                    frame[result.0] = operator.apply(frame[left.0], frame[right.0]);
-                }
-                Instruction::Jump(target) => next = target.0,
-                Instruction::JumpIfZero(tested, target) => {
-                    if frame[tested.0] == 0 {
-                        next = target.0;
-                    }
-                }
+            #[cfg(shuttle)]
+            if let Ok(found) = self.unordered.binary_search_by_key(&next, |range| range.start) {
+                let range = self.unordered[found].clone();
+                next = range.end;
+                super::unordered::execute(&self.instructions[range], frame, memory);
+                continue;
             }
+            next = instruction.execute(frame, memory).map_or(next + 1, |target| target.0);
         }
         for (value, slot) in out.iter_mut().zip(&self.reported) {
             *value = frame[slot.0].into();

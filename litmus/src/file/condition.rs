@@ -3,12 +3,22 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-/// Something that has a final value. The order is herd's: registers by thread and name, and then
-/// locations by name.
+/// A register that no file can name. It is 1 if one of its thread's pointers has gone out of bounds.
+pub(super) const STRAYED: &str = "(strayed)";
+
+/// Something that has a final value. The order is herd's: registers by thread and name, then
+/// locations by name, and then the elements of arrays.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Item {
     Register { thread: usize, name: String },
     Location(String),
+    Element(String, usize),
+}
+
+impl Item {
+    pub(super) fn strayed(thread: usize) -> Self {
+        Self::Register { thread, name: STRAYED.to_owned() }
+    }
 }
 
 impl fmt::Display for Item {
@@ -16,6 +26,7 @@ impl fmt::Display for Item {
         match self {
             Self::Register { thread, name } => write!(f, "{thread}:{name}"),
             Self::Location(name) => write!(f, "[{name}]"),
+            Self::Element(name, index) => write!(f, "{name}[{index}]"),
         }
     }
 }
@@ -31,6 +42,13 @@ pub(super) struct Ending<'a> {
 impl Ending<'_> {
     pub(super) fn value(self, item: &Item) -> i64 {
         self.values[self.items.binary_search(item).expect("each item that is named is recorded")]
+    }
+
+    /// Whether a pointer went out of bounds, which leaves the run without a meaning.
+    pub(super) fn has_strayed(self) -> bool {
+        self.items.iter().zip(self.values).any(|(item, &value)| {
+            value != 0 && matches!(item, Item::Register { name, .. } if name == STRAYED)
+        })
     }
 }
 

@@ -58,6 +58,10 @@ pub struct Log {
     pub elapsed: Duration,
     /// What makes a run on hardware weaker than it could be, such as too few cores.
     pub caveat: Option<String>,
+    /// How many runs are in no state, because an index was out of bounds in them or, as herd7 has
+    /// it, because a computed offset such as that of `y + r0` was not zero.
+    pub left_out: u64,
+    hash: String,
     dialect: Dialect,
     condition: Condition,
 }
@@ -78,9 +82,12 @@ impl Log {
         let Condition { proposition, filter, shown, .. } = &file.condition;
         // Outcomes that differ only in what the filter names are one state.
         let mut states: BTreeMap<Vec<i64>, State> = BTreeMap::new();
+        let mut left_out = 0;
         for (outcome, count) in counts {
             let ending = Ending { items: &file.items, values: &outcome.values };
-            if filter.holds(ending) {
+            if ending.has_strayed() {
+                left_out += count;
+            } else if filter.holds(ending) {
                 let values: Vec<i64> = shown.iter().map(|item| ending.value(item)).collect();
                 let unseen = State { values, count: 0, satisfies: proposition.holds(ending) };
                 states.entry(unseen.values.clone()).or_insert(unseen).count += count;
@@ -93,6 +100,8 @@ impl Log {
             raced: None,
             elapsed,
             caveat: None,
+            left_out,
+            hash: file.hash.clone(),
             dialect: file.dialect,
             condition: file.condition.clone(),
         })
@@ -155,7 +164,9 @@ impl Log {
         };
         let (positive, negative) = self.witnesses();
         writeln!(f, "{verdict}\nWitnesses\nPositive: {positive} Negative: {negative}")?;
-        writeln!(f, "{flag}Condition {}", self.condition)
+        writeln!(f, "{flag}Condition {}", self.condition)?;
+        self.write_observation_and_time(f)?;
+        write!(f, "\nHash={}", self.hash)
     }
 
     fn write_as_litmus(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -171,7 +182,16 @@ impl Log {
         let (verdict, not) = if self.is_validated() { ("Ok", "") } else { ("No", "NOT ") };
         let (positive, negative) = self.witnesses();
         writeln!(f, "{verdict}\n\nWitnesses\nPositive: {positive}, Negative: {negative}")?;
-        writeln!(f, "Condition {} is {not}validated", self.condition)
+        writeln!(f, "Condition {} is {not}validated", self.condition)?;
+        writeln!(f, "Hash={}", self.hash)?;
+        self.write_observation_and_time(f)
+    }
+
+    fn write_observation_and_time(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = printable(&self.name);
+        let (satisfied, unsatisfied) = self.true_and_false();
+        writeln!(f, "Observation {name} {} {satisfied} {unsatisfied}", self.observation())?;
+        write!(f, "Time {name} {:.2}", self.elapsed.as_secs_f64())
     }
 }
 
@@ -185,11 +205,8 @@ impl fmt::Display for Log {
         };
         writeln!(f, "Test {name} {kind}")?;
         match self.raced {
-            Some(raced) => self.write_as_herd(raced, f)?,
-            None => self.write_as_litmus(f)?,
+            Some(raced) => self.write_as_herd(raced, f),
+            None => self.write_as_litmus(f),
         }
-        let (satisfied, unsatisfied) = self.true_and_false();
-        writeln!(f, "Observation {name} {} {satisfied} {unsatisfied}", self.observation())?;
-        write!(f, "Time {name} {:.2}", self.elapsed.as_secs_f64())
     }
 }

@@ -1,8 +1,8 @@
 //! Tests in herd's `.litmus` format, in its C and Java dialects.
 //!
 //! A file is compiled to a short list of instructions for each thread. One interpreter runs them,
-//! through jmm's access modes: on the processor, or under the exhaustive search when this crate is
-//! built with `--cfg shuttle`.
+//! with each access in the order that the file gives it: on the processor, or under the exhaustive
+//! search when this crate is built with `--cfg shuttle`.
 //!
 //! ```
 //! use jmm_litmus::file::{File, Observation};
@@ -27,6 +27,8 @@ mod parse;
 mod run;
 #[cfg(shuttle)]
 mod search;
+#[cfg(shuttle)]
+mod unordered;
 
 use std::io::Read;
 use std::path::Path;
@@ -56,6 +58,8 @@ enum Dialect {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     name: String,
+    /// What herd's tools tell tests of one name apart by. It is not the hash that herd7 computes.
+    hash: String,
     dialect: Dialect,
     /// The first value of each shared location.
     memory: Vec<i32>,
@@ -105,7 +109,7 @@ impl File {
         &self.name
     }
 
-    /// The accesses that run in a stronger mode than the file asks for, because jmm lacks theirs.
+    /// Where the file runs otherwise than its author may expect, or may have a misspelt name.
     #[must_use]
     pub fn notes(&self) -> &[Message] {
         &self.notes

@@ -1,8 +1,8 @@
 //! Making a file into a [`Test`], and running that.
 
-use jmm::volatile::ReadMode;
+use jmm::volatile::exact::Ordering;
 
-use super::code::{Cell, Location, Thread};
+use super::code::{Cell, Location, Mode, Thread};
 use super::{File, Log, MAX_LOCATIONS, MAX_STATES};
 use crate::builder::{Observer, Program};
 use crate::outcome::Tally;
@@ -76,8 +76,8 @@ fn final_reader<const N: usize>(locations: Vec<Location>) -> Observer<[Cell; N]>
     let width = locations.len();
     let read = move |memory: &[Cell; N], out: &mut [i64]| {
         for (value, location) in out.iter_mut().zip(&locations) {
-            // Every write happens-before this, so it reads the last.
-            *value = memory[location.0].value.load_with(ReadMode::Opaque).into();
+            // Relaxed: every write happens-before this, so it reads the last.
+            *value = memory[location.0].load(Mode::atomic(Ordering::Relaxed)).into();
         }
     };
     Observer { width, run: Box::new(read) }

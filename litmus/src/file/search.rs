@@ -26,7 +26,7 @@ impl File {
             let mut findings = shared.lock().expect("no panic while counting");
             findings.tally.count(values);
             let ending = Ending { items: &file.items, values };
-            findings.raced |= raced && file.condition.filter.holds(ending);
+            findings.raced |= raced && !ending.has_strayed() && file.condition.filter.holds(ending);
         });
         let Findings { tally, raced } =
             mem::take(&mut *findings.lock().expect("no panic while counting"));
@@ -41,6 +41,7 @@ fn explore(test: Test, dialect: Dialect, record: impl Fn(&[i64], bool) + Send + 
     jmm::model::check(move || {
         jmm::model::configure(|settings| {
             settings.note_races = true;
+            settings.weak_cas_failures = u32::MAX;
             settings.c11 = dialect == Dialect::C;
         });
         let values: Vec<i64> = test.execute();

@@ -64,6 +64,13 @@ fn a_refused_file_is_named_with_its_line_and_the_others_still_run() {
 }
 
 #[test]
+fn runs_that_are_left_out_get_a_note() {
+    let folder = folder("left-out", &[("a.litmus", "C a { 0:r=1 } P0 (int* x) { x[r] = 1; }")]);
+    let (status, _, err) = run_in(&folder, "--time 0.001 a.litmus");
+    assert!(status == 0 && err.contains("note: a.litmus: left out "), "{err}");
+}
+
+#[test]
 fn a_folder_does_not_change_what_a_name_selects() {
     let folder = folder("shadow", &[("sb.volatile/a.litmus", &named("a"))]);
     assert_eq!(run_in(&folder, "list sb.volatile").1, "sb.volatile\n");

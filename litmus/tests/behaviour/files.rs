@@ -36,12 +36,13 @@ fn java(code: &str) -> Vec<i64> {
     only_state(&format!("Java t\n{{ x=12; 0:X=x }} Thread0 {{ int r; {code} }} locations [0:r; x]"))
 }
 
-/// The log without its last line, which is the time.
+/// The log without its hash and its time.
 fn printed(log: &Log) -> String {
     let text = log.to_string();
-    let (rest, time) = text.rsplit_once('\n').unwrap();
-    assert!(time.starts_with("Time t "), "{text}");
-    rest.to_owned()
+    let is_kept = |line: &&str| !line.starts_with("Hash=") && !line.starts_with("Time t ");
+    let kept: Vec<&str> = text.lines().filter(is_kept).collect();
+    assert_eq!(kept.len() + 2, text.lines().count(), "{text}");
+    kept.join("\n")
 }
 
 #[test]
@@ -61,6 +62,9 @@ fn expressions_have_cs_values_and_precedence() {
         ("(1 != 2) + 2 * !3 + 4 * !0", 5),
         ("-(*x) * *y", -60),
         ("atomic_fetch_add(x, 1) - atomic_load(x)", -1),
+        ("*x - atomic_fetch_add(x, 1)", 0),
+        ("(int)*x + (const int)-1 * (long)(2)", 10),
+        ("*(volatile int*)x + atomic_load((_Atomic(int) *)(void*)y)", 17),
     ] {
         assert_eq!(c(&format!("r = {expression};"))[0], value, "{expression}");
     }
@@ -112,15 +116,101 @@ fn cs_compare_exchange_succeeds_or_leaves_what_it_saw() {
 }
 
 #[test]
-fn an_update_that_runs_in_a_stronger_mode_gets_a_note() {
-    let noted_lines = |call: &str| {
-        let file = parse(&format!("C t\n{{}} P0 (int* x) {{ int r;\n{call};\n{call}; }}"));
-        file.notes().iter().map(|note| note.line.unwrap()).collect::<Vec<_>>()
+fn a_weak_compare_exchange_that_finds_another_value_fails() {
+    assert_eq!(c("r = atomic_compare_exchange_weak(x, y, 7);"), [0, 12, 12]);
+    assert_eq!(java("r = X.weakCompareAndSetRelease(1, 2);"), [0, 12]);
+}
+
+#[test]
+fn any_expression_is_a_statement() {
+    let code = "*x; r + 1; r == 1; (void)*y; (void)atomic_exchange(x, 1); -atomic_fetch_add(y, 1);";
+    assert_eq!(c(code), [0, 1, 6]);
+}
+
+#[test]
+fn threads_and_parameters_take_cs_spellings() {
+    let text = "C t {}
+        void\nP0(_Atomic(int)* a, _Atomic (int) volatile *b) { *a = 1; *b = 2; }
+        void* P1(int * const c, void* d) { *c = 3; *(int*)d = 4; }
+        void P2(void) {}
+        locations [a; b; c; d]";
+    assert_eq!(only_state(text), [1, 2, 3, 4]);
+}
+
+#[test]
+fn an_address_may_depend_on_a_register() {
+    let code = "r = *y; *(x + (r & 128)) = 1 + *((r ^ r) + y);
+                atomic_fetch_add(y + r - r, atomic_load(x + (r & 128)));";
+    assert_eq!(c(code), [5, 6, 11]);
+}
+
+/// `i` is 1, and `y` is `{10, 11, 0}` between two other locations.
+fn with_array(code: &str) -> Log {
+    once(&format!(
+        "C t {{ x=7; int y[3] = {{10, 11}}; int z[] = {{8,}}; 0:i=1 }}
+         P0 (int* y) {{ int r; {code} }} locations [z[0]; y[2]; [y[1]]; y[0]; x; 0:r]"
+    ))
+}
+
+#[test]
+fn each_element_of_an_array_is_a_location() {
+    assert_eq!(with_array("").locations, ["0:r", "[x]", "y[0]", "y[1]", "y[2]", "z[0]"]);
+    for (code, values) in [
+        ("r = *y + y[1];", [21, 7, 10, 11, 0, 8]),
+        ("y[i + 1] = y[i];", [0, 7, 10, 11, 11, 8]),
+        ("r = atomic_exchange(&y[i], *(y + 2));", [11, 7, 10, 0, 0, 8]),
+        ("r = atomic_compare_exchange_strong(y + 1, &y[0], 5);", [0, 7, 11, 11, 0, 8]),
+    ] {
+        assert_eq!(with_array(code).states[0].values, values, "{code}");
+    }
+}
+
+#[test]
+fn a_run_whose_pointer_strays_is_left_out() {
+    for code in ["y[i + 2] = 1;", "r = y[-i];", "r = *(y + i);"] {
+        let log = with_array(code);
+        assert_eq!((log.states.len(), log.left_out), (0, 1), "{code}");
+    }
+}
+
+#[test]
+fn a_name_that_only_the_condition_has_is_zero() {
+    assert_eq!(only_state(r"C t { x=1 } P0 () {} exists (0:r=0 /\ x<>0 /\ z=0)"), [0, 1, 0]);
+}
+
+#[test]
+fn each_surprise_gets_one_note() {
+    let file = parse(
+        "C t { x=0 } P0 (atomic_int* x) { atomic_exchange_explicit(x, 1, memory_order_acq_rel);
+         long r = 0;
+         long s = atomic_load_explicit(x, memory_order_consume); }
+         locations [x; z; z;
+         0:t]",
+    );
+    let notes: Vec<String> = file.notes().iter().map(ToString::to_string).collect();
+    let starts = [
+        "line 2: the type `long` runs as a 32-bit",
+        "line 3: RC11 has no `memory_order_consume`",
+        "line 4: no thread has the location `z`",
+        "line 5: thread 0 has no register `t`",
+    ];
+    assert_eq!(notes.len(), starts.len(), "{notes:?}");
+    assert!(notes.iter().zip(starts).all(|(note, start)| note.starts_with(start)), "{notes:?}");
+}
+
+#[test]
+fn the_hash_follows_the_test_and_not_its_name_layout_or_comments() {
+    let hash = |text: &str| {
+        let log = once(text).to_string();
+        let (_, after_condition) = log.split_once("validated\nHash=").unwrap();
+        after_condition.lines().next().unwrap().to_owned()
     };
-    let cas = "atomic_compare_exchange_strong_explicit(x, &r, 1";
-    assert_eq!(noted_lines("atomic_exchange_explicit(x, 1, memory_order_acq_rel)"), [3]);
-    assert_eq!(noted_lines(&format!("{cas}, memory_order_relaxed, memory_order_acquire)")), [3]);
-    assert!(noted_lines(&format!("{cas}, memory_order_acquire, memory_order_relaxed)")).is_empty());
+    // The MD5 of `{x=1}P0(int*x){if(*x)*x=2;}`.
+    let digest = "283642f1be9e99b4616a5a333e248f5f";
+    assert_eq!(hash("C t {x=1} P0(int* x) { if (*x) *x = 2; }"), digest);
+    let spaced = "C u (* a *)\n{ x = 1 (* b *) }\nP0(int *x) { // c\n if (*x) /* d */ *x=2; }\n";
+    assert_eq!(hash(spaced), digest);
+    assert_ne!(hash("C t {x=1} P0(int* x) { if (*x) *x = 3; }"), digest);
 }
 
 #[test]
@@ -134,6 +224,19 @@ fn javas_calls_return_what_varhandles_do() {
         ("r = X.getAndBitwiseXorRelease(5);", [12, 9]),
     ] {
         assert_eq!(java(code), values, "{code}");
+    }
+}
+
+#[test]
+fn each_of_varhandles_modes_runs() {
+    for mode in jmm::volatile::AccessMode::ALL {
+        // No operand is the variable's value, so a weak mode fails like any other.
+        let operands = &[10, 3][..mode.operands()];
+        let variable = jmm::Volatile::new(12);
+        variable.access(mode, operands).unwrap();
+        let arguments: Vec<String> = operands.iter().map(ToString::to_string).collect();
+        let code = format!("X.{}({});", mode.method_name(), arguments.join(", "));
+        assert_eq!(java(&code)[1], i64::from(variable.load()), "{code}");
     }
 }
 

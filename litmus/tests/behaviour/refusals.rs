@@ -23,8 +23,19 @@ fn a_bad_outline_is_refused_with_its_line_and_cause() {
         ("C t\n(* open\n{}", 2, "this `(*` has no `*)`"),
         ("C t\n{ x=1\ny=2 }", 3, "expected `;` or `}`, found `y`"),
         ("C t\n{ x=1; x=2 }", 2, "has `x` twice"),
-        ("C t\n{ long x=1 }", 2, "the type `long` is not supported"),
-        ("C t\n{ int x[2] }", 2, "arrays are not supported"),
+        ("C t\n{ float x=1 }", 2, "the type `float` is not supported"),
+        ("C t\n{ int x[-1] }", 2, "at least one element"),
+        ("C t\n{ int x[1] = {1, 2} }", 2, "this array of 1 has 2 values"),
+        ("C t\n{ int x[2] = 1 }", 2, "expected `{` and the array's values"),
+        ("C t\n{ x=1; int x[2] }", 2, "must be declared once"),
+        ("C t\n{ int x[2]; x=1 }", 2, "has `x` twice"),
+        ("C t\n{ int x[2147483647] }", 2, "limit of 32 locations"),
+        ("C t\n{ int x[2] } P0 () {}\nexists x=1", 3, "name an element, such as `x[0]`"),
+        ("C t\n{ int* x }", 2, "a pointer is not supported"),
+        ("C t\n{}\nP0 (int** x) {}", 3, "a pointer is not supported"),
+        ("C t\n{}\nP0 (_Atomic(int*)* x) {}", 3, "a pointer is not supported"),
+        ("C t\n{}\nP0 (_Atomic(float)* x) {}", 3, "the type `float` is not supported"),
+        ("C t\n{}\nP0 () {}\nvoid main() {}", 4, "expected the thread `P1`, found `main`"),
         ("C t\n{ x=y }", 2, "a pointer is not supported"),
         ("C t\n{ x=2147483648 }", 2, "`2147483648` is not a 32-bit integer"),
         ("C t\n{ 1:r=1 }\nP0 () {}", 2, "there is no thread 1"),
@@ -46,14 +57,23 @@ fn bad_c_is_refused_with_its_line_and_cause() {
         ("while (*x) {}", "loops are not supported"),
         ("for (;;) {}", "loops are not supported"),
         ("r = READ_ONCE(*x);", "`READ_ONCE` is not supported"),
-        ("r = atomic_compare_exchange_weak(x, &r, 1);", "use the strong one"),
+        ("r = (void)*x;", "has no value"),
+        ("r = x[1];", "`x` has no element 1: its length is 1"),
+        ("*(x - 1) = 1;", "`x` has no element -1"),
+        ("r = *r;", "`r` is a register, and not a pointer"),
+        ("atomic_load(1);", "expected a pointer"),
+        ("atomic_load(&r);", "`&` needs an array's element"),
+        ("r = *(x + x);", "`x` is a pointer"),
+        ("int* p = x;", "a pointer is not supported"),
+        ("int a[2];", "must be in the initial state"),
+        ("r + 1 = 2;", "expected `;`, found `=`"),
         ("r = atomic_store(x, 1);", "this call has no value"),
         ("r = atomic_load_explicit(x, memory_order_release);", "a load cannot release"),
         ("atomic_store_explicit(x, 1, memory_order_acquire);", "a store cannot acquire"),
         ("atomic_thread_fence(seq_cst);", "`seq_cst` is not a memory order"),
         ("r = *y;", "`y` is not a parameter of `P0`"),
         ("r = x;", "its value is `*x`"),
-        ("r = s;", "no register `s`"),
+        ("r = s;", "`s` is not a parameter of `P0`, or one of its registers"),
         ("x = 1;", "`x =` does not store"),
         ("y = 1;", "`y =` does not store"),
         ("r = 1 / r;", "a divisor must be a constant other than 0"),
@@ -74,7 +94,6 @@ fn bad_java_is_refused_with_its_line_and_cause() {
     for (code, cause) in [
         ("Y.set(1);", "the initial state has no `0:Y=`"),
         ("X.lazySet(1);", "`lazySet` is not one of `VarHandle`'s access modes"),
-        ("X.weakCompareAndSet(0, 1);", "use `compareAndExchange`"),
         ("X.compareAndExchange(0);", "expected `,`, found `)`"),
         ("int r = X.setOpaque(1);", "this call has no value"),
         ("storeLoadFence();", "is not one of `VarHandle`'s fences"),
@@ -86,9 +105,9 @@ fn bad_java_is_refused_with_its_line_and_cause() {
 #[test]
 fn a_bad_condition_is_refused_with_its_line_and_cause() {
     for (condition, cause) in [
-        ("exists (0:s=1)", "thread 0 has no register `s`"),
+        ("exists (0:x=1)", "`0:x` is a pointer"),
         ("exists (1:r=1)", "there is no thread 1"),
-        ("exists (z=1)", "there is no location `z`"),
+        ("exists (x[1]=1)", "`x` has no element 1"),
         ("exists (0:r=x)", "pointers are not supported"),
         ("exists (x=1 && y=1)", r"expected `/\`, `\/` or `)`, found `&`"),
         (r"exists x=1 /\", "found the end of the file"),
@@ -127,7 +146,7 @@ fn each_limit_admits_its_own_number_and_refuses_one_more() {
 #[test]
 fn nesting_of_any_kind_is_refused_before_the_stack_runs_out() {
     let climbing = "1|1^1&1==1<1+1*(";
-    for piece in ["(", "- ", "!", "atomic_exchange(x, ", climbing] {
+    for piece in ["(", "- ", "!", "*", "(int)", "x[", "atomic_exchange(x, ", climbing] {
         assert_refused(&c(&format!("r = {}", piece.repeat(3000))), 4, "over 64 levels");
     }
     for piece in ["{", "if (r) ", "if (r); else "] {

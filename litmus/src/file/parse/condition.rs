@@ -97,7 +97,8 @@ fn simple(input: &mut Input<'_>) -> Parsed<Proposition> {
     }
     let left = item(input)?;
     let equal = alt((symbol("=="), symbol("="))).value(true);
-    let is_equal = require(input, "`=` or `!=`", alt((equal, symbol("!=").value(false))))?;
+    let unequal = alt((symbol("!="), symbol("<>"))).value(false);
+    let is_equal = require(input, "`=` or `!=`", alt((equal, unequal)))?;
     let start = Position::of(input);
     let is_register = peek(thread_prefix).parse_next(input)?.is_some();
     let comparison = if is_register || input.starts_with('[') {
@@ -111,33 +112,56 @@ fn simple(input: &mut Input<'_>) -> Parsed<Proposition> {
     Ok(if is_equal { comparison } else { Proposition::Not(Box::new(comparison)) })
 }
 
-/// `0:r1`, `x` or `[x]`, which must exist. It will be recorded in each run.
+/// `0:r1`, `x`, `[x]` or `y[1]`. It will be recorded in each run.
 fn item(input: &mut Input<'_>) -> Parsed<Item> {
     let start = Position::of(input);
-    let item = if let Some(thread) = thread_prefix(input)? {
-        let name = require(input, "a register", word)?;
-        if thread >= input.state.threads {
-            return start.refuse(format!("there is no thread {thread}"));
-        }
-        if !matches!(input.state.scopes[thread].names.get(name), Some(Name::Register(_))) {
-            return start.refuse(format!("thread {thread} has no register `{name}`"));
-        }
-        Item::Register { thread, name: name.to_owned() }
-    } else {
-        let is_bracketed = accept(input, "[")?;
-        let name = require(input, "a register, such as `0:r1`, or a location", word)?;
-        if is_bracketed {
-            expect(input, "]")?;
-        }
-        if input.state.find_location(name).is_none() {
-            return start.refuse(format!("there is no location `{name}`"));
-        }
-        Item::Location(name.to_owned())
+    let item = match thread_prefix(input)? {
+        Some(thread) => register(input, thread, start)?,
+        None => location(input)?,
     };
     input.state.items.insert(item.clone());
     if input.state.items.len() > MAX_ITEMS {
         return start
             .refuse(format!("`{item}` is over the limit of {MAX_ITEMS} values in a state"));
+    }
+    Ok(item)
+}
+
+/// What follows `0:`.
+fn register(input: &mut Input<'_>, thread: usize, at: Position) -> Parsed<Item> {
+    let name = require(input, "a register", word)?;
+    if thread >= input.state.threads {
+        return at.refuse(format!("there is no thread {thread}"));
+    }
+    if !input.state.scopes[thread].names.contains_key(name) {
+        input.state.note(at, &format!("thread {thread} has no register `{name}`, so it is 0"));
+    }
+    match input.state.scopes[thread].declare(name) {
+        Name::Register(_) => Ok(Item::Register { thread, name: name.to_owned() }),
+        Name::Handle(_) => at.refuse(format!("`{thread}:{name}` is a pointer, and not a register")),
+    }
+}
+
+fn location(input: &mut Input<'_>) -> Parsed<Item> {
+    let start = Position::of(input);
+    let is_bracketed = accept(input, "[")?;
+    let name = require(input, "a register, such as `0:r1`, or a location", word)?;
+    if input.state.find_variable(name).is_none() {
+        input.state.note(start, &format!("no thread has the location `{name}`, so it is 0"));
+    }
+    let variable = input.state.variable(name, start)?;
+    let item = if accept(input, "[")? {
+        let index = require(input, "an index", number)?;
+        expect(input, "]")?;
+        input.state.shared(variable).element(index, start)?;
+        Item::Element(name.to_owned(), index as usize)
+    } else if input.state.shared(variable).elements.is_some() {
+        return start.refuse(format!("`{name}` is an array: name an element, such as `{name}[0]`"));
+    } else {
+        Item::Location(name.to_owned())
+    };
+    if is_bracketed {
+        expect(input, "]")?;
     }
     Ok(item)
 }

@@ -1,29 +1,107 @@
-//! Expressions. Each gives the slot that will hold its value. Operands run from left to right.
+//! Expressions. Their code runs from left to right, and each gives the slot that will hold its value.
 
-use jmm::volatile::AccessMode;
 use winnow::Parser;
-use winnow::combinator::{self, Infix, alt, fail, opt};
+use winnow::combinator::{self, Infix, alt, fail, opt, peek};
 
+use super::pointer::Pointer;
 use super::scope::Name;
 use super::tokens::{
-    Fault, Input, Parsed, Position, accept, expect, nested, number, require, symbol, word,
+    Fault, Input, Parsed, Position, accept, accept_word, expect, is_assignment, nested, number,
+    require, symbol, word,
 };
+use super::types::{int_type, is_part_of_a_type, star};
 use super::{c, java};
 use crate::file::Dialect;
-use crate::file::code::{Location, Operator, Slot};
+use crate::file::code::{Mode, Operator, Slot};
 
-pub(super) fn expression(input: &mut Input<'_>) -> Parsed<Slot> {
-    combinator::expression(|input: &mut Input<'_>| nested(input, operand))
-        .infix(infix)
-        .parse_next(input)
+/// An expression that has been compiled.
+#[derive(Clone, Copy)]
+pub(super) struct Expression<'a> {
+    pub(super) value: Value<'a>,
+    pub(super) at: Position,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Integer(Slot),
+    /// With its name, if it is just a register.
+    Register(Slot, &'a str),
+    Pointer(Pointer),
+    /// `*x` or `y[0]`, which has not been read, since it may follow `&` or come before `=`.
+    Pointee(Pointer),
+    Void,
+}
+
+impl Expression<'_> {
+    /// The slot of its value, which must be an integer.
+    fn integer(self, input: &mut Input<'_>) -> Parsed<Slot> {
+        match self.value {
+            Value::Integer(slot) | Value::Register(slot, _) => Ok(slot),
+            Value::Pointee(pointer) => {
+                let address = pointer.address(&mut input.state, self.at)?;
+                Ok(input.state.scope().load(address, Mode::PLAIN))
+            }
+            Value::Pointer(pointer) => {
+                let name = &input.state.shared(pointer.variable).name;
+                self.at.refuse(format!("`{name}` is a pointer: its value is `*{name}`"))
+            }
+            Value::Void => self.at.refuse("this call has no value"),
+        }
+    }
+
+    pub(super) fn pointer(self) -> Parsed<Pointer> {
+        match self.value {
+            Value::Pointer(pointer) => Ok(pointer),
+            Value::Register(_, name) => {
+                self.at.refuse(format!("`{name}` is a register, and not a pointer"))
+            }
+            _ => self.at.refuse("expected a pointer, which is one of the thread's parameters"),
+        }
+    }
+
+    /// Reads it, if it is `*x` or the like.
+    fn read(self, input: &mut Input<'_>) -> Parsed<Self> {
+        match self.value {
+            Value::Pointee(_) => Ok(Self { value: Value::Integer(self.integer(input)?), ..self }),
+            _ => Ok(self),
+        }
+    }
+}
+
+/// Runs `parser`, which reads all of an expression that is no part of another. C orders the accesses
+/// of one only where they need each other's values. Java's run from left to right.
+pub(super) fn whole<'a, T>(
+    input: &mut Input<'a>,
+    parser: impl FnOnce(&mut Input<'a>) -> Parsed<T>,
+) -> Parsed<T> {
+    let start = input.state.scope().here();
+    let parsed = parser(input)?;
+    if input.state.dialect == Dialect::C {
+        input.state.scope().leave_unordered(start);
+    }
+    Ok(parsed)
+}
+
+/// An expression whose value must be an integer.
+pub(super) fn integer(input: &mut Input<'_>) -> Parsed<Slot> {
+    expression(input)?.integer(input)
+}
+
+/// Its value is a [`Value::Pointee`] only if `=` comes next.
+pub(super) fn expression<'a>(input: &mut Input<'a>) -> Parsed<Expression<'a>> {
+    let operand = |input: &mut Input<'a>| {
+        let operand = unary(input)?;
+        if is_assignment(input) { Ok(operand) } else { operand.read(input) }
+    };
+    combinator::expression(operand).infix(infix).parse_next(input)
 }
 
 /// An operator, with C's precedence.
-fn infix<'a>(input: &mut Input<'a>) -> Parsed<Infix<Input<'a>, Slot, Fault>> {
+fn infix<'a>(input: &mut Input<'a>) -> Parsed<Infix<Input<'a>, Expression<'a>, Fault>> {
     macro_rules! binary {
         ($precedence:literal, |$a:ident, $b:ident| $left:ident $operator:ident $right:ident) => {
             Infix::Left($precedence, |input: &mut Input<'a>, $a, $b| {
-                Ok(input.state.scope().compute($left, Operator::$operator, $right))
+                binary(input, $left, Operator::$operator, $right)
             })
         };
     }
@@ -50,90 +128,125 @@ fn infix<'a>(input: &mut Input<'a>) -> Parsed<Infix<Input<'a>, Slot, Fault>> {
         "+" => binary!(6, |a, b| a Add b),
         "-" => binary!(6, |a, b| a Subtract b),
         "*" => binary!(7, |a, b| a Multiply b),
-        "/" => Infix::Left(7, divide),
+        "/" => binary!(7, |a, b| a Divide b),
         _ => return fail(input),
     })
 }
 
-/// The divisor must be a constant, so that no run can fail.
-fn divide(input: &mut Input<'_>, dividend: Slot, divisor: Slot) -> Parsed<Slot> {
-    if input.state.scope().constant_in(divisor).is_none_or(|divisor| divisor == 0) {
-        return Position::of(input).refuse("a divisor must be a constant other than 0");
-    }
-    Ok(input.state.scope().compute(dividend, Operator::Divide, divisor))
+fn binary<'a>(
+    input: &mut Input<'a>,
+    left: Expression<'a>,
+    operator: Operator,
+    right: Expression<'a>,
+) -> Parsed<Expression<'a>> {
+    let value = match (left.value, operator, right.value) {
+        (Value::Pointer(pointer), Operator::Add | Operator::Subtract, _) => {
+            let by = right.integer(input)?;
+            Value::Pointer(pointer.moved(operator, by, input.state.scope()))
+        }
+        (_, Operator::Add, Value::Pointer(_)) => return binary(input, right, operator, left),
+        _ => {
+            let (first, second) = (left.integer(input)?, right.integer(input)?);
+            let scope = input.state.scope();
+            // The divisor must be a constant, so that no run can fail.
+            if operator == Operator::Divide && matches!(scope.constant_in(second), None | Some(0)) {
+                return right.at.refuse("a divisor must be a constant other than 0");
+            }
+            Value::Integer(scope.compute(first, operator, second))
+        }
+    };
+    Ok(Expression { value, at: left.at })
 }
 
-fn operand(input: &mut Input<'_>) -> Parsed<Slot> {
+/// An operand, with the operators and casts that come before it.
+fn unary<'a>(input: &mut Input<'a>) -> Parsed<Expression<'a>> {
+    let at = Position::of(input);
+    nested(input, unary_value).map(|value| Expression { value, at })
+}
+
+fn unary_value<'a>(input: &mut Input<'a>) -> Parsed<Value<'a>> {
     let start = Position::of(input);
+    let is_c = input.state.dialect == Dialect::C;
     if let Some(value) = opt(number).parse_next(input)? {
-        return Ok(input.state.scope().constant(value));
+        return Ok(Value::Integer(input.state.scope().constant(value)));
     }
     if input.starts_with("--") {
         return start.refuse("`--` is not supported");
     }
     if accept(input, "-")? {
-        let value = nested(input, operand)?;
-        return Ok(input.state.scope().negate(value));
+        let value = unary(input)?.integer(input)?;
+        return Ok(Value::Integer(input.state.scope().negate(value)));
     }
     if accept(input, "!")? {
-        let value = nested(input, operand)?;
+        let value = unary(input)?.integer(input)?;
         let zero = input.state.scope().constant(0);
-        return Ok(input.state.scope().compute(value, Operator::Equal, zero));
+        return Ok(Value::Integer(input.state.scope().compute(value, Operator::Equal, zero)));
     }
-    if accept(input, "(")? {
-        let value = expression(input)?;
+    if is_c && accept(input, "*")? {
+        return unary(input)?.pointer().map(Value::Pointee);
+    }
+    if is_c && accept(input, "&")? {
+        return match unary(input)?.value {
+            Value::Pointee(pointer) => Ok(Value::Pointer(pointer)),
+            _ => start.refuse("`&` needs an array's element, or a compare-exchange's register"),
+        };
+    }
+    let operand = if accept(input, "(")? {
+        let starts_a_type = |word: &str| word == "void" || is_part_of_a_type(word);
+        if opt(peek(word.verify(starts_a_type))).parse_next(input)?.is_some() {
+            return cast(input);
+        }
+        let inner = expression(input)?;
         expect(input, ")")?;
-        return Ok(value);
-    }
-    if input.state.dialect == Dialect::C && accept(input, "*")? {
-        let location = handle(input)?;
-        return Ok(input.state.scope().access(location, AccessMode::Get, &[]));
-    }
-    let name = require(input, "an expression", word)?;
-    if is_call(input) {
-        return call(input, name, start)?
-            .map_or_else(|| start.refuse("this call has no value"), Ok);
-    }
-    known_register(input, name, start)
-}
-
-pub(super) fn known_register(input: &mut Input<'_>, name: &str, at: Position) -> Parsed<Slot> {
-    let cause = match (input.state.scope().names.get(name).copied(), input.state.dialect) {
-        (Some(Name::Register(slot)), _) => return Ok(slot),
-        (Some(_), Dialect::C) => format!("`{name}` is a pointer: its value is `*{name}`"),
-        (Some(_), Dialect::Java) => format!("`{name}` is a handle: its value is `{name}.get()`"),
-        (None, _) => format!("this thread has no register `{name}`"),
+        inner
+    } else {
+        Expression { value: name_or_call(input)?, at: start }
     };
-    at.refuse(cause)
+    if !(is_c && accept(input, "[")?) {
+        return Ok(operand.value);
+    }
+    let (array, index) = (operand.pointer()?, integer(input)?);
+    expect(input, "]")?;
+    Ok(Value::Pointee(array.subscripted(index, input.state.scope())))
 }
 
-/// Whether the word that has just been read starts a call.
-pub(super) fn is_call(input: &Input<'_>) -> bool {
-    input.starts_with(['(', '.'])
-}
-
-/// The rest of a call whose first word is `name`. Returns its value, if it has one.
-pub(super) fn call(input: &mut Input<'_>, name: &str, at: Position) -> Parsed<Option<Slot>> {
-    match input.state.dialect {
-        Dialect::C => c::call(input, name, at),
-        Dialect::Java => java::call(input, name, at),
+/// What follows the `(` of a cast. No cast changes a value.
+fn cast<'a>(input: &mut Input<'a>) -> Parsed<Value<'a>> {
+    int_type(input)?;
+    let is_void = accept_word(input, "void")?;
+    let is_pointer = star(input)?;
+    expect(input, ")")?;
+    let operand = unary(input)?;
+    if is_pointer {
+        operand.pointer().map(Value::Pointer)
+    } else if is_void {
+        operand.read(input).map(|_| Value::Void)
+    } else {
+        operand.integer(input).map(Value::Integer)
     }
 }
 
-/// The name of one of the thread's shared locations.
-pub(super) fn handle(input: &mut Input<'_>) -> Parsed<Location> {
-    let start = Position::of(input);
-    let name = require(input, "the name of a location", word)?;
-    known_handle(input, name, start)
-}
-
-pub(super) fn known_handle(input: &mut Input<'_>, name: &str, at: Position) -> Parsed<Location> {
-    if let Some(&Name::Handle(location)) = input.state.scope().names.get(name) {
-        return Ok(location);
+fn name_or_call<'a>(input: &mut Input<'a>) -> Parsed<Value<'a>> {
+    let at = Position::of(input);
+    let name = require(input, "an expression", word)?;
+    let (dialect, thread) = (input.state.dialect, input.state.threads);
+    if input.starts_with(['(', '.']) {
+        let value = match dialect {
+            Dialect::C => c::call(input, name, at)?,
+            Dialect::Java => java::call(input, name, at)?,
+        };
+        return Ok(value.map_or(Value::Void, Value::Integer));
     }
-    let thread = input.state.threads;
-    at.refuse(match input.state.dialect {
-        Dialect::C => format!("`{name}` is not a parameter of `P{thread}`"),
-        Dialect::Java => format!("the initial state has no `{thread}:{name}=` and a location"),
-    })
+    match (input.state.scope().names.get(name).copied(), dialect) {
+        (Some(Name::Register(slot)), _) => Ok(Value::Register(slot, name)),
+        (Some(Name::Handle(variable)), Dialect::C) => {
+            Ok(Value::Pointer(Pointer::to(variable, input.state.scope())))
+        }
+        (Some(Name::Handle(_)), Dialect::Java) => {
+            at.refuse(format!("`{name}` is a handle: its value is `{name}.get()`"))
+        }
+        (None, Dialect::C) => at
+            .refuse(format!("`{name}` is not a parameter of `P{thread}`, or one of its registers")),
+        (None, Dialect::Java) => at.refuse(format!("this thread has no register `{name}`")),
+    }
 }

@@ -1,4 +1,4 @@
-//! The parser, and here the outline of a file: its header, initial state and threads.
+//! The parser, and here the outline of a file: its header and its threads.
 //!
 //! It compiles as it reads. So it backtracks only over tokens, and never over anything that has
 //! emitted code or declared a name.
@@ -6,17 +6,19 @@
 mod c;
 mod condition;
 mod expression;
+mod initial;
 mod java;
+mod pointer;
 mod scope;
 mod statement;
 mod tokens;
+mod types;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use scope::{Name, Scope};
 use tokens::{
-    Input, Parsed, Position, accept, accept_word, declared_name, expect, expected, gap, int_type,
-    number, require, rest_of_line, symbol, word,
+    Input, Parsed, Position, accept_word, expected, gap, require, rest_of_line, symbol, word,
 };
 use winnow::Parser;
 use winnow::combinator::{alt, not, opt, peek, repeat, terminated};
@@ -30,7 +32,9 @@ use super::{Dialect, File, MAX_LOCATIONS, MAX_THREADS, Message};
 #[derive(Debug)]
 struct Compiler {
     dialect: Dialect,
-    locations: Vec<Shared>,
+    variables: Vec<Shared>,
+    /// The first value of each location.
+    memory: Vec<i32>,
     /// One for each thread that there may be, since the initial state comes before the threads.
     scopes: [Scope; MAX_THREADS],
     /// How many threads have been read, and so the number of the one being read.
@@ -39,15 +43,39 @@ struct Compiler {
     depth: usize,
     /// The registers and locations that have been named since the last thread.
     items: BTreeSet<Item>,
-    /// The first update that needs a mode which jmm lacks.
-    strengthened: Option<Position>,
+    /// Each note, and the first place that it applies to.
+    notes: Vec<(Position, String)>,
+    /// Where each comment starts and ends.
+    comments: BTreeMap<Position, Position>,
 }
 
+/// An index into [`Compiler::variables`].
+#[derive(Clone, Copy, Debug)]
+struct Variable(usize);
+
+/// A shared integer, which takes one location, or an array, which takes several in a row.
 #[derive(Debug)]
 struct Shared {
     name: String,
-    /// What the initial state gives it, if anything.
-    first_value: Option<i32>,
+    first: Location,
+    /// `None` unless it is an array.
+    elements: Option<usize>,
+    /// Whether the initial state has declared it, and not just mentioned it.
+    is_declared: bool,
+}
+
+impl Shared {
+    fn length(&self) -> usize {
+        self.elements.unwrap_or(1)
+    }
+
+    fn element(&self, index: i32, at: Position) -> Parsed<Location> {
+        let (name, length) = (&self.name, self.length());
+        match usize::try_from(index) {
+            Ok(index) if index < length => Ok(Location(self.first.0 + index)),
+            _ => at.refuse(format!("`{name}` has no element {index}: its length is {length}")),
+        }
+    }
 }
 
 impl Compiler {
@@ -56,20 +84,45 @@ impl Compiler {
         &mut self.scopes[self.threads]
     }
 
-    fn find_location(&self, name: &str) -> Option<Location> {
-        self.locations.iter().position(|shared| shared.name == name).map(Location)
+    fn shared(&self, variable: Variable) -> &Shared {
+        &self.variables[variable.0]
     }
 
-    /// The location called `name`, which is added if it is new.
-    fn location(&mut self, name: &str, at: Position) -> Parsed<Location> {
-        if let Some(location) = self.find_location(name) {
-            return Ok(location);
+    fn find_variable(&self, name: &str) -> Option<Variable> {
+        self.variables.iter().position(|shared| shared.name == name).map(Variable)
+    }
+
+    /// The variable called `name`, which is added if it is new.
+    fn variable(&mut self, name: &str, at: Position) -> Parsed<Variable> {
+        match self.find_variable(name) {
+            Some(variable) => Ok(variable),
+            None => self.add_variable(name, None, at),
         }
-        if self.locations.len() == MAX_LOCATIONS {
+    }
+
+    /// Adds a variable that starts as zero.
+    fn add_variable(
+        &mut self,
+        name: &str,
+        elements: Option<usize>,
+        at: Position,
+    ) -> Parsed<Variable> {
+        let first = Location(self.memory.len());
+        let shared = Shared { name: name.to_owned(), first, elements, is_declared: false };
+        let end = first.0 + shared.length();
+        if end > MAX_LOCATIONS {
             return at.refuse(format!("`{name}` is over the limit of {MAX_LOCATIONS} locations"));
         }
-        self.locations.push(Shared { name: name.to_owned(), first_value: None });
-        Ok(Location(self.locations.len() - 1))
+        self.memory.resize(end, 0);
+        self.variables.push(shared);
+        Ok(Variable(self.variables.len() - 1))
+    }
+
+    /// Tells the user `text`, unless the file has that note already.
+    fn note(&mut self, at: Position, text: &str) {
+        if self.notes.iter().all(|(_, known)| known != text) {
+            self.notes.push((at, text.to_owned()));
+        }
     }
 
     /// Gives a thread a name that it must not have yet.
@@ -85,13 +138,15 @@ impl Compiler {
 pub(super) fn file(text: &str) -> Result<File, Message> {
     let state = Compiler {
         dialect: Dialect::C,
-        locations: Vec::new(),
+        variables: Vec::new(),
+        memory: Vec::new(),
         scopes: Default::default(),
         threads: 0,
         in_code: false,
         depth: 0,
         items: BTreeSet::new(),
-        strengthened: None,
+        notes: Vec::new(),
+        comments: BTreeMap::new(),
     };
     whole(Input { input: text, state }).map_err(|fault| {
         let cause: String = fault.cause.expect("a parser that must match is given a cause");
@@ -102,7 +157,8 @@ pub(super) fn file(text: &str) -> Result<File, Message> {
 fn whole(mut input: Input<'_>) -> Parsed<File> {
     let text: &str = input.input;
     let name = header(&mut input)?;
-    let mentioned: Vec<(usize, Position)> = initial_state(&mut input)?;
+    let body = Position::of(&input);
+    let mentioned = initial::state(&mut input)?;
     threads(&mut input)?;
     let condition = condition::clauses(&mut input)?;
 
@@ -110,29 +166,59 @@ fn whole(mut input: Input<'_>) -> Parsed<File> {
     if let Some((thread, at)) = mentioned.iter().find(|(thread, _)| *thread >= compiler.threads) {
         return at.refuse(format!("there is no thread {thread}"));
     }
-    let items: Vec<Item> = std::mem::take(&mut compiler.items).into_iter().collect();
-    let mut final_reads: Vec<Location> = Vec::new();
-    for item in &items {
-        match item {
-            Item::Register { thread, name } => {
-                let scope: &mut Scope = &mut compiler.scopes[*thread];
-                let Name::Register(slot) = scope.names[name] else { unreachable!("a register") };
-                scope.code.reported.push(slot);
-            }
-            Item::Location(name) => final_reads.extend(compiler.find_location(name)),
-        }
-    }
-    let note = |at: Position| Message::new(Some(at.line(text)), c::STRENGTHENED);
+    let hash = hash(text, body, &compiler.comments);
+    let (items, final_reads) = record_items(&mut compiler);
+    let note = |(at, note): &(Position, String)| Message::new(Some(at.line(text)), note);
     Ok(File {
         name: name.to_owned(),
+        hash,
         dialect: compiler.dialect,
-        memory: compiler.locations.iter().map(|shared| shared.first_value.unwrap_or(0)).collect(),
+        memory: compiler.memory,
         threads: compiler.scopes.into_iter().take(compiler.threads).map(|it| it.code).collect(),
         items,
         final_reads,
         condition,
-        notes: compiler.strengthened.map(note).into_iter().collect(),
+        notes: compiler.notes.iter().map(note).collect(),
     })
+}
+
+/// Has each thread report its own items. Returns all the items, and the locations among them.
+fn record_items(compiler: &mut Compiler) -> (Vec<Item>, Vec<Location>) {
+    let mut items = std::mem::take(&mut compiler.items);
+    for (thread, scope) in compiler.scopes.iter().enumerate() {
+        if scope.may_stray() {
+            items.insert(Item::strayed(thread));
+        }
+    }
+    let mut final_reads: Vec<Location> = Vec::new();
+    for item in &items {
+        let (name, index) = match item {
+            Item::Register { thread, name } => {
+                let scope = &mut compiler.scopes[*thread];
+                let Name::Register(slot) = scope.names[name] else { unreachable!("a register") };
+                scope.code.reported.push(slot);
+                continue;
+            }
+            Item::Location(name) => (name, 0),
+            Item::Element(name, index) => (name, *index),
+        };
+        let variable = compiler.find_variable(name).expect("naming a location adds it");
+        final_reads.push(Location(compiler.shared(variable).first.0 + index));
+    }
+    (items.into_iter().collect(), final_reads)
+}
+
+/// A digest of `text` from `start` on, without its comments and white space.
+fn hash(text: &str, start: Position, comments: &BTreeMap<Position, Position>) -> String {
+    let mut kept = String::new();
+    let mut from = start.offset(text);
+    for (comment, end) in comments.range(start..) {
+        kept.push_str(&text[from..comment.offset(text)]);
+        from = end.offset(text);
+    }
+    kept.push_str(&text[from..]);
+    kept.retain(|character| !character.is_whitespace());
+    format!("{:x}", md5::compute(kept))
 }
 
 /// The dialect and the name, which it returns, and then any description.
@@ -165,27 +251,6 @@ fn description(input: &mut Input<'_>) -> Parsed<()> {
     repeat(0.., (not(thread), piece, gap)).parse_next(input)
 }
 
-/// Returns each thread number that it mentions, and where.
-fn initial_state(input: &mut Input<'_>) -> Parsed<Vec<(usize, Position)>> {
-    require(input, "`{`, which starts the initial state", symbol("{"))?;
-    let mut mentioned: Vec<(usize, Position)> = Vec::new();
-    while !accept(input, "}")? {
-        if accept(input, ";")? {
-            continue;
-        }
-        int_type(input)?;
-        let start = Position::of(input);
-        if let Some(thread) = thread_prefix(input)? {
-            mentioned.push((thread, start));
-            initial_register(input, thread)?;
-        } else {
-            initial_location(input)?;
-        }
-        require(input, "`;` or `}`", peek(alt((';', '}'))))?;
-    }
-    Ok(mentioned)
-}
-
 /// `1:` or `P1:`, if that comes next.
 fn thread_prefix(input: &mut Input<'_>) -> Parsed<Option<usize>> {
     let start = Position::of(input);
@@ -198,55 +263,21 @@ fn thread_prefix(input: &mut Input<'_>) -> Parsed<Option<usize>> {
     }
 }
 
-/// What follows `0:` in `0:r1=5`, `0:r1` or `0:X=x`.
-fn initial_register(input: &mut Input<'_>, thread: usize) -> Parsed<()> {
-    let start = Position::of(input);
-    let name = require(input, "a name", word)?;
-    let meaning = if !accept(input, "=")? {
-        Name::Register(input.state.scopes[thread].slot(0))
-    } else if let Some(location) = opt(word).parse_next(input)? {
-        Name::Handle(input.state.location(location, start)?)
-    } else {
-        let value = require(input, "a number or a location", number)?;
-        Name::Register(input.state.scopes[thread].slot(value))
-    };
-    input.state.bind(thread, name, meaning, start)
-}
-
-/// `x=1`, `[x]=1` or `x`.
-fn initial_location(input: &mut Input<'_>) -> Parsed<()> {
-    const POINTERS: &str = "a location that holds a pointer is not supported";
-    let start = Position::of(input);
-    if input.starts_with('*') {
-        return start.refuse(POINTERS);
-    }
-    let is_bracketed = accept(input, "[")?;
-    let name = declared_name(input)?;
-    if is_bracketed {
-        expect(input, "]")?;
-    }
-    let mut value: i32 = 0;
-    if accept(input, "=")? {
-        if opt(alt((word.void(), symbol("&")))).parse_next(input)?.is_some() {
-            return start.refuse(format!("`{name}` must start as a number: {POINTERS}"));
-        }
-        value = require(input, "a number", number)?;
-    }
-    let location = input.state.location(name, start)?;
-    match input.state.locations[location.0].first_value.replace(value) {
-        None => Ok(()),
-        Some(_) => start.refuse(format!("the initial state has `{name}` twice")),
-    }
-}
-
 fn threads(input: &mut Input<'_>) -> Parsed<()> {
     let prefix = match input.state.dialect {
         Dialect::C => "P",
         Dialect::Java => "Thread",
     };
     let is_thread = |name: &str| name.strip_prefix(prefix).is_some_and(|n| n.parse::<u8>().is_ok());
-    while input.state.threads == 0 || opt(peek(word.verify(is_thread))).parse_next(input)?.is_some()
-    {
+    loop {
+        let has_type = input.state.dialect == Dialect::C && accept_word(input, "void")?;
+        if has_type {
+            types::star(input)?;
+        }
+        let has_name = opt(peek(word.verify(is_thread))).parse_next(input)?.is_some();
+        if input.state.threads > 0 && !has_type && !has_name {
+            return Ok(());
+        }
         if input.state.threads == MAX_THREADS {
             let cause = format!("this thread is over the limit of {MAX_THREADS} threads");
             return Position::of(input).refuse(cause);
@@ -263,5 +294,4 @@ fn threads(input: &mut Input<'_>) -> Parsed<()> {
         input.state.in_code = false;
         input.state.threads += 1;
     }
-    Ok(())
 }

@@ -2,15 +2,19 @@
 
 use std::collections::HashMap;
 
-use jmm::volatile::AccessMode;
+use jmm::volatile::exact::{Exchange, Ordering, Update};
 
-use crate::file::code::{Instruction, Label, Location, Operator, Slot, Thread};
+use super::Variable;
+use crate::file::code::{
+    CompareExchange, Expected, Instruction, Label, Mode, Operator, Slot, Thread,
+};
+use crate::file::condition::STRAYED;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Name {
     Register(Slot),
     /// A C parameter or a Java `VarHandle`.
-    Handle(Location),
+    Handle(Variable),
 }
 
 /// As in herd, a thread has one scope: a register outlives the block that declares it.
@@ -56,11 +60,24 @@ impl Scope {
         register
     }
 
+    /// The register that says whether a pointer has gone out of bounds.
+    pub(super) fn strayed(&mut self) -> Slot {
+        let Name::Register(slot) = self.declare(STRAYED) else { unreachable!("no file names it") };
+        slot
+    }
+
+    pub(super) fn may_stray(&self) -> bool {
+        self.names.contains_key(STRAYED)
+    }
+
     pub(super) fn emit(&mut self, instruction: Instruction) {
         self.code.instructions.push(instruction);
     }
 
     pub(super) fn compute(&mut self, left: Slot, operator: Operator, right: Slot) -> Slot {
+        if let (Some(left), Some(right)) = (self.constant_in(left), self.constant_in(right)) {
+            return self.constant(operator.apply(left, right));
+        }
         let result = self.slot(0);
         self.emit(Instruction::Compute { operator, operands: [left, right], result });
         result
@@ -71,11 +88,46 @@ impl Scope {
         self.compute(zero, Operator::Subtract, value)
     }
 
-    /// Returns the slot of the result, which stays zero if `mode` has none.
-    pub(super) fn access(&mut self, location: Location, mode: AccessMode, given: &[Slot]) -> Slot {
+    pub(super) fn load(&mut self, address: Slot, mode: Mode) -> Slot {
         let result = self.slot(0);
-        self.emit(Instruction::access(mode, location, given, result));
+        self.emit(Instruction::Load { mode, address, result });
         result
+    }
+
+    /// Returns the slot of the old value.
+    pub(super) fn update(
+        &mut self,
+        address: Slot,
+        update: Update,
+        operand: Slot,
+        order: Ordering,
+    ) -> Slot {
+        let result = self.slot(0);
+        self.emit(Instruction::Update { update, order, address, operand, result });
+        result
+    }
+
+    /// Returns the slot that says whether it wrote.
+    pub(super) fn compare_exchange(
+        &mut self,
+        address: Slot,
+        expected: Expected,
+        new: Slot,
+        how: Exchange,
+    ) -> Slot {
+        let result = self.slot(0);
+        let call = CompareExchange { how, address, expected, new, result };
+        self.emit(Instruction::CompareExchange(call));
+        result
+    }
+
+    /// Lets the search reorder the accesses from `start` on, which are those of one expression.
+    pub(super) fn leave_unordered(&mut self, start: Label) {
+        let range = start.0..self.here().0;
+        let expression = &self.code.instructions[range.clone()];
+        if expression.iter().filter_map(Instruction::address).count() > 1 {
+            self.code.unordered.push(range);
+        }
     }
 
     /// Where the next instruction goes.

@@ -1,17 +1,16 @@
 //! The statements of a thread, which are the same in both dialects.
 
-use jmm::volatile::AccessMode;
 use winnow::Parser;
 use winnow::combinator::opt;
+use winnow::stream::Stream;
 
-use super::expression::{call, expression, handle, is_call};
+use super::expression::{Value, expression, integer, whole};
 use super::scope::Name;
 use super::tokens::{
-    Input, Parsed, Position, accept, accept_word, declared_name, expect, gap, int_type, nested,
-    require, unsupported_type, word,
+    Input, Parsed, Position, accept, accept_word, expect, gap, is_assignment, nested, word,
 };
-use crate::file::Dialect;
-use crate::file::code::{Instruction, Slot};
+use super::types::{declared_name, int_type, unsupported_type};
+use crate::file::code::{Instruction, Mode, Slot};
 
 pub(super) fn block(input: &mut Input<'_>) -> Parsed<()> {
     let start = Position::of(input);
@@ -38,10 +37,8 @@ fn statement(input: &mut Input<'_>) -> Parsed<()> {
     }
     if int_type(input)? {
         declarations(input)?;
-    } else if input.state.dialect == Dialect::C && accept(input, "*")? {
-        plain_store(input)?;
     } else if !input.starts_with(';') {
-        call_or_assignment(input)?;
+        simple(input)?;
     }
     expect(input, ";")
 }
@@ -49,7 +46,7 @@ fn statement(input: &mut Input<'_>) -> Parsed<()> {
 /// What follows `if`.
 fn conditional(input: &mut Input<'_>) -> Parsed<()> {
     expect(input, "(")?;
-    let tested = expression(input)?;
+    let tested = whole(input, integer)?;
     expect(input, ")")?;
     let mut skip = input.state.scope().jump_if_zero(tested);
     statement(input)?;
@@ -68,10 +65,10 @@ fn conditional(input: &mut Input<'_>) -> Parsed<()> {
 fn declarations(input: &mut Input<'_>) -> Parsed<()> {
     loop {
         let start = Position::of(input);
-        if input.starts_with('*') {
-            return start.refuse("a register that holds a pointer is not supported");
-        }
         let name = declared_name(input)?;
+        if input.starts_with('[') {
+            return start.refuse(format!("the array `{name}` must be in the initial state"));
+        }
         if accept(input, "=")? {
             assign(input, name, start)?;
         } else {
@@ -83,18 +80,10 @@ fn declarations(input: &mut Input<'_>) -> Parsed<()> {
     }
 }
 
-/// What follows the star in `*x = 1`.
-fn plain_store(input: &mut Input<'_>) -> Parsed<()> {
-    let location = handle(input)?;
-    expect(input, "=")?;
-    let value = expression(input)?;
-    input.state.scope().access(location, AccessMode::Set, &[value]);
-    Ok(())
-}
-
-fn call_or_assignment(input: &mut Input<'_>) -> Parsed<()> {
-    let start = Position::of(input);
-    let name = require(input, "a statement", word)?;
+/// An assignment or an expression.
+fn simple(input: &mut Input<'_>) -> Parsed<()> {
+    let (start, before) = (Position::of(input), input.checkpoint());
+    let Some(name) = opt(word).parse_next(input)? else { return whole(input, store_or_expression) };
     match name {
         "while" | "for" | "do" | "goto" => {
             start.refuse(format!("loops are not supported, and this is a `{name}`"))
@@ -102,23 +91,38 @@ fn call_or_assignment(input: &mut Input<'_>) -> Parsed<()> {
         "else" => start.refuse("this `else` has no `if`"),
         "return" | "switch" | "synchronized" => start.refuse(format!("`{name}` is not supported")),
         "exists" | "forall" => start.refuse(format!("the thread before `{name}` has no `}}`")),
-        _ if is_call(input) => call(input, name, start).map(drop),
         _ if opt(word).parse_next(input)?.is_some() => unsupported_type(start, name),
-        _ => {
+        _ if is_assignment(input) => {
             expect(input, "=")?;
             // As in herd, assigning to a register declares it. But this would look like a store.
             let is_declared = input.state.scope().names.contains_key(name);
-            if !is_declared && input.state.find_location(name).is_some() {
+            if !is_declared && input.state.find_variable(name).is_some() {
                 return not_a_register(name, start);
             }
             assign(input, name, start)
         }
+        _ => {
+            input.reset(&before);
+            whole(input, store_or_expression)
+        }
     }
+}
+
+/// `*x = 1`, or an expression whose value is not used.
+fn store_or_expression(input: &mut Input<'_>) -> Parsed<()> {
+    let first = expression(input)?;
+    if let Value::Pointee(pointer) = first.value {
+        let address = pointer.address(&mut input.state, first.at)?;
+        expect(input, "=")?;
+        let value = integer(input)?;
+        input.state.scope().emit(Instruction::Store { mode: Mode::PLAIN, address, value });
+    }
+    Ok(())
 }
 
 /// What follows `name =`.
 fn assign(input: &mut Input<'_>, name: &str, at: Position) -> Parsed<()> {
-    let from = expression(input)?;
+    let from = whole(input, integer)?;
     let to = register(input, name, at)?;
     input.state.scope().emit(Instruction::Copy { from, to });
     Ok(())

@@ -1,5 +1,7 @@
 //! Words, numbers, punctuation and comments. Each token also skips the blanks that follow it.
 
+use std::cmp::Reverse;
+
 use winnow::Parser;
 use winnow::combinator::{alt, opt, repeat, terminated};
 use winnow::error::ParserError;
@@ -12,18 +14,24 @@ use crate::file::MAX_NESTING;
 pub(super) type Input<'a> = Stateful<&'a str, Compiler>;
 pub(super) type Parsed<T> = Result<T, Fault>;
 
-/// A place in the text, as the number of bytes from there to the end.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Position(usize);
+/// A place in the text, as the number of bytes from there to the end. An earlier place is less.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Position(Reverse<usize>);
 
 impl Position {
     pub(super) fn of(input: &Input<'_>) -> Self {
-        Self(input.len())
+        Self(Reverse(input.len()))
+    }
+
+    /// The number of bytes of `text` that come before it.
+    pub(super) fn offset(self, text: &str) -> usize {
+        let Self(Reverse(remaining)) = self;
+        text.len() - remaining
     }
 
     /// The end of `text` counts as being on the last line that has anything on it.
     pub(super) fn line(self, text: &str) -> usize {
-        let offset: usize = (text.len() - self.0).min(text.trim_end().len());
+        let offset = self.offset(text).min(text.trim_end().len());
         text[..offset].matches('\n').count() + 1
     }
 
@@ -94,7 +102,7 @@ pub(super) fn nested<'a, T>(
 
 /// White space and comments of all three kinds.
 pub(super) fn gap(input: &mut Input<'_>) -> Parsed<()> {
-    repeat(0.., alt((space_or_c_comment, ml_comment))).parse_next(input)
+    repeat(0.., alt((space_or_c_comment, comment(ml_comment)))).parse_next(input)
 }
 
 /// What may follow a token. In a thread's code `(*` is no comment, as `if (*x)` shows.
@@ -104,7 +112,18 @@ fn blank(input: &mut Input<'_>) -> Parsed<()> {
 
 fn space_or_c_comment(input: &mut Input<'_>) -> Parsed<()> {
     let space = take_while(1.., char::is_whitespace).void();
-    alt((space, ("//", rest_of_line).void(), block_comment)).parse_next(input)
+    alt((space, comment(("//", rest_of_line).void()), comment(block_comment))).parse_next(input)
+}
+
+/// Remembers where `parser` matches, so that the test's hash can leave that out.
+fn comment<'a>(mut parser: impl Parser<Input<'a>, (), Fault>) -> impl Parser<Input<'a>, (), Fault> {
+    move |input: &mut Input<'a>| {
+        let start = Position::of(input);
+        parser.parse_next(input)?;
+        let end = Position::of(input);
+        input.state.comments.insert(start, end);
+        Ok(())
+    }
 }
 
 pub(super) fn rest_of_line<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
@@ -173,27 +192,7 @@ pub(super) fn number(input: &mut Input<'_>) -> Parsed<i32> {
         .or_else(|_| start.refuse(format!("`{sign}{digits}` is not a 32-bit integer")))
 }
 
-/// The words of a type, such as `volatile int`. Returns whether there were any.
-pub(super) fn int_type(input: &mut Input<'_>) -> Parsed<bool> {
-    const WORDS: [&str; 6] = ["int", "atomic_int", "int32_t", "volatile", "const", "_Atomic"];
-    let words: usize =
-        repeat(0.., word.verify(|word: &str| WORDS.contains(&word))).parse_next(input)?;
-    Ok(words > 0)
-}
-
-/// The name that a declaration gives. If it is followed by another, it is a type that we lack.
-pub(super) fn declared_name<'a>(input: &mut Input<'a>) -> Parsed<&'a str> {
-    let start = Position::of(input);
-    let name = require(input, "a name", word)?;
-    if opt(alt((word.void(), symbol("*")))).parse_next(input)?.is_some() {
-        return unsupported_type(start, name);
-    }
-    if input.starts_with('[') {
-        return start.refuse(format!("arrays are not supported, and `{name}` is one"));
-    }
-    Ok(name)
-}
-
-pub(super) fn unsupported_type<T>(at: Position, name: &str) -> Parsed<T> {
-    at.refuse(format!("the type `{name}` is not supported: every value is an `int`"))
+/// Whether `=` comes next, and not `==`.
+pub(super) fn is_assignment(input: &Input<'_>) -> bool {
+    input.starts_with('=') && !input.starts_with("==")
 }
