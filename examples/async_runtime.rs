@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jmm::raw::{Context, Lock, MonitorTable, NotOwner, WaitError};
-use jmm::runtime::{AsyncInterruptField, SharedContext, SharedMutator, ThreadDump, World};
+use jmm::runtime::{SharedContext, SharedMutator, ThreadDump, World};
 use jmm::thread::{State, Thread};
 use jmm::volatile::{ReadMode, WriteMode};
 use jmm::{Interrupted, Volatile};
@@ -36,21 +36,7 @@ struct JavaThread {
     cx: SharedContext,
     mutator: SharedMutator<u64>,
     /// The field `Thread.interrupted`.
-    interrupted: Volatile<bool>,
-}
-
-impl AsyncInterruptField for JavaThread {
-    fn context(&self) -> &SharedContext {
-        &self.cx
-    }
-
-    fn is_field_set(&self) -> bool {
-        self.interrupted.load()
-    }
-
-    fn take_field(&self) -> bool {
-        self.interrupted.swap(false)
-    }
+    interrupted: Arc<Volatile<bool>>,
 }
 
 /// A `synchronized` block, which is left when its frame is dropped.
@@ -70,11 +56,15 @@ impl JavaThread {
         name: &str,
         run: impl FnOnce(Arc<Self>) -> F,
     ) -> (Arc<Self>, JoinHandle<F::Output>) {
+        let mut cx = Context::start(&Thread::unstarted(name)).expect("it is new");
+        let interrupted = Arc::new(Volatile::new(false));
+        let (read, taken) = (Arc::clone(&interrupted), Arc::clone(&interrupted));
+        cx.set_interrupt_field(move || read.load(), move || taken.swap(false));
         let thread = Arc::new(Self {
             vm: Arc::clone(vm),
-            cx: SharedContext::new(Context::start(&Thread::unstarted(name)).expect("it is new")),
+            cx: SharedContext::new(cx),
             mutator: SharedMutator::new(vm.world.attach_with(0)),
-            interrupted: Volatile::new(false),
+            interrupted,
         });
         let (me, body) = (Arc::clone(&thread), run(Arc::clone(&thread)));
         let task = tokio::spawn(thread.cx.end_after(async move { me.mutator.run(body).await }));
@@ -89,7 +79,7 @@ impl JavaThread {
     /// `Object.wait(millis)`.
     async fn object_wait(&self, object: Object, millis: u64) -> Result<(), WaitError> {
         let timer = (millis != 0).then(|| sleep(Duration::from_millis(millis)));
-        self.wait(self.vm.monitors.at(object), timer).await
+        self.cx.wait(self.vm.monitors.at(object), timer).await.map(drop)
     }
 
     fn notify_all(&self, object: Object) -> Result<(), NotOwner> {
@@ -157,9 +147,9 @@ async fn program(main: Arc<JavaThread>) {
     let counters = ["left", "right"].map(|name| JavaThread::start(vm, name, |me| count(me, 5000)));
     let (waiter, waiter_task) = JavaThread::start(vm, "waiter", await_bell);
     let (sleeper, sleeper_task) =
-        JavaThread::start(vm, "sleeper", async |me| me.sleep(sleep(AN_HOUR)).await);
+        JavaThread::start(vm, "sleeper", async |me| me.cx.sleep(sleep(AN_HOUR)).await);
     let (reader, reader_task) = JavaThread::start(vm, "reader", async |me| {
-        me.interruptible(std::future::pending::<u8>()).await
+        me.cx.interruptible(std::future::pending::<u8>()).await
     });
     for (counter, _) in &counters {
         counter.until(State::Blocked).await;

@@ -11,7 +11,7 @@ pub mod jit;
 
 pub use crate::monitor::{
     Claim, Claimed, ConditionLock, DoesNotFit, EnterTicket, Forward, Header, Lock, MonitorId,
-    MonitorTable, NotOwner, Owner, TableLock, WaitError, WaitTicket, layout,
+    MonitorTable, Movable, NotOwner, Owner, TableLock, WaitError, WaitTicket, layout,
 };
 pub use crate::thread::context::Context;
 pub use crate::thread::current::Current;

@@ -24,15 +24,20 @@ pub(super) trait Sealed {
     }
 
     /// Prepares a ticket for the caller, who may drop it. A table must then remove an idle entry.
+    #[inline]
     fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
     where
-        Self: 'cx;
+        Self: 'cx,
+    {
+        ticket
+    }
 
     /// Takes an unserved ticket out, and deflates the lock if that leaves it idle.
     fn cancel(&self, ticket: Ticket<'_>);
 }
 
-/// One object's monitor: a [`Header`](super::Header), or a key [of a table](super::MonitorTable::at).
+/// One object's monitor: a [`Header`](super::Header), one [that can move](super::Movable), or a key
+/// [of a table](super::MonitorTable::at).
 ///
 /// Each call is the header's call of the same name. The trait can be used as `dyn Lock`, and cannot
 /// be implemented outside this crate.
@@ -150,9 +155,20 @@ pub trait Lock: Sealed {
         Self: 'cx,
     {
         crate::sys::note_caller();
-        Ok(WaitTicket::new(
-            self.lend(cx.with_record(|me| self.site().begin_wait(me, self.condition()))?),
-        ))
+        begin_untimed_wait(self, cx, true)
+    }
+
+    /// As [`begin_wait`](Self::begin_wait), but the wait ignores interrupts, and so never fails.
+    #[track_caller]
+    fn begin_wait_uninterruptibly<'cx>(
+        &self,
+        cx: &'cx mut Context,
+    ) -> Result<WaitTicket<'cx>, NotOwner>
+    where
+        Self: 'cx,
+    {
+        crate::sys::note_caller();
+        begin_untimed_wait(self, cx, false).map_err(|_| NotOwner)
     }
 
     /// Gives up a ticket from [`begin_wait`](Self::begin_wait). The lock stays released.
@@ -191,6 +207,17 @@ pub trait Lock: Sealed {
     fn monitor_id(&self) -> Option<MonitorId> {
         self.site().monitor_id()
     }
+}
+
+fn begin_untimed_wait<'cx>(
+    lock: &(impl Lock + ?Sized + 'cx),
+    cx: &'cx mut Context,
+    is_interruptible: bool,
+) -> Result<WaitTicket<'cx>, WaitError> {
+    let begin =
+        |me| lock.site().begin_wait(me, Deadline::NEVER, is_interruptible, lock.condition());
+    let ticket = cx.with_record(begin)?.expect("only a wait of no time has no ticket");
+    Ok(WaitTicket::new(lock.lend(ticket)))
 }
 
 impl<L: Lock + ?Sized> Lock for &L {}

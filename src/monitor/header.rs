@@ -242,14 +242,6 @@ impl Sealed for Header {
         &self.cell
     }
 
-    #[inline]
-    fn lend<'cx>(&self, ticket: Ticket<'cx>) -> Ticket<'cx>
-    where
-        Self: 'cx,
-    {
-        ticket
-    }
-
     fn cancel(&self, ticket: Ticket<'_>) {
         ticket.cancel(&self.cell);
     }

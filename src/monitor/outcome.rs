@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use crate::thread::Interrupted;
+use crate::thread::pause::Answer;
 
 /// How a lock is represented at the moment. It shows what a lock costs, not whether it is free.
 ///
@@ -40,6 +41,10 @@ pub struct WaitOutcome {
 }
 
 impl WaitOutcome {
+    pub(crate) fn of(answer: Answer) -> Result<Self, Interrupted> {
+        answer.map(|was_notified| Self { timed_out: !was_notified })
+    }
+
     /// Whether the timeout passed before a notification came.
     #[must_use]
     pub fn timed_out(self) -> bool {

@@ -52,7 +52,7 @@ pub(super) trait Site {
     #[cold]
     fn enter_contended(&self, me: &'static Record) {
         if let Some(mut ticket) = self.contend(me, Presence::Thread) {
-            ticket.block(Deadline::NEVER);
+            _ = ticket.block(Deadline::NEVER);
         }
     }
 
@@ -97,7 +97,7 @@ pub(super) trait Site {
             return Ok(false);
         }
         let ticket: Option<Ticket<'_>> = self.contend(me, Presence::Thread);
-        ticket.map_or(Ok(true), |ticket| ticket.block_interruptibly(Deadline::after(timeout)))
+        ticket.map_or(Ok(true), |ticket| ticket.interruptible().block(Deadline::after(timeout)))
     }
 
     /// Runs `exit`, which then hands the lock to the oldest ticket, if it frees it.
@@ -134,14 +134,23 @@ pub(super) trait Site {
         .map_err(Misuse::report)
     }
 
+    /// Returns no ticket if the wait is over already, which takes a `deadline` that is immediate.
     fn begin_wait(
         &self,
         me: &'static Record,
+        deadline: Deadline,
+        is_interruptible: bool,
         condition: Option<&Condition>,
-    ) -> Result<Ticket<'static>, WaitError> {
-        let _call = self.hooks().begin_wait(me, condition.map(|it| &it.hooks));
-        let wait = Wait { state: State::Waiting, presence: Presence::Away, is_interruptible: true };
-        join_wait_set(self, me, wait, condition).map(|(ticket, _wakeup)| ticket)
+    ) -> Result<Option<Ticket<'static>>, WaitError> {
+        let (hooks, set) = (self.hooks(), condition.map(|it| &it.hooks));
+        let _call = if is_interruptible {
+            hooks.begin_wait(me, set)
+        } else {
+            hooks.begin_wait_uninterruptibly(me, set)
+        };
+        let state = State::waiting_until(deadline);
+        let wait = Wait { state, presence: Presence::Away, is_interruptible };
+        release_to_wait(self, me, wait, deadline, condition).map(|(ticket, _wakeup)| ticket)
     }
 
     fn wait(
@@ -152,20 +161,15 @@ pub(super) trait Site {
         condition: Option<&Condition>,
     ) -> Result<WaitOutcome, WaitError> {
         let _call = self.hooks().wait(me, is_interruptible, condition.map(|it| &it.hooks));
-        let is_thin_once = |cell: &WordCell| matches!(cell.load().lock(), LockBits::Inline(it) if (it.holder(), it.depth()) == (Some(me.id), 1));
-        if deadline.is_immediate() && condition.is_none() && word(self, is_thin_once) == Some(true)
-        {
-            return wait_no_time(self, me, is_interruptible);
-        }
         let state = State::waiting_until(deadline);
         let wait = Wait { state, presence: Presence::Thread, is_interruptible };
-        let (mut ticket, wakeup) = join_wait_set(self, me, wait, condition)?;
+        let (ticket, wakeup) = release_to_wait(self, me, wait, deadline, condition)?;
         // A guard whose thread unwound from here would give access to data without the lock.
-        sys::without_unwinding(|| {
+        let answer = sys::without_unwinding(|| {
             drop(wakeup);
-            ticket.block(deadline);
+            ticket.map_or(Ok(false), |mut ticket| ticket.block(deadline))
         });
-        Ok(ticket.wait_outcome()?)
+        Ok(WaitOutcome::of(answer)?)
     }
 
     fn state(&self) -> LockState {
@@ -205,12 +209,14 @@ fn word<R>(site: &(impl Site + ?Sized), use_word: impl FnOnce(&WordCell) -> R) -
 }
 
 /// Joins a wait set, and exits every level. Successors are woken when the wake-up is dropped.
-fn join_wait_set(
+#[inline]
+fn release_to_wait(
     site: &(impl Site + ?Sized),
     me: &'static Record,
     wait: Wait,
+    deadline: Deadline,
     condition: Option<&Condition>,
-) -> Result<(Ticket<'static>, Wakeup), WaitError> {
+) -> Result<(Option<Ticket<'static>>, Wakeup), WaitError> {
     let thread: Thread = me.thread();
     if wait.is_interruptible
         && thread.has_interrupt()
@@ -218,6 +224,10 @@ fn join_wait_set(
         && thread.take_interrupt()
     {
         return Err(WaitError::Interrupted);
+    }
+    let is_thin_once = |cell: &WordCell| matches!(cell.load().lock(), LockBits::Inline(it) if (it.holder(), it.depth()) == (Some(me.id), 1));
+    if deadline.is_immediate() && condition.is_none() && word(site, is_thin_once) == Some(true) {
+        return Ok((wait_no_time(site, me, &thread, wait.presence)?, Wakeup::default()));
     }
     let join = |cell: &WordCell| {
         let mut bound: Option<Bound<'_>> = condition.map(|it| it.bind(cell, me)).transpose()?;
@@ -233,7 +243,8 @@ fn join_wait_set(
         };
         Ok(Ticket::to_wait(monitor, set, me, thread, wait))
     };
-    Ok(word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?)
+    let (ticket, wakeup) = word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?;
+    Ok((Some(ticket), wakeup))
 }
 
 /// A wait that times out at once, on a lock that is held once and has no queue, is an exit and an
@@ -241,14 +252,15 @@ fn join_wait_set(
 fn wait_no_time(
     site: &(impl Site + ?Sized),
     me: &'static Record,
-    is_interruptible: bool,
-) -> Result<WaitOutcome, WaitError> {
-    let (_pinned, thread) = (me.pin(), me.thread());
-    if is_interruptible && thread.take_interrupt() {
-        return Err(WaitError::Interrupted);
-    }
+    thread: &Thread,
+    presence: Presence,
+) -> Result<Option<Ticket<'static>>, NotOwner> {
+    let _pinned = me.pin();
     thread.set_activity(State::TimedWaiting);
     thread.set_activity(State::Runnable);
-    sys::without_unwinding(|| site.exit(me).map(|()| site.enter(me)))?;
-    Ok(WaitOutcome { timed_out: true })
+    sys::without_unwinding(|| {
+        site.exit(me)?;
+        let ticket = if site.try_enter(me) { None } else { site.contend(me, presence) };
+        Ok(ticket.map(Ticket::after_a_wait))
+    })
 }

@@ -14,9 +14,7 @@ use super::site::Site;
 use super::stripe::Stripe;
 use super::ticket::Ticket;
 use super::word::Word;
-use super::{
-    EnterTicket, Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, WaitTicket, bias,
-};
+use super::{Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, bias};
 use crate::sys::{self, Deadline, StripeGuard, StripeLock, Stripes};
 use crate::thread::context::Context;
 use crate::thread::record::Record;
@@ -97,7 +95,7 @@ impl<K> MonitorTable<K> {
 
 #[allow(clippy::missing_errors_doc, reason = "the header's calls list them")]
 impl<K: Hash + Eq + Clone> MonitorTable<K> {
-    /// The monitor of `key`, as a [`Lock`].
+    /// The monitor of `key`, as a [`Lock`]. Dropping one of its tickets is as good as cancelling it.
     #[inline]
     pub fn at(&self, key: K) -> TableLock<'_, K> {
         let hash = self.hasher.hash_one(&key);
@@ -121,16 +119,6 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     pub fn try_enter(&self, key: K, cx: &Context) -> bool {
         crate::sys::note_caller();
         cx.with_record(|me| Site::try_enter(&self.at(key), me))
-    }
-
-    /// As [`Header::begin_enter`]. Dropping the ticket cancels it, and needs no header.
-    #[must_use = "if there is a ticket, the lock is not held yet"]
-    #[track_caller]
-    pub fn begin_enter<'a>(&'a self, key: K, cx: &'a mut Context) -> Option<EnterTicket<'a>>
-    where
-        K: Send + Sync,
-    {
-        Lock::begin_enter(&self.at(key), cx)
     }
 
     /// As [`Header::exit`].
@@ -161,19 +149,6 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
         cx.with_record(|me| Site::wait(&self.at(key), me, Deadline::after(timeout), true, None))
     }
 
-    /// As [`Header::begin_wait`]. Dropping the ticket cancels it, and needs no header.
-    #[track_caller]
-    pub fn begin_wait<'a>(
-        &'a self,
-        key: K,
-        cx: &'a mut Context,
-    ) -> Result<WaitTicket<'a>, WaitError>
-    where
-        K: Send + Sync,
-    {
-        Lock::begin_wait(&self.at(key), cx)
-    }
-
     /// As [`Header::notify`].
     #[track_caller]
     pub fn notify(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
@@ -187,18 +162,6 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     pub fn notify_all(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
         cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All, None))
-    }
-
-    /// As [`Header::state`].
-    #[must_use]
-    pub fn state(&self, key: K) -> LockState {
-        Site::state(&self.at(key))
-    }
-
-    /// As [`Header::monitor_id`].
-    #[must_use]
-    pub fn monitor_id(&self, key: K) -> Option<MonitorId> {
-        Site::monitor_id(&self.at(key))
     }
 }
 

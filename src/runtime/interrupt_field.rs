@@ -1,9 +1,11 @@
-//! An interrupt flag that is a field of the runtime's own.
+//! An interrupt flag that is a field of the runtime's own, for a context that has not been told of it.
 //!
 //! The field is the truth, and the thread's own flag only wakes it. An interrupter sets the field
 //! and then the flag. Before it blocks, the thread clears the flag and then reads the field, so it
 //! finds the one or is woken by the other. A wake-up with the field clear is stale: Java code has
 //! taken that interrupt already.
+
+#![allow(deprecated, clippy::missing_errors_doc)]
 
 use std::pin::{Pin, pin};
 use std::time::Duration;
@@ -34,41 +36,8 @@ fn settle_wait<T>(
     }
 }
 
-/// A runtime's thread whose interrupt flag is a field, as `Thread.interrupted` is in recent JDKs.
-///
-/// Java code sets the field and then calls `interrupt0`, which is [`Thread::interrupt`] and, as in
-/// HotSpot, [`Thread::unpark`]. It clears the field with no call. Wrap each blocking call in one of
-/// the provided methods. They use the field only before and after that call, so its object may move
-/// meanwhile. A task uses [`AsyncInterruptField`].
-///
-/// ```
-/// use std::time::Duration;
-///
-/// use jmm::raw::Context;
-/// use jmm::runtime::{InterruptField, Mutator, World};
-/// use jmm::{Interrupted, Volatile};
-///
-/// struct JavaThread {
-///     cx: Context,
-///     mutator: Mutator,
-///     field: Volatile<bool>,
-/// }
-///
-/// impl InterruptField for JavaThread {
-///     fn context(&self) -> &Context { &self.cx }
-///     fn is_field_set(&self) -> bool { self.field.load() }
-///     fn take_field(&self) -> bool { self.field.swap(false) }
-/// }
-///
-/// let mutator = World::new().attach().leave();
-/// let mut thread = JavaThread { cx: Context::new(), mutator, field: Volatile::new(true) };
-/// let slept = thread.sleep_with(Duration::MAX, |it, left| it.mutator.sleep(&it.cx, left));
-/// assert_eq!((slept, thread.field.load()), (Err(Interrupted), false));
-/// ```
-///
-/// [`Thread::interrupt`]: crate::thread::Thread::interrupt
-/// [`Thread::unpark`]: crate::thread::Thread::unpark
-#[doc(alias = "interrupt0")]
+/// A thread whose interrupt flag is a field. Wrap each blocking call in one of the provided methods.
+#[deprecated = "call `Context::set_interrupt_field` once, and then make the plain calls"]
 pub trait InterruptField {
     /// The thread's context.
     fn context(&self) -> &Context;
@@ -86,10 +55,6 @@ pub trait InterruptField {
     }
 
     /// Runs `wait`, a wait on a monitor. It may return for no reason, as Java allows.
-    ///
-    /// # Errors
-    /// If the thread does not hold the lock, or the field is set and the thread was not notified.
-    /// The latter clears the field.
     fn wait_with<T, E: Into<WaitError>>(
         &mut self,
         wait: impl FnOnce(&mut Self) -> Result<T, E>,
@@ -100,9 +65,6 @@ pub trait InterruptField {
 
     /// Runs `block`, which is a sleep, a join or an interruptible enter. After a stale wake-up it
     /// runs it again, with what is left of `timeout`. A call with no timeout ignores that.
-    ///
-    /// # Errors
-    /// If the field is set before `block` has its result. That clears the field.
     fn sleep_with<T>(
         &mut self,
         timeout: Duration,
@@ -121,31 +83,8 @@ pub trait InterruptField {
     }
 }
 
-/// [`InterruptField`] for a task. Each call is the [`SharedContext`]'s, with the field as the interrupt
-/// flag. Its future is `Send` if the thread is `Sync` and the arguments are `Send`.
-///
-/// ```
-/// use jmm::runtime::{AsyncInterruptField, SharedContext};
-/// use jmm::{Interrupted, Volatile};
-///
-/// struct JavaThread {
-///     cx: SharedContext,
-///     field: Volatile<bool>,
-/// }
-///
-/// impl AsyncInterruptField for JavaThread {
-///     fn context(&self) -> &SharedContext { &self.cx }
-///     fn is_field_set(&self) -> bool { self.field.load() }
-///     fn take_field(&self) -> bool { self.field.swap(false) }
-/// }
-///
-/// # #[tokio::main] async fn main() {
-/// let cx = SharedContext::new(jmm::raw::Context::new());
-/// let thread = JavaThread { cx, field: Volatile::new(true) };
-/// let slept = thread.sleep(std::future::pending::<()>()).await;
-/// assert_eq!((slept, thread.field.load()), (Err(Interrupted), false));
-/// # }
-/// ```
+/// [`InterruptField`] for a task. Each call is the [`SharedContext`]'s, with the field as the flag.
+#[deprecated = "call `Context::set_interrupt_field` once, and then make the plain calls"]
 #[allow(async_fn_in_trait, reason = "callers know the type, and so whether a future is `Send`")]
 pub trait AsyncInterruptField {
     /// The thread's context.
@@ -158,18 +97,11 @@ pub trait AsyncInterruptField {
     fn take_field(&self) -> bool;
 
     /// `Object.wait`. It may return for no reason, as Java allows.
-    ///
-    /// # Errors
-    /// If the thread does not hold the lock, or the field is set and the thread was not notified.
-    /// The latter clears the field.
     async fn wait(&self, lock: impl Lock, timer: Option<impl Future>) -> Result<(), WaitError> {
         settle_wait(prepared(self).wait(lock, timer).await, || self.take_field())
     }
 
     /// `Thread.sleep`.
-    ///
-    /// # Errors
-    /// If the field is set before `timer` completes. That clears the field.
     async fn sleep(&self, timer: impl Future) -> Result<(), Interrupted> {
         let (mut timer, mut has_fired) = (pin!(timer), false);
         while !has_fired {
@@ -190,9 +122,6 @@ pub trait AsyncInterruptField {
     }
 
     /// Awaits `future`, such as a read from a channel, and stays runnable meanwhile.
-    ///
-    /// # Errors
-    /// If the field is set before `future` is ready. That clears the field.
     async fn interruptible<F: Future>(&self, future: F) -> Result<F::Output, Interrupted> {
         let mut future: Pin<&mut F> = pin!(future);
         loop {

@@ -6,7 +6,7 @@
 //! | Stopping the world | [`World`], and a [`Mutator`] for each thread |
 //! | Blocking while the world may stop | [`Mutator::enter`], [`wait`](Mutator::wait) and the rest |
 //! | A thread that is an async task | [`SharedContext`], and [`SharedMutator`] for safepoints |
-//! | An interrupt flag that is a Java field | [`InterruptField`], or [`AsyncInterruptField`] for a task |
+//! | An interrupt flag that is a Java field | [`Context::set_interrupt_field`](crate::raw::Context::set_interrupt_field) |
 //! | Allocating | [`Region`], and a [`Buffer`] for each thread |
 //! | Finalizers | [`Finalization`] and [`reachability_fence`] |
 //! | Going on in the child of a `fork` | [`Fork`] |
@@ -28,6 +28,7 @@ pub use dump::{ThreadDump, ThreadInfo};
 pub use finalization::{Finalization, reachability_fence};
 pub use fork::{Fork, Survivors};
 pub use heap::{Buffer, OutOfMemory, Region};
+#[allow(deprecated)]
 pub use interrupt_field::{AsyncInterruptField, InterruptField};
 pub use safepoint::{Mutator, SafeRegion, SharedMutator, Stopped, World};
 pub use shared_context::{ContextGuard, ContextUnavailable, SharedContext};

@@ -3,18 +3,18 @@
 use std::cell::UnsafeCell;
 use std::error::Error;
 use std::fmt;
-use std::future::{Pending, pending};
+use std::future::Pending;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use super::{ClassInit, ErroneousClass, Initializer};
-use crate::monitor::{Lock, NotOwner, WaitError, WaitOutcome};
+use crate::monitor::{Lock, NotOwner, WaitError, WaitOutcome, call};
 use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sys::{self, AtomicU32};
 use crate::thread::context::Context;
-use crate::thread::{Interrupted, Thread};
+use crate::thread::{Interrupted, Thread, pause};
 
 /// A [`ContextGuard`] exists.
 const LENT: u32 = 1;
@@ -24,7 +24,8 @@ const ENDED: u32 = 2;
 /// A [`Context`] that can live in an `Arc`, as async runtimes pass their threads around. It lends the
 /// context to one call at a time. A clone is the same thread.
 ///
-/// A `lock` is a `&Header` or `table.at(key)`. A `timer` is any future that completes when time is up,
+/// A `lock` is `&header` if its object can't move, a [`Movable`](crate::raw::Movable) if it can, or
+/// `table.at(key)`. A `timer` is any future that completes when time is up,
 /// as from `timeout.map(tokio::time::sleep)`. A call that succeeds at once does not yield.
 ///
 /// ```
@@ -88,8 +89,7 @@ impl SharedContext {
         &self.0.thread
     }
 
-    /// The context, for any call that is not here: `header.identity_hash(&cx.lend())`, or a ticket
-    /// for an object that may move while it is awaited. The guard is `Send`.
+    /// The context, for any call that is not here: `header.identity_hash(&cx.lend())`. The guard is `Send`.
     #[inline]
     #[track_caller]
     pub fn lend(&self) -> ContextGuard<'_> {
@@ -168,15 +168,7 @@ impl SharedContext {
         timer: Option<impl Future>,
     ) -> impl Future<Output = Result<bool, Interrupted>> {
         sys::traced("enter_interruptibly", async move {
-            let mut cx: ContextGuard<'_> = self.lend();
-            if cx.interrupted() {
-                return Err(Interrupted);
-            }
-            let Some(ticket) = lock.begin_enter(&mut cx) else { return Ok(true) };
-            match timer {
-                Some(timer) => ticket.until_interruptibly(timer).await,
-                None => ticket.until_interruptibly(pending::<()>()).await,
-            }
+            call::await_enter_interruptibly(lock, &mut self.lend(), timer).await
         })
     }
 
@@ -204,13 +196,25 @@ impl SharedContext {
         lock: impl Lock,
         timer: Option<impl Future>,
     ) -> impl Future<Output = Result<WaitOutcome, WaitError>> {
-        sys::traced("wait", async move {
-            let mut cx: ContextGuard<'_> = self.lend();
-            let ticket = lock.begin_wait(&mut cx)?;
-            Ok(match timer {
-                Some(timer) => ticket.until(timer).await?,
-                None => ticket.await?,
-            })
+        sys::traced(
+            "wait",
+            async move { call::await_wait(lock, &mut self.lend(), timer, true).await },
+        )
+    }
+
+    /// As [`wait`](Self::wait), but it ignores interrupts, and leaves the flag as it is.
+    ///
+    /// # Errors
+    /// If the thread does not hold the lock.
+    #[doc(alias = "awaitUninterruptibly")]
+    #[track_caller]
+    pub fn wait_uninterruptibly(
+        &self,
+        lock: impl Lock,
+        timer: Option<impl Future>,
+    ) -> impl Future<Output = Result<WaitOutcome, NotOwner>> {
+        sys::traced("wait_uninterruptibly", async move {
+            call::await_wait(lock, &mut self.lend(), timer, false).await.map_err(|_| NotOwner)
         })
     }
 
@@ -227,10 +231,8 @@ impl SharedContext {
     #[track_caller]
     pub fn park(&self, timer: Option<impl Future>) -> impl Future<Output = ()> {
         sys::traced("park", async move {
-            match timer {
-                Some(timer) => self.lend().park_until(timer).await,
-                None => self.lend().park_async().await,
-            }
+            let _lent: ContextGuard<'_> = self.lend();
+            _ = pause::park(self.thread()).until(timer).await;
         })
     }
 
@@ -245,10 +247,8 @@ impl SharedContext {
         timer: Option<impl Future>,
     ) -> impl Future<Output = Result<bool, Interrupted>> {
         sys::traced("join", async move {
-            match timer {
-                Some(timer) => self.lend().join_until(thread, timer).await,
-                None => self.lend().join_async(thread).await.map(|()| true),
-            }
+            let _lent: ContextGuard<'_> = self.lend();
+            pause::join(self.thread(), thread).until(timer).await
         })
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::record::{Pinned, Record};
 use super::registry::Listed;
+use super::signal::NO_TIMER;
 use super::{AlreadyStarted, Interrupted, State, Thread, pause};
 use crate::sys::{self, tuning};
 
@@ -145,6 +146,36 @@ impl Context {
         self.last.get()
     }
 
+    /// Makes a field of the runtime's own the thread's interrupt flag, as `Thread.interrupted` is in recent
+    /// JDKs. From now on every call that tests or clears the flag uses the field.
+    ///
+    /// `is_set` is a volatile read of the field, and `take` a volatile swap with false. An interrupter sets
+    /// the field and then calls [`Thread::interrupt`]. The thread may clear it with no call.
+    ///
+    /// The field's object may move: a [`Mutator`](crate::runtime::Mutator)'s calls use it only outside
+    /// their safe regions, and a dump never does. Both closures may run under an internal lock. They must
+    /// not use a monitor or wait for a thread that does, and a panic in them aborts. They are dropped with
+    /// the context.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use std::time::Duration;
+    ///
+    /// let (mut cx, field) = (jmm::raw::Context::new(), Arc::new(jmm::Volatile::new(true)));
+    /// let (read, taken) = (Arc::clone(&field), Arc::clone(&field));
+    /// cx.set_interrupt_field(move || read.load(), move || taken.swap(false));
+    /// assert_eq!((cx.sleep(Duration::MAX), field.load()), (Err(jmm::Interrupted), false));
+    /// ```
+    #[doc(alias = "interrupt0")]
+    pub fn set_interrupt_field(
+        &mut self,
+        is_set: impl Fn() -> bool + Send + Sync + 'static,
+        take: impl Fn() -> bool + Send + Sync + 'static,
+    ) {
+        let _call = sys::hooks::brief();
+        self.thread.set_interrupt_field(Box::new(is_set), Box::new(take));
+    }
+
     /// Tests and clears the interrupt flag, as one step. Java's `Thread.interrupted`.
     #[inline]
     #[track_caller]
@@ -159,19 +190,19 @@ impl Context {
     /// If the thread is interrupted, or was already, even when `duration` is zero.
     #[track_caller]
     pub fn sleep(&self, duration: Duration) -> Result<(), Interrupted> {
-        crate::sys::note_caller();
-        pause::sleep(&self.thread).block(Some(duration))
+        sys::note_caller();
+        pause::sleep(&self.thread).block(Some(duration)).map(drop)
     }
 
     /// Blocks until it can take the permit, the interrupt flag is set, or the timeout has passed.
-    /// It leaves the flag as it is, and never returns for another reason. Java's `LockSupport.park`.
+    /// It leaves the flag as it is, and never returns for another reason. Java's `Unsafe.park`.
     ///
-    /// As in Java, a timeout of zero does nothing, and so leaves the permit.
+    /// As that does, it takes the permit even if the timeout is zero.
     #[doc(alias = "parkNanos")]
     #[track_caller]
     pub fn park(&self, timeout: Option<Duration>) {
-        crate::sys::note_caller();
-        pause::park_for(&self.thread, timeout);
+        sys::note_caller();
+        _ = pause::park(&self.thread).block(timeout);
     }
 
     /// Blocks while `thread` is alive, and returns false if the timeout passed first. Java's
@@ -181,7 +212,7 @@ impl Context {
     /// If this thread is interrupted, or was already, while `thread` is alive.
     #[track_caller]
     pub fn join(&self, thread: &Thread, timeout: Option<Duration>) -> Result<bool, Interrupted> {
-        crate::sys::note_caller();
+        sys::note_caller();
         pause::join(&self.thread, thread).block(timeout)
     }
 }
@@ -201,25 +232,24 @@ impl Context {
         &mut self,
         timer: impl Future,
     ) -> impl Future<Output = Result<(), Interrupted>> {
-        crate::sys::traced(
-            "sleep_until",
-            async move { pause::sleep(&self.thread).until(timer).await },
-        )
+        sys::traced("sleep_until", async move {
+            pause::sleep(&self.thread).until(Some(timer)).await.map(drop)
+        })
     }
 
     /// [`park`](Self::park) with no timeout.
     #[track_caller]
     pub fn park_async(&mut self) -> impl Future<Output = ()> {
-        crate::sys::traced("park_async", async move {
-            pause::park(&self.thread).forever().await;
+        sys::traced("park_async", async move {
+            _ = pause::park(&self.thread).until(NO_TIMER).await;
         })
     }
 
     /// [`park`](Self::park) until `timer` completes, at the latest.
     #[track_caller]
     pub fn park_until(&mut self, timer: impl Future) -> impl Future<Output = ()> {
-        crate::sys::traced("park_until", async move {
-            pause::park(&self.thread).until(timer).await;
+        sys::traced("park_until", async move {
+            _ = pause::park(&self.thread).until(Some(timer)).await;
         })
     }
 
@@ -229,8 +259,8 @@ impl Context {
     /// If this thread is interrupted, or was already, while `thread` is alive.
     #[track_caller]
     pub fn join_async(&mut self, thread: &Thread) -> impl Future<Output = Result<(), Interrupted>> {
-        crate::sys::traced("join_async", async move {
-            pause::join(&self.thread, thread).forever().await.map(drop)
+        sys::traced("join_async", async move {
+            pause::join(&self.thread, thread).until(NO_TIMER).await.map(drop)
         })
     }
 
@@ -244,8 +274,8 @@ impl Context {
         thread: &Thread,
         timer: impl Future,
     ) -> impl Future<Output = Result<bool, Interrupted>> {
-        crate::sys::traced("join_until", async move {
-            pause::join(&self.thread, thread).until(timer).await
+        sys::traced("join_until", async move {
+            pause::join(&self.thread, thread).until(Some(timer)).await
         })
     }
 
@@ -282,6 +312,7 @@ impl Drop for Context {
             if let Some(pinned) = self.kept.get().map(Record::pin).or_else(|| self.pin_last()) {
                 pinned.retire(self.releases_locks);
             }
+            self.thread.drop_callbacks();
             self.thread.terminate();
         }
     }

@@ -9,6 +9,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::callback::Callback;
 use super::seat::{Activity, Awaited, Seat};
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
@@ -50,6 +51,7 @@ struct Shared {
     /// `New`, `Runnable` or `Terminated`.
     life: AtomicU32,
     interrupt: AtomicU32,
+    interrupt_field: Callback<interrupt::Field>,
     permit: AtomicBool,
     /// The seat of the thread's `Context`.
     seat: Seat,
@@ -74,6 +76,7 @@ impl Thread {
             name: Mutex::new(name),
             life: AtomicU32::new(life as u32),
             interrupt: AtomicU32::new(interrupt::CLEAR),
+            interrupt_field: Callback::new(),
             permit: AtomicBool::new(false),
             seat: Seat::new(),
             guest: Once::new(),
@@ -225,6 +228,11 @@ impl Thread {
         _ = self.0.life.compare_exchange(State::Runnable as u32, State::New as u32, SeqCst, SeqCst);
         // A joiner may look only after the next start, and must then still be registered.
         self.0.joiners.wake_and_keep();
+    }
+
+    /// For the end of the thread's context.
+    pub(super) fn drop_callbacks(&self) {
+        self.0.interrupt_field.clear();
     }
 
     pub(super) fn terminate(&self) {

@@ -22,6 +22,7 @@
 //! assert_eq!(worker.join().unwrap(), "stopped");
 //! ```
 
+mod callback;
 pub(crate) mod context;
 pub(crate) mod current;
 mod error;
@@ -74,7 +75,7 @@ pub fn interrupted() -> bool {
 #[track_caller]
 pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
     crate::sys::note_caller();
-    pause::sleep(&current()).block(Some(duration))
+    pause::sleep(&current()).block(Some(duration)).map(drop)
 }
 
 /// Lets other threads run. It orders no memory. Java's `Thread.yield`.
@@ -94,7 +95,7 @@ pub fn yield_now() {
 #[track_caller]
 pub fn park() {
     crate::sys::note_caller();
-    current::with_thread(|me| pause::park_for(me, None));
+    current::with_thread(|me| _ = pause::park(me).block(None));
 }
 
 /// As [`park`], for at most `timeout`. As in Java, a zero one does nothing, and so leaves the permit.
@@ -102,7 +103,9 @@ pub fn park() {
 #[track_caller]
 pub fn park_timeout(timeout: Duration) {
     crate::sys::note_caller();
-    current::with_thread(|me| pause::park_for(me, Some(timeout)));
+    if !timeout.is_zero() {
+        current::with_thread(|me| _ = pause::park(me).block(Some(timeout)));
+    }
 }
 
 /// Blocks while `thread` is alive. Everything that it did happens-before this returns `Ok`.

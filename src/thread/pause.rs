@@ -1,50 +1,46 @@
-//! Sleep, park and join. Each is one check, which a blocking call and a future share.
+//! Sleep, park and join: one check, and the three ways to wait until it gives a result.
 
 use std::time::Duration;
 
 use super::seat::{Awaited, Event, Shown};
+use super::waiters::Registration;
 use super::{Interrupted, State, Thread};
 use crate::sys::{Deadline, hooks};
 
-/// A reason for a thread to stop running. Its check is told whether time is up.
-pub(super) struct Pause<'a, Check> {
+/// How a call that can block has ended: true if what it waited for came, and false if time was up.
+pub(crate) type Answer = Result<bool, Interrupted>;
+
+/// Runs its argument inside a safe region.
+pub(crate) type Region<'a> = &'a mut dyn FnMut(&mut dyn FnMut());
+
+/// A reason for a thread to stop running.
+pub(crate) struct Pause<'a> {
     me: &'a Thread,
     cause: Cause<'a>,
-    check: Check,
+    /// In a safe region, for a thread with an interrupt field: what that was before.
+    field_was_set: Option<bool>,
 }
 
-#[derive(Clone, Copy)]
 enum Cause<'a> {
     Sleep,
+    /// An interrupt ends it, and is not taken.
     Park,
-    Join { target: &'a Thread, is_interruptible: bool },
+    Join {
+        target: &'a Thread,
+        is_interruptible: bool,
+        _registered: Registration<'a, Thread>,
+    },
 }
 
-pub(super) fn sleep(me: &Thread) -> Pause<'_, impl FnMut(bool) -> Option<Result<(), Interrupted>>> {
-    let check = |timed_out: bool| {
-        if me.take_interrupt() { Some(Err(Interrupted)) } else { timed_out.then_some(Ok(())) }
-    };
-    Pause { me, cause: Cause::Sleep, check }
+pub(crate) fn sleep(me: &Thread) -> Pause<'_> {
+    Pause { me, cause: Cause::Sleep, field_was_set: None }
 }
 
-pub(super) fn park(me: &Thread) -> Pause<'_, impl FnMut(bool) -> Option<()>> {
-    let check =
-        |timed_out: bool| (me.take_permit() || me.is_interrupted() || timed_out).then_some(());
-    Pause { me, cause: Cause::Park, check }
+pub(crate) fn park(me: &Thread) -> Pause<'_> {
+    Pause { me, cause: Cause::Park, field_was_set: None }
 }
 
-/// Java's `parkNanos` returns before it looks at the permit if its timeout is zero.
-pub(super) fn park_for(me: &Thread, timeout: Option<Duration>) {
-    if timeout != Some(Duration::ZERO) {
-        park(me).block(timeout);
-    }
-}
-
-/// The result is whether `target` has ended. As in Java, an end counts before an interrupt.
-pub(super) fn join<'a>(
-    me: &'a Thread,
-    target: &'a Thread,
-) -> Pause<'a, impl FnMut(bool) -> Option<Result<bool, Interrupted>>> {
+pub(crate) fn join<'a>(me: &'a Thread, target: &'a Thread) -> Pause<'a> {
     any_join(me, target, true)
 }
 
@@ -53,68 +49,93 @@ pub(super) fn join_uninterruptibly(me: &Thread, target: &Thread) {
     _ = any_join(me, target, false).block(None);
 }
 
-fn any_join<'a>(
-    me: &'a Thread,
-    target: &'a Thread,
-    is_interruptible: bool,
-) -> Pause<'a, impl FnMut(bool) -> Option<Result<bool, Interrupted>>> {
-    let registration = target.joiners().register(me);
-    let check = move |timed_out: bool| {
-        let _registered = &registration;
-        if let Some(ended) = target.end().settles_join() {
-            return ended.then_some(Ok(true));
-        }
-        if !target.is_alive() {
+fn any_join<'a>(me: &'a Thread, target: &'a Thread, is_interruptible: bool) -> Pause<'a> {
+    let _registered = target.joiners().register(me);
+    Pause { me, cause: Cause::Join { target, is_interruptible, _registered }, field_was_set: None }
+}
+
+impl<'a> Pause<'a> {
+    /// As in Java, a permit or a thread's end counts before an interrupt, and that before a timeout.
+    fn check(&self, timed_out: bool) -> Option<Answer> {
+        let has_come: bool = match self.cause {
+            Cause::Sleep => false,
+            Cause::Park => self.me.take_permit(),
+            // The hook does not know of a field.
+            Cause::Join { target, .. } if self.me.has_interrupt_field() => !target.is_alive(),
+            Cause::Join { target, .. } => match target.end().settles_join() {
+                Some(has_ended) => return has_ended.then_some(Ok(true)),
+                None => !target.is_alive(),
+            },
+        };
+        if has_come {
             Some(Ok(true))
-        } else if is_interruptible
-            && me.is_interrupted()
-            && me.seat().end_wait_if(|| me.take_interrupt())
-        {
-            // The wait is hidden first, or a dump would take it for one that nothing will end.
-            // It goes on if the thread's other seat has taken the interrupt.
+        } else if self.finds_interrupt() {
             Some(Err(Interrupted))
         } else {
             timed_out.then_some(Ok(false))
         }
-    };
-    Pause { me, cause: Cause::Join { target, is_interruptible }, check }
-}
+    }
 
-impl<'a, R, Check: FnMut(bool) -> Option<R>> Pause<'a, Check> {
-    fn show(&self, state: State) -> Shown<'a> {
-        let seat = self.me.seat();
+    fn finds_interrupt(&self) -> bool {
+        let me: &Thread = self.me;
+        match (&self.cause, self.field_was_set) {
+            (Cause::Join { is_interruptible: false, .. }, _) => false,
+            (_, Some(was_set)) => was_set || me.has_interrupt_hint(),
+            (Cause::Sleep, None) => me.take_interrupt(),
+            (Cause::Park, None) => me.is_interrupted(),
+            // The wait is hidden first, or a dump would take it for one that nothing will end.
+            // It goes on if the thread's other seat has taken the interrupt.
+            (Cause::Join { .. }, None) => {
+                me.is_interrupted() && me.seat().end_wait_if(|| me.take_interrupt())
+            }
+        }
+    }
+
+    fn show(&self, is_timed: bool) -> Shown<'a> {
+        let (seat, state) = (self.me.seat(), State::waiting(is_timed));
         match self.cause {
             Cause::Sleep => seat.show(state, Awaited::Time),
             Cause::Park => seat.show(state, Awaited::Unpark),
-            Cause::Join { target, is_interruptible } => seat
+            Cause::Join { target, is_interruptible, .. } => seat
                 .show_event(state, Event::End { target: target.context_seat(), is_interruptible }),
         }
     }
 
-    pub(super) fn block(self, timeout: Option<Duration>) -> R {
+    pub(crate) fn block(&self, timeout: Option<Duration>) -> Answer {
         let _call = match self.cause {
             Cause::Sleep => hooks::sleeping(self.me),
             Cause::Park => hooks::parking(self.me, timeout.is_some()),
             Cause::Join { target, .. } => hooks::joining(self.me, timeout.is_some(), target),
         };
         let deadline = Deadline::after(timeout);
-        let _shown = self.show(State::waiting_until(deadline));
-        self.me.signal().block_on(deadline, self.check)
+        let _shown = self.show(timeout.is_some());
+        self.me.signal().block_on(deadline, |timed_out| self.check(timed_out))
     }
 
-    pub(super) async fn forever(self) -> R {
-        self.poll_until(State::Waiting, std::future::pending::<()>()).await
+    /// Blocks inside `region`. An interrupt field is read only outside it.
+    pub(crate) fn block_in(mut self, mut timeout: Option<Duration>, region: Region<'_>) -> Answer {
+        let mut answer: Answer = Ok(false);
+        if !self.me.has_interrupt_field() {
+            region(&mut || answer = self.block(timeout));
+            return answer;
+        }
+        let deadline = Deadline::after(timeout);
+        loop {
+            self.field_was_set = Some(self.me.has_interrupt());
+            region(&mut || answer = self.block(timeout));
+            self.field_was_set = None;
+            if answer.is_ok() || self.finds_interrupt() {
+                return answer;
+            }
+            timeout = deadline.remaining().or(timeout);
+        }
     }
 
-    pub(super) async fn until(self, timer: impl Future) -> R {
-        self.poll_until(State::TimedWaiting, timer).await
-    }
-
-    async fn poll_until(mut self, state: State, timer: impl Future) -> R {
-        let _shown = self.show(state);
+    pub(crate) async fn until(self, timer: Option<impl Future>) -> Answer {
+        let _shown = self.show(timer.is_some());
         let check = |timed_out: bool| {
             let _call = hooks::brief();
-            (self.check)(timed_out)
+            self.check(timed_out)
         };
         self.me.signal().await_on(timer, check).await
     }
@@ -135,7 +156,7 @@ pub(super) async fn interruptible<F: Future>(
     }
     let mut output: Option<F::Output> = None;
     let check = |is_ready: bool| (is_ready || take_interrupt()).then_some(());
-    me.signal().await_on(async { output = Some(future.await) }, check).await;
+    me.signal().await_on(Some(async { output = Some(future.await) }), check).await;
     output.ok_or(Interrupted)
 }
 

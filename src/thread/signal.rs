@@ -4,6 +4,8 @@
 //! afterwards, and the thread checks its own condition before each sleep. So a stale signal costs
 //! one more look, and the signal is never the park permit.
 
+use std::future::Pending;
+use std::pin::Pin;
 use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
@@ -46,6 +48,17 @@ local_cell! {
 /// For dumps: says which context is current on the calling OS thread from now on.
 pub(super) fn sleep_as(context_id: Option<u64>) {
     ACTS_AS.set(context_id.unwrap_or(0));
+}
+
+/// The timer of a call that has no timeout.
+pub(crate) const NO_TIMER: Option<Pending<()>> = None;
+
+/// Polls a timer. Once this has returned true, it must not be called again.
+pub(crate) fn has_fired(
+    timer: Pin<&mut Option<impl Future>>,
+    task: &mut task::Context<'_>,
+) -> bool {
+    timer.as_pin_mut().is_some_and(|timer| timer.poll(task).is_ready())
 }
 
 pub(crate) struct Signal {
@@ -211,7 +224,7 @@ impl Signal {
     /// [`block_on`](Self::block_on) for a task, with `timer` as the deadline.
     pub(crate) async fn await_on<R>(
         &self,
-        timer: impl Future,
+        timer: Option<impl Future>,
         mut check: impl FnMut(bool) -> Option<R>,
     ) -> R {
         struct Polled<'a>(&'a Signal);
@@ -225,7 +238,7 @@ impl Signal {
         let mut timer = std::pin::pin!(timer);
         let mut timed_out = false;
         std::future::poll_fn(|task| {
-            timed_out = timed_out || timer.as_mut().poll(task).is_ready();
+            timed_out = timed_out || has_fired(timer.as_mut(), task);
             self.poll(task, || check(timed_out))
         })
         .await

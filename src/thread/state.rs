@@ -47,8 +47,12 @@ impl State {
         Self::ALL[number as usize]
     }
 
+    pub(crate) fn waiting(is_timed: bool) -> Self {
+        if is_timed { Self::TimedWaiting } else { Self::Waiting }
+    }
+
     pub(crate) fn waiting_until(deadline: Deadline) -> Self {
-        if deadline.is_timed() { Self::TimedWaiting } else { Self::Waiting }
+        Self::waiting(deadline.is_timed())
     }
 }
 

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use jmm::LockState;
-use jmm::raw::{Context, MonitorTable, NotOwner};
+use jmm::raw::{Context, Lock as _, MonitorTable, NotOwner};
 
 #[test]
 fn each_key_has_its_own_lock_and_an_entry_only_while_held() {
@@ -38,7 +38,7 @@ fn keys_with_the_same_hash_are_still_different_locks() {
 #[test]
 fn asking_about_a_key_or_misusing_it_makes_no_entry() {
     let (table, cx) = (MonitorTable::new(), Context::new());
-    assert_eq!((table.state(7), table.monitor_id(7)), (LockState::Unlocked, None));
+    assert_eq!((table.at(7).state(), table.at(7).monitor_id()), (LockState::Unlocked, None));
     assert!(!table.is_held_by(7, &cx) && table.exit(7, &cx).is_err());
     assert!(table.notify(7, &cx).is_err() && table.wait(7, &cx, None).is_err());
     assert!(table.is_empty());
@@ -48,7 +48,7 @@ fn asking_about_a_key_or_misusing_it_makes_no_entry() {
 fn table_lets_go_of_a_key_with_its_lock() {
     let (table, key, mut cx) = (MonitorTable::new(), Arc::new("object"), Context::new());
     table.enter(key.clone(), &cx);
-    let ticket = table.begin_wait(key.clone(), &mut cx).unwrap();
+    let ticket = table.at(key.clone()).begin_wait(&mut cx).unwrap();
     assert_eq!(table.len(), 1);
     drop(ticket);
     assert_eq!(Arc::strong_count(&key), 1);
@@ -59,7 +59,7 @@ fn entry_never_biases() {
     let (table, cx) = (MonitorTable::new(), Context::new());
     for _ in 0..20_000 {
         table.enter(7, &cx);
-        assert_eq!(table.state(7), LockState::Thin);
+        assert_eq!(table.at(7).state(), LockState::Thin);
         table.exit(7, &cx).unwrap();
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use jmm::raw::{Context, Header, MonitorTable};
+use jmm::raw::{Context, Header, Lock as _, MonitorTable};
 use jmm::runtime::{Buffer, ClassInit, ErroneousClass, Initializer, Mutator, Region, World};
 use jmm::thread::State;
 use jmm::{Interrupted, LockState};
@@ -34,8 +34,8 @@ fn every_future_is_send(header: &Header, table: &MonitorTable<u64>, cx: &mut Con
     send(header.begin_enter(cx).unwrap().until(never()));
     send(header.begin_wait(cx));
     send(header.begin_wait(cx).unwrap().until(never()));
-    send(table.begin_enter(7, cx));
-    send(table.begin_wait(7, cx));
+    send(table.at(7).begin_enter(cx));
+    send(table.at(7).begin_wait(cx));
     send(cx.sleep_until(never()));
     send(cx.park_async());
     send(cx.park_until(never()));

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use jmm::raw::{Context, Header, MonitorTable, NotOwner};
+use jmm::raw::{Context, Header, Lock as _, MonitorTable, NotOwner};
 use jmm::thread::{self, State};
 use jmm::{LockState, Monitor, MonitorGuard};
 
@@ -64,7 +64,7 @@ async fn a_task_that_is_aborted_gives_its_locks_up() {
         std::future::pending::<()>().await;
     });
     let mut cx = Context::new();
-    let ticket = table.begin_enter(7, &mut cx).unwrap();
+    let ticket = table.at(7).begin_enter(&mut cx).unwrap();
     task.abort();
     ticket.await;
     table.exit(7, &cx).unwrap();

@@ -52,8 +52,8 @@ fn huge_timeout_neither_panics_nor_fires() {
 }
 
 #[test]
-fn park_with_a_zero_timeout_leaves_the_permit() {
-    on_every_lock(|lock, _| {
+fn park_nanos_with_a_zero_timeout_leaves_the_permit() {
+    crate::every_lock::on_monitors(|lock, _| {
         let parker = lock.spawn(|actor| {
             actor.thread().unpark();
             actor.park(Some(Duration::ZERO));

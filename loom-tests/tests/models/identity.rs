@@ -1,12 +1,8 @@
-//! A context that is current, a start that is undone, and an interrupt flag that is a field.
+//! A context that is current, and a start that is undone.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use jmm::raw::{Context, Header, Starting, WaitError};
-use jmm::runtime::InterruptField;
+use jmm::raw::{Context, Header, Starting};
 use jmm::thread::Thread;
-use jmm::{Interrupted, Monitor, Volatile};
+use jmm::{Interrupted, Monitor};
 use loom_tests::{Model, race, thread};
 
 #[test]
@@ -107,54 +103,5 @@ fn a_join_ends_beside_a_start_that_is_undone_and_made_again() {
             drop(Starting::new(thread).unwrap().run());
         };
         race(thread, |thread| cx.join(thread, None).unwrap(), again).0
-    });
-}
-
-struct JavaThread(Context, Arc<Volatile<bool>>);
-
-impl InterruptField for JavaThread {
-    fn context(&self) -> &Context {
-        &self.0
-    }
-
-    fn is_field_set(&self) -> bool {
-        self.1.load()
-    }
-
-    fn take_field(&self) -> bool {
-        self.1.swap(false)
-    }
-}
-
-/// Races `body` against one interrupt, and returns its result and the field.
-fn beside_an_interrupt<R>(body: impl FnOnce(&mut JavaThread) -> R) -> (R, bool) {
-    let mut me = JavaThread(Context::new(), Arc::new(Volatile::new(false)));
-    let interrupt = |(thread, field): &(Thread, Arc<Volatile<bool>>)| {
-        field.store(true);
-        thread.interrupt();
-    };
-    let (result, ()) = race((me.0.thread().clone(), me.1.clone()), |_| body(&mut me), interrupt);
-    (result, me.is_field_set())
-}
-
-#[test]
-fn an_interrupt_through_a_field_is_never_lost() {
-    Model::threads(2).expect([(true, false)], || {
-        let header = Header::new();
-        beside_an_interrupt(|me| {
-            header.enter(&me.0);
-            me.wait_with(|it| header.wait(&it.0, None)) == Err(WaitError::Interrupted)
-        })
-    });
-}
-
-#[test]
-fn an_interrupt_through_a_field_is_seen_once() {
-    Model::threads(2).expect([(0, true), (1, false)], || {
-        beside_an_interrupt(|me| {
-            let taken = me.take_field();
-            let slept = me.sleep_with(Duration::from_secs(1), |it, left| it.0.sleep(left));
-            u8::from(taken) + u8::from(slept.is_err())
-        })
     });
 }

@@ -200,6 +200,13 @@ impl Lock {
         })
     }
 
+    pub fn begin_wait_uninterruptibly(&self, me: &impl ToCaller, set: Option<&WaitSet>) -> Call {
+        self.call(Kind::WaitTicket, me, |here, frame, visit| {
+            visit.is_interruptible.set(false);
+            release_to_wait(here, frame, visit, set);
+        })
+    }
+
     pub fn notify(&self, me: &impl ToCaller, only_one: bool, set: Option<&WaitSet>) -> Call {
         // Under loom, looking at a coin is a scheduling point, so it comes before the step.
         let choose = |here: &Here| {
@@ -304,6 +311,7 @@ impl Ticket {
         let kind: Kind = if made.is_wait() { Kind::WaitTicket } else { Kind::Attempt };
         begin(&here, &made.lock, kind, me, first.line, |_, _, visit| {
             visit.depth.set(made.depth.get());
+            visit.is_interruptible.set(made.is_interruptible.get());
             visit.spurious.get_or_init(|| Rc::clone(made.spurious.get_or_init(Rc::default)));
         })
     }

@@ -3,7 +3,7 @@
 use std::future::{pending, ready};
 
 use jmm::Interrupted;
-use jmm::raw::{Context, Header, MonitorTable};
+use jmm::raw::{Context, Header, Lock as _, MonitorTable};
 use jmm::runtime::{ClassInit, ThreadDump, World};
 use jmm::thread::State;
 
@@ -26,7 +26,7 @@ pub fn run() {
 fn exit_wakes_a_queued_task() {
     let (table, owner, mut cx) = (MonitorTable::new(), Context::new(), Context::new());
     table.enter(7, &owner);
-    let queued = Sleeper::new(table.begin_enter(7, &mut cx).unwrap());
+    let queued = Sleeper::new(table.at(7).begin_enter(&mut cx).unwrap());
     table.exit(7, &owner).unwrap();
     queued.finish();
     table.exit(7, &cx).unwrap();

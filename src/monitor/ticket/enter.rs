@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{self, Poll};
 use std::time::Duration;
 
-use super::{Goal, Ticket};
+use super::Ticket;
 use crate::monitor::Header;
 use crate::monitor::fat::Presence;
 use crate::sys::Deadline;
@@ -57,14 +57,13 @@ impl<'cx> EnterTicket<'cx> {
 
     /// Blocks until the lock is held. Interrupts are ignored, and the flag is left as it is.
     pub fn block(mut self) {
-        self.0.block(Deadline::NEVER);
+        _ = self.0.block(Deadline::NEVER);
     }
 
     /// As [`block`](Self::block), but gives up after `timeout`. Returns whether the lock is held.
     #[must_use = "the lock may not be held"]
     pub fn block_timeout(mut self, timeout: Duration) -> bool {
-        self.0.block(Deadline::after(Some(timeout)));
-        self.0.enter_outcome() == Ok(true)
+        self.0.block(Deadline::after(Some(timeout))) == Ok(true)
     }
 
     /// As [`block_timeout`](Self::block_timeout), but an interrupt gives up too.
@@ -73,14 +72,13 @@ impl<'cx> EnterTicket<'cx> {
     /// If the thread is interrupted, or was already, and the lock is not free.
     #[doc(alias = "lockInterruptibly")]
     pub fn block_interruptibly(self, timeout: Option<Duration>) -> Result<bool, Interrupted> {
-        self.0.block_interruptibly(Deadline::after(timeout))
+        self.0.interruptible().block(Deadline::after(timeout))
     }
 
     /// Awaits the lock until `timer` completes. The output is whether the lock is held.
     /// For no limit, await the ticket itself.
     pub async fn until(mut self, timer: impl Future) -> bool {
-        self.0.until(timer).await;
-        self.0.enter_outcome() == Ok(true)
+        self.0.until(Some(timer)).await == Ok(true)
     }
 
     /// As [`until`](Self::until), but an interrupt gives up too. For no time limit, pass
@@ -89,38 +87,22 @@ impl<'cx> EnterTicket<'cx> {
     /// # Errors
     /// If the thread is interrupted, or was already, and the lock is not free.
     #[doc(alias = "lockInterruptibly")]
-    pub async fn until_interruptibly(mut self, timer: impl Future) -> Result<bool, Interrupted> {
-        self.0.wait.is_interruptible = true;
-        self.0.until(timer).await;
-        self.0.enter_outcome()
-    }
-
-    /// [`block_interruptibly`](Self::block_interruptibly), where all the blocking is inside calls of
-    /// `region`, and the lock is taken outside them.
-    pub(crate) fn block_interruptibly_in(
-        mut self,
-        timeout: Option<Duration>,
-        mut region: impl FnMut(&mut dyn FnMut()),
-    ) -> Result<bool, Interrupted> {
-        self.0.wait.is_interruptible = true;
-        let (deadline, mut timed_out) = (Deadline::after(timeout), false);
-        while !self.0.try_enter(Presence::Poller, timed_out) {
-            region(&mut || timed_out = self.0.block_for(Goal::Ready, deadline));
-        }
-        self.0.enter_outcome()
+    pub async fn until_interruptibly(self, timer: impl Future) -> Result<bool, Interrupted> {
+        self.0.interruptible().until(Some(timer)).await
     }
 
     /// Blocks until this ticket could take the lock, and does not take it. Follow it with
     /// [`try_enter`](Self::try_enter). A runtime leaves its safepoint region between the two, so
     /// that it never stops there with a lock that it has just taken.
     pub fn block_until_ready(&mut self) {
-        self.0.block_for(Goal::Ready, Deadline::NEVER);
+        self.0.block_until_ready(Deadline::NEVER);
     }
 
     /// Takes the lock if it is free.
     ///
     /// # Errors
     /// Returns the ticket, with its place kept, if another thread holds the lock.
+    #[allow(clippy::result_large_err, reason = "the caller goes on with the ticket")]
     pub fn try_enter(mut self) -> Result<(), Self> {
         if self.0.try_enter(Presence::Poller, false) { Ok(()) } else { Err(self) }
     }
@@ -139,7 +121,7 @@ impl Future for EnterTicket<'_> {
     type Output = ();
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<()> {
-        self.0.poll(task)
+        self.0.poll(task).map(drop)
     }
 }
 

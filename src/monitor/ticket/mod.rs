@@ -1,7 +1,9 @@
 //! A thread's place in a fat monitor's queues, and the steps by which it gets the lock from there.
 //!
-//! Every call that blocks on a monitor is a ticket. The public ones add only a borrow of the context.
+//! Every call that blocks on a monitor is a ticket. There are three ways to finish one: to block, to
+//! block in a safe region, and to await it. The public tickets add only a borrow of the context.
 
+pub(crate) mod call;
 mod enter;
 mod wait;
 
@@ -12,8 +14,9 @@ pub use wait::WaitTicket;
 
 use super::cell::WordCell;
 use super::fat::{Access, FirstSleep, Key, Locked, Presence, Served, SetId, Slot, Wakeup};
-use super::{WaitOutcome, bias, spin};
+use super::{bias, spin};
 use crate::sys::{self, Deadline};
+use crate::thread::pause::{Answer, Region};
 use crate::thread::record::Record;
 use crate::thread::registry::Listed;
 use crate::thread::{Interrupted, State, Thread};
@@ -39,7 +42,7 @@ pub(super) struct Ticket<'a> {
     /// The levels that it will hold. The record counts them already, so its id outlives the ticket.
     depth: u64,
     wait: Wait,
-    /// Whether it began in a wait set. Then it never gives up.
+    /// Whether it is for a wait. Then it never gives up.
     is_wait: bool,
     ending: Ending,
     next_sleep: FirstSleep,
@@ -136,6 +139,18 @@ impl<'a> Ticket<'a> {
         (ticket, monitor.unlock())
     }
 
+    /// For a ticket in the entry queue.
+    pub(super) fn interruptible(mut self) -> Self {
+        self.wait.is_interruptible = true;
+        self
+    }
+
+    /// For a ticket in the entry queue, whose thread has left the lock for a wait that took no time.
+    pub(super) fn after_a_wait(mut self) -> Self {
+        self.is_wait = true;
+        self
+    }
+
     pub(super) fn tidied_by(mut self, tidy: Tidy<'a>) -> Self {
         self.tidy = Some(tidy);
         self
@@ -152,8 +167,17 @@ impl Ticket<'_> {
     /// One try for `goal`. All is decided under the monitor's lock, so a ticket ends for one reason.
     fn look(&mut self, presence: Presence, goal: Goal, timed_out: bool) -> Look {
         let (mut monitor, key) = self.lock();
-        let is_interruptible: bool = self.wait.is_interruptible;
+        let mut is_interruptible: bool = self.wait.is_interruptible;
         monitor.set_presence(key, presence);
+        if goal == Goal::Ready && is_interruptible && self.thread.has_interrupt_field() {
+            // The holder may be in a safe region, so only its next `try_enter` can read the field.
+            let can_end: bool = !self.is_wait || monitor.is_waiting(key);
+            if can_end && !timed_out && self.thread.has_interrupt_hint() {
+                monitor.set_presence(key, Presence::Away);
+                return Look::Done;
+            }
+            is_interruptible = false;
+        }
         if monitor.is_waiting(key) {
             if !timed_out {
                 if !(is_interruptible && self.thread.claim_interrupt()) {
@@ -253,28 +277,42 @@ impl Ticket<'_> {
     }
 
     /// Blocks until the ticket has ended.
-    pub(super) fn block(&mut self, deadline: Deadline) {
+    pub(super) fn block(&mut self, deadline: Deadline) -> Answer {
+        self.wait.state = State::waiting_until(deadline);
         self.block_for(Goal::Enter, deadline);
+        self.answer()
     }
 
-    /// For a ticket that began in the entry queue. Returns whether the lock is held.
-    pub(super) fn block_interruptibly(mut self, deadline: Deadline) -> Result<bool, Interrupted> {
-        self.wait.is_interruptible = true;
-        self.block(deadline);
-        self.enter_outcome()
+    /// Blocks until [`try_enter`](Self::try_enter) is worth a call. Returns whether `deadline` has passed.
+    fn block_until_ready(&mut self, deadline: Deadline) -> bool {
+        self.wait.state = State::waiting_until(deadline);
+        self.block_for(Goal::Ready, deadline)
+    }
+
+    /// As [`block`](Self::block). All the blocking is inside `region`, and the lock is taken outside it.
+    fn block_in(&mut self, deadline: Deadline, region: Region<'_>) -> Answer {
+        let mut timed_out = false;
+        loop {
+            region(&mut || timed_out = self.block_until_ready(deadline));
+            if self.try_enter(Presence::Poller, timed_out) {
+                return self.answer();
+            }
+        }
     }
 
     /// Awaits the ticket's end, with `timer` as its deadline.
-    async fn until(&mut self, timer: impl Future) {
+    async fn until(&mut self, timer: Option<impl Future>) -> Answer {
+        self.wait.state = State::waiting(timer.is_some());
         let thread: Thread = self.thread.clone();
         let check = |timed_out: bool| self.try_enter(Presence::Task, timed_out).then_some(());
         thread.signal().await_on(timer, check).await;
+        self.answer()
     }
 
-    fn poll(&mut self, task: &task::Context<'_>) -> Poll<()> {
+    fn poll(&mut self, task: &task::Context<'_>) -> Poll<Answer> {
         self.was_polled = true;
         let enter = |ticket: &mut Self| ticket.try_enter(Presence::Task, false).then_some(());
-        self.thread.clone().signal().poll(task, || enter(self))
+        self.thread.clone().signal().poll(task, || enter(self)).map(|()| self.answer())
     }
 
     /// As dropping, and deflates `header` if that leaves it idle.
@@ -306,25 +344,23 @@ impl Ticket<'_> {
         }
     }
 
-    /// For a ticket that began in the entry queue, and has ended: whether it has the lock.
-    fn enter_outcome(&self) -> Result<bool, Interrupted> {
-        match self.ending {
-            Ending::Interrupted => Err(Interrupted),
-            ending => Ok(ending == Ending::Answered),
-        }
-    }
-
-    /// For a served wait ticket. The flag is cleared only now, so a dropped ticket loses no interrupt.
-    pub(super) fn wait_outcome(&mut self) -> Result<WaitOutcome, Interrupted> {
-        match std::mem::replace(&mut self.ending, Ending::Answered) {
-            Ending::Answered => return Ok(WaitOutcome { timed_out: false }),
-            Ending::Interrupted => self.thread.finish_claim(),
-            Ending::TimedOut if self.wait.is_interruptible && self.thread.take_interrupt() => {}
-            Ending::TimedOut => {
-                return Ok(WaitOutcome { timed_out: !self.hooks.woke_spuriously() });
+    /// For a ticket that has ended. A waiter clears the flag only now, so a dropped ticket loses no interrupt.
+    fn answer(&mut self) -> Answer {
+        match (std::mem::replace(&mut self.ending, Ending::Answered), self.is_wait) {
+            (Ending::Answered, _) => Ok(true),
+            (Ending::TimedOut, false) => Ok(false),
+            (Ending::Interrupted, false) => Err(Interrupted),
+            (Ending::TimedOut, true)
+                if self.wait.is_interruptible && self.thread.take_interrupt() =>
+            {
+                Err(Interrupted)
+            }
+            (Ending::TimedOut, true) => Ok(self.hooks.woke_spuriously()),
+            (Ending::Interrupted, true) => {
+                self.thread.finish_claim();
+                Err(Interrupted)
             }
         }
-        Err(Interrupted)
     }
 }
 

@@ -6,12 +6,12 @@ use std::pin::Pin;
 use std::task::{self, Poll};
 use std::time::Duration;
 
-use super::{Goal, Ticket};
+use super::Ticket;
 use crate::monitor::fat::Presence;
 use crate::monitor::{Header, WaitOutcome};
 use crate::sys::Deadline;
+use crate::thread::Interrupted;
 use crate::thread::context::Context;
-use crate::thread::{Interrupted, State};
 
 /// A place in a monitor's wait set. Block on it, await it, or cancel it.
 ///
@@ -36,15 +36,20 @@ use crate::thread::{Interrupted, State};
 /// # Ok::<(), jmm::raw::WaitError>(())
 /// ```
 #[must_use = "the lock stays released until the ticket is blocked on or awaited"]
-pub struct WaitTicket<'cx>(Ticket<'cx>, PhantomData<&'cx mut Context>);
+pub struct WaitTicket<'cx> {
+    ticket: Ticket<'cx>,
+    /// That of the first [`block_until_ready`](Self::block_until_ready).
+    deadline: Option<Deadline>,
+    cx: PhantomData<&'cx mut Context>,
+}
 
 impl<'cx> WaitTicket<'cx> {
     pub(in crate::monitor) fn new(ticket: Ticket<'cx>) -> Self {
-        Self(ticket, PhantomData)
+        Self { ticket, deadline: None, cx: PhantomData }
     }
 
     pub(in crate::monitor) fn into_inner(self) -> Ticket<'cx> {
-        self.0
+        self.ticket
     }
 
     /// Blocks until the thread is notified or interrupted, or the timeout has passed, and then
@@ -53,9 +58,7 @@ impl<'cx> WaitTicket<'cx> {
     /// # Errors
     /// If the thread was interrupted and not notified.
     pub fn block(mut self, timeout: Option<Duration>) -> Result<WaitOutcome, Interrupted> {
-        let deadline = self.deadline(timeout);
-        self.0.block(deadline);
-        self.0.wait_outcome()
+        WaitOutcome::of(self.ticket.block(Deadline::after(timeout)))
     }
 
     /// [`block`](Self::block) for a task, with `timer` as the timeout. For none, await the ticket
@@ -64,26 +67,24 @@ impl<'cx> WaitTicket<'cx> {
     /// # Errors
     /// If the thread was interrupted and not notified.
     pub async fn until(mut self, timer: impl Future) -> Result<WaitOutcome, Interrupted> {
-        self.0.wait.state = State::TimedWaiting;
-        self.0.until(timer).await;
-        self.0.wait_outcome()
+        WaitOutcome::of(self.ticket.until(Some(timer)).await)
     }
 
     /// As [`block`](Self::block), but returns when the ticket could take the lock, without it.
-    /// Follow it with [`try_enter`](Self::try_enter). The wait is over after the first call, so
-    /// later ones ignore `timeout`.
+    /// Follow it with [`try_enter`](Self::try_enter). Only the first call's `timeout` counts.
     pub fn block_until_ready(&mut self, timeout: Option<Duration>) {
-        let deadline = self.deadline(timeout);
-        self.0.block_for(Goal::Ready, deadline);
+        let deadline = *self.deadline.get_or_insert_with(|| Deadline::after(timeout));
+        self.ticket.block_until_ready(deadline);
     }
 
     /// Takes the lock if the wait is over and the lock is free, and returns what `block` would.
     ///
     /// # Errors
     /// Otherwise returns the ticket, with its place kept.
+    #[allow(clippy::result_large_err, reason = "the caller goes on with the ticket")]
     pub fn try_enter(mut self) -> Result<Result<WaitOutcome, Interrupted>, Self> {
-        if self.0.try_enter(Presence::Poller, false) {
-            Ok(self.0.wait_outcome())
+        if self.ticket.try_enter(Presence::Poller, false) {
+            Ok(WaitOutcome::of(self.ticket.answer()))
         } else {
             Err(self)
         }
@@ -91,13 +92,7 @@ impl<'cx> WaitTicket<'cx> {
 
     /// Stops waiting, as dropping does, and deflates `header` if that leaves it idle.
     pub fn cancel(self, header: &Header) {
-        self.0.cancel(&header.cell);
-    }
-
-    fn deadline(&mut self, timeout: Option<Duration>) -> Deadline {
-        let deadline = Deadline::after(timeout);
-        self.0.wait.state = State::waiting_until(deadline);
-        deadline
+        self.ticket.cancel(&header.cell);
     }
 }
 
@@ -109,12 +104,12 @@ impl Future for WaitTicket<'_> {
     type Output = Result<WaitOutcome, Interrupted>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(task).map(|()| self.0.wait_outcome())
+        self.ticket.poll(task).map(WaitOutcome::of)
     }
 }
 
 impl fmt::Debug for WaitTicket<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("WaitTicket").field(&self.0.thread).finish()
+        f.debug_tuple("WaitTicket").field(&self.ticket.thread).finish()
     }
 }

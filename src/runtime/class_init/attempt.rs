@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::ErroneousClass;
 use crate::sys::{self, Deadline, Mutex, Untracked};
 use crate::thread::seat::{Event, Initialization};
+use crate::thread::signal::NO_TIMER;
 use crate::thread::waiters::Waiters;
 use crate::thread::{State, Thread, registry};
 
@@ -177,7 +178,7 @@ impl<'cx> InitTicket<'cx> {
 
     pub(super) async fn ended(self) -> Result<(), ErroneousClass> {
         let _waiting = self.start_waiting();
-        self.me.signal().await_on(std::future::pending::<()>(), |_| self.attempt.result()).await
+        self.me.signal().await_on(NO_TIMER, |_| self.attempt.result()).await
     }
 
     fn start_waiting(&self) -> impl Send {

@@ -10,12 +10,12 @@ use crate::runtime::ClassInit;
 /// taken. The text of the dump quotes and escapes them.
 ///
 /// ```
-/// use jmm::raw::{Context, MonitorTable};
+/// use jmm::raw::{Context, Lock, MonitorTable};
 /// use jmm::runtime::ThreadDump;
 ///
 /// let (table, owner, mut cx) = (MonitorTable::new(), Context::new(), Context::new());
 /// table.enter(7, &owner);
-/// let _queued = table.begin_enter(7, &mut cx);
+/// let _queued = table.at(7).begin_enter(&mut cx);
 /// let mut dump = ThreadDump::capture();
 /// dump.label_keys(&table, |key| format!("account {key}"));
 /// assert!(dump.to_string().contains(r#"> "account 7", held by"#));

@@ -210,7 +210,7 @@ fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<T
         .collect();
     for look in listed {
         // Read first: a join is hidden before it clears the flag, so one that lasts has not done so.
-        let is_interrupted = look.wait.is_some() && look.thread.is_interrupted();
+        let is_interrupted = look.wait.is_some() && look.thread.may_be_interrupted();
         let Some((state, event)) = look.lasting_wait() else { continue };
         let mut info = ThreadInfo::of(&look.thread, *state);
         info.blocked_guest = look.blocked_guest();

@@ -3,13 +3,18 @@
 use std::time::Duration;
 
 use super::Mutator;
-use crate::monitor::{EnterTicket, Header, Lock, WaitError, WaitOutcome, WaitTicket};
+use crate::monitor::call::Call;
+use crate::monitor::{Header, Lock, Movable, NotOwner, WaitError, WaitOutcome};
 use crate::runtime::{ClassInit, ErroneousClass, InitStep, Initializer};
+use crate::sys::Deadline;
 use crate::thread::context::Context;
+use crate::thread::pause::{self, Answer, Pause};
 use crate::thread::{Interrupted, Thread};
 
 /// Each of these blocks inside a safe region, so objects may have moved when it returns. A lock is
 /// taken only after that region is left, so no thread is stopped with a lock that it has just taken.
+///
+/// A `lock` is `&header` if its object can't move, a [`Movable`] if it can, or `table.at(key)`.
 ///
 /// ```
 /// use jmm::raw::{Context, Header, MonitorTable};
@@ -25,38 +30,29 @@ use crate::thread::{Interrupted, Thread};
 /// # Ok::<(), jmm::raw::WaitError>(())
 /// ```
 impl<T> Mutator<T> {
-    /// [`Header::enter`] on `&header` or on `table.at(key)`.
-    ///
-    /// The header is borrowed throughout, so its object must not move. If it can, call
-    /// [`enter_movable`](Self::enter_movable).
+    /// [`Header::enter`].
     #[inline]
     #[doc(alias = "monitorenter")]
     #[track_caller]
     pub fn enter(&mut self, cx: &mut Context, lock: impl Lock) {
         crate::sys::note_caller();
-        if let Some(ticket) = lock.begin_enter(cx) {
-            self.finish_enter(ticket);
+        if let Some(call) = Call::enter(&lock, cx) {
+            _ = self.finish(call, || Deadline::NEVER);
         }
     }
 
-    /// [`enter`](Self::enter), for an object that a collector may move. Keep the object in a root,
-    /// and read its address from there afterwards.
+    /// [`enter`](Self::enter) on a [`Movable`].
     ///
     /// # Safety
-    /// `header` must be valid as a `&Header` until this thread's next safepoint. The call does not
-    /// use it after that.
+    /// `header` must be valid as a `&Header` until this thread's next safepoint.
     #[inline]
     #[track_caller]
     pub unsafe fn enter_movable(&mut self, cx: &mut Context, header: *const Header) {
-        crate::sys::note_caller();
-        // SAFETY: the caller's promise. The borrow ends here, since a ticket does not keep it.
-        if let Some(ticket) = Header::begin_enter(unsafe { &*header }, cx) {
-            self.finish_enter(ticket);
-        }
+        // SAFETY: the caller's promise.
+        self.enter(cx, unsafe { Movable::new(header) });
     }
 
-    /// [`Header::enter_interruptibly`], with a `lock` as for [`enter`](Self::enter). Returns whether
-    /// the lock is held.
+    /// [`Header::enter_interruptibly`]. Returns whether the lock is held.
     ///
     /// # Errors
     /// If the thread is interrupted before it has the lock, or was already.
@@ -69,37 +65,11 @@ impl<T> Mutator<T> {
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
         crate::sys::note_caller();
-        if cx.interrupted() {
-            return Err(Interrupted);
-        }
-        lock.begin_enter(cx).map_or(Ok(true), |it| self.finish_enter_interruptibly(it, timeout))
+        let call = Call::enter_interruptibly(&lock, cx, || timeout == Some(Duration::ZERO));
+        self.finish(call, || Deadline::after(timeout))
     }
 
-    /// Finishes a ticket from [`Header::begin_enter`] as [`EnterTicket::block_interruptibly`] does. A
-    /// ticket does not borrow the header, so this is the form for an object that may move.
-    ///
-    /// # Errors
-    /// If the thread is interrupted, or was already, and the lock is not free.
-    #[track_caller]
-    pub fn finish_enter_interruptibly(
-        &mut self,
-        ticket: EnterTicket<'_>,
-        timeout: Option<Duration>,
-    ) -> Result<bool, Interrupted> {
-        crate::sys::note_caller();
-        ticket.block_interruptibly_in(timeout, |block| self.safe_region(block))
-    }
-
-    #[cold]
-    fn finish_enter(&mut self, ticket: EnterTicket<'_>) {
-        let mut queued = Some(ticket);
-        while let Some(mut ticket) = queued {
-            self.safe_region(|| ticket.block_until_ready());
-            queued = ticket.try_enter().err();
-        }
-    }
-
-    /// [`Header::wait`], with a `lock` as for [`enter`](Self::enter).
+    /// [`Header::wait`].
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
@@ -110,11 +80,25 @@ impl<T> Mutator<T> {
         lock: impl Lock,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
-        crate::sys::note_caller();
-        self.finish_wait(lock.begin_wait(cx)?, timeout)
+        self.any_wait(cx, lock, timeout, true)
     }
 
-    /// [`wait`](Self::wait), for an object that a collector may move.
+    /// [`Header::wait_uninterruptibly`].
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock.
+    #[doc(alias = "awaitUninterruptibly")]
+    #[track_caller]
+    pub fn wait_uninterruptibly(
+        &mut self,
+        cx: &mut Context,
+        lock: impl Lock,
+        timeout: Option<Duration>,
+    ) -> Result<WaitOutcome, NotOwner> {
+        self.any_wait(cx, lock, timeout, false).map_err(|_| NotOwner)
+    }
+
+    /// [`wait`](Self::wait) on a [`Movable`].
     ///
     /// # Errors
     /// If `cx` does not hold the lock, or is interrupted and not notified.
@@ -128,31 +112,39 @@ impl<T> Mutator<T> {
         header: *const Header,
         timeout: Option<Duration>,
     ) -> Result<WaitOutcome, WaitError> {
-        crate::sys::note_caller();
-        // SAFETY: the caller's promise. The borrow ends here, since a ticket does not keep it.
-        let ticket = Header::begin_wait(unsafe { &*header }, cx)?;
-        self.finish_wait(ticket, timeout)
+        // SAFETY: the caller's promise.
+        self.wait(cx, unsafe { Movable::new(header) }, timeout)
     }
 
-    fn finish_wait(
+    #[track_caller]
+    fn any_wait(
         &mut self,
-        mut ticket: WaitTicket<'_>,
+        cx: &mut Context,
+        lock: impl Lock,
         timeout: Option<Duration>,
+        is_interruptible: bool,
     ) -> Result<WaitOutcome, WaitError> {
-        loop {
-            self.safe_region(|| ticket.block_until_ready(timeout));
-            match ticket.try_enter() {
-                Ok(outcome) => return Ok(outcome?),
-                Err(still_queued) => ticket = still_queued,
-            }
-        }
+        crate::sys::note_caller();
+        let deadline = Deadline::after(timeout);
+        let call = Call::wait(&lock, cx, deadline, is_interruptible)?;
+        Ok(WaitOutcome::of(self.finish(call, || deadline))?)
+    }
+
+    #[inline]
+    fn finish(&mut self, call: Call<'_>, deadline: impl FnOnce() -> Deadline) -> Answer {
+        call.block_in(deadline, &mut |block| self.safe_region(block))
+    }
+
+    #[track_caller]
+    fn pause(&mut self, pause: Pause<'_>, timeout: Option<Duration>) -> Answer {
+        crate::sys::note_caller();
+        pause.block_in(timeout, &mut |block| self.safe_region(block))
     }
 
     /// [`Context::park`].
     #[track_caller]
     pub fn park(&mut self, cx: &Context, timeout: Option<Duration>) {
-        crate::sys::note_caller();
-        self.safe_region(|| cx.park(timeout));
+        _ = self.pause(pause::park(cx.thread()), timeout);
     }
 
     /// [`Context::sleep`].
@@ -161,8 +153,7 @@ impl<T> Mutator<T> {
     /// If the thread is interrupted, or was already.
     #[track_caller]
     pub fn sleep(&mut self, cx: &Context, duration: Duration) -> Result<(), Interrupted> {
-        crate::sys::note_caller();
-        self.safe_region(|| cx.sleep(duration))
+        self.pause(pause::sleep(cx.thread()), Some(duration)).map(drop)
     }
 
     /// [`Context::join`].
@@ -176,8 +167,7 @@ impl<T> Mutator<T> {
         thread: &Thread,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
-        crate::sys::note_caller();
-        self.safe_region(|| cx.join(thread, timeout))
+        self.pause(pause::join(cx.thread(), thread), timeout)
     }
 
     /// [`ClassInit::initialize`]. `initializer` gets the mutator and the context back, so it can

@@ -34,9 +34,9 @@ pub(super) mod fork;
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{future, mem};
 
 use crossbeam_utils::CachePadded;
 
@@ -44,7 +44,7 @@ use crate::barrier;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard};
 use crate::thread::mark::ThreadMark;
-use crate::thread::signal::Signal;
+use crate::thread::signal::{NO_TIMER, Signal};
 use crate::thread::waiters::{self, Place, Queue, Wake};
 
 /// How long, in one stop, cancelled tasks wait on the OS thread that made it. See rule 7.
@@ -315,7 +315,7 @@ impl Membership {
 
     pub(super) async fn resumed(&self) {
         let check = |_| self.is_running().then_some(());
-        self.member.signal.await_on(future::pending::<()>(), check).await;
+        self.member.signal.await_on(NO_TIMER, check).await;
     }
 
     pub(super) fn block_until_resumed(&self) {
@@ -394,7 +394,7 @@ impl Request {
 
     pub(super) async fn all_stopped(&self) {
         let check = |_| self.has_stopped_all().then_some(());
-        self.requester.signal.await_on(future::pending::<()>(), check).await;
+        self.requester.signal.await_on(NO_TIMER, check).await;
     }
 
     fn has_stopped_all(&self) -> bool {

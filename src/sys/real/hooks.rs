@@ -102,6 +102,7 @@ impl Lock {
         fn exit(&self, _: &impl Sized) -> Call = Call;
         fn wait(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
         fn begin_wait(&self, _: &impl Sized, _: Option<&WaitSet>) -> Call = Call;
+        fn begin_wait_uninterruptibly(&self, _: &impl Sized, _: Option<&WaitSet>) -> Call = Call;
         fn notify(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
     }
 }

@@ -3,25 +3,55 @@
 //! A waiter that is interrupted leaves the wait set at once, but clears the flag only when it has its
 //! lock again. In between it has *claimed* the interrupt: the flag still reads as set, but the thread's
 //! other [seat](crate::thread::seat) cannot take it. So each interrupt ends exactly one call.
+//!
+//! A runtime may keep the flag in a [`Field`] of its own, which its programs set and clear. Each call
+//! then asks that. But a thread in a safe region must not, since the field's object may be moving. So
+//! `SET` becomes a hint, which makes that thread leave its region and ask. An interrupter sets the field
+//! and then the hint. The thread takes the hint and then reads the field, so it misses neither.
 
 use super::Thread;
 use crate::sys::Ordering::SeqCst;
-use crate::sys::{hooks, note_caller};
+use crate::sys::{self, hooks, note_caller};
 
 pub(super) const CLEAR: u32 = 0;
 pub(super) const SET: u32 = 1;
 /// By the context's seat. One more is a claim by the guest's.
 const CLAIMED: u32 = 2;
+/// The thread has a field, and no hint.
+const IN_FIELD: u32 = 4;
+
+type Access = Box<dyn Fn() -> bool + Send + Sync>;
+
+/// An interrupt flag of the runtime's own.
+pub(super) struct Field {
+    is_set: Access,
+    take: Access,
+}
+
+impl Field {
+    pub(super) fn is_set(&self) -> bool {
+        sys::without_unwinding(&self.is_set)
+    }
+
+    fn take(&self) -> bool {
+        sys::without_unwinding(&self.take)
+    }
+}
 
 impl Thread {
     /// Sets the interrupt flag, and wakes the thread if it sleeps, waits, parks or joins.
     ///
-    /// This happens-before any call that finds the flag set, or that fails because of it.
+    /// This happens-before any call that finds the flag set, or that fails because of it. If the flag is
+    /// [a runtime's field](crate::raw::Context::set_interrupt_field), this only wakes the thread.
     #[track_caller]
     pub fn interrupt(&self) {
         note_caller();
         let call = hooks::brief();
-        self.0.interrupt.swap(SET, SeqCst);
+        if self.has_interrupt_field() {
+            self.change_interrupt(IN_FIELD, SET);
+        } else {
+            self.0.interrupt.swap(SET, SeqCst);
+        }
         self.raise_signals(true);
         drop(call);
         hooks::note("interrupt");
@@ -34,31 +64,81 @@ impl Thread {
     #[track_caller]
     pub fn is_interrupted(&self) -> bool {
         note_caller();
-        hooks::note_result("is_interrupted", self.0.interrupt.load(SeqCst) != CLEAR)
+        let flag: u32 = self.0.interrupt.load(SeqCst);
+        hooks::note_result("is_interrupted", flag != CLEAR && self.reads_as_set(flag))
+    }
+
+    #[cold]
+    fn reads_as_set(&self, flag: u32) -> bool {
+        self.0.interrupt_field.get().map_or(flag != IN_FIELD, |field| field.is_set())
+    }
+
+    pub(crate) fn has_interrupt_field(&self) -> bool {
+        self.0.interrupt_field.is_set()
+    }
+
+    /// [`is_interrupted`](Self::is_interrupted), for a caller that must not read the field.
+    pub(crate) fn may_be_interrupted(&self) -> bool {
+        !matches!(self.0.interrupt.load(SeqCst), CLEAR | IN_FIELD)
     }
 }
 
 /// Only the thread itself makes these calls.
 impl Thread {
+    pub(in crate::thread) fn set_interrupt_field(&self, is_set: Access, take: Access) {
+        self.0.interrupt_field.set(Field { is_set, take });
+        self.change_interrupt(CLEAR, IN_FIELD);
+    }
+
+    /// For a thread with a field, in a safe region: whether it must leave that and look at the field.
+    pub(crate) fn has_interrupt_hint(&self) -> bool {
+        self.0.interrupt.load(SeqCst) == SET
+    }
+
     /// Whether there is an interrupt to take.
     #[inline]
     pub(crate) fn has_interrupt(&self) -> bool {
-        self.0.interrupt.load(SeqCst) == SET
+        let flag: u32 = self.0.interrupt.load(SeqCst);
+        flag != CLEAR && self.is_takeable(flag)
+    }
+
+    #[cold]
+    fn is_takeable(&self, flag: u32) -> bool {
+        let Some(field) = self.0.interrupt_field.get() else { return flag == SET };
+        // The hint is for the context's seat, which alone blocks in safe regions.
+        if flag == SET && !self.is_guest() {
+            self.change_interrupt(SET, IN_FIELD);
+        }
+        matches!(flag, SET | IN_FIELD) && field.is_set()
     }
 
     /// Tests and clears the interrupt flag.
     #[inline]
     pub(crate) fn take_interrupt(&self) -> bool {
-        self.has_interrupt() && self.change_interrupt(SET, CLEAR)
+        self.has_interrupt() && self.take_found_interrupt()
+    }
+
+    #[cold]
+    fn take_found_interrupt(&self) -> bool {
+        match self.0.interrupt_field.get() {
+            Some(field) => field.take(),
+            None => self.change_interrupt(SET, CLEAR),
+        }
     }
 
     pub(crate) fn claim_interrupt(&self) -> bool {
-        self.has_interrupt() && self.change_interrupt(SET, self.claim())
+        self.has_interrupt()
+            && (self.has_interrupt_field() && self.change_interrupt(IN_FIELD, self.claim())
+                || self.change_interrupt(SET, self.claim()))
     }
 
-    /// Clears the flag, for a call that reports the interrupt that it has claimed.
+    /// Clears the flag, for a call that reports the interrupt that it has claimed. It may run a waker.
     pub(crate) fn finish_claim(&self) {
-        if !self.change_interrupt(self.claim(), CLEAR) {
+        if let Some(field) = self.0.interrupt_field.get() {
+            field.take();
+            // An interrupt since then has found the claim, and left no hint.
+            self.withdraw_claim();
+        } else if !self.change_interrupt(self.claim(), CLEAR) {
             self.take_interrupt();
         }
     }

@@ -60,10 +60,10 @@ fn blocked_and_waiting_threads_show_their_monitor_and_its_owner() {
     let [o, b, w] = contexts.each_ref().map(|cx| cx.thread().id());
     let ([owner, blocked, waiter], table) = (&mut contexts, MonitorTable::<u8>::new());
     table.enter(7, waiter);
-    let _waiting = table.begin_wait(7, waiter).unwrap();
+    let _waiting = table.at(7).begin_wait(waiter).unwrap();
     table.enter(7, owner);
-    let _entering = table.begin_enter(7, blocked).unwrap();
-    let (text, id) = (ThreadDump::capture().to_string(), table.monitor_id(7).unwrap());
+    let _entering = table.at(7).begin_enter(blocked).unwrap();
+    let (text, id) = (ThreadDump::capture().to_string(), table.at(7).monitor_id().unwrap());
     for entry in [
         format!("\"owner\" #{o} RUNNABLE\n    - locked <{id}>\n"),
         format!("\"blocked\" #{b} BLOCKED\n    - waiting to lock <{id}>, held by \"owner\" #{o}\n"),
@@ -240,7 +240,7 @@ fn a_parked_thread_shows_its_blocker_and_a_table_its_keys() {
     let mut parking = task::spawn(parked.park_async());
     assert!(parking.poll().is_pending());
     (0..1000).for_each(|key| table.enter(key, owner));
-    let _entering = table.begin_enter(777, blocked);
+    let _entering = table.at(777).begin_enter(blocked);
     let mut dump = ThreadDump::capture();
     dump.label_keys(&table, |&key| key);
     let label = |index: usize| dump.awaited_label(dump.get(&threads[index]).unwrap());

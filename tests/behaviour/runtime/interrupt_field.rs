@@ -1,4 +1,6 @@
-//! An interrupt flag that is a field of the runtime's.
+//! The deprecated trait for an interrupt field. `every_way` has the field of a `Context`.
+
+#![allow(deprecated)]
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -6,6 +6,7 @@ mod cancels;
 mod class_init;
 mod collector;
 mod dumps;
+mod every_way;
 mod interrupt_field;
 mod safepoints;
 mod shared;

@@ -1,5 +1,7 @@
 //! Threads that are tasks: `SharedContext`, `SharedMutator` and `AsyncInterruptField`.
 
+#![allow(deprecated)]
+
 use std::cell::Cell;
 use std::future::{pending, ready};
 use std::panic::{AssertUnwindSafe, catch_unwind};

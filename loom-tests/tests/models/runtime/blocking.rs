@@ -116,3 +116,46 @@ fn a_wait_for_a_class_lasts_across_a_stop() {
         released_in_a_stop(Root::default(), ask, |_, _| initializer.finish())
     });
 }
+
+/// Its wait is an exit and an enter, and the other thread may get the lock in between.
+#[test]
+fn a_wait_of_no_time_takes_the_lock_again() {
+    model().only_step_by_step().expect([0, 1], || {
+        let (mut mutator, mut cx, other) =
+            (World::new().attach().leave(), Context::new(), Context::new());
+        let shared = (Header::new(), loom_tests::Data::new(0));
+        shared.0.enter(&cx);
+        let wait = |(header, field): &(Header, loom_tests::Data<u32>)| {
+            assert!(
+                mutator.wait(&mut cx, header, Some(std::time::Duration::ZERO)).unwrap().timed_out()
+            );
+            field.get()
+        };
+        let barge = move |(header, field): &(Header, loom_tests::Data<u32>)| {
+            if header.try_enter(&other) {
+                field.set(1);
+                header.exit(&other).unwrap();
+            }
+            other
+        };
+        loom_tests::race(shared, wait, barge).0
+    });
+}
+
+#[test]
+fn an_uninterruptible_wait_releases_the_lock_with_an_interrupt_pending() {
+    model().expect([(false, true)], || {
+        let (mut mutator, mut cx, other) =
+            (World::new().attach().leave(), Context::new(), Context::new());
+        let header = Header::new();
+        header.enter(&cx);
+        cx.thread().interrupt();
+        let wait = |header: &Header| mutator.wait_uninterruptibly(&mut cx, header, None).unwrap();
+        let notify = move |header: &Header| {
+            header.enter(&other);
+            header.notify(&other).and(header.exit(&other)).unwrap();
+            other
+        };
+        (loom_tests::race(header, wait, notify).0.timed_out(), cx.interrupted())
+    });
+}

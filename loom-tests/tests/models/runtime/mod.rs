@@ -8,6 +8,7 @@ mod collector;
 mod dump;
 mod finalization;
 mod heap;
+mod interrupt_field;
 mod safepoint;
 mod shared;
 #[cfg(shuttle)]
