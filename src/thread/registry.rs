@@ -2,6 +2,7 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
 
 use super::{AlreadyStarted, Thread};
 use crate::sys::{self, UntrackedMutex, global};
@@ -13,12 +14,12 @@ global! {
 }
 
 /// Keeps a thread among the [`listed`] until it is dropped.
-pub(crate) struct Listed(u64);
+pub(crate) struct Listed(NonZero<u64>);
 
 impl Listed {
     pub(crate) fn new(thread: &Thread) -> Self {
         LIVE.lock().entry(thread.id()).or_insert_with(|| (thread.context_seat(), 0)).1 += 1;
-        Self(thread.id())
+        Self(NonZero::new(thread.id()).expect("an id is positive"))
     }
 
     /// Starts `thread` and lists it. No fork comes between, since its child ends only listed threads.
@@ -30,7 +31,7 @@ impl Listed {
 impl Drop for Listed {
     fn drop(&mut self) {
         if !sys::abandoned()
-            && let Entry::Occupied(mut entry) = LIVE.lock().entry(self.0)
+            && let Entry::Occupied(mut entry) = LIVE.lock().entry(self.0.get())
         {
             entry.get_mut().1 -= 1;
             if entry.get().1 == 0 {

@@ -21,8 +21,8 @@ pub(in crate::monitor) enum FirstSleep {
     Next {
         may_spin: bool,
     },
-    /// In the crowd with this number, since one system call will probably wake all the waiters.
-    InCrowd(usize),
+    /// In the crowd that this number picks, since one system call will probably wake all the waiters.
+    InCrowd(u8),
 }
 
 /// The owner's calls.
@@ -66,7 +66,7 @@ impl Locked {
         } else if self.inner.notifies_singly || !sys::has_crowds() {
             FirstSleep::Alone
         } else {
-            FirstSleep::InCrowd(self.slot.index.0 as usize + 8 * set.index)
+            FirstSleep::InCrowd((self.slot.index.0 as usize + 8 * set.index) as u8)
         }
     }
 

@@ -102,7 +102,6 @@ impl<'cx> EnterTicket<'cx> {
     ///
     /// # Errors
     /// Returns the ticket, with its place kept, if another thread holds the lock.
-    #[allow(clippy::result_large_err, reason = "the caller goes on with the ticket")]
     pub fn try_enter(mut self) -> Result<(), Self> {
         if self.0.try_enter(Presence::Poller, false) { Ok(()) } else { Err(self) }
     }

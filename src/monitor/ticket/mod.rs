@@ -261,7 +261,7 @@ impl Ticket<'_> {
         let signal = self.thread.signal();
         let timed_out: bool = match std::mem::replace(&mut self.next_sleep, FirstSleep::Alone) {
             FirstSleep::Alone => signal.sleep(deadline),
-            FirstSleep::InCrowd(crowd) => signal.sleep_in_crowd(crowd, deadline),
+            FirstSleep::InCrowd(crowd) => signal.sleep_in_crowd(crowd.into(), deadline),
             FirstSleep::Next { may_spin } => {
                 let is_over = || signal.looks_raised() || deadline.has_passed();
                 spin::for_notification(self.record, may_spin, is_over);

@@ -38,8 +38,9 @@ use crate::thread::context::Context;
 #[must_use = "the lock stays released until the ticket is blocked on or awaited"]
 pub struct WaitTicket<'cx> {
     ticket: Ticket<'cx>,
-    /// That of the first [`block_until_ready`](Self::block_until_ready).
-    deadline: Option<Deadline>,
+    /// That of the first [`block_until_ready`](Self::block_until_ready). Boxed, since
+    /// [`try_enter`](Self::try_enter) passes the ticket by value.
+    deadline: Option<Box<Deadline>>,
     cx: PhantomData<&'cx mut Context>,
 }
 
@@ -73,7 +74,7 @@ impl<'cx> WaitTicket<'cx> {
     /// As [`block`](Self::block), but returns when the ticket could take the lock, without it.
     /// Follow it with [`try_enter`](Self::try_enter). Only the first call's `timeout` counts.
     pub fn block_until_ready(&mut self, timeout: Option<Duration>) {
-        let deadline = *self.deadline.get_or_insert_with(|| Deadline::after(timeout));
+        let deadline = **self.deadline.get_or_insert_with(|| Box::new(Deadline::after(timeout)));
         self.ticket.block_until_ready(deadline);
     }
 
@@ -81,7 +82,6 @@ impl<'cx> WaitTicket<'cx> {
     ///
     /// # Errors
     /// Otherwise returns the ticket, with its place kept.
-    #[allow(clippy::result_large_err, reason = "the caller goes on with the ticket")]
     pub fn try_enter(mut self) -> Result<Result<WaitOutcome, Interrupted>, Self> {
         if self.ticket.try_enter(Presence::Poller, false) {
             Ok(WaitOutcome::of(self.ticket.answer()))

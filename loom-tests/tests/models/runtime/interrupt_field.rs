@@ -23,7 +23,8 @@ const CALLS: [Call; 6] = [
     },
     |mutator, cx, timeout| {
         let owner = Context::new();
-        mutator.enter_interruptibly(cx, &held_by(&owner), timeout).is_err()
+        let header = held_by(&owner);
+        mutator.enter_interruptibly(cx, &header, timeout).is_err()
     },
 ];
 
