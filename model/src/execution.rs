@@ -156,8 +156,6 @@ pub(crate) struct Execution {
     pub(crate) facts: RefCell<Facts>,
     objects: Cell<u32>,
     pub(crate) threads: RefCell<Vec<Rc<Thread>>>,
-    /// How many threads jmm has spawned that have not begun to run.
-    pub(crate) unstarted: Cell<usize>,
     /// The thread that last called jmm.
     pub(crate) running: Cell<usize>,
     /// The thread that found all others blocked, until any takes a step.
@@ -203,7 +201,6 @@ impl Execution {
             facts: RefCell::new(facts),
             objects: Cell::new(Object::FIRST_MADE.0),
             threads: RefCell::default(),
-            unstarted: Cell::new(0),
             running: Cell::new(0),
             alone: Cell::new(None),
             now: Cell::new(START),

@@ -10,7 +10,7 @@ use crate::execution::{self, Panic};
 std::thread_local! {
     static IS_PROBING: Cell<bool> = const { Cell::new(false) };
     /// Under the search, shuttle's hook would tell users to replay a schedule of its own.
-    pub(crate) static SKIPS_OTHER_HOOKS: Cell<bool> = const { Cell::new(false) };
+    static SKIPS_OTHER_HOOKS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Whether an engine says with this that no thread can run.
@@ -28,11 +28,36 @@ pub(crate) fn install_hook() {
             panic::set_hook(Box::new(move |panic| {
                 if !IS_PROBING.get() {
                     note(panic);
-                    if SKIPS_OTHER_HOOKS.get() { print_plainly(panic) } else { print(panic) }
+                    if skips_other_hooks() { print_plainly(panic) } else { print(panic) }
                 }
             }));
         });
     }
+}
+
+/// For the search's OS thread, before it runs shuttle.
+///
+/// shuttle's hook acts on the `Config` of the first run in the process, whichever run is failing.
+/// The search's would silence all later runs, so an empty run with the default goes first.
+#[cfg(shuttle)]
+pub(crate) fn bypass_shuttles_hook() {
+    static FIRST_RUN: Once = Once::new();
+    FIRST_RUN.call_once(|| shuttle::check_dfs(|| (), Some(1)));
+    SKIPS_OTHER_HOOKS.set(true);
+}
+
+fn skips_other_hooks() -> bool {
+    // A run that does not want its schedule printed deals with that itself as it fails, unless
+    // shuttle's hook has printed it by then.
+    #[cfg(shuttle)]
+    if shuttle_engine::runtime::execution::ExecutionState::try_with(|state| {
+        !state.in_cleanup()
+            && state.config.failure_persistence != shuttle::FailurePersistence::Print
+    }) == Ok(true)
+    {
+        return true;
+    }
+    SKIPS_OTHER_HOOKS.get()
 }
 
 fn print_plainly(panic: &PanicHookInfo<'_>) {
@@ -45,6 +70,11 @@ fn print_plainly(panic: &PanicHookInfo<'_>) {
 
 /// The first panic stays the failure, whatever follows from it.
 fn note(panic: &PanicHookInfo<'_>) {
+    // With these loom's coroutines end, or are cancelled.
+    #[cfg(loom)]
+    if panic.payload().is::<generator::Error>() {
+        return;
+    }
     let message: &str = panic.payload_as_str().unwrap_or("a panic with no message");
     let Some(execution) = execution::last().filter(|_| !is_deadlock(message)) else { return };
     if message.starts_with("Model exceeded maximum number of branches") {

@@ -154,7 +154,7 @@ impl Sleep<'_> {
         }
         if self.timeouts().is_none() && !self.here.is_panicking(&self.here.thread) {
             self.here.thread.is_woken.set(false);
-            blocking::catch_deadlock(self.here, || engine::park_spuriously(self.here));
+            engine::park_spuriously(self.here);
             blocking::raise_if_failed(self.here);
         }
         self.step();

@@ -2,17 +2,17 @@
 //!
 //! A failure must be one ordinary panic out of one thread, after which no other runs. But a thread
 //! that is unwinding already cannot panic again, and its destructors may block for ever, as may a
-//! scope that has caught a panic. Such a thread has another one raise the failure for it.
+//! scope that has caught a panic. Such a thread halts, and the engine raises the failure for it.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 use std::time::Duration;
 
 use super::{live, owners};
 use crate::basics::{Object, Rules};
 use crate::engine::{self, Baton, Wake};
 use crate::execution::{Here, Turn};
+use crate::report;
 use crate::spin::{self, Effect, Pace, Site};
-use crate::{panics, report};
 
 /// Before each operation on `object` that is not hidden inside a call.
 pub(crate) fn begin(here: &Here, object: Object) -> Pace {
@@ -99,21 +99,10 @@ pub(crate) fn wait_for_turn(here: &Here, turn: Turn) -> bool {
 /// Blocks until the thread is woken. The search also waits until `wants` is free.
 pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
     if !here.is_panicking(&here.thread) {
-        catch_deadlock(here, || engine::park(here, wants));
+        engine::park(here, wants);
         raise_if_failed(here);
     } else if wait_for_turn(here, Turn::Panic) {
         give_up(here);
-    }
-}
-
-/// Runs `block`. If loom finds a deadlock there, the panic says what has led to that.
-pub(crate) fn catch_deadlock(here: &Here, block: impl FnOnce()) {
-    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(block)) {
-        let is_deadlock: bool =
-            payload.downcast_ref::<String>().is_some_and(|it| panics::is_deadlock(it));
-        let cause = report::cause_of_standstill(&here.execution).filter(|_| is_deadlock);
-        report::print(&here.execution, None, "");
-        panic::resume_unwind(cause.map_or(payload, |cause| Box::new(cause)));
     }
 }
 
@@ -135,36 +124,18 @@ pub(crate) fn raise_if_failed(here: &Here) {
 }
 
 fn raise(here: &Here) -> ! {
-    let message: Option<String> = report::cause_of_standstill(&here.execution);
-    panic::resume_unwind(Box::new(
-        message.unwrap_or_else(|| "jmm: the model has failed".to_owned()),
-    ))
+    panic::resume_unwind(Box::new(cause(here)))
 }
 
-/// For a thread with a panic on its way out, which can never go on.
+/// For a thread that can neither go on nor unwind.
 pub(crate) fn give_up(here: &Here) -> ! {
     here.execution.has_failed.set(true);
-    if !engine::has_given_up() {
-        let threads = here.execution.threads.borrow().clone();
-        let is_blocked = |it: &&std::rc::Rc<_>| is_stopped_in_jmm(it) && !here.is_panicking(it);
-        if let Some(other) = threads.iter().filter(|it| it.index != here.index()).find(is_blocked) {
-            engine::wake(here, other.index, Wake::Failure);
-        } else {
-            engine::raise_elsewhere(report::cause_of_standstill(&here.execution));
-        }
-    }
-    engine::halt()
+    engine::halt(cause(here))
 }
 
-/// Whether every other thread that jmm has started, or that has used it, has ended.
-pub(crate) fn are_others_done(here: &Here) -> bool {
-    let threads = here.execution.threads.borrow();
-    here.execution.unstarted.get() == 0
-        && threads.iter().all(|it| it.index == here.index() || it.has_ended.get())
-}
-
-fn is_stopped_in_jmm(thread: &crate::execution::Thread) -> bool {
-    thread.blocked.borrow().is_some() || thread.turn.get().is_some()
+fn cause(here: &Here) -> String {
+    let cause: Option<String> = report::cause_of_standstill(&here.execution);
+    cause.unwrap_or_else(|| "jmm: the model has failed".to_owned())
 }
 
 /// The calling thread, for a call that is about to block. There is no return if the model has failed.

@@ -28,18 +28,19 @@ impl ThreadBuilder {
         self,
         body: impl FnOnce() -> T + Send + 'static,
     ) -> io::Result<JoinHandle<T>> {
+        if report::is_without_steps() {
+            return Err(io::Error::other("this destructor runs after its execution has ended"));
+        }
         if let Some(here) = live() {
             owners::notice_drops(&here);
             trace::push(&here, trace::row(&here, "spawn", None));
         }
-        // If the model fails first, the body may borrow from a stack that is gone.
+        // If the model fails before the thread starts, the body may borrow from a stack that is gone.
         let body = ManuallyDrop::new(body);
-        here().execution.unstarted.update(|count| count + 1);
         self.0.spawn(move || {
-            here().execution.unstarted.update(|count| count - 1);
-            let result: T = ManuallyDrop::into_inner(body)();
-            live().iter().for_each(engine::end_spawned_thread);
-            result
+            // From here on jmm knows of the thread's end.
+            here();
+            ManuallyDrop::into_inner(body)()
         })
     }
 }

@@ -11,6 +11,7 @@ use loom::MAX_THREADS;
 use loom::cell::UnsafeCell;
 use loom::sync::{self, MutexGuard, RwLock, RwLockWriteGuard};
 
+use super::coroutine::switching;
 use super::fence::{self, Released};
 use super::slot;
 use super::step::{Token, same_step};
@@ -51,13 +52,13 @@ pub(crate) struct Snapshot(RwLock<()>);
 impl Snapshot {
     pub(crate) fn take(_here: &Here) -> Self {
         let lock = RwLock::new(());
-        drop(lock.write());
+        drop(switching(|| lock.write()));
         Self(lock)
     }
 
     pub(crate) fn acquire(&self, _here: &Here) {
         // Unlocking would release.
-        std::mem::forget(self.0.read());
+        std::mem::forget(switching(|| self.0.read()));
     }
 }
 
@@ -76,7 +77,7 @@ impl Promise {
         let snapshot = Box::new(Snapshot(RwLock::new(())));
         let lock: *const RwLock<()> = &raw const snapshot.0;
         // SAFETY: the box stays as long as the promise, and the guard is not used after that.
-        let guard = unsafe { &*lock }.write().ok().map(ManuallyDrop::new);
+        let guard = switching(|| unsafe { &*lock }.write()).ok().map(ManuallyDrop::new);
         Self { guard: Cell::new(guard), snapshot, spare: OnceCell::new() }
     }
 
@@ -117,12 +118,16 @@ impl Mutex {
             &raw const **self.mutex.borrow_mut().get_or_insert_default();
         // SAFETY: the box stays while the mutex is borrowed, and only a baton replaces it, for which
         // no thread waits.
-        self.guard.set(unsafe { &*mutex }.lock().ok().map(ManuallyDrop::new));
+        self.guard.set(switching(|| unsafe { &*mutex }.lock()).ok().map(ManuallyDrop::new));
     }
 
     pub(crate) fn unlock(&self, _here: &Here) {
         drop(self.guard.take().map(ManuallyDrop::into_inner));
     }
+}
+
+pub(super) fn lock_and_unlock(mutex: &sync::Mutex<()>) {
+    drop(switching(|| mutex.lock()));
 }
 
 /// A mutex that nobody ever waits for. Its holders are ordered one after the other, and loom tries
@@ -178,19 +183,18 @@ impl Birth {
         Self(std::array::from_fn(|thread| {
             let mutex = sync::Mutex::new(());
             if thread != here.index() {
-                drop(mutex.lock());
+                lock_and_unlock(&mutex);
             }
             (mutex, Cell::new(thread == here.index()))
         }))
     }
 
     pub(crate) fn observe(&self, here: &Here) {
-        let observe = |mutex: &sync::Mutex<()>| drop(mutex.lock());
         match self.0.get(here.index()) {
             Some((_, observed)) if observed.replace(true) => {}
-            Some((mutex, _)) => observe(mutex),
+            Some((mutex, _)) => lock_and_unlock(mutex),
             // The thread has a spare index. One of any two mutexes is not the builder's.
-            None => self.0[MAX_THREADS - 2..].iter().for_each(|(mutex, _)| observe(mutex)),
+            None => self.0[MAX_THREADS - 2..].iter().for_each(|(mutex, _)| lock_and_unlock(mutex)),
         }
     }
 }

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::{self, Release, SeqCst};
 use loom::MAX_THREADS;
 use loom::sync::Mutex;
 
-use super::causality::{Moment, Snapshot};
+use super::causality::{Moment, Snapshot, lock_and_unlock};
 use super::graph::{self, Action};
 use super::slot;
 use crate::basics::{acquires, releases};
@@ -100,9 +100,9 @@ fn channels() -> Rc<[Mutex<()>; MAX_THREADS]> {
 }
 
 pub(crate) fn light_fence(here: &Here) {
-    drop(channels()[slot(here)].lock());
+    lock_and_unlock(&channels()[slot(here)]);
 }
 
 pub(crate) fn heavy_fence(_here: &Here) {
-    channels().iter().for_each(|channel| drop(channel.lock()));
+    channels().iter().for_each(lock_and_unlock);
 }

@@ -132,7 +132,7 @@ pub(crate) fn here() -> Option<Here> {
 }
 
 /// Runs the thread's destructors, unless they are running.
-pub(crate) fn end_thread(here: &Here) {
+pub(super) fn end_thread(here: &Here) {
     if !step::set_ending(here.index(), true) {
         here.thread.run_destructors();
         here.execution.spins.borrow_mut().end_thread(here.index());

@@ -2,9 +2,11 @@
 //! opinion on those in [the search](crate::search).
 
 mod causality;
+mod coroutine;
 mod fence;
 mod graph;
 mod identity;
+mod spawn;
 mod step;
 mod variable;
 
@@ -12,15 +14,16 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex as StdMutex};
 
 pub(crate) use causality::*;
+pub(crate) use coroutine::halt;
 pub(crate) use fence::{fence, heavy_fence, light_fence};
-pub(crate) use identity::{end_thread as end_spawned_thread, has_given_up, here};
+pub(crate) use identity::{has_given_up, here};
 use loom::MAX_THREADS;
-pub use loom::thread::{Builder, JoinHandle};
+pub(crate) use spawn::Builder;
+pub use spawn::JoinHandle;
 pub(crate) use step::*;
 pub(crate) use variable::Variable;
 
 use crate::execution::{self, Facts, Here};
-use crate::{panics, report};
 
 pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
 
@@ -71,19 +74,15 @@ pub(crate) fn explore(
                 panic::resume_unwind(Box::new(facts));
             }
             here();
-            body();
+            let body: Body = Arc::clone(&body);
+            coroutine::shielded(None, Box::new(move || body()));
         });
     }));
     let Err(payload) = result else {
         return learned().map_or_else(|| Ok(state.lock().expect("no panic while counting").0), Err);
     };
-    let payload = match payload.downcast::<Facts>() {
-        Ok(facts) => return Err(*facts),
-        Err(payload) => payload,
-    };
-    let is_deadlock: bool =
-        payload.downcast_ref::<String>().is_some_and(|it| panics::is_deadlock(it));
-    let cause =
-        execution::last().filter(|_| is_deadlock).and_then(|it| report::cause_of_standstill(&it));
-    panic::resume_unwind(cause.map_or(payload, |cause| Box::new(cause)))
+    match payload.downcast::<Facts>() {
+        Ok(facts) => Err(*facts),
+        Err(payload) => panic::resume_unwind(coroutine::explained(payload)),
+    }
 }

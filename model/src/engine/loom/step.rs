@@ -7,6 +7,7 @@ use loom::MAX_THREADS;
 use loom::sync::atomic::AtomicBool;
 use loom::sync::{Condvar, Notify};
 
+use super::coroutine::switching;
 use super::graph::{self, Action};
 use super::{Baton, Moment, slot};
 use crate::basics::{Object, entry};
@@ -80,7 +81,7 @@ pub(super) fn stepping<R>(here: &Here, body: impl FnOnce() -> R) -> R {
     ACTIVITY.set(ACTIVITY.get() + 1);
     let outer: bool =
         with_task(here.index(), |task| std::mem::replace(&mut task.is_stepping, true));
-    let result: R = body();
+    let result: R = switching(body);
     with_task(here.index(), |task| task.is_stepping = outer);
     note_activity();
     result
@@ -179,7 +180,7 @@ fn park_once(here: &Here) -> bool {
 fn waiting<R>(here: &Here, wait: impl FnOnce() -> R) -> R {
     ACTIVITY.set(ACTIVITY.get() + 1);
     with_task(here.index(), |task| task.is_waiting = true);
-    let result: R = wait();
+    let result: R = switching(wait);
     with_task(here.index(), |task| task.is_waiting = false);
     note_activity();
     result
@@ -271,33 +272,11 @@ pub(crate) enum Wake<'a> {
     Cause,
     CauseThenLock(#[allow(dead_code)] &'a Baton),
     LockIsFree,
-    Failure,
 }
 
 pub(crate) fn wake(here: &Here, thread: usize, _why: Wake<'_>) {
     here.execution.thread(thread).is_woken.set(true);
     with_task(thread, unpark);
-}
-
-/// Has a new thread fail the model with `cause`, if loom has room for one.
-pub(crate) fn raise_elsewhere(cause: Option<String>) {
-    let raise = || {
-        if let Some(cause) = cause {
-            std::panic::resume_unwind(Box::new(cause));
-        }
-    };
-    probe(|| loom::thread::spawn(raise));
-}
-
-/// Never returns, and never unwinds, for a thread that can do neither. Once no thread can run, this
-/// leaves its coroutine, and loom fails the test for a thread that has not ended.
-pub(crate) fn halt() -> ! {
-    while probe(loom::thread::park).is_some() {}
-    assert!(generator::is_generator(), "jmm: a destructor has blocked after the model had ended");
-    loop {
-        #[allow(deprecated, reason = "loom's coroutines are of this kind")]
-        generator::yield_with(());
-    }
 }
 
 /// loom's own yield would rule out schedules, and stale reads after it.
@@ -331,13 +310,13 @@ impl Coin {
 
     /// This must not. It is a scheduling point.
     pub(crate) fn toss(&self) {
-        self.tosses[0].store(true, Relaxed);
+        switching(|| self.tosses[0].store(true, Relaxed));
         same_step(|| self.tosses[1..].iter().for_each(|toss| toss.store(true, Relaxed)));
     }
 
     /// A scheduling point.
     pub(crate) fn is_heads(&self) -> bool {
         let look: usize = self.looks.replace(self.looks.get() + 1);
-        self.tosses[look.min(self.tosses.len() - 1)].load(Relaxed)
+        switching(|| self.tosses[look.min(self.tosses.len() - 1)].load(Relaxed))
     }
 }

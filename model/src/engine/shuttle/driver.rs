@@ -90,7 +90,7 @@ pub(crate) fn explore(
         progress,
         run,
     }));
-    panics::SKIPS_OTHER_HOOKS.set(true);
+    panics::bypass_shuttles_hook();
 
     let mut config = Config::new();
     (config.failure_persistence, config.max_steps) = (FailurePersistence::None, MaxSteps::None);

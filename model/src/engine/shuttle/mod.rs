@@ -183,6 +183,3 @@ pub(crate) fn has_given_up() -> bool {
     let is_over = |state: &mut ExecutionState| state.in_cleanup() || state.try_current().is_none();
     ExecutionState::try_with(is_over).unwrap_or(true)
 }
-
-/// After the body of a thread that jmm has spawned. shuttle's own locals must go first.
-pub(crate) fn end_spawned_thread(_here: &Here) {}

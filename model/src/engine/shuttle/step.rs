@@ -204,31 +204,30 @@ pub(crate) enum Wake<'a> {
     CauseThenLock(&'a Baton),
     /// The lock that it is queued for is free. Taking that orders it well enough.
     LockIsFree,
-    /// It must go on even if it does not have its lock.
-    Failure,
 }
 
 pub(crate) fn wake(_here: &Here, thread: usize, why: Wake<'_>) {
     let blocked: Option<TaskId> = with(|machine| {
         let ends_wait: bool = machine.wake(thread, !matches!(why, Wake::LockIsFree));
-        match why {
-            Wake::CauseThenLock(lock) if ends_wait => {
-                machine.task(thread).wants = Some(lock.object())
-            }
-            Wake::Failure => machine.task(thread).wants = None,
-            _ => {}
+        if let Wake::CauseThenLock(lock) = why
+            && ends_wait
+        {
+            machine.task(thread).wants = Some(lock.object());
         }
         (ends_wait && machine.search.is_none()).then(|| machine.task_id(thread))
     });
     blocked.inspect(|&task| ExecutionState::with(|state| state.get_mut(task).unblock()));
 }
 
-/// Under the search the director does that, and otherwise shuttle reports a deadlock.
-pub(crate) fn raise_elsewhere(_cause: Option<String>) {}
-
-/// Never returns, and never unwinds, for a thread that can do neither.
-pub(crate) fn halt() -> ! {
-    assert!(!has_given_up(), "jmm: a destructor has blocked after the model had ended");
+/// Fails the model with `cause`, unless it has failed already. The calling thread is not unwound,
+/// and never runs again.
+pub(crate) fn halt(cause: String) -> ! {
+    let has_task = ExecutionState::try_with(|state| state.try_current().is_some());
+    assert!(has_task == Ok(true), "jmm: a destructor has blocked after the model had ended");
+    // Under the search the director reports the failure.
+    if !has_given_up() && with(|machine| machine.search.is_none()) {
+        shuttle::thread::spawn(move || std::panic::resume_unwind(Box::new(cause)));
+    }
     loop {
         ExecutionState::with(|state| state.current_mut().block(false));
         shuttle_engine::runtime::thread::switch();
