@@ -17,6 +17,7 @@ mod target;
 mod test;
 mod tsan;
 mod unbiased;
+mod verdicts;
 
 use std::path::Path;
 
@@ -33,6 +34,8 @@ enum Task {
     Test(models::Options),
     /// Run only the models, under loom and shuttle.
     Models(models::Options),
+    /// Run the verdict tests in a new crate outside the workspace, in release, with the newest dependencies.
+    Verdicts(Forwarded),
     /// Check the release assembly of the fast paths and the access modes, on x86-64 Linux.
     Assembly,
     /// Test or build on other platforms. docs/platforms.md lists what that needs.
@@ -64,6 +67,7 @@ fn main() -> Result<()> {
     match task {
         Task::Test(options) => test::run(&sh, &options).and_then(|()| litmus::test(&sh)),
         Task::Models(options) => models::run(&sh, &options),
+        Task::Verdicts(options) => verdicts::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),
