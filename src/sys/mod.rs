@@ -42,6 +42,16 @@ pub(crate) use {
     untracked::{Untracked, UntrackedMutex},
 };
 
+/// Whether a destructor that tells other threads of this one's end must do nothing, since they are
+/// gone and may have left locks held. A thread-local may own a value that has such a destructor.
+#[cfg(feature = "std")]
+pub(crate) fn others_are_gone() -> bool {
+    #[cfg(any(loom, shuttle))]
+    return abandoned();
+    #[cfg(not(any(loom, shuttle)))]
+    others_were_killed()
+}
+
 /// Has the compiler move the calling branch out of the straight path.
 #[cfg(feature = "std")]
 #[cold]

@@ -307,7 +307,7 @@ impl Default for Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if !sys::abandoned() {
+        if !sys::others_are_gone() {
             self.home.check();
             if let Some(pinned) = self.kept.get().map(Record::pin).or_else(|| self.pin_last()) {
                 pinned.retire(self.releases_locks);

@@ -107,7 +107,7 @@ impl Context {
 
 impl Drop for Current {
     fn drop(&mut self) {
-        if !sys::abandoned()
+        if !sys::others_are_gone()
             && let Some(own) = Own::get()
         {
             own.act_as(None);

@@ -30,7 +30,7 @@ impl Listed {
 
 impl Drop for Listed {
     fn drop(&mut self) {
-        if !sys::abandoned()
+        if !sys::others_are_gone()
             && let Entry::Occupied(mut entry) = LIVE.lock().entry(self.0.get())
         {
             entry.get_mut().1 -= 1;

@@ -71,9 +71,21 @@ pub fn has_heavy_fence() -> bool {
 }
 
 /// Whether the system offers this process a heavy fence.
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
+#[cfg(not(any(target_os = "linux", target_os = "android", windows)))]
 pub fn has_heavy_fence() -> bool {
-    cfg!(windows)
+    false
+}
+
+/// Whether the system offers this process a heavy fence. Windows does, and Wine does not.
+#[cfg(windows)]
+pub fn has_heavy_fence() -> bool {
+    use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
+    // SAFETY: both names end in a zero, and ntdll is loaded for the life of every process.
+    let only_in_wine = unsafe {
+        let ntdll = GetModuleHandleA(c"ntdll.dll".as_ptr().cast());
+        GetProcAddress(ntdll, c"wine_get_build_id".as_ptr().cast())
+    };
+    only_in_wine.is_none()
 }
 
 /// The states in which a lock can be held in this process.

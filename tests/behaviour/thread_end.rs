@@ -1,7 +1,7 @@
 //! Locks and the end of a thread.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
 use jmm::raw::{Context, Header, Lock as _, MonitorTable, NotOwner};
@@ -172,8 +172,18 @@ fn guard_kept_until_a_destructor_still_holds_its_lock_and_then_releases_it() {
             });
         }
         let kept: MonitorGuard<'static, _> = MONITOR.lock();
+        // On Windows no thread can start or end during a destructor, so this one starts now.
+        let (meeting, (send, entered)) = (Arc::new(Barrier::new(2)), mpsc::channel());
+        let same_meeting = Arc::clone(&meeting);
+        thread::spawn(move || {
+            same_meeting.wait();
+            same_meeting.wait();
+            send.send(MONITOR.try_lock().is_some()).unwrap();
+        });
+        meeting.wait();
         Box::new(move || {
-            let inherited = thread::spawn(|| MONITOR.try_lock().is_some()).join().unwrap();
+            meeting.wait();
+            let inherited = entered.recv().unwrap();
             let worked = MONITOR.is_held() && works(&MONITOR);
             drop(kept);
             worked && !inherited && !MONITOR.is_held()

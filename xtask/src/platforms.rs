@@ -21,6 +21,8 @@ enum Platform {
     CortexM,
     /// Build for x86-64 Windows.
     Windows,
+    /// Run the tests for x86-64 Windows under Wine.
+    Wine,
     /// Build for AArch64 macOS.
     Macos,
     /// Run the non-blocking and async calls under Node.
@@ -33,6 +35,7 @@ enum Platform {
 
 const CORE: &[&str] = &["-p", "jmm"];
 const CRANELIFT: &[&str] = &["-p", "jmm-cranelift", "--test", "compiled"];
+const MINGW: &str = "x86_64-w64-mingw32-gcc";
 /// The oldest Rust that jmm itself supports.
 const TOO_OLD_FOR_CRANELIFT: &str = "rustc 1.94.";
 
@@ -45,6 +48,7 @@ impl Platform {
             Self::NoStd => "aarch64-unknown-none",
             Self::CortexM => "thumbv7em-none-eabihf",
             Self::Windows => "x86_64-pc-windows-msvc",
+            Self::Wine => "x86_64-pc-windows-gnu",
             Self::Macos => "aarch64-apple-darwin",
             Self::Wasm32 => "wasm32-unknown-unknown",
             Self::Aarch64 => "aarch64-unknown-linux-gnu",
@@ -55,6 +59,7 @@ impl Platform {
     fn tools(self) -> &'static [Tool] {
         match self {
             Self::NoStd | Self::CortexM | Self::Windows | Self::Macos => &[],
+            Self::Wine => &[(MINGW, "gcc-mingw-w64-x86-64"), ("wine", "wine")],
             Self::Wasm32 => &[("node", "nodejs")],
             Self::Aarch64 => {
                 &[("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu"), ("qemu-aarch64", "qemu-user")]
@@ -79,6 +84,7 @@ impl Platform {
         match self {
             Self::NoStd | Self::CortexM => build_without_std(sh, target),
             Self::Windows | Self::Macos => build(sh, target),
+            Self::Wine => run_under_wine(sh, target),
             Self::Wasm32 => run_under_node(sh, target),
             Self::Aarch64 => {
                 assembly::check_aarch64(sh, target)?;
@@ -125,6 +131,28 @@ fn build(sh: &Shell, target: &Target) -> Result<&'static str> {
     let packages = ["-p", "jmm", "-p", "jmm-litmus", "-p", "xtask"];
     target.cargo(sh, "check").args(packages).arg("--all-targets").run()?;
     Ok("built")
+}
+
+fn run_under_wine(sh: &Shell, target: &Target) -> Result<&'static str> {
+    let folder = sh.create_dir("target/wine")?;
+    cmd!(sh, "{MINGW} -shared xtask/src/process_prng.c -o {folder}/bcryptprimitives.dll").run()?;
+    let _variables = [
+        sh.push_env(target.variable("runner"), "wine"),
+        sh.push_env("WINEPATH", &folder),
+        // A Windows of its own, which leaves the user's alone and does not offer to install .NET.
+        sh.push_env("WINEPREFIX", folder.join("prefix")),
+        sh.push_env("WINEDLLOVERRIDES", "mscoree,mshtml="),
+        sh.push_env("WINEDEBUG", "-all"),
+    ];
+    // With no target named, this also builds the DLL that a test of `probes` loads.
+    target
+        .cargo(sh, "test")
+        .args(CORE)
+        .args(["-p", "probes"])
+        // That test wakes 4,200 threads at once, which keeps Wine 8 spinning for minutes.
+        .args(["--", "--skip=threads_that_find_no_block"])
+        .run()?;
+    Ok("ran the tests under Wine, where locks never bias")
 }
 
 fn run_under_node(sh: &Shell, target: &Target) -> Result<&'static str> {

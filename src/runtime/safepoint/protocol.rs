@@ -350,7 +350,9 @@ impl Membership {
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        self.world.update(|state| state.detach(self.id));
+        if !sys::others_are_gone() {
+            self.world.update(|state| state.detach(self.id));
+        }
     }
 }
 

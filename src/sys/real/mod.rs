@@ -45,7 +45,7 @@ pub(crate) use {
     spin::{NAP, Snooze, glance, may_spin, nap, prefetch_to_write, spin},
     stripes::{AllStripes, StripeGuard, StripeLock, Stripes},
     sync::{BareGuard, BareMutex, Mutex, MutexGuard, Once},
-    thread_end::{EndHook, Key as EndKey, thread_end_hook},
+    thread_end::{EndHook, Key as EndKey, others_were_killed, thread_end_hook},
 };
 
 /// What a user's model does not look into: the atomics and mutexes inside a lock or a thread.

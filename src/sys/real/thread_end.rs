@@ -7,11 +7,15 @@
 //! library loaded until the thread has ended.
 
 use std::cell::{Cell, RefCell};
+use std::thread::LocalKey;
 
 /// One thread's value, and the function that gets it when the thread ends.
 pub(crate) struct EndHook<T> {
     value: RefCell<Option<T>>,
-    has_run: Cell<bool>,
+    /// It lies outside the hook, because where std's thread-locals are the system's keys, as with
+    /// MinGW, one that has been destroyed starts afresh. Windows destroys the newest key first, and
+    /// this one is first used after the hook's. So once set it lasts through that round of destructors.
+    has_run: &'static LocalKey<Cell<bool>>,
     hook: fn(T),
     key: &'static Key,
 }
@@ -23,8 +27,12 @@ pub(crate) type Key = super::Once<Option<libc::pthread_key_t>>;
 pub(crate) type Key = super::Once<()>;
 
 impl<T> EndHook<T> {
-    pub(crate) const fn new(hook: fn(T), key: &'static Key) -> Self {
-        Self { value: RefCell::new(None), has_run: Cell::new(false), hook, key }
+    pub(crate) const fn new(
+        hook: fn(T),
+        key: &'static Key,
+        has_run: &'static LocalKey<Cell<bool>>,
+    ) -> Self {
+        Self { value: RefCell::new(None), has_run, hook, key }
     }
 
     /// The value, or `None` once the hook has run. `run_now` must call [`run`](Self::run).
@@ -43,7 +51,12 @@ impl<T> EndHook<T> {
         self.has_run.set(true);
         if let Some(value) = self.value.take() {
             call_from_key_destructor(self.key, None);
-            (self.hook)(value);
+            if others_were_killed() {
+                // Later destructors may still use it.
+                std::mem::forget(value);
+            } else {
+                (self.hook)(value);
+            }
         }
     }
 }
@@ -52,6 +65,21 @@ impl<T> Drop for EndHook<T> {
     fn drop(&mut self) {
         self.run();
     }
+}
+
+/// Whether the process is exiting, and has killed every other thread. Windows does that before it
+/// runs the last thread's destructors, so a lock that one of the others held is never released.
+#[cfg(windows)]
+pub(crate) fn others_were_killed() -> bool {
+    // windows-sys lacks this one.
+    windows_link::link!("ntdll.dll" "system" fn RtlDllShutdownInProgress() -> u8);
+    // SAFETY: the call takes no arguments and has no preconditions.
+    unsafe { RtlDllShutdownInProgress() != 0 }
+}
+
+#[cfg(not(windows))]
+pub(crate) const fn others_were_killed() -> bool {
+    false
 }
 
 /// Sets what the calling thread's destructor for `key` calls.
@@ -90,7 +118,10 @@ macro_rules! thread_end_hook {
         fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
             use $crate::sys::EndHook;
             static KEY: $crate::sys::EndKey = $crate::sys::EndKey::new();
-            std::thread_local!(static HOOK: EndHook<$type> = const { EndHook::new($hook, &KEY) });
+            std::thread_local! {
+                static HAS_RUN: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+                static HOOK: EndHook<$type> = const { EndHook::new($hook, &KEY, &HAS_RUN) };
+            }
             HOOK.try_with(|hook| hook.get_or_init(make, || _ = HOOK.try_with(EndHook::run))).ok()?
         }
     };

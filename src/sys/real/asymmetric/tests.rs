@@ -190,6 +190,7 @@ fn the_child_of_a_fork_does_not_wait_for_its_parents_thread() {
 #[test]
 fn this_system_registers_in_the_background() {
     until(|| super::prepare_in_background() || super::prepared().is_some());
-    let allowed = !super::is_switched_off() && super::Os.register().is_ok();
+    let is_sound = super::Os.release().has_sound_fence();
+    let allowed = !super::is_switched_off() && is_sound && super::Os.register().is_ok();
     assert_eq!(super::prepared(), Some(allowed));
 }

@@ -210,17 +210,21 @@ fn an_interrupted_waiter_keeps_its_flag_until_it_has_the_lock_and_takes_no_notif
 #[test]
 fn an_uninterruptible_wait_leaves_the_flag() {
     in_every_way(|stage, me| {
+        me.enter();
+        me.handle.interrupt();
+        assert_eq!(me.wait_uninterruptibly(Some(BRIEF)), Ok(true));
+        assert_eq!((me.exit_all(), me.take_interrupt()), (1, true));
+
         let (other, result) = stage.start(Waiting, |me| {
             me.enter();
             me.handle.interrupt();
-            let waits = (me.wait_uninterruptibly(Some(BRIEF)), me.wait_uninterruptibly(None));
-            (waits, me.exit_all(), me.take_interrupt())
+            (me.wait_uninterruptibly(None), me.exit_all(), me.take_interrupt())
         });
         other.interrupt();
         me.enter();
         me.notify();
         me.exit_all();
-        assert_eq!(result(), ((Ok(true), Ok(false)), 1, true));
+        assert_eq!(result(), (Ok(false), 1, true));
     });
 }
 
