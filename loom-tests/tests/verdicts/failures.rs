@@ -151,6 +151,17 @@ fn the_readmes_example_without_its_notify() {
 }
 
 #[test]
+fn the_same_with_the_threads_swapped() {
+    assert_fails("deadlock", |_| {
+        let jobs = Monitor::new(RefCell::new(Vec::new()));
+        thread::scope(|scope| {
+            scope.spawn(|| jobs.lock_mut().wait_while(|jobs| jobs.is_empty()).unwrap());
+            jobs.lock_mut().push("compile");
+        });
+    });
+}
+
+#[test]
 fn a_scoped_thread_waits_for_ever() {
     assert_fails("deadlock", |frame| {
         let monitor = Monitor::new(());
@@ -358,6 +369,27 @@ fn a_deadlock_is_caught_outside_its_scope() {
                 scope.spawn(|| drop((left.lock(), is_held.count_down(), right.lock())));
                 is_held.wait().unwrap();
                 drop(left.lock());
+            });
+        }));
+        sender.send(()).unwrap();
+        checker::thread::park();
+    });
+}
+
+/// The failure comes while the scope is joining, and the program then wakes another of its threads.
+#[test]
+fn a_failure_during_the_joins_is_caught_outside_the_scope() {
+    assert_fails("the first panic", |frame| {
+        let (sender, receiver) = checker::sync::mpsc::channel();
+        _ = catch_unwind(AssertUnwindSafe(|| {
+            let frame = frame;
+            thread::scope(|scope| {
+                let borrow = frame.borrow();
+                scope.spawn(move || (receiver.recv().unwrap(), drop(borrow)));
+                scope.spawn(|| {
+                    let _finally = Finally(wait_for_ever);
+                    panic!("the first panic");
+                });
             });
         }));
         sender.send(()).unwrap();
