@@ -54,6 +54,8 @@ pub struct Layout {
     pub exit: PassLayout,
     /// In a [`ClassInit`]: a byte that is zero unless the class is initialised.
     pub initialized_offset: i32,
+    /// In a [`Mutator`], whatever its data: the pointer that [`Mutator::poll_address`] returns.
+    pub poll_address_offset: i32,
 }
 
 /// All that differs between an inline enter and an inline exit.
@@ -83,6 +85,7 @@ pub const LAYOUT: Layout = Layout {
     enter: PassLayout::of(Pass::Enter),
     exit: PassLayout::of(Pass::Exit),
     initialized_offset: ClassInit::FLAG_OFFSET as i32,
+    poll_address_offset: 0,
 };
 
 const fn in_gate(offset: usize) -> i32 {

@@ -73,7 +73,10 @@ impl Fork {
     /// `survivors`.
     ///
     /// The others are terminated. They leave every queue, wait set and world, their stops end, and
-    /// classes that they were initialising are erroneous. Monitors that they held **stay held**, since
+    /// classes that they were initialising are erroneous. Every suspension ends, and every handshake but one
+    /// that the fork is inside.
+    ///
+    /// Monitors that they held **stay held**, since
     /// what those guard may be half changed. So hold across the fork each one that the child needs,
     /// and the write lock of each [`RwLock`](crate::sync::RwLock).
     /// Likewise fork as a running mutator or in a stop of your own, so that no collection is cut short.
@@ -85,7 +88,7 @@ impl Fork {
     /// # Safety
     /// - Call it in the child, before that starts a thread.
     /// - No other thread was using one of the `survivors` at the fork.
-    /// - Any other context, `Starting`, mutator, safe region or stop from before the fork may only be
+    /// - Any other context, `Starting`, mutator, safe region, stop or suspension from before the fork may only be
     ///   dropped. Such a context's ticket or future, and a `JoinHandle` from before the fork, must not
     ///   even be dropped.
     /// - Nothing is used that borrows from another thread's [`ArcGuard`](crate::ArcGuard) or

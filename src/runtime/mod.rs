@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Running `<clinit>` once | [`ClassInit`] |
 //! | Stopping the world | [`World`], and a [`Mutator`] for each thread |
+//! | Stopping one thread: handshakes and suspension | [`MemberHandle`] |
 //! | Blocking while the world may stop | [`Mutator::enter`], [`wait`](Mutator::wait) and the rest |
 //! | A thread that is an async task | [`SharedContext`], and [`SharedMutator`] for safepoints |
 //! | An interrupt flag that is a Java field | [`Context::set_interrupt_field`](crate::raw::Context::set_interrupt_field) |
@@ -30,7 +31,10 @@ pub use fork::{Fork, Survivors};
 pub use heap::{Buffer, OutOfMemory, Region};
 #[allow(deprecated)]
 pub use interrupt_field::{AsyncInterruptField, InterruptField};
-pub use safepoint::{Mutator, SafeRegion, SharedMutator, Stopped, World};
+pub use safepoint::{
+    MemberHandle, MemberInfo, Mutator, SafeRegion, SharedMutator, StopTimeout, Stopped, Suspended,
+    World,
+};
 pub use shared_context::{ContextGuard, ContextUnavailable, SharedContext};
 
 pub use crate::thread::seat::Awaited;

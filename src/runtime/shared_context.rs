@@ -56,10 +56,24 @@ struct Shared {
     thread: Thread,
     state: AtomicU32,
     /// `None` once the thread has ended.
-    cx: UnsafeCell<Option<Context>>,
+    live: UnsafeCell<Option<Live>>,
 }
 
-// SAFETY: `state` is a lock for `cx`, which is `Send`.
+/// A thread that has not ended. Dropping it ends the thread.
+struct Live {
+    before_end: Vec<Box<dyn FnOnce() + Send>>,
+    cx: Context,
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        if !sys::others_are_gone() {
+            self.before_end.drain(..).for_each(|step| step());
+        }
+    }
+}
+
+// SAFETY: `state` is a lock for `live`, which is `Send`.
 unsafe impl Sync for Shared {}
 impl RefUnwindSafe for Shared {}
 
@@ -68,7 +82,7 @@ impl Shared {
     /// The caller has just changed the state to `ENDED` alone, with an acquire.
     unsafe fn drop_context(&self) {
         // SAFETY: no guard exists, none can be made now, and the state changes to that only once.
-        drop(unsafe { &mut *self.cx.get() }.take());
+        drop(unsafe { &mut *self.live.get() }.take());
     }
 }
 
@@ -80,7 +94,13 @@ impl SharedContext {
     #[must_use]
     pub fn new(cx: Context) -> Self {
         let (thread, state): (Thread, AtomicU32) = (cx.thread().clone(), AtomicU32::new(0));
-        Self(Arc::new(Shared { thread, state, cx: UnsafeCell::new(Some(cx)) }))
+        let live = UnsafeCell::new(Some(Live { before_end: Vec::new(), cx }));
+        Self(Arc::new(Shared { thread, state, live }))
+    }
+
+    #[track_caller]
+    pub(super) fn before_end(&self, step: impl FnOnce() + Send + 'static) {
+        self.lend().live().before_end.push(Box::new(step));
     }
 
     /// The thread's handle. This works at any time.
@@ -294,21 +314,28 @@ impl fmt::Debug for SharedContext {
 #[must_use = "it lends the context only until it is dropped"]
 pub struct ContextGuard<'a>(&'a Shared, PhantomData<&'a mut Context>);
 
+impl ContextGuard<'_> {
+    #[inline]
+    fn live(&mut self) -> &mut Live {
+        // SAFETY: this guard has set `LENT`.
+        unsafe { &mut *self.0.live.get() }.as_mut().expect("an end waits for the guard")
+    }
+}
+
 impl Deref for ContextGuard<'_> {
     type Target = Context;
 
     #[inline]
     fn deref(&self) -> &Context {
         // SAFETY: this guard has set `LENT`.
-        unsafe { &*self.0.cx.get() }.as_ref().expect("an end waits for the guard")
+        &unsafe { &*self.0.live.get() }.as_ref().expect("an end waits for the guard").cx
     }
 }
 
 impl DerefMut for ContextGuard<'_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Context {
-        // SAFETY: this guard has set `LENT`.
-        unsafe { &mut *self.0.cx.get() }.as_mut().expect("an end waits for the guard")
+        &mut self.live().cx
     }
 }
 

@@ -39,7 +39,7 @@ pub(crate) use {
     packed_arc::Protected,
     pool::Pool,
     tuning::Tuning,
-    untracked::{Untracked, UntrackedMutex},
+    untracked::{PolledByte, Untracked, UntrackedMutex},
 };
 
 /// Whether a destructor that tells other threads of this one's end must do nothing, since they are

@@ -1,6 +1,6 @@
-//! A number and a lock that the model checkers do not see.
+//! A number, a byte and a lock that the model checkers do not see.
 
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 #[cfg(any(loom, shuttle))]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -37,6 +37,23 @@ impl Untracked {
     /// Adds atomically, and returns the old value.
     pub(crate) fn add(&self, amount: i64) -> u64 {
         self.0.fetch_add(amount.cast_unsigned(), Relaxed)
+    }
+}
+
+/// A byte that only compiled code reads, so that a model has nothing to explore.
+pub(crate) struct PolledByte(AtomicBool);
+
+impl PolledByte {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicBool::new(false))
+    }
+
+    pub(crate) fn set(&self, value: bool) {
+        self.0.store(value, Relaxed);
+    }
+
+    pub(crate) fn address(&self) -> *const u8 {
+        self.0.as_ptr().cast_const().cast()
     }
 }
 

@@ -154,6 +154,11 @@ fn with_cloned_thread<R>(body: impl FnOnce(&Thread) -> R) -> R {
     body(&with_record(Record::thread))
 }
 
+/// The calling thread's handle, unless it has none yet.
+pub(crate) fn peek() -> Option<Thread> {
+    (!OWN.get().is_null()).then(|| with_thread(Thread::context_seat))
+}
+
 /// The ids of the calling OS thread, and of the thread that is current on it.
 pub(super) fn ids() -> impl Iterator<Item = u64> {
     Own::get().map(|own| own.cx.thread().id()).into_iter().chain([super::current().id()])

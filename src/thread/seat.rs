@@ -52,9 +52,14 @@ pub enum Awaited {
     Barrier,
     /// The readers of an [`RwLock`](crate::sync::RwLock) that it wants to write.
     Readers,
+    /// Other threads' safepoints, for its own stop, handshake or suspension. Its state is runnable.
+    Safepoints,
+    /// The end of a stop, handshake or suspension that has stopped it. Its state is runnable.
+    Resumption,
 }
 
 impl Awaited {
+    /// Those that a seat can show.
     const ALL: [Self; 9] = [
         Self::Monitor,
         Self::Time,
@@ -188,7 +193,7 @@ impl Activity {
             | Awaited::Latch
             | Awaited::Barrier
             | Awaited::Readers => 0x200,
-            Awaited::Class => return ALIVE | RUNNABLE,
+            Awaited::Class | Awaited::Safepoints | Awaited::Resumption => return ALIVE | RUNNABLE,
         };
         match self.state {
             State::New => 0,

@@ -101,7 +101,7 @@ impl<W: Wake + Clone> Waiters<W> {
 
     /// For a condition that may be false again by the time that a waiter looks.
     pub(crate) fn wake_and_keep(&self) {
-        let threads: Vec<W> = self.0.lock().waiters.values().cloned().collect();
+        let threads: Vec<W> = self.0.lock().iter().map(|(_, thread)| thread.clone()).collect();
         drop(Wakeups(threads));
     }
 

@@ -1,7 +1,7 @@
 //! The poll and the class check: each a byte, a branch, and a slow path out of line.
 
 use cranelift_codegen::ir::types::{I8, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 use cranelift_frontend::FunctionBuilder;
 use jmm::raw::jit::LAYOUT;
 use jmm::volatile::ReadMode;
@@ -10,9 +10,13 @@ use crate::{Emitter, Place, Thread, cold_block, continue_in};
 
 impl Emitter {
     /// [`Mutator::poll`](jmm::runtime::Mutator::poll): put it in each loop. A safepoint.
+    ///
+    /// It reads the thread's own byte, so a handshake with another thread costs it nothing. Cranelift may
+    /// read that byte's address only once, so the mutator must not be replaced while the function runs.
     pub fn poll(&self, b: &mut FunctionBuilder, thread: Thread) {
         let (slow, done) = (cold_block(b), b.create_block());
-        let byte = b.ins().iconst(I64, self.poll_byte as i64);
+        let constant = MemFlagsData::trusted().with_readonly().with_can_move();
+        let byte = b.ins().load(I64, constant, thread.mutator, LAYOUT.poll_address_offset);
         // Opaque: it orders nothing, since the slow path takes the world's lock.
         let requested = self.read(b, Place::new(I8, byte, 0), ReadMode::Opaque);
         b.ins().brif(requested, slow, &[], done, &[]);

@@ -91,8 +91,7 @@ const _: () = assert!(jit::LAYOUT.version == 1, "this jmm needs another version 
 pub struct Emitter {
     target: Target,
     call_conv: CallConv,
-    /// The addresses that depend on the world, or on the type of its members' data.
-    poll_byte: usize,
+    /// The addresses that depend on the type of the members' data.
     poll: usize,
     enter: usize,
     wait: usize,
@@ -115,11 +114,11 @@ pub struct Thread {
 }
 
 impl Emitter {
-    /// For code that `world`'s mutators will run.
+    /// For code that the mutators of this world will run.
     ///
     /// # Errors
     /// If `isa` is neither x86-64 nor AArch64.
-    pub fn new<T>(isa: &dyn TargetIsa, world: &World<T>) -> Result<Self, Error> {
+    pub fn new<T>(isa: &dyn TargetIsa, _world: &World<T>) -> Result<Self, Error> {
         let target = match (isa.name(), isa.pointer_type()) {
             ("x64", I64) => Target::X86_64,
             ("aarch64", I64) => Target::Aarch64,
@@ -128,7 +127,6 @@ impl Emitter {
         Ok(Self {
             target,
             call_conv: isa.default_call_conv(),
-            poll_byte: world.poll_address().expose_provenance(),
             poll: jit::poll::<T> as *const () as usize,
             enter: jit::enter::<T> as *const () as usize,
             wait: jit::wait::<T> as *const () as usize,

@@ -60,6 +60,11 @@ fn run(plan: PlanSelector, methods: &Methods) {
     scenes::clear_and_finalize(main);
     println!("{plan:?} cleared a weak reference, kept another, and ran a finalizer.");
 
+    let samples = scenes::sample_compiled_code(main, methods);
+    println!(
+        "{samples} handshakes sampled compiled loops, and one stayed suspended through a collection."
+    );
+
     bank::run(main, methods);
     assert!(compiler::CLASS.is_initialized(), "no method initialised the class");
     println!("{} transfers: every balance, hash and final field was right.", bank::TRANSFERS);

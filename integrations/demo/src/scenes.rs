@@ -1,11 +1,12 @@
-//! Collections that are staged, so that what they meet is not up to the scheduler.
+//! Collections and samples that are staged, so that what they meet is not up to the scheduler.
 
 use std::thread::scope;
 use std::time::Duration;
 
-use jmm::barrier;
+use jmm::runtime::MemberHandle;
 use jmm::thread::{State, Thread};
-use jmm_mmtk::Runtime;
+use jmm::{Volatile, barrier};
+use jmm_mmtk::{Member, Runtime};
 use mmtk::memory_manager;
 
 use crate::census::{CENSUS, Moved};
@@ -80,6 +81,53 @@ pub fn lock_for_good(thread: &mut JavaThread, root: Root, fat: bool) {
     // SAFETY: the thread is running, and has just read the address from a root.
     unsafe { Demo::binding().track_lock(thread.get(root).reference()) };
     if fat {
-        thread.wait(root, Some(Duration::ZERO)).expect("nothing interrupts it");
+        thread.wait(root, Some(Duration::from_nanos(1))).expect("nothing interrupts it");
     }
+}
+
+/// A profiler samples threads that run a compiled loop, and a debugger suspends one through a collection.
+/// The loop's poll is their only safepoint, and it comes between two `synchronized` blocks.
+pub fn sample_compiled_code(main: &mut JavaThread, methods: &Methods) -> usize {
+    const TALLY: usize = 1;
+    const ROUNDS: usize = 100;
+    let (world, done) = (Demo::binding().world(), Volatile::new(false));
+    let counters = [Thread::unstarted("counter"), Thread::unstarted("counter")];
+    let tally_of = |member: &mut Member<Demo>| {
+        // SAFETY: a root is null or points to an object, which stays put during a handshake.
+        let tally = unsafe { member.data[TALLY].load().as_ref() }?;
+        assert!(tally.header.owner().is_none(), "a sample was taken away from a poll");
+        Some(tally.value())
+    };
+    let count = |counter: &Thread| {
+        let thread = &mut JavaThread::run(counter);
+        thread.alloc(Root::Local(TALLY), 0);
+        while !done.load() {
+            methods.count(thread, Root::Local(TALLY), 1000);
+        }
+    };
+    let is_counter =
+        |it: &MemberHandle<_>| it.info().thread.is_some_and(|it| counters.contains(&it));
+    scope(|scope| {
+        counters.iter().for_each(|counter| _ = scope.spawn(|| count(counter)));
+        let mut samples: Vec<i64> = Vec::new();
+        while samples.len() < ROUNDS {
+            main.mutator.safe_region(|| {
+                world.handshake_each(|it, data| {
+                    samples.extend(is_counter(it).then(|| tally_of(data)).flatten())
+                });
+            });
+        }
+
+        let counter = world.members().into_iter().find(is_counter).expect("it is counting");
+        let sample =
+            |main: &mut JavaThread| main.mutator.safe_region(|| counter.handshake(tally_of));
+        let suspended = main.mutator.safe_region(|| counter.suspend());
+        let before = sample(main);
+        main.collect_garbage();
+        assert_eq!(sample(main), before, "a suspended thread ran, or its root was lost");
+        drop(suspended);
+        while sample(main) == before {}
+        done.store(true);
+        samples.len()
+    })
 }

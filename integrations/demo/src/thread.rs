@@ -39,7 +39,9 @@ impl JavaThread {
     /// Makes the calling OS thread the unstarted `thread`.
     pub fn run(thread: &Thread) -> Self {
         let cx = Context::start(thread).expect("a thread is run once");
-        Self { cx, mutator: Demo::binding().attach() }
+        let mutator = Demo::binding().attach();
+        mutator.handle().set_thread(thread);
+        Self { cx, mutator }
     }
 
     /// Where the reference is kept. That address stays the same while the thread lives.

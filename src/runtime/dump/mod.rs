@@ -11,6 +11,7 @@ mod text;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::safepoint::{self, MemberInfo, Stalls};
 use crate::monitor::{self, MonitorId, MonitorSnapshot};
 use crate::thread::seat::{Activity, Awaited, Event};
 use crate::thread::{State, Thread, registry};
@@ -37,6 +38,7 @@ use crate::thread::{State, Thread, registry};
 pub struct ThreadDump {
     threads: Vec<ThreadInfo>,
     deadlocks: Vec<Vec<Thread>>,
+    late_members: Vec<MemberInfo>,
     monitor_labels: BTreeMap<MonitorId, String>,
     class_labels: BTreeMap<u64, String>,
 }
@@ -113,9 +115,11 @@ impl ThreadDump {
         };
         let listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
         let monitors = monitor::snapshot(listed.iter().filter_map(|it| it.activity.slot).collect());
-        let threads = describe_threads(&listed, &monitors);
+        let stalls: Stalls = safepoint::stalls();
+        let threads = describe_threads(&listed, &monitors, &stalls);
         let (monitor_labels, class_labels) = Default::default();
-        Self { deadlocks: cycles::find(&threads), threads, monitor_labels, class_labels }
+        let (deadlocks, late_members) = (cycles::find(&threads), stalls.late);
+        Self { threads, deadlocks, late_members, monitor_labels, class_labels }
     }
 
     /// The threads by rising id: the live ones, and any that ended holding a lock that others want.
@@ -141,6 +145,13 @@ impl ThreadDump {
     #[doc(alias = "findMonitorDeadlockedThreads")]
     pub fn deadlocks(&self) -> &[Vec<Thread>] {
         &self.deadlocks
+    }
+
+    /// The members of any [`World`](super::World) that a stop, a handshake or a suspension is waiting for.
+    /// If that hangs, they have failed to poll, or block outside a safe region.
+    #[must_use]
+    pub fn late_members(&self) -> &[MemberInfo] {
+        &self.late_members
     }
 }
 
@@ -197,7 +208,11 @@ impl FirstLook {
     }
 }
 
-fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<ThreadInfo> {
+fn describe_threads(
+    listed: &[FirstLook],
+    monitors: &[MonitorSnapshot],
+    stalls: &Stalls,
+) -> Vec<ThreadInfo> {
     // By an OS thread's own id: the context that is current on it, and is shown in its place.
     let guests = listed.iter().filter_map(|it| it.guest.as_ref());
     let acts_as: BTreeMap<u64, &Thread> =
@@ -245,6 +260,16 @@ fn describe_threads(listed: &[FirstLook], monitors: &[MonitorSnapshot]) -> Vec<T
             (info.state, info.awaits, info.gives_up) = (*state, Some(Awaited::Monitor), false);
             (info.monitor, info.owner) = (Some(monitor.id), monitor.owner.clone());
             info.needs.clone_from(&monitor.owner);
+        }
+    }
+    for (waiting, awaits) in
+        [(&stalls.requesters, Awaited::Safepoints), (&stalls.stopped, Awaited::Resumption)]
+    {
+        for thread in waiting {
+            let thread: &Thread = acts_as.get(&thread.id()).copied().unwrap_or(thread);
+            if let Some(info) = threads.get_mut(&thread.id()) {
+                info.awaits.get_or_insert(awaits);
+            }
         }
     }
     threads.into_values().collect()

@@ -1,5 +1,6 @@
 //! A dump as text.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use super::{ThreadDump, ThreadInfo};
@@ -8,10 +9,15 @@ use crate::thread::{State, Thread};
 
 impl Display for ThreadDump {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let late: BTreeSet<u64> =
+            self.late_members.iter().flat_map(|member| &member.thread).map(Thread::id).collect();
         writeln!(f, "Thread dump:")?;
         for info in &self.threads {
             writeln!(f, "\n{} {}", Label(info), info.state)?;
             self.write_need(f, "    - ", info)?;
+            if late.contains(&info.thread.id()) {
+                writeln!(f, "    - has not reached a safepoint")?;
+            }
             for &monitor in &info.holds {
                 writeln!(f, "    - locked <{monitor}>{}", Quoted(self.monitor_label(monitor)))?;
             }
@@ -23,7 +29,10 @@ impl Display for ThreadDump {
                 self.write_need(f, format_args!("    {} is ", Label(info)), info)?;
             }
         }
-        Ok(())
+        if !self.late_members.is_empty() {
+            writeln!(f, "\nA stop or a handshake is waiting for a safepoint in:")?;
+        }
+        self.late_members.iter().try_for_each(|member| writeln!(f, "    {member}"))
     }
 }
 
@@ -48,6 +57,8 @@ impl ThreadDump {
             Some(Awaited::Latch) => ("waiting at a latch", ""),
             Some(Awaited::Barrier) => ("waiting at a barrier", ""),
             Some(Awaited::Readers) => ("waiting for readers to leave", ""),
+            Some(Awaited::Safepoints) => ("waiting for others to reach a safepoint", ""),
+            Some(Awaited::Resumption) => ("stopped at a safepoint", ""),
             Some(Awaited::Join) => ("joining", ""),
             Some(Awaited::Class) => ("waiting for a class", ", being initialised by"),
         };

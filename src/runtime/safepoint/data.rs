@@ -5,10 +5,11 @@ use std::marker::PhantomData;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+use super::MemberHandle;
 use super::protocol::{Membership, Shared};
 use crate::sys::Ghost;
 
-/// A value that belongs to its member while that runs, and during a stop to the stop's holder.
+/// A value that belongs to its member while that runs, and otherwise to a stop or a handshake.
 /// The safepoint protocol is its lock.
 pub(super) struct Data<T> {
     value: UnsafeCell<T>,
@@ -35,12 +36,20 @@ impl<T> Data<T> {
 }
 
 /// What a `Mutator` and a `SafeRegion` both are.
+#[repr(C)]
 pub(super) struct Attached<T> {
-    /// First, so that the member has left the world before its data is dropped.
+    /// First, so that the member has left the world before its data is dropped. Compiled code
+    /// counts on that too.
     pub(super) membership: Membership,
     pub(super) data: Arc<Data<T>>,
     /// `&Mutator<T>` lends `&T`, so it is `Sync` only if `T` is.
     lends: PhantomData<T>,
+}
+
+impl<T> Attached<T> {
+    pub(super) fn handle(&self) -> MemberHandle<T> {
+        MemberHandle::new(self.membership.target())
+    }
 }
 
 impl<T: Send + 'static> Attached<T> {

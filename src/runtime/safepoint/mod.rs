@@ -2,25 +2,31 @@
 
 mod blocking;
 mod data;
+mod handle;
 mod mutator;
 mod protocol;
 mod safe_region;
 mod shared;
 mod stopped;
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::{fmt, ptr};
+use std::time::Duration;
 
 use data::Attached;
+pub use handle::{MemberHandle, Suspended};
 pub use mutator::Mutator;
+pub use protocol::MemberInfo;
 pub(super) use protocol::fork::{Survivor, detach_all_but};
-use protocol::{Purpose, Request, Shared};
+use protocol::{Purpose, Request, Shared, Target};
+pub(super) use protocol::{Stalls, stalls};
 pub use safe_region::SafeRegion;
 pub use shared::SharedMutator;
-pub use stopped::Stopped;
+pub use stopped::{StopTimeout, Stopped};
 
 use crate::barrier;
+use crate::sys::Deadline;
 
 /// The threads that share one heap, and can be stopped together. A clone is the same world.
 ///
@@ -30,6 +36,7 @@ use crate::barrier;
 ///
 /// Each thread can carry a `T` of the runtime's own, such as its roots. It is the thread's while
 /// that runs, and the collector's during a stop, with no lock. See [`Stopped::members`].
+/// A [`MemberHandle`] stops one thread alone.
 ///
 /// ```
 /// use jmm::Volatile;
@@ -78,6 +85,19 @@ impl<T: Send + 'static> World<T> {
     pub fn attach_with(&self, data: T) -> SafeRegion<T> {
         SafeRegion(Attached::new(&self.0, data))
     }
+
+    /// Makes a [handshake](MemberHandle::handshake) with each of the [`members`](Self::members) in turn, so
+    /// at most one is stopped at a time. It leaves out those that detach before their turn.
+    ///
+    /// # Panics
+    /// As a handshake does.
+    #[doc(alias = "getAllStackTraces")]
+    #[track_caller]
+    pub fn handshake_each(&self, mut work: impl FnMut(&MemberHandle<T>, &mut T)) {
+        for member in self.members() {
+            member.handshake(|data| work(&member, data));
+        }
+    }
 }
 
 impl<T> World<T> {
@@ -87,11 +107,25 @@ impl<T> World<T> {
     /// The result is `Send + 'static`, so any thread can resume the world.
     ///
     /// # Panics
-    /// Inside this world's [`Mutator::stop_world`] or [`Mutator::collect`].
+    /// Inside this world's [`Mutator::stop_world`], [`Mutator::collect`] or a handshake.
     #[track_caller]
     pub fn stop(&self) -> Stopped<'static, T> {
         crate::sys::note_caller();
         Stopped::block(Request::from_outside(&self.0, Purpose::Other))
+    }
+
+    /// As [`stop`](Self::stop), but withdraws the request if the world has not stopped after `timeout`.
+    ///
+    /// # Errors
+    /// Lists the members that had not reached a safepoint by then.
+    #[doc(alias = "SafepointTimeout")]
+    #[track_caller]
+    pub fn stop_timeout(&self, timeout: Duration) -> Result<Stopped<'static, T>, StopTimeout> {
+        crate::sys::note_caller();
+        let deadline = Deadline::after(Some(timeout));
+        let request = Request::from_outside(&self.0, Purpose::Other);
+        request.block_until_all_stop(deadline).map_err(|late| StopTimeout { late })?;
+        Ok(Stopped::new(request))
     }
 
     /// As [`stop`](Self::stop), for a collection. Its end releases the threads that wait in
@@ -102,11 +136,17 @@ impl<T> World<T> {
         Stopped::block(Request::from_outside(&self.0, Purpose::Collection))
     }
 
-    /// The byte that compiled code polls with a plain load, to call [`Mutator::poll`] if it is not
-    /// zero. It stays at this address while the world or any of its threads exists. Never write it.
+    /// A handle to each thread that is attached now, oldest first.
+    #[must_use]
+    pub fn members(&self) -> Vec<MemberHandle<T>> {
+        Target::all(&self.0).into_iter().map(MemberHandle::new).collect()
+    }
+
+    /// As [`Mutator::poll_address`], but one byte for all threads, which stays while the world or any of
+    /// them exists. It is also set while a handshake waits for any other thread.
     #[must_use]
     pub fn poll_address(&self) -> *const u8 {
-        ptr::from_ref(&*self.0.requested).cast()
+        self.0.wants_any.address()
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::data::Attached;
 use super::protocol::Membership;
-use super::{SafeRegion, Stopped};
+use super::{MemberHandle, SafeRegion, Stopped};
 use crate::sys;
 
 /// A thread or task that may touch the heap. A stop waits for it, so it must [`poll`](Self::poll)
@@ -23,6 +23,7 @@ use crate::sys;
 /// assert_eq!(mutator.stop_world(|| "collected"), "collected");
 /// ```
 #[must_use = "dropping it detaches the thread"]
+#[repr(transparent)]
 pub struct Mutator<T = ()>(pub(super) Attached<T>);
 
 impl<T> Mutator<T> {
@@ -30,7 +31,7 @@ impl<T> Mutator<T> {
     #[inline]
     #[must_use]
     pub fn data(&self) -> &T {
-        // SAFETY: no stop reaches the data while this thread runs, and it stops running only in
+        // SAFETY: no stop or handshake reaches the data while this thread runs, and it stops running only in
         // calls that take `&mut self` or `self`.
         unsafe { &*self.0.data.shared() }
     }
@@ -50,7 +51,13 @@ impl<T> Mutator<T> {
         unsafe { &mut *self.0.data.exclusive() }
     }
 
-    /// A safepoint: blocks here while another thread stops the world. One load and a branch.
+    /// The handle by which other threads make handshakes with this one, or suspend it.
+    #[must_use]
+    pub fn handle(&self) -> MemberHandle<T> {
+        self.0.handle()
+    }
+
+    /// A safepoint: blocks here while another thread stops the world, or this thread alone. One load and a branch.
     #[inline]
     #[track_caller]
     pub fn poll(&mut self) {
@@ -73,7 +80,14 @@ impl<T> Mutator<T> {
     #[inline]
     #[must_use]
     pub fn is_stop_requested(&self) -> bool {
-        self.0.membership.is_stop_requested()
+        self.0.membership.is_wanted()
+    }
+
+    /// The byte that compiled code polls with a plain load, to call [`poll`](Self::poll) if it is not
+    /// zero. It stays at this address until the thread detaches. Never write it.
+    #[must_use]
+    pub fn poll_address(&self) -> *const u8 {
+        self.0.membership.poll_address()
     }
 
     /// Runs `body`, a blocking or native call that doesn't touch the heap, and lets the world stop
@@ -104,6 +118,7 @@ impl<T> Mutator<T> {
     #[track_caller]
     pub fn stop_world<R>(&mut self, work: impl FnOnce() -> R) -> R {
         crate::sys::note_caller();
+        self.0.membership.world.refuse_own_stop();
         let _region = Scope::enter(&self.0.membership);
         Stopped::<T>::block(self.0.membership.request()).run(|_| work())
     }
@@ -123,6 +138,7 @@ impl<T> Mutator<T> {
     #[track_caller]
     pub fn collect<R>(&mut self, work: impl FnOnce(&mut Stopped<'_, T>) -> R) -> Option<R> {
         crate::sys::note_caller();
+        self.0.membership.world.refuse_own_stop();
         let Some(request) = self.0.membership.request_or_join_collection() else {
             self.0.membership.block_until_resumed();
             return None;

@@ -1,62 +1,71 @@
 //! How threads stop and resume. The public types add only rules on who may call what.
 //!
 //! A *member* is an attached thread. A *requester* wants the world stopped. Requesters queue, and
-//! the *turn* of each lasts from when it is first in the queue until it withdraws its request.
+//! the *turn* of each lasts from when it is first in the queue until it withdraws its request. A *hold*
+//! wants one member stopped, its *target*. It is a handshake, which borrows the target's data, or a
+//! suspension, which only keeps the target from running.
 //!
 //! ```text
-//! a member, entering or leaving a safe region     a requester
-//!   running = false, or true                        requested = true
+//! a member, entering or leaving a safe region     a requester, or a hold
+//!   running = false, or true                        wanted = true, in each member or in the target
 //!   light fence                                     heavy fence
-//!   if requested: take the lock, and say so         wait for each member that is running
+//!   if wanted: take the lock, and say so            wait for each of those that is running
 //! ```
 //!
-//! The fences pair, so the requester sees the member's store, or the member sees the request and
+//! The fences pair, so the other side sees the member's store, or the member sees that it is wanted and
 //! takes the lock on [`State`]. Under that lock these rules hold:
 //!
-//! 1. `requested` is set exactly while there is a requester.
+//! 1. A member is `wanted` exactly while there is a requester, or a hold on it.
 //! 2. A member that the requester waits for removes itself from `awaited` when it stops running.
-//! 3. A member that wants to run during a turn is *paused*. The end of the turn marks it running,
-//!    before the next turn begins. So it runs at least as far as its next poll, however many
-//!    requesters there are.
+//! 3. A member that wants to run while it is wanted is *paused*. The end of a turn marks it running,
+//!    before the next turn begins, unless it is suspended or lent. So does the end of a hold, if there is
+//!    no requester either. So it runs at least as far as its next poll, however many others want it.
 //! 4. The first requester reads every member's `running` flag once, to fill `awaited`. Until the
-//!    queue is empty, a member can start to run only by rule 3 or 6, which add it to that set. So later
+//!    queue is empty, a member can start to run only by being marked, which adds it to that set. So later
 //!    requesters in the queue need no fence and read no flag.
 //! 5. A member that waits for a collection stays stopped through other turns. When a collection
 //!    ends or is cancelled, it is resumed with the paused members. A member that finds a collection
-//!    requested starts to wait for it under the same hold of the lock, so it can't miss a cancel.
+//!    requested starts to wait for it before it lets go of the lock, so it can't miss a cancel.
 //! 6. A task that is cancelled must run its destructors, and can't await its turn. As the exception to
-//!    rule 3 it starts at once, and joins `awaited`, unless a requester has been told that all have
-//!    stopped. So it never blocks for a requester that its own executor would have to poll.
-//! 7. After that it must block until the stop ends. If the stop was made on its own OS thread, the
-//!    holder may be a task which that thread has to poll. So there it gives up after [`PATIENCE`].
+//!    rule 3 it is marked running at once, even if it is suspended, unless the world is stopped or its data
+//!    is lent. So it never blocks for a request or a hold that its own executor would have to poll.
+//! 7. Otherwise it must block. If the stop was made on its own OS thread, the holder may be a task which
+//!    that thread has to poll. So there it gives up after a while.
+//! 8. A stop and a handshake never overlap, and neither do two handshakes with one target. They go in the
+//!    order in which they were asked for, so none starves. But a handshake passes a requester that still
+//!    waits for a member, so it waits for no member but its target.
 
 pub(super) mod fork;
+mod hold;
+mod membership;
+mod report;
+mod request;
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+pub(super) use hold::{Hold, Kind, Target};
+pub(super) use membership::Membership;
+pub use report::MemberInfo;
+pub(in crate::runtime) use report::{Stalls, stalls};
+pub(super) use request::{Purpose, Request};
 
-use crate::barrier;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{self, AtomicBool, Deadline, Mutex, MutexGuard};
+use crate::sys::{self, AtomicBool, Deadline, Mutex, PolledByte, UntrackedMutex};
 use crate::thread::mark::ThreadMark;
-use crate::thread::signal::{NO_TIMER, Signal};
-use crate::thread::waiters::{self, Place, Queue, Wake};
-
-/// How long, in one stop, cancelled tasks wait on the OS thread that made it. See rule 7.
-const PATIENCE: Duration = Duration::from_secs(3);
+use crate::thread::signal::Signal;
+use crate::thread::waiters::{self, Wake};
 
 /// The runtime's own data for one member. The public types know its type.
 pub(super) type AnyData = Arc<dyn Any + Send + Sync>;
 
 /// What all the handles of one world share.
 pub(super) struct Shared {
-    /// Every poll reads this, so nothing else is on its cache line.
-    pub(super) requested: CachePadded<AtomicBool>,
+    /// For compiled code that polls one address in all threads: set while there is a requester, or a hold
+    /// that waits. Nothing else is on its cache line.
+    pub(super) wants_any: CachePadded<PolledByte>,
     state: Mutex<State>,
     /// The OS thread that will end the present stop, if that is known.
     stopper: ThreadMark,
@@ -68,42 +77,76 @@ pub(super) struct Shared {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct MemberId(u64);
 
-/// What a stop is for. Only a collection ends the wait of a thread that found the heap full.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
-    Collection,
-    Other,
-}
+/// Requests and holds are numbered together, as they are made.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Order(u64);
 
 #[derive(Default)]
 struct State {
     last_member: MemberId,
-    members: BTreeMap<MemberId, (Arc<Member>, AnyData)>,
-    requesters: Queue<Arc<Member>>,
+    last_order: Order,
+    members: BTreeMap<MemberId, Entry>,
+    requesters: BTreeMap<Order, Arc<Member>>,
     /// The requests that are for collections.
-    collections: BTreeSet<Place>,
+    collections: BTreeSet<Order>,
     /// The members that may still be running. `None` until the first requester has read their flags.
     awaited: Option<BTreeSet<MemberId>>,
-    /// The members that will run when this turn ends.
+    /// The members that want to run.
     paused: BTreeSet<MemberId>,
-    /// The members that will run when a collection ends.
+    /// The members that will want to run when a collection ends.
     awaiting_collection: BTreeSet<MemberId>,
-    /// The requester whose turn it is has found `awaited` empty.
+    /// The requester whose turn it is has been told that all have stopped.
     is_stopped: bool,
     /// When cancelled tasks give up on this stop, once one has waited on its maker's thread.
     patience: Option<Deadline>,
+    /// The holds that have not been granted yet, each with its target and whoever sleeps for it.
+    waiting_holds: BTreeMap<Order, (MemberId, Arc<Member>)>,
+    /// The handshakes that have not been granted yet, and those that have.
+    waiting_handshakes: BTreeSet<Order>,
+    granted_handshakes: BTreeSet<Order>,
 }
 
-/// The part of a member that other threads reach. A requester that is not attached has one too.
+/// The part of a member that is under the lock.
+struct Entry {
+    member: Arc<Member>,
+    data: AnyData,
+    /// The holds on it, granted or not.
+    handshakes: BTreeSet<Order>,
+    suspensions: BTreeSet<Order>,
+    /// It is a cancelled task that blocks until it may run.
+    is_cancelled: bool,
+}
+
+/// The part of a member that other threads reach without the lock. A hold has one too, to sleep on, and so
+/// does a requester that is not attached.
 struct Member {
-    /// Written by the member, except that the end of a turn sets it for a paused one.
-    running: CachePadded<AtomicBool>,
+    flags: CachePadded<Flags>,
     signal: Signal,
+    identity: UntrackedMutex<report::Identity>,
+}
+
+struct Flags {
+    /// Written by the member, except that others mark a paused one.
+    running: AtomicBool,
+    /// What a poll reads. Written under the lock.
+    wanted: AtomicBool,
 }
 
 impl Member {
-    fn new() -> Arc<Self> {
-        Arc::new(Self { running: CachePadded::new(AtomicBool::new(false)), signal: Signal::new() })
+    fn new(identity: report::Identity) -> Arc<Self> {
+        let flags = Flags { running: AtomicBool::new(false), wanted: AtomicBool::new(false) };
+        let identity = UntrackedMutex::new(identity);
+        Arc::new(Self { flags: CachePadded::new(flags), signal: Signal::new(), identity })
+    }
+
+    fn is_running(&self) -> bool {
+        // Acquire: pairs with the release in `stop_running` or, for the member itself, in `mark_running`.
+        self.flags.running.load(Acquire)
+    }
+
+    fn want(&self) {
+        // Relaxed: the heavy fence, or the lock, keeps this before the read of `running`.
+        self.flags.wanted.store(true, Relaxed);
     }
 }
 
@@ -117,9 +160,8 @@ type Wakeups = waiters::Wakeups<Arc<Member>>;
 
 impl Shared {
     pub(super) fn new() -> Arc<Self> {
-        let requested = CachePadded::new(AtomicBool::new(false));
         let world = Arc::new(Self {
-            requested,
+            wants_any: CachePadded::new(PolledByte::new()),
             state: Mutex::new(State::default()),
             stopper: ThreadMark::new(),
             maker: ThreadMark::new(),
@@ -128,303 +170,104 @@ impl Shared {
         world
     }
 
-    /// Before a call that blocks until the present stop is over.
+    /// Before a call that blocks until the present stop is over, or for one that may come.
     #[track_caller]
     pub(super) fn refuse_own_stop(&self) {
         assert!(
             !self.stopper.is_mine(),
             "jmm: this thread is inside `collect` or `stop_world`, and would wait for its own stop"
         );
+        assert!(
+            self.own_handshake().is_none(),
+            "jmm: this thread is inside a handshake, and would wait for that to end"
+        );
     }
 
-    fn withdraw(&self, state: &mut State, request: Place) -> Wakeups {
-        let had_turn = state.requesters.is_first(request);
-        state.requesters.remove(request);
-        if state.collections.remove(&request) {
-            // Even if its task was cancelled before it collected: no other may come.
-            state.paused.extend(mem::take(&mut state.awaiting_collection));
-        }
-        if !had_turn {
-            return Wakeups::NONE;
-        }
-        self.stopper.clear();
-        self.maker.clear();
-        (state.is_stopped, state.patience) = (false, None);
-        let mut wakeups = state.resume_paused();
-        if let Some(next) = state.requesters.first() {
-            wakeups.0.push(Arc::clone(next));
-        } else {
-            state.awaited = None;
+    /// Runs `change` under the lock, and then wakes those that it has listed.
+    fn update<R: Default>(&self, change: impl FnOnce(&mut State, &mut Wakeups) -> R) -> R {
+        let mut wakeups = Wakeups::NONE;
+        if sys::abandoned() { R::default() } else { change(&mut self.state.lock(), &mut wakeups) }
+    }
+
+    /// After a change to the requesters or the waiting holds.
+    fn refresh_wants_any(&self, state: &State) {
+        self.wants_any.set(!(state.requesters.is_empty() && state.waiting_holds.is_empty()));
+    }
+}
+
+impl Entry {
+    fn is_held(&self) -> bool {
+        !(self.handshakes.is_empty() && self.suspensions.is_empty())
+    }
+
+    /// For when there is no requester.
+    fn unwant_unless_held(&self) {
+        if !self.is_held() {
             // Release: pairs with the acquire in `start_running`.
-            self.requested.store(false, Release);
-        }
-        wakeups
-    }
-
-    fn update(&self, change: impl FnOnce(&mut State) -> Wakeups) {
-        if !sys::abandoned() {
-            let wakeups = change(&mut self.state.lock());
-            drop(wakeups);
+            self.member.flags.wanted.store(false, Release);
         }
     }
 }
 
 impl State {
-    /// Notes that a member no longer runs. If it was the last one awaited, wakes the requester.
-    fn acknowledge(&mut self, id: MemberId) -> Wakeups {
-        let last = self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty());
-        waiters::Wakeups(self.requesters.first().filter(|_| last).into_iter().cloned().collect())
+    fn next_order(&mut self) -> Order {
+        self.last_order.0 += 1;
+        self.last_order
     }
 
-    fn detach(&mut self, id: MemberId) -> Wakeups {
-        self.members.remove(&id);
-        self.acknowledge(id)
+    fn is_lent(&self, entry: &Entry) -> bool {
+        entry.handshakes.first().is_some_and(|first| self.granted_handshakes.contains(first))
     }
 
-    /// Marks each paused member running (rule 3), and returns them to be woken.
-    fn resume_paused(&mut self) -> Wakeups {
-        let paused: BTreeSet<MemberId> = mem::take(&mut self.paused);
-        waiters::Wakeups(paused.into_iter().filter_map(|id| self.mark_running(id)).collect())
+    fn wake_requester(&self, wakeups: &mut Wakeups) {
+        wakeups.0.extend(self.requesters.values().next().cloned());
     }
 
-    /// `None` if the member has detached, as a paused task does if it is cancelled.
-    fn mark_running(&mut self, id: MemberId) -> Option<Arc<Member>> {
-        let (member, _) = self.members.get(&id)?;
-        // Release: pairs with the acquire in `is_running`.
-        member.running.store(true, Release);
+    fn wake_holds<'a>(&self, holds: impl IntoIterator<Item = &'a Order>, wakeups: &mut Wakeups) {
+        let waiting = holds.into_iter().filter_map(|order| self.waiting_holds.get(order));
+        wakeups.0.extend(waiting.map(|(_, sleeper)| Arc::clone(sleeper)));
+    }
+
+    /// Notes that a member no longer runs, and wakes whoever can go on now.
+    fn acknowledge(&mut self, id: MemberId, wakeups: &mut Wakeups) {
+        if self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty()) {
+            self.wake_requester(wakeups);
+        }
+        if let Some(entry) = self.members.get(&id) {
+            self.wake_holds(
+                entry.handshakes.first().into_iter().chain(&entry.suspensions),
+                wakeups,
+            );
+        }
+    }
+
+    /// Its holds find it gone, and end themselves.
+    fn detach(&mut self, id: MemberId, wakeups: &mut Wakeups) {
+        if let Some(entry) = self.members.remove(&id) {
+            self.wake_holds(entry.handshakes.iter().chain(&entry.suspensions), wakeups);
+            self.paused.remove(&id);
+            self.awaiting_collection.remove(&id);
+            self.acknowledge(id, wakeups);
+        }
+    }
+
+    /// Marks a paused member running, unless a hold keeps it (rules 3 and 6). The world is not stopped.
+    fn resume(&mut self, id: MemberId, wakeups: &mut Wakeups) {
+        let is_free =
+            |it: &Entry| !self.is_lent(it) && (it.is_cancelled || it.suspensions.is_empty());
+        if self.members.get(&id).is_some_and(is_free) && self.paused.remove(&id) {
+            wakeups.0.push(Arc::clone(self.mark_running(id)));
+        }
+    }
+
+    fn mark_running(&mut self, id: MemberId) -> &Arc<Member> {
         if let Some(awaited) = &mut self.awaited {
             awaited.insert(id);
         }
-        Some(Arc::clone(member))
-    }
-}
-
-/// One thread's membership of a world. It starts out not running, and detaches when dropped.
-pub(super) struct Membership {
-    pub(super) world: Arc<Shared>,
-    member: Arc<Member>,
-    id: MemberId,
-}
-
-impl Membership {
-    /// The caller keeps a clone of `data` until after this is dropped, so that the runtime's
-    /// destructor never runs under the lock.
-    pub(super) fn new(world: &Arc<Shared>, data: AnyData) -> Self {
-        let member = Member::new();
-        let mut state = world.state.lock();
-        state.last_member.0 += 1;
-        let id = state.last_member;
-        state.members.insert(id, (Arc::clone(&member), data));
-        Self { world: Arc::clone(world), member, id }
-    }
-
-    #[inline(always)]
-    pub(super) fn is_stop_requested(&self) -> bool {
-        // Relaxed: a thread that sees a request takes the lock, and one that doesn't runs on.
-        self.world.requested.load(Relaxed)
-    }
-
-    #[inline(always)]
-    pub(super) fn stop_running(&self) {
-        // Release: pairs with the acquire in `Request::has_stopped_all`.
-        self.member.running.store(false, Release);
-        barrier::light();
-        if self.is_stop_requested() {
-            self.acknowledge();
-        }
-    }
-
-    #[cold]
-    fn acknowledge(&self) {
-        self.world.update(|state| state.acknowledge(self.id));
-    }
-
-    /// If this returns false, the member must [`pause`](Self::pause) before it touches the heap.
-    #[inline(always)]
-    pub(super) fn start_running(&self) -> bool {
-        // Relaxed: the light fence keeps this before the read of the request.
-        self.member.running.store(true, Relaxed);
-        barrier::light();
-        // Acquire: pairs with the release when the last `Request` is dropped.
-        !self.world.requested.load(Acquire)
-    }
-
-    /// For a member that is marked running: blocks until the present turn, if any, has ended.
-    #[cold]
-    pub(super) fn pause(&self) {
-        self.begin_pause();
-        self.block_until_resumed();
-    }
-
-    /// For a task that is not running: ready when it is.
-    pub(super) async fn start_running_async(&self) {
-        if !self.start_running() {
-            self.begin_pause();
-            self.resumed().await;
-        }
-    }
-
-    /// For a task that is cancelled, whatever it was waiting for. Returns false if it has given up,
-    /// and so is not running. See rules 6 and 7.
-    pub(super) fn start_running_out_of_turn(&self) -> bool {
-        let mut deadline = Deadline::NEVER;
-        self.world.update(|state| {
-            state.awaiting_collection.remove(&self.id);
-            if !state.is_stopped {
-                state.paused.remove(&self.id);
-                state.mark_running(self.id);
-                return Wakeups::NONE;
-            }
-            state.paused.insert(self.id);
-            if self.world.maker.is_mine() {
-                deadline = *state.patience.get_or_insert_with(|| Deadline::after(Some(PATIENCE)));
-            }
-            Wakeups::NONE
-        });
-        let _call = crate::sys::hooks::awaiting("the end of a stop of the world");
-        self.member.signal.block_on(deadline, |timed_out| {
-            let gives_up = timed_out && self.world.state.lock().paused.remove(&self.id);
-            (gives_up || self.is_running()).then_some(!gives_up)
-        })
-    }
-
-    /// The member runs again when the present turn ends.
-    pub(super) fn begin_pause(&self) {
-        self.world.update(|state| {
-            if state.requesters.first().is_some() {
-                // Relaxed: a requester reads this under the lock.
-                self.member.running.store(false, Relaxed);
-                state.paused.insert(self.id);
-            }
-            state.acknowledge(self.id)
-        });
-    }
-
-    /// For a running member: it runs again when the next collection has ended. None can be in progress
-    /// while the member runs, so the next one to end does all its work after this call began.
-    pub(super) fn begin_wait_for_collection(&self) {
-        self.world.update(|state| self.join_collections_waiters(state));
-    }
-
-    fn join_collections_waiters(&self, state: &mut State) -> Wakeups {
-        // Relaxed: a requester reads this under the lock.
-        self.member.running.store(false, Relaxed);
-        state.awaiting_collection.insert(self.id);
-        state.acknowledge(self.id)
-    }
-
-    pub(super) async fn resumed(&self) {
-        let check = |_| self.is_running().then_some(());
-        self.member.signal.await_on(NO_TIMER, check).await;
-    }
-
-    pub(super) fn block_until_resumed(&self) {
-        let _call = crate::sys::hooks::awaiting("the end of a stop of the world");
-        self.member.signal.block_on(Deadline::NEVER, |_| self.is_running().then_some(()));
-    }
-
-    fn is_running(&self) -> bool {
-        // Acquire: pairs with the release in `resume_paused`.
-        self.member.running.load(Acquire)
-    }
-
-    /// The request waits for this member too, if it is running.
-    pub(super) fn request(&self) -> Request {
-        let state = self.world.state.lock();
-        Request::new(&self.world, state, Arc::clone(&self.member), Purpose::Other)
-    }
-
-    /// For a running member: requests a collection, which waits for this member to stop running. If one
-    /// is requested already, this begins to wait for that instead, and returns `None`.
-    pub(super) fn request_or_join_collection(&self) -> Option<Request> {
-        let mut state = self.world.state.lock();
-        if state.collections.is_empty() {
-            let requester = Arc::clone(&self.member);
-            return Some(Request::new(&self.world, state, requester, Purpose::Collection));
-        }
-        let wakeups = self.join_collections_waiters(&mut state);
-        drop((state, wakeups));
-        None
-    }
-}
-
-impl Drop for Membership {
-    fn drop(&mut self) {
-        if !sys::others_are_gone() {
-            self.world.update(|state| state.detach(self.id));
-        }
-    }
-}
-
-/// A place in the queue of requesters. Dropping it withdraws the request.
-pub(super) struct Request {
-    world: Arc<Shared>,
-    requester: Arc<Member>,
-    id: Place,
-}
-
-impl Request {
-    /// A request by a thread that is not attached.
-    #[track_caller]
-    pub(super) fn from_outside(world: &Arc<Shared>, purpose: Purpose) -> Self {
-        world.refuse_own_stop();
-        let requester = Member::new();
-        Self::new(world, world.state.lock(), requester, purpose)
-    }
-
-    fn new(
-        world: &Arc<Shared>,
-        mut state: MutexGuard<'_, State>,
-        requester: Arc<Member>,
-        purpose: Purpose,
-    ) -> Self {
-        let id: Place = state.requesters.push(Arc::clone(&requester));
-        state.collections.extend((purpose == Purpose::Collection).then_some(id));
-        if state.awaited.is_none() {
-            // Relaxed: the heavy fence keeps this before the reads of `running`.
-            world.requested.store(true, Relaxed);
-            drop(state);
-            barrier::heavy();
-        }
-        Self { world: Arc::clone(world), requester, id }
-    }
-
-    pub(super) fn block_until_all_stop(&self) {
-        let _call = crate::sys::hooks::awaiting("a safepoint in each mutator");
-        self.requester.signal.block_on(Deadline::NEVER, |_| self.has_stopped_all().then_some(()));
-    }
-
-    pub(super) async fn all_stopped(&self) {
-        let check = |_| self.has_stopped_all().then_some(());
-        self.requester.signal.await_on(NO_TIMER, check).await;
-    }
-
-    fn has_stopped_all(&self) -> bool {
-        let state = &mut *self.world.state.lock();
-        // Acquire: pairs with the release in `stop_running`.
-        let running = state.members.iter().filter(|(_, (member, _))| member.running.load(Acquire));
-        let has_stopped_all: bool = state.requesters.is_first(self.id)
-            && state.awaited.get_or_insert_with(|| running.map(|(&id, _)| id).collect()).is_empty();
-        if has_stopped_all {
-            state.is_stopped = true;
-            self.world.maker.set();
-        }
-        has_stopped_all
-    }
-
-    /// For a request that has stopped all: notes that the calling OS thread will withdraw it.
-    pub(super) fn stay_on_this_thread(&self) {
-        self.world.stopper.set();
-    }
-
-    /// The data of each member, in the order in which they attached.
-    pub(super) fn members(&self) -> Vec<AnyData> {
-        self.world.state.lock().members.values().map(|(_, data)| Arc::clone(data)).collect()
-    }
-}
-
-impl Drop for Request {
-    fn drop(&mut self) {
-        self.world.update(|state| self.world.withdraw(state, self.id));
+        let entry: &mut Entry = self.members.get_mut(&id).expect("it is attached");
+        entry.is_cancelled = false;
+        // Release: pairs with the acquire in `is_running`.
+        entry.member.flags.running.store(true, Release);
+        &entry.member
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::data::Attached;
-use super::{Mutator, Stopped};
+use super::{MemberHandle, Mutator, Stopped};
 
 /// An attached thread or task that does not touch the heap, so that no stop waits for it.
 ///
@@ -26,14 +26,22 @@ use super::{Mutator, Stopped};
 pub struct SafeRegion<T = ()>(pub(super) Attached<T>);
 
 impl<T> SafeRegion<T> {
-    /// Blocks while the world is stopped, and returns the right to touch the heap.
+    /// The handle by which other threads make handshakes with this one, or suspend it.
+    #[must_use]
+    pub fn handle(&self) -> MemberHandle<T> {
+        self.0.handle()
+    }
+
+    /// Blocks while the world or this thread is stopped, and returns the right to touch the heap.
     ///
     /// # Panics
-    /// Inside this world's [`Mutator::stop_world`] or [`Mutator::collect`].
+    /// Inside this world's [`Mutator::stop_world`] or [`Mutator::collect`], or a handshake that it would
+    /// wait for.
     #[inline]
     #[track_caller]
-    pub fn leave(self) -> Mutator<T> {
+    pub fn leave(mut self) -> Mutator<T> {
         crate::sys::note_caller();
+        self.0.membership.note_os_thread();
         if !self.0.membership.start_running() {
             self.0.membership.world.refuse_own_stop();
             self.0.membership.pause();

@@ -3,18 +3,30 @@
 //! [`SharedMutator::run`] polls the task's own future only while the member is running, or has itself
 //! stopped the world. So that future can't await a stop: once it was pending, its own request would
 //! keep it from being polled. It leaves a [`Stop::Wanted`] instead, and `run` makes the request.
+//! The same goes for a handshake, which it leaves as an [`Errand`].
 
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::Poll;
 use std::{fmt, mem};
 
 use super::data::Attached;
-use super::protocol::{Membership, Purpose, Request};
-use super::{SafeRegion, Stopped};
-use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{self, AtomicBool, OnDrop, UntrackedMutex};
+use super::protocol::{Membership, Purpose, Request, Shared, Target};
+use super::{MemberHandle, SafeRegion, Stopped};
+use crate::runtime::SharedContext;
+use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sys::{self, AtomicU32, OnDrop, UntrackedMutex, local_cell};
 use crate::thread::mark::ThreadMark;
+
+local_cell! {
+    /// The address of the world whose member the calling OS thread is polling, or zero.
+    static POLLING: usize = 0;
+}
+
+pub(super) fn is_polling_in(world: &Shared) -> bool {
+    POLLING.get() == world.address()
+}
 
 /// A [`Mutator`](super::Mutator) for a task, which can live in an `Arc`. The task may touch the heap
 /// inside [`run`](Self::run), and is in a safe region whenever that is pending. So it may await
@@ -36,11 +48,11 @@ use crate::thread::mark::ThreadMark;
 /// ```
 pub struct SharedMutator<T = ()> {
     pub(super) attached: Attached<T>,
-    /// Set while a `run` is under way.
-    is_taken: AtomicBool,
+    tenure: Arc<Tenure>,
     /// The OS thread that is polling or dropping the task's future, unless the data is on loan.
     poller: ThreadMark,
     stop: UntrackedMutex<Stop>,
+    errands: UntrackedMutex<Vec<Errand>>,
 }
 
 // SAFETY: only the one thread that `poller` names reaches the data, as with a mutex.
@@ -52,20 +64,90 @@ enum Stop {
     None,
     Wanted(Purpose),
     /// For one poll. There is no request if another thread has collected instead. The member is
-    /// paused, so it runs as soon as the request is dropped.
+    /// marked running, so it goes straight on when the request is dropped.
     Granted(Purpose, Option<Request>),
+}
+
+/// What `run` awaits in a safe region, before it polls the task's own future again.
+type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// Lets one `run` be under way at a time, and detaches the member once its thread and that have ended.
+struct Tenure {
+    state: AtomicU32,
+    member: Target,
+}
+
+impl Tenure {
+    const IN_RUN: u32 = 1;
+    const ENDED: u32 = 2;
+
+    fn begin_run(&self) {
+        // Acquire: pairs with the release in `end_run`.
+        match self.state.compare_exchange(0, Self::IN_RUN, Acquire, Relaxed) {
+            Ok(_) => {}
+            Err(Self::IN_RUN) => panic!("jmm: two runs of one SharedMutator overlap"),
+            Err(_) => panic!("jmm: the thread of this SharedMutator has ended"),
+        }
+    }
+
+    fn end_run(&self) {
+        // AcqRel: pairs with `begin_run` and `end_thread`.
+        if self.state.fetch_and(!Self::IN_RUN, AcqRel) & Self::ENDED != 0 {
+            self.member.detach();
+        }
+    }
+
+    fn end_thread(&self) {
+        // AcqRel: pairs with `end_run`.
+        if self.state.fetch_or(Self::ENDED, AcqRel) == 0 {
+            self.member.detach();
+        }
+    }
 }
 
 impl<T> SharedMutator<T> {
     /// Takes a member from [`World::attach`](super::World::attach). Dropping the result detaches it.
     #[must_use]
     pub fn new(region: SafeRegion<T>) -> Self {
+        let member: Target = region.0.membership.target();
         Self {
             attached: region.0,
-            is_taken: AtomicBool::new(false),
+            tenure: Arc::new(Tenure { state: AtomicU32::new(0), member }),
             poller: ThreadMark::new(),
             stop: UntrackedMutex::new(Stop::None),
+            errands: UntrackedMutex::new(Vec::new()),
         }
+    }
+
+    /// As [`new`](Self::new), for the thread of `cx`. Dumps know the member as that thread, and it detaches
+    /// just before that ends, however long the result is kept. A [`run`](Self::run) that is under way puts
+    /// that off until it is over.
+    ///
+    /// ```
+    /// use jmm::runtime::{SharedContext, SharedMutator, World};
+    ///
+    /// let (world, cx) = (World::new(), SharedContext::new(jmm::raw::Context::new()));
+    /// let _mutator = SharedMutator::for_thread(world.attach(), &cx);
+    /// cx.end();
+    /// assert!(world.members().is_empty());
+    /// ```
+    ///
+    /// # Panics
+    /// As a call of `cx` does.
+    #[must_use]
+    #[track_caller]
+    pub fn for_thread(region: SafeRegion<T>, cx: &SharedContext) -> Self {
+        let mutator = Self::new(region);
+        mutator.tenure.member.set_thread(cx.thread());
+        let tenure = Arc::downgrade(&mutator.tenure);
+        cx.before_end(move || tenure.upgrade().iter().for_each(|it| it.end_thread()));
+        mutator
+    }
+
+    /// The handle by which other threads make handshakes with this one, or suspend it.
+    #[must_use]
+    pub fn handle(&self) -> MemberHandle<T> {
+        self.attached.handle()
     }
 
     /// Runs `future` as a mutator. The result is `Send` if `future` is. Once woken it must be polled
@@ -76,20 +158,18 @@ impl<T> SharedMutator<T> {
     /// [`Stopped`] across an await, and the stops for tasks lend theirs only to a closure.
     ///
     /// # Panics
-    /// If another `run` of this mutator is under way.
+    /// If another `run` of this mutator is under way, or [its thread](Self::for_thread) has ended.
     ///
     /// A cancel panics, and leaks `future`, if its own OS thread has made a stop that does not end
     /// within three seconds. That is how a task that keeps the result of
     /// [`World::stop`](super::World::stop) across an await shows.
     pub async fn run<F: Future>(&self, future: F) -> F::Output {
-        // Acquire: pairs with the release below.
-        assert!(!self.is_taken.swap(true, Acquire), "jmm: two runs of one SharedMutator overlap");
+        self.tenure.begin_run();
         let membership: &Membership = &self.attached.membership;
         let _after_its_drop = OnDrop(|| {
             self.poller.clear();
             membership.stop_running();
-            // Release: pairs with the acquire above.
-            self.is_taken.store(false, Release);
+            self.tenure.end_run();
         });
         let mut body = Body { mutator: self, future: Some(Box::pin(future)) };
         let future: &mut Pin<Box<F>> = body.future.as_mut().expect("only its drop takes it");
@@ -97,7 +177,12 @@ impl<T> SharedMutator<T> {
         membership.start_running_async().await;
         loop {
             self.poller.set();
-            let polled = poll_fn(|task| Poll::Ready(future.as_mut().poll(task)));
+            let polled = poll_fn(|task| {
+                let outer: usize = POLLING.get();
+                POLLING.set(membership.world.address());
+                let _restored = OnDrop(|| POLLING.set(outer));
+                Poll::Ready(future.as_mut().poll(task))
+            });
             if let Poll::Ready(output) = polled.await {
                 return output;
             }
@@ -107,16 +192,16 @@ impl<T> SharedMutator<T> {
                 *self.stop.lock() = Stop::Granted(purpose, request);
             } else {
                 membership.stop_running();
-                pending_once(false).await;
+                self.await_errands_or_a_wake_up().await;
                 membership.start_running_async().await;
             }
         }
     }
 
-    /// A safepoint, for loops' back edges. It is ready at once unless a stop is requested.
+    /// A safepoint, for loops' back edges. It is ready at once unless a stop or a handshake wants this task.
     #[inline]
     pub async fn poll(&self) {
-        if self.attached.membership.is_stop_requested() {
+        if self.attached.membership.is_wanted() {
             pending_once(true).await;
         }
     }
@@ -149,6 +234,37 @@ impl<T> SharedMutator<T> {
         self.in_stop(Purpose::Collection, work).await
     }
 
+    /// [`MemberHandle::handshake`] for a task, which may be its own target. The task is in a safe region
+    /// meanwhile, and none of it is polled. So `work` can't borrow from it.
+    ///
+    /// # Panics
+    /// As [`with_data`](Self::with_data).
+    pub async fn handshake<R: Send + 'static>(
+        &self,
+        target: &MemberHandle<T>,
+        work: impl FnOnce(&mut T) -> R + Send + 'static,
+    ) -> Option<R>
+    where
+        T: Send + 'static,
+    {
+        let result: Arc<UntrackedMutex<Option<Option<R>>>> = Arc::new(UntrackedMutex::new(None));
+        let (target, place) = (target.clone(), Arc::downgrade(&result));
+        let errand = async move {
+            // The task may have dropped the call in the poll in which it made it.
+            if let Some(place) = place.upgrade() {
+                let result: Option<R> = target.handshake_async(work).await;
+                *place.lock() = Some(result);
+            }
+        };
+        self.exclusively(|| self.errands.lock().push(Box::pin(errand)));
+        loop {
+            pending_once(true).await;
+            if let Some(result) = result.lock().take() {
+                return result;
+            }
+        }
+    }
+
     async fn in_stop<R>(
         &self,
         purpose: Purpose,
@@ -175,21 +291,41 @@ impl<T> SharedMutator<T> {
         None
     }
 
-    /// For a running member.
+    /// For a running member, which is running again afterwards.
     async fn await_stop(&self, purpose: Purpose) -> Option<Request> {
         let membership: &Membership = &self.attached.membership;
-        let request: Option<Request> = match purpose {
-            Purpose::Collection => membership.request_or_join_collection(),
-            Purpose::Other => Some(membership.request()),
-        };
-        if let Some(request) = &request {
+        loop {
+            let request: Option<Request> = match purpose {
+                Purpose::Collection => membership.request_or_join_collection(),
+                Purpose::Other => Some(membership.request()),
+            };
+            let Some(request) = request else {
+                membership.resumed().await;
+                return None;
+            };
             membership.stop_running();
             request.all_stopped().await;
-            membership.begin_pause();
-        } else {
-            membership.resumed().await;
+            if membership.start_running_in_own_stop() {
+                return Some(request);
+            }
+            // It has been suspended meanwhile, and asks again when that is over.
+            drop(request);
+            membership.start_running_async().await;
         }
-        request
+    }
+
+    async fn await_errands_or_a_wake_up(&self) {
+        let errands: Vec<Errand> = self.take_errands();
+        if errands.is_empty() {
+            pending_once(false).await;
+        }
+        for errand in errands {
+            errand.await;
+        }
+    }
+
+    fn take_errands(&self) -> Vec<Errand> {
+        mem::take(&mut self.errands.lock())
     }
 
     fn take_stop(&self) -> Stop {
@@ -225,14 +361,14 @@ impl<T, F> Drop for Body<'_, T, F> {
         if sys::abandoned() {
             return;
         }
-        drop(self.mutator.take_stop());
+        drop((self.mutator.take_stop(), self.mutator.take_errands()));
         if self.mutator.poller.is_mine() {
             return;
         }
         if !self.mutator.attached.membership.start_running_out_of_turn() {
             mem::forget(self.future.take());
             panic!(
-                "jmm: a cancelled task waits for a stop that its own thread has made. \
+                "jmm: a cancelled task waits for a stop or a handshake that its own thread has made. \
                  Don't keep a `Stopped` across an await, or while you drop a task."
             );
         }

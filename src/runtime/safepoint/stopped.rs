@@ -1,11 +1,13 @@
 //! A stopped world.
 
+use std::error::Error;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::data::Data;
-use super::protocol::Request;
+use super::protocol::{MemberInfo, Request};
+use crate::sys::Deadline;
 
 /// Keeps the world stopped until it is dropped. Its holder alone may touch the heap.
 ///
@@ -39,7 +41,7 @@ impl<T> Stopped<'_, T> {
     }
 
     pub(super) fn block(request: Request) -> Self {
-        request.block_until_all_stop();
+        request.block_until_all_stop(Deadline::NEVER).expect("it has no timeout");
         Self::new(request)
     }
 
@@ -55,8 +57,9 @@ impl<T: Send + 'static> Stopped<'_, T> {
     pub fn members(&mut self) -> impl ExactSizeIterator<Item = &mut T> {
         let members = self.request.members().into_iter();
         self.lent = members.map(|data| data.downcast().expect("a world has one type")).collect();
-        // SAFETY: only a running mutator or the one `Stopped` reaches the data, and no mutator runs
-        // until this is dropped. Each member is listed once, and `&mut self` excludes another list.
+        // SAFETY: only a running mutator, a handshake or the one `Stopped` reaches the data, and there is
+        // neither of the others until this is dropped.
+        // Each member is listed once, and `&mut self` excludes another list.
         self.lent.iter().map(|data| unsafe { &mut *data.exclusive() })
     }
 }
@@ -78,3 +81,38 @@ impl<T> fmt::Debug for Stopped<'_, T> {
         f.debug_struct("Stopped").finish_non_exhaustive()
     }
 }
+
+/// The world did not stop in time, and runs on. See [`World::stop_timeout`](super::World::stop_timeout).
+///
+/// ```
+/// let world = jmm::runtime::World::new();
+/// let never_polls = world.attach().leave();
+/// let error = world.stop_timeout(std::time::Duration::from_millis(1)).unwrap_err();
+/// assert_eq!(error.late_members(), [never_polls.handle().info()]);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StopTimeout {
+    pub(super) late: Vec<MemberInfo>,
+}
+
+impl StopTimeout {
+    /// The members that never came, oldest first. There are none if the time went on an earlier stop, or on
+    /// a handshake.
+    #[must_use]
+    pub fn late_members(&self) -> &[MemberInfo] {
+        &self.late
+    }
+}
+
+impl fmt::Display for StopTimeout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the world did not stop in time: ")?;
+        let Some((first, others)) = self.late.split_first() else {
+            return f.write_str("an earlier stop or a handshake was under way");
+        };
+        write!(f, "no safepoint was reached by {first}")?;
+        others.iter().try_for_each(|member| write!(f, "; {member}"))
+    }
+}
+
+impl Error for StopTimeout {}

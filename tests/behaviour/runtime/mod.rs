@@ -7,6 +7,7 @@ mod class_init;
 mod collector;
 mod dumps;
 mod every_way;
+mod handshakes;
 mod interrupt_field;
 mod safepoints;
 mod shared;

@@ -3,6 +3,7 @@
 mod bursts;
 mod busy_core;
 mod fairness;
+mod handshakes;
 mod idling;
 mod many_threads;
 mod memory;
@@ -17,7 +18,7 @@ type Rows = Vec<Vec<String>>;
 type Measure = fn() -> Rows;
 
 /// Memory goes first, while the pools are empty.
-const MEASURES: [(&str, Measure); 10] = [
+const MEASURES: [(&str, Measure); 11] = [
     ("sizes", memory::sizes),
     ("fat-monitors", memory::fat_monitors),
     ("fairness", fairness::rows),
@@ -25,6 +26,7 @@ const MEASURES: [(&str, Measure); 10] = [
     ("idling", idling::rows),
     ("busy-core", busy_core::rows),
     ("stopping", stopping::rows),
+    ("handshakes", handshakes::rows),
     ("references", many_threads::references),
     ("adders", many_threads::adders),
     ("bursts", bursts::rows),

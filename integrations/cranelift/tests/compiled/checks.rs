@@ -11,10 +11,10 @@ use jmm::volatile::ReadMode;
 use jmm_cranelift::Place;
 
 use crate::compiler::{Counter, Runner, address, compile, compile_with};
-use crate::rewrite::add_alias_regions;
+use crate::rewrite::{add_alias_regions, instructions};
 
 #[test]
-fn a_loop_that_only_polls_stands_still_in_a_stop() {
+fn a_loop_that_only_polls_stands_still_in_a_handshake_and_a_stop() {
     let world = World::new();
     let spin = compile_with(&world, add_alias_regions, |f| {
         let ([counter, done, _], top, end) = (f.arguments, f.b.create_block(), f.b.create_block());
@@ -38,11 +38,28 @@ fn a_loop_that_only_polls_stands_still_in_a_stop() {
         while counter.count.load() == 0 {
             thread::yield_now();
         }
+        let stands_still = |(): &mut ()| {
+            let count = counter.count.load();
+            (0..100).for_each(|_| thread::yield_now());
+            counter.count.load() == count
+        };
+        assert_eq!(world.members()[0].handshake(stands_still), Some(true));
         let _stopped = world.stop();
         done.store(true);
         counter.count.load()
     });
     assert_eq!(counter.count.load(), in_last_stop);
+}
+
+#[test]
+fn a_poll_in_a_loop_is_one_load() {
+    let spin =
+        compile(&World::new(), |f| f.repeat(f.arguments[0], |f| f.emit.poll(&mut f.b, f.thread)));
+    let function = &spin.optimized;
+    let is_in_loop = |inst| function.layout.inst_block(inst) != function.layout.entry_block();
+    let is_load = |inst| function.dfg.insts[inst].opcode().can_load();
+    let loads = instructions(function).into_iter().filter(|&it| is_load(it) && is_in_loop(it));
+    assert_eq!(loads.count(), 1, "{function}");
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! see that they use the same address as an ordinary load or store.
 
 use cranelift_codegen::ir::types::{I8, I64};
-use cranelift_codegen::ir::{Function, Inst, InstBuilder, Type, Value};
+use cranelift_codegen::ir::{Function, Inst, InstBuilder, MemFlagsData, Type, Value};
 use jmm::raw::jit::LAYOUT;
 use jmm::runtime::World;
 use jmm::volatile::AccessMode::{self, *};
@@ -93,11 +93,16 @@ fn no_plain_read_stands_in_for_that_of_a_check_or_a_lock() {
             let address = address(f);
             plain_read(f, ty, address);
             accesses = accesses_of(f, emit);
+            // The address of the poll's byte may be shared.
+            accesses.retain(|&inst| ty != I8 || f.b.func.dfg.ctrl_typevar(inst) == I8);
             f.arguments[0]
         });
         has_all(&function.optimized, &accesses)
     };
-    let byte = |f: &mut Body| f.b.ins().iconst(I64, world.poll_address().addr() as i64);
+    let byte = |f: &mut Body| {
+        let constant = MemFlagsData::trusted().with_readonly().with_can_move();
+        f.b.ins().load(I64, constant, f.thread.mutator, LAYOUT.poll_address_offset)
+    };
     let flag =
         |f: &mut Body| f.b.ins().iadd_imm_s(f.arguments[0], i64::from(LAYOUT.initialized_offset));
     let header = |f: &mut Body| f.arguments[0];

@@ -118,6 +118,7 @@ fn a_wait_for_a_class_lasts_across_a_stop() {
 }
 
 /// Its wait is an exit and an enter, and the other thread may get the lock in between.
+#[cfg(shuttle)]
 #[test]
 fn a_wait_of_no_time_takes_the_lock_again() {
     model().only_step_by_step().expect([0, 1], || {

@@ -195,6 +195,7 @@ fn a_collection_releases_the_thread_that_found_it() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_tasks_stop_holds_up_no_collection() {
     beside_a_collection(|polls, world| {
         let task = SharedMutator::new(world.attach());

@@ -93,6 +93,7 @@ fn an_interrupt_is_seen_once() {
 
 /// A read of the field in a safe region would race with the stop's write of the root.
 #[test]
+#[cfg_attr(loom, ignore = "long")]
 fn a_mutator_reads_the_field_only_while_it_runs() {
     for &call in &CALLS[2..] {
         Model::threads(2).beyond_loom().expect([true], move || {

@@ -7,6 +7,7 @@ mod class_init;
 mod collector;
 mod dump;
 mod finalization;
+mod handshakes;
 mod heap;
 mod interrupt_field;
 mod safepoint;

@@ -3,21 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 
-use super::{Member, MemberId, Shared};
+use super::{Member, MemberId, Order, Shared, State, Wakeups};
 use crate::runtime::{Mutator, SafeRegion, SharedMutator, Stopped};
-use crate::sys::UntrackedMutex;
-use crate::thread::waiters::{Place, Wakeups};
+use crate::sys::{self, UntrackedMutex, global};
 
-/// Every world, by its address.
-static WORLDS: UntrackedMutex<BTreeMap<usize, Weak<Shared>>> = UntrackedMutex::new(BTreeMap::new());
+global! {
+    /// Every world, by its address.
+    static WORLDS: UntrackedMutex<BTreeMap<usize, Weak<Shared>>> = UntrackedMutex::new(BTreeMap::new());
+}
 
 pub(super) fn list(world: &Arc<Shared>) {
-    WORLDS.lock().insert(Arc::as_ptr(world).addr(), Arc::downgrade(world));
+    WORLDS.lock().insert(world.address(), Arc::downgrade(world));
+}
+
+pub(super) fn worlds() -> Vec<Arc<Shared>> {
+    WORLDS.lock().values().filter_map(Weak::upgrade).collect()
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        WORLDS.lock().remove(&std::ptr::from_mut(self).addr());
+        if !sys::others_are_gone() {
+            WORLDS.lock().remove(&self.address());
+        }
     }
 }
 
@@ -43,20 +50,44 @@ impl Survivor {
     }
 }
 
-/// For the only thread of a new child. Every other member detaches, and withdraws its request.
+/// For the only thread of a new child. Every other member detaches, and withdraws its request. Every hold
+/// ends, but for a handshake that this thread is inside.
 pub(in crate::runtime) fn detach_all_but(survivors: &[Survivor]) {
     let kept: BTreeSet<*const Member> = survivors.iter().map(|it| Arc::as_ptr(&it.0)).collect();
     let is_gone = |member: &Arc<Member>| !kept.contains(&Arc::as_ptr(member));
-    let worlds: Vec<Arc<Shared>> = WORLDS.lock().values().filter_map(Weak::upgrade).collect();
-    for world in worlds {
-        let state = &mut *world.state.lock();
+    for world in worlds() {
+        let mut wakeups = Wakeups::NONE;
+        let state: &mut State = &mut world.state.lock();
         let members: Vec<MemberId> =
-            state.members.iter().filter(|(_, it)| is_gone(&it.0)).map(|(&id, _)| id).collect();
-        let requests: Vec<Place> =
-            state.requesters.iter().filter(|(_, it)| is_gone(it)).map(|(id, _)| id).collect();
+            state.members.iter().filter(|(_, it)| is_gone(&it.member)).map(|(&id, _)| id).collect();
+        let requests: Vec<Order> = state
+            .requesters
+            .iter()
+            .filter(|(_, it)| is_gone(it))
+            .map(|(&order, _)| order)
+            .collect();
+        members.into_iter().for_each(|id| state.detach(id, &mut wakeups));
+        for (id, hold) in state.holds() {
+            if world.own_handshake() != Some(hold) {
+                world.end_hold(state, id, hold, &mut wakeups);
+            }
+        }
+        requests.into_iter().for_each(|order| world.withdraw(state, order, &mut wakeups));
         // No wake-up is delivered, as it may be for a thread that vanished inside its signal.
-        members.into_iter().for_each(|id| state.detach(id).0.clear());
-        requests.into_iter().for_each(|id| world.withdraw(state, id).0.clear());
+        wakeups.0.clear();
     }
-    drop(Wakeups(survivors.iter().map(|it| Arc::clone(&it.0)).collect()));
+    drop(crate::thread::waiters::Wakeups(survivors.iter().map(|it| Arc::clone(&it.0)).collect()));
+}
+
+impl State {
+    /// Every hold with its target. One whose target has detached comes with an id that no member has.
+    fn holds(&self) -> Vec<(MemberId, Order)> {
+        let mut holds = Vec::new();
+        for (&id, entry) in &self.members {
+            holds.extend(entry.handshakes.union(&entry.suspensions).map(|&hold| (id, hold)));
+        }
+        let listed = self.waiting_holds.keys().chain(&self.granted_handshakes);
+        holds.extend(listed.map(|&hold| (MemberId::default(), hold)));
+        holds
+    }
 }
