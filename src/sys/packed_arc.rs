@@ -194,6 +194,8 @@ impl<T> PackedArc<T> {
             };
             let found: Option<Arc<T>> = self.load();
             if Word::of(found.as_ref()).address() != expected {
+                // Rust would leak a result that is ready when a parameter's destructor panics.
+                drop(new);
                 return found;
             }
         }

@@ -192,7 +192,11 @@ impl<T> VolatileArc<T> {
         let mut seen: Option<Arc<T>> = self.load();
         loop {
             match self.compare_exchange(seen.as_ref(), update(seen.as_ref())) {
-                Ok(old) => return old,
+                Ok(old) => {
+                    // Rust would leak a result that is ready when a parameter's destructor panics.
+                    drop(update);
+                    return old;
+                }
                 Err(found) => seen = found,
             }
         }

@@ -147,3 +147,31 @@ fn long_chain_drops_in_a_loop_as_far_as_another_owner() {
     drop(tail);
     assert_eq!(drops.load(SeqCst), 2 * NODES);
 }
+
+#[test]
+fn call_whose_argument_panics_as_it_is_dropped_leaks_nothing() {
+    struct Object {
+        panics: bool,
+    }
+    impl Drop for Object {
+        fn drop(&mut self) {
+            assert!(!self.panics);
+        }
+    }
+    let calls: [fn(&VolatileArc<Object>, Object); 2] = [
+        |cell, object| drop(cell.compare_exchange(None, Some(Arc::new(object)))),
+        |cell, object| {
+            cell.update(move |_| {
+                let _captured = &object;
+                None
+            });
+        },
+    ];
+    for call in calls {
+        let held = Arc::new(Object { panics: false });
+        let cell = VolatileArc::from(held.clone());
+        assert!(std::panic::catch_unwind(|| call(&cell, Object { panics: true })).is_err());
+        drop(cell);
+        assert_eq!(Arc::strong_count(&held), 1);
+    }
+}

@@ -52,7 +52,12 @@ impl<T> AtomicArc<T> {
             .access("compare_exchange", Change::Exchange { current, new: number, failure: SeqCst });
         match found.wrote {
             Some(_) => std::mem::replace(&mut self.value(), new),
-            None => self.read(found),
+            None => {
+                // Rust would leak a result that is ready when a parameter's destructor panics.
+                let found = self.read(found);
+                drop(new);
+                found
+            }
         }
     }
 
