@@ -14,8 +14,33 @@ pub(crate) fn cores() -> usize {
     CORES.load(Relaxed)
 }
 
-#[cfg(unix)]
+/// musl's `sysconf` counts the caller's affinity. So this reads the kernel's list, as glibc's does.
+#[cfg(all(target_os = "linux", target_env = "musl"))]
 fn count_cores() -> usize {
+    let mut list = [0; 4096];
+    // std makes a short path a C string on the stack.
+    let read = |mut file: std::fs::File| std::io::Read::read(&mut file, &mut list);
+    match std::fs::File::open("/sys/devices/system/cpu/online").and_then(read) {
+        Ok(length) => count_listed(&list[..length]).unwrap_or_else(ask_libc),
+        Err(_) => ask_libc(),
+    }
+}
+
+/// How many numbers a list such as `0-3,8,10-11` has.
+#[cfg(any(test, all(target_os = "linux", target_env = "musl")))]
+fn count_listed(list: &[u8]) -> Option<usize> {
+    let count = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(last.parse::<usize>().ok()?.checked_sub(first.parse().ok()?)? + 1)
+    };
+    std::str::from_utf8(list).ok()?.trim().split(',').map(count).sum()
+}
+
+#[cfg(all(unix, not(all(target_os = "linux", target_env = "musl"))))]
+use ask_libc as count_cores;
+
+#[cfg(unix)]
+fn ask_libc() -> usize {
     // SAFETY: the call has no preconditions.
     unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.try_into().unwrap_or(1)
 }
@@ -67,4 +92,26 @@ pub(crate) fn take_thread_number() -> usize {
         }
         number.get()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{count_cores, count_listed};
+
+    #[test]
+    fn a_list_of_cores_is_counted() {
+        let lists = ["0\n", "0-63\n", "0-3,8,10-11\n", "", "3-1"];
+        let counts = lists.map(|list| count_listed(list.as_bytes()));
+        assert_eq!(counts, [Some(1), Some(64), Some(7), None, None]);
+    }
+
+    #[test]
+    fn a_pinned_thread_counts_every_core() {
+        let usable = core_affinity::get_core_ids().unwrap_or_default();
+        let pinned = || {
+            usable.first().copied().map(core_affinity::set_for_current);
+            count_cores()
+        };
+        assert!(std::thread::scope(|scope| scope.spawn(pinned).join().unwrap()) >= usable.len());
+    }
 }
