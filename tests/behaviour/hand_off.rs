@@ -37,6 +37,21 @@ fn ticket_that_keeps_losing_is_handed_the_lock() {
 }
 
 #[test]
+fn ticket_is_handed_the_lock_though_each_owner_ends_in_place_of_an_exit() {
+    on_raw_locks(|lock, owner| {
+        let mut queued = lock.actor();
+        let mut starved = Sleeper::new(queued.queue());
+        let is_overtaken = |_: &u32| {
+            std::thread::sleep(Duration::from_micros(200));
+            *owner = lock.actor();
+            owner.try_enter() && starved.poll().is_pending()
+        };
+        assert!((0..100).take_while(is_overtaken).count() < 100);
+        starved.finish();
+    });
+}
+
+#[test]
 fn notified_waiter_that_keeps_losing_is_handed_the_lock() {
     on_raw_locks(|lock, waiter| {
         let mut barger = lock.actor();

@@ -4,7 +4,8 @@
 //! becomes the oldest, and again whenever one of a group that had been woken by then is served. The first exit
 //! after the turn that takes the monitor's lock does not free the monitor. It *reserves* it for that
 //! ticket, the *heir*. The state goes from the owner to `Reserved` to the heir and is never `Free`, so
-//! nobody can enter by CAS in between. An heir that leaves the queue frees the monitor.
+//! nobody can enter by CAS in between. An heir that leaves the queue frees the monitor. The end of an
+//! owner's context counts as an exit.
 //!
 //! An heir that is blocked in one of our calls is sure to come. Any other may not: its executor
 //! may be busy, or its thread stopped at a safepoint for the very collector that wants the lock.

@@ -202,10 +202,7 @@ impl Locked {
     /// Frees the monitor, or reserves it for its heir, while tickets are left.
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
-        let holder = self.choose_heir().map_or(Holder::Free, |heir| {
-            self.wake(heir);
-            Holder::Reserved
-        });
+        let holder = self.next_holder();
         let lacked_a_successor: bool = self.sleeping_successor(Presence::Thread).is_some();
         let mut latest: Option<Key> = self.inner.queues.last(Presence::Thread);
         for _ in 0..std::mem::take(&mut self.inner.notified) {
@@ -224,6 +221,14 @@ impl Locked {
             self.inner.woken_core = core;
         }
         self.publish(holder);
+    }
+
+    /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller publishes the result.
+    pub(super) fn next_holder(&mut self) -> Holder {
+        self.choose_heir().map_or(Holder::Free, |heir| {
+            self.wake(heir);
+            Holder::Reserved
+        })
     }
 }
 

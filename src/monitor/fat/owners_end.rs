@@ -7,6 +7,7 @@
 //! only for a record that is kept, which passes to another thread only after its own has ended and has
 //! answered every request.
 
+use super::queues::Place;
 use super::state::Holder;
 use super::{Locked, Slot};
 use crate::monitor::word::SlotIndex;
@@ -24,9 +25,14 @@ impl Locked {
     /// For a caller that has seen `seen` own the monitor. Returns whether it is now released. This
     /// leaves a monitor that watches to the ending thread, and so it wakes nobody.
     pub(super) fn release_if_ended(&mut self, seen: RecordId) -> bool {
-        seen.record().may_have_ended(|| true)
-            && !self.inner.watch.is_on
-            && self.hold_off_exit().owner().is_some_and(|owner| self.release_for(owner))
+        if !seen.record().may_have_ended(|| true) || self.inner.watch.is_on {
+            return false;
+        }
+        // If the oldest ticket sleeps, another is awake. Once that has looked, the monitor watches.
+        let queues = &self.inner.queues;
+        let may_hand_off =
+            queues.oldest().is_some_and(|key| queues.get(key).place() == Place::Awake);
+        self.hold_off_exit().owner().is_some_and(|owner| self.release_for(owner, may_hand_off))
     }
 
     /// Watches `owner`, whose exit is held off, and nobody else. If that has ended, it releases
@@ -39,7 +45,7 @@ impl Locked {
         if let (Some(owner), None) = (owner, self.inner.watch.request) {
             match owner.record().watch(self.slot.index.0, look_again) {
                 Some(lasts) => self.inner.watch.request = Some((owner, lasts)),
-                None => _ = self.release_for(owner),
+                None => _ = self.release_for(owner, true),
             }
         }
         self.inner.watch.is_on = owner.is_some() && self.inner.watch.request.is_some();
@@ -52,10 +58,12 @@ impl Locked {
         }
     }
 
-    fn release_for(&mut self, owner: RecordId) -> bool {
+    /// An end counts as an exit for the oldest ticket's turn, or owners that end could overtake it for ever.
+    fn release_for(&mut self, owner: RecordId, may_hand_off: bool) -> bool {
         owner.record().release_if_ended(self.inner.nested + 1, || {
             self.inner.nested = 0;
-            self.publish(Holder::Free);
+            let holder = if may_hand_off { self.next_holder() } else { Holder::Free };
+            self.publish(holder);
             true
         })
     }

@@ -24,6 +24,17 @@ races! {
         given [B.enter B.begin_wait A.enter] race [A.notify A.end] [B.block] then [] gives ["B notified 1"];
         quick [fresh conditional] reach [];
     }
+    end_hands_the_lock_to_a_ticket_whose_turn_has_come {
+        given [A.enter B.begin_enter B.poll_ticket] race [A.end C.try_enter] [B.await_ticket] then []
+        gives ["B 1, C busy"];
+        quick [impatient impatient_table] reach [];
+    }
+    /// Nobody sleeps, so it is the thread that tries to enter that releases the lock.
+    release_for_an_ended_owner_hands_the_lock_on {
+        given [A.enter B.begin_enter B.try_ticket] race [A.end C.try_enter] [B.block] then []
+        gives ["B 1, C busy"];
+        quick [impatient impatient_table] reach [];
+    }
     /// The sleeper comes to depend on an owner that has never taken the monitor's own lock.
     barger_ends_ahead_of_the_successor {
         given [A.enter B.begin_enter] race [A.exit C.try_enter C.end] [B.block] then []
