@@ -3,7 +3,7 @@
 //! One word holds the round's number and its count of arrivals. A party waits until the number changes.
 //!
 //! 1. The last party to arrive starts the next round. If there is an action, it first makes the round
-//!    *full*, and runs that. Nobody else can end a full round, or arrive at it.
+//!    *full*, and runs that. Nobody else can end a full round, or arrive at it, so a reset waits for it.
 //! 2. A round that is not full can be *broken*, which also changes the number. So each round ends in
 //!    one way, for all its parties.
 //! 3. A party may look only after later rounds have ended. So a broken round is listed, under a lock,
@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use crate::monitor::spin;
 use crate::sys::Ordering::SeqCst;
-use crate::sys::{self, AtomicU64, Deadline, Mutex, const_fn, hooks};
+use crate::sys::{self, AtomicU64, Deadline, Mutex, Untracked, const_fn, hooks};
 use crate::thread::mark::ThreadMark;
 use crate::thread::seat::Awaited;
 use crate::thread::vanish::generation;
@@ -89,6 +89,8 @@ pub struct CyclicBarrier<Action = fn()> {
     action: Option<Action>,
     /// The thread that is running the action.
     actor: ThreadMark,
+    /// One if that thread has reset the barrier, which takes effect as the action ends. No other uses this.
+    is_reset_by_action: Untracked,
     waiters: Waiters<Thread>,
     /// By number: how many of a broken round's parties have yet to learn of it.
     broken_rounds: Mutex<BTreeMap<u32, usize>>,
@@ -124,6 +126,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
                 parties,
                 action,
                 actor: ThreadMark::new(),
+                is_reset_by_action: Untracked::new(0),
                 waiters: Waiters::new(),
                 broken_rounds: Mutex::new(BTreeMap::new()),
             }
@@ -156,12 +159,23 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         self.arrive(Some(timeout))
     }
 
-    /// Fails the parties that are waiting, and makes the barrier as new. While the action runs it does
-    /// nothing, since that round is complete.
+    /// Fails the parties that are waiting, and makes the barrier as new.
+    ///
+    /// If another thread is running the action, this first blocks until that has ended, and ignores
+    /// interrupts meanwhile. Inside the action, it fails the other parties of that round.
     #[track_caller]
     pub fn reset(&self) {
         sys::note_caller();
-        self.break_round(|word| word.arrivals < self.parties, false);
+        if self.actor.is_mine() {
+            return self.is_reset_by_action.set(1);
+        }
+        let _call = hooks::brief();
+        while !self.break_round(|word| word.arrivals < self.parties, false) {
+            let word = self.load();
+            if word.arrivals == self.parties {
+                self.await_action(word.round);
+            }
+        }
     }
 
     /// Whether calls fail until the next reset.
@@ -186,7 +200,8 @@ impl<Action: Fn()> CyclicBarrier<Action> {
     #[track_caller]
     pub fn number_waiting(&self) -> usize {
         sys::note_caller();
-        self.load().arrivals
+        let is_reset = self.actor.is_mine() && self.is_reset_by_action.get() != 0;
+        if is_reset { 0 } else { self.load().arrivals }
     }
 
     fn arrive(&self, timeout: Option<Duration>) -> Result<usize, BarrierError> {
@@ -208,7 +223,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
                 Err(word) if word.is_broken => return Err(BarrierError::Broken),
                 Err(full) => {
                     assert!(!self.actor.is_mine(), "jmm: a barrier's action would wait for itself");
-                    self.await_end(full.round, 0, Deadline::NEVER, |_, _| None);
+                    self.await_action(full.round);
                 }
             }
         };
@@ -226,18 +241,28 @@ impl<Action: Fn()> CyclicBarrier<Action> {
 
     /// Runs the action of a full round, and ends that.
     fn act(&self, action: &Action, round: u32) {
-        self.actor.set();
-        let if_it_panics = sys::OnDrop(|| {
+        let fail_others = |stays_broken: bool| {
             self.actor.clear();
-            self.break_round(|_| true, true);
+            self.break_round(|_| true, stays_broken);
             self.learn_if_broken(round);
-        });
+        };
+        self.actor.set();
+        self.is_reset_by_action.set(0);
+        let if_it_panics = sys::OnDrop(|| fail_others(true));
         action();
         std::mem::forget(if_it_panics);
+        if self.is_reset_by_action.get() != 0 {
+            return fail_others(false);
+        }
         self.actor.clear();
         let _call = hooks::brief();
         let (Ok(old) | Err(old)) = self.update(|word| Some(word.next_round(false)));
         self.wake_sleepers(old);
+    }
+
+    /// Blocks until the full `round` has ended.
+    fn await_action(&self, round: u32) {
+        self.await_end(round, 0, Deadline::NEVER, |_, _| None);
     }
 
     fn wait_as_party(

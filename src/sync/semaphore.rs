@@ -1,12 +1,13 @@
 //! A count of permits, and a queue of the threads that want more than there are.
 //!
 //! A running thread takes permits with one compare-and-swap, ahead of the queue. In the queue only the
-//! first waiter takes any. Two flags beside the count speak for that waiter:
+//! first waiter is woken. Two flags beside the count speak for that waiter:
 //!
 //! 1. `ASLEEP`: it has too few permits, so a release must look at the queue. The flag is set in the
 //!    same update that reads the count, so no release is missed.
-//! 2. `RESERVED`: nobody else may take any. It is set if the waiter wants several, or has failed
-//!    [`PATIENCE`] times. So the queue always moves.
+//! 2. `RESERVED`: other calls that can wait must leave it as many as it wants, which they learn under
+//!    the queue's lock. It is set if the waiter wants several, or has failed [`PATIENCE`] times. So the
+//!    queue always moves.
 //!
 //! Only [`Semaphore::attend`] changes them. It runs under the queue's lock, whenever the first waiter
 //! has changed or has looked, and after a release that found `ASLEEP`.
@@ -38,9 +39,10 @@ const TOO_MANY: &str = "jmm: more permits than Semaphore::MAX_PERMITS";
 /// A release happens-before the acquires that follow it. Permits have no owner, so any thread may
 /// release them. A call that times out or is interrupted takes none.
 ///
-/// **Nobody starves.** Threads that wait are served in order. A newcomer may go ahead of them, but not
-/// once the first has been woken in vain twice, or if that wants several permits. So, as with Java's
-/// fair semaphore, a small request may wait behind a large one while permits are free.
+/// **No call that waits starves another.** Threads that wait are served in order. A newcomer may go ahead of
+/// them, but once the first has been woken in vain twice, or if it wants several permits, its permits are
+/// kept for it. So, as with Java's fair semaphore, a small request may wait behind a large one while
+/// permits are free. Only [`try_acquire`](Self::try_acquire) takes even those, as Java's does.
 ///
 /// ```
 /// use jmm::sync::Semaphore;
@@ -65,6 +67,12 @@ struct Line {
     failures: u32,
     /// The [`generation`] of the process in which they queued.
     generation: u64,
+}
+
+impl Line {
+    fn wanted_by_first(&self) -> u64 {
+        self.waiters.first().map_or(0, |&(_, wanted)| wanted)
+    }
 }
 
 /// Permits of a [`Semaphore`], whose docs have an example. They are released when this is dropped.
@@ -123,7 +131,9 @@ impl Semaphore {
         Permit { semaphore: self, count }
     }
 
-    /// Takes a permit if one is free and is not being kept for a waiter. It ignores interrupts.
+    /// Takes a permit if one is free, even if it is being kept for a waiter. It ignores interrupts.
+    ///
+    /// To leave waiters their permits, use [`try_acquire_for`](Self::try_acquire_for) with a zero timeout.
     #[inline]
     #[must_use = "dropping the permit releases it"]
     #[doc(alias = "tryAcquire")]
@@ -138,8 +148,7 @@ impl Semaphore {
     #[track_caller]
     pub fn try_acquire_many(&self, count: usize) -> Option<Permit<'_>> {
         sys::note_caller();
-        let attempt = || self.take(count as u64, RESERVED) || self.take_after_fork(count);
-        let has_taken: bool = pause::as_step("try_acquire", attempt);
+        let has_taken = pause::as_step("try_acquire", || self.take(count as u64, 0));
         has_taken.then(|| Permit { semaphore: self, count })
     }
 
@@ -234,13 +243,10 @@ impl Semaphore {
         })
     }
 
-    /// Permits may be reserved for a thread that a fork has left behind.
-    #[cold]
-    fn take_after_fork(&self, count: usize) -> bool {
-        generation() > 0 && self.word.load(SeqCst) & RESERVED != 0 && {
-            drop(self.lock());
-            self.take(count as u64, RESERVED)
-        }
+    /// Takes `count` permits if that leaves enough for the first waiter.
+    fn take_spare(&self, line: &Line, count: u64) -> bool {
+        let needed = count.saturating_add(line.wanted_by_first());
+        sys::update(&self.word, |word| (word / ONE >= needed).then(|| word - count * ONE)).is_ok()
     }
 
     #[cold]
@@ -251,7 +257,8 @@ impl Semaphore {
         is_interruptible: bool,
     ) -> Result<bool, Interrupted> {
         if timeout == Some(Duration::ZERO) {
-            return Ok(self.take_after_fork(count));
+            let has_enough = self.word.load(SeqCst) / ONE >= count as u64;
+            return Ok(has_enough && self.take_spare(&self.lock(), count as u64));
         }
         assert!(count <= Self::MAX_PERMITS, "{}", TOO_MANY);
         let (wanted, deadline): (u64, Deadline) = (count as u64, Deadline::after(timeout));
@@ -264,7 +271,9 @@ impl Semaphore {
             let place: Place =
                 *queued.get_or_insert_with(|| line.waiters.push((me.clone(), wanted)));
             let is_first: bool = line.waiters.is_first(place);
-            let result: Option<Result<bool, Interrupted>> = if is_first && self.take(wanted, 0) {
+            let has_taken =
+                if is_first { self.take(wanted, 0) } else { self.take_spare(&line, wanted) };
+            let result: Option<Result<bool, Interrupted>> = if has_taken {
                 Some(Ok(true))
             } else if is_interruptible && me.take_interrupt() {
                 Some(Err(Interrupted))
@@ -289,7 +298,7 @@ impl Semaphore {
 
     /// Sets the flags for the first waiter, and wakes it if there are enough permits.
     fn attend(&self, line: MutexGuard<'_, Line>) {
-        let wanted: u64 = line.waiters.first().map_or(0, |&(_, wanted)| wanted);
+        let wanted = line.wanted_by_first();
         let reserved: u64 = if wanted > 1 || line.failures >= PATIENCE { RESERVED } else { 0 };
         let flag = |word: u64| {
             let asleep: u64 = if word / ONE < wanted { ASLEEP } else { 0 };

@@ -91,6 +91,13 @@ impl<'a> Pause<'a> {
         }
     }
 
+    /// As in Java, a sleep that an interrupt prevents never shows, and is not counted as a wait.
+    fn refuse_sleep_if_interrupted(&self) -> Result<(), Interrupted> {
+        let Cause::Sleep = self.cause else { return Ok(()) };
+        let _call = hooks::brief();
+        if self.finds_interrupt() { Err(Interrupted) } else { Ok(()) }
+    }
+
     fn show(&self, is_timed: bool) -> Shown<'a> {
         let (seat, state) = (self.me.seat(), State::waiting(is_timed));
         match self.cause {
@@ -107,6 +114,7 @@ impl<'a> Pause<'a> {
             Cause::Park => hooks::parking(self.me, timeout.is_some()),
             Cause::Join { target, .. } => hooks::joining(self.me, timeout.is_some(), target),
         };
+        self.refuse_sleep_if_interrupted()?;
         let deadline = Deadline::after(timeout);
         let _shown = self.show(timeout.is_some());
         self.me.signal().block_on(deadline, |timed_out| self.check(timed_out))
@@ -132,6 +140,7 @@ impl<'a> Pause<'a> {
     }
 
     pub(crate) async fn until(self, timer: Option<impl Future>) -> Answer {
+        self.refuse_sleep_if_interrupted()?;
         let _shown = self.show(timer.is_some());
         let check = |timed_out: bool| {
             let _call = hooks::brief();

@@ -77,6 +77,24 @@ fn a_pending_interrupt_fails_a_call_that_would_succeed_and_is_cleared() {
 }
 
 #[test]
+fn a_call_that_an_interrupt_prevents_is_not_counted_as_a_wait() {
+    let (me, cx) = (thread::current(), jmm::raw::Context::new());
+    let calls: [&dyn Fn() -> bool; 4] = [
+        &|| thread::sleep(MOMENT).is_err(),
+        &|| cx.sleep(MOMENT).is_err(),
+        &|| Semaphore::new(0).acquire().is_err(),
+        &|| CountDownLatch::new(1).wait().is_err(),
+    ];
+    let counts = || [&me, cx.thread()].map(thread::Thread::waited_count);
+    let before = counts();
+    for fails in calls {
+        me.interrupt();
+        cx.thread().interrupt();
+        assert_eq!((fails(), counts()), (true, before));
+    }
+}
+
+#[test]
 fn a_timeout_never_fires_early_and_a_huge_one_is_no_error() {
     let (semaphore, latch, barrier) =
         (Semaphore::new(1), CountDownLatch::new(1), CyclicBarrier::new(2));
@@ -122,13 +140,32 @@ fn waiters_are_served_in_order_and_one_release_can_serve_several() {
         let [first, second, third] =
             [2, 1, 1].map(|count| waiting(scope, move || acquire_for_good(semaphore, count)));
         semaphore.release(1);
-        assert!(semaphore.try_acquire().is_none(), "the permit is kept for the first");
+        let timed = semaphore.try_acquire_for(Duration::ZERO).unwrap();
+        assert!(timed.is_none(), "the permit is kept for the first");
+        assert!(semaphore.try_acquire().is_some(), "but not from an untimed try");
         semaphore.release(2);
         assert_eq!((first.join().unwrap(), second.join().unwrap()), (Ok(()), Ok(())));
         assert_eq!((semaphore.available_permits(), semaphore.queue_length()), (0, 1));
         semaphore.release(1);
         assert_eq!(third.join().unwrap(), Ok(()));
     });
+}
+
+#[test]
+fn no_call_is_refused_a_permit_that_the_waiters_do_not_need() {
+    let calls: [fn(&Semaphore) -> bool; 3] = [
+        |it| it.try_acquire().is_some(),
+        |it| it.try_acquire_for(Duration::ZERO).unwrap().is_some(),
+        |it| it.try_acquire_for(Duration::from_nanos(1)).unwrap().is_some(),
+    ];
+    for succeeds in calls.into_iter().cycle().take(30) {
+        let semaphore = Semaphore::new(0);
+        scope(|scope| {
+            waiting(scope, || acquire_for_good(&semaphore, 2));
+            semaphore.release(3);
+            assert!(succeeds(&semaphore));
+        });
+    }
 }
 
 #[test]
@@ -266,12 +303,46 @@ fn nothing_breaks_a_round_whose_action_has_begun_and_newcomers_wait_for_the_next
         let (last, newcomer) =
             (waiting(scope, || barrier.wait()), waiting(scope, || barrier.wait()));
         first.thread().interrupt();
-        barrier.reset();
         may_end.count_down();
         assert_eq!((first.join().unwrap(), last.join().unwrap()), ((Ok(1), true), Ok(0)));
         until("the newcomer has arrived", || barrier.number_waiting() == 1);
         assert_eq!((barrier.wait(), newcomer.join().unwrap()), (Ok(0), Ok(1)));
     });
+}
+
+#[test]
+fn a_reset_inside_the_action_fails_the_other_parties_of_that_round() {
+    static BARRIER: CyclicBarrier = CyclicBarrier::with_action(2, || {
+        assert_eq!(BARRIER.number_waiting(), 2);
+        BARRIER.reset();
+        assert_eq!(BARRIER.number_waiting(), 0);
+    });
+    for _ in 0..2 {
+        scope(|scope| {
+            let party = waiting(scope, || BARRIER.wait());
+            assert_eq!((BARRIER.wait(), BARRIER.is_broken()), (Ok(0), false));
+            assert_eq!(party.join().unwrap(), Err(BarrierError::Broken));
+        });
+    }
+}
+
+#[test]
+fn a_reset_by_another_thread_takes_effect_after_the_action() {
+    for action_fails in [false, true] {
+        let may_end = CountDownLatch::new(1);
+        let action = || assert!(may_end.wait().is_ok() && !action_fails);
+        let barrier = CyclicBarrier::with_action(2, action);
+        scope(|scope| {
+            let first = waiting(scope, || barrier.wait());
+            let last = waiting(scope, || panics(|| barrier.wait()));
+            let resetter = scope.spawn(|| barrier.reset());
+            until("the reset has begun", || resetter.thread().state() != State::Runnable);
+            may_end.count_down();
+            let expected = if action_fails { Err(BarrierError::Broken) } else { Ok(1) };
+            assert_eq!((first.join().unwrap(), last.join().unwrap()), (expected, action_fails));
+        });
+        assert!(!barrier.is_broken());
+    }
 }
 
 #[test]

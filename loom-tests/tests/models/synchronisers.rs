@@ -132,7 +132,7 @@ fn a_thread_that_takes_its_permit_straight_back_starves_nobody() {
             let takes_it_back = |_: &u32| {
                 thread::sleep(MOMENT).unwrap();
                 semaphore.release(1);
-                semaphore.try_acquire().map(Permit::forget).is_some()
+                semaphore.try_acquire_for(Duration::ZERO).unwrap().map(Permit::forget).is_some()
             };
             let times = (0..5).take_while(takes_it_back).count();
             semaphore.release(1);
@@ -141,6 +141,29 @@ fn a_thread_that_takes_its_permit_straight_back_starves_nobody() {
         race(Semaphore::new(0), go_ahead, |it| take(it, 1)).0
     });
     assert_eq!(outcomes, [0, 1, 2].into());
+}
+
+#[test]
+fn a_permit_that_the_waiter_does_not_need_is_never_refused() {
+    Model::threads(2).beyond_loom().expect([(true, ())], || {
+        let spare = |it: &Semaphore| {
+            it.release(3);
+            it.try_acquire_for(Duration::ZERO).unwrap().is_some()
+        };
+        race(Semaphore::new(0), spare, |it| take(it, 2))
+    });
+}
+
+#[test]
+fn an_untimed_try_takes_a_permit_that_is_kept_and_strands_nobody() {
+    Model::threads(2).expect([(true, ())], || {
+        let go_ahead = |it: &Semaphore| {
+            let permit = it.try_acquire();
+            it.release(1);
+            permit.is_some()
+        };
+        race(Semaphore::new(1), go_ahead, |it| take(it, 2))
+    });
 }
 
 #[test]
@@ -253,6 +276,32 @@ fn a_party_learns_that_its_round_was_reset_though_the_next_has_begun() {
     Model::threads(2).beyond_loom().expect([0, 1], || {
         let failures = |it: &CyclicBarrier| (0..).take_while(|_| it.wait() == Err(Broken)).count();
         race(CyclicBarrier::new(2), |it| (it.reset(), it.wait().unwrap()), failures).1
+    });
+}
+
+#[test]
+fn a_reset_inside_the_action_fails_the_other_party() {
+    type Barrier = CyclicBarrier<Box<dyn Fn() + Send + Sync>>;
+    let outcomes = [(Ok(0), Err(Broken), false), (Err(Broken), Ok(0), false)];
+    Model::threads(2).beyond_loom().expect(outcomes, || {
+        let barrier = Arc::new_cyclic(|own: &std::sync::Weak<Barrier>| {
+            let own = own.clone();
+            Barrier::with_action(2, Box::new(move || own.upgrade().unwrap().reset()))
+        });
+        let (mine, theirs) = race(barrier.clone(), |it| it.wait(), |it| it.wait());
+        (mine, theirs, barrier.is_broken())
+    });
+}
+
+/// The action has begun if its first write shows, and the reset must then wait for its second.
+#[test]
+fn a_reset_by_another_thread_follows_the_action() {
+    Model::threads(2).beyond_loom().expect([None, Some(1)], || {
+        let shared = Arc::new((jmm::Volatile::new(false), Data::new(0)));
+        let its = Arc::clone(&shared);
+        let barrier = CyclicBarrier::with_action(1, move || (its.0.store(true), its.1.set(1)).1);
+        let reset = |it: &CyclicBarrier<_>| shared.0.load().then(|| (it.reset(), shared.1.get()).1);
+        race(barrier, reset, |it| it.wait().unwrap()).0
     });
 }
 
