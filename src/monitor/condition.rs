@@ -38,6 +38,7 @@ use crate::thread::record::Record;
 /// # Ok::<(), jmm::Interrupted>(())
 /// ```
 ///
+/// It also works with an [`RwLock`](crate::sync::RwLock)'s [write guard](crate::sync::RwLockWriteGuard).
 /// A runtime uses one with a header or a table through [`on`](Self::on).
 ///
 /// # Panics

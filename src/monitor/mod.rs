@@ -27,7 +27,7 @@ mod word;
 pub use bias::disable_bias;
 pub use condition::Condition;
 pub use fat::MonitorId;
-pub(crate) use fat::{MonitorSnapshot, remove_tickets, snapshot};
+pub(crate) use fat::{MonitorSnapshot, Notify, remove_tickets, snapshot};
 pub use forwarding::{Claim, Claimed, Forward};
 pub use generic::{ConditionLock, Lock};
 pub use header::Header;
@@ -39,6 +39,7 @@ pub use table::{MonitorTable, TableLock};
 pub(crate) use ticket::call;
 pub use ticket::{EnterTicket, WaitTicket};
 pub use typed::{Guard, Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitGuard, WaitSafe};
+pub(crate) use typed::{Notifies, Waits};
 #[cfg(not(any(loom, shuttle)))]
 pub(crate) use word::Word;
 pub use word::layout;

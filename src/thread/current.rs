@@ -16,7 +16,7 @@ use super::context::Context;
 use super::record::{Pinned, Record};
 use super::registry::Listed;
 use super::{AlreadyCurrent, State, Thread, signal};
-use crate::sys::{self, local_cell, thread_end_hook};
+use crate::sys::{self, announce, local_cell, thread_end_hook};
 
 local_cell! {
     /// The record that the thread's context keeps.
@@ -50,6 +50,7 @@ thread_end_hook!(fn own(Rc<Own>) => end);
 impl Own {
     fn new(thread: Thread) -> Rc<Self> {
         sys::hooks::name_thread(&thread);
+        announce::set_thread_id(thread.id());
         Rc::new(Self { cx: Context::running(thread).keeping_locks(), acts_as: RefCell::new(None) })
     }
 
@@ -159,6 +160,15 @@ pub(crate) fn peek() -> Option<Thread> {
     (!OWN.get().is_null()).then(|| with_thread(Thread::context_seat))
 }
 
+/// The id of the calling OS thread's own handle. It stays the same while destructors run after its end.
+#[inline(always)]
+pub(crate) fn os_thread_id() -> u64 {
+    if announce::thread_id() == 0 {
+        with_pinned(|_| ());
+    }
+    announce::thread_id()
+}
+
 /// The ids of the calling OS thread, and of the thread that is current on it.
 pub(super) fn ids() -> impl Iterator<Item = u64> {
     Own::get().map(|own| own.cx.thread().id()).into_iter().chain([super::current().id()])
@@ -200,6 +210,7 @@ fn pin_after_end() -> Pinned {
         // std may have dropped its own handle by now, and the name with it.
         let thread: Thread = Thread::new(None, State::Runnable);
         thread.terminate();
+        announce::set_thread_id(thread.id());
         let (thread_id, pinned) = (thread.id(), Record::acquire(thread));
         AFTER_END.set(Some((pinned.record(), thread_id)));
         pinned

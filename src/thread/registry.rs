@@ -57,7 +57,3 @@ pub(super) fn note_vanished(ids: &BTreeSet<u64>) {
 pub(crate) fn has_vanished(id: u64) -> bool {
     VANISHED.lock().contains(&id)
 }
-
-pub(crate) fn have_any_vanished() -> bool {
-    !VANISHED.lock().is_empty()
-}

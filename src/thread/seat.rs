@@ -87,6 +87,23 @@ pub(crate) struct Activity {
 pub(crate) enum Event {
     End { target: Thread, is_interruptible: bool },
     Initialization(Arc<dyn Initialization>),
+    Lock(Arc<dyn LockWait>),
+}
+
+/// A place in the queue of a read-write lock.
+pub(crate) trait LockWait: Send + Sync + std::panic::RefUnwindSafe {
+    /// `None` once it has left the queue.
+    fn obstacle(&self) -> Option<Obstacle>;
+}
+
+/// Who keeps a thread from a read-write lock. Threads are given by their ids.
+pub(crate) struct Obstacle {
+    /// A number that no other lock has.
+    pub(crate) lock: u64,
+    /// The writer that holds the lock, or else one that is ahead in the queue.
+    pub(crate) writer: Option<u64>,
+    /// If there is no such writer.
+    pub(crate) readers: Vec<u64>,
 }
 
 /// The run of a class's initialiser.
@@ -131,7 +148,7 @@ impl Seat {
         self.activity.set(slot << 32 | (awaits as u64) << 8 | state as u64);
     }
 
-    /// The join or the wait for a class that is going on, and its state.
+    /// The join, or the wait for a class or a read-write lock, that is going on, and its state.
     pub(crate) fn wait(&self) -> Option<Arc<(State, Event)>> {
         self.wait.lock().clone()
     }
@@ -154,8 +171,12 @@ impl Seat {
 
     /// Shows a wait for `event` until the result is dropped.
     pub(crate) fn show_event(&self, state: State, event: Event) -> Shown<'_> {
-        let awaits =
-            if matches!(event, Event::End { .. }) { Awaited::Join } else { Awaited::Class };
+        let awaits = match event {
+            Event::End { .. } => Awaited::Join,
+            Event::Initialization(_) => Awaited::Class,
+            Event::Lock(_) if state == State::Blocked => Awaited::Monitor,
+            Event::Lock(_) => Awaited::Readers,
+        };
         let _forgotten = self.wait.lock().replace(Arc::new((state, event)));
         let mut shown = self.show(state, awaits);
         shown.has_event = true;

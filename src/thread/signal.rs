@@ -177,15 +177,22 @@ impl Signal {
     pub(crate) fn block_on<R>(
         &self,
         deadline: Deadline,
-        mut check: impl FnMut(bool) -> Option<R>,
+        check: impl FnMut(bool) -> Option<R>,
     ) -> R {
-        let mut timed_out = false;
-        loop {
-            if let Some(result) = check(timed_out) {
-                return result;
-            }
-            timed_out |= self.sleep(if timed_out { Deadline::NEVER } else { deadline });
-        }
+        block_with(deadline, check, |deadline| self.sleep(deadline))
+    }
+
+    /// As [`block_on`](Self::block_on), but it [sleeps in a crowd](Self::sleep_in_crowd).
+    pub(crate) fn block_in_crowd<R>(
+        &self,
+        number: usize,
+        deadline: Deadline,
+        check: impl FnMut(bool) -> Option<R>,
+    ) -> R {
+        block_with(deadline, check, |deadline| match sys::has_crowds() {
+            true => self.sleep_in_crowd(number, deadline),
+            false => self.sleep(deadline),
+        })
     }
 
     /// One poll of a future that is ready when `check` gives a result.
@@ -242,5 +249,19 @@ impl Signal {
             self.poll(task, || check(timed_out))
         })
         .await
+    }
+}
+
+fn block_with<R>(
+    deadline: Deadline,
+    mut check: impl FnMut(bool) -> Option<R>,
+    sleep: impl Fn(Deadline) -> bool,
+) -> R {
+    let mut timed_out = false;
+    loop {
+        if let Some(result) = check(timed_out) {
+            return result;
+        }
+        timed_out |= sleep(if timed_out { Deadline::NEVER } else { deadline });
     }
 }

@@ -35,6 +35,18 @@ impl<W> Queue<W> {
         self.waiters.remove(&place)
     }
 
+    pub(crate) fn pop_first(&mut self) -> Option<W> {
+        self.waiters.pop_first().map(|(_, waiter)| waiter)
+    }
+
+    pub(crate) fn contains(&self, place: Place) -> bool {
+        self.waiters.contains_key(&place)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.waiters.is_empty()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.waiters.len()
     }
@@ -43,8 +55,16 @@ impl<W> Queue<W> {
         self.waiters.values().next()
     }
 
+    pub(crate) fn first_place(&self) -> Option<Place> {
+        self.waiters.keys().next().copied()
+    }
+
+    pub(crate) fn last_place(&self) -> Option<Place> {
+        self.waiters.keys().next_back().copied()
+    }
+
     pub(crate) fn is_first(&self, place: Place) -> bool {
-        self.waiters.keys().next() == Some(&place)
+        self.first_place() == Some(place)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Place, &W)> {
@@ -72,7 +92,7 @@ impl<W: Wake> Wakeups<W> {
 
 impl<W: Wake> Drop for Wakeups<W> {
     fn drop(&mut self) {
-        self.0.iter().for_each(|waiter| waiter.wake_signal().raise());
+        Signal::raise_all(self.0.iter().map(Wake::wake_signal));
     }
 }
 

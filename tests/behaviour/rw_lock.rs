@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
 
 use jmm::runtime::{Awaited, ThreadDump};
-use jmm::sync::{RwLock, RwLockWriteGuard};
+use jmm::sync::{Condition, CountDownLatch, RwLock, RwLockWriteGuard};
 use jmm::thread::{self, JoinHandle, State};
 use jmm::{Interrupted, Monitor};
 
@@ -88,6 +88,113 @@ fn downgrade_lets_no_writer_in() {
         drop(guard);
         writer.join().unwrap();
     });
+}
+
+#[test]
+fn untimed_try_read_passes_a_waiting_writer_and_a_timed_one_does_not() {
+    in_each_tier(|lock| {
+        let guard = lock.read();
+        let writer = blocked(lock, State::Waiting, |lock| *lock.write() = 1);
+        let tries = |_| {
+            (lock.try_read().map(|it| *it), lock.try_read_for(Duration::ZERO).unwrap().is_some())
+        };
+        assert_eq!(race(1, tries), [(Some(0), false)]);
+        drop(guard);
+        writer.join().unwrap();
+    });
+}
+
+/// Each reader stays until all are in, so the later writer can't come between them.
+#[test]
+fn queued_readers_get_in_together_before_any_later_writer() {
+    const READERS: usize = 8;
+    for downgrades in [false, true] {
+        in_each_tier(|lock| {
+            let all_are_in = CountDownLatch::new(READERS);
+            let read = || {
+                let guard = lock.read();
+                all_are_in.count_down();
+                all_are_in.wait().unwrap();
+                *guard
+            };
+            thread::scope(|scope| {
+                let guard = lock.write();
+                let writer = blocked(lock, State::Blocked, |lock| *lock.write() = 1);
+                let readers = [(); READERS].map(|()| scope.spawn(read));
+                readers.iter().for_each(|reader| until_state(reader.thread(), State::Blocked));
+                if downgrades {
+                    let _guard = RwLockWriteGuard::downgrade(guard);
+                    all_are_in.wait().unwrap();
+                } else {
+                    drop(guard);
+                    *lock.write() = 2;
+                }
+                assert_eq!(readers.map(|reader| reader.join().unwrap()), [0; READERS]);
+                writer.join().unwrap();
+            });
+        });
+    }
+}
+
+#[test]
+fn writer_that_gives_up_admits_only_the_readers_ahead_of_the_next() {
+    let lock = Lock::default();
+    let guard = lock.read();
+    let quitter = blocked(&lock, State::Waiting, |lock| lock.write_interruptibly().is_err());
+    let early = blocked(&lock, State::Blocked, |lock| *lock.read());
+    let writer = blocked(&lock, State::Blocked, |lock| *lock.write() = 1);
+    let late = blocked(&lock, State::Blocked, |lock| *lock.read());
+    quitter.thread().interrupt();
+    assert_eq!((quitter.join().unwrap(), early.join().unwrap()), (true, 0));
+    until_state(writer.thread(), State::Waiting);
+    drop(guard);
+    assert_eq!((writer.join().unwrap(), late.join().unwrap()), ((), 1));
+}
+
+#[test]
+fn wait_on_a_condition_lets_others_in_and_ends_with_the_write_lock() {
+    static CHANGED: Condition = Condition::new();
+    in_each_tier(|lock| {
+        let waiter = blocked(lock, State::Waiting, |lock| {
+            let mut guard = lock.write();
+            CHANGED.wait_while(&mut guard, |&value| value == 0).unwrap();
+            (*guard, tries_elsewhere(lock))
+        });
+        assert_eq!(tries_elsewhere(lock), (true, true));
+        let mut guard = lock.write();
+        CHANGED.notify(&guard);
+        until_state(waiter.thread(), State::Blocked);
+        *guard = 7;
+        drop(guard);
+        assert_eq!(waiter.join().unwrap(), (7, (false, false)));
+    });
+}
+
+#[test]
+fn wait_on_a_condition_that_fails_has_the_write_lock() {
+    static CHANGED: Condition = Condition::new();
+    let lock = Lock::default();
+    let waiter = blocked(&lock, State::Waiting, |lock| {
+        let mut guard = lock.write();
+        (CHANGED.wait(&mut guard), thread::interrupted(), tries_elsewhere(lock))
+    });
+
+    // Neither misuse nor a pending interrupt releases the lock, so the queued writer stays out.
+    let other = Lock::default();
+    let mut guard = other.write();
+    let writer = blocked(&other, State::Blocked, |lock| *lock.write() = 1);
+    let reader = blocked(&other, State::Blocked, |lock| *lock.read());
+    let misuse = catch_unwind(AssertUnwindSafe(|| CHANGED.wait(&mut guard)));
+    thread::current().interrupt();
+    assert!(misuse.is_err() && Condition::new().wait(&mut guard).is_err());
+    *guard = 2;
+    assert!(Condition::new().wait_timeout(&mut guard, MOMENT).unwrap().timed_out());
+    assert_eq!((reader.join().unwrap(), tries_elsewhere(&other)), (2, (false, false)));
+    drop(guard);
+    writer.join().unwrap();
+
+    waiter.thread().interrupt();
+    assert_eq!(waiter.join().unwrap(), (Err(Interrupted), false, (false, false)));
 }
 
 #[test]
@@ -194,7 +301,7 @@ fn read_lock_of_an_ended_thread_is_inherited_by_nobody() {
     let theirs = lock.clone();
     std::thread::spawn(move || std::mem::forget(theirs.read())).join().unwrap();
     let writer = blocked(&lock, State::Waiting, |lock| lock.write_interruptibly().is_err());
-    assert_eq!(race(8, |_| lock.try_read().is_none()), [true; 8]);
+    assert_eq!(race(8, |_| lock.try_read_for(Duration::ZERO).unwrap().is_none()), [true; 8]);
     writer.thread().interrupt();
     assert!(writer.join().unwrap());
 }
@@ -242,7 +349,7 @@ fn neither_kind_starves_the_other_or_sees_half_a_write() {
 
 #[test]
 fn dump_says_what_each_thread_awaits() {
-    let lock = Lock::default();
+    let (lock, me) = (Lock::default(), thread::current());
     let guard = lock.read();
     let writer = blocked(&lock, State::Waiting, |lock| drop(lock.write()));
     let reader = blocked(&lock, State::Blocked, |lock| drop(lock.read()));
@@ -250,7 +357,12 @@ fn dump_says_what_each_thread_awaits() {
     let [writes, reads] = [&writer, &reader].map(|it| dump.get(it.thread()).unwrap());
     assert_eq!((writes.awaits, writes.state), (Some(Awaited::Readers), State::Waiting));
     assert_eq!((reads.monitor, reads.needs.as_ref()), (lock.monitor_id(), Some(writer.thread())));
-    assert!(dump.to_string().contains("- waiting for readers to leave\n"));
+    assert_eq!((writes.monitor, &writes.readers), (lock.monitor_id(), &vec![me.clone()]));
+    let id = lock.monitor_id().unwrap();
+    assert!(dump.get(&me).unwrap().holds.contains(&id));
+    let line =
+        format!("- waiting for readers to leave <{id}>, held by {:?} #{}\n", me.name(), me.id());
+    assert!(dump.to_string().contains(&line), "{dump}");
     drop(guard);
     [writer, reader].into_iter().for_each(|it| it.join().unwrap());
 }
@@ -269,6 +381,28 @@ fn dump_finds_a_deadlock_through_a_write_lock() {
         });
         let cycle = vec![writer.thread().clone(), reader.thread().clone()];
         until("a dump has the cycle", || ThreadDump::capture().deadlocks().contains(&cycle));
+        reader.thread().interrupt();
+    });
+}
+
+/// The writer waits for two readers, and the one that it is deadlocked with has had to queue.
+#[test]
+fn dump_finds_a_deadlock_through_a_read_lock() {
+    let (lock, monitor) = (RwLock::new(()), Monitor::new(()));
+    thread::scope(|scope| {
+        let guard = lock.write();
+        let reader = scope.spawn(|| {
+            let _guard = lock.read();
+            assert!(monitor.lock_interruptibly().is_err());
+        });
+        until_state(reader.thread(), State::Blocked);
+        let writer = scope.spawn(|| drop((monitor.lock(), lock.write())));
+        until_state(writer.thread(), State::Blocked);
+        let _bystander = RwLockWriteGuard::downgrade(guard);
+        let cycle = vec![reader.thread().clone(), writer.thread().clone()];
+        until("a dump has the cycle", || ThreadDump::capture().deadlocks().contains(&cycle));
+        let readers = ThreadDump::capture().get(writer.thread()).unwrap().readers.clone();
+        assert!(readers.len() == 2 && readers.contains(&thread::current()));
         reader.thread().interrupt();
     });
 }

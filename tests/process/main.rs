@@ -7,6 +7,7 @@ mod many_readers;
 mod many_threads;
 mod memory;
 mod reclaiming;
+mod rw_lock;
 #[cfg(target_os = "linux")]
 mod signals;
 #[path = "../behaviour/support.rs"]

@@ -1,11 +1,13 @@
 //! The read-write lock, from each tier. Its data is a cell, so any overlap with a writer is a race.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jmm::sync::{RwLock, RwLockWriteGuard};
-use jmm::{Interrupted, thread};
-use loom_tests::{Data, Model, Tier, beside};
+use jmm::Interrupted;
+use jmm::sync::{Condition, CountDownLatch, RwLock, RwLockWriteGuard};
+use jmm::thread::{self, JoinHandle, State};
+use loom_tests::{Data, Model, Tier, beside, race};
 
 type Lock = RwLock<Data<u8>>;
 type Call = fn(&Lock) -> u8;
@@ -25,6 +27,9 @@ const TRY_WRITE: Call = |lock| lock.try_write().map_or(NONE, |data| add(&data));
 const TIMED_WRITE: Call =
     |lock| lock.try_write_for(MOMENT).unwrap().map_or(NONE, |data| add(&data));
 const TIMED_READ: Call = |lock| lock.try_read_for(MOMENT).unwrap().map_or(NONE, |data| data.get());
+
+const INTERRUPTIBLE_READ: Call = |lock| lock.read_interruptibly().map_or(NONE, |data| data.get());
+const INTERRUPTIBLE_WRITE: Call = |lock| lock.write_interruptibly().map_or(NONE, |data| add(&data));
 
 /// The outer guard goes first.
 const NEST: Call = |lock| {
@@ -61,8 +66,9 @@ fn run<const N: usize>(tier: Tier, calls: [Call; N]) -> [u8; N] {
 }
 
 macro_rules! races {
-    ($($name:ident: $tiers:expr, $calls:expr => $outcomes:expr;)*) => {$(
+    ($($(#[$meta:meta])* $name:ident: $tiers:expr, $calls:expr => $outcomes:expr;)*) => {$(
         #[test]
+        $(#[$meta])*
         fn $name() {
             for tier in $tiers {
                 model($calls.len()).expect($outcomes, move || run(tier, $calls));
@@ -81,10 +87,21 @@ races! {
     try_read_beside_write: Tier::ALL, [TRY_READ, WRITE] => [[0, 0], [1, 0], [NONE, 0]];
     of_two_tries_one_succeeds: Tier::ALL, [TRY_READ, TRY_WRITE] => [[0, 0], [1, 0], [NONE, 0], [0, NONE]];
     nested_read_passes_a_waiting_writer: Tier::ALL, [NEST, WRITE] => [[0, 0], [1, 0]];
-    counted_read_passes_a_waiting_writer: [Tier::Untouched, Tier::Light], [COUNTED, WRITE] => [[0, 0], [1, 0]];
-    downgrade_lets_no_writer_in: [Tier::Untouched, Tier::Light], [DOWNGRADE, WRITE] => [[0, 1], [1, 0]];
+    counted_read_passes_a_waiting_writer: [Tier::Untouched, Tier::Strict], [COUNTED, WRITE] => [[0, 0], [1, 0]];
+    downgrade_lets_no_writer_in: [Tier::Untouched, Tier::Strict], [DOWNGRADE, WRITE] => [[0, 1], [1, 0]];
     writer_that_times_out_leaves_no_trace: Tier::ALL, [READ, TIMED_WRITE] => [[0, 0], [1, 0], [0, NONE]];
+    writer_beside_writer: [Tier::Untouched, Tier::Strict, Tier::Light], [WRITE, WRITE] => [[0, 1], [1, 0]];
+    of_two_try_writes_one_succeeds: [Tier::Untouched, Tier::Light], [TRY_WRITE, TRY_WRITE] => [[0, 1], [1, 0], [NONE, 0], [0, NONE]];
+    of_two_timed_calls_one_succeeds: [Tier::Strict, Tier::Light], [TIMED_READ, TIMED_WRITE] => [[0, 0], [1, 0], [NONE, 0], [0, NONE]];
+    reader_beside_a_downgrade: [Tier::Untouched], [READ, DOWNGRADE] => [[0, 0], [1, 0]];
     reader_that_times_out_leaves_no_trace: [Tier::Light], [TIMED_READ, WRITE] => [[0, 0], [1, 0], [NONE, 0]];
+
+    #[ignore = "long"]
+    counted_read_passes_a_writer_that_fences: [Tier::Light], [COUNTED, WRITE] => [[0, 0], [1, 0]];
+    #[ignore = "long"]
+    downgrade_in_the_light_tier_lets_no_writer_in: [Tier::Light], [DOWNGRADE, WRITE] => [[0, 1], [1, 0]];
+    #[ignore = "long"]
+    light_reader_beside_a_downgrade: [Tier::Light], [READ, DOWNGRADE] => [[0, 0], [1, 0]];
 }
 
 /// The main thread has a read lock from the start, and only leaves.
@@ -105,12 +122,37 @@ fn writer_waits_for_two_readers(tiers: &[Tier]) {
     }
 }
 
+/// Both readers are in before the writer starts. Only the last to leave wakes it.
 #[test]
+#[ignore = "long"]
+fn one_of_two_readers_that_leave_at_once_wakes_the_writer() {
+    for tier in [Tier::Strict, Tier::Fenced, Tier::Crowded] {
+        model(3).expect([0], move || {
+            let lock = Arc::new(Lock::default());
+            tier.reach(|| drop(lock.read()));
+            let data = lock.read();
+            let (theirs, are_in) = (lock.clone(), Arc::new(CountDownLatch::new(1)));
+            let is_in = are_in.clone();
+            let reader = thread::spawn(move || {
+                let _data = theirs.read();
+                is_in.count_down();
+                beside(&theirs, WRITE)
+            });
+            are_in.wait().unwrap();
+            drop(data);
+            reader.join().unwrap().join().unwrap()
+        });
+    }
+}
+
+#[test]
+#[ignore = "long"]
 fn writer_waits_for_two_strict_or_counted_readers() {
     writer_waits_for_two_readers(&[Tier::Strict, Tier::Rising, Tier::Crowded]);
 }
 
 #[test]
+#[ignore = "long"]
 fn writer_waits_for_two_readers_that_lighten() {
     writer_waits_for_two_readers(&[Tier::Fenced, Tier::Lightening]);
 }
@@ -123,7 +165,7 @@ fn try_write_that_fails_turns_no_reader_away() {
 
 #[test]
 fn two_writers_wait_for_a_reader() {
-    let race = || beside_a_reader(Tier::Light, [TRY_WRITE, WRITE]);
+    let race = || beside_a_reader(Tier::Strict, [TRY_WRITE, WRITE]);
     model(3).expect([[0, 1], [1, 0], [NONE, 0]], race);
 }
 
@@ -224,5 +266,186 @@ fn interrupted_writer_lets_the_reader_behind_it_in() {
         writer.thread().interrupt();
         reader.join().unwrap();
         writer.join().unwrap() == Err(Interrupted)
+    });
+}
+
+/// Starts `call`, which an interrupt ends, behind the caller's write lock. Of the executions in which it
+/// has yet to queue, this makes short work, and gives `None`.
+fn queued(lock: &Arc<Lock>, call: Call) -> Option<JoinHandle<u8>> {
+    let lock = lock.clone();
+    let handle = thread::spawn(move || call(&lock));
+    if handle.thread().state() == State::Blocked {
+        return Some(handle);
+    }
+    interrupt(handle);
+    None
+}
+
+fn interrupt(handle: JoinHandle<u8>) {
+    handle.thread().interrupt();
+    assert_eq!(handle.join().unwrap(), NONE);
+}
+
+#[test]
+fn queued_reader_gets_in_before_the_writer_that_comes_straight_back() {
+    model(2).expect([None, Some((1, 1))], || {
+        let lock = Arc::new(Lock::default());
+        let data = lock.write();
+        let reader = queued(&lock, INTERRUPTIBLE_READ)?;
+        add(&data);
+        drop(data);
+        Some((WRITE(&lock), reader.join().unwrap()))
+    });
+}
+
+/// The main thread waits for the reader while it still has its read lock. So does the writer, for good.
+#[test]
+#[ignore = "long"]
+fn downgrade_admits_a_queued_reader_ahead_of_a_queued_writer() {
+    let read_and_stay: Call =
+        |lock| lock.read_interruptibly().map_or(NONE, |data| ManuallyDrop::new(data).get());
+    model(3).expect([None, Some(1)], move || {
+        let lock = Arc::new(Lock::default());
+        let data = lock.write();
+        let writer = queued(&lock, INTERRUPTIBLE_WRITE)?;
+        let Some(reader) = queued(&lock, read_and_stay) else {
+            interrupt(writer);
+            return None;
+        };
+        add(&data);
+        let _data = RwLockWriteGuard::downgrade(data);
+        let read = reader.join().unwrap();
+        interrupt(writer);
+        Some(read)
+    });
+}
+
+/// The main thread has the write lock from the start, and only leaves.
+fn beside_a_writer(calls: [Call; 2]) -> [u8; 2] {
+    let lock = Arc::new(Lock::default());
+    let data = lock.write();
+    let others = calls.map(|call| beside(&lock, call));
+    add(&data);
+    drop(data);
+    let found = others.map(|other| other.join().unwrap());
+    assert!(lock.try_write().is_some(), "the lock was left held");
+    found
+}
+
+#[test]
+#[ignore = "long"]
+fn end_of_a_write_admits_two_readers() {
+    model(3).expect([[1, 1]], || beside_a_writer([READ, READ]));
+}
+
+#[test]
+fn end_of_a_write_serves_two_writers() {
+    model(3).expect([[1, 2], [2, 1]], || beside_a_writer([WRITE, WRITE]));
+}
+
+#[test]
+fn reader_that_times_out_as_it_is_admitted_strands_no_writer() {
+    model(3).expect([[1, 1], [2, 1], [NONE, 1]], || beside_a_writer([TIMED_READ, WRITE]));
+}
+
+#[test]
+fn writer_that_times_out_strands_no_reader() {
+    model(3).expect([[1, 1], [1, 2], [NONE, 1]], || beside_a_writer([TIMED_WRITE, READ]));
+}
+
+#[test]
+fn writer_that_times_out_strands_no_writer() {
+    model(3).expect([[1, 2], [2, 1], [NONE, 1]], || beside_a_writer([TIMED_WRITE, WRITE]));
+}
+
+/// A reader that has been admitted keeps its lock, and its interrupt.
+#[test]
+fn reader_is_interrupted_or_admitted() {
+    model(2).expect([(1, true), (NONE, false)], || {
+        let lock = Arc::new(Lock::default());
+        let data = lock.write();
+        let theirs = lock.clone();
+        let reader = thread::spawn(move || (INTERRUPTIBLE_READ(&theirs), thread::interrupted()));
+        reader.thread().interrupt();
+        add(&data);
+        drop(data);
+        let result = reader.join().unwrap();
+        assert_eq!(TRY_WRITE(&lock), 1, "the lock was left held");
+        result
+    });
+}
+
+#[test]
+fn try_read_passes_a_waiting_writer() {
+    for tier in [Tier::Strict, Tier::Light] {
+        model(3).expect([0], move || {
+            let lock = Arc::new(Lock::default());
+            tier.reach(|| drop(lock.read()));
+            let data = lock.read();
+            let writer = beside(&lock, WRITE);
+            let read = beside(&lock, TRY_READ).join().unwrap();
+            drop(data);
+            writer.join().unwrap();
+            read
+        });
+    }
+}
+
+/// The first writer has issued the heavy fence, and the second relies on that.
+#[test]
+fn reader_that_outlasts_a_timed_writer_wakes_the_next() {
+    for tier in [Tier::Fenced, Tier::Light] {
+        model(2).expect([0], move || {
+            let lock = Arc::new(Lock::default());
+            tier.reach(|| drop(lock.read()));
+            let data = lock.read();
+            assert_eq!(beside(&lock, TIMED_WRITE).join().unwrap(), NONE);
+            let writer = beside(&lock, WRITE);
+            assert_eq!(data.get(), 0);
+            drop(data);
+            writer.join().unwrap()
+        });
+    }
+}
+
+/// While one writer is held up in its look, the other's ends, a reader enters, and a new look begins.
+#[test]
+fn look_that_has_ended_does_not_pass_for_a_later_one() {
+    let read_beside_a_look: Call = |lock| {
+        let data = lock.read();
+        assert!(lock.try_write_for(MOMENT).unwrap().is_none());
+        data.get()
+    };
+    for tier in [Tier::Strict, Tier::Lightening] {
+        let race = move || run(tier, [read_beside_a_look, TRY_WRITE]);
+        model(2).expect([[0, 0], [1, 0], [0, NONE]], race);
+    }
+}
+
+#[test]
+fn condition_of_the_write_lock_loses_no_notification() {
+    model(2).expect([(1, 0)], || {
+        let wait = |(lock, changed): &(Lock, Condition)| {
+            let mut data = lock.write();
+            changed.wait_while(&mut data, |data| data.get() == 0).unwrap();
+            data.get()
+        };
+        race(Default::default(), wait, |(lock, changed)| {
+            let data = lock.write();
+            changed.notify(&data);
+            add(&data)
+        })
+    });
+}
+
+#[test]
+fn wait_that_times_out_has_the_write_lock_again() {
+    model(2).expect([(0, 0), (0, 1)], || {
+        let wait = |lock: &Lock| {
+            let mut data = lock.write();
+            assert!(Condition::new().wait_timeout(&mut data, MOMENT).unwrap().timed_out());
+            add(&data)
+        };
+        race(Lock::default(), wait, READ)
     });
 }

@@ -1,11 +1,10 @@
-//! The hooks for calls on a read-write lock. Its writers also go through a monitor, which has its own.
+//! The hooks for calls on a read-write lock.
 //!
 //! Readers' calls commute with each other, and give each other no edge.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
-use super::frame::{Call, Frame, Purpose, hooked};
+use super::frame::{Call, hooked};
 use crate::basics::Object;
 use crate::engine::{Point, Snapshot, same_step};
 use crate::execution::Here;
@@ -40,32 +39,17 @@ impl SharedLock {
     }
 
     pub fn reader_step(&self) -> Call {
-        self.call(true, Point::read)
+        self.call(Point::read)
     }
 
     pub fn writer_step(&self) -> Call {
-        self.call(true, Point::write)
+        self.call(Point::write)
     }
 
-    /// More of the step that has taken the monitor.
-    pub fn reader_goes_on(&self) -> Call {
-        self.call(false, Point::read)
-    }
-
-    /// As [`reader_goes_on`](Self::reader_goes_on).
-    pub fn writer_goes_on(&self) -> Call {
-        self.call(false, Point::write)
-    }
-
-    fn call(&self, is_new: bool, touch: fn(&Point, &Here)) -> Call {
+    fn call(&self, touch: fn(&Point, &Here)) -> Call {
         let Some(here) = &hooked() else { return Call::OFF };
         self.home.check_in(here);
-        // A call inside another takes no step.
-        let outer: u32 = u32::from(!is_new);
-        here.thread.depth.update(|depth| depth + outer);
-        let frame: Rc<Frame> = Rc::new(Frame::new(here, Purpose::Brief, None));
-        let call: Call = Call::begin(here, frame, self.object, None);
-        here.thread.depth.update(|depth| depth - outer);
+        let call: Call = Call::brief_on(here, self.object);
         touch(&self.point, here);
         call
     }

@@ -33,7 +33,8 @@ pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
 use state::{Holder, State, StateCell};
 pub(super) use tickets::{Access, Served};
-pub(super) use wait_sets::{FirstSleep, Notify};
+pub(super) use wait_sets::FirstSleep;
+pub(crate) use wait_sets::Notify;
 
 use super::NotOwner;
 use super::cell::WordCell;

@@ -23,20 +23,32 @@ use crate::thread::{State, Thread};
 /// assert!(header.monitor_id().is_some());
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct MonitorId {
-    slot: u32,
-    generation: u32,
+pub struct MonitorId(Named);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Named {
+    Fat { slot: u32, generation: u32 },
+    RwLock(u64),
+}
+
+impl MonitorId {
+    pub(crate) fn of_rw_lock(number: u64) -> Self {
+        Self(Named::RwLock(number))
+    }
 }
 
 impl fmt::Display for MonitorId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.slot, self.generation)
+        match self.0 {
+            Named::Fat { slot, generation } => write!(f, "{slot}.{generation}"),
+            Named::RwLock(number) => write!(f, "rw.{number}"),
+        }
     }
 }
 
 impl Locked {
     fn id(&self) -> MonitorId {
-        MonitorId { slot: self.slot.index.0, generation: self.inner.generation }
+        MonitorId(Named::Fat { slot: self.slot.index.0, generation: self.inner.generation })
     }
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
@@ -68,16 +80,17 @@ pub(crate) struct MonitorSnapshot {
     pub(crate) queued: Vec<(Thread, State)>,
 }
 
-/// Those of the monitors in `slots` that have tickets, all at one instant.
+/// Those of the monitors in `slots` that have tickets, all at one instant. It also runs `meanwhile` then.
 ///
 /// A ticket is made and finished only under its monitor's lock, and this holds all those locks at
 /// once. A ticket's thread can neither enter nor exit, so what the snapshot says that it owns or
 /// awaits is exact. The locks are taken in rising order, and no other code holds two.
-pub(crate) fn snapshot(mut slots: Vec<u32>) -> Vec<MonitorSnapshot> {
+pub(crate) fn snapshot(mut slots: Vec<u32>, meanwhile: impl FnOnce()) -> Vec<MonitorSnapshot> {
     slots.sort_unstable();
     slots.dedup();
     let mut locked: Vec<Locked> =
         slots.into_iter().map(|it| Slot::at(SlotIndex(it)).lock()).collect();
+    meanwhile();
     let with_tickets = locked.iter_mut().filter(|monitor| !monitor.inner.queues.is_empty());
     with_tickets.map(Locked::describe).collect()
 }

@@ -7,7 +7,7 @@ use crate::thread::{State, Thread};
 
 /// How many waiters a notification is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::monitor) enum Notify {
+pub(crate) enum Notify {
     One,
     All,
 }

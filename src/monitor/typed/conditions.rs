@@ -10,21 +10,22 @@ use crate::monitor::{Condition, WaitOutcome};
 use crate::sys::{Deadline, note_caller};
 use crate::thread::Interrupted;
 
-/// A [`MonitorGuard`] or a [`MonitorGuardMut`]. [`Condition`] has an example.
+/// A [`MonitorGuard`], a [`MonitorGuardMut`] or an [`RwLockWriteGuard`](crate::sync::RwLockWriteGuard).
+/// [`Condition`] has an example.
 #[allow(private_bounds, reason = "that seals it")]
 pub trait Guard: Deref + Notifies {}
 
-/// A [`Guard`] that can wait: any [`MonitorGuardMut`], or a [`MonitorGuard`] whose value is
-/// [`WaitSafe`]. [`Condition`] has an example.
+/// A [`Guard`] that can wait: any but a [`MonitorGuard`] whose value is not [`WaitSafe`].
+/// [`Condition`] has an example.
 #[allow(private_bounds, reason = "that seals it")]
 pub trait WaitGuard: Guard + Waits {}
 
-trait Notifies {
+pub(crate) trait Notifies {
     #[track_caller]
     fn notify_on(&self, condition: &Condition, whom: Notify);
 }
 
-trait Waits {
+pub(crate) trait Waits {
     fn wait_on(
         &mut self,
         condition: &Condition,

@@ -11,6 +11,7 @@ use std::fmt;
 use std::time::Duration;
 
 pub use conditions::{Guard, WaitGuard};
+pub(crate) use conditions::{Notifies, Waits};
 pub use guard::MonitorGuard;
 pub use guard_mut::MonitorGuardMut;
 pub use wait_safe::{Synced, WaitSafe};
@@ -18,7 +19,7 @@ pub use wait_safe::{Synced, WaitSafe};
 use super::site::Site;
 use super::{Header, LockState, MonitorId};
 use crate::sys::const_fn;
-use crate::thread::{Interrupted, Thread, current, registry};
+use crate::thread::{Interrupted, Thread, current};
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
 ///
@@ -170,12 +171,6 @@ impl<T: ?Sized> Monitor<T> {
     #[doc(alias = "holdsLock")]
     pub fn is_held(&self) -> bool {
         current::with_record(|record| self.header.cell.is_held_by(record))
-    }
-
-    /// Whether a thread that a `fork` has left behind holds the lock.
-    pub(crate) fn has_vanished_owner(&self) -> bool {
-        registry::have_any_vanished()
-            && self.header.owner().is_some_and(|owner| registry::has_vanished(owner.thread.id()))
     }
 
     /// How the lock is represented at the moment.

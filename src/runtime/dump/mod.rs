@@ -1,19 +1,19 @@
 //! Thread dumps. They read what the slow paths keep anyway, so they cost a lock nothing.
 //!
-//! The monitors are seen at one instant. A join or a wait for a class is looked at before and after
-//! that instant, and counts only if it is the same wait and what it awaits has not ended. So all
-//! that a dump says about who needs whom was true at one time.
+//! The monitors are seen at one instant. A join, or a wait for a class or a read-write lock, is looked
+//! at before and after that instant, and counts only if it is the same wait and what it awaits has not
+//! ended. So all that a dump says about who needs whom was true at one time.
 
 mod cycles;
 mod labels;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::safepoint::{self, MemberInfo, Stalls};
 use crate::monitor::{self, MonitorId, MonitorSnapshot};
-use crate::thread::seat::{Activity, Awaited, Event};
+use crate::thread::seat::{Activity, Awaited, Event, Obstacle};
 use crate::thread::{State, Thread, registry};
 
 /// What every thread was doing, and which were deadlocked. It displays much as `jstack` prints.
@@ -66,7 +66,11 @@ pub struct ThreadInfo {
     /// What it waits for, unless it is running.
     pub awaits: Option<Awaited>,
     /// The thread that it waits for: the monitor's owner, the class's initialiser, or the one it joins.
+    /// For a writer it is one of its `readers`: a deadlocked one, if there is any.
     pub needs: Option<Thread>,
+    /// The readers that it waits for, if it wants to write an [`RwLock`](crate::sync::RwLock). That leaves
+    /// out threads which the dump does not list, and a thread's read locks beyond its first six guards.
+    pub readers: Vec<Thread>,
     /// The monitor that it is blocked or waiting on.
     #[doc(alias = "getLockInfo")]
     pub monitor: Option<MonitorId>,
@@ -90,6 +94,8 @@ struct FirstLook {
     thread: Thread,
     activity: Activity,
     wait: Option<Arc<(State, Event)>>,
+    /// If that is for a read-write lock: who was in its way while the monitors were looked at.
+    obstacle: Option<Obstacle>,
     /// The seat of the OS thread that has made it current.
     guest: Option<Thread>,
     context_blocks_guest: bool,
@@ -111,12 +117,14 @@ impl ThreadDump {
             let (activity, wait) = (thread.activity(), thread.seat().wait());
             let (guest, context_blocks_guest) =
                 (thread.guest_seat(), thread.context_blocks_guest());
-            FirstLook { thread, activity, wait, guest, context_blocks_guest }
+            FirstLook { thread, activity, wait, obstacle: None, guest, context_blocks_guest }
         };
-        let listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
-        let monitors = monitor::snapshot(listed.iter().filter_map(|it| it.activity.slot).collect());
+        let mut listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
+        let slots = listed.iter().filter_map(|it| it.activity.slot).collect();
+        let monitors = monitor::snapshot(slots, || listed.iter_mut().for_each(FirstLook::ask_lock));
         let stalls: Stalls = safepoint::stalls();
-        let threads = describe_threads(&listed, &monitors, &stalls);
+        let mut threads = describe_threads(&listed, &monitors, &stalls);
+        cycles::choose_readers(&mut threads);
         let (monitor_labels, class_labels) = Default::default();
         let (deadlocks, late_members) = (cycles::find(&threads), stalls.late);
         Self { threads, deadlocks, late_members, monitor_labels, class_labels }
@@ -163,6 +171,7 @@ impl ThreadInfo {
             state,
             awaits: None,
             needs: None,
+            readers: Vec::new(),
             monitor: None,
             owner: None,
             holds: Vec::new(),
@@ -192,17 +201,24 @@ impl FirstLook {
         ThreadInfo { awaits: Some(awaits), blocker, ..ThreadInfo::of(&self.thread, state) }
     }
 
+    fn ask_lock(&mut self) {
+        if let Some((_, Event::Lock(wait))) = self.wait.as_deref() {
+            self.obstacle = wait.obstacle();
+        }
+    }
+
     /// Its guest, if that slept in a call of the context at the first look and does now.
     fn blocked_guest(&self) -> Option<Thread> {
         self.guest.clone().filter(|it| self.context_blocks_guest && it.context_blocks_guest())
     }
 
-    /// Its join or wait for a class, if that has gone on until now and what it awaits has not ended.
+    /// Its join, or wait for a class or a read-write lock, if that has gone on until now and what it awaits has not ended.
     fn lasting_wait(&self) -> Option<&(State, Event)> {
         let wait = self.wait.as_ref()?;
         let is_answered = match &wait.1 {
             Event::End { target, .. } => !target.is_alive(),
             Event::Initialization(class) => class.has_ended(),
+            Event::Lock(_) => self.obstacle.is_none(),
         };
         (!is_answered && Arc::ptr_eq(wait, &self.thread.seat().wait()?)).then_some(wait)
     }
@@ -223,6 +239,7 @@ fn describe_threads(
             (it.thread.id(), ThreadInfo { blocked_guest: it.blocked_guest(), ..it.describe() })
         })
         .collect();
+    let mut held_rw_locks = BTreeSet::new();
     for look in listed {
         // Read first: a join is hidden before it clears the flag, so one that lasts has not done so.
         let is_interrupted = look.wait.is_some() && look.thread.may_be_interrupted();
@@ -243,8 +260,26 @@ fn describe_threads(
                     threads.get(&class.runner()).map(|runner| runner.thread.context_seat());
                 (info.awaits, info.class) = (Some(Awaited::Class), Some(class.id()));
             }
+            Event::Lock(_) => {
+                let Some(Obstacle { lock, writer, readers }) = &look.obstacle else { continue };
+                let shown_as = |id: &u64| {
+                    let own = || threads.get(id).map(|it| it.thread.context_seat());
+                    acts_as.get(id).copied().cloned().or_else(own)
+                };
+                info.monitor = Some(MonitorId::of_rw_lock(*lock));
+                info.awaits =
+                    Some(if writer.is_some() { Awaited::Monitor } else { Awaited::Readers });
+                info.owner = writer.as_ref().and_then(shown_as);
+                info.readers = readers.iter().filter_map(shown_as).collect();
+                info.needs.clone_from(&info.owner);
+                let holders = info.owner.iter().chain(&info.readers);
+                held_rw_locks.extend(holders.map(|it| (it.id(), MonitorId::of_rw_lock(*lock))));
+            }
         }
         threads.insert(look.thread.id(), info);
+    }
+    for (holder, lock) in held_rw_locks {
+        threads.entry(holder).and_modify(|info| info.holds.push(lock));
     }
     for monitor in monitors {
         if let Some(owner) = &monitor.owner {

@@ -56,7 +56,7 @@ impl ThreadDump {
             Some(Awaited::Permits) => ("waiting at a semaphore", ""),
             Some(Awaited::Latch) => ("waiting at a latch", ""),
             Some(Awaited::Barrier) => ("waiting at a barrier", ""),
-            Some(Awaited::Readers) => ("waiting for readers to leave", ""),
+            Some(Awaited::Readers) => ("waiting for readers to leave", ", held by"),
             Some(Awaited::Safepoints) => ("waiting for others to reach a safepoint", ""),
             Some(Awaited::Resumption) => ("stopped at a safepoint", ""),
             Some(Awaited::Join) => ("joining", ""),
@@ -69,6 +69,9 @@ impl ThreadDump {
         write!(f, "{}", Quoted(self.awaited_label(info)))?;
         if let Some(other) = &info.needs {
             write!(f, "{link} {}", Label(self.listed(other)))?;
+            for reader in info.readers.iter().filter(|&reader| reader != other) {
+                write!(f, ", {}", Label(self.listed(reader)))?;
+            }
         }
         writeln!(f)
     }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 
 use super::RwLock;
-use super::raw::{Reading, Writing};
+use super::reading::Reading;
+use super::writing::Writing;
 
 /// One read lock of an [`RwLock`], released when dropped. It stays on the thread that took it:
 ///
@@ -21,7 +23,29 @@ pub struct RwLockReadGuard<'a, T: ?Sized> {
     not_send: PhantomData<*const ()>,
 }
 
-/// The write lock of an [`RwLock`], released when dropped. It stays on the thread that took it:
+/// The write lock of an [`RwLock`], released when dropped.
+///
+/// It can wait on a [`Condition`](crate::sync::Condition), like Java's `writeLock().newCondition()`. A wait
+/// releases the lock, and then takes it again as any other writer would.
+///
+/// ```
+/// use jmm::sync::{Condition, RwLock};
+///
+/// static ANSWER: RwLock<Option<u32>> = RwLock::new(None);
+/// static IS_KNOWN: Condition = Condition::new();
+///
+/// jmm::thread::spawn(|| {
+///     let mut answer = ANSWER.write();
+///     *answer = Some(42);
+///     IS_KNOWN.notify_all(&answer);
+/// });
+/// let mut answer = ANSWER.write();
+/// IS_KNOWN.wait_while(&mut answer, Option::is_none)?;
+/// assert_eq!(*answer, Some(42));
+/// # Ok::<(), jmm::Interrupted>(())
+/// ```
+///
+/// It stays on the thread that took it:
 ///
 /// ```compile_fail,E0277
 /// fn sent<T: Send>() {}
@@ -30,9 +54,9 @@ pub struct RwLockReadGuard<'a, T: ?Sized> {
 #[must_use = "the lock is released at once if the guard is not kept"]
 #[clippy::has_significant_drop]
 pub struct RwLockWriteGuard<'a, T: ?Sized> {
-    lock: &'a RwLock<T>,
-    /// `None` only while the guard goes.
-    held: Option<Writing<'a>>,
+    pub(super) lock: &'a RwLock<T>,
+    pub(super) held: Writing,
+    not_send: PhantomData<*const ()>,
 }
 
 // SAFETY: a shared guard gives only `&T`.
@@ -51,11 +75,12 @@ impl<'a, T: ?Sized> RwLockReadGuard<'a, T> {
 impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     /// `held` has just come from `lock`.
     #[inline(always)]
-    pub(super) fn new(lock: &'a RwLock<T>, held: Writing<'a>) -> Self {
-        Self { lock, held: Some(held) }
+    pub(super) fn new(lock: &'a RwLock<T>, held: Writing) -> Self {
+        Self { lock, held, not_send: PhantomData }
     }
 
-    /// Turns the write lock into a read lock, and lets no writer in between.
+    /// Turns the write lock into a read lock, and lets no writer in between. The readers that have
+    /// queued get in too.
     ///
     /// ```
     /// use jmm::sync::{RwLock, RwLockWriteGuard};
@@ -66,10 +91,10 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     /// assert_eq!(*RwLockWriteGuard::downgrade(entry), Some(42));
     /// ```
     #[track_caller]
-    pub fn downgrade(mut guard: Self) -> RwLockReadGuard<'a, T> {
+    pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         crate::sys::note_caller();
-        let held: Writing<'a> = guard.held.take().expect("a guard holds its lock");
-        RwLockReadGuard::new(guard.lock, guard.lock.raw.downgrade(held))
+        let guard = ManuallyDrop::new(guard);
+        RwLockReadGuard::new(guard.lock, guard.lock.raw.downgrade(guard.held))
     }
 }
 
@@ -83,9 +108,7 @@ impl<T: ?Sized> Drop for RwLockReadGuard<'_, T> {
 impl<T: ?Sized> Drop for RwLockWriteGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(held) = self.held.take() {
-            self.lock.raw.unlock_write(held);
-        }
+        self.lock.raw.unlock_write(self.held);
     }
 }
 

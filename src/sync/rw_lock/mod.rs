@@ -1,8 +1,14 @@
 //! A read-write lock that owns its data.
 
+mod conditions;
 mod counted;
 mod guard;
+mod queue;
 mod raw;
+mod reading;
+mod shown;
+mod state;
+mod writing;
 
 use std::cell::UnsafeCell;
 use std::fmt;
@@ -11,6 +17,7 @@ use std::time::Duration;
 
 pub use guard::{RwLockReadGuard, RwLockWriteGuard};
 use raw::{Patience, RawRwLock};
+use reading::{AHEAD_OF_QUEUE, POLITELY};
 
 use crate::monitor::MonitorId;
 use crate::sys::{const_fn, note_caller};
@@ -25,9 +32,12 @@ const NO_TIMEOUT: &str = "only a timeout gives up with no error";
 /// [heavy fence](crate::barrier::heavy) after thousands of reads.
 ///
 /// A thread that holds a read lock gets another at once. Any other reader queues behind a waiting
-/// writer, and neither kind starves. The write lock gives `&mut T`, so unlike Java's it is not
-/// reentrant. Releasing it happens-before every later lock, and releasing a read lock before every
-/// later write lock. A panic releases a lock, and there is no poisoning.
+/// writer. When a write ends or is downgraded, all the readers that have queued get in together, before
+/// any other writer. So neither kind starves.
+///
+/// The write lock gives `&mut T`, so unlike Java's it is not reentrant. Its guard can wait on a
+/// [`Condition`](super::Condition). Releasing it happens-before every later lock, and releasing a read
+/// lock before every later write lock. A panic releases a lock, and there is no poisoning.
 ///
 /// ```
 /// use jmm::sync::RwLock;
@@ -86,20 +96,22 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn read(&self) -> RwLockReadGuard<'_, T> {
         note_caller();
-        let held = match self.raw.read_at_once() {
+        let held = match self.raw.read_at_once(POLITELY) {
             Some(held) => held,
             None => self.raw.read_slowly(),
         };
         RwLockReadGuard::new(self, held)
     }
 
-    /// Takes a read lock unless [`read`](Self::read) would block or panic.
+    /// Takes a read lock unless a writer holds the lock. Like Java's `readLock().tryLock()`, it passes
+    /// writers that wait. To wait one's turn, use [`try_read_for`](Self::try_read_for) with a zero timeout.
     #[inline]
     #[must_use = "the lock is released at once if the guard is not kept"]
     #[track_caller]
     pub fn try_read(&self) -> Option<RwLockReadGuard<'_, T>> {
         note_caller();
-        let held = self.raw.read_at_once().or_else(|| self.raw.try_read())?;
+        let held =
+            self.raw.read_at_once(AHEAD_OF_QUEUE).or_else(|| self.raw.try_read(AHEAD_OF_QUEUE))?;
         Some(RwLockReadGuard::new(self, held))
     }
 
@@ -144,7 +156,7 @@ impl<T: ?Sized> RwLock<T> {
         RwLockWriteGuard::new(self, held.expect(NO_TIMEOUT))
     }
 
-    /// Takes the write lock unless any thread holds either kind.
+    /// Takes the write lock unless any thread holds either kind or is just taking a read lock.
     #[must_use = "the lock is released at once if the guard is not kept"]
     #[track_caller]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<'_, T>> {
@@ -185,8 +197,9 @@ impl<T: ?Sized> RwLock<T> {
         self.value.get_mut()
     }
 
-    /// What a thread dump calls this lock, while threads queue behind a writer. It shows them as
-    /// blocked on a monitor that the writer holds.
+    /// What a thread dump calls this lock, while threads queue for it. It shows those behind a writer
+    /// as blocked on a monitor that the writer holds, and a writer that waits for readers with
+    /// [those readers](crate::runtime::ThreadInfo::readers).
     #[must_use]
     pub fn monitor_id(&self) -> Option<MonitorId> {
         self.raw.monitor_id()

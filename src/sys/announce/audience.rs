@@ -77,10 +77,15 @@ impl Audience {
         if marks & !self.0 == 0 && !block.is_due_to_promote() { announce(self) } else { None }
     }
 
+    /// With the marks of `block`, in the same tier.
+    pub(crate) fn marked_by(self, block: &Block) -> Self {
+        Self(self.0 | block.marks.get())
+    }
+
     /// What the calling thread, which owns `block`, makes of this before it reads. This may call
     /// the allocator, so the caller chooses its slot afterwards.
     pub(crate) fn joined_by(self, block: &Block) -> Self {
-        let joined: Self = Self(self.0 | block.marks.get());
+        let joined = self.marked_by(block);
         if self.enters_lightly() || !block.is_due_to_promote() {
             return joined;
         }
@@ -112,6 +117,20 @@ impl Audience {
         if self.0 & TIER == FENCED { self.at(LAPSING) } else { self }
     }
 
+    pub(crate) fn strict(self) -> Self {
+        self.at(STRICT)
+    }
+
+    #[inline(always)]
+    pub(crate) fn fenced(self) -> Self {
+        self.at(FENCED)
+    }
+
+    #[inline(always)]
+    pub(crate) fn light(self) -> Self {
+        self.at(LIGHT)
+    }
+
     #[inline(always)]
     fn at(self, tier: u64) -> Self {
         Self(self.0 & !TIER | tier)
@@ -120,9 +139,23 @@ impl Audience {
     /// For a writer that has taken this out of the word: makes each reader's announcement visible.
     #[inline]
     pub(crate) fn fence(self) {
-        if self.enters_lightly() && self.blocks().any(|block| !block.is_mine()) {
+        if self.enters_lightly() && self.has_other_threads() {
             barrier::heavy();
         }
+    }
+
+    /// Whether any thread but the caller may be reading.
+    #[inline]
+    pub(crate) fn has_other_threads(self) -> bool {
+        self.blocks().any(|block| !block.is_mine())
+    }
+
+    /// A quick test that no other thread may be reading. It may say no for no reason.
+    #[inline]
+    pub(crate) fn is_only_mine(self) -> bool {
+        // In one group, no two blocks have the same marks.
+        table::mine().is_some_and(|mine| self.0 & Self::MARKS == mine.marks.get())
+            && table::groups_in_use() == 1
     }
 
     /// Every slot in which a reader may have announced.
@@ -134,7 +167,13 @@ impl Audience {
     /// Whether any reader has announced `name`.
     #[inline]
     pub(crate) fn is_reading(self, name: u64) -> bool {
-        self.blocks().any(|block| block.slots.iter().any(|slot| slot.subject().names(name)))
+        self.readers_of(name).next().is_some()
+    }
+
+    /// The blocks in which `name` is announced.
+    #[inline]
+    pub(crate) fn readers_of(self, name: u64) -> impl Iterator<Item = &'static Block> {
+        self.blocks().filter(move |block| block.is_reading(name))
     }
 
     #[inline]

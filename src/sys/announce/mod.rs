@@ -20,6 +20,7 @@ mod table;
 
 pub(crate) use audience::Audience;
 pub(crate) use table::{blocks, claim, forget_other_threads, mine, prepare, with_lent_block};
+pub(crate) use table::{set_thread_id, thread_id, threads_reading};
 
 use super::Ordering::{Acquire, Release, SeqCst};
 use super::{AtomicU64, SoleWriter, Untracked, tuning};
@@ -78,6 +79,11 @@ impl Block {
             self.fenced_reads.add_alone(1);
             slot.subject.swap(Subject::new(name, audience).0, SeqCst);
         }
+    }
+
+    #[inline]
+    fn is_reading(&self, name: u64) -> bool {
+        self.slots.iter().any(|slot| slot.subject().names(name))
     }
 
     /// Whether the thread has fenced so often that a heavy fence would have been cheaper.

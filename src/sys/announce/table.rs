@@ -17,6 +17,8 @@ const GROUPS: usize = if MODEL || cfg!(target_family = "wasm") { 3 } else { 64 }
 
 struct Table {
     blocks: [Block; GROUPS * WIDTH],
+    /// By block, for dumps: its owner's [`thread_id`].
+    owners: [Untracked; GROUPS * WIDTH],
     /// By group: a bit for each block that has an owner.
     claimed: [AtomicU64; GROUPS],
     /// In its low byte, the last group that may have an owner. Above that, a count of the claims
@@ -49,6 +51,7 @@ global! {
                 has_ended: Untracked::new(0),
             }; SLOTS],
         }; GROUPS * WIDTH],
+        owners: repeat![Untracked::new(0); GROUPS * WIDTH],
         claimed: repeat![AtomicU64::new(0); GROUPS],
         last_group: AtomicU64::new(0),
     };
@@ -61,6 +64,10 @@ local_cell! {
 local_cell! {
     /// Whether it is too late for the thread to be told of its end.
     static HAS_ENDED: bool = false;
+}
+
+local_cell! {
+    static THREAD_ID: u64 = 0;
 }
 
 thread_end_hook!(fn await_end(&'static Block) => end);
@@ -76,6 +83,30 @@ sys::const_fn! {
 #[inline(always)]
 pub(crate) fn mine() -> Option<&'static Block> {
     MINE.get()
+}
+
+/// The id of the calling OS thread's first handle, or zero while it has had none.
+#[inline(always)]
+pub(crate) fn thread_id() -> u64 {
+    THREAD_ID.get()
+}
+
+/// For a thread that may just have been given its first handle.
+pub(crate) fn set_thread_id(id: u64) {
+    if thread_id() == 0 {
+        THREAD_ID.set(id);
+        mine().inspect(|block| owner_of(block).set(id));
+    }
+}
+
+fn owner_of(block: &Block) -> &'static Untracked {
+    &TABLE.owners[block.index.get() as usize]
+}
+
+/// For a dump: the [`thread_id`] of each thread that has one, and has announced `name`.
+pub(crate) fn threads_reading(name: u64) -> Vec<u64> {
+    let reading = blocks().filter(|block| block.is_reading(name));
+    reading.map(|block| owner_of(block).get()).filter(|&id| id != 0).collect()
 }
 
 /// As [`mine`], but takes one if need be. `None` if the thread has ended, or too many are alive.
@@ -140,6 +171,7 @@ fn take(limit: usize) -> Option<&'static Block> {
     }
     let block: &Block = &TABLE.blocks[index];
     block.index.set(index as u64);
+    owner_of(block).set(thread_id());
     block.marks.set(Audience::marks_of(index % WIDTH));
     block.fenced_reads.set(0);
     block.slots.iter().for_each(|slot| slot.has_ended.set(0));
@@ -200,11 +232,16 @@ pub(crate) fn blocks() -> impl Iterator<Item = &'static Block> {
     blocks_at(u64::MAX)
 }
 
+/// No block beyond that many groups has an owner.
+#[inline]
+pub(super) fn groups_in_use() -> usize {
+    TABLE.last_group.load(SeqCst) as u8 as usize + 1
+}
+
 /// Those that have one of `places` in their group.
 #[inline]
 pub(super) fn blocks_at(places: u64) -> impl Iterator<Item = &'static Block> {
-    let groups: usize =
-        if places == 0 { 0 } else { TABLE.last_group.load(SeqCst) as u8 as usize + 1 };
+    let groups = if places == 0 { 0 } else { groups_in_use() };
     let (mut next_group, mut left): (usize, u64) = (0, 0);
     std::iter::from_fn(move || {
         while left == 0 {

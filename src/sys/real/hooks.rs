@@ -121,8 +121,6 @@ impl SharedLock {
         fn new() -> Self = Self {};
         fn reader_step(&self) -> Call = Call;
         fn writer_step(&self) -> Call = Call;
-        fn reader_goes_on(&self) -> Call = Call;
-        fn writer_goes_on(&self) -> Call = Call;
         fn enter(&self, _: bool);
         fn exit(&self, _: bool);
     }

@@ -1,0 +1,53 @@
+//! A [`Condition`]'s calls with the write lock.
+//!
+//! The wait sets are those of a monitor beside the lock. A waiter enters that before it releases the write
+//! lock, and a notifier has the write lock and enters it too. So no notification comes in between.
+
+use std::time::Duration;
+
+use super::RwLockWriteGuard;
+use super::raw::Patience;
+use crate::monitor::{Condition, Guard, Notifies, Notify, WaitGuard, WaitOutcome, Waits};
+use crate::sys::{self, Deadline};
+use crate::thread::Interrupted;
+
+impl<T: ?Sized> Guard for RwLockWriteGuard<'_, T> {}
+impl<T: ?Sized> WaitGuard for RwLockWriteGuard<'_, T> {}
+
+impl<T: ?Sized> Notifies for RwLockWriteGuard<'_, T> {
+    fn notify_on(&self, condition: &Condition, whom: Notify) {
+        self.lock.raw.waiting_room.lock().notify_on(condition, whom);
+    }
+}
+
+impl<T: ?Sized> Waits for RwLockWriteGuard<'_, T> {
+    fn wait_on(
+        &mut self,
+        condition: &Condition,
+        deadline: Deadline,
+        is_interruptible: bool,
+    ) -> Result<WaitOutcome, Interrupted> {
+        let raw = &self.lock.raw;
+        let mut room = raw.waiting_room.lock();
+        // A pending interrupt, or a condition that is in use elsewhere, must end the call while it still
+        // has the write lock. A wait that has timed out already finds both.
+        room.wait_on(condition, Deadline::after(Some(Duration::ZERO)), is_interruptible)?;
+        raw.unlock_write(self.held);
+        let released = Released(self);
+        let outcome = { room }.wait_on(condition, deadline, is_interruptible);
+        drop(released);
+        outcome
+    }
+}
+
+/// A guard whose lock has been released. Dropping this takes that again, also in a panic.
+struct Released<'g, 'a, T: ?Sized>(&'g mut RwLockWriteGuard<'a, T>);
+
+impl<T: ?Sized> Drop for Released<'_, '_, T> {
+    fn drop(&mut self) {
+        if !sys::abandoned() {
+            let held = sys::without_unwinding(|| self.0.lock.raw.write(Patience::Endless));
+            self.0.held = held.ok().flatten().expect("an endless wait does not give up");
+        }
+    }
+}

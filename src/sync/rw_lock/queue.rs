@@ -1,0 +1,319 @@
+//! The threads that sleep for a read-write lock. It is *phase-fair*, as in Brandenburg and Anderson,
+//! "Reader-Writer Synchronization for Shared-Memory Multiprocessor Real-Time Systems" (2009).
+//!
+//! 1. **The end of a write *admits* every queued reader.** It raises the count for them before it
+//!    frees the lock, so no writer can come in between, however long they take to wake.
+//! 2. **New readers wait behind a writer that has gone to sleep for readers.** If all the writers that a
+//!    reader waits behind give up, that admits it too.
+//! 3. **But a writer that has yet to wake from an earlier write stops nobody,** and nor does one that
+//!    waits only for admitted readers to wake. Otherwise the running threads would queue as well, and from
+//!    then on every write would wait for a round of wake-ups.
+//! 4. **Writers are served in order, and only the first is woken.** Running writers may overtake it,
+//!    until it has failed [`PATIENCE`] times.
+//!
+//! No wake-up is lost, because a thread sets its flag in the state and only then checks that it must sleep:
+//!
+//! ```text
+//! the first writer                         a reader, as it leaves
+//!   set `ASLEEP`                             slot = 0, or count -= 1
+//!   fence                                    fence
+//!   if a look fails: sleep                   if `ASLEEP`, and no reader is left: wake the writer
+//! ```
+//!
+//! A writer releases the lock by a compare-and-swap, so it finds each flag that was set before.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::raw::{Patience, RawRwLock};
+use super::reading::{AHEAD_OF_QUEUE, Reading};
+use super::shown::ShownWait;
+use super::state::{ASLEEP, Flags, HELD, READERS_QUEUED, RESERVED, State, WANTED};
+use super::writing::Writing;
+use crate::barrier;
+use crate::monitor::MonitorId;
+use crate::sys::announce::{self, Audience};
+use crate::sys::{self, hooks};
+use crate::thread::seat::Obstacle;
+use crate::thread::vanish::generation;
+use crate::thread::waiters::{Place, Queue, Wakeups};
+use crate::thread::{self, Interrupted, Thread};
+
+/// How often the first writer fails before the lock is kept for it. Keeping it at once would make every
+/// running writer wait for a sleeping one to wake.
+const PATIENCE: u32 = 3;
+
+#[derive(Default)]
+pub(super) struct Line {
+    readers: Queue<Reader>,
+    writers: Queue<Thread>,
+    /// How many readers have been admitted, and have not yet woken.
+    arriving: i64,
+    /// Whether the first writer has yet to be woken.
+    first_sleeps: bool,
+    /// Whether it has found readers in its way since the last write, and stops new ones (rule 3).
+    first_awaits_readers: bool,
+    /// How often it has failed.
+    failures: u32,
+    /// The [`generation`] of the process in which they all queued.
+    generation: u64,
+}
+
+struct Reader {
+    thread: Thread,
+    /// The last writer that had queued before it.
+    behind: Option<Place>,
+}
+
+/// A thread's place in a [`Line`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Waiter {
+    Reader(Place),
+    Writer(Place),
+}
+
+/// A blocking call's result, or else its place and the state that its thread is to show.
+type Progress<R> = ControlFlow<Result<Option<R>, Interrupted>, (Waiter, thread::State)>;
+
+impl Line {
+    fn is_empty(&self) -> bool {
+        self.readers.is_empty() && self.writers.is_empty() && self.arriving == 0
+    }
+
+    fn flags(&self) -> Flags {
+        let has_writer = !self.writers.is_empty();
+        flag(READERS_QUEUED, !self.readers.is_empty())
+            | flag(WANTED, has_writer && self.first_awaits_readers)
+            | flag(ASLEEP, has_writer && self.first_sleeps)
+            | flag(RESERVED, self.failures >= PATIENCE)
+    }
+
+    /// How many readers have no writer ahead of them. They are the oldest.
+    fn readers_at_front(&self) -> usize {
+        let first_writer = self.writers.first_place();
+        let is_ahead = |reader: &Reader| first_writer.is_none() || reader.behind < first_writer;
+        self.readers.iter().take_while(|(_, reader)| is_ahead(reader)).count()
+    }
+
+    /// For a caller that has raised the count for that many readers.
+    fn admit(&mut self, readers: usize, woken: &mut Wakeups<Thread>) {
+        self.arriving += readers as i64;
+        let oldest = std::iter::from_fn(|| self.readers.pop_first()).take(readers);
+        woken.0.extend(oldest.map(|reader| reader.thread));
+    }
+
+    /// While admitted readers have yet to wake, this leaves it to the last of them.
+    fn wake_first_writer(&mut self, woken: &mut Wakeups<Thread>) {
+        if self.arriving == 0 && std::mem::take(&mut self.first_sleeps) {
+            woken.0.extend(self.writers.first().cloned());
+        }
+    }
+}
+
+impl RawRwLock {
+    pub(super) fn queue_to_read(&self, patience: Patience) -> Result<Option<Reading>, Interrupted> {
+        let (me, deadline, mut queued) = (thread::current(), patience.deadline(), None);
+        let _awaiting = hooks::awaiting("a writer of a read-write lock");
+        let mut shown = ShownWait::new(self, &me);
+        // Readers are woken together, which in a crowd takes one system call.
+        me.signal().block_in_crowd((self.id() >> 2) as usize, deadline, |timed_out| {
+            let _call = self.hooks.writer_step();
+            let progress = self.with_line(|line, woken| {
+                let place = *queued.get_or_insert_with(|| {
+                    let behind = line.writers.last_place();
+                    line.readers.push(Reader { thread: me.clone(), behind })
+                });
+                self.check_reader(line, woken, place, || gives_up(patience, timed_out))
+            });
+            progress.map_continue(|(waiter, state)| shown.show(waiter, state)).break_value()
+        })
+    }
+
+    fn check_reader(
+        &self,
+        line: &mut Line,
+        woken: &mut Wakeups<Thread>,
+        place: Place,
+        gives_up: impl FnOnce() -> Option<Result<Option<Reading>, Interrupted>>,
+    ) -> Progress<Reading> {
+        if line.readers.contains(place) {
+            self.attend(line, woken);
+        }
+        if !line.readers.contains(place) {
+            line.arriving -= 1;
+            line.wake_first_writer(woken);
+            let reading = self.arrive();
+            self.publish(line);
+            return Break(Ok(Some(reading)));
+        }
+        let Some(result) = gives_up() else {
+            return Continue((Waiter::Reader(place), thread::State::Blocked));
+        };
+        line.readers.remove(place);
+        self.publish(line);
+        Break(result)
+    }
+
+    pub(super) fn queue_to_write(
+        &self,
+        patience: Patience,
+    ) -> Result<Option<Writing>, Interrupted> {
+        let (me, deadline) = (thread::current(), patience.deadline());
+        let (mut queued, mut is_first) = (None, false);
+        let _awaiting = hooks::awaiting("the readers of a read-write lock, or its writer");
+        let mut shown = ShownWait::new(self, &me);
+        me.signal().block_on(deadline, |timed_out| {
+            let mut writing = None;
+            if queued.is_some() && !timed_out {
+                writing = self.spin_to_write(patience, if is_first { 0 } else { RESERVED });
+            }
+            let _call = self.hooks.writer_step();
+            let progress = self.with_line(|line, woken| {
+                let place = *queued.get_or_insert_with(|| line.writers.push(me.clone()));
+                is_first = line.writers.is_first(place);
+                if is_first && writing.is_none() {
+                    writing = self.take_before_sleep(line);
+                }
+                let result =
+                    writing.map(|it| Ok(Some(it))).or_else(|| gives_up(patience, timed_out));
+                let Some(result) = result else {
+                    let state = match is_first && line.first_awaits_readers {
+                        true => thread::State::waiting_until(deadline),
+                        false => thread::State::Blocked,
+                    };
+                    return Continue((Waiter::Writer(place), state));
+                };
+                line.writers.remove(place);
+                if is_first {
+                    // The next one sleeps until this one's release, or else must look for itself.
+                    (line.failures, line.first_sleeps) = (0, true);
+                    line.first_awaits_readers &= writing.is_none() && !line.writers.is_empty();
+                    if writing.is_none() {
+                        line.wake_first_writer(woken);
+                    }
+                }
+                self.attend(line, woken);
+                Break(result)
+            });
+            progress.map_continue(|(waiter, state)| shown.show(waiter, state)).break_value()
+        })
+    }
+
+    /// For the first writer. If this fails, whoever next leaves the lock free will wake it.
+    fn take_before_sleep(&self, line: &mut Line) -> Option<Writing> {
+        line.first_sleeps = true;
+        line.failures = line.failures.saturating_add(1);
+        let stops_readers = line.arriving == 0 || self.has_more_readers_than_cores();
+        let asleep = |state: State| match state.has(HELD) {
+            true => state.with_queue(line.flags()),
+            false => state.watching().with_queue(line.flags() | flag(WANTED, stops_readers)),
+        };
+        let (Ok(old) | Err(old)) = self.update(|state| Some(asleep(state)));
+        line.first_awaits_readers = !old.has(HELD) && (line.first_awaits_readers || stops_readers);
+        if old.has(HELD) {
+            return None;
+        }
+        if old.audience().leaves_lightly() && old.audience().has_other_threads() {
+            barrier::heavy();
+            // For a reader that this writer finds: it must see, as it leaves, that the others have left.
+            barrier::full();
+        }
+        self.take(0, 0)
+    }
+
+    /// If so, their sections are long, and wake-ups are not what the writer has to wait for.
+    fn has_more_readers_than_cores(&self) -> bool {
+        self.load().audience().readers_of(self.id()).nth(sys::cores()).is_some()
+    }
+
+    /// Sets the flags, and admits the readers that have no writer ahead of them. If a writer holds the
+    /// lock, its release will.
+    fn attend(&self, line: &mut Line, woken: &mut Wakeups<Thread>) {
+        let is_held = self.publish(line).has(HELD);
+        let readers = if is_held { 0 } else { line.readers_at_front() };
+        if readers > 0 && self.count_in(readers as i64, AHEAD_OF_QUEUE) {
+            line.admit(readers, woken);
+            self.publish(line);
+        }
+    }
+
+    /// Ends a write, which leaves `audience`, when threads may be asleep.
+    #[cold]
+    pub(super) fn release_to_queue(&self, audience: Audience) {
+        self.with_line(|line, woken| {
+            let readers = line.readers.len();
+            if readers > 0 {
+                self.add_to_count(readers as i64);
+                line.admit(readers, woken);
+            }
+            line.first_awaits_readers = false;
+            line.wake_first_writer(woken);
+            let counted = |state: State| if readers > 0 { state.counted() } else { state };
+            _ = self
+                .update(|state| Some(counted(state).released(audience).with_queue(line.flags())));
+        });
+    }
+
+    #[cold]
+    pub(super) fn wake_first_writer(&self) {
+        self.with_line(|line, woken| {
+            line.wake_first_writer(woken);
+            self.publish(line);
+        });
+    }
+
+    /// Makes the state's flags those of `line`, and returns the old state.
+    fn publish(&self, line: &Line) -> State {
+        let flags = line.flags();
+        let (Ok(old) | Err(old)) = self.update(|state| Some(state.with_queue(flags)));
+        old
+    }
+
+    /// Runs `body` under the line's lock, and then wakes the threads that it has named.
+    fn with_line<R>(&self, body: impl FnOnce(&mut Line, &mut Wakeups<Thread>) -> R) -> R {
+        let mut woken = Wakeups::NONE;
+        let mut kept = self.line.lock();
+        if let Some(vanished) = kept.take_if(|line| line.generation != generation()) {
+            // This is the child of a fork, whose one thread was not among those that had queued.
+            self.add_to_count(-vanished.arriving);
+            self.publish(&Line::default());
+        }
+        let new = || Box::new(Line { generation: generation(), ..Line::default() });
+        let result = body(kept.get_or_insert_with(new), &mut woken);
+        kept.take_if(|line| line.is_empty());
+        result
+    }
+
+    pub(super) fn monitor_id(&self) -> Option<MonitorId> {
+        let _call = hooks::observe();
+        let is_awaited = self.with_line(|line, _| !line.is_empty());
+        is_awaited.then(|| MonitorId::of_rw_lock(self.take_id() >> 2))
+    }
+
+    /// For a dump: who is in the way of `waiter`. `None` if it is no longer queued.
+    pub(super) fn obstacle(&self, waiter: Waiter) -> Option<Obstacle> {
+        self.with_line(|line, _| self.obstacle_in(line, waiter))
+    }
+
+    fn obstacle_in(&self, line: &Line, waiter: Waiter) -> Option<Obstacle> {
+        let (is_queued, is_first) = match waiter {
+            Waiter::Reader(place) => (line.readers.contains(place), false),
+            Waiter::Writer(place) => (line.writers.contains(place), line.writers.is_first(place)),
+        };
+        if !is_queued {
+            return None;
+        }
+        let (lock, holder) = (self.take_id(), Some(self.writer.get()).filter(|&id| id != 0));
+        let writer = holder.or(line.writers.first().filter(|_| !is_first).map(Thread::id));
+        let readers = if writer.is_some() { Vec::new() } else { announce::threads_reading(lock) };
+        Some(Obstacle { lock: lock >> 2, writer, readers })
+    }
+}
+
+fn flag(flag: Flags, is_set: bool) -> Flags {
+    if is_set { flag } else { 0 }
+}
+
+/// The result of a call that has not got the lock, if it is to wait no longer.
+fn gives_up<R>(patience: Patience, timed_out: bool) -> Option<Result<Option<R>, Interrupted>> {
+    patience.heed_interrupt().map(|()| timed_out.then_some(None)).transpose()
+}

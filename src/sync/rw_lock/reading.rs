@@ -1,0 +1,257 @@
+//! Taking and releasing a read lock.
+//!
+//! A slot's detail counts its nested reads, and a reader with no slot notes its lock in [`counted`].
+//! Either way a thread can tell that it is a reader already, and then ignores a waiting writer.
+//!
+//! Where a function takes a `refusal`, those are the flags that keep the reader out.
+
+use super::counted;
+use super::raw::{GLANCES, Patience, RawRwLock};
+use super::state::{
+    ASLEEP, Flags, HELD, INSISTING, LOOKING, READERS_QUEUED, State, WANTED, WATCHED,
+};
+use crate::barrier;
+use crate::sys::announce::{self, Audience, Block, Slot};
+use crate::sys::section::without_fork;
+use crate::sys::{self, hooks};
+use crate::thread::Interrupted;
+
+/// The refusal of a reader that waits behind a queued writer.
+const IN_TURN: Flags = HELD | WANTED;
+/// That of its first attempts.
+pub(super) const POLITELY: Flags = IN_TURN | INSISTING;
+/// That of a reader that passes a queued writer.
+pub(super) const AHEAD_OF_QUEUE: Flags = HELD;
+
+/// One read lock: where it is announced, or `None` if it is counted.
+#[derive(Clone, Copy)]
+pub(super) struct Reading(Option<&'static Slot>);
+
+impl RawRwLock {
+    /// A thread's only read, of a lock that it has read before and that no writer wants.
+    #[inline(always)]
+    pub(super) fn read_at_once(&self, refusal: Flags) -> Option<Reading> {
+        let block = announce::mine().filter(|_| !hooks::is_one_step())?;
+        let seen = self.load();
+        if seen.has(refusal | LOOKING) {
+            return None;
+        }
+        let slot = block.first_slot()?;
+        seen.audience().admit(
+            block,
+            #[inline(always)]
+            |audience| self.announce(block, slot, audience, seen, refusal),
+        )
+    }
+
+    #[cold]
+    #[track_caller]
+    pub(super) fn read_slowly(&self) -> Reading {
+        self.read(Patience::Endless)
+            .ok()
+            .flatten()
+            .expect("only a timeout or an interrupt gives up")
+    }
+
+    #[cold]
+    pub(super) fn try_read(&self, refusal: Flags) -> Option<Reading> {
+        let _call = self.hooks.reader_step();
+        let reading = self.nest().or_else(|| self.enter(refusal))?;
+        self.hooks.enter(false);
+        Some(reading)
+    }
+
+    #[cold]
+    #[track_caller]
+    pub(super) fn read(&self, patience: Patience) -> Result<Option<Reading>, Interrupted> {
+        patience.heed_interrupt()?;
+        let mut reading = None;
+        let mut attempt = |refusal: Flags| {
+            reading = self.try_read(refusal);
+            reading.is_some()
+        };
+        let at_first = if sys::may_spin() { POLITELY } else { IN_TURN };
+        // Where other readers have gone to sleep, a spin would be in vain too.
+        let is_in_vain = || sys::may_spin() && self.load().has(READERS_QUEUED);
+        if !attempt(at_first) && !is_in_vain() {
+            _ = sys::glance(GLANCES, || attempt(at_first))
+                || patience.spin(|| attempt(IN_TURN) || is_in_vain());
+        }
+        match reading {
+            Some(_) => Ok(reading),
+            None if self.is_written_here() => patience.refuse("read", "write"),
+            None => self.queue_to_read(patience),
+        }
+    }
+
+    fn nest(&self) -> Option<Reading> {
+        let slot = self.own_slot()?;
+        slot.set_detail(slot.own_detail() + 1);
+        Some(Reading(Some(slot)))
+    }
+
+    pub(super) fn enter(&self, refusal: Flags) -> Option<Reading> {
+        let id = self.take_id();
+        let refusal = if counted::has(id) { AHEAD_OF_QUEUE } else { refusal };
+        // A user's model counts every reader, so that it has one word to watch.
+        let block = if hooks::is_one_step() { None } else { announce::claim() };
+        loop {
+            let seen = self.load();
+            if seen.has(refusal) {
+                return None;
+            }
+            let place = block.and_then(|block| {
+                let audience = seen.audience();
+                // A writer that sleeps relies on the strict tier.
+                let joined = if seen.has(ASLEEP) {
+                    audience.marked_by(block)
+                } else {
+                    audience.joined_by(block)
+                };
+                Some((block, joined, block.free_slot()?))
+            });
+            let reading = match place {
+                Some((block, joined, slot)) if seen.announced(joined) == seen => {
+                    self.announce(block, slot, joined, seen, refusal)
+                }
+                Some((block, joined, slot)) => {
+                    slot.set_detail(0);
+                    self.announce_by_update(block, slot, (seen, joined), refusal)
+                }
+                None => self.enter_by_count(id, refusal),
+            };
+            if reading.is_some() {
+                return reading;
+            }
+        }
+    }
+
+    /// For a reader that can enter the state `seen`, which has `audience`, without changing it.
+    #[inline(always)]
+    fn announce(
+        &self,
+        block: &Block,
+        slot: &'static Slot,
+        audience: Audience,
+        seen: State,
+        refusal: Flags,
+    ) -> Option<Reading> {
+        slot.set_detail(0);
+        block.announce(slot, self.id(), audience);
+        let now = self.load();
+        (now == seen || self.announce_again(block, slot, now, refusal))
+            .then_some(Reading(Some(slot)))
+    }
+
+    /// For a reader that gives the state `seen` the audience `joined`.
+    fn announce_by_update(
+        &self,
+        block: &Block,
+        slot: &'static Slot,
+        (seen, joined): (State, Audience),
+        refusal: Flags,
+    ) -> Option<Reading> {
+        slot.announce_unfenced(self.id(), joined);
+        match self.replace(seen, seen.announced(joined)) {
+            Err(found) if !self.announce_again(block, slot, found, refusal) => None,
+            _ => Some(Reading(Some(slot))),
+        }
+    }
+
+    /// For a reader that has announced itself, and has found the state changed to `seen`. It withdraws
+    /// only if it is refused, since a `try_write` may have failed for its sake.
+    #[cold]
+    fn announce_again(&self, block: &Block, slot: &Slot, mut seen: State, refusal: Flags) -> bool {
+        while !seen.has(refusal) {
+            let joined = seen.audience().marked_by(block);
+            slot.announce_unfenced(self.id(), joined);
+            // Even if this changes nothing, since it stands in for the fence.
+            match self.replace(seen, seen.announced(joined)) {
+                Ok(()) => return true,
+                Err(found) => seen = found,
+            }
+        }
+        // With a full fence, since the tier that the reader saw may be over.
+        self.wake_writer_if_last(slot.withdraw(|| self.load()));
+        false
+    }
+
+    fn enter_by_count(&self, id: u64, refusal: Flags) -> Option<Reading> {
+        // The child of a fork could not tell that a count is left over from an attempt.
+        if without_fork(|| self.count_in(1, refusal)) {
+            counted::add(id);
+            return Some(Reading(None));
+        }
+        self.wake_writer_if_last(self.load());
+        None
+    }
+
+    /// Gives that many readers the lock by the count, unless they are refused.
+    pub(super) fn count_in(&self, readers: i64, refusal: Flags) -> bool {
+        self.add_to_count(readers);
+        let is_in = self.update(|state| (!state.has(refusal)).then(|| state.counted())).is_ok();
+        if !is_in {
+            self.add_to_count(-readers);
+        }
+        is_in
+    }
+
+    /// For a thread that the count has been raised for, by the queue. It takes
+    /// a read lock of its own in place of that, where a dump can see it.
+    pub(super) fn arrive(&self) -> Reading {
+        let reading = self.enter(AHEAD_OF_QUEUE).expect("the count keeps writers out");
+        self.add_to_count(-1);
+        self.hooks.enter(false);
+        reading
+    }
+
+    /// `reading` came from this lock on this thread, and is used once.
+    #[inline(always)]
+    pub(super) fn unlock_read(&self, reading: Reading) {
+        match reading.0 {
+            _ if sys::abandoned() => {}
+            Some(slot) if slot.own_detail() == 0 => {
+                if slot.leave(|| self.load()).has(ASLEEP | WATCHED) {
+                    self.leave_watched();
+                }
+            }
+            _ => self.unlock_nested_or_counted(reading),
+        }
+    }
+
+    #[cold]
+    fn leave_watched(&self) {
+        barrier::full();
+        self.wake_writer_if_last(self.load());
+    }
+
+    #[cold]
+    fn unlock_nested_or_counted(&self, reading: Reading) {
+        if let Some(slot) = reading.0 {
+            return slot.set_detail(slot.own_detail() - 1);
+        }
+        let _call = self.hooks.reader_step();
+        counted::remove(self.id());
+        self.hooks.exit(false);
+        self.add_to_count(-1);
+        self.wake_writer_if_last(self.load());
+    }
+
+    /// For a reader that has left, and after a full fence has `seen` the state. Of two that leave at once,
+    /// one sees both gone.
+    fn wake_writer_if_last(&self, seen: State) {
+        if seen.has(ASLEEP) && !self.has_readers(seen.audience()) {
+            self.wake_first_writer();
+        }
+    }
+
+    #[inline]
+    pub(super) fn own_slot(&self) -> Option<&'static Slot> {
+        let id = self.id();
+        announce::mine().filter(|_| id != 0)?.slot_of(id)
+    }
+
+    pub(super) fn is_read_here(&self) -> bool {
+        self.own_slot().is_some() || counted::has(self.id())
+    }
+}
