@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jmm::raw::{Context, Lock, MonitorTable, NotOwner, WaitError};
-use jmm::runtime::{SharedContext, SharedMutator, ThreadDump, World};
+use jmm::runtime::{HasMonitor, SharedContext, SharedMutator, Synchronized, ThreadDump, World};
 use jmm::thread::{State, Thread};
 use jmm::volatile::{ReadMode, WriteMode};
 use jmm::{Interrupted, Volatile};
@@ -39,13 +39,12 @@ struct JavaThread {
     interrupted: Arc<Volatile<bool>>,
 }
 
-/// A `synchronized` block, which is left when its frame is dropped.
-struct Synchronized<'a>(&'a JavaThread, Object);
+/// What a frame keeps of an object that it has locked.
+struct Reference(Arc<Vm>, Object);
 
-impl Drop for Synchronized<'_> {
-    fn drop(&mut self) {
-        // A wait that was cancelled has released the lock already.
-        _ = self.0.cx.exit(self.0.vm.monitors.at(self.1));
+impl HasMonitor for Reference {
+    fn monitor(&self) -> impl Lock {
+        self.0.monitors.at(self.1)
     }
 }
 
@@ -60,20 +59,16 @@ impl JavaThread {
         let interrupted = Arc::new(Volatile::new(false));
         let (read, taken) = (Arc::clone(&interrupted), Arc::clone(&interrupted));
         cx.set_interrupt_field(move || read.load(), move || taken.swap(false));
-        let thread = Arc::new(Self {
-            vm: Arc::clone(vm),
-            cx: SharedContext::new(cx),
-            mutator: SharedMutator::new(vm.world.attach_with(0)),
-            interrupted,
-        });
+        let cx = SharedContext::new(cx);
+        let mutator = SharedMutator::for_thread(vm.world.attach_with(0), &cx);
+        let thread = Arc::new(Self { vm: Arc::clone(vm), cx, mutator, interrupted });
         let (me, body) = (Arc::clone(&thread), run(Arc::clone(&thread)));
         let task = tokio::spawn(thread.cx.end_after(async move { me.mutator.run(body).await }));
         (thread, task)
     }
 
-    async fn synchronized(&self, object: Object) -> Synchronized<'_> {
-        self.cx.enter(self.vm.monitors.at(object)).await;
-        Synchronized(self, object)
+    async fn synchronized(&self, object: Object) -> Synchronized<Reference> {
+        self.cx.synchronized(Reference(Arc::clone(&self.vm), object)).await
     }
 
     /// `Object.wait(millis)`.
@@ -122,6 +117,8 @@ async fn count(me: Arc<JavaThread>, times: u64) {
         drop(block);
         me.mutator.poll().await;
     }
+    // A thread that has ended is no member, so no later collection would find its count.
+    me.vm.collected.fetch_add(me.mutator.with_data(std::mem::take));
 }
 
 /// `synchronized (bell) { while (bell.value == 0) bell.wait(); }`
@@ -161,6 +158,9 @@ async fn program(main: Arc<JavaThread>) {
     dump.label_keys(&vm.monitors, |&object| ["counter", "bell"][object]);
     println!("No await held up the stop. {dump}");
 
+    let allocated = main.mutator.handshake(&hog.mutator.handle(), |allocated| *allocated).await;
+    assert_eq!(allocated, Some(0));
+
     [&sleeper, &reader].iter().for_each(|thread| thread.interrupt());
     assert_eq!(sleeper_task.await.unwrap(), Err(Interrupted));
     assert_eq!(reader_task.await.unwrap(), Err(Interrupted));
@@ -170,7 +170,6 @@ async fn program(main: Arc<JavaThread>) {
     for thread in [&hog, &counters[0].0, &counters[1].0] {
         assert_eq!(main.cx.join(thread.cx.thread(), SharedContext::NO_TIMER).await, Ok(true));
     }
-    main.collect_garbage().await;
     assert_eq!((vm.fields[COUNTER].load(), vm.collected.load()), (10_000, 10_000));
     println!("A cancelled thread gave up its lock, and two others counted to 10,000 under it.");
 

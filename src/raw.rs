@@ -15,4 +15,5 @@ pub use crate::monitor::{
 };
 pub use crate::thread::context::Context;
 pub use crate::thread::current::Current;
+pub use crate::thread::events::MonitorEvent;
 pub use crate::thread::starting::Starting;

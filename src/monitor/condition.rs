@@ -128,14 +128,14 @@ impl Bound<'_> {
 }
 
 impl WordCell {
-    /// Notifies the waiters of `condition`, or else those of the monitor's own wait set.
+    /// Notifies the waiters of `condition`, or else those of the monitor's own wait set. Returns how many.
     #[inline(always)]
     pub(super) fn notify_waiters(
         &self,
         me: &Record,
         whom: Notify,
         condition: Option<&Condition>,
-    ) -> Result<(), Misuse> {
+    ) -> Result<usize, Misuse> {
         let has_none: Option<bool> = condition.map(|it| it.may_have_waiters.get() == 0);
         let is_done: bool = match self.load().lock() {
             // A wait inflates, so an inline lock has no waiter.
@@ -146,7 +146,7 @@ impl WordCell {
             }
             LockBits::Forwarded(_) => false,
         };
-        if is_done { Ok(()) } else { self.notify_slow(me, whom, condition) }
+        if is_done { Ok(0) } else { self.notify_slow(me, whom, condition) }
     }
 
     #[inline(never)]
@@ -155,18 +155,19 @@ impl WordCell {
         me: &Record,
         whom: Notify,
         condition: Option<&Condition>,
-    ) -> Result<(), Misuse> {
+    ) -> Result<usize, Misuse> {
         let Some(condition) = condition else {
             let monitor: Option<Locked> = self.owned_monitor(self.load(), me)?;
-            monitor.into_iter().for_each(|mut monitor| monitor.notify_own_set(whom));
-            return Ok(());
+            return Ok(monitor.map_or(0, |mut monitor| monitor.notify_own_set(whom)));
         };
         let mut bound: Bound<'_> = condition.bind(self, me)?;
-        if !bound.place.is_some_and(|it| fat::lock_slot(it.slot).notify(it.set, whom)) {
+        let notified = bound.place.map(|it| fat::lock_slot(it.slot).notify(it.set, whom));
+        let notified = notified.unwrap_or_default();
+        if !notified.has_waiters_left {
             *bound.place = None;
             condition.may_have_waiters.set(0);
         }
-        Ok(())
+        Ok(notified.count)
     }
 }
 

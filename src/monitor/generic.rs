@@ -180,14 +180,21 @@ pub trait Lock: Sealed {
     #[track_caller]
     fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().notify(me, Notify::One, self.condition()))
+        cx.with_record(|me| self.site().notify(me, Notify::One, self.condition())).map(drop)
     }
 
     /// Picks every thread that is waiting.
     #[track_caller]
     fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().notify(me, Notify::All, self.condition()))
+        cx.with_record(|me| self.site().notify(me, Notify::All, self.condition())).map(drop)
+    }
+
+    /// Picks at most `count` threads, oldest first, and returns how many.
+    #[track_caller]
+    fn notify_up_to(&self, cx: &Context, count: usize) -> Result<usize, NotOwner> {
+        crate::sys::note_caller();
+        cx.with_record(|me| self.site().notify(me, Notify::UpTo(count), self.condition()))
     }
 
     /// How the lock is represented at the moment.

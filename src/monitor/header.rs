@@ -192,7 +192,7 @@ impl Header {
     #[track_caller]
     pub fn notify(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.cell.notify(me, Notify::One, None))
+        cx.with_record(|me| self.cell.notify(me, Notify::One, None)).map(drop)
     }
 
     /// As [`notify`](Self::notify), for every thread that is waiting.
@@ -204,7 +204,18 @@ impl Header {
     #[track_caller]
     pub fn notify_all(&self, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.cell.notify(me, Notify::All, None))
+        cx.with_record(|me| self.cell.notify(me, Notify::All, None)).map(drop)
+    }
+
+    /// As [`notify`](Self::notify), for at most `count` threads, oldest first. Returns how many it has picked.
+    /// The wait of each of those returns as notified, whatever timeout or interrupt comes later.
+    ///
+    /// # Errors
+    /// If `cx` does not hold the lock.
+    #[doc(alias("Atomics.notify", "memory.atomic.notify"))]
+    #[track_caller]
+    pub fn notify_up_to(&self, cx: &Context, count: usize) -> Result<usize, NotOwner> {
+        Lock::notify_up_to(self, cx, count)
     }
 
     /// How the lock is represented at the moment.

@@ -31,6 +31,7 @@ use super::word::{InlineLock, LockBits, MAX_DEPTH, Word};
 use super::{LockState, NotOwner};
 use crate::sys;
 use crate::sys::Ordering::{Acquire, Release};
+use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
 
 /// Whether a call has found the lock held already.
@@ -64,8 +65,12 @@ impl Site for WordCell {
         self.try_enter_from(self.load(), me, Attempt::Retry)
     }
 
-    fn enter_or_queue(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
-        let thread = me.thread();
+    fn enter_or_queue(
+        &self,
+        me: &'static Record,
+        thread: Thread,
+        presence: Presence,
+    ) -> Option<Ticket<'static>> {
         loop {
             if let Some(monitor) = self.lock_fat(self.load(), me) {
                 return Some(Ticket::to_enter(monitor, me, thread, presence));

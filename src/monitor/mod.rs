@@ -36,7 +36,7 @@ pub use outcome::{DoesNotFit, LockState, NotOwner, WaitError, WaitOutcome};
 pub use owner::Owner;
 pub use stats::{Stats, stats};
 pub use table::{MonitorTable, TableLock};
-pub(crate) use ticket::call;
+pub(crate) use ticket::{AwaitedTicket, call};
 pub use ticket::{EnterTicket, WaitTicket};
 pub use typed::{Guard, Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitGuard, WaitSafe};
 pub(crate) use typed::{Notifies, Waits};

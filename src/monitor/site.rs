@@ -10,6 +10,7 @@ use super::ticket::{Ticket, Wait};
 use super::word::LockBits;
 use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
 use crate::sys::{self, Deadline};
+use crate::thread::events::Watch;
 use crate::thread::record::Record;
 use crate::thread::{Interrupted, State, Thread};
 
@@ -28,7 +29,12 @@ pub(super) trait Site {
     fn retry_enter(&self, me: &Record) -> bool;
 
     /// Returns `None` with the lock held, or a place in its entry queue.
-    fn enter_or_queue(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>>;
+    fn enter_or_queue(
+        &self,
+        me: &'static Record,
+        thread: Thread,
+        presence: Presence,
+    ) -> Option<Ticket<'static>>;
 
     fn exit(&self, me: &Record) -> Result<(), NotOwner>;
 
@@ -39,13 +45,25 @@ pub(super) trait Site {
     /// For a thread that found the lock held: enters after a short spin, or queues.
     #[cold]
     fn contend(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
+        if self.enter_by_spinning(me, presence) {
+            return None;
+        }
+        let thread: Thread = me.thread();
+        let mut watch: Option<Box<Watch>> = Watch::begin(&thread, false);
+        let Some(ticket) = self.enter_or_queue(me, thread, presence) else {
+            watch.iter_mut().for_each(|watch| watch.is_answered = true);
+            return None;
+        };
+        Some(ticket.watched_by(watch))
+    }
+
+    fn enter_by_spinning(&self, me: &'static Record, presence: Presence) -> bool {
         let blocking =
             if presence == Presence::Thread { Blocking::Allowed } else { Blocking::Forbidden };
         // A task may hold the lock across an await. "2000 tasks" needs this.
-        let entered = sys::may_spin()
+        sys::may_spin()
             && word(self, fat::has_queued_tasks) != Some(true)
-            && spin::for_lock(me, blocking, || self.retry_enter(me));
-        if entered { None } else { self.enter_or_queue(me, presence) }
+            && spin::for_lock(me, blocking, || self.retry_enter(me))
     }
 
     /// The rest of [`enter`](Self::enter), for a thread that found the lock held.
@@ -117,13 +135,14 @@ pub(super) trait Site {
         word(self, |cell| cell.check_holder(me)) == Some(Ok(()))
     }
 
+    /// Returns how many waiters it has picked.
     #[inline(always)]
     fn notify(
         &self,
         me: &Record,
         whom: Notify,
         condition: Option<&Condition>,
-    ) -> Result<(), NotOwner> {
+    ) -> Result<usize, NotOwner> {
         let _call = self.hooks().notify(me, whom == Notify::One, condition.map(|it| &it.hooks));
         word(
             self,
@@ -217,7 +236,7 @@ fn release_to_wait(
     deadline: Deadline,
     condition: Option<&Condition>,
 ) -> Result<(Option<Ticket<'static>>, Wakeup), WaitError> {
-    let thread: Thread = me.thread();
+    let thread: Thread = me.thread().for_a_wait();
     if wait.is_interruptible
         && thread.has_interrupt()
         && site.is_held_by(me)
@@ -225,9 +244,12 @@ fn release_to_wait(
     {
         return Err(WaitError::Interrupted);
     }
+    let is_watched: bool = thread.has_monitor_hook() && site.is_held_by(me);
+    let watch: Option<Box<Watch>> = if is_watched { Watch::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| matches!(cell.load().lock(), LockBits::Inline(it) if (it.holder(), it.depth()) == (Some(me.id), 1));
     if deadline.is_immediate() && condition.is_none() && word(site, is_thin_once) == Some(true) {
-        return Ok((wait_no_time(site, me, &thread, wait.presence)?, Wakeup::default()));
+        let ticket: Option<Ticket<'_>> = wait_no_time(site, me, thread, wait.presence)?;
+        return Ok((ticket.map(|ticket| ticket.watched_by(watch)), Wakeup::default()));
     }
     let join = |cell: &WordCell| {
         let mut bound: Option<Bound<'_>> = condition.map(|it| it.bind(cell, me)).transpose()?;
@@ -244,7 +266,7 @@ fn release_to_wait(
         Ok(Ticket::to_wait(monitor, set, me, thread, wait))
     };
     let (ticket, wakeup) = word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?;
-    Ok((Some(ticket), wakeup))
+    Ok((Some(ticket.watched_by(watch)), wakeup))
 }
 
 /// A wait that times out at once, on a lock that is held once and has no queue, is an exit and an
@@ -252,7 +274,7 @@ fn release_to_wait(
 fn wait_no_time(
     site: &(impl Site + ?Sized),
     me: &'static Record,
-    thread: &Thread,
+    thread: Thread,
     presence: Presence,
 ) -> Result<Option<Ticket<'static>>, NotOwner> {
     let _pinned = me.pin();
@@ -260,7 +282,9 @@ fn wait_no_time(
     thread.set_activity(State::Runnable);
     sys::without_unwinding(|| {
         site.exit(me)?;
-        let ticket = if site.try_enter(me) { None } else { site.contend(me, presence) };
-        Ok(ticket.map(Ticket::after_a_wait))
+        if site.try_enter(me) || site.enter_by_spinning(me, presence) {
+            return Ok(None);
+        }
+        Ok(site.enter_or_queue(me, thread, presence).map(Ticket::after_a_wait))
     })
 }

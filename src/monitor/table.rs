@@ -16,6 +16,7 @@ use super::ticket::Ticket;
 use super::word::Word;
 use super::{Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, bias};
 use crate::sys::{self, Deadline, StripeGuard, StripeLock, Stripes};
+use crate::thread::Thread;
 use crate::thread::context::Context;
 use crate::thread::record::Record;
 
@@ -153,7 +154,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn notify(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::One, None))
+        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::One, None)).map(drop)
     }
 
     /// As [`Header::notify_all`].
@@ -161,7 +162,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn notify_all(&self, key: K, cx: &Context) -> Result<(), NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All, None))
+        cx.with_record(|me| Site::notify(&self.at(key), me, Notify::All, None)).map(drop)
     }
 }
 
@@ -245,8 +246,13 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
         self.entering(me, |cell| cell.retry_enter(me)).unwrap_or(true)
     }
 
-    fn enter_or_queue(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
-        self.entering(me, |cell| cell.enter_or_queue(me, presence))?
+    fn enter_or_queue(
+        &self,
+        me: &'static Record,
+        thread: Thread,
+        presence: Presence,
+    ) -> Option<Ticket<'static>> {
+        self.entering(me, |cell| cell.enter_or_queue(me, thread, presence))?
     }
 
     #[inline]

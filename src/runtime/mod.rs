@@ -35,6 +35,8 @@ pub use safepoint::{
     MemberHandle, MemberInfo, Mutator, SafeRegion, SharedMutator, StopTimeout, Stopped, Suspended,
     World,
 };
-pub use shared_context::{ContextGuard, ContextUnavailable, SharedContext};
+pub use shared_context::{
+    ContextGuard, ContextUnavailable, HasMonitor, LastStep, SharedContext, Synchronized,
+};
 
 pub use crate::thread::seat::Awaited;

@@ -1,5 +1,8 @@
 //! A context that a task reaches through `&self`.
 
+mod ending;
+mod synchronized;
+
 use std::cell::UnsafeCell;
 use std::error::Error;
 use std::fmt;
@@ -8,6 +11,9 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
+
+pub use ending::LastStep;
+pub use synchronized::{HasMonitor, Synchronized};
 
 use super::{ClassInit, ErroneousClass, Initializer};
 use crate::monitor::{Lock, NotOwner, WaitError, WaitOutcome, call};
@@ -140,23 +146,6 @@ impl SharedContext {
         if !sys::abandoned() && self.0.state.fetch_or(ENDED, AcqRel) == 0 {
             // SAFETY: that is the change.
             unsafe { self.0.drop_context() };
-        }
-    }
-
-    /// The future to spawn for a thread: it runs `body`, and then calls [`end`](Self::end). It does so
-    /// too if it panics or is cancelled, even before its first poll.
-    pub fn end_after<F: Future>(&self, body: F) -> impl Future<Output = F::Output> + use<F> {
-        struct Ending(SharedContext);
-        impl Drop for Ending {
-            fn drop(&mut self) {
-                self.0.end();
-            }
-        }
-        // As one value, so that `body` is dropped first even if it is never polled.
-        let both: (F, Ending) = (body, Ending(self.clone()));
-        async move {
-            let (body, _ending) = std::convert::identity(both);
-            body.await
         }
     }
 

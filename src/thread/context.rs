@@ -5,6 +5,7 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::time::Duration;
 
+use super::events::{Hook, MonitorEvent};
 use super::record::{Pinned, Record};
 use super::registry::Listed;
 use super::signal::NO_TIMER;
@@ -46,7 +47,7 @@ pub struct Context {
     last: Cell<Option<&'static Record>>,
     pins: Cell<u32>,
     thread: Thread,
-    /// False for an OS thread, whose guards may outlive it.
+    /// Always false for an OS thread, whose guards may outlive it.
     releases_locks: bool,
     _listed: Listed,
     home: sys::hooks::Home,
@@ -88,7 +89,18 @@ impl Context {
         cx
     }
 
-    pub(super) fn keeping_locks(mut self) -> Self {
+    /// Makes the locks that the thread holds at its end stay held for good, as those of Python's threads do.
+    /// Its id is then never reused.
+    ///
+    /// ```
+    /// use jmm::raw::{Context, Header};
+    ///
+    /// let header = Header::new();
+    /// header.enter(&Context::new().keeping_locks());
+    /// assert!(!header.try_enter(&Context::new()));
+    /// ```
+    #[must_use]
+    pub fn keeping_locks(mut self) -> Self {
         self.releases_locks = false;
         self
     }
@@ -157,6 +169,9 @@ impl Context {
     /// not use a monitor or wait for a thread that does, and a panic in them aborts. They are dropped with
     /// the context.
     ///
+    /// While the context is [current](Self::make_current), a [`Monitor`](crate::Monitor)'s wait that races with
+    /// an interrupt which is cleared may return with no notification.
+    ///
     /// ```
     /// use std::sync::Arc;
     /// use std::time::Duration;
@@ -174,6 +189,30 @@ impl Context {
     ) {
         let _call = sys::hooks::brief();
         self.thread.set_interrupt_field(Box::new(is_set), Box::new(take));
+    }
+
+    /// Has `hook` told when an enter with this context has to queue, when a wait begins, and when each ends and
+    /// how long it took. That is what JFR, JVMTI and `getBlockedTime` need. It replaces any earlier hook, and
+    /// is dropped with the context. An enter that does not queue costs no more than before.
+    ///
+    /// The hook runs on this thread, inside the call, and a `Mutator` is running then. No internal lock is held.
+    /// It must not use this context, and a panic in it aborts.
+    ///
+    /// ```
+    /// use jmm::raw::{Context, Header, MonitorEvent};
+    ///
+    /// let (header, mut cx) = (Header::new(), Context::new());
+    /// cx.set_monitor_hook(|event| {
+    ///     if let MonitorEvent::WaitEnded { waited, blocked, .. } = event {
+    ///         println!("waited for {waited:?}, and was then blocked for {blocked:?}");
+    ///     }
+    /// });
+    /// header.enter(&cx);
+    /// header.wait(&cx, Some(std::time::Duration::from_millis(1)))?;
+    /// # Ok::<(), jmm::raw::WaitError>(())
+    /// ```
+    pub fn set_monitor_hook(&mut self, hook: impl Fn(MonitorEvent) + Send + Sync + 'static) {
+        self.thread.monitor_hook().set(Hook(Box::new(hook)));
     }
 
     /// Tests and clears the interrupt flag, as one step. Java's `Thread.interrupted`.

@@ -10,6 +10,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::callback::Callback;
+use super::events::Hook;
 use super::seat::{Activity, Awaited, Seat};
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
@@ -41,6 +42,8 @@ pub struct Thread(
     Arc<Shared>,
     /// Whether this is the handle of an OS thread that has made the thread current.
     bool,
+    /// Whether calls by this handle must not read the thread's interrupt field, and go by its hint.
+    bool,
 );
 
 /// The three atomics are volatile in Java's sense, so their accesses are `SeqCst`. The permit needs
@@ -52,6 +55,7 @@ struct Shared {
     life: AtomicU32,
     interrupt: AtomicU32,
     interrupt_field: Callback<interrupt::Field>,
+    monitor_hook: Callback<Hook>,
     permit: AtomicBool,
     /// The seat of the thread's `Context`.
     seat: Seat,
@@ -77,6 +81,7 @@ impl Thread {
             life: AtomicU32::new(life as u32),
             interrupt: AtomicU32::new(interrupt::CLEAR),
             interrupt_field: Callback::new(),
+            monitor_hook: Callback::new(),
             permit: AtomicBool::new(false),
             seat: Seat::new(),
             guest: Once::new(),
@@ -84,7 +89,7 @@ impl Thread {
             joiners: Waiters::new(),
             end: hooks::Life::new(life == State::Runnable),
         };
-        Self(Arc::new(shared), false)
+        Self(Arc::new(shared), false, false)
     }
 
     /// A positive number that no other thread of this process ever has.
@@ -152,6 +157,8 @@ impl Thread {
 
     /// What the thread is doing. As in Java, this is for monitoring and orders no memory, except
     /// that everything a thread did happens-before seeing it [`Terminated`](State::Terminated).
+    ///
+    /// A thread that waits for a class is `Waiting`. So a JVM answers from [`status`](Self::status).
     #[must_use]
     #[doc(alias = "getState")]
     #[track_caller]
@@ -233,6 +240,17 @@ impl Thread {
     /// For the end of the thread's context.
     pub(super) fn drop_callbacks(&self) {
         self.0.interrupt_field.clear();
+        self.0.monitor_hook.clear();
+    }
+
+    #[inline]
+    pub(crate) fn has_monitor_hook(&self) -> bool {
+        self.0.monitor_hook.is_set()
+    }
+
+    #[inline]
+    pub(super) fn monitor_hook(&self) -> &Callback<Hook> {
+        &self.0.monitor_hook
     }
 
     pub(super) fn terminate(&self) {

@@ -26,6 +26,7 @@ mod callback;
 pub(crate) mod context;
 pub(crate) mod current;
 mod error;
+pub(crate) mod events;
 pub(crate) mod gate;
 mod handle;
 mod levels;

@@ -18,6 +18,8 @@ pub(crate) struct Seat {
     /// How often it has begun to be blocked, and to wait.
     pub(super) times_blocked: Untracked,
     pub(super) times_waited: Untracked,
+    /// For a thread with a monitor hook: when it last became blocked. Written under that monitor's lock.
+    pub(super) blocked_since: Untracked,
     /// Each wait has an `Arc` of its own, so a dump that looks twice can tell that it is the same.
     wait: UntrackedMutex<Option<Arc<(State, Event)>>>,
 }
@@ -123,6 +125,7 @@ impl Seat {
             activity: Untracked::new(State::Runnable as u64),
             times_blocked: Untracked::new(0),
             times_waited: Untracked::new(0),
+            blocked_since: Untracked::new(0),
             wait: UntrackedMutex::new(None),
         }
     }

@@ -139,6 +139,11 @@ impl Queues {
         &mut self.nodes[key.0 as usize]
     }
 
+    /// For a key whose node may have been removed, and so may name another.
+    pub(super) fn find(&self, key: Key) -> Option<&Node> {
+        self.nodes.get(key.0 as usize)
+    }
+
     /// Every node, in no order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (Key, &Node)> {
         self.nodes.iter().map(|(index, node)| (Key(index as u32), node))

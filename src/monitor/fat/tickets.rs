@@ -46,6 +46,15 @@ impl Locked {
         self.inner.queues.get_mut(key).core = presence.core();
     }
 
+    /// If `key` is still a ticket that the task in that seat awaits, marks it as away and returns its thread.
+    pub(in crate::monitor) fn send_task_away(&mut self, key: Key, seat_id: u64) -> Option<Thread> {
+        let is_it =
+            |node: &&Node| (node.thread.seat_id(), node.presence()) == (seat_id, Presence::Task);
+        let thread: Thread = self.inner.queues.find(key).filter(is_it)?.thread.clone();
+        self.inner.queues.set_presence(key, Presence::Away);
+        Some(thread)
+    }
+
     /// For a waiter that has timed out or been interrupted. From here on no notification can pick it.
     pub(in crate::monitor) fn stop_waiting(&mut self, key: Key) {
         self.inner.queues.set_place(key, Place::Awake);

@@ -10,6 +10,14 @@ use crate::thread::{State, Thread};
 pub(crate) enum Notify {
     One,
     All,
+    UpTo(usize),
+}
+
+/// What a notification has done.
+#[derive(Default)]
+pub(in crate::monitor) struct Notified {
+    pub(in crate::monitor) count: usize,
+    pub(in crate::monitor) has_waiters_left: bool,
 }
 
 /// How a blocked thread first sleeps in a wait set.
@@ -70,29 +78,37 @@ impl Locked {
         }
     }
 
-    /// Returns whether `set` has waiters left.
-    pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> bool {
+    pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> Notified {
         self.inner.queues.note_notify(set);
-        self.inner.notifies_singly = whom == Notify::One;
+        self.inner.notifies_singly = whom != Notify::All;
         // The exit wakes them all, since as successors each would wait for a whole wake-up after the last
         // one's exit ("notify_all to 100 waiters"). But while others that were notified are still queued,
         // more would only be in the way ("Queue, 32 threads").
         let is_urgent: bool = self.inner.queues.latest_notified().is_none();
-        while let Some(key) = self.notify_oldest(set) {
+        let most: usize = match whom {
+            Notify::One => 1,
+            Notify::All => usize::MAX,
+            Notify::UpTo(most) => most,
+        };
+        let mut count: usize = 0;
+        while count < most
+            && let Some(key) = self.notify_oldest(set)
+        {
             let node: &mut Node = self.inner.queues.get_mut(key);
             node.is_urgent |= is_urgent;
             self.inner.notified += usize::from(node.presence() == Presence::Thread);
-            if whom == Notify::One {
-                break;
-            }
+            count += 1;
         }
-        self.has_waiters(set)
+        Notified { count, has_waiters_left: self.has_waiters(set) }
     }
 
-    pub(in crate::monitor) fn notify_own_set(&mut self, whom: Notify) {
-        if !self.inner.own_set.is_some_and(|set| self.notify(set, whom)) {
+    /// Returns how many waiters it has picked.
+    pub(in crate::monitor) fn notify_own_set(&mut self, whom: Notify) -> usize {
+        let notified = self.inner.own_set.map(|set| self.notify(set, whom)).unwrap_or_default();
+        if !notified.has_waiters_left {
             self.slot.may_have_waiters.set(0);
         }
+        notified.count
     }
 
     /// Moves the oldest waiter to the entry queue, if it was already waiting at the last notify.

@@ -3,12 +3,14 @@
 //! Every call that blocks on a monitor is a ticket. There are three ways to finish one: to block, to
 //! block in a safe region, and to await it. The public tickets add only a borrow of the context.
 
+mod awaited;
 pub(crate) mod call;
 mod enter;
 mod wait;
 
 use std::task::{self, Poll};
 
+pub(crate) use awaited::AwaitedTicket;
 pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
@@ -16,6 +18,7 @@ use super::cell::WordCell;
 use super::fat::{Access, FirstSleep, Key, Locked, Presence, Served, SetId, Slot, Wakeup};
 use super::{bias, spin};
 use crate::sys::{self, Deadline};
+use crate::thread::events::Watch;
 use crate::thread::pause::{Answer, Region};
 use crate::thread::record::Record;
 use crate::thread::registry::Listed;
@@ -51,6 +54,8 @@ pub(super) struct Ticket<'a> {
     is_fresh: bool,
     was_polled: bool,
     tidy: Option<Tidy<'a>>,
+    /// Dropped with the ticket at the latest, when that has left the monitor.
+    watch: Option<Box<Watch>>,
     /// A thread that has ended is in dumps only through this.
     _listed: Option<Listed>,
     hooks: sys::hooks::Ticket,
@@ -110,6 +115,7 @@ impl<'a> Ticket<'a> {
             is_fresh: wait.presence == Presence::Thread,
             was_polled: false,
             tidy: None,
+            watch: None,
             hooks: sys::hooks::Ticket::new(),
         }
     }
@@ -148,6 +154,11 @@ impl<'a> Ticket<'a> {
     /// For a ticket in the entry queue, whose thread has left the lock for a wait that took no time.
     pub(super) fn after_a_wait(mut self) -> Self {
         self.is_wait = true;
+        self
+    }
+
+    pub(super) fn watched_by(mut self, watch: Option<Box<Watch>>) -> Self {
+        self.watch = watch;
         self
     }
 
@@ -230,6 +241,9 @@ impl Ticket<'_> {
         if look == Look::Reserved {
             // Nothing will wake it, and a task must not sleep, so it has itself polled again.
             self.thread.signal().raise();
+        }
+        if let (Some(key), Presence::Task) = (self.key, presence) {
+            AwaitedTicket { slot: self.slot.index, key, seat_id: self.thread.seat_id() }.note();
         }
         look == Look::Done
     }
@@ -335,6 +349,7 @@ impl Ticket<'_> {
         self.key = None;
         if served.as_ref().is_some_and(|served| served.notified || !self.is_wait) {
             self.ending = Ending::Answered;
+            self.watch.iter_mut().for_each(|watch| watch.is_answered = true);
         }
         self.thread.set_activity(State::Runnable);
         if served.is_some_and(|served| served.held) {
@@ -346,6 +361,7 @@ impl Ticket<'_> {
 
     /// For a ticket that has ended. A waiter clears the flag only now, so a dropped ticket loses no interrupt.
     fn answer(&mut self) -> Answer {
+        self.watch = None;
         match (std::mem::replace(&mut self.ending, Ending::Answered), self.is_wait) {
             (Ending::Answered, _) => Ok(true),
             (Ending::TimedOut, false) => Ok(false),

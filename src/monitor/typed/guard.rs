@@ -12,8 +12,8 @@ use crate::monitor::site::Site;
 use crate::monitor::word::Word;
 use crate::monitor::{Condition, WaitError, WaitOutcome};
 use crate::sys::{self, Deadline};
-use crate::thread::Interrupted;
 use crate::thread::record::Record;
+use crate::thread::{Interrupted, current};
 
 const HELD: &str = "a guard's thread holds its monitor";
 
@@ -173,7 +173,8 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
         T: WaitSafe,
     {
         // SAFETY: `T: WaitSafe`.
-        unsafe { self.wait_unchecked(deadline, is_interruptible, condition) }
+        let wait = || unsafe { self.wait_unchecked(deadline, is_interruptible, condition) };
+        heeding_field(deadline, is_interruptible, wait)
     }
 
     /// # Safety
@@ -190,6 +191,29 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
             WaitError::Interrupted => Interrupted,
             WaitError::NotOwner => unreachable!("{HELD}"),
         })
+    }
+}
+
+/// Reads the current context's interrupt field, if it has one, before and after `wait`, which must not.
+///
+/// A wait that was woken for a field that has been cleared since can't go on, as it may have missed a
+/// notification. So it returns as if it had had one.
+#[inline]
+pub(super) fn heeding_field(
+    deadline: Deadline,
+    is_interruptible: bool,
+    wait: impl FnOnce() -> Result<WaitOutcome, Interrupted>,
+) -> Result<WaitOutcome, Interrupted> {
+    let with_field = current::with_thread(|me| me.has_interrupt_field().then(|| me.clone()));
+    let Some(me) = with_field.filter(|_| is_interruptible) else { return wait() };
+    if me.take_hint_and_field() {
+        return Err(Interrupted);
+    }
+    match wait() {
+        Err(Interrupted) if !me.take_hint_and_field() => {
+            WaitOutcome::of(Ok(!deadline.has_passed()))
+        }
+        outcome => outcome,
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use super::guard::{MonitorGuard, repeat_wait};
+use super::guard::{MonitorGuard, heeding_field, repeat_wait};
 use crate::monitor::{Condition, WaitOutcome};
 use crate::sys::{self, Deadline};
 use crate::thread::Interrupted;
@@ -157,8 +157,18 @@ impl<T: ?Sized> MonitorGuardMut<'_, T> {
         )
     }
 
-    /// Ends the exclusive borrow, waits, and borrows again.
     pub(super) fn wait_until(
+        &mut self,
+        deadline: Deadline,
+        is_interruptible: bool,
+        condition: Option<&Condition>,
+    ) -> Result<WaitOutcome, Interrupted> {
+        let wait = || self.wait_unborrowed(deadline, is_interruptible, condition);
+        heeding_field(deadline, is_interruptible, wait)
+    }
+
+    /// Ends the exclusive borrow, waits, and borrows again.
+    fn wait_unborrowed(
         &mut self,
         deadline: Deadline,
         is_interruptible: bool,

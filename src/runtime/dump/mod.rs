@@ -61,7 +61,7 @@ pub struct ThreadInfo {
     pub thread: Thread,
     /// Its name.
     pub name: String,
-    /// Its state.
+    /// Its state. One that awaits a [class](Awaited::Class) is `Waiting`, where HotSpot's is runnable.
     pub state: State,
     /// What it waits for, unless it is running.
     pub awaits: Option<Awaited>,
@@ -78,8 +78,7 @@ pub struct ThreadInfo {
     #[doc(alias = "getLockOwnerId")]
     pub owner: Option<Thread>,
     /// Those of its own monitors that other threads are blocked or waiting on. Any other lock that
-    /// it holds is recorded in that object alone.
-    #[doc(alias = "getLockedMonitors")]
+    /// it holds is recorded in that object alone, so this is not Java's `getLockedMonitors`.
     pub holds: Vec<MonitorId>,
     class: Option<u64>,
     blocker: Option<Arc<str>>,
@@ -150,9 +149,16 @@ impl ThreadDump {
     /// A join that a timeout or a pending interrupt will end does not count. Nor does a need for an OS
     /// thread that runs while its [current](crate::raw::Context::make_current) context waits elsewhere.
     #[must_use]
-    #[doc(alias = "findMonitorDeadlockedThreads")]
     pub fn deadlocks(&self) -> &[Vec<Thread>] {
         &self.deadlocks
+    }
+
+    /// Those of the [`deadlocks`](Self::deadlocks) in which every thread is [`Blocked`](State::Blocked). Java
+    /// reports only these, and none that goes through a wait, a join or a class.
+    #[doc(alias = "findMonitorDeadlockedThreads")]
+    pub fn monitor_deadlocks(&self) -> impl Iterator<Item = &[Thread]> {
+        let is_blocked = |thread| self.get(thread).is_some_and(|it| it.state == State::Blocked);
+        self.deadlocks.iter().filter(move |cycle| cycle.iter().all(is_blocked)).map(Vec::as_slice)
     }
 
     /// The members of any [`World`](super::World) that a stop, a handshake or a suspension is waiting for.

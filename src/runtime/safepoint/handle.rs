@@ -42,12 +42,14 @@ impl<T> MemberHandle<T> {
     /// [`StopTimeout`](super::StopTimeout). Until then it passes for the OS thread that first
     /// [left](super::SafeRegion::leave) its safe region.
     pub fn set_thread(&self, thread: &Thread) {
+        let _call = sys::hooks::observe();
         self.0.set_thread(thread);
     }
 
     /// The member's number, thread and name.
     #[must_use]
     pub fn info(&self) -> MemberInfo {
+        let _call = sys::hooks::brief();
         self.0.describe()
     }
 

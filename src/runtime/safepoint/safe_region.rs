@@ -54,7 +54,7 @@ impl<T> SafeRegion<T> {
     #[track_caller]
     pub fn leave_async(self) -> impl Future<Output = Mutator<T>> {
         crate::sys::traced("leave_async", async move {
-            self.0.membership.start_running_async().await;
+            self.0.membership.start_running_async(None).await;
             Mutator(self.0)
         })
     }

@@ -14,6 +14,7 @@ use std::{fmt, mem};
 use super::data::Attached;
 use super::protocol::{Membership, Purpose, Request, Shared, Target};
 use super::{MemberHandle, SafeRegion, Stopped};
+use crate::monitor::AwaitedTicket;
 use crate::runtime::SharedContext;
 use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sys::{self, AtomicU32, OnDrop, UntrackedMutex, local_cell};
@@ -174,26 +175,29 @@ impl<T> SharedMutator<T> {
         let mut body = Body { mutator: self, future: Some(Box::pin(future)) };
         let future: &mut Pin<Box<F>> = body.future.as_mut().expect("only its drop takes it");
 
-        membership.start_running_async().await;
+        let mut ticket: Option<AwaitedTicket> = None;
+        membership.start_running_async(None).await;
         loop {
             self.poller.set();
             let polled = poll_fn(|task| {
                 let outer: usize = POLLING.get();
                 POLLING.set(membership.world.address());
                 let _restored = OnDrop(|| POLLING.set(outer));
-                Poll::Ready(future.as_mut().poll(task))
+                Poll::Ready(AwaitedTicket::left_by(|| future.as_mut().poll(task)))
             });
-            if let Poll::Ready(output) = polled.await {
-                return output;
+            match polled.await {
+                (Poll::Ready(output), _) => return output,
+                // A poll may reach only some of the task's branches.
+                (Poll::Pending, left) => ticket = left.or(ticket),
             }
             self.poller.clear();
             if let Some(purpose) = self.take_wanted_stop() {
-                let request: Option<Request> = self.await_stop(purpose).await;
+                let request: Option<Request> = self.await_stop(purpose, ticket).await;
                 *self.stop.lock() = Stop::Granted(purpose, request);
             } else {
                 membership.stop_running();
                 self.await_errands_or_a_wake_up().await;
-                membership.start_running_async().await;
+                membership.start_running_async(ticket).await;
             }
         }
     }
@@ -292,7 +296,7 @@ impl<T> SharedMutator<T> {
     }
 
     /// For a running member, which is running again afterwards.
-    async fn await_stop(&self, purpose: Purpose) -> Option<Request> {
+    async fn await_stop(&self, purpose: Purpose, ticket: Option<AwaitedTicket>) -> Option<Request> {
         let membership: &Membership = &self.attached.membership;
         loop {
             let request: Option<Request> = match purpose {
@@ -300,7 +304,7 @@ impl<T> SharedMutator<T> {
                 Purpose::Other => Some(membership.request()),
             };
             let Some(request) = request else {
-                membership.resumed().await;
+                membership.resumed(ticket).await;
                 return None;
             };
             membership.stop_running();
@@ -310,7 +314,7 @@ impl<T> SharedMutator<T> {
             }
             // It has been suspended meanwhile, and asks again when that is over.
             drop(request);
-            membership.start_running_async().await;
+            membership.start_running_async(ticket).await;
         }
     }
 

@@ -27,8 +27,9 @@ impl Caller for Calling {
     }
 
     fn glance_at_interrupt(&self) -> bool {
-        // A thread that is blocked may be in a safe region, and then must not read its field.
+        // A thread that is blocked may be in a safe region, and then must not read its field. Nor must a guest.
         if let Some(field) = self.0.0.interrupt_field.get()
+            && !self.0.is_guest()
             && self.0.activity().state == State::Runnable
         {
             return field.is_set();

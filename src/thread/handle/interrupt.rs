@@ -8,6 +8,11 @@
 //! then asks that. But a thread in a safe region must not, since the field's object may be moving. So
 //! `SET` becomes a hint, which makes that thread leave its region and ask. An interrupter sets the field
 //! and then the hint. The thread takes the hint and then reads the field, so it misses neither.
+//!
+//! Nor may a [`Monitor`](crate::Monitor)'s wait read the field. That is the runtime's code, which could reach the
+//! monitor's value while another thread has it. So such a wait takes the hint for an interrupt, and its guard asks.
+
+use std::sync::Arc;
 
 use super::Thread;
 use crate::sys::Ordering::SeqCst;
@@ -95,6 +100,29 @@ impl Thread {
         self.0.interrupt.load(SeqCst) == SET
     }
 
+    /// The handle for a wait. One by a guest is a `Monitor`'s, and so goes by the hint.
+    #[inline]
+    pub(crate) fn for_a_wait(mut self) -> Self {
+        self.2 = self.is_guest();
+        self
+    }
+
+    /// Takes the hint, and then tests and clears the field.
+    pub(crate) fn take_hint_and_field(&self) -> bool {
+        self.change_interrupt(SET, IN_FIELD);
+        self.field().is_some_and(|field| field.take())
+    }
+
+    fn field(&self) -> Option<Arc<Field>> {
+        // Not even a clone is made, since dropping the last one runs the runtime's code.
+        if self.2 { None } else { self.0.interrupt_field.get() }
+    }
+
+    /// What the flag is when there is neither an interrupt nor a hint.
+    fn at_rest(&self) -> u32 {
+        if self.has_interrupt_field() { IN_FIELD } else { CLEAR }
+    }
+
     /// Whether there is an interrupt to take.
     #[inline]
     pub(crate) fn has_interrupt(&self) -> bool {
@@ -104,7 +132,7 @@ impl Thread {
 
     #[cold]
     fn is_takeable(&self, flag: u32) -> bool {
-        let Some(field) = self.0.interrupt_field.get() else { return flag == SET };
+        let Some(field) = self.field() else { return flag == SET };
         // The hint is for the context's seat, which alone blocks in safe regions.
         if flag == SET && !self.is_guest() {
             self.change_interrupt(SET, IN_FIELD);
@@ -120,9 +148,9 @@ impl Thread {
 
     #[cold]
     fn take_found_interrupt(&self) -> bool {
-        match self.0.interrupt_field.get() {
+        match self.field() {
             Some(field) => field.take(),
-            None => self.change_interrupt(SET, CLEAR),
+            None => self.change_interrupt(SET, self.at_rest()),
         }
     }
 
@@ -134,11 +162,11 @@ impl Thread {
 
     /// Clears the flag, for a call that reports the interrupt that it has claimed. It may run a waker.
     pub(crate) fn finish_claim(&self) {
-        if let Some(field) = self.0.interrupt_field.get() {
+        if let Some(field) = self.field() {
             field.take();
             // An interrupt since then has found the claim, and left no hint.
             self.withdraw_claim();
-        } else if !self.change_interrupt(self.claim(), CLEAR) {
+        } else if !self.change_interrupt(self.claim(), self.at_rest()) {
             self.take_interrupt();
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Thread;
-use crate::sys::hooks;
+use crate::sys::{self, hooks};
 use crate::thread::State;
 use crate::thread::seat::{Activity, Awaited, Seat};
 use crate::thread::signal::Signal;
@@ -41,6 +41,9 @@ impl Thread {
 
     /// For a thread with a ticket, under the lock of that fat monitor.
     pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
+        if self.has_monitor_hook() && state == State::Blocked && self.activity().state != state {
+            self.seat().blocked_since.set(sys::nanoseconds());
+        }
         self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: Some(slot) });
     }
 
@@ -56,12 +59,12 @@ impl Thread {
 
     /// The handle for the thread's `Context`.
     pub(crate) fn context_seat(&self) -> Self {
-        Self(Arc::clone(&self.0), false)
+        Self(Arc::clone(&self.0), false, false)
     }
 
     /// The handle of the OS thread that has made this one current.
     pub(crate) fn guest_seat(&self) -> Option<Self> {
-        self.0.guest.get()?.os_thread.lock().map(|_| Self(Arc::clone(&self.0), true))
+        self.0.guest.get()?.os_thread.lock().map(|_| Self(Arc::clone(&self.0), true, false))
     }
 
     /// The [`guest_seat`](Self::guest_seat), if that is blocked. Otherwise the
@@ -90,7 +93,7 @@ impl Thread {
         // Two raises are ordered. So `raise_signals` finds the guest's seat, or the guest finds the
         // flag or the permit.
         self.0.seat.signal.raise();
-        Some(Self(Arc::clone(&self.0), true))
+        Some(Self(Arc::clone(&self.0), true, false))
     }
 
     /// For the guest's handle.

@@ -247,3 +247,24 @@ fn a_parked_thread_shows_its_blocker_and_a_table_its_keys() {
     assert_eq!([0, 1, 2].map(label), [Some("queue\n"), None, Some("777")]);
     assert!(dump.to_string().contains(" WAITING\n    - parked for \"queue\\n\"\n"));
 }
+
+#[test]
+fn only_a_cycle_of_blocked_threads_is_a_monitor_deadlock() {
+    let (left, right) = (Header::new(), Header::new());
+    let (mut one, mut two) = (Context::new(), Context::new());
+    let both = [one.thread().clone(), two.thread().clone()];
+    let found = || {
+        let dump = ThreadDump::capture();
+        (dump.deadlocks().contains(&both.to_vec()), dump.monitor_deadlocks().any(|it| it == both))
+    };
+    left.enter(&one);
+    right.enter(&one);
+    let _waiting = right.begin_wait(&mut one).unwrap();
+    right.enter(&two);
+    let entering = left.begin_enter(&mut two);
+    assert_eq!(found(), (true, false));
+    drop(entering);
+    right.notify(&two).unwrap();
+    let _entering = left.begin_enter(&mut two);
+    assert_eq!(found(), (true, true));
+}

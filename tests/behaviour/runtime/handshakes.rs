@@ -234,6 +234,33 @@ fn a_suspended_task_can_be_cancelled_on_the_thread_that_holds_the_suspension() {
     assert!(next.poll().is_ready());
 }
 
+/// Tasks wait for the task ahead of them, whose turn has come. It is woken before or after it is suspended.
+#[test]
+fn a_suspended_task_keeps_no_other_from_a_free_lock() {
+    for is_paused_first in [false, true] {
+        let (world, header, owner) = (World::new(), Header::new(), Context::new());
+        let [first, second] = [(); 2].map(|()| SharedContext::new(Context::new()));
+        let mutator = SharedMutator::new(world.attach());
+        header.enter(&owner);
+        let mut ahead = spawn(mutator.run(first.enter(&header)));
+        let mut behind = spawn(second.enter(&header));
+        assert!(ahead.poll().is_pending() && behind.poll().is_pending());
+
+        let stopped = is_paused_first.then(|| world.stop());
+        header.exit(&owner).unwrap();
+        assert!(!is_paused_first || ahead.poll().is_pending());
+        let suspended = mutator.handle().suspend();
+        drop(stopped);
+        while !(behind.is_woken() && behind.poll().is_ready()) {
+            assert!(ahead.is_woken() || behind.is_woken(), "it sleeps behind a free lock");
+            assert!(!ahead.is_woken() || ahead.poll().is_pending());
+        }
+        second.exit(&header).unwrap();
+        drop(suspended);
+        assert!(ahead.is_woken() && ahead.poll().is_ready());
+    }
+}
+
 #[test]
 fn a_thousand_threads_that_have_ended_are_no_members() {
     let world = World::new();

@@ -9,6 +9,8 @@ mod dumps;
 mod every_way;
 mod handshakes;
 mod interrupt_field;
+mod monitor_hook;
 mod safepoints;
 mod shared;
 mod stops;
+mod task_ends;

@@ -110,3 +110,19 @@ fn a_mutator_reads_the_field_only_while_it_runs() {
         });
     }
 }
+
+/// It goes by the hint, so it may also return for nothing.
+#[test]
+fn a_monitors_wait_reports_an_interrupt_once_and_loses_none() {
+    let wait = |clears: bool| {
+        beside_an_interrupt(|_, cx, field| {
+            let (_current, monitor) = (cx.make_current().unwrap(), jmm::Monitor::new(()));
+            let taken = clears && field.flag.swap(false);
+            let timeout = if taken { Duration::from_secs(1) } else { Duration::MAX };
+            u8::from(taken) + u8::from(monitor.lock().wait_timeout(timeout).is_err())
+        })
+    };
+    for clears in [false, true] {
+        Model::threads(2).beyond_loom().expect([(1, false)], move || wait(clears));
+    }
+}

@@ -221,3 +221,19 @@ fn a_threads_end_wakes_a_task_that_timed_out_on_it_before() {
         race(&Arc::default(), join, end).0
     });
 }
+
+#[test]
+fn a_counted_notification_counts_a_waiter_exactly_if_that_has_not_timed_out() {
+    Model::threads(2).beyond_loom().expect([(false, 1), (true, 0)], || {
+        let (notifier, mut cx) = (Context::new(), Context::new());
+        let object = Object::held_by(&cx);
+        let ticket = object.header.begin_wait(&mut cx).unwrap();
+        object.header.enter(&notifier);
+        let wait = |_: &Object| ticket.block(Some(std::time::Duration::from_secs(1))).unwrap();
+        let notify = move |object: &Object| {
+            (object.header.notify_up_to(&notifier, 2).unwrap(), object.release(notifier))
+        };
+        let (outcome, (count, _notifier)) = race(&object, wait, notify);
+        (outcome.timed_out(), count)
+    });
+}

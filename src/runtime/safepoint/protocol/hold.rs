@@ -70,13 +70,17 @@ impl Hold {
     pub(crate) fn new(target: &Target, kind: Kind) -> Option<Self> {
         let Target { world, member, id } = target;
         let sleeper = Member::new(Identity::of_caller());
-        let order: Order = world.update(|state, _| {
+        let order: Order = world.update(|state, wakeups| {
             let order: Order = state.next_order();
             state.members.get_mut(id)?.holds(kind).insert(order);
             state.waiting_holds.insert(order, (*id, Arc::clone(&sleeper)));
             state.waiting_handshakes.extend((kind == Kind::Handshake).then_some(order));
             member.want();
             world.refresh_wants_any(state);
+            if state.paused.contains(id) || state.awaiting_collection.contains(id) {
+                // A task must learn that it is held: see `Membership::resumed`.
+                wakeups.0.push(Arc::clone(member));
+            }
             Some(order)
         })?;
         // Relaxed: it only says when to look under the lock.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::report::Identity;
 use super::{AnyData, Entry, Member, MemberId, Purpose, Request, Shared, State, Target, Wakeups};
 use crate::barrier;
+use crate::monitor::AwaitedTicket;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::{self, Deadline, hooks};
 use crate::thread::signal::NO_TIMER;
@@ -103,11 +104,11 @@ impl Membership {
         self.block_until_resumed();
     }
 
-    /// For a task that is not running: ready when it is.
-    pub(crate) async fn start_running_async(&self) {
+    /// For a task that is not running: ready when it is. See [`resumed`](Self::resumed).
+    pub(crate) async fn start_running_async(&self, ticket: Option<AwaitedTicket>) {
         if !self.start_running() {
             self.begin_pause();
-            self.resumed().await;
+            self.resumed(ticket).await;
         }
     }
 
@@ -180,8 +181,22 @@ impl Membership {
         self.stop_under_lock(state, wakeups);
     }
 
-    pub(crate) async fn resumed(&self) {
-        self.member.signal.await_on(NO_TIMER, |_| self.member.is_running().then_some(())).await;
+    /// Other tasks run on while a hold keeps this one, so they must not wait behind its `ticket` then.
+    pub(crate) async fn resumed(&self, mut ticket: Option<AwaitedTicket>) {
+        let check = |_| {
+            if self.member.is_running() {
+                return Some(());
+            }
+            if let Some(ticket) = ticket.take_if(|_| self.is_held()) {
+                ticket.step_away();
+            }
+            None
+        };
+        self.member.signal.await_on(NO_TIMER, check).await;
+    }
+
+    fn is_held(&self) -> bool {
+        self.world.state.lock().members[&self.id].is_held()
     }
 
     pub(crate) fn block_until_resumed(&self) {

@@ -208,6 +208,26 @@ fn an_interrupted_waiter_keeps_its_flag_until_it_has_the_lock_and_takes_no_notif
 }
 
 #[test]
+fn a_counted_notification_picks_the_oldest_waiters_and_says_how_many() {
+    in_every_way(|stage, me| {
+        let notify = |me: &Actor, count| stage.lock.notify_up_to(&me.cx.lend(), count);
+        assert_eq!(notify(me, 1), Err(NotOwner));
+        let waiters = [(); 4].map(|()| stage.start(Waiting, |me| stuck_in_a_wait(me, None)));
+        me.enter();
+        waiters[0].0.interrupt();
+        until_state(&waiters[0].0.thread, Blocked);
+        assert_eq!((notify(me, 0), notify(me, 2)), (Ok(0), Ok(2)));
+        assert_eq!(
+            waiters.each_ref().map(|it| it.0.thread.state()),
+            [Blocked, Blocked, Blocked, Waiting]
+        );
+        assert_eq!((notify(me, usize::MAX), notify(me, 1)), (Ok(1), Ok(0)));
+        me.exit_all();
+        assert_eq!(waiters.map(|it| it.1()), [Err(Interrupted), Ok(false), Ok(false), Ok(false)]);
+    });
+}
+
+#[test]
 fn an_uninterruptible_wait_leaves_the_flag() {
     in_every_way(|stage, me| {
         me.enter();
@@ -321,4 +341,26 @@ fn the_end_of_a_context_lets_go_of_its_field() {
     cx.set_interrupt_field(move || Arc::strong_count(&kept) == 0, || false);
     drop(cx);
     assert_eq!((Arc::strong_count(&field), thread.is_interrupted()), (1, false));
+}
+
+/// It could reach the monitor's value by a thread-local, while another thread has that.
+#[test]
+fn a_monitors_wait_reads_the_field_only_while_its_guard_is_whole() {
+    use std::cell::RefCell;
+    static MONITOR: jmm::Monitor<RefCell<()>> = jmm::Monitor::new(RefCell::new(()));
+    static FIELD: jmm::Volatile<bool> = jmm::Volatile::new(false);
+    fn field() -> &'static jmm::Volatile<bool> {
+        assert!(MONITOR.is_held() && MONITOR.lock().try_borrow().is_err());
+        &FIELD
+    }
+    let mut cx = jmm::raw::Context::new();
+    cx.set_interrupt_field(|| field().load(), || field().swap(false));
+    let (_current, thread) = (cx.make_current().unwrap(), cx.thread().clone());
+    let interrupter = std::thread::spawn(move || {
+        until_state(&thread, Waiting);
+        FIELD.store(true);
+        thread.interrupt();
+    });
+    assert_eq!((MONITOR.lock_mut().wait(), FIELD.load()), (Err(Interrupted), false));
+    interrupter.join().unwrap();
 }

@@ -3,7 +3,7 @@
 use std::future::pending;
 use std::sync::Arc;
 
-use jmm::raw::Context;
+use jmm::raw::{Context, Header};
 use jmm::runtime::{SharedContext, SharedMutator};
 use loom_tests::executor::{cancel, poll_once, run};
 use loom_tests::{Data, beside};
@@ -119,5 +119,31 @@ fn a_threads_end_detaches_its_member_but_not_during_a_run() {
         outcome
             .inspect_err(|it| assert!(it.downcast_ref().copied().is_some_and(is_refusal)))
             .is_ok()
+    });
+}
+
+/// The owner exits, and then awaits the lock behind the suspended task.
+#[test]
+fn a_suspended_task_lets_the_next_one_have_the_lock() {
+    model().expect([()], || {
+        let (task, header) = (SharedMutator::new(World::new().attach()), Arc::new(Header::new()));
+        let (cx, owner, mut next) =
+            (SharedContext::new(Context::new()), Context::new(), Context::new());
+        header.enter(&owner);
+        let mut body = Box::pin(task.run(cx.enter(&*header)));
+        assert!(poll_once(body.as_mut()).is_none());
+        let suspended = task.handle().suspend();
+        let other = beside(&header, move |header| {
+            let mut behind = header.begin_enter(&mut next).unwrap();
+            assert!(poll_once(std::pin::Pin::new(&mut behind)).is_none());
+            header.exit(&owner).unwrap();
+            run(behind);
+            header.exit(&next).unwrap();
+            drop(suspended);
+            (owner, next)
+        });
+        run(body);
+        assert_eq!(cx.exit(&*header), Ok(()));
+        other.join().unwrap();
     });
 }

@@ -1,0 +1,93 @@
+//! Telling a runtime when a thread blocks on a monitor, and for how long.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Thread;
+use crate::sys;
+
+/// What a [monitor hook](crate::raw::Context::set_monitor_hook) is told. Each beginning is followed by its
+/// end, also if the call gives up or is cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MonitorEvent {
+    /// The thread is about to queue for a lock that it has not got by spinning.
+    #[doc(alias = "MonitorContendedEnter")]
+    ContendedEnter,
+    /// That enter is over.
+    #[doc(alias("MonitorContendedEntered", "JavaMonitorEnter", "getBlockedTime"))]
+    #[non_exhaustive]
+    ContendedEnterEnded {
+        /// How long it took.
+        blocked: Duration,
+        /// False if it timed out, was interrupted or was cancelled.
+        entered: bool,
+    },
+    /// The thread is about to wait, and still holds the lock.
+    #[doc(alias = "MonitorWait")]
+    Wait,
+    /// That wait is over. Unless it was cancelled, the thread holds the lock again.
+    #[doc(alias("MonitorWaited", "JavaMonitorWait", "getWaitedTime"))]
+    #[non_exhaustive]
+    WaitEnded {
+        /// How long it was in the wait set.
+        waited: Duration,
+        /// How long it then took to get the lock again.
+        blocked: Duration,
+        /// False if it timed out, was interrupted or was cancelled.
+        notified: bool,
+    },
+}
+
+pub(super) struct Hook(pub(super) Box<dyn Fn(MonitorEvent) + Send + Sync>);
+
+impl Hook {
+    fn tell(&self, event: MonitorEvent) {
+        // The thread may have a lock that its caller does not know of yet.
+        sys::without_unwinding(|| self.0(event));
+    }
+}
+
+/// An enter or a wait whose beginning the hook has been told of. Dropping it tells of the end, so that
+/// must happen outside any internal lock.
+pub(crate) struct Watch {
+    thread: Thread,
+    hook: Arc<Hook>,
+    is_wait: bool,
+    start: u64,
+    /// Whether the lock or the notification has come.
+    pub(crate) is_answered: bool,
+}
+
+impl Watch {
+    /// `None` if the thread has no hook. A guest's calls are on `Monitor`s, and are not watched.
+    #[inline]
+    pub(crate) fn begin(thread: &Thread, is_wait: bool) -> Option<Box<Self>> {
+        if thread.is_guest() {
+            return None;
+        }
+        let hook: Arc<Hook> = thread.monitor_hook().get()?;
+        hook.tell(if is_wait { MonitorEvent::Wait } else { MonitorEvent::ContendedEnter });
+        let start: u64 = sys::nanoseconds();
+        thread.seat().blocked_since.set(u64::MAX);
+        Some(Box::new(Self { thread: thread.clone(), hook, is_wait, start, is_answered: false }))
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        if sys::abandoned() {
+            return;
+        }
+        let end: u64 = sys::nanoseconds().max(self.start);
+        let between = |from: u64, to: u64| Duration::from_nanos(to - from);
+        self.hook.tell(if self.is_wait {
+            let woken: u64 = self.thread.seat().blocked_since.get().clamp(self.start, end);
+            let (waited, blocked) = (between(self.start, woken), between(woken, end));
+            MonitorEvent::WaitEnded { waited, blocked, notified: self.is_answered }
+        } else {
+            let blocked: Duration = between(self.start, end);
+            MonitorEvent::ContendedEnterEnded { blocked, entered: self.is_answered }
+        });
+    }
+}
