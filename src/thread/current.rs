@@ -164,7 +164,7 @@ pub(crate) fn peek() -> Option<Thread> {
 #[inline(always)]
 pub(crate) fn os_thread_id() -> u64 {
     if announce::thread_id() == 0 {
-        with_pinned(|_| ());
+        with_pinned(|record| announce::set_thread_id(record.thread().id()));
     }
     announce::thread_id()
 }
@@ -210,7 +210,6 @@ fn pin_after_end() -> Pinned {
         // std may have dropped its own handle by now, and the name with it.
         let thread: Thread = Thread::new(None, State::Runnable);
         thread.terminate();
-        announce::set_thread_id(thread.id());
         let (thread_id, pinned) = (thread.id(), Record::acquire(thread));
         AFTER_END.set(Some((pinned.record(), thread_id)));
         pinned
