@@ -176,15 +176,22 @@ pub(crate) fn wait_for<R>(
     me: &Thread,
     awaits: Awaited,
     deadline: Deadline,
-    check: impl FnMut(bool) -> Option<R>,
+    mut check: impl FnMut(bool) -> Option<R>,
 ) -> R {
     let _call = hooks::awaiting(match awaits {
         Awaited::Permits => "a semaphore's permits",
         Awaited::Latch => "the opening of a latch",
         _ => "the other parties of a barrier",
     });
-    let _shown = me.seat().show(State::waiting_until(deadline), awaits);
-    me.signal().block_on(deadline, check)
+    // Only after the first check, so that a thread which is seen to wait has its place in the queue.
+    let mut shown = None;
+    me.signal().block_on(deadline, |timed_out| {
+        let result = check(timed_out);
+        if result.is_none() && shown.is_none() {
+            shown = Some(me.seat().show(State::waiting_until(deadline), awaits));
+        }
+        result
+    })
 }
 
 /// Runs `call` as one step of a user's model, with one more each time that it wakes, and a row in a trace.
