@@ -4,9 +4,10 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jmm::Interrupted;
 use jmm::sync::{Condition, CountDownLatch, RwLock, RwLockWriteGuard};
 use jmm::thread::{self, JoinHandle, State};
+use jmm::volatile::{ReadMode, WriteMode};
+use jmm::{Interrupted, Volatile};
 use loom_tests::{Data, Model, Tier, beside, race};
 
 type Lock = RwLock<Data<u8>>;
@@ -120,6 +121,30 @@ fn writer_waits_for_two_readers(tiers: &[Tier]) {
         let race = move || beside_a_reader(tier, [TRY_READ, WRITE]);
         model(3).expect([[0, 0], [1, 0], [NONE, 0]], race);
     }
+}
+
+/// The main thread leaves before the writer starts, but only the writer's heavy fence orders the two.
+#[test]
+fn last_reader_sees_that_one_which_left_lightly_has_gone() {
+    model(3).expect([0, NONE], || {
+        let shared = Arc::new((Lock::default(), Volatile::new(false)));
+        Tier::Fenced.reach(|| drop(shared.0.read()));
+        let data = shared.0.read();
+        let (theirs, is_in) = (shared.clone(), Arc::new(CountDownLatch::new(1)));
+        let latch = is_in.clone();
+        let reader = thread::spawn(move || {
+            let _data = theirs.0.read();
+            latch.count_down();
+            beside(&theirs, |(lock, has_left)| match has_left.load_with(ReadMode::Opaque) {
+                true => WRITE(lock),
+                false => NONE,
+            })
+        });
+        is_in.wait().unwrap();
+        drop(data);
+        shared.1.store_with(true, WriteMode::Opaque);
+        reader.join().unwrap().join().unwrap()
+    });
 }
 
 /// Both readers are in before the writer starts. Only the last to leave wakes it.

@@ -202,7 +202,8 @@ impl RawRwLock {
     fn take_before_sleep(&self, line: &mut Line) -> Option<Writing> {
         line.first_sleeps = true;
         line.failures = line.failures.saturating_add(1);
-        let stops_readers = line.arriving == 0 || self.has_more_readers_than_cores();
+        // More readers than cores have long sections, so wake-ups are not what the writer waits for.
+        let stops_readers = line.arriving == 0 || self.announced_readers() > sys::cores();
         let asleep = |state: State| match state.has(HELD) {
             true => state.with_queue(line.flags()),
             false => state.watching().with_queue(line.flags() | flag(WANTED, stops_readers)),
@@ -218,11 +219,6 @@ impl RawRwLock {
             barrier::full();
         }
         self.take(0, 0)
-    }
-
-    /// If so, their sections are long, and wake-ups are not what the writer has to wait for.
-    fn has_more_readers_than_cores(&self) -> bool {
-        self.load().audience().readers_of(self.id()).nth(sys::cores()).is_some()
     }
 
     /// Sets the flags, and admits the readers that have no writer ahead of them. If a writer holds the

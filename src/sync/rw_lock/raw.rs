@@ -173,12 +173,18 @@ impl RawRwLock {
     #[inline]
     pub(super) fn has_readers(&self, audience: Audience) -> bool {
         let id = self.id();
-        self.has_counted_readers() || (id != 0 && audience.is_reading(id))
+        self.counted_readers() != 0 || (id != 0 && audience.is_reading(id))
     }
 
     #[inline]
-    pub(super) fn has_counted_readers(&self) -> bool {
-        self.count.load(SeqCst) != 0
+    pub(super) fn counted_readers(&self) -> u64 {
+        self.count.load(SeqCst)
+    }
+
+    /// For a heuristic: about how many threads are reading by a slot.
+    pub(super) fn announced_readers(&self) -> usize {
+        let (audience, id) = (self.load().audience(), self.id());
+        if id == 0 { 0 } else { audience.readers_of(id).count() }
     }
 
     pub(super) fn is_written_here(&self) -> bool {

@@ -62,7 +62,10 @@ impl RawRwLock {
                 writing.is_some() || !is_awaited()
             });
         }
-        if writing.is_none() {
+        // Readers that outnumber the cores are not all about to leave, and some need this core.
+        let is_crowded =
+            || self.counted_readers() as usize + self.announced_readers() > sys::cores();
+        if writing.is_none() && sys::may_spin() && !is_crowded() {
             patience.spin(|| {
                 writing = self.attempt_write(refusal);
                 writing.is_some()
@@ -101,7 +104,7 @@ impl RawRwLock {
     #[inline(always)]
     fn look(&self, seen: State) -> Option<State> {
         let has_readers = if seen.audience().is_only_mine() {
-            self.has_counted_readers() || self.own_slot().is_some()
+            self.counted_readers() != 0 || self.own_slot().is_some()
         } else {
             if seen.has(UNFENCED) && seen.audience().has_other_threads() {
                 self.fence(seen);
