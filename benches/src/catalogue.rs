@@ -22,6 +22,7 @@ use crate::workloads::counters::{
     Adjacent, Counter, FastCounter, Padded, Variable, compare_and_swap, count, load, store,
 };
 use crate::workloads::inflating::inflate;
+use crate::workloads::long_sections::{Guarded, long_reads, long_writes};
 use crate::workloads::reading::{
     ArcSwap, Cloning, Hazarc, ParkingLotReadWrite, ReadWrite, Reference, Sharded, Shared,
     StdReadWrite, mostly_read,
@@ -116,6 +117,7 @@ pub fn rows() -> Vec<Row> {
         signalling(),
         synchronisers(),
         reading(),
+        long_sections(),
         cells(),
         runtime(),
         scale(),
@@ -260,6 +262,16 @@ fn reading() -> Vec<Row> {
         &|threads| race!(Shared[Cloning<Reference>, Cloning<ArcSwap>], mostly_read(threads, 0)),
     );
     locks.into_iter().chain(references).chain([cloning]).collect()
+}
+
+/// The goal is as many reads as the best peer makes, and half as many writes.
+fn long_sections() -> Vec<Row> {
+    let reads = race!(Guarded[ReadWrite, StdReadWrite, ParkingLotReadWrite], long_reads(64));
+    let writes = race!(Guarded[ReadWrite, StdReadWrite, ParkingLotReadWrite], long_writes(64));
+    vec![
+        row("Long sections, 64 readers: a read", 1.0, reads.rust_only()),
+        row("Long sections, 64 readers: a write", 2.0, writes.rust_only()),
+    ]
 }
 
 fn cells() -> Vec<Row> {

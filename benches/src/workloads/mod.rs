@@ -2,6 +2,7 @@ pub mod contended;
 pub mod counters;
 pub mod fairness;
 pub mod inflating;
+pub mod long_sections;
 pub mod queues;
 pub mod reading;
 pub mod runtime;
