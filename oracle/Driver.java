@@ -3,12 +3,19 @@ import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.concurrent.BrokenBarrierException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.LockSupport;
@@ -33,11 +40,12 @@ public final class Driver {
     private static final long NANOS_BETWEEN_LOOKS = 50_000;
     private static final BufferedReader IN = new BufferedReader(new InputStreamReader(System.in));
 
+    private final String kind;
     /** Plain objects, or else {@link Lock}s. */
     private final Object[] monitors;
     private final Condition[] conditions;
-    /** Only a fair one promises that a new reader queues behind a waiting writer. */
-    private final ReentrantReadWriteLock readWrite = new ReentrantReadWriteLock(true);
+    private final ReadWrite readWrite = new ReadWrite();
+    private final Synchronisers synchronisers;
     private final Worker[] workers;
     private final Gate[] gates;
     /** Held until the script is over. */
@@ -54,9 +62,11 @@ public final class Driver {
     }
 
     private Driver(String kind, int[] numbers) {
+        this.kind = kind;
         workers = new Worker[numbers[0]];
+        synchronisers = new Synchronisers(Math.max(workers.length - 2, 1));
         monitors = new Object[numbers[1]];
-        conditions = new Condition[kind.equals("Conditions") ? numbers[2] : 0];
+        conditions = new Condition[hasLocks() ? numbers[2] : 0];
         gates = new Gate[numbers.length - 3];
         Arrays.setAll(monitors, index -> switch (kind) {
             case "Monitors" -> new Object();
@@ -69,8 +79,9 @@ public final class Driver {
         Arrays.setAll(gates, index -> new Gate(workers[numbers[index + 3]]));
     }
 
+    /** Whether the script uses java.util.concurrent, and not the monitors of plain objects. */
     private boolean hasLocks() {
-        return monitors[0] instanceof Lock;
+        return !kind.equals("Monitors");
     }
 
     private Lock lock(int index) {
@@ -78,7 +89,7 @@ public final class Driver {
     }
 
     private Lock lockOf(int condition) {
-        return lock(condition * monitors.length / conditions.length);
+        return kind.equals("ReadWrite") ? readWrite.writeLock() : lock(condition * monitors.length / conditions.length);
     }
 
     private boolean holds(Object monitor) {
@@ -100,7 +111,8 @@ public final class Driver {
         for (Worker worker : workers) {
             worker.thread.interrupt();
         }
-        // Only a signal ends an uninterruptible wait. Such a waiter may hold an earlier lock.
+        // Only permits or a signal end an uninterruptible wait. Such a waiter may hold an earlier lock.
+        synchronisers.semaphore.release(1000);
         for (int index = conditions.length - 1; index >= 0; index--) {
             if (!watch(lockOf(index)::tryLock)) {
                 return false;
@@ -192,20 +204,19 @@ public final class Driver {
 
         String view() {
             Progress now = progress;
-            Thread.State state = isBlockedOnLock() ? Thread.State.BLOCKED : thread.getState();
-            boolean showsFlag = hasLocks() ? now.finished != null : state != Thread.State.TERMINATED;
+            String state = state();
+            boolean showsFlag = hasLocks() ? now.finished != null : !state.equals("TERMINATED");
             boolean flagged = showsFlag && thread.isInterrupted();
             return now.step + ":" + (now.finished == null ? state : now.finished) + (flagged ? "!" : "");
         }
 
-        /** Whether it is queued for a {@link Lock}, other than first in line behind readers. */
-        private boolean isBlockedOnLock() {
+        private String state() {
             if (readWrite.hasQueuedThread(thread)) {
-                return readWrite.isWriteLocked() || Arrays.stream(workers).anyMatch(
-                        other -> other.progress.step < progress.step && readWrite.hasQueuedThread(other.thread));
+                return !readWrite.isWriteLocked() && readWrite.isFirstInLine(thread) ? "NEXT_WRITER" : "BLOCKED";
             }
-            return Arrays.stream(monitors)
+            boolean isQueued = Arrays.stream(monitors)
                     .anyMatch(it -> it instanceof ReentrantLock lock && lock.hasQueuedThread(thread));
+            return isQueued ? "BLOCKED" : thread.getState().name();
         }
 
         /** Takes steps until one is for the frame to do. */
@@ -316,7 +327,8 @@ public final class Driver {
                 case "notify" -> conditions[target].signal();
                 case "notifyAll" -> conditions[target].signalAll();
                 default -> {
-                    return act(action, target, amount);
+                    String answer = synchronisers.call(action, target, amount);
+                    return answer != null ? answer : act(action, target, amount);
                 }
             }
             return "ok";
@@ -344,7 +356,9 @@ public final class Driver {
                     }
                 }
                 case "unpark" -> LockSupport.unpark(workers[target].thread);
-                case "sleep" -> Thread.sleep(amount);
+                case "sleep" -> {
+                    return sleep(amount);
+                }
                 case "join" -> {
                     workers[target].thread.join(amount);
                     return String.valueOf(!workers[target].thread.isAlive());
@@ -352,6 +366,117 @@ public final class Driver {
                 default -> throw new IllegalArgumentException(action);
             }
             return "ok";
+        }
+
+        private String sleep(long millis) {
+            long before = waitedCount();
+            try {
+                Thread.sleep(millis);
+                return "ok";
+            } catch (InterruptedException e) {
+                return waitedCount() == before ? "prevented" : "interrupted";
+            }
+        }
+
+        @SuppressWarnings("deprecation") // JDK 17 has no threadId.
+        private long waitedCount() {
+            return ManagementFactory.getThreadMXBean().getThreadInfo(thread.getId()).getWaitedCount();
+        }
+    }
+
+    /** Only a fair one promises that a new reader queues behind a waiting writer. */
+    private static final class ReadWrite extends ReentrantReadWriteLock {
+        ReadWrite() {
+            super(true);
+        }
+
+        /** The JDK lists the newest first. If it did not, the scripts would show a difference. */
+        boolean isFirstInLine(Thread thread) {
+            List<Thread> queued = new ArrayList<>(getQueuedThreads());
+            return !queued.isEmpty() && queued.get(queued.size() - 1) == thread;
+        }
+    }
+
+    /** They start as src/script.rs says. Only a fair semaphore promises an order. */
+    private static final class Synchronisers {
+        /** The bits of a deed: what the barrier's action does. */
+        private static final int TAKES_PERMIT = 1, RESETS = 2, FAILS = 4;
+
+        final Semaphore semaphore = new Semaphore(1, true);
+        private final CountDownLatch latch = new CountDownLatch(3);
+        private final CyclicBarrier barrier;
+        private final ThreadLocal<Integer> deed = new ThreadLocal<>();
+
+        private static final class ActionFailed extends RuntimeException {}
+
+        Synchronisers(int parties) {
+            barrier = new CyclicBarrier(parties, this::runAction);
+        }
+
+        /** Returns null if the call is not one on a synchroniser. */
+        String call(String action, int target, long amount) throws InterruptedException {
+            Object answer = "ok";
+            switch (action) {
+                case "acquire" -> answer = acquire(target, amount);
+                case "acquireUninterruptibly" -> semaphore.acquireUninterruptibly(target);
+                case "tryAcquire" -> answer = semaphore.tryAcquire(target);
+                case "release" -> semaphore.release(target);
+                case "availablePermits" -> answer = semaphore.availablePermits();
+                case "drainPermits" -> answer = semaphore.drainPermits();
+                case "getQueueLength" -> answer = semaphore.getQueueLength();
+                case "countDown" -> latch.countDown();
+                case "getCount" -> answer = latch.getCount();
+                case "awaitLatch" -> answer = awaitLatch(amount);
+                case "awaitBarrier" -> answer = awaitBarrier(target, amount);
+                case "reset" -> barrier.reset();
+                case "isBroken" -> answer = barrier.isBroken();
+                case "getNumberWaiting" -> answer = barrier.getNumberWaiting();
+                default -> {
+                    return null;
+                }
+            }
+            return answer.toString();
+        }
+
+        private boolean acquire(int count, long millis) throws InterruptedException {
+            if (millis != 0) {
+                return semaphore.tryAcquire(count, millis, TimeUnit.MILLISECONDS);
+            }
+            semaphore.acquire(count);
+            return true;
+        }
+
+        private boolean awaitLatch(long millis) throws InterruptedException {
+            if (millis != 0) {
+                return latch.await(millis, TimeUnit.MILLISECONDS);
+            }
+            latch.await();
+            return true;
+        }
+
+        private Object awaitBarrier(int bits, long millis) throws InterruptedException {
+            deed.set(bits);
+            try {
+                return millis != 0 ? barrier.await(millis, TimeUnit.MILLISECONDS) : barrier.await();
+            } catch (BrokenBarrierException e) {
+                return "broken";
+            } catch (TimeoutException e) {
+                return "timed-out";
+            } catch (ActionFailed e) {
+                return "action-failed";
+            }
+        }
+
+        private void runAction() {
+            if ((deed.get() & TAKES_PERMIT) != 0) {
+                semaphore.acquireUninterruptibly();
+            }
+            if ((deed.get() & RESETS) != 0) {
+                barrier.reset();
+            }
+            if ((deed.get() & FAILS) != 0) {
+                throw new ActionFailed();
+            }
         }
     }
 

@@ -3,11 +3,11 @@
 use fastrand::Rng;
 
 use crate::rules::World;
-use crate::script::{Action, Index, Kind, READ, Script, Step, Timeout, WRITE};
+use crate::script::{Action, Deed, Index, Kind, Meeting, READ, Script, Step, Timeout, WRITE};
 
 const STEPS: usize = 40;
 /// Seeds take these in turn.
-const KINDS: [Kind; 3] = [Kind::Monitors, Kind::Conditions, Kind::ReadWrite];
+const KINDS: [Kind; 4] = [Kind::Monitors, Kind::Conditions, Kind::ReadWrite, Kind::Synchronisers];
 
 impl Script {
     /// It plays the script as it grows, so that each step goes to a thread that can take it.
@@ -18,6 +18,7 @@ impl Script {
             Kind::Monitors => (random.usize(2..=4), random.usize(1..=2)),
             Kind::Conditions => (random.usize(3..=5), random.usize(1..=2)),
             Kind::ReadWrite => (random.usize(3..=5), 2),
+            Kind::Synchronisers => (random.usize(4..=5), 0),
         };
         let mut script = Self { kind, threads, monitors, steps: Vec::new() };
         let mut world = World::new(&script);
@@ -51,9 +52,11 @@ impl Script {
     }
 
     fn draw_action(&self, random: &mut Rng) -> Action {
-        let (monitor, thread) = (random.usize(..self.monitors), random.usize(..self.threads));
+        let (monitor, thread) =
+            (random.usize(..self.monitors.max(1)), random.usize(..self.threads));
         let timeout =
             [Timeout::None, Timeout::None, Timeout::Long, Timeout::Short][random.usize(..4)];
+        let or_zero = if random.u8(..5) == 0 { Timeout::Zero } else { timeout };
         let set: Index = random.usize(..self.kind.wait_sets(self.monitors).max(1));
         let of_threads: &[(usize, Action)] = &[
             (9, Action::Interrupt(thread)),
@@ -77,7 +80,7 @@ impl Script {
             Kind::Conditions => &[
                 (12, Action::Enter(monitor)),
                 (4, Action::TryEnter(monitor)),
-                (8, Action::EnterInterruptibly(monitor, timeout)),
+                (8, Action::EnterInterruptibly(monitor, or_zero)),
                 (30, Action::Exit(monitor)),
                 (1, Action::Relock(monitor)),
                 (36, Action::Wait(set, timeout)),
@@ -88,15 +91,45 @@ impl Script {
             Kind::ReadWrite => &[
                 (24, Action::Enter(monitor)),
                 (12, Action::TryEnter(monitor)),
-                (28, Action::EnterInterruptibly(monitor, timeout)),
+                (28, Action::EnterInterruptibly(monitor, or_zero)),
                 (50, Action::Exit(READ)),
                 (16, Action::Exit(WRITE)),
                 (12, Action::Downgrade),
                 (1, Action::Relock(READ)),
+                (14, Action::Wait(set, timeout)),
+                (4, Action::WaitUninterruptibly(set)),
+                (20, Action::Notify(set)),
+                (10, Action::NotifyAll(set)),
             ],
+            Kind::Synchronisers => &[(130, Action::Meet(draw_meeting(or_zero, random)))],
         };
-        let weighted = of_threads.iter().chain(of_kind);
-        let urn = weighted.flat_map(|&(weight, action)| std::iter::repeat_n(action, weight));
-        random.choice(urn.collect::<Vec<_>>()).expect("some action has weight")
+        draw(&[of_threads, of_kind].concat(), random)
     }
+}
+
+fn draw_meeting(timeout: Timeout, random: &mut Rng) -> Meeting {
+    let count = draw(&[(3, 1), (2, 2), (1, 3)], random);
+    let [takes_permit, resets, fails] = [2, 4, 4].map(|odds| random.u8(..odds) == 0);
+    let weighted = [
+        (12, Meeting::Acquire(count, timeout)),
+        (3, Meeting::AcquireUninterruptibly(count)),
+        (8, Meeting::TryAcquire(count)),
+        (14, Meeting::Release(count)),
+        (2, Meeting::AvailablePermits),
+        (2, Meeting::DrainPermits),
+        (2, Meeting::QueueLength),
+        (6, Meeting::CountDown),
+        (1, Meeting::Count),
+        (5, Meeting::AwaitLatch(timeout)),
+        (28, Meeting::AwaitBarrier(timeout, Deed { takes_permit, resets, fails })),
+        (12, Meeting::Reset),
+        (4, Meeting::IsBroken),
+        (2, Meeting::NumberWaiting),
+    ];
+    draw(&weighted, random)
+}
+
+fn draw<T: Copy>(weighted: &[(usize, T)], random: &mut Rng) -> T {
+    let urn = weighted.iter().flat_map(|&(weight, item)| std::iter::repeat_n(item, weight));
+    random.choice(urn.collect::<Vec<_>>()).expect("something has weight")
 }

@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use crate::play::Driver;
-use crate::script::{Action, RELOCKS, Script, Step, Timeout};
+use crate::script::{Action, Deed, Meeting, RELOCKS, Script, Step, Timeout};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/Driver.java");
 
@@ -74,7 +74,6 @@ impl Drop for Jvm {
 }
 
 fn command(action: Action) -> String {
-    let millis = |timeout: Timeout| timeout.millis().unwrap_or(0);
     let (name, target, amount) = match action {
         Action::Enter(monitor) => ("enter", monitor, 0),
         Action::TryEnter(monitor) => ("tryEnter", monitor, 0),
@@ -83,7 +82,7 @@ fn command(action: Action) -> String {
         }
         Action::Exit(monitor) => ("exit", monitor, 0),
         Action::Downgrade => ("downgrade", 0, 0),
-        Action::Relock(monitor) => ("relock", monitor, RELOCKS as u64),
+        Action::Relock(monitor) => ("relock", monitor, RELOCKS as i64),
         Action::Wait(set, timeout) => ("wait", set, millis(timeout)),
         Action::WaitUninterruptibly(set) => ("waitUninterruptibly", set, 0),
         Action::Notify(set) => ("notify", set, 0),
@@ -95,6 +94,39 @@ fn command(action: Action) -> String {
         Action::Sleep(timeout) => ("sleep", 0, millis(timeout)),
         Action::Join(thread, timeout) => ("join", thread, millis(timeout)),
         Action::End => ("end", 0, 0),
+        Action::Meet(call) => meeting(call),
     };
     format!("{name} {target} {amount}")
+}
+
+fn meeting(call: Meeting) -> (&'static str, usize, i64) {
+    match call {
+        Meeting::Acquire(count, timeout) => ("acquire", count, millis(timeout)),
+        Meeting::AcquireUninterruptibly(count) => ("acquireUninterruptibly", count, 0),
+        Meeting::TryAcquire(count) => ("tryAcquire", count, 0),
+        Meeting::Release(count) => ("release", count, 0),
+        Meeting::AvailablePermits => ("availablePermits", 0, 0),
+        Meeting::DrainPermits => ("drainPermits", 0, 0),
+        Meeting::QueueLength => ("getQueueLength", 0, 0),
+        Meeting::CountDown => ("countDown", 0, 0),
+        Meeting::Count => ("getCount", 0, 0),
+        Meeting::AwaitLatch(timeout) => ("awaitLatch", 0, millis(timeout)),
+        Meeting::AwaitBarrier(timeout, Deed { takes_permit, resets, fails }) => {
+            let deed =
+                usize::from(takes_permit) | usize::from(resets) << 1 | usize::from(fails) << 2;
+            ("awaitBarrier", deed, millis(timeout))
+        }
+        Meeting::Reset => ("reset", 0, 0),
+        Meeting::IsBroken => ("isBroken", 0, 0),
+        Meeting::NumberWaiting => ("getNumberWaiting", 0, 0),
+    }
+}
+
+/// Zero stands for no timeout. So a timeout of zero is sent as -1, which Java takes for the same.
+fn millis(timeout: Timeout) -> i64 {
+    match timeout.duration() {
+        None => 0,
+        Some(duration) if duration.is_zero() => -1,
+        Some(duration) => duration.as_millis() as i64,
+    }
 }

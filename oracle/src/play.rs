@@ -9,6 +9,11 @@ use crate::script::{Script, Step};
 
 /// Something that has Java's threads and monitors.
 pub trait Driver {
+    /// Whether the end of a write lets in every queued reader.
+    fn is_phase_fair(&self) -> bool {
+        false
+    }
+
     fn start(&mut self, script: &Script) -> Result<()>;
 
     /// Starts `step`, and watches until it sees one of the `allowed` views twice running.
@@ -39,7 +44,7 @@ pub enum Fault {
 }
 
 pub fn play(driver: &mut dyn Driver, script: &Script) -> Result<Trace> {
-    let mut world = World::new(script);
+    let mut world = World::new(script).phase_fair(driver.is_phase_fair());
     let mut trace = Trace::default();
     driver.start(script)?;
     for &step in &script.steps {

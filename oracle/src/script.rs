@@ -1,6 +1,7 @@
 //! Scripts: the steps that threads take, in order.
 
 use std::fmt;
+use std::time::Duration;
 
 /// The index of a thread, a monitor or a wait set.
 pub type Index = usize;
@@ -12,12 +13,23 @@ pub enum Kind {
     Monitors,
     /// `ReentrantLock`s, whose wait sets are their `Condition`s.
     Conditions,
-    /// The [`READ`] and [`WRITE`] locks of one `ReentrantReadWriteLock`.
+    /// The [`READ`] and [`WRITE`] locks of one `ReentrantReadWriteLock`, and a `Condition` of the latter.
     ReadWrite,
+    /// None. The threads share a `Semaphore`, a `CountDownLatch` and a `CyclicBarrier`.
+    Synchronisers,
 }
 
 pub const READ: Index = 0;
 pub const WRITE: Index = 1;
+
+/// What the synchronisers start with. `Driver.java` has the same.
+pub const PERMITS: usize = 1;
+pub const LATCH_COUNT: usize = 3;
+
+/// How many of a script's `threads` fill its barrier.
+pub fn parties(threads: usize) -> usize {
+    threads.saturating_sub(2).max(1)
+}
 
 impl Kind {
     /// How many wait sets `monitors` have in all.
@@ -25,13 +37,14 @@ impl Kind {
         match self {
             Self::Monitors => monitors,
             Self::Conditions => 2 * monitors,
-            Self::ReadWrite => 0,
+            Self::ReadWrite => 1,
+            Self::Synchronisers => 0,
         }
     }
 
     /// The first monitor's wait sets come first.
     pub fn monitor_of(self, wait_set: Index) -> Index {
-        wait_set / self.wait_sets(1)
+        if self == Self::ReadWrite { WRITE } else { wait_set / self.wait_sets(1) }
     }
 }
 
@@ -39,6 +52,8 @@ impl Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timeout {
     None,
+    /// Only for `java.util.concurrent`, where it has passed already.
+    Zero,
     /// A millisecond.
     Short,
     /// A day.
@@ -46,12 +61,18 @@ pub enum Timeout {
 }
 
 impl Timeout {
-    pub fn millis(self) -> Option<u64> {
+    pub fn duration(self) -> Option<Duration> {
         match self {
             Self::None => None,
-            Self::Short => Some(1),
-            Self::Long => Some(86_400_000),
+            Self::Zero => Some(Duration::ZERO),
+            Self::Short => Some(Duration::from_millis(1)),
+            Self::Long => Some(Duration::from_secs(86_400)),
         }
+    }
+
+    /// Whether it passes within its own step.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Zero | Self::Short)
     }
 }
 
@@ -79,6 +100,36 @@ pub enum Action {
     Sleep(Timeout),
     Join(Index, Timeout),
     End,
+    Meet(Meeting),
+}
+
+/// A call on a synchroniser. A number is a count of permits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meeting {
+    Acquire(usize, Timeout),
+    AcquireUninterruptibly(usize),
+    TryAcquire(usize),
+    Release(usize),
+    AvailablePermits,
+    DrainPermits,
+    QueueLength,
+    CountDown,
+    Count,
+    AwaitLatch(Timeout),
+    /// With what the barrier's action does, if this thread is the last to arrive.
+    AwaitBarrier(Timeout, Deed),
+    Reset,
+    IsBroken,
+    NumberWaiting,
+}
+
+/// What a barrier's action does, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Deed {
+    /// That may block, so that other threads can take steps during the action.
+    pub takes_permit: bool,
+    pub resets: bool,
+    pub fails: bool,
 }
 
 pub const RELOCKS: usize = 17_000;

@@ -9,13 +9,17 @@ use crate::native::{Api, Native, Raw, Typed};
 use crate::play::{Driver, Fault, play};
 use crate::rules::World;
 use crate::script::Action::{self, *};
-use crate::script::{Index, Kind, READ, Script, Step, Timeout, WRITE};
+use crate::script::{Index, Kind, Meeting, READ, Script, Step, Timeout, WRITE};
 
 const WAIT: Action = Wait(0, Timeout::None);
 
 fn script(kind: Kind, steps: &[(Index, Action)]) -> Script {
     let step = |(&(thread, action), number)| Step { number, thread, action };
-    let monitors = if kind == Kind::ReadWrite { 2 } else { 1 };
+    let monitors = match kind {
+        Kind::ReadWrite => 2,
+        Kind::Synchronisers => 0,
+        _ => 1,
+    };
     Script { kind, threads: 3, monitors, steps: steps.iter().zip(1..).map(step).collect() }
 }
 
@@ -45,15 +49,36 @@ fn a_threads_end_releases_every_level_of_its_monitor() {
 #[test]
 fn only_a_nested_read_passes_a_waiting_writer() {
     let steps = [(0, Enter(READ)), (1, Enter(WRITE)), (2, Enter(READ)), (0, Enter(READ))];
-    assert_eq!(endings(Kind::ReadWrite, &steps), ["4:RUNNABLE:ok:10 2:WAITING 3:BLOCKED"]);
+    assert_eq!(endings(Kind::ReadWrite, &steps), ["4:RUNNABLE:ok:10 2:NEXT_WRITER 3:BLOCKED"]);
 }
 
 #[test]
-fn a_downgrade_may_let_a_reader_in_but_no_writer() {
+fn a_downgrade_lets_an_earlier_reader_in_and_may_let_a_later_one() {
     let steps = [(0, Enter(WRITE)), (1, Enter(READ)), (2, Enter(WRITE)), (0, Downgrade)];
-    let allowed =
-        ["4:RUNNABLE:ok:10 2:RUNNABLE:ok:10 3:WAITING", "4:RUNNABLE:ok:10 2:BLOCKED 3:WAITING"];
+    assert_eq!(
+        endings(Kind::ReadWrite, &steps),
+        ["4:RUNNABLE:ok:10 2:RUNNABLE:ok:10 3:NEXT_WRITER"]
+    );
+    let steps = [(0, Enter(WRITE)), (2, Enter(WRITE)), (1, Enter(READ)), (0, Downgrade)];
+    let allowed = [
+        "4:RUNNABLE:ok:10 3:RUNNABLE:ok:10 2:NEXT_WRITER",
+        "4:RUNNABLE:ok:10 3:BLOCKED 2:NEXT_WRITER",
+    ];
     assert_eq!(endings(Kind::ReadWrite, &steps), allowed);
+}
+
+#[test]
+fn only_an_untimed_try_takes_a_permit_ahead_of_a_larger_request() {
+    let calls = [
+        Meeting::Acquire(2, Timeout::None),
+        Meeting::Acquire(1, Timeout::Zero),
+        Meeting::TryAcquire(1),
+    ];
+    let steps = Vec::from_iter(calls.map(Meet).into_iter().enumerate());
+    assert_eq!(
+        endings(Kind::Synchronisers, &steps),
+        ["1:WAITING 2:RUNNABLE:false: 3:RUNNABLE:true:"]
+    );
 }
 
 #[test]
@@ -68,12 +93,15 @@ fn either_blocked_thread_may_enter() {
 fn a_seed_gives_one_script_and_the_seeds_give_every_action() {
     assert_eq!(Script::generate(7), Script::generate(7));
     let steps = (0..50).flat_map(|seed| Script::generate(seed).steps);
-    let actions: HashSet<_> = steps.map(|step| discriminant(&step.action)).collect();
-    assert_eq!(actions.len(), 17);
+    let kind = |step: Step| match step.action {
+        Meet(call) => Err(discriminant(&call)),
+        action => Ok(discriminant(&action)),
+    };
+    assert_eq!(steps.map(kind).collect::<HashSet<_>>().len(), 17 + 14);
 }
 
 fn follows_the_rules<A: Api>() {
-    for seed in 0..30 {
+    for seed in 0..40 {
         let trace = play(&mut Native::<A>::new(), &Script::generate(seed)).unwrap();
         assert!(trace.fault.is_none(), "script {seed}:\n{trace}");
     }

@@ -4,10 +4,10 @@
 //! |---|---|
 //! | `7:WAITING` | It is still in step 7, in this state |
 //! | `7:RUNNABLE:ok:10` | It finished step 7 with this result, and holds monitor 0 but not monitor 1 |
+//! | `7:NEXT_WRITER` | It is the writer that is first in line, and waits for readers to leave |
 //! | `7:BLOCKED!` | Its interrupt flag is set |
 //!
-//! A thread that is queued for a lock of any kind is `BLOCKED`, as it is in jmm, although Java parks
-//! it. Only the writer that is first in line, and waits for readers to leave, is `WAITING`.
+//! Any other thread that is queued for a lock is `BLOCKED`, as it is in jmm, although Java parks it.
 
 use jmm::thread::State;
 
@@ -23,10 +23,24 @@ pub enum Answer {
     Interrupted,
     /// The flag was set, the joined thread has ended, the lock was taken, or a condition notified.
     Bool(bool),
+    /// `InterruptedException` from a sleep that has not been counted as a wait.
+    Prevented,
+    /// A count, or a party's index.
+    Number(usize),
+    /// `BrokenBarrierException`.
+    Broken,
+    /// `TimeoutException`.
+    TimedOut,
+    /// The exception of a barrier's action.
+    ActionFailed,
 }
 
 pub fn unfinished(step: usize, state: State) -> String {
     format!("{step}:{state}")
+}
+
+pub fn next_writer(step: usize) -> String {
+    format!("{step}:NEXT_WRITER")
 }
 
 pub fn finished(
@@ -41,6 +55,11 @@ pub fn finished(
         Answer::Interrupted => "interrupted",
         Answer::Bool(true) => "true",
         Answer::Bool(false) => "false",
+        Answer::Prevented => "prevented",
+        Answer::Number(number) => &number.to_string(),
+        Answer::Broken => "broken",
+        Answer::TimedOut => "timed-out",
+        Answer::ActionFailed => "action-failed",
     };
     let holds: String = holds.map(|held| if held { '1' } else { '0' }).collect();
     format!("{step}:{state}:{answer}:{holds}")
@@ -52,7 +71,7 @@ pub fn of(kind: Kind, threads: impl Iterator<Item = (String, bool)>) -> String {
     let flagged = |(thread, interrupted): (String, bool)| {
         let is_shown: bool = match kind {
             Kind::Monitors => !thread.ends_with("TERMINATED"),
-            Kind::Conditions | Kind::ReadWrite => thread.contains("RUNNABLE"),
+            _ => thread.contains("RUNNABLE"),
         };
         if interrupted && is_shown { thread + "!" } else { thread }
     };

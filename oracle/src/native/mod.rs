@@ -2,6 +2,7 @@
 
 mod raw;
 mod read_write;
+mod synchronisers;
 mod typed;
 mod worker;
 
@@ -14,11 +15,12 @@ use jmm::LockState;
 use jmm::sync::{Condition, RwLock};
 use jmm::thread::Thread;
 pub use raw::Raw;
+use synchronisers::Synchronisers;
 pub use typed::Typed;
-use worker::Worker;
+use worker::{Player, Worker};
 
 use crate::play::Driver;
-use crate::script::{Action, Index, Kind, Script, Step};
+use crate::script::{Action, Index, Kind, Script, Step, parties};
 use crate::view::{self, Answer};
 
 /// Patience is counted in looks, so that it does not run out while the process is suspended.
@@ -46,16 +48,18 @@ pub struct Objects<M> {
     conditions: Vec<Condition>,
     /// It stands in for the monitors in a script of its kind.
     read_write: RwLock<()>,
+    synchronisers: Arc<Synchronisers>,
 }
 
 impl<M: Default> Objects<M> {
-    fn new(kind: Kind, monitors: usize) -> Arc<Self> {
-        let conditions: usize = if kind == Kind::Conditions { kind.wait_sets(monitors) } else { 0 };
+    fn new(kind: Kind, monitors: usize, threads: usize) -> Arc<Self> {
+        let conditions = if kind == Kind::Monitors { 0 } else { kind.wait_sets(monitors) };
         Arc::new(Self {
             kind,
             monitors: (0..monitors).map(|_| M::default()).collect(),
             conditions: (0..conditions).map(|_| Condition::new()).collect(),
             read_write: RwLock::new(()),
+            synchronisers: Synchronisers::new(parties(threads)),
         })
     }
 
@@ -75,16 +79,16 @@ pub trait Locks {
         timeout: Option<Duration>,
     ) -> Result<bool, Answer>;
     fn exit(&mut self, monitor: Index) -> Result<(), Answer>;
-}
-
-/// What a thread can do as itself.
-pub trait Calls: Locks {
-    fn thread(&self) -> Thread;
     /// Returns whether it was notified.
     fn wait(&mut self, set: Index, timeout: Option<Duration>) -> Result<bool, Answer>;
     fn wait_uninterruptibly(&mut self, set: Index) -> Result<(), Answer>;
     fn notify(&mut self, set: Index) -> Result<(), Answer>;
     fn notify_all(&mut self, set: Index) -> Result<(), Answer>;
+}
+
+/// What a thread can do as itself.
+pub trait Calls: Locks {
+    fn thread(&self) -> Thread;
     fn interrupted(&self) -> bool;
     fn park(&self, timeout: Option<Duration>);
     fn sleep(&self, duration: Duration) -> Result<(), Answer>;
@@ -104,7 +108,7 @@ impl<A: Api> Native<A> {
     pub fn new() -> Self {
         let (threads, workers, lock_states) = Default::default();
         Self {
-            objects: Objects::new(Kind::Monitors, 0),
+            objects: Objects::new(Kind::Monitors, 0, 0),
             threads,
             workers,
             looks: LOOKS,
@@ -113,7 +117,8 @@ impl<A: Api> Native<A> {
     }
 
     fn view(&self) -> String {
-        view::of(self.objects.kind, self.workers.iter().map(Worker::view))
+        let kind = self.objects.kind;
+        view::of(kind, self.workers.iter().map(|worker| worker.view(kind)))
     }
 
     fn watch(&self, mut done: impl FnMut() -> bool) -> bool {
@@ -125,8 +130,12 @@ impl<A: Api> Native<A> {
 }
 
 impl<A: Api> Driver for Native<A> {
+    fn is_phase_fair(&self) -> bool {
+        true
+    }
+
     fn start(&mut self, script: &Script) -> Result<()> {
-        self.objects = Objects::new(script.kind, script.monitors);
+        self.objects = Objects::new(script.kind, script.monitors, script.threads);
         self.workers = (0..script.threads).map(|_| Worker::spawn::<A>(&self.objects)).collect();
         self.threads = self.workers.iter().map(|worker| worker.thread.clone()).collect();
         Ok(())
@@ -136,7 +145,8 @@ impl<A: Api> Driver for Native<A> {
         use Action::{Enter, Exit, Notify, NotifyAll, Wait};
         let kind: Kind = self.objects.kind;
         let monitor: Option<Index> = match step.action {
-            Enter(monitor) | Exit(monitor) if kind != Kind::ReadWrite => Some(monitor),
+            _ if kind == Kind::ReadWrite => None,
+            Enter(monitor) | Exit(monitor) => Some(monitor),
             Wait(set, _) | Notify(set) | NotifyAll(set) => Some(kind.monitor_of(set)),
             _ => None,
         };
@@ -159,9 +169,12 @@ impl<A: Api> Driver for Native<A> {
     fn finish(&mut self) -> Result<bool> {
         self.workers.clear();
         self.threads.iter().for_each(Thread::interrupt);
-        // Only a notification ends an uninterruptible wait. Such a waiter may hold an earlier monitor.
+        // Only permits or a notification end an uninterruptible wait. Such a waiter may hold an earlier monitor.
         let objects: Arc<Objects<A::Monitor>> = Arc::clone(&self.objects);
-        let notifier: Thread = A::spawn(Arc::clone(&objects), move |me| {
+        objects.synchronisers.semaphore.release(1000);
+        let notifier: Thread = A::spawn(Arc::clone(&objects), move |calls| {
+            let mut player = Player::new(&objects, calls);
+            let me = player.locks();
             for set in (0..objects.conditions.len()).rev() {
                 let (monitor, _) = objects.wait_set(set);
                 me.enter(monitor);

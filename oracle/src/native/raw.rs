@@ -31,9 +31,10 @@ impl Api for Raw {
         let thread = cx.thread().clone();
         std::thread::spawn(move || {
             let mut me: Self = Self { cx, objects };
-            // A read-write lock takes no context, and knows the thread only this way.
-            let _current: Option<Current> = (me.objects.kind == Kind::ReadWrite)
-                .then(|| me.cx.make_current().expect("the context and the thread are new"));
+            // The types of `jmm::sync` take no context, and know the thread only this way.
+            let _current: Option<Current> =
+                matches!(me.objects.kind, Kind::ReadWrite | Kind::Synchronisers)
+                    .then(|| me.cx.make_current().expect("the context and the thread are new"));
             body(&mut me);
         });
         thread
@@ -76,12 +77,6 @@ impl Locks for Raw {
     fn exit(&mut self, monitor: Index) -> Result<(), Answer> {
         Ok(self.objects.monitors[monitor].exit(&self.cx)?)
     }
-}
-
-impl Calls for Raw {
-    fn thread(&self) -> Thread {
-        self.cx.thread().clone()
-    }
 
     fn wait(&mut self, set: Index, timeout: Option<Duration>) -> Result<bool, Answer> {
         match self.with_set(set, |lock| lock.wait(&self.cx, timeout)) {
@@ -101,6 +96,12 @@ impl Calls for Raw {
 
     fn notify_all(&mut self, set: Index) -> Result<(), Answer> {
         Ok(self.with_set(set, |lock| lock.notify_all(&self.cx))?)
+    }
+}
+
+impl Calls for Raw {
+    fn thread(&self) -> Thread {
+        self.cx.thread().clone()
     }
 
     fn interrupted(&self) -> bool {

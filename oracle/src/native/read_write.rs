@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jmm::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use jmm::sync::{Condition, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::Locks;
 use super::typed::keep;
@@ -12,13 +12,21 @@ use crate::view::Answer;
 /// One thread's guards.
 pub struct ReadWrite<'a> {
     lock: &'a RwLock<()>,
+    conditions: &'a [Condition],
     reads: Vec<RwLockReadGuard<'a, ()>>,
     writes: Vec<RwLockWriteGuard<'a, ()>>,
 }
 
 impl<'a> ReadWrite<'a> {
-    pub fn new(lock: &'a RwLock<()>) -> Self {
-        Self { lock, reads: Vec::new(), writes: Vec::new() }
+    pub fn new(lock: &'a RwLock<()>, conditions: &'a [Condition]) -> Self {
+        Self { lock, conditions, reads: Vec::new(), writes: Vec::new() }
+    }
+
+    fn wait_set(
+        &mut self,
+        set: Index,
+    ) -> Result<(&mut RwLockWriteGuard<'a, ()>, &Condition), Answer> {
+        Ok((self.writes.last_mut().ok_or(Answer::NotOwner)?, &self.conditions[set]))
     }
 
     pub fn downgrade(&mut self) {
@@ -67,5 +75,25 @@ impl Locks for ReadWrite<'_> {
             _ => self.writes.pop().map(drop),
         }
         .ok_or(Answer::NotOwner)
+    }
+
+    fn wait(&mut self, set: Index, timeout: Option<Duration>) -> Result<bool, Answer> {
+        let (guard, condition) = self.wait_set(set)?;
+        Ok(match timeout {
+            Some(timeout) => !condition.wait_timeout(guard, timeout)?.timed_out(),
+            None => condition.wait(guard).map(|()| true)?,
+        })
+    }
+
+    fn wait_uninterruptibly(&mut self, set: Index) -> Result<(), Answer> {
+        self.wait_set(set).map(|(guard, condition)| condition.wait_uninterruptibly(guard))
+    }
+
+    fn notify(&mut self, set: Index) -> Result<(), Answer> {
+        self.wait_set(set).map(|(guard, condition)| condition.notify(guard))
+    }
+
+    fn notify_all(&mut self, set: Index) -> Result<(), Answer> {
+        self.wait_set(set).map(|(guard, condition)| condition.notify_all(guard))
     }
 }

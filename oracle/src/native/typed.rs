@@ -78,17 +78,6 @@ impl Locks for Guards<'_> {
     fn exit(&mut self, monitor: Index) -> Result<(), Answer> {
         self.guards[monitor].pop().map(drop).ok_or(Answer::NotOwner)
     }
-}
-
-/// Returns whether there was a guard to keep.
-pub fn keep<G>(guards: &mut Vec<G>, guard: Option<G>) -> bool {
-    guard.map(|guard| guards.push(guard)).is_some()
-}
-
-impl Calls for Guards<'_> {
-    fn thread(&self) -> Thread {
-        thread::current()
-    }
 
     fn wait(&mut self, set: Index, timeout: Option<Duration>) -> Result<bool, Answer> {
         let (guard, condition) = self.wait_set(set)?;
@@ -120,6 +109,17 @@ impl Calls for Guards<'_> {
             Some(condition) => condition.notify_all(guard),
             None => guard.notify_all(),
         })
+    }
+}
+
+/// Returns whether there was a guard to keep.
+pub fn keep<G>(guards: &mut Vec<G>, guard: Option<G>) -> bool {
+    guard.map(|guard| guards.push(guard)).is_some()
+}
+
+impl Calls for Guards<'_> {
+    fn thread(&self) -> Thread {
+        thread::current()
     }
 
     fn interrupted(&self) -> bool {

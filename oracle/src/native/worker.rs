@@ -2,12 +2,11 @@
 
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use jmm::thread::{State, Thread};
 
 use super::read_write::ReadWrite;
-use super::{Api, Calls, Locks, Objects};
+use super::{Api, Calls, Locks, Objects, Synchronisers};
 use crate::script::{Action, Kind, RELOCKS, Step, Timeout};
 use crate::view::{self, Answer};
 
@@ -33,8 +32,7 @@ impl Worker {
         let report = move |progress| *shared.lock().expect("nothing panics under it") = progress;
         let (steps, inbox) = mpsc::channel::<(Step, Arc<[Thread]>)>();
         let thread = A::spawn(Arc::clone(&objects), move |calls| {
-            let read_write: ReadWrite<'_> = ReadWrite::new(&objects.read_write);
-            let mut me: Player<'_> = Player { kind: objects.kind, calls, read_write };
+            let mut me = Player::new(&objects, calls);
             for (Step { number, action, .. }, threads) in inbox {
                 report(Progress::Begun(number));
                 if action == Action::End {
@@ -55,8 +53,15 @@ impl Worker {
         let _ = self.steps.send((step, threads));
     }
 
-    pub fn view(&self) -> (String, bool) {
+    pub fn view(&self, kind: Kind) -> (String, bool) {
+        // In a script with no park, only a writer that waits for readers has this bit of the status.
+        const PARKED: i32 = 0x200;
         let view = match &*self.progress.lock().expect("nothing panics under it") {
+            Progress::Begun(step)
+                if kind == Kind::ReadWrite && self.thread.status() & PARKED != 0 =>
+            {
+                view::next_writer(*step)
+            }
             Progress::Begun(step) => view::unfinished(*step, self.thread.state()),
             Progress::Finished(view) => view.clone(),
         };
@@ -65,26 +70,31 @@ impl Worker {
 }
 
 /// The thread's own side of a [`Worker`].
-struct Player<'a> {
+pub struct Player<'a> {
     kind: Kind,
     calls: &'a mut dyn Calls,
     read_write: ReadWrite<'a>,
+    synchronisers: &'a Arc<Synchronisers>,
 }
 
-impl Player<'_> {
-    fn locks(&mut self) -> &mut dyn Locks {
+impl<'a> Player<'a> {
+    pub fn new<M>(objects: &'a Objects<M>, calls: &'a mut dyn Calls) -> Self {
+        let read_write = ReadWrite::new(&objects.read_write, &objects.conditions);
+        Self { kind: objects.kind, calls, read_write, synchronisers: &objects.synchronisers }
+    }
+
+    pub fn locks(&mut self) -> &mut dyn Locks {
         if self.kind == Kind::ReadWrite { &mut self.read_write } else { self.calls }
     }
 
     fn act(&mut self, action: Action, threads: &[Thread]) -> Result<Answer, Answer> {
-        let duration = |timeout: Timeout| timeout.millis().map(Duration::from_millis);
         match action {
             Action::Enter(monitor) => self.locks().enter(monitor),
             Action::TryEnter(monitor) => return Ok(Answer::Bool(self.locks().try_enter(monitor))),
             Action::EnterInterruptibly(monitor, timeout) => {
                 return self
                     .locks()
-                    .enter_interruptibly(monitor, duration(timeout))
+                    .enter_interruptibly(monitor, timeout.duration())
                     .map(Answer::Bool);
             }
             Action::Exit(monitor) => self.locks().exit(monitor)?,
@@ -94,27 +104,35 @@ impl Player<'_> {
                 self.locks().exit(monitor)
             })?,
             Action::Wait(set, timeout) => {
-                let notified: bool = self.calls.wait(set, duration(timeout))?;
-                if self.kind == Kind::Conditions {
+                let notified: bool = self.locks().wait(set, timeout.duration())?;
+                if self.kind != Kind::Monitors {
                     return Ok(Answer::Bool(notified));
                 }
             }
             Action::WaitUninterruptibly(set) => {
-                return self.calls.wait_uninterruptibly(set).map(|()| Answer::Bool(true));
+                return self.locks().wait_uninterruptibly(set).map(|()| Answer::Bool(true));
             }
-            Action::Notify(set) => self.calls.notify(set)?,
-            Action::NotifyAll(set) => self.calls.notify_all(set)?,
+            Action::Notify(set) => self.locks().notify(set)?,
+            Action::NotifyAll(set) => self.locks().notify_all(set)?,
             Action::Interrupt(thread) => threads[thread].interrupt(),
             Action::Interrupted => return Ok(Answer::Bool(self.calls.interrupted())),
-            Action::Park(timeout) => self.calls.park(duration(timeout)),
+            Action::Park(timeout) => self.calls.park(timeout.duration()),
             Action::Unpark(thread) => threads[thread].unpark(),
-            Action::Sleep(timeout) => self.calls.sleep(duration(timeout).unwrap_or_default())?,
+            Action::Sleep(timeout) => self.sleep(timeout)?,
             Action::Join(thread, timeout) => {
-                return self.calls.join(&threads[thread], duration(timeout)).map(Answer::Bool);
+                return self.calls.join(&threads[thread], timeout.duration()).map(Answer::Bool);
             }
+            Action::Meet(call) => return self.synchronisers.call(call),
             Action::End => unreachable!("the thread has returned"),
         }
         Ok(Answer::Ok)
+    }
+
+    fn sleep(&self, timeout: Timeout) -> Result<(), Answer> {
+        let waits = || self.calls.thread().waited_count();
+        let before = waits();
+        let slept = self.calls.sleep(timeout.duration().unwrap_or_default());
+        slept.map_err(|error| if waits() == before { Answer::Prevented } else { error })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The steps that no script takes, and why.
 
-use super::{Doing, OnInterrupt, Permit, Thread, World};
-use crate::script::{Action, Index, Kind, READ, Step, Timeout, WRITE};
+use super::{Blocked, Doing, OnInterrupt, Permit, Thread, World};
+use crate::script::{Action, Index, Kind, Meeting, READ, Step, Timeout, WRITE};
 
 impl World {
     pub(super) fn leaves_out(&self, Step { thread: me, action, .. }: Step) -> bool {
@@ -20,7 +20,12 @@ impl World {
                 Kind::Conditions => {
                     self.may_deadlock(me, action) || self.is_unspecified(me, action)
                 }
-                Kind::ReadWrite => self.differs_by_design(me, action),
+                Kind::ReadWrite => {
+                    self.differs_by_design(me, action) || self.is_unspecified(me, action)
+                }
+                Kind::Synchronisers => {
+                    self.is_action_running() && self.is_unclear_during_action(action)
+                }
             },
         }
     }
@@ -58,6 +63,28 @@ impl World {
         }
     }
 
+    /// While a thread is blocked in the barrier's action.
+    fn is_unclear_during_action(&self, action: Action) -> bool {
+        let is_held_up =
+            !self.blocked_where(|it| matches!(it, Blocked::BehindAction(_))).is_empty();
+        match action {
+            // Java waits for the action, and jmm does not.
+            Action::Meet(Meeting::IsBroken | Meeting::NumberWaiting) => true,
+            // Once the action has ended, these calls would race with each other, or for permits. And
+            // only a long timeout shows that a thread has gone on from waiting for the action to arriving.
+            Action::Meet(Meeting::AwaitBarrier(timeout, deed)) => {
+                is_held_up || timeout != Timeout::Long || deed.takes_permit
+            }
+            Action::Meet(Meeting::Reset) => is_held_up,
+            // Whether a party that can no longer time out still shows a timed wait.
+            Action::Interrupt(target) => {
+                let Thread { doing, timed, .. } = self.threads[target];
+                timed && matches!(doing, Doing::Meeting(Blocked::AtBarrier { .. }))
+            }
+            _ => false,
+        }
+    }
+
     /// Where `RwLock` is documented to differ from `ReentrantReadWriteLock`.
     fn differs_by_design(&self, me: Index, action: Action) -> bool {
         use Action::{Downgrade, Enter, EnterInterruptibly, Exit, Relock, TryEnter};
@@ -77,8 +104,6 @@ impl World {
             Enter(WRITE) | EnterInterruptibly(WRITE, Timeout::None | Timeout::Long) => {
                 self.holds(me, READ)
             }
-            // Java's untimed try passes a waiting writer, and jmm's does not.
-            TryEnter(READ) => self.next_writer.is_some() && !self.holds(me, READ),
             _ => false,
         }
     }

@@ -9,7 +9,7 @@ impl World {
         self.depths[monitor][thread] > 0
     }
 
-    fn is_free(&self, monitor: Index) -> bool {
+    pub(super) fn is_free(&self, monitor: Index) -> bool {
         self.depths[monitor].iter().all(|&depth| depth == 0)
     }
 
@@ -17,7 +17,7 @@ impl World {
     pub(super) fn is_open_to(&self, me: Index, monitor: Index) -> bool {
         self.holds(me, monitor)
             || match self.kind {
-                Kind::Monitors | Kind::Conditions => self.is_free(monitor),
+                Kind::Monitors | Kind::Conditions | Kind::Synchronisers => self.is_free(monitor),
                 Kind::ReadWrite => {
                     self.is_free(WRITE)
                         && self.next_writer.is_none_or(|writer| writer == me)
@@ -39,14 +39,35 @@ impl World {
         self.block(me, timeout, Doing::Entering { monitor, depth: 1, answer, on_interrupt })
     }
 
-    /// Whether `thread` is queued, and can get in or become the next writer.
+    /// Whether `thread` is blocked, and can return, get in or become the next writer.
     pub(super) fn can_go_on(&self, thread: Index) -> bool {
-        let Doing::Entering { monitor, .. } = self.threads[thread].doing else { return false };
-        self.is_open_to(thread, monitor)
-            || (self.kind == Kind::ReadWrite && self.is_free(WRITE) && self.next_writer.is_none())
+        match self.threads[thread].doing {
+            Doing::Meeting(blocked) => self.may_stop_meeting(thread, blocked),
+            Doing::Entering { monitor: WRITE, .. } if self.kind == Kind::ReadWrite => {
+                let is_next = self.is_free(WRITE) && self.next_writer.is_none();
+                (is_next || self.is_open_to(thread, WRITE)) && !self.is_behind_a_reader(thread)
+            }
+            Doing::Entering { monitor, .. } => self.is_open_to(thread, monitor),
+            _ => false,
+        }
+    }
+
+    /// No writer passes a reader that had queued before it came.
+    fn is_behind_a_reader(&self, writer: Index) -> bool {
+        let is_older =
+            |reader: Index| self.threads[reader].queued_in < self.threads[writer].queued_in;
+        self.queued_readers().into_iter().any(is_older)
+    }
+
+    pub(super) fn queued_readers(&self) -> Vec<Index> {
+        self.threads_where(|doing| matches!(doing, Doing::Entering { monitor: READ, .. }))
     }
 
     pub(super) fn go_on(&mut self, thread: Index) {
+        if let Doing::Meeting(blocked) = self.threads[thread].doing {
+            self.threads[thread].doing = self.stop_meeting(thread, blocked);
+            return;
+        }
         let Doing::Entering { monitor, depth, answer, on_interrupt } = self.threads[thread].doing
         else {
             unreachable!("only a queued thread goes on");

@@ -1,5 +1,5 @@
 //! What Java allows a step to do (JLS 17.1 to 17.3, and the documentation of
-//! `java.util.concurrent.locks`).
+//! `java.util.concurrent`).
 //!
 //! A thread that is about to wake looks just like one that will not, so a driver cannot tell when
 //! a step has settled without knowing where it may end. These rules say where. They leave open only
@@ -8,10 +8,12 @@
 
 mod left_out;
 mod locks;
+mod synchronisers;
 
 use std::collections::HashSet;
 
 use jmm::thread::State;
+use synchronisers::{Blocked, Synchronisers};
 
 use crate::script::{Action, Index, Kind, READ, Script, Step, Timeout, WRITE};
 use crate::view::{self, Answer};
@@ -25,12 +27,18 @@ pub struct World {
     depths: Vec<Vec<u32>>,
     /// The queued writer that is first in line, while readers hold the lock. It keeps new ones out.
     next_writer: Option<Index>,
+    /// Whether the end of a write must let in even the readers that have queued after a writer.
+    /// Otherwise a reader that has yet to wake would look like one that stays out.
+    is_phase_fair: bool,
+    synchronisers: Synchronisers,
 }
 
 #[derive(Clone, Copy)]
 struct Thread {
     /// The last step that it began.
     step: usize,
+    /// The step in which it last began to queue for a lock.
+    queued_in: usize,
     doing: Doing,
     timed: bool,
     interrupted: bool,
@@ -45,6 +53,7 @@ enum Doing {
     Parked,
     Sleeping,
     Joining(Index),
+    Meeting(Blocked),
     Ended,
 }
 
@@ -69,10 +78,28 @@ const DONE: Doing = Doing::Idle(Answer::Ok);
 
 impl World {
     pub fn new(&Script { kind, threads, monitors, .. }: &Script) -> Self {
-        let thread =
-            Thread { step: 0, doing: DONE, timed: false, interrupted: false, permit: Permit::No };
+        let thread = Thread {
+            step: 0,
+            queued_in: 0,
+            doing: DONE,
+            timed: false,
+            interrupted: false,
+            permit: Permit::No,
+        };
         let depths: Vec<Vec<u32>> = vec![vec![0; threads]; monitors];
-        Self { kind, threads: vec![thread; threads], depths, next_writer: None }
+        Self {
+            kind,
+            threads: vec![thread; threads],
+            depths,
+            next_writer: None,
+            is_phase_fair: false,
+            synchronisers: Synchronisers::NEW,
+        }
+    }
+
+    /// With the one promise that jmm makes and Java does not.
+    pub fn phase_fair(self, is_phase_fair: bool) -> Self {
+        Self { is_phase_fair, ..self }
     }
 
     /// Every world in which `step` may settle. There is none if the step cannot be taken here.
@@ -82,6 +109,10 @@ impl World {
         }
         let mut next = self.clone();
         next.threads[step.thread].step = step.number;
+        // Any of these may be queued by the end of the step.
+        for thread in next.threads_where(|doing| !matches!(doing, Doing::Entering { .. })) {
+            next.threads[thread].queued_in = step.number;
+        }
         next.threads[step.thread].doing = next.act(step.thread, step.action);
         match step.action {
             Action::Interrupt(target) => next.wake_interrupted(target),
@@ -89,6 +120,13 @@ impl World {
                 return next.fork(next.may_be_notified(set), Self::notify);
             }
             _ => {}
+        }
+        if self.is_phase_fair
+            && self.kind == Kind::ReadWrite
+            && !self.is_free(WRITE)
+            && next.is_free(WRITE)
+        {
+            next.queued_readers().into_iter().for_each(|reader| next.go_on(reader));
         }
         let mut worlds: Vec<Self> = next.settle();
         // Threads that get in together may do so in any order.
@@ -127,7 +165,10 @@ impl World {
                         let finished = view::finished(thread.step, State::Runnable, answer, holds);
                         return (finished, thread.interrupted);
                     }
-                    Doing::Entering { .. } if self.next_writer != Some(index) => State::Blocked,
+                    _ if self.next_writer == Some(index) => {
+                        return (view::next_writer(thread.step), thread.interrupted);
+                    }
+                    Doing::Entering { .. } => State::Blocked,
                     Doing::Ended => State::Terminated,
                     _ if thread.timed => State::TimedWaiting,
                     _ => State::Waiting,
@@ -150,12 +191,19 @@ impl World {
             Join(target, _) if self.threads[target].doing == Doing::Ended => {
                 Doing::Idle(Answer::Bool(true))
             }
-            EnterInterruptibly(..) | Wait(..) | Sleep(_) | Join(..)
-                if self.threads[me].interrupted =>
-            {
+            Sleep(_) if self.threads[me].interrupted => {
+                self.take_interrupt(me);
+                Doing::Idle(Answer::Prevented)
+            }
+            EnterInterruptibly(..) | Wait(..) | Join(..) if self.threads[me].interrupted => {
                 self.fail(me)
             }
-            TryEnter(monitor) | EnterInterruptibly(monitor, Timeout::Short)
+            // Only this call passes a writer that waits.
+            TryEnter(READ) if self.kind == Kind::ReadWrite && self.is_free(WRITE) => {
+                self.depths[READ][me] += 1;
+                Doing::Idle(Answer::Bool(true))
+            }
+            TryEnter(monitor) | EnterInterruptibly(monitor, Timeout::Zero | Timeout::Short)
                 if !self.is_open_to(me, monitor) =>
             {
                 Doing::Idle(Answer::Bool(false))
@@ -188,6 +236,7 @@ impl World {
             Sleep(timeout) => self.block(me, timeout, Doing::Sleeping),
             Join(_, Timeout::Short) => Doing::Idle(Answer::Bool(false)),
             Join(target, timeout) => self.block(me, timeout, Doing::Joining(target)),
+            Meet(call) => self.meet(me, call),
             End => {
                 self.depths.iter_mut().for_each(|depths| depths[me] = 0);
                 for joiner in self.threads_where(|doing| doing == Doing::Joining(me)) {
@@ -231,6 +280,7 @@ impl World {
                 self.threads[target].doing = self.reenter(set, depth, false);
             }
             Doing::Parked => self.threads[target].doing = DONE,
+            Doing::Meeting(blocked) => self.interrupt_meeting(target, blocked),
             Doing::Sleeping
             | Doing::Joining(_)
             | Doing::Entering { on_interrupt: OnInterrupt::FailsAtOnce, .. } => {
