@@ -194,7 +194,7 @@ pub trait Lock: Sealed {
     #[track_caller]
     fn notify_up_to(&self, cx: &Context, count: usize) -> Result<usize, NotOwner> {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().notify(me, Notify::UpTo(count), self.condition()))
+        cx.with_record(|me| self.site().notify(me, Notify::up_to(count), self.condition()))
     }
 
     /// How the lock is represented at the moment.

@@ -169,7 +169,7 @@ pub(super) trait Site {
         };
         let state = State::waiting_until(deadline);
         let wait = Wait { state, presence: Presence::Away, is_interruptible };
-        release_to_wait(self, me, wait, deadline, condition).map(|(ticket, _wakeup)| ticket)
+        release_to_wait(self, me, wait, deadline, condition, None, |ticket, _wakeup| Some(ticket))
     }
 
     fn wait(
@@ -182,12 +182,14 @@ pub(super) trait Site {
         let _call = self.hooks().wait(me, is_interruptible, condition.map(|it| &it.hooks));
         let state = State::waiting_until(deadline);
         let wait = Wait { state, presence: Presence::Thread, is_interruptible };
-        let (ticket, wakeup) = release_to_wait(self, me, wait, deadline, condition)?;
-        // A guard whose thread unwound from here would give access to data without the lock.
-        let answer = sys::without_unwinding(|| {
-            drop(wakeup);
-            ticket.map_or(Ok(false), |mut ticket| ticket.block(deadline))
-        });
+        let block = |mut ticket: Ticket<'_>, wakeup: Wakeup| {
+            // A guard whose thread unwound from here would give access to data without the lock.
+            sys::without_unwinding(|| {
+                drop(wakeup);
+                ticket.block(deadline)
+            })
+        };
+        let answer = release_to_wait(self, me, wait, deadline, condition, Ok(false), block)?;
         Ok(WaitOutcome::of(answer)?)
     }
 
@@ -227,15 +229,18 @@ fn word<R>(site: &(impl Site + ?Sized), use_word: impl FnOnce(&WordCell) -> R) -
     result
 }
 
-/// Joins a wait set, and exits every level. Successors are woken when the wake-up is dropped.
-#[inline]
-fn release_to_wait(
+/// Joins a wait set, exits every level, and passes the ticket to `then`. Successors are woken when that drops
+/// the wake-up. A wait that needs no ticket returns `timed_out`.
+#[inline(always)]
+fn release_to_wait<R>(
     site: &(impl Site + ?Sized),
     me: &'static Record,
     wait: Wait,
     deadline: Deadline,
     condition: Option<&Condition>,
-) -> Result<(Option<Ticket<'static>>, Wakeup), WaitError> {
+    timed_out: R,
+    then: impl FnOnce(Ticket<'static>, Wakeup) -> R,
+) -> Result<R, WaitError> {
     let thread: Thread = me.thread().for_a_wait();
     if wait.is_interruptible
         && thread.has_interrupt()
@@ -248,8 +253,20 @@ fn release_to_wait(
     let watch: Option<Box<Watch>> = if is_watched { Watch::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| matches!(cell.load().lock(), LockBits::Inline(it) if (it.holder(), it.depth()) == (Some(me.id), 1));
     if deadline.is_immediate() && condition.is_none() && word(site, is_thin_once) == Some(true) {
-        let ticket: Option<Ticket<'_>> = wait_no_time(site, me, thread, wait.presence)?;
-        return Ok((ticket.map(|ticket| ticket.watched_by(watch)), Wakeup::default()));
+        // Such a wait is an exit and an enter. "A wait with a zero timeout" needs this.
+        let _pinned = me.pin();
+        thread.set_activity(State::TimedWaiting);
+        thread.set_activity(State::Runnable);
+        if sys::without_unwinding(|| site.exit(me).map(|()| site.try_enter(me)))? {
+            return Ok(timed_out);
+        }
+        let queued = sys::without_unwinding(|| {
+            let entered: bool = site.enter_by_spinning(me, wait.presence);
+            if entered { None } else { site.enter_or_queue(me, thread, wait.presence) }
+        });
+        let go_on =
+            |it: Ticket<'static>| then(it.after_a_wait().watched_by(watch), Wakeup::default());
+        return Ok(queued.map_or(timed_out, go_on));
     }
     let join = |cell: &WordCell| {
         let mut bound: Option<Bound<'_>> = condition.map(|it| it.bind(cell, me)).transpose()?;
@@ -266,25 +283,5 @@ fn release_to_wait(
         Ok(Ticket::to_wait(monitor, set, me, thread, wait))
     };
     let (ticket, wakeup) = word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?;
-    Ok((Some(ticket.watched_by(watch)), wakeup))
-}
-
-/// A wait that times out at once, on a lock that is held once and has no queue, is an exit and an
-/// enter. "A wait with a zero timeout" needs this.
-fn wait_no_time(
-    site: &(impl Site + ?Sized),
-    me: &'static Record,
-    thread: Thread,
-    presence: Presence,
-) -> Result<Option<Ticket<'static>>, NotOwner> {
-    let _pinned = me.pin();
-    thread.set_activity(State::TimedWaiting);
-    thread.set_activity(State::Runnable);
-    sys::without_unwinding(|| {
-        site.exit(me)?;
-        if site.try_enter(me) || site.enter_by_spinning(me, presence) {
-            return Ok(None);
-        }
-        Ok(site.enter_or_queue(me, thread, presence).map(Ticket::after_a_wait))
-    })
+    Ok(then(ticket.watched_by(watch), wakeup))
 }

@@ -32,10 +32,12 @@ enum Cause<'a> {
     },
 }
 
+#[inline]
 pub(crate) fn sleep(me: &Thread) -> Pause<'_> {
     Pause { me, cause: Cause::Sleep, field_was_set: None }
 }
 
+#[inline]
 pub(crate) fn park(me: &Thread) -> Pause<'_> {
     Pause { me, cause: Cause::Park, field_was_set: None }
 }
@@ -56,6 +58,7 @@ fn any_join<'a>(me: &'a Thread, target: &'a Thread, is_interruptible: bool) -> P
 
 impl<'a> Pause<'a> {
     /// As in Java, a permit or a thread's end counts before an interrupt, and that before a timeout.
+    #[inline(always)]
     fn check(&self, timed_out: bool) -> Option<Answer> {
         let has_come: bool = match self.cause {
             Cause::Sleep => false,
@@ -76,6 +79,7 @@ impl<'a> Pause<'a> {
         }
     }
 
+    #[inline(always)]
     fn finds_interrupt(&self) -> bool {
         let me: &Thread = self.me;
         match (&self.cause, self.field_was_set) {
@@ -92,12 +96,14 @@ impl<'a> Pause<'a> {
     }
 
     /// As in Java, a sleep that an interrupt prevents never shows, and is not counted as a wait.
+    #[inline(always)]
     fn refuse_sleep_if_interrupted(&self) -> Result<(), Interrupted> {
         let Cause::Sleep = self.cause else { return Ok(()) };
         let _call = hooks::brief();
         if self.finds_interrupt() { Err(Interrupted) } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn show(&self, is_timed: bool) -> Shown<'a> {
         let (seat, state) = (self.me.seat(), State::waiting(is_timed));
         match self.cause {
@@ -108,6 +114,7 @@ impl<'a> Pause<'a> {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn block(&self, timeout: Option<Duration>) -> Answer {
         let _call = match self.cause {
             Cause::Sleep => hooks::sleeping(self.me),

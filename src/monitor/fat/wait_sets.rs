@@ -10,7 +10,14 @@ use crate::thread::{State, Thread};
 pub(crate) enum Notify {
     One,
     All,
-    UpTo(usize),
+    UpTo(u32),
+}
+
+impl Notify {
+    /// No monitor has more tickets than a `u32` counts.
+    pub(in crate::monitor) fn up_to(count: usize) -> Self {
+        u32::try_from(count).map_or(Self::All, Self::UpTo)
+    }
 }
 
 /// What a notification has done.
@@ -88,7 +95,7 @@ impl Locked {
         let most: usize = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,
-            Notify::UpTo(most) => most,
+            Notify::UpTo(most) => most as usize,
         };
         let mut count: usize = 0;
         while count < most

@@ -13,7 +13,7 @@ use crate::monitor::word::Word;
 use crate::monitor::{Condition, WaitError, WaitOutcome};
 use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
-use crate::thread::{Interrupted, current};
+use crate::thread::{Interrupted, Thread, current};
 
 const HELD: &str = "a guard's thread holds its monitor";
 
@@ -198,19 +198,19 @@ impl<T: ?Sized> MonitorGuard<'_, T> {
 ///
 /// A wait that was woken for a field that has been cleared since can't go on, as it may have missed a
 /// notification. So it returns as if it had had one.
-#[inline]
+#[inline(always)]
 pub(super) fn heeding_field(
     deadline: Deadline,
     is_interruptible: bool,
     wait: impl FnOnce() -> Result<WaitOutcome, Interrupted>,
 ) -> Result<WaitOutcome, Interrupted> {
-    let with_field = current::with_thread(|me| me.has_interrupt_field().then(|| me.clone()));
-    let Some(me) = with_field.filter(|_| is_interruptible) else { return wait() };
-    if me.take_hint_and_field() {
+    let has_field: bool = is_interruptible && current::with_thread(Thread::has_interrupt_field);
+    let take_field = || current::with_thread(Thread::take_hint_and_field);
+    if has_field && take_field() {
         return Err(Interrupted);
     }
     match wait() {
-        Err(Interrupted) if !me.take_hint_and_field() => {
+        Err(Interrupted) if has_field && !take_field() => {
             WaitOutcome::of(Ok(!deadline.has_passed()))
         }
         outcome => outcome,

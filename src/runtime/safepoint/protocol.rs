@@ -100,7 +100,7 @@ struct State {
     /// When cancelled tasks give up on this stop, once one has waited on its maker's thread.
     patience: Option<Deadline>,
     /// The holds that have not been granted yet, each with its target and whoever sleeps for it.
-    waiting_holds: BTreeMap<Order, (MemberId, Arc<Member>)>,
+    waiting_holds: BTreeMap<Order, (MemberId, Option<Arc<Member>>)>,
     /// The handshakes that have not been granted yet, and those that have.
     waiting_handshakes: BTreeSet<Order>,
     granted_handshakes: BTreeSet<Order>,
@@ -117,7 +117,7 @@ struct Entry {
     is_cancelled: bool,
 }
 
-/// The part of a member that other threads reach without the lock. A hold has one too, to sleep on, and so
+/// The part of a member that other threads reach without the lock. A hold that must wait has one too, and so
 /// does a requester that is not attached.
 struct Member {
     flags: CachePadded<Flags>,
@@ -225,7 +225,7 @@ impl State {
 
     fn wake_holds<'a>(&self, holds: impl IntoIterator<Item = &'a Order>, wakeups: &mut Wakeups) {
         let waiting = holds.into_iter().filter_map(|order| self.waiting_holds.get(order));
-        wakeups.0.extend(waiting.map(|(_, sleeper)| Arc::clone(sleeper)));
+        wakeups.0.extend(waiting.filter_map(|(_, sleeper)| sleeper.clone()));
     }
 
     /// Notes that a member no longer runs, and wakes whoever can go on now.

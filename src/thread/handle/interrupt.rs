@@ -78,6 +78,7 @@ impl Thread {
         self.0.interrupt_field.get().map_or(flag != IN_FIELD, |field| field.is_set())
     }
 
+    #[inline]
     pub(crate) fn has_interrupt_field(&self) -> bool {
         self.0.interrupt_field.is_set()
     }
@@ -108,6 +109,7 @@ impl Thread {
     }
 
     /// Takes the hint, and then tests and clears the field.
+    #[cold]
     pub(crate) fn take_hint_and_field(&self) -> bool {
         self.change_interrupt(SET, IN_FIELD);
         self.field().is_some_and(|field| field.take())
@@ -127,7 +129,8 @@ impl Thread {
     #[inline]
     pub(crate) fn has_interrupt(&self) -> bool {
         let flag: u32 = self.0.interrupt.load(SeqCst);
-        flag != CLEAR && self.is_takeable(flag)
+        flag != CLEAR
+            && if self.has_interrupt_field() { self.is_takeable(flag) } else { flag == SET }
     }
 
     #[cold]
@@ -143,7 +146,12 @@ impl Thread {
     /// Tests and clears the interrupt flag.
     #[inline]
     pub(crate) fn take_interrupt(&self) -> bool {
-        self.has_interrupt() && self.take_found_interrupt()
+        self.has_interrupt()
+            && if self.has_interrupt_field() {
+                self.take_found_interrupt()
+            } else {
+                self.change_interrupt(SET, CLEAR)
+            }
     }
 
     #[cold]

@@ -59,8 +59,8 @@ impl Target {
 
 /// A handshake or a suspension, from when it is asked for. Dropping it ends it, granted or not.
 pub(crate) struct Hold {
-    target: Target,
-    sleeper: Arc<Member>,
+    world: Arc<Shared>,
+    target: MemberId,
     order: Order,
     kind: Kind,
 }
@@ -69,11 +69,10 @@ impl Hold {
     /// `None` if the target has detached.
     pub(crate) fn new(target: &Target, kind: Kind) -> Option<Self> {
         let Target { world, member, id } = target;
-        let sleeper = Member::new(Identity::of_caller());
         let order: Order = world.update(|state, wakeups| {
             let order: Order = state.next_order();
             state.members.get_mut(id)?.holds(kind).insert(order);
-            state.waiting_holds.insert(order, (*id, Arc::clone(&sleeper)));
+            state.waiting_holds.insert(order, (*id, None));
             state.waiting_handshakes.extend((kind == Kind::Handshake).then_some(order));
             member.want();
             world.refresh_wants_any(state);
@@ -94,29 +93,35 @@ impl Hold {
         if !has_paused {
             barrier::heavy();
         }
-        Some(Self { target: target.clone(), sleeper, order, kind })
+        Some(Self { world: Arc::clone(world), target: *id, order, kind })
     }
 
     /// Blocks until the hold is granted, and returns the target's data. `None` if that has detached.
     pub(crate) fn block(&self) -> Option<AnyData> {
-        let _call = hooks::awaiting("a safepoint in one mutator");
-        self.sleeper.signal.block_on(Deadline::NEVER, |_| self.try_grant())
+        self.try_grant(None).unwrap_or_else(|| {
+            let sleeper = Member::new(Identity::of_caller());
+            let _call = hooks::awaiting("a safepoint in one mutator");
+            sleeper.signal.block_on(Deadline::NEVER, |_| self.try_grant(Some(&sleeper)))
+        })
     }
 
     pub(crate) async fn granted(&self) -> Option<AnyData> {
-        self.sleeper.signal.await_on(NO_TIMER, |_| self.try_grant()).await
+        // The OS thread that polls a task is not the one that waits.
+        let sleeper = Member::new(Identity::Unknown);
+        sleeper.signal.await_on(NO_TIMER, |_| self.try_grant(Some(&sleeper))).await
     }
 
-    /// `None` if it must wait.
-    fn try_grant(&self) -> Option<Option<AnyData>> {
-        let state = &mut *self.target.world.state.lock();
-        let entry: Option<&Entry> = state.members.get(&self.target.id);
+    /// `None` if it must wait. Then `sleeper` is woken when it is worth trying again.
+    fn try_grant(&self, sleeper: Option<&Arc<Member>>) -> Option<Option<AnyData>> {
+        let state = &mut *self.world.state.lock();
+        let entry: Option<&Entry> = state.members.get(&self.target);
         // The child of a fork has ended the hold.
         let Some(entry) = entry.filter(|_| state.waiting_holds.contains_key(&self.order)) else {
             return Some(None);
         };
         let is_next: bool = self.kind == Kind::Suspension || state.has_turn(entry, self.order);
         if !is_next || entry.member.is_running() {
+            state.waiting_holds.insert(self.order, (self.target, sleeper.cloned()));
             return None;
         }
         let data: AnyData = Arc::clone(&entry.data);
@@ -124,14 +129,14 @@ impl Hold {
         if state.waiting_handshakes.remove(&self.order) {
             state.granted_handshakes.insert(self.order);
         }
-        self.target.world.refresh_wants_any(state);
+        self.world.refresh_wants_any(state);
         Some(Some(data))
     }
 
     /// For a handshake that has been granted: runs `work`, and ends the handshake.
     pub(crate) fn run<R>(self, work: impl FnOnce() -> R) -> R {
         let outer: Option<(usize, Order)> = INSIDE.get();
-        INSIDE.set(Some((self.target.world.address(), self.order)));
+        INSIDE.set(Some((self.world.address(), self.order)));
         let _restored = OnDrop(|| INSIDE.set(outer));
         work()
     }
@@ -139,8 +144,8 @@ impl Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        let Target { world, id, .. } = &self.target;
-        world.update(|state, wakeups| world.end_hold(state, *id, self.order, wakeups));
+        self.world
+            .update(|state, wakeups| self.world.end_hold(state, self.target, self.order, wakeups));
     }
 }
 

@@ -131,7 +131,8 @@ pub(crate) fn stalls() -> Stalls {
             state.described(state.awaited_by_a_stop().chain(targets).collect::<BTreeSet<_>>());
 
         let requesters = state.requesters.values().skip(usize::from(state.is_stopped));
-        let sleepers = requesters.chain(state.waiting_holds.values().map(|(_, sleeper)| sleeper));
+        let sleepers =
+            requesters.chain(state.waiting_holds.values().flat_map(|(_, sleeper)| sleeper));
         stall.requesters.extend(sleepers.filter_map(|sleeper| sleeper.thread()));
 
         let stopped = state.described(state.paused.union(&state.awaiting_collection).copied());
