@@ -289,6 +289,33 @@ fn a_stop_of_the_forking_thread_lasts_into_the_child_and_those_behind_it_do_not(
 }
 
 #[test]
+fn suspensions_and_handshakes_end_in_the_child_but_for_one_that_the_fork_is_inside() {
+    let (_alone, world) = (alone(), World::new());
+    let region = world.attach();
+    let (handle, survivors) = (region.handle(), Survivors::new().safe_region(&region));
+    let _suspended = handle.suspend();
+    let mut leaving = task::spawn(region.leave_async());
+    let mut behind = task::spawn(handle.handshake_async(|()| ()));
+    let stopped = world.stop();
+    assert!(behind.poll().is_pending());
+    assert!(in_a_child(&survivors, || {
+        assert!(leaving.poll().is_ready());
+        drop(world.stop());
+    }));
+    drop((stopped, behind));
+
+    let in_a_handshake = handle.handshake(|()| {
+        in_a_child(&survivors, || {
+            std::thread::scope(|scope| {
+                let gives_up = || world.stop_timeout(Duration::from_millis(1)).is_err();
+                assert!(scope.spawn(gives_up).join().unwrap(), "a stop overlapped the handshake");
+            })
+        })
+    });
+    assert_eq!(in_a_handshake, Some(true));
+}
+
+#[test]
 fn a_start_that_races_a_fork_leaves_no_live_thread_in_the_child() {
     let _alone = alone();
     let starts: [fn(&Thread); 2] = [|it| drop(Context::start(it)), |it| drop(Starting::new(it))];

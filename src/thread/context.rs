@@ -165,12 +165,15 @@ impl Context {
     /// the field and then calls [`Thread::interrupt`]. The thread may clear it with no call.
     ///
     /// The field's object may move: a [`Mutator`](crate::runtime::Mutator)'s calls use it only outside
-    /// their safe regions, and a dump never does. Both closures may run under an internal lock. They must
+    /// their safe regions, and a dump never does. Any other call, and [`Thread::is_interrupted`], uses it on the
+    /// calling thread, which must then be able to reach it.
+    ///
+    /// Both closures may run under an internal lock. They must
     /// not use a monitor or wait for a thread that does, and a panic in them aborts. They are dropped with
     /// the context.
     ///
-    /// While the context is [current](Self::make_current), a [`Monitor`](crate::Monitor)'s wait that races with
-    /// an interrupt which is cleared may return with no notification.
+    /// While the context is [current](Self::make_current), a wait that races with an interrupt which is then
+    /// cleared may return with no notification, as Java allows.
     ///
     /// ```
     /// use std::sync::Arc;

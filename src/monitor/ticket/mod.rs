@@ -372,10 +372,11 @@ impl Ticket<'_> {
                 Err(Interrupted)
             }
             (Ending::TimedOut, true) => Ok(self.hooks.woke_spuriously()),
-            (Ending::Interrupted, true) => {
-                self.thread.finish_claim();
+            (Ending::Interrupted, true) if self.thread.finish_claim_unless_taken() => {
                 Err(Interrupted)
             }
+            // It has left the wait set for nothing, and may have missed a notification since.
+            (Ending::Interrupted, true) => Ok(true),
         }
     }
 }

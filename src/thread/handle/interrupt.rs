@@ -170,13 +170,21 @@ impl Thread {
 
     /// Clears the flag, for a call that reports the interrupt that it has claimed. It may run a waker.
     pub(crate) fn finish_claim(&self) {
+        self.finish_claim_unless_taken();
+    }
+
+    /// Returns false if the thread's other seat has cleared the field first, which no claim prevents.
+    pub(crate) fn finish_claim_unless_taken(&self) -> bool {
         if let Some(field) = self.field() {
-            field.take();
+            let was_set: bool = field.take();
             // An interrupt since then has found the claim, and left no hint.
             self.withdraw_claim();
-        } else if !self.change_interrupt(self.claim(), self.at_rest()) {
+            return was_set;
+        }
+        if !self.change_interrupt(self.claim(), self.at_rest()) {
             self.take_interrupt();
         }
+        true
     }
 
     /// For a call that is cancelled. It may run a waker.

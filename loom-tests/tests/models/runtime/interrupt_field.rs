@@ -126,3 +126,22 @@ fn a_monitors_wait_reports_an_interrupt_once_and_loses_none() {
         Model::threads(2).beyond_loom().expect([(1, false)], move || wait(clears));
     }
 }
+
+/// The context waits on one OS thread, while another that has made it current tests the flag.
+#[cfg(shuttle)]
+#[test]
+fn an_interrupt_ends_one_call_of_a_threads_two_seats() {
+    Model::threads(2).expect([1], || {
+        let (header, mut cx) = (Header::new(), Context::new());
+        let (field, _current) = (Field::of(&mut cx), cx.make_current().unwrap());
+        let thread = cx.thread().clone();
+        header.enter(&cx);
+        let waiter = loom_tests::thread::spawn(move || {
+            (header.wait(&cx, Some(Duration::from_secs(1))).is_err(), cx)
+        });
+        field.interrupt(&thread);
+        let taken = jmm::thread::interrupted();
+        let (failed, cx) = waiter.join().unwrap();
+        u8::from(taken) + u8::from(failed) + u8::from(cx.interrupted())
+    });
+}
