@@ -251,7 +251,10 @@ fn release_to_wait<R>(
     }
     let is_watched: bool = thread.has_monitor_hook() && site.is_held_by(me);
     let watch: Option<Box<Watch>> = if is_watched { Watch::begin(&thread, true) } else { None };
-    let is_thin_once = |cell: &WordCell| matches!(cell.load().lock(), LockBits::Inline(it) if (it.holder(), it.depth()) == (Some(me.id), 1));
+    let is_thin_once = |cell: &WordCell| match cell.load().lock() {
+        LockBits::Inline(lock) => (lock.holder(), lock.depth()) == (Some(me.id), 1),
+        _ => false,
+    };
     if deadline.is_immediate() && condition.is_none() && word(site, is_thin_once) == Some(true) {
         // Such a wait is an exit and an enter. "A wait with a zero timeout" needs this.
         let _pinned = me.pin();

@@ -57,7 +57,8 @@ impl<T> Mutator<T> {
         self.0.handle()
     }
 
-    /// A safepoint: blocks here while another thread stops the world, or this thread alone. One load and a branch.
+    /// A safepoint: blocks here while another thread stops the world, or this thread alone.
+    /// One load and a branch.
     #[inline]
     #[track_caller]
     pub fn poll(&mut self) {

@@ -16,7 +16,7 @@ use super::protocol::{Membership, Purpose, Request, Shared, Target};
 use super::{MemberHandle, SafeRegion, Stopped};
 use crate::monitor::AwaitedTicket;
 use crate::runtime::SharedContext;
-use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::{self, AtomicU32, OnDrop, UntrackedMutex, local_cell};
 use crate::thread::mark::ThreadMark;
 
@@ -92,15 +92,15 @@ impl Tenure {
     }
 
     fn end_run(&self) {
-        // AcqRel: pairs with `begin_run` and `end_thread`.
-        if self.state.fetch_and(!Self::IN_RUN, AcqRel) & Self::ENDED != 0 {
+        // Release: pairs with the acquires in `begin_run` and `end_thread`.
+        if self.state.fetch_and(!Self::IN_RUN, Release) & Self::ENDED != 0 {
             self.member.detach();
         }
     }
 
     fn end_thread(&self) {
-        // AcqRel: pairs with `end_run`.
-        if self.state.fetch_or(Self::ENDED, AcqRel) == 0 {
+        // Acquire: pairs with `end_run`, so that the last run happens-before later stops.
+        if self.state.fetch_or(Self::ENDED, Acquire) == 0 {
             self.member.detach();
         }
     }

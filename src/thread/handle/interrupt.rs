@@ -9,13 +9,14 @@
 //! `SET` becomes a hint, which makes that thread leave its region and ask. An interrupter sets the field
 //! and then the hint. The thread takes the hint and then reads the field, so it misses neither.
 //!
-//! Nor may a [`Monitor`](crate::Monitor)'s wait read the field. That is the runtime's code, which could reach the
-//! monitor's value while another thread has it. So such a wait takes the hint for an interrupt, and its guard asks.
+//! Nor may a [`Monitor`](crate::Monitor)'s wait read the field. That is the runtime's code, which could
+//! reach the monitor's value while another thread has it. So such a wait takes the hint for an interrupt,
+//! and its guard asks.
 
 use std::sync::Arc;
 
 use super::Thread;
-use crate::sys::Ordering::SeqCst;
+use crate::sys::Ordering::{Relaxed, SeqCst};
 use crate::sys::{self, hooks, note_caller};
 
 pub(super) const CLEAR: u32 = 0;
@@ -98,7 +99,8 @@ impl Thread {
 
     /// For a thread with a field, in a safe region: whether it must leave that and look at the field.
     pub(crate) fn has_interrupt_hint(&self) -> bool {
-        self.0.interrupt.load(SeqCst) == SET
+        // Relaxed: the interrupter raises the signal afterwards, and the thread then looks again.
+        self.0.interrupt.load(Relaxed) == SET
     }
 
     /// The handle for a wait. One by a guest is a `Monitor`'s, and so goes by the hint.

@@ -109,12 +109,17 @@ fn a_threads_end_detaches_its_member_but_not_during_a_run() {
     model().expect([false, true], || {
         let (world, cx) = (World::with_member_data(), SharedContext::new(Context::new()));
         let task = SharedMutator::for_thread(world.attach_with(0), &cx);
-        let ender = thread::spawn(move || cx.end());
-        let body = async { assert_eq!(world.members().len(), 1) };
+        let (heap, theirs) = (Arc::new(Data::new(0)), world.clone());
+        let ender = beside(&heap, move |heap| {
+            cx.end();
+            theirs.members().is_empty().then(|| heap.get())
+        });
+        let body = async { heap.set(world.members().len()) };
         let call = std::panic::AssertUnwindSafe(|| run(task.run(body)));
         let outcome = std::panic::catch_unwind(call);
         ender.join().unwrap();
         assert!(world.members().is_empty());
+        assert_eq!(heap.get(), usize::from(outcome.is_ok()));
         let is_refusal = |it: &str| it.contains("has ended");
         outcome
             .inspect_err(|it| assert!(it.downcast_ref().copied().is_some_and(is_refusal)))
