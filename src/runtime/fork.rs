@@ -88,9 +88,9 @@ impl Fork {
     /// # Safety
     /// - Call it in the child, before that starts a thread.
     /// - No other thread was using one of the `survivors` at the fork.
-    /// - Any other context, `Starting`, mutator, safe region, stop or suspension from before the fork may only be
-    ///   dropped. Such a context's ticket or future, and a `JoinHandle` from before the fork, must not
-    ///   even be dropped.
+    /// - Any other context, `Starting`, mutator, safe region, stop or suspension from before the fork
+    ///   may only be dropped. Such a context's ticket or future, and a `JoinHandle` from before the fork,
+    ///   must not even be dropped.
     /// - Nothing is used that borrows from another thread's [`ArcGuard`](crate::ArcGuard) or
     ///   [`RwLockReadGuard`](crate::sync::RwLockReadGuard).
     pub unsafe fn in_child(self, survivors: &Survivors) {

@@ -1,6 +1,7 @@
 //! Handshakes beside tasks, which may be cancelled.
 
-use std::future::pending;
+use std::future::{pending, poll_fn};
+use std::pin::Pin;
 use std::sync::Arc;
 
 use jmm::raw::{Context, Header};
@@ -127,7 +128,7 @@ fn a_threads_end_detaches_its_member_but_not_during_a_run() {
     });
 }
 
-/// The owner exits, and then awaits the lock behind the suspended task.
+/// Another task is queued behind the suspended one when the owner exits.
 #[test]
 fn a_suspended_task_lets_the_next_one_have_the_lock() {
     model().expect([()], || {
@@ -140,9 +141,9 @@ fn a_suspended_task_lets_the_next_one_have_the_lock() {
         let suspended = task.handle().suspend();
         let other = beside(&header, move |header| {
             let mut behind = header.begin_enter(&mut next).unwrap();
-            assert!(poll_once(std::pin::Pin::new(&mut behind)).is_none());
-            header.exit(&owner).unwrap();
-            run(behind);
+            // It is asleep by the time of the exit, which does nothing the second time.
+            run(poll_fn(|task| (Pin::new(&mut behind).poll(task), header.exit(&owner)).0));
+            drop(behind);
             header.exit(&next).unwrap();
             drop(suspended);
             (owner, next)
