@@ -76,9 +76,8 @@ impl Fork {
     /// classes that they were initialising are erroneous. Every suspension ends, and every handshake but one
     /// that the fork is inside.
     ///
-    /// Monitors that they held **stay held**, since
-    /// what those guard may be half changed. So hold across the fork each one that the child needs,
-    /// and the write lock of each [`RwLock`](crate::sync::RwLock).
+    /// Monitors that they held **stay held**, since what those guard may be half changed. So hold across the
+    /// fork each one that the child needs, and the write lock of each [`RwLock`](crate::sync::RwLock).
     /// Likewise fork as a running mutator or in a stop of your own, so that no collection is cut short.
     ///
     /// A [`Starting`](crate::raw::Starting) can't survive, so its thread ends too. If the fork was

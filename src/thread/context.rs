@@ -168,9 +168,8 @@ impl Context {
     /// their safe regions, and a dump never does. Any other call, and [`Thread::is_interrupted`], uses it on the
     /// calling thread, which must then be able to reach it.
     ///
-    /// Both closures may run under an internal lock. They must
-    /// not use a monitor or wait for a thread that does, and a panic in them aborts. They are dropped with
-    /// the context.
+    /// Both closures may run under an internal lock. They must not use a monitor or wait for a thread that
+    /// does, and a panic in them aborts. They are dropped with the context.
     ///
     /// While the context is [current](Self::make_current), a wait that races with an interrupt which is then
     /// cleared may return with no notification, as Java allows.

@@ -13,7 +13,7 @@ use jmm::thread::State::{self, Blocked, TimedWaiting, Waiting};
 use jmm::{Interrupted, LockState};
 
 use crate::every_lock::BRIEF;
-use crate::support::until_state;
+use crate::support::{until, until_state};
 
 const ZERO: Option<Duration> = Some(Duration::ZERO);
 const HUGE: Option<Duration> = Some(Duration::MAX);
@@ -259,6 +259,7 @@ fn the_permit_is_single_and_a_park_with_no_time_takes_it() {
                 me.park(None);
                 Instant::now()
             });
+            until("it parks again", || other.thread.waited_count() == 2);
             other.wake_for_nothing();
             until_state(&other.thread, Waiting);
             let unparked_at = Instant::now();
