@@ -14,8 +14,8 @@ pub(crate) fn cores() -> usize {
     CORES.load(Relaxed)
 }
 
-/// musl's `sysconf` counts the caller's affinity. So this reads the kernel's list, as glibc's does.
-#[cfg(all(target_os = "linux", target_env = "musl"))]
+/// musl's `sysconf` counts the caller's affinity. So this reads the kernel's own list, where it can.
+#[cfg(all(target_os = "linux", not(miri)))]
 fn count_cores() -> usize {
     let mut list = [0; 4096];
     // std makes a short path a C string on the stack.
@@ -27,7 +27,7 @@ fn count_cores() -> usize {
 }
 
 /// How many numbers a list such as `0-3,8,10-11` has.
-#[cfg(any(test, all(target_os = "linux", target_env = "musl")))]
+#[cfg(any(test, all(target_os = "linux", not(miri))))]
 fn count_listed(list: &[u8]) -> Option<usize> {
     let count = |range: &str| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
@@ -36,7 +36,7 @@ fn count_listed(list: &[u8]) -> Option<usize> {
     std::str::from_utf8(list).ok()?.trim().split(',').map(count).sum()
 }
 
-#[cfg(all(unix, not(all(target_os = "linux", target_env = "musl"))))]
+#[cfg(all(unix, not(all(target_os = "linux", not(miri)))))]
 use ask_libc as count_cores;
 
 #[cfg(unix)]
