@@ -257,7 +257,7 @@ impl Semaphore {
         is_interruptible: bool,
     ) -> Result<bool, Interrupted> {
         if timeout == Some(Duration::ZERO) {
-            let has_enough = self.word.load(SeqCst) / ONE >= count as u64;
+            let has_enough = self.available_permits() >= count;
             return Ok(has_enough && self.take_spare(&self.lock(), count as u64));
         }
         assert!(count <= Self::MAX_PERMITS, "{}", TOO_MANY);

@@ -474,3 +474,18 @@ fn wait_that_times_out_has_the_write_lock_again() {
         race(Lock::default(), wait, READ)
     });
 }
+
+/// A writer that has been woken takes the lock as it spins, and only then leaves the queue.
+#[test]
+fn dump_finds_no_writer_waiting_for_itself() {
+    model(2).expect([true], || {
+        jmm::model::configure(|settings| settings.spins = 1);
+        let lock = Arc::new(Lock::default());
+        let data = lock.write();
+        let writer = beside(&lock, WRITE);
+        drop(data);
+        let has_none = jmm::runtime::ThreadDump::capture().deadlocks().is_empty();
+        writer.join().unwrap();
+        has_none
+    });
+}

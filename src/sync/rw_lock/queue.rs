@@ -1,5 +1,4 @@
-//! The threads that sleep for a read-write lock. It is *phase-fair*, as in Brandenburg and Anderson,
-//! "Reader-Writer Synchronization for Shared-Memory Multiprocessor Real-Time Systems" (2009).
+//! The threads that sleep for a read-write lock. It is *phase-fair* (Brandenburg and Anderson, 2009).
 //!
 //! 1. **The end of a write *admits* every queued reader.** It raises the count for them before it
 //!    frees the lock, so no writer can come in between, however long they take to wake.
@@ -163,7 +162,9 @@ impl RawRwLock {
         let mut shown = ShownWait::new(self, &me);
         me.signal().block_on(deadline, |timed_out| {
             let mut writing = None;
-            if queued.is_some() && !timed_out {
+            if queued.is_some() && !timed_out && sys::may_spin() {
+                // Or a dump could find it both holding the lock and waiting for it.
+                shown.end();
                 writing = self.spin_to_write(patience, if is_first { 0 } else { RESERVED });
             }
             let _call = self.hooks.writer_step();

@@ -7,9 +7,7 @@
 
 use super::counted;
 use super::raw::{GLANCES, Patience, RawRwLock};
-use super::state::{
-    ASLEEP, Flags, HELD, INSISTING, LOOKING, READERS_QUEUED, State, WANTED, WATCHED,
-};
+use super::state::{ASLEEP, Flags, HELD, INSISTING, LOOKING, State, WANTED, WATCHED};
 use crate::barrier;
 use crate::sys::announce::{self, Audience, Block, Slot};
 use crate::sys::section::without_fork;
@@ -71,8 +69,7 @@ impl RawRwLock {
             reading.is_some()
         };
         let at_first = if sys::may_spin() { POLITELY } else { IN_TURN };
-        // Where other readers have gone to sleep, a spin would be in vain too.
-        let is_in_vain = || sys::may_spin() && self.load().has(READERS_QUEUED);
+        let is_in_vain = || sys::may_spin() && self.load().has_outlasted_a_spin();
         if !attempt(at_first) && !is_in_vain() {
             _ = sys::glance(GLANCES, || attempt(at_first))
                 || patience.spin(|| attempt(IN_TURN) || is_in_vain());

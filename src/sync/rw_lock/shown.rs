@@ -13,7 +13,7 @@ use crate::sys::hidden::Mutex;
 use crate::thread::seat::{Event, LockWait, Obstacle, Shown};
 use crate::thread::{State, Thread};
 
-/// Shows what it was last told to, until it is dropped. It is never forgotten.
+/// Shows what it was last told to, until it is ended or dropped. It is never forgotten.
 pub(super) struct ShownWait<'a> {
     lock: &'a RawRwLock,
     me: &'a Thread,
@@ -46,7 +46,7 @@ impl<'a> ShownWait<'a> {
         self.current = Some((state, shown, wait));
     }
 
-    fn end(&mut self) {
+    pub(super) fn end(&mut self) {
         if let Some((_, _shown, wait)) = self.current.take()
             && !sys::abandoned()
         {

@@ -67,6 +67,11 @@ impl State {
         self.has(Audience::MARKS | COUNTED)
     }
 
+    /// Whether a thread has gone to sleep for a section that a new reader would have to wait for too.
+    pub(super) fn has_outlasted_a_spin(self) -> bool {
+        self.has(READERS_QUEUED) || (self.has(WANTED) && self.has(ASLEEP))
+    }
+
     /// After a reader has entered by a slot, and has made `audience` of the old one.
     pub(super) fn announced(self, audience: Audience) -> Self {
         let ended = if audience.leaves_lightly() { LOOK | WATCHED } else { LOOK };
