@@ -424,6 +424,21 @@ fn child_tries_a_read_write_lock_that_another_thread_was_trying() {
     });
 }
 
+#[test]
+fn child_uses_a_read_write_lock_that_other_threads_had_queued_for() {
+    let (_alone, lock) = (alone(), jmm::sync::RwLock::new(0));
+    jmm::thread::scope(|scope| {
+        let guard = lock.write();
+        let queued = [scope.spawn(|| drop(lock.write())), scope.spawn(|| drop(lock.read()))];
+        queued.iter().for_each(|it| until_state(it.thread(), State::Blocked));
+        assert!(in_a_child(&Survivors::new(), || {
+            drop(guard);
+            *lock.write() += 1;
+            assert_eq!((*lock.read(), lock.monitor_id()), (1, None));
+        }));
+    });
+}
+
 /// Readers are caught between announcing themselves and finding the writer.
 #[test]
 fn child_writes_what_other_threads_were_reading() {
