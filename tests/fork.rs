@@ -460,3 +460,25 @@ fn child_writes_what_other_threads_were_reading() {
         }
     });
 }
+
+/// The waiter is caught as it begins or ends a wait, when it does not have the write lock.
+#[test]
+fn child_uses_a_condition_of_a_write_lock_that_another_thread_was_waiting_on() {
+    let (_alone, lock, condition) =
+        (alone(), jmm::sync::RwLock::new(0), jmm::sync::Condition::new());
+    let wait = |_: &mut Context| {
+        _ = condition.wait_timeout(&mut lock.write(), Duration::from_micros(20));
+    };
+    beside(&[&wait, &wait], |_| {
+        for round in 0..200 {
+            let mut guard = lock.write();
+            condition.notify_all(&guard);
+            let ok = in_a_child(&Survivors::new(), || {
+                condition.notify_all(&guard);
+                let outcome = condition.wait_timeout(&mut guard, Duration::from_micros(1));
+                assert!(outcome.unwrap().timed_out());
+            });
+            assert!(ok, "child {round} failed");
+        }
+    });
+}

@@ -7,16 +7,44 @@ use std::time::Duration;
 
 use super::RwLockWriteGuard;
 use super::raw::Patience;
-use crate::monitor::{Condition, Guard, Notifies, Notify, WaitGuard, WaitOutcome, Waits};
-use crate::sys::{self, Deadline};
+use crate::monitor::{Condition, Guard, Monitor, Notifies, Notify, WaitGuard, WaitOutcome, Waits};
+use crate::sys::{self, Deadline, Once, const_fn};
 use crate::thread::Interrupted;
+use crate::thread::vanish::generation;
+
+/// The monitor that has the wait sets.
+///
+/// A waiter holds it for a moment without the write lock, so a fork can leave it held by a thread that
+/// has vanished. The child therefore uses a new one.
+pub(super) struct WaitingRoom {
+    monitor: Monitor<()>,
+    /// The [`generation`] of the process that uses this one.
+    generation: u64,
+    after_fork: Once<Box<Self>>,
+}
+
+impl WaitingRoom {
+    const_fn! {
+        pub(super) fn new(generation: u64) -> Self {
+            Self { monitor: Monitor::new(()), generation, after_fork: Once::new() }
+        }
+    }
+
+    fn monitor(&self) -> &Monitor<()> {
+        let mut room = self;
+        while room.generation != generation() {
+            room = room.after_fork.get_or_init(|| Box::new(Self::new(generation())));
+        }
+        &room.monitor
+    }
+}
 
 impl<T: ?Sized> Guard for RwLockWriteGuard<'_, T> {}
 impl<T: ?Sized> WaitGuard for RwLockWriteGuard<'_, T> {}
 
 impl<T: ?Sized> Notifies for RwLockWriteGuard<'_, T> {
     fn notify_on(&self, condition: &Condition, whom: Notify) {
-        self.lock.raw.waiting_room.lock().notify_on(condition, whom);
+        self.lock.raw.waiting_room.monitor().lock().notify_on(condition, whom);
     }
 }
 
@@ -28,7 +56,7 @@ impl<T: ?Sized> Waits for RwLockWriteGuard<'_, T> {
         is_interruptible: bool,
     ) -> Result<WaitOutcome, Interrupted> {
         let raw = &self.lock.raw;
-        let mut room = raw.waiting_room.lock();
+        let mut room = raw.waiting_room.monitor().lock();
         // A pending interrupt, or a condition that is in use elsewhere, must end the call while it still
         // has the write lock. A wait that has timed out already finds both.
         room.wait_on(condition, Deadline::after(Some(Duration::ZERO)), is_interruptible)?;

@@ -21,9 +21,9 @@
 
 use std::time::Duration;
 
+use super::conditions::WaitingRoom;
 use super::queue::Line;
 use super::state::State;
-use crate::monitor::Monitor;
 use crate::sys::Ordering::{Relaxed, SeqCst};
 use crate::sys::announce::{self, Audience};
 use crate::sys::hidden::{AtomicU64, Mutex};
@@ -55,7 +55,7 @@ pub(super) struct RawRwLock {
     /// `None` while no thread is queued.
     pub(super) line: Mutex<Option<Box<Line>>>,
     /// Has the wait sets of the write lock's conditions.
-    pub(super) waiting_room: Monitor<()>,
+    pub(super) waiting_room: WaitingRoom,
     pub(super) hooks: hooks::SharedLock,
 }
 
@@ -111,7 +111,7 @@ impl RawRwLock {
                 count: AtomicU64::new(0),
                 writer: Untracked::new(0),
                 line: Mutex::new(None),
-                waiting_room: Monitor::new(()),
+                waiting_room: WaitingRoom::new(0),
                 hooks: hooks::SharedLock::new(),
             }
         }
