@@ -97,6 +97,7 @@ pub(crate) fn take_thread_number() -> usize {
 #[cfg(test)]
 mod tests {
     use super::{count_cores, count_listed};
+    use crate::sys::stripes;
 
     #[test]
     fn a_list_of_cores_is_counted() {
@@ -113,5 +114,15 @@ mod tests {
             count_cores()
         };
         assert!(std::thread::scope(|scope| scope.spawn(pinned).join().unwrap()) >= usable.len());
+    }
+
+    #[test]
+    fn a_pinned_thread_makes_as_many_stripes_as_any_other() {
+        let usable = core_affinity::get_core_ids().unwrap_or_default();
+        let pinned = || {
+            usable.first().copied().map(core_affinity::set_for_current);
+            stripes()
+        };
+        assert_eq!(std::thread::scope(|scope| scope.spawn(pinned).join().unwrap()), stripes());
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 pub(crate) use std::thread::{Builder as ThreadBuilder, JoinHandle, yield_now};
 use std::time::{Duration, Instant};
 
-use super::{AtomicU64, BareGuard, BareMutex};
+use super::{AtomicU64, BareGuard, BareMutex, cores};
 use crate::sys::{Exclusive, Ordering, SoleWriter, Tuning};
 
 /// A process-wide value. Declare one with [`global!`].
@@ -100,8 +100,7 @@ pub(crate) const fn abandoned() -> bool {
 
 /// How many ways to split a structure so that threads seldom meet in it. A power of two.
 pub(crate) fn stripes() -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    (32 * cores).next_power_of_two()
+    (32 * cores()).next_power_of_two()
 }
 
 /// Runs `body`, and aborts the process if it panics.
