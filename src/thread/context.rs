@@ -353,8 +353,9 @@ impl Drop for Context {
             if let Some(pinned) = self.kept.get().map(Record::pin).or_else(|| self.pin_last()) {
                 pinned.retire(self.releases_locks);
             }
+            // The runtime's destructors may panic, and joiners must not wait for ever then.
+            let _ends = sys::OnDrop(|| self.thread.terminate());
             self.thread.drop_callbacks();
-            self.thread.terminate();
         }
     }
 }

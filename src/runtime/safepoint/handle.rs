@@ -58,22 +58,38 @@ impl<T> MemberHandle<T> {
     ///
     /// Stops and handshakes go on meanwhile, and this works inside either. Suspensions add up. A task that is
     /// cancelled runs its destructors even so. A mutator calls this inside a safe region.
+    ///
+    /// # Panics
+    /// Inside the member's own [`SharedMutator::run`](super::SharedMutator::run), which could never get the
+    /// result. A task has another task or thread suspend it.
     #[doc(alias = "SuspendThread")]
     #[track_caller]
     pub fn suspend(&self) -> Option<Suspended> {
         sys::note_caller();
-        let hold = Hold::new(&self.0, Kind::Suspension)?;
+        let hold = self.begin_suspension()?;
         hold.block().map(|_| Suspended(hold))
     }
 
     /// [`suspend`](Self::suspend) for a task, which may keep the result across awaits. Dropping the future
     /// changes nothing.
+    ///
+    /// # Panics
+    /// As [`suspend`](Self::suspend).
     #[track_caller]
     pub fn suspend_async(&self) -> impl Future<Output = Option<Suspended>> {
         sys::traced("suspend_async", async move {
-            let hold = Hold::new(&self.0, Kind::Suspension)?;
+            let hold = self.begin_suspension()?;
             hold.granted().await.map(|_| Suspended(hold))
         })
+    }
+
+    #[track_caller]
+    fn begin_suspension(&self) -> Option<Hold> {
+        assert!(
+            !super::shared::is_polling(&self.0),
+            "jmm: a task that is running as a mutator can't suspend itself, as nothing could resume it"
+        );
+        Hold::new(&self.0, Kind::Suspension)
     }
 }
 

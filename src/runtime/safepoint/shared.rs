@@ -21,12 +21,16 @@ use crate::sys::{self, AtomicU32, OnDrop, UntrackedMutex, local_cell};
 use crate::thread::mark::ThreadMark;
 
 local_cell! {
-    /// The address of the world whose member the calling OS thread is polling, or zero.
-    static POLLING: usize = 0;
+    /// The addresses of the world and the member that the calling OS thread is polling, or zeros.
+    static POLLING: (usize, usize) = (0, 0);
 }
 
 pub(super) fn is_polling_in(world: &Shared) -> bool {
-    POLLING.get() == world.address()
+    POLLING.get().0 == world.address()
+}
+
+pub(super) fn is_polling(member: &Target) -> bool {
+    POLLING.get().1 == member.address()
 }
 
 /// A [`Mutator`](super::Mutator) for a task, which can live in an `Arc`. The task may touch the heap
@@ -180,8 +184,8 @@ impl<T> SharedMutator<T> {
         loop {
             self.poller.set();
             let polled = poll_fn(|task| {
-                let outer: usize = POLLING.get();
-                POLLING.set(membership.world.address());
+                let outer: (usize, usize) = POLLING.get();
+                POLLING.set((membership.world.address(), self.tenure.member.address()));
                 let _restored = OnDrop(|| POLLING.set(outer));
                 Poll::Ready(AwaitedTicket::left_by(|| future.as_mut().poll(task)))
             });

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::future::pending;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::task::Poll::Ready;
@@ -219,6 +220,23 @@ async fn tasks_shake_and_suspend_one_another_on_a_single_thread() {
     drop(suspended);
     tasks.remove(0).await.unwrap();
     assert!(world.stop().members().all(|data| *data == 8));
+}
+
+/// It would never be polled again, so nobody would get the result that resumes it.
+#[test]
+fn a_task_that_suspends_itself_panics_and_stays_free() {
+    let world = World::new();
+    let (mutator, other) = (SharedMutator::new(world.attach()), world.attach());
+    let me = mutator.handle();
+    let refuses = |body: Pin<&mut dyn Future<Output = ()>>| {
+        let mut task = spawn(mutator.run(body));
+        let panic = catch_unwind(AssertUnwindSafe(|| (0..2).for_each(|_| _ = task.poll())));
+        assert!(panic.unwrap_err().downcast::<&str>().unwrap().contains("can't suspend itself"));
+    };
+    refuses(std::pin::pin!(async { drop(me.suspend_async().await) }));
+    refuses(std::pin::pin!(mutator.stop_world(|_| drop(me.suspend()))));
+    let suspends_another = async { other.handle().suspend_async().await.is_some() };
+    assert_eq!(spawn(mutator.run(suspends_another)).poll(), Ready(true));
 }
 
 #[test]

@@ -101,3 +101,19 @@ fn the_hook_can_look_at_the_lock_and_take_a_dump() {
     let expected = [&owner, &cx, &cx, &cx].map(|it| Some(it.thread().clone()));
     assert_eq!(Vec::from_iter(seen.try_iter()), expected);
 }
+
+#[test]
+fn a_thread_ends_even_if_dropping_its_hook_panics() {
+    struct Panics;
+    impl Drop for Panics {
+        fn drop(&mut self) {
+            panic!("on purpose");
+        }
+    }
+
+    let (mut cx, captured) = (Context::new(), Panics);
+    cx.set_monitor_hook(move |_| _ = &captured);
+    let thread = cx.thread().clone();
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(cx))).unwrap_err();
+    assert!(!thread.is_alive());
+}

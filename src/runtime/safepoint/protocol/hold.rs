@@ -51,6 +51,10 @@ impl Target {
         Arc::ptr_eq(&self.member, &other.member)
     }
 
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.member).addr()
+    }
+
     /// For a member that is not running, and never will be.
     pub(crate) fn detach(&self) {
         self.world.update(|state, wakeups| state.detach(self.id, wakeups));
