@@ -14,6 +14,9 @@ use jmm_model::{Rules, machine};
 pub use crate::sys::section::sections;
 #[doc(hidden)]
 pub use crate::sys::tuning::Tuning;
+#[cfg(shuttle)]
+#[doc(hidden)]
+pub use jmm_model::{Method, Survey, survey};
 
 /// Runs every distinct execution of `body`, and returns how many there were.
 ///
@@ -109,6 +112,8 @@ pub struct Settings {
     /// Among how many rounds of a loop that sleeps, times out or yields other threads may run, before
     /// it is taken for a wait. [`check`] needs this only for a loop that never ends by itself. Default 3.
     pub timeouts_in_a_row: u32,
+    /// x
+    pub loop_limit: u32,
     /// Whether `notify` may pick any waiter, as Java allows. Default false: it picks the oldest, as
     /// jmm does.
     pub notify_any: bool,
@@ -156,6 +161,7 @@ impl Default for Settings {
         Self {
             timeouts: Timeouts::AnyTime,
             timeouts_in_a_row: 3,
+            loop_limit: 10_000,
             notify_any: false,
             data_races: false,
             note_races: false,
@@ -190,6 +196,7 @@ pub fn configure(change: impl FnOnce(&mut Settings)) {
             Timeouts::Never => jmm_model::Timeouts::Never,
         },
         timeouts_in_a_row: new.timeouts_in_a_row,
+        loop_limit: new.loop_limit,
         notify_any: new.notify_any,
         data_races: new.data_races,
         note_races: new.note_races,

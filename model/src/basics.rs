@@ -2,13 +2,17 @@
 
 use std::panic::Location;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
+use std::time::Duration;
+
+/// A timeout this long stands for none, as `Duration::MAX` and Java's `Long.MAX_VALUE` do.
+pub(crate) const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// A line of the user's code.
 pub type Line = &'static Location<'static>;
 
 /// A variable, a lock or some hidden state. Objects are numbered as they are made, since addresses
 /// differ from one execution to the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Object(pub(crate) u32);
 
 impl Object {
@@ -16,13 +20,16 @@ impl Object {
     pub(crate) const EVERYTHING: Self = Self(0);
     pub(crate) const CLOCK: Self = Self(1);
     /// Whatever the engine's own locks, channels and atomics act on.
-    #[cfg_attr(loom, allow(dead_code))]
     pub(crate) const FOREIGN: Self = Self(2);
     /// For a call that acts on no one object.
     pub(crate) const NONE: Self = Self(3);
     /// Whether there is a heavy fence.
     pub(crate) const FENCE: Self = Self(4);
-    pub(crate) const FIRST_MADE: Self = Self(5);
+    /// For the pause that ends a round of a loop.
+    pub(crate) const PAUSE: Self = Self(5);
+    /// Threads' names and blockers.
+    pub(crate) const LABELS: Self = Self(6);
+    pub(crate) const FIRST_MADE: Self = Self(7);
 
     pub(crate) fn index(self) -> usize {
         self.0 as usize
@@ -42,6 +49,7 @@ pub enum Timeouts {
 pub struct Rules {
     pub timeouts: Timeouts,
     pub timeouts_in_a_row: u32,
+    pub loop_limit: u32,
     pub notify_any: bool,
     pub data_races: bool,
     pub note_races: bool,
@@ -57,6 +65,7 @@ impl Default for Rules {
         Self {
             timeouts: Timeouts::AnyTime,
             timeouts_in_a_row: 3,
+            loop_limit: 10_000,
             notify_any: false,
             data_races: false,
             note_races: false,

@@ -8,7 +8,6 @@ use std::{panic, thread};
 
 use crate::engine::{self, Body};
 use crate::execution::Facts;
-use crate::spin::Site;
 
 /// Says how far a search has got, at this interval.
 const PROGRESS: Duration = Duration::from_secs(10);
@@ -16,16 +15,53 @@ const PROGRESS: Duration = Duration::from_secs(10);
 /// Returns the number of distinct executions.
 pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
     let body: Body = Arc::new(body);
-    on_own_thread(move || {
-        let mut facts = Facts::default();
-        loop {
-            // An execution that shows a new fact ends the search, since that has been too coarse.
-            match engine::explore(&body, facts, None, progress()) {
-                Ok(executions) => break executions,
-                Err(more) => facts = more,
+    until_facts_settle(move |facts| engine::explore(&body, facts, None, progress()))
+}
+
+/// How a [`survey`] has ended.
+#[cfg(shuttle)]
+#[derive(Debug)]
+pub struct Survey {
+    /// Whether it has run every execution, and none has failed.
+    pub is_complete: bool,
+    pub failure: Option<String>,
+}
+
+/// As [`check`], by any method. It stops after `limit` executions, and returns a failure.
+#[cfg(shuttle)]
+pub fn survey(method: crate::Method, limit: usize, body: impl Fn() + Send + Sync + 'static) -> Survey {
+    struct Enough;
+    let body: Body = Arc::new(body);
+    let explore = move |facts: Facts| {
+        let mut executions = 0;
+        let count = move |_distinct: usize| {
+            executions += 1;
+            if executions > limit {
+                panic::resume_unwind(Box::new(Enough));
             }
+        };
+        engine::survey(&body, facts, method, Box::new(count))
+    };
+    let run = panic::AssertUnwindSafe(|| until_facts_settle(explore));
+    let Err(payload) = panic::catch_unwind(run) else {
+        return Survey { is_complete: true, failure: None };
+    };
+    let text = payload.downcast_ref::<&str>().copied();
+    let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    let failure = (!payload.is::<Enough>()).then(|| text.unwrap_or("a panic").to_owned());
+    Survey { is_complete: false, failure }
+}
+
+/// An execution that shows a new fact ends the search, since that has been too coarse.
+fn until_facts_settle(explore: impl Fn(Facts) -> Result<usize, Facts> + Clone + Send + 'static) -> usize {
+    let mut facts = Facts::default();
+    loop {
+        let explore = explore.clone();
+        match on_own_thread(move || explore(facts)) {
+            Ok(executions) => return executions,
+            Err(more) => facts = more,
         }
-    })
+    }
 }
 
 /// Runs the one execution that `schedule`, from a failure's report, describes.
@@ -44,9 +80,8 @@ fn parse(schedule: &str) -> Option<(&str, Facts)> {
         match part {
             "o" => facts.is_observed = true,
             "c" => facts.reads_clock = true,
-            site => {
-                facts.counted.push(Site(u64::from_str_radix(site.strip_prefix('l')?, 16).ok()?))
-            }
+            "i" => facts.interrupts = true,
+            _ => return None,
         }
     }
     Some((decisions, facts))

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::basics::{Found, Line, Object, Rules};
-use crate::spin::{Policy, Site, Spins};
+use crate::basics::{Found, Line, Object, Rules, Timeouts};
+use crate::loops::{Loops, Scheduler};
 
 /// The clock starts here, so that a program can subtract from the time.
 const START: Duration = Duration::from_secs(1 << 32);
@@ -16,14 +16,33 @@ const START: Duration = Duration::from_secs(1 << 32);
 /// An execution's id has its OS thread's number above this many bits.
 const COUNT_BITS: u32 = 40;
 
-/// What earlier executions on this OS thread have shown of a model. Each makes the search finer.
+/// What executions have shown of a model. Until it is known, each lets the search take a shortcut. So
+/// a search starts again when an execution shows one more.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Facts {
-    /// A thread looks at the state of locks or threads, so it matters who queues.
+    /// A thread looks at the state of locks or threads, so it matters who blocks.
     pub(crate) is_observed: bool,
     /// A thread looks at the clock, so the order of timeouts matters.
     pub(crate) reads_clock: bool,
-    pub(crate) counted: Vec<Site>,
+    /// A thread interrupts another, so a wait can end in more than one way.
+    pub(crate) interrupts: bool,
+    /// Under loom: the lines of loops that end by themselves, each with the pauses that it has taken.
+    pub(crate) counted: Vec<(Option<Line>, u32)>,
+}
+
+impl Facts {
+    /// For a scheduler that takes no shortcut.
+    #[cfg(shuttle)]
+    pub(crate) const ALL: Self =
+        Self { is_observed: true, reads_clock: true, interrupts: true, counted: Vec::new() };
+
+    #[cfg(loom)]
+    pub(crate) fn count(&mut self, line: Option<Line>, pauses: u32) {
+        match self.counted.iter_mut().find(|it| it.0 == line) {
+            Some(known) => known.1 = known.1.max(pauses),
+            None => self.counted.push((line, pauses)),
+        }
+    }
 }
 
 /// Values by the address of a static.
@@ -61,17 +80,33 @@ impl Extension {
     }
 }
 
-/// A thread's place among those that wait until no other can run. The least goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A thread's place among those that wait until no other can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Turn {
-    Timeout {
-        deadline: Duration,
-        is_repeat: bool,
-    },
-    /// A held spinner, with the number of turns that it has had.
-    Spin(u32),
+    Timeout { deadline: Duration },
+    /// A thread that is held in a loop. If it looks at the clock, that moves on to `at`.
+    Spin { at: Duration, reads_clock: bool, idle_rounds: u32 },
     /// A thread whose panic can't get out.
     Panic,
+}
+
+impl Turn {
+    /// The time to which it moves the clock.
+    pub(crate) fn deadline(self) -> Option<Duration> {
+        match self {
+            Self::Timeout { deadline: at } | Self::Spin { at, reads_clock: true, .. } => Some(at),
+            _ => None,
+        }
+    }
+
+    /// The least goes first.
+    fn rank(self) -> (Duration, bool, u32) {
+        match self {
+            Self::Timeout { deadline } => (deadline, false, 0),
+            Self::Spin { at, reads_clock, idle_rounds } => (at, !reads_clock, idle_rounds + 1),
+            Self::Panic => (Duration::MAX, true, 0),
+        }
+    }
 }
 
 /// One of the engine's threads. The main one has the index 0.
@@ -84,7 +119,9 @@ pub(crate) struct Thread {
     pub(crate) is_line_new: Cell<bool>,
     /// How many calls it is inside, during which the engine must not switch threads.
     pub(crate) depth: Cell<u32>,
-    /// Whether the operation in progress is merged into the last step. See [`crate::spin`].
+    /// How many calls it is inside, with those in which the engine may.
+    pub(crate) calls_open: Cell<u32>,
+    /// Whether the operation in progress is merged into the last step. See [`crate::loops`].
     pub(crate) is_merged: Cell<bool>,
     pub(crate) last_access: Cell<Option<(Object, Found)>>,
     pub(crate) is_woken: Cell<bool>,
@@ -153,14 +190,14 @@ pub(crate) struct Execution {
     pub(crate) rules: Cell<Rules>,
     /// Whether anything has relied on [`Rules::step_by_step`].
     pub(crate) is_mode_fixed: Cell<bool>,
-    pub(crate) facts: RefCell<Facts>,
+    /// What was known when it began, and that with what it has shown since.
+    pub(crate) facts: Facts,
+    pub(crate) learned: RefCell<Facts>,
     objects: Cell<u32>,
     pub(crate) threads: RefCell<Vec<Rc<Thread>>>,
     /// The thread that last called jmm.
     pub(crate) running: Cell<usize>,
-    /// The thread that found all others blocked, until any takes a step.
-    pub(crate) alone: Cell<Option<usize>>,
-    pub(crate) spins: RefCell<Spins>,
+    pub(crate) loops: RefCell<Loops>,
     pub(crate) now: Cell<Duration>,
     pub(crate) heavy_fences: Cell<u64>,
     pub(crate) has_raced: Cell<bool>,
@@ -189,7 +226,7 @@ pub(crate) fn last() -> Option<Rc<Execution>> {
 impl Execution {
     /// Makes a new execution the [`last`]. The one before is returned, to be dropped once the engine
     /// is ready for what its destructors do.
-    pub(crate) fn begin(facts: Facts, policy: Policy) -> (Rc<Self>, Option<Rc<Self>>) {
+    pub(crate) fn begin(facts: Facts, scheduler: Scheduler) -> (Rc<Self>, Option<Rc<Self>>) {
         static OS_THREADS: AtomicU64 = AtomicU64::new(1);
         // Relaxed: the addition alone makes each number unique.
         let first_id = || OS_THREADS.fetch_add(1, Relaxed) << COUNT_BITS;
@@ -197,12 +234,12 @@ impl Execution {
             id: last().map_or_else(first_id, |last| last.id + 1),
             rules: Cell::default(),
             is_mode_fixed: Cell::new(false),
-            spins: RefCell::new(Spins::new(Policy { counted: facts.counted.clone(), ..policy })),
-            facts: RefCell::new(facts),
+            loops: RefCell::new(Loops::new(scheduler)),
+            learned: RefCell::new(facts.clone()),
+            facts,
             objects: Cell::new(Object::FIRST_MADE.0),
             threads: RefCell::default(),
             running: Cell::new(0),
-            alone: Cell::new(None),
             now: Cell::new(START),
             heavy_fences: Cell::new(0),
             has_raced: Cell::new(false),
@@ -224,19 +261,16 @@ impl Execution {
         self.id >> COUNT_BITS == id >> COUNT_BITS
     }
 
-    /// What it began with, and what it has added.
-    pub(crate) fn facts_at_end(&self) -> Facts {
-        let mut facts: Facts = self.facts.borrow().clone();
-        for site in &self.spins.borrow().learned {
-            if !facts.counted.contains(site) {
-                facts.counted.push(*site);
-            }
-        }
-        facts
+    /// `None` unless it has shown more than was known when it began.
+    pub(crate) fn new_facts(&self) -> Option<Facts> {
+        let learned = self.learned.borrow();
+        (*learned != self.facts).then(|| learned.clone())
     }
 
     pub(crate) fn new_object(&self) -> Object {
-        Object(self.objects.replace(self.objects.get() + 1))
+        let object = Object(self.objects.replace(self.objects.get() + 1));
+        self.loops.borrow_mut().note_made(self.running.get(), object);
+        object
     }
 
     pub(crate) fn thread(&self, index: usize) -> Rc<Thread> {
@@ -247,16 +281,50 @@ impl Execution {
         Rc::clone(&threads[index])
     }
 
+    /// When a thread that is held in a loop goes on, if none can run. Time passes while all threads spin,
+    /// so one that looks at the clock waits a little longer each time. Any other goes after each timeout.
+    pub(crate) fn turn_of(&self, thread: usize) -> Turn {
+        let (now, loops) = (self.now.get(), self.loops.borrow());
+        let reads_clock = loops.has_read_clock(thread);
+        let at = if !reads_clock {
+            let threads = self.threads.borrow();
+            threads.iter().filter_map(|other| other.turn.get()?.deadline()).min().unwrap_or(now)
+        } else if cfg!(loom) || self.rules.get().timeouts == Timeouts::AnyTime {
+            now + loops.leap(thread)
+        } else {
+            now + loops.creep(thread)
+        };
+        Turn::Spin { at, reads_clock, idle_rounds: loops.idle_rounds(thread) }
+    }
+
+    /// Moves the clock on for a thread that spins.
+    pub(crate) fn pass_time_until(&self, thread: usize, time: Duration) {
+        let mut loops = self.loops.borrow_mut();
+        loops.note_time_spun(thread, time.saturating_sub(self.now.get()));
+        if time > self.now.get() {
+            self.now.set(time);
+            loops.note_change(thread, Object::CLOCK);
+        }
+    }
+
     /// The thread that goes on if none can run.
     pub(crate) fn next_turn(&self) -> Option<usize> {
         let threads = self.threads.borrow();
-        threads.iter().filter_map(|it| Some((it.turn.get()?, it.index))).min().map(|it| it.1)
+        threads.iter().filter_map(|it| Some((it.turn.get()?.rank(), it.index))).min().map(|it| it.1)
     }
 
     /// For a failure that jmm raises itself, and that no panic hook sees.
     pub(crate) fn note_failure(&self, message: String, thread: Option<usize>) {
         let rows: usize = self.trace.borrow().len();
         self.panic.borrow_mut().get_or_insert(Panic { message, place: None, thread, rows });
+    }
+
+    /// As [`note_failure`](Self::note_failure), for one that counts even if a panic that is unwinding is caught.
+    pub(crate) fn note_further_failure(&self, mut message: String, thread: usize) {
+        if let Some(first) = self.panic.take() {
+            message += &format!("\nwhile this panic unwinds: {}", first.message);
+        }
+        self.note_failure(message, Some(thread));
     }
 
     pub(crate) fn advise(&self, advice: &'static str) {

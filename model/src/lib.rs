@@ -8,7 +8,7 @@
 //!
 //! | Layer | Job |
 //! |---|---|
-//! | `basics`, `spin`, `execution`, `panics` | What is known of one execution, as plain data |
+//! | `basics`, `method`, `loops`, `execution`, `panics` | What is known of one execution, as plain data |
 //! | `search` | Which schedules to run under shuttle: one for each distinct execution |
 //! | `memory` | Which writes an access may see under shuttle: RC11 |
 //! | `report` | The trace of a failure, and who is blocked on what |
@@ -26,16 +26,20 @@ mod check;
 #[cfg_attr(shuttle, path = "engine/shuttle/mod.rs")]
 mod engine;
 mod execution;
+mod loops;
 pub mod machine;
 #[cfg(shuttle)]
 mod memory;
+mod method;
 mod panics;
 mod report;
 #[cfg(shuttle)]
 mod search;
-mod spin;
 
 pub use basics::{Rules, Timeouts};
+#[cfg(shuttle)]
+pub use check::{Survey, survey};
 pub use check::{check, replay};
+pub use method::Method;
 #[cfg(loom)]
 pub use loom;

@@ -6,7 +6,7 @@
 
 use super::cells::Cells;
 use crate::sys::Ordering::Relaxed;
-use crate::sys::{AtomicU64, Untracked, const_fn, cores, local_cell};
+use crate::sys::{AtomicU64, Untracked, const_fn, cores, hooks, local_cell};
 
 local_cell! {
     /// The stripe that this thread uses, in every counter. It moves on after a collision, so the
@@ -22,21 +22,29 @@ pub(super) struct Striped {
     is_spread: Untracked,
     /// What a cell holds when it is new, or has been reset.
     identity: u64,
+    /// Stands for the stripes in a user's model.
+    second: hooks::SecondCell,
 }
 
 impl Striped {
     const_fn! {
         pub(super) fn new(identity: u64) -> Self {
-            let base: AtomicU64 = AtomicU64::new(identity);
-            Self { base, stripes: Cells::new(), is_spread: Untracked::new(0), identity }
+            Self {
+                base: AtomicU64::new(identity),
+                stripes: Cells::new(),
+                is_spread: Untracked::new(0),
+                identity,
+                second: hooks::SecondCell::new(identity),
+            }
         }
     }
 
     /// Replaces one cell's value with `update` of it, which may run more than once.
     #[inline]
     pub(super) fn update(&self, update: impl Fn(u64) -> u64) {
+        let chosen = self.second.choose();
         loop {
-            let cell: &AtomicU64 = self.cell();
+            let cell = chosen.unwrap_or_else(|| self.cell());
             let old: u64 = cell.load(Relaxed);
             let new: u64 = update(old);
             if new == old || cell.compare_exchange(old, new, Relaxed, Relaxed).is_ok() {
@@ -57,13 +65,16 @@ impl Striped {
     /// Combines the cells' values.
     pub(super) fn fold(&self, combine: impl Fn(u64, u64) -> u64) -> u64 {
         let step = |so_far: u64, cell: &AtomicU64| combine(so_far, cell.load(Relaxed));
-        self.stripes.fold(self.base.load(Relaxed), &step)
+        let result = self.stripes.fold(self.base.load(Relaxed), &step);
+        self.second.get().map_or(result, |cell| step(result, cell))
     }
 
     /// Combines the cells' values, and resets each cell in the step that reads it.
     pub(super) fn drain(&self, combine: impl Fn(u64, u64) -> u64) -> u64 {
         let take = |cell: &AtomicU64| cell.swap(self.identity, Relaxed);
-        self.stripes.fold(take(&self.base), &|so_far, cell| combine(so_far, take(cell)))
+        let step = |so_far: u64, cell: &AtomicU64| combine(so_far, take(cell));
+        let result = self.stripes.fold(take(&self.base), &step);
+        self.second.get().map_or(result, |cell| step(result, cell))
     }
 
     #[inline]

@@ -211,7 +211,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             arrivals => Word { arrivals, ..word },
         };
         hooks::note("comes to a barrier");
-        let call: hooks::Call = hooks::brief();
+        let call: hooks::Call = hooks::open();
         let old: Word = loop {
             if current::with_thread(|me| self.break_for_interrupt(me, is_open)) {
                 return Err(BarrierError::Interrupted);
@@ -255,7 +255,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             return fail_others(false);
         }
         self.actor.clear();
-        let _call = hooks::brief();
+        let _call = hooks::open();
         let (Ok(old) | Err(old)) = self.update(|word| Some(word.next_round(false)));
         self.wake_sleepers(old);
     }
@@ -332,7 +332,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
     /// Ends the round as broken if `may_end` says so, and returns whether it has.
     #[cold]
     fn break_round(&self, may_end: impl Fn(Word) -> bool, stays_broken: bool) -> bool {
-        let _call = hooks::brief();
+        let _call = hooks::open();
         let mut broken_rounds = self.broken_rounds.lock();
         let end = |word: Word| Word {
             lists_broken_rounds: word.lists_broken_rounds || word.arrivals > 0,

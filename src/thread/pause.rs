@@ -65,7 +65,7 @@ impl<'a> Pause<'a> {
             Cause::Park => self.me.take_permit(),
             // The hook does not know of a field.
             Cause::Join { target, .. } if self.me.has_interrupt_field() => !target.is_alive(),
-            Cause::Join { target, .. } => match target.end().settles_join() {
+            Cause::Join { target, is_interruptible, .. } => match target.end().settles_join(is_interruptible) {
                 Some(has_ended) => return has_ended.then_some(Ok(true)),
                 None => !target.is_alive(),
             },
@@ -204,7 +204,7 @@ pub(crate) fn wait_for<R>(
 /// Runs `call` as one step of a user's model, with one more each time that it wakes, and a row in a trace.
 #[inline(always)]
 pub(crate) fn as_step<R>(name: &'static str, call: impl FnOnce() -> R) -> R {
-    let step: hooks::Call = hooks::brief();
+    let step: hooks::Call = hooks::open();
     let result: R = call();
     drop(step);
     hooks::note(name);

@@ -27,7 +27,7 @@ fn drain_beside_adds<A: Send + Sync + 'static>(
     add: fn(&A, i64),
     drain: fn(&A) -> i64,
 ) {
-    Model::threads(2).expect([(0, 3), (1, 2), (3, 0)], move || {
+    Model::threads(2).only_step_by_step().expect([(0, 3), (1, 2), (3, 0)], move || {
         let counter = Arc::new(new());
         let adder = beside(&counter, move |counter| [1, 2].map(|amount| add(counter, amount)));
         let drained = drain(&counter);

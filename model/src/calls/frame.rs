@@ -1,5 +1,6 @@
 //! The calls that are in progress, and what each knows.
 
+use crate::machine::looping;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
@@ -8,8 +9,7 @@ use crate::basics::{Line, Object};
 use crate::engine::{self, Baton, Coin, Point, Wake};
 use crate::execution::{Here, Row};
 use crate::machine::variable::Variable;
-use crate::machine::{blocking, by_call, live, trace};
-use crate::spin::Effect;
+use crate::machine::{by_call, live, owners, step_on_everything, trace};
 
 /// A language thread, which jmm defines.
 pub trait Caller {
@@ -107,14 +107,14 @@ impl Visit {
         self.lock.baton.take(here);
         self.lock.waiters.borrow_mut().retain(|(waiter, ..)| waiter.id() != caller.id());
         self.lock.owner.replace(Some(Owner { caller, line: frame.line, depth: self.depth.get() }));
-        blocking::change(here, self.lock.object, Effect::Acquire);
+        looping::change(here, self.lock.object);
         frame.note(here, if self.is_wait() { "has again" } else { "lock" });
     }
 
     pub(super) fn touch_queue(&self, here: &Here) {
         match self.kind {
             Kind::Attempt | Kind::WaitTicket => self.lock.queue.write(here),
-            _ => self.lock.queue.read_in_order(here, here.execution.facts.borrow().is_observed),
+            _ => self.lock.queue.read_in_order(here, here.execution.learned.borrow().is_observed),
         }
     }
 
@@ -163,8 +163,16 @@ impl Frame {
         if let Purpose::Lock(visit) = &self.purpose { Some(visit) } else { None }
     }
 
-    fn is_step(&self) -> bool {
-        !matches!(self.purpose, Purpose::Other(_))
+    /// Whether it runs as one step, until it blocks.
+    ///
+    /// A sleep, a park and a join need no such help. They act only on atomics that the engine sees, and
+    /// another thread can come between two of those. loom is too slow to be told.
+    pub(super) fn is_one_step(&self) -> bool {
+        match self.purpose {
+            Purpose::Brief | Purpose::Lock(_) => true,
+            Purpose::Sleep | Purpose::Park | Purpose::Join(_) => cfg!(loom),
+            Purpose::Other(_) => false,
+        }
     }
 
     /// Adds a row to the trace.
@@ -265,15 +273,20 @@ impl Call {
     ) -> Self {
         let depth: u32 = here.thread.depth.get();
         here.thread.is_line_new.set(false);
-        if frame.is_step() {
-            blocking::begin(here, object);
-            blocking::paced(here, || {
-                if depth == 0 {
-                    calls(here).everything.step(here, wants);
-                }
-            });
-            here.thread.depth.set(depth + 1);
+        if !matches!(frame.purpose, Purpose::Other(_)) {
+            looping::begin(here, object);
+            if depth == 0 {
+                looping::paced(here, || calls(here).everything.step(here, wants));
+            }
         }
+        if frame.is_one_step() {
+            here.thread.depth.set(depth + 1);
+            // Taking a free lock is the same whoever has held it.
+            if wants.is_none() {
+                engine::note_call(here);
+            }
+        }
+        here.thread.calls_open.update(|calls| calls + 1);
         frames(here).borrow_mut().push(Rc::clone(&frame));
         Self { frame: Some(frame) }
     }
@@ -297,43 +310,49 @@ impl Drop for Call {
             frame.note(here, "wakes");
         }
         frames(here).borrow_mut().pop();
-        here.thread.depth.update(|depth| depth - u32::from(frame.is_step()));
+        here.thread.depth.update(|depth| depth - u32::from(frame.is_one_step()));
+        here.thread.calls_open.update(|calls| calls - 1);
         if here.thread.depth.get() == 0 {
             deliver_wakes(here);
             if !matches!(frame.purpose, Purpose::Brief) {
-                blocking::change(here, Object::EVERYTHING, Effect::Aside);
+                looping::change(here, Object::EVERYTHING);
             }
+            owners::after_operation(here);
         }
     }
 }
 
 /// A call that never blocks, and whose every race is on an atomic that the engine sees.
 pub fn brief() -> Call {
-    hooked().map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
+    hooked().map_or(Call::OFF, |here| Call::brief_on(&here, Object::LABELS))
+}
+
+/// A call whose every race is on an atomic that the engine sees. Only under loom is it one step.
+pub fn open() -> Call {
+    if cfg!(loom) { brief() } else { Call::OFF }
 }
 
 /// A call that reads what any other call may change, such as a thread's state or a lock's.
 pub fn observe() -> Call {
     let Some(here) = &live() else { return Call::OFF };
     if !by_call(here) {
-        engine::step_for_search(here);
-        calls(here).everything.write_for_search(here);
+        looping::begin(here, Object::EVERYTHING);
+        step_on_everything(here);
         return Call::OFF;
     }
-    here.execution.facts.borrow_mut().is_observed = true;
+    here.execution.learned.borrow_mut().is_observed = true;
     let call = Call::brief_on(here, Object::EVERYTHING);
     calls(here).everything.write(here);
+    looping::change(here, Object::LABELS);
     call
 }
 
 /// A look at the clock.
 pub(crate) fn read_clock() -> Call {
     let Some(here) = &live() else { return Call::OFF };
-    here.execution.facts.borrow_mut().reads_clock = true;
-    let call: Call = if by_call(here) { Call::brief_on(here, Object::CLOCK) } else { Call::OFF };
-    if call.frame.is_some() {
-        calls(here).clock.write(here);
-    }
+    here.execution.learned.borrow_mut().reads_clock = true;
+    let call = Call::brief_on(here, Object::CLOCK);
+    if cfg!(loom) { calls(here).clock.write(here) } else { calls(here).clock.read(here) }
     call
 }
 

@@ -5,6 +5,7 @@
 //! the model looks at who is queued: each release wakes every queued thread. Any call that can give up,
 //! or that holds a place in the queue, commutes with no other on the lock.
 
+use crate::machine::looping;
 use std::cell::{Cell, OnceCell};
 use std::rc::{Rc, Weak};
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,7 +18,6 @@ use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
 use crate::machine::variable::Variable;
 use crate::machine::{Home, blocking, here, live, trace};
-use crate::spin::Effect;
 
 /// Gives up every level, and returns how many there were.
 fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
@@ -26,7 +26,7 @@ fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
         word.access(Change::Store(0), Relaxed);
     }
     lock.baton.release(here);
-    blocking::change(here, lock.object, Effect::Release);
+    looping::change(here, lock.object);
     let queued = |frame: &Rc<Frame>| {
         let is_here: bool = frame.visit().is_some_and(|visit| Rc::ptr_eq(&visit.lock, lock));
         frame.caller.clone().filter(|caller| is_here && caller.is_queued())
@@ -69,12 +69,12 @@ impl WaitSet {
 }
 
 /// Asks each waiter of `set` but the last whether it is the one.
-fn choose_waiter(lock: &LockState, set: Option<&WaitSet>) -> Option<u64> {
+fn choose_waiter(here: &Here, lock: &LockState, set: Option<&WaitSet>) -> Option<u64> {
     lock.waiters.borrow_mut().retain(|(waiter, ..)| !waiter.is_queued());
     let mut asked = lock.waiters.borrow().clone();
     asked.retain(|(.., condition)| *condition == set.map(|it| it.0));
     let (last, others) = asked.split_last()?;
-    Some(others.iter().find(|(_, coin, _)| !coin.is_heads()).unwrap_or(last).0.id())
+    Some(others.iter().find(|(_, coin, _)| !coin.is_heads(here)).unwrap_or(last).0.id())
 }
 
 /// What a header has in a model, beside its word. A clone stands for the same lock.
@@ -211,7 +211,7 @@ impl Lock {
         // Under loom, looking at a coin is a scheduling point, so it comes before the step.
         let choose = |here: &Here| {
             let lock: &LockState = self.state(here);
-            (only_one && lock.is_owned_by(&*me.to_caller())).then(|| choose_waiter(lock, set))?
+            (only_one && lock.is_owned_by(&*me.to_caller())).then(|| choose_waiter(here, lock, set))?
         };
         let early: Option<u64> = hooked().filter(|_| cfg!(loom)).and_then(|here| choose(&here));
         self.call(Kind::Other, me, |here, frame, visit| {
@@ -248,7 +248,7 @@ fn begin(
     // If nobody can tell, the search need not have the thread queue.
     let skips_queue: bool = cfg!(shuttle)
         && (kind, is_owner) == (Kind::Enter, false)
-        && !here.execution.facts.borrow().is_observed
+        && !here.execution.facts.is_observed
         && !here.is_panicking(&here.thread);
     let begin = |wants: Option<&Baton>| Call::begin(here, Rc::clone(&frame), lock.object, wants);
     let call: Call = if skips_queue {

@@ -9,6 +9,7 @@
 //!
 //! In a step-by-step model the hooks do nothing, except that [`observe`] still tells the search.
 
+mod adder;
 mod blocked;
 mod fields;
 mod frame;
@@ -19,9 +20,10 @@ mod shared;
 mod sleep;
 mod thread;
 
+pub use adder::SecondCell;
 pub use fields::Fields;
 pub(crate) use frame::read_clock;
-pub use frame::{Call, Caller, ToCaller, awaiting, brief, observe};
+pub use frame::{Call, Caller, ToCaller, awaiting, brief, observe, open};
 pub use keys::Locks;
 pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;

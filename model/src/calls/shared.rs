@@ -2,14 +2,14 @@
 //!
 //! Readers' calls commute with each other, and give each other no edge.
 
+use crate::machine::looping;
 use std::cell::RefCell;
 
 use super::frame::{Call, hooked};
 use crate::basics::Object;
 use crate::engine::{Point, Snapshot, same_step};
 use crate::execution::Here;
-use crate::machine::{Home, blocking, here, trace};
-use crate::spin::Effect;
+use crate::machine::{Home, here, trace};
 
 /// What a read-write lock has in a model.
 pub struct SharedLock {
@@ -62,7 +62,7 @@ impl SharedLock {
         if writes {
             self.read.take().iter().for_each(|(_, release)| acquire(release));
         }
-        self.note(here, if writes { "write-lock" } else { "read-lock" }, Effect::Acquire);
+        self.note(here, if writes { "write-lock" } else { "read-lock" });
     }
 
     /// The call in progress releases the lock.
@@ -76,11 +76,11 @@ impl SharedLock {
             read.retain(|(thread, _)| *thread != here.index());
             read.push((here.index(), release));
         }
-        self.note(here, if writes { "write-unlock" } else { "read-unlock" }, Effect::Release);
+        self.note(here, if writes { "write-unlock" } else { "read-unlock" });
     }
 
-    fn note(&self, here: &Here, call: &'static str, effect: Effect) {
-        blocking::change(here, self.object, effect);
+    fn note(&self, here: &Here, call: &'static str) {
+        looping::change(here, self.object);
         trace::push(here, trace::row(here, call, Some(self.object)));
     }
 }

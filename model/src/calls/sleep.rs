@@ -1,5 +1,6 @@
 //! How a call blocks, and when its timeout fires.
 
+use crate::machine::looping;
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -7,9 +8,9 @@ use super::blocked;
 use super::frame::{Asleep, Frame, Purpose, Visit, calls, deliver_wakes, innermost};
 use crate::basics::{Object, Timeouts};
 use crate::engine;
-use crate::execution::{Here, Turn};
+use crate::execution::Here;
+use crate::loops::Pause;
 use crate::machine::{Deadline, blocking, spend};
-use crate::spin::Effect;
 
 /// The hidden side of a futex.
 #[derive(Default)]
@@ -66,6 +67,9 @@ pub(crate) fn sleep(sleeper: &Sleeper, deadline: Deadline) -> bool {
     let has_ended: bool =
         blocked::listed(here, frame.as_ref(), deadline.is_timed(), || sleep.block());
     here.thread.depth.set(depth);
+    if depth > 0 {
+        engine::note_call(here);
+    }
     calls(here).asleep.borrow_mut().remove(&here.index());
     sleeper.thread.set(None);
 
@@ -107,8 +111,7 @@ impl Sleep<'_> {
     }
 
     fn step(&self) {
-        self.here.thread.is_merged.set(false);
-        calls(self.here).everything.step(self.here, None);
+        looping::paced(self.here, || calls(self.here).everything.step(self.here, None));
     }
 
     /// Returns whether it has ended with no wake-up.
@@ -116,7 +119,7 @@ impl Sleep<'_> {
         let here: &Here = self.here;
         blocked::refuse_cycle(here);
         deliver_wakes(here);
-        blocking::change(here, Object::EVERYTHING, Effect::Aside);
+        looping::change(here, Object::EVERYTHING);
         // This follows the release and its wake-ups, so that no notifier must see it.
         self.visit().and_then(|visit| visit.coin.take()).inspect(|coin| coin.toss());
 
@@ -149,7 +152,7 @@ impl Sleep<'_> {
     fn wakes_spuriously(&self) -> bool {
         let may: bool =
             self.visit().map_or(matches!(self.purpose(), Some(Purpose::Park)), Visit::is_wait);
-        if !may || self.here.rules().spurious_wakeups == 0 || engine::choose(2) == 1 {
+        if !may || self.here.rules().spurious_wakeups == 0 || !engine::is_faulty(self.here) {
             return false;
         }
         if self.timeouts().is_none() && !self.here.is_panicking(&self.here.thread) {
@@ -160,13 +163,18 @@ impl Sleep<'_> {
         self.step();
         // Which thread gets the last of the budget depends on their order.
         calls(self.here).budget.write(self.here);
-        !self.is_woken() && spend(self.here, |rules| &mut rules.spurious_wakeups)
+        !self.is_woken()
+            && engine::same_step(|| spend(self.here, |rules| &mut rules.spurious_wakeups))
     }
 
     /// The rule for its timeout, if that can fire.
     fn timeouts(&self) -> Option<Timeouts> {
         match self.here.rules().timeouts {
-            _ if self.deadline.end? <= self.here.execution.now.get() => Some(Timeouts::AnyTime),
+            _ if self.deadline.end.is_none() => None,
+            _ if self.deadline.is_zero() => Some(Timeouts::AnyTime),
+            Timeouts::WhenIdle if self.deadline.end? <= self.here.execution.now.get() => {
+                Some(Timeouts::AnyTime)
+            }
             Timeouts::Never if matches!(self.purpose(), Some(Purpose::Sleep)) => {
                 Some(Timeouts::AnyTime)
             }
@@ -177,25 +185,15 @@ impl Sleep<'_> {
 
     /// Lets other threads run until it is time for the timeout. Returns false if it is woken first.
     fn times_out(&self, timeouts: Timeouts) -> bool {
-        let Here { execution, thread } = self.here;
-        let is_repeat: bool = thread.is_merged.get();
-        let was_held: bool = blocking::pause(self.here, false);
-        let turn = Turn::Timeout { deadline: self.deadline.end.unwrap_or_default(), is_repeat };
-        let goes_first =
-            |other: Turn| matches!(other, Turn::Timeout { is_repeat: false, .. }) && other < turn;
-        let is_next = || {
-            execution.alone.get() == Some(thread.index)
-                && !execution.threads.borrow().iter().filter_map(|it| it.turn.get()).any(goes_first)
-        };
-        if is_repeat && !was_held && (timeouts == Timeouts::AnyTime || is_next()) {
-            return true;
-        }
-        match engine::patience().filter(|_| timeouts == Timeouts::AnyTime) {
+        let here = self.here;
+        let is_eager = timeouts == Timeouts::AnyTime;
+        looping::pause(here, if is_eager { Pause::Eager } else { Pause::Idle }, || self.is_woken());
+        match engine::patience().filter(|_| is_eager) {
             Some(steps) => (0..steps).take_while(|_| !self.is_woken()).for_each(|_| self.step()),
             None => {
                 while !self.is_woken() {
-                    thread.is_woken.set(false);
-                    if self.deadline.await_when_idle(self.here, turn) {
+                    here.thread.is_woken.set(false);
+                    if self.deadline.await_when_idle(here) {
                         break;
                     }
                 }

@@ -1,14 +1,14 @@
 //! The hooks for calls on a thread. Its interrupt status, its permit and whether it is alive are
 //! atomics that the engine sees, and give their own edges.
 
+use crate::machine::looping;
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::frame::{Call, Frame, Kind, Purpose, ToCaller, brief, calls, hooked, innermost};
 use crate::basics::Object;
 use crate::engine::{Promise, Snapshot, same_step};
-use crate::machine::blocking;
-use crate::spin::Effect;
+use crate::execution::Here;
 
 pub fn sleeping(me: &impl ToCaller) -> Call {
     pause(me, true, "sleep", || Purpose::Sleep)
@@ -31,8 +31,7 @@ fn pause(
     let Some(here) = &hooked() else { return Call::OFF };
     let frame = Rc::new(Frame::new(here, purpose(), Some(me.to_caller())));
     frame.is_timed.set(is_timed);
-    let object: Object = if is_timed { Object::CLOCK } else { Object::NONE };
-    let call = Call::begin(here, Rc::clone(&frame), object, None);
+    let call = Call::begin(here, Rc::clone(&frame), Object::NONE, None);
     frame.note(here, name);
     call
 }
@@ -41,6 +40,7 @@ fn pause(
 /// wake-up is an edge, so a thread that would only go back to sleep is left alone.
 pub fn heeds(target: u64, is_interrupt: bool) -> bool {
     let Some(here) = &hooked() else { return true };
+    here.execution.learned.borrow_mut().interrupts |= is_interrupt && cfg!(shuttle);
     let asleep = calls(here).asleep.borrow();
     let frames = asleep.values().filter_map(|asleep| asleep.frame.as_deref());
     let mut callers = frames.filter_map(|frame| Some((frame, frame.caller.as_deref()?)));
@@ -58,8 +58,9 @@ pub fn heeds(target: u64, is_interrupt: bool) -> bool {
 
 /// A thread's end, for joins that nothing else can end.
 ///
-/// Such a join returns the same whether it starts before or after the end. So it takes its edge from
-/// here, and does not read the atomic, around which the engine would try both orders.
+/// Such a join returns the same whether it starts before or after the end, and only an observer could
+/// tell which it did. So it takes its edge from here, and does not read the atomic, around which the
+/// engine would try both orders.
 pub struct Life(Option<Promise>);
 
 crate::basics::shared_by_threads!(Life, SignalEdges);
@@ -67,7 +68,9 @@ crate::basics::shared_by_threads!(Life, SignalEdges);
 impl Life {
     /// For a thread that is not `alive` yet a join returns at once, so it races with the start.
     pub fn new(is_alive: bool) -> Self {
-        Self(hooked().filter(|_| is_alive).map(|here| blocking::paced(&here, Promise::new)))
+        let is_unseen = |here: &Here| cfg!(loom) || !here.execution.facts.is_observed;
+        let here = hooked().filter(|here| is_alive && is_unseen(here));
+        Self(here.map(|here| looping::paced(&here, Promise::new)))
     }
 
     /// Keep the result until the thread is marked as ended.
@@ -77,7 +80,7 @@ impl Life {
             fn drop(&mut self) {
                 if let Some(here) = &hooked() {
                     self.0.0.iter().for_each(|promise| promise.keep(here));
-                    blocking::change(here, Object::EVERYTHING, Effect::Value);
+                    looping::change(here, Object::EVERYTHING);
                 }
             }
         }
@@ -85,12 +88,14 @@ impl Life {
     }
 
     /// Whether the thread has ended, for the join in progress. `None` if that must read the atomic.
-    pub fn settles_join(&self) -> Option<bool> {
+    pub fn settles_join(&self, is_interruptible: bool) -> Option<bool> {
         let (promise, here) = (self.0.as_ref()?, hooked()?);
         let frame: Rc<Frame> = innermost(&here)?;
         let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
-        let settles: bool = is_untimed && !frame.caller.as_ref()?.glance_at_interrupt();
-        settles.then(|| same_step(|| promise.acquire_if_kept(&here)))
+        let caller = frame.caller.as_ref()?;
+        let may_be_interrupted =
+            || if cfg!(loom) { caller.glance_at_interrupt() } else { here.execution.facts.interrupts };
+        (is_untimed && !(is_interruptible && may_be_interrupted())).then(|| same_step(|| promise.acquire_if_kept(&here)))
     }
 }
 
@@ -109,8 +114,13 @@ impl SignalEdges {
 
     pub fn acquire(&self) {
         let snapshots: Vec<Snapshot> = self.0.take();
-        if let Some(here) = hooked().filter(|here| here.thread.depth.get() == 0) {
+        if let Some(here) = hooked().filter(is_followed) {
             snapshots.iter().for_each(|snapshot| snapshot.acquire(&here));
         }
     }
+}
+
+/// Whether the thread is in code that the engine follows step by step, and not in a sleep, park or join.
+fn is_followed(here: &Here) -> bool {
+    here.thread.depth.get() == 0 && innermost(here).is_none_or(|it| matches!(it.purpose, Purpose::Other(_)))
 }

@@ -1,7 +1,8 @@
 //! The asymmetric fence. Each engine plays it by happens-before edges between a light fence and a heavy
 //! one. `SeqCst` fences in their place would order too much, and hide races.
 
-use super::{blocking, configure, here, live, rules};
+use super::looping;
+use super::{configure, here, live, rules};
 use crate::basics::{Object, Rules};
 use crate::engine;
 use crate::execution::Here;
@@ -11,8 +12,6 @@ pub fn prepare() -> bool {
 }
 
 pub fn prepared() -> Option<bool> {
-    // To the search, this is the one setting that threads share.
-    outside_calls().iter().for_each(|here| engine::Point::new(Object::FENCE).read_for_search(here));
     Some(rules().heavy_fence)
 }
 
@@ -21,9 +20,10 @@ pub fn prepare_in_background() -> bool {
 }
 
 pub fn forgo() -> bool {
-    outside_calls()
-        .iter()
-        .for_each(|here| engine::Point::new(Object::FENCE).write_for_search(here));
+    // Any step may look at this setting.
+    if let Some(here) = &outside_calls() {
+        super::state::step_on_everything(here);
+    }
     let was_ready: bool = rules().heavy_fence;
     configure(Rules { heavy_fence: false, ..rules() });
     was_ready
@@ -36,8 +36,8 @@ fn outside_calls() -> Option<Here> {
 
 fn run(fence: fn(&Here)) {
     if let Some(here) = outside_calls() {
-        blocking::begin(&here, Object::FENCE);
-        blocking::paced(&here, || fence(&here));
+        looping::begin(&here, Object::FENCE);
+        looping::paced(&here, || fence(&here));
     }
 }
 

@@ -1,9 +1,10 @@
 //! std's atomic types, over a [`Variable`] or a [hidden](super::hidden) one.
 
+use super::looping;
 use std::sync::atomic::Ordering;
 
 use super::variable::Variable;
-use super::{blocking, by_call, here, live, spend, trace};
+use super::{by_call, here, live, spend, trace};
 use crate::basics::Change;
 use crate::engine;
 use crate::execution::Row;
@@ -31,7 +32,11 @@ impl Storage for Variable {
     }
 
     fn apply(&self, change: Change<'_>, order: Ordering) -> u64 {
-        self.access(change, order).value
+        let found = self.access(change, order);
+        if let Some(here) = &live() {
+            super::owners::after_operation(here);
+        }
+        found.value
     }
 
     fn may_fail_spuriously(&self) -> bool {
@@ -42,18 +47,18 @@ impl Storage for Variable {
 /// Whether the next weak compare-and-swap fails for no reason, which is a choice while the budget lasts.
 pub(super) fn fails_spuriously() -> bool {
     live()
-        .filter(|here| here.rules().weak_cas_failures > 0 && engine::choose(2) == 0)
+        .filter(|here| here.rules().weak_cas_failures > 0 && engine::is_faulty(here))
         .is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
 }
 
 /// A number below `count`, of which the search tries each.
 pub fn choose(count: usize) -> usize {
-    engine::choose(count)
+    engine::choose(&here(), count)
 }
 
 pub fn fence(order: Ordering) {
     let Some(here) = live() else { return };
-    blocking::paced(&here, || engine::fence(&here, order));
+    looping::paced(&here, || engine::fence(&here, order));
     if here.thread.is_line_new.replace(false) {
         trace::push(&here, Row { mode: mode(order), ..trace::row(&here, "barrier", None) });
     }

@@ -1,15 +1,13 @@
 //! Deadlines and yields, for an engine that has no clock.
 
+use super::looping;
 use std::time::Duration;
 
 use super::{blocking, by_call, here, live, trace};
-use crate::basics::Object;
+use crate::basics::{FOR_EVER, Object};
 use crate::engine::{self, Point, Wake};
 use crate::execution::{Here, Turn};
-use crate::spin::Effect;
-
-/// A timeout this long stands for none, as `Duration::MAX` and Java's `Long.MAX_VALUE` do.
-const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+use crate::loops::Pause;
 
 /// When a blocking call gives up.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +22,10 @@ impl Deadline {
 
     pub fn after(timeout: Option<Duration>) -> Self {
         let end = timeout.filter(|&timeout| timeout < FOR_EVER).map(|timeout| {
-            live().iter().for_each(order_with_timeouts);
+            if let Some(here) = live().filter(|here| here.execution.facts.reads_clock) {
+                looping::paced(&here, || engine::step_for_search(&here));
+                Point::new(Object::CLOCK).read_for_search(&here);
+            }
             here().execution.now.get() + timeout
         });
         Self { timeout, end }
@@ -48,49 +49,72 @@ impl Deadline {
         false
     }
 
+    pub(crate) fn is_zero(self) -> bool {
+        self.timeout == Some(Duration::ZERO)
+    }
+
     /// Moves the clock on to the deadline.
     pub(crate) fn reach(self, here: &Here) {
-        order_with_timeouts(here);
-        let now = &here.execution.now;
-        if let Some(end) = self.end.filter(|&end| end > now.get()) {
-            now.set(end);
-            blocking::change(here, Object::CLOCK, Effect::Time);
+        if let Some(end) = self.end {
+            advance_to(here, end);
         }
     }
 
     /// Blocks until no thread can run and this is the earliest deadline, or until the thread is woken.
     /// Returns whether the deadline has come.
-    pub(crate) fn await_when_idle(self, here: &Here, turn: Turn) -> bool {
-        let is_turn: bool = blocking::wait_for_turn(here, turn);
+    pub(crate) fn await_when_idle(self, here: &Here) -> bool {
+        let turn = Turn::Timeout { deadline: self.end.unwrap_or_default() };
+        let is_turn = blocking::wait_for_turn(here, turn);
+        if is_turn {
+            looping::refuse_endless_timeouts(here);
+        }
         // Threads with one deadline wake together, and race. Under loom a wake-up would order memory.
         if is_turn && cfg!(shuttle) {
             self.reach(here);
-            let tie = Turn::Timeout { deadline: self.end.unwrap_or_default(), is_repeat: false };
             let threads = here.execution.threads.borrow().clone();
-            let tied = threads.iter().filter(|thread| thread.turn.get() == Some(tie));
-            tied.for_each(|thread| engine::wake(here, thread.index, Wake::Cause));
+            for tied in threads.iter().filter(|thread| thread.turn.get() == Some(turn)) {
+                engine::wake(here, tied.index, Wake::Cause);
+            }
         }
         is_turn || self.end.is_some_and(|end| end <= here.execution.now.get())
     }
 }
 
-/// What the clock reads depends on the order of timeouts, which only a program that looks pays for.
-fn order_with_timeouts(here: &Here) {
-    if here.execution.facts.borrow().reads_clock {
+/// Starts a step that moves the clock.
+pub(super) fn step_to_write(here: &Here) {
+    let clock = Point::new(Object::CLOCK);
+    looping::paced(here, || engine::step_for_search(here));
+    clock.write_for_search(here);
+}
+
+/// Moves the clock on to `time`, unless it is there already.
+pub(super) fn advance_to(here: &Here, time: Duration) {
+    // What the clock reads depends on the order of timeouts, which only a program that looks pays for.
+    if here.execution.facts.reads_clock {
         Point::new(Object::CLOCK).write_for_search(here);
+    }
+    if time > here.execution.now.get() {
+        here.execution.now.set(time);
+        looping::change(here, Object::CLOCK);
     }
 }
 
 pub fn yield_now() {
-    let here: Here = blocking::about_to_block();
-    trace::push(&here, trace::row(&here, "yield", None));
-    engine::pause(&here);
-    blocking::pause(&here, false);
+    let here = &blocking::about_to_block();
+    let mut trace = here.execution.trace.borrow_mut();
+    // A back-off is one row.
+    if trace.last().is_none_or(|last| (last.thread, last.call) != (here.index(), "yield")) {
+        trace.push(trace::row(here, "yield", None));
+    }
+    drop(trace);
+    looping::let_time_pass(here);
+    engine::pause(here);
+    looping::pause(here, Pause::Eager, || false);
 }
 
 /// As [`yield_now`], in a loop of jmm's own that is known not to give up.
 pub fn snooze() {
-    let here: Here = blocking::about_to_block();
-    engine::pause(&here);
-    blocking::pause(&here, true);
+    let here = &blocking::about_to_block();
+    engine::pause(here);
+    looping::pause(here, Pause::Snooze, || false);
 }

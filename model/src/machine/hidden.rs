@@ -10,11 +10,12 @@ use std::sync::atomic::Ordering;
 use super::atomic::{self, Storage};
 use super::state::Home;
 use super::variable::Variable;
-use super::{Deadline, blocking, by_call, here, live, spend, sync};
+use super::{Deadline, blocking, by_call, here, live, looping, spend, sync};
 use crate::basics::{Access, Change};
 use crate::calls::{self, Sleeper};
 use crate::engine::{self, Wake};
 use crate::execution::Here;
+use crate::loops::Pause;
 
 pub type AtomicU32 = atomic::AtomicU32<Bits>;
 pub type AtomicU64 = atomic::AtomicU64<Bits>;
@@ -155,13 +156,14 @@ impl Futex {
         if by_call(&here()) {
             return calls::sleep(&self.sleeper, deadline);
         }
-        if spend(&here(), |rules| &mut rules.spurious_wakeups) {
+        // Spending is a step, after which the word may have changed.
+        if spend(&here(), |rules| &mut rules.spurious_wakeups) || self.word.latest() != expected {
             return false;
         }
         let here: &Here = &blocking::about_to_block();
         if deadline.end.is_some() {
             // Other threads may run before the caller's next step, and change the word.
-            blocking::pause(here, false);
+            looping::pause(here, Pause::Eager, || false);
             deadline.reach(here);
             return true;
         }

@@ -4,12 +4,18 @@
 //! each object is watched through a `Weak`, at every operation. If its count has fallen, the running
 //! thread has dropped a reference, and releases. If it is zero, that thread is dropping the object,
 //! or has, and acquires.
+//!
+//! Which thread is the last owner depends on the order of the drops, so the search must be able to switch
+//! threads before each. It learns of a drop only afterwards. So each operation is followed by a step, in
+//! which the thread runs up to its next. The last two drops conflict with all others.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
 
-use crate::engine::{self, Snapshot};
+use super::looping;
+use crate::basics::Object;
+use crate::engine::{self, Point, Snapshot};
 use crate::execution::Here;
 
 const UNSEEN_DROP: &str = "the last `Arc` of an object from a `VolatileArc` was dropped, and loom's \
@@ -19,6 +25,8 @@ const UNSEEN_DROP: &str = "the last `Arc` of an object from a `VolatileArc` was 
 struct Watched {
     /// From 1 up. Null is 0.
     number: u64,
+    /// What its drops conflict on.
+    object: Object,
     /// From `Weak::into_raw`.
     pointer: *const (),
     strong_count: unsafe fn(*const ()) -> usize,
@@ -65,6 +73,7 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
         numbered.set(numbered.get() + 1);
         watched.borrow_mut().push(Watched {
             number: numbered.get(),
+            object: here.execution.new_object(),
             pointer: Arc::downgrade(object).into_raw().cast(),
             // SAFETY: both get only `pointer`. Dropping a `Weak` runs none of `T`'s code.
             strong_count: |pointer| unsafe { borrow::<T>(pointer) }.strong_count(),
@@ -107,7 +116,11 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>, is_dropped: bool) {
     watched.extract_if(.., is_it).for_each(|it| acquire(here, &it));
 }
 
+/// For the last owner.
 fn acquire(here: &Here, object: &Watched) {
+    if object.releases.is_some() {
+        Point::new(object.object).write_for_search(here);
+    }
     let others = object.releases.iter().flatten().filter(|it| it.0 != here.index());
     others.for_each(|(_, release)| engine::same_step(|| release.acquire(here)));
 }
@@ -122,6 +135,8 @@ pub(super) fn notice_drops(here: &Here) {
         if count == 0 {
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
+            let point = Point::new(object.object);
+            if count == 1 { point.write_for_search(here) } else { point.read_for_search(here) }
             // A round of a loop that only repeats has nothing new to release, and loom has few steps.
             if here.thread.is_merged.get() && releases.iter().any(|it| it.0 == here.index()) {
                 return true;
@@ -134,6 +149,14 @@ pub(super) fn notice_drops(here: &Here) {
         }
         count > 0
     });
+}
+
+/// Starts a step for whatever the thread drops before its next operation.
+pub(crate) fn after_operation(here: &Here) {
+    let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
+    if cfg!(shuttle) && owners.watched.borrow().iter().any(|object| object.releases.is_some()) {
+        looping::paced(here, || engine::step_for_search(here));
+    }
 }
 
 /// Has the thread's end notice its last drops.

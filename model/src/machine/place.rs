@@ -254,6 +254,9 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
             access.writes = found.wrote.is_some();
             self.accesses.check(here, access);
         }
+        if let Some(here) = &here {
+            super::owners::after_operation(here);
+        }
         (self.decode(found.value), found.wrote.is_some())
     }
 

@@ -47,11 +47,12 @@ impl History {
                 && !old.moment.is_past(here)
         };
         let old: Option<String> = self.0.borrow().iter().find(races).map(|old| old.describe(here));
-        if let Some(old) = old.filter(|_| !std::thread::panicking()) {
+        if let Some(old) = old {
             here.execution.has_raced.set(true);
             if !is_noted {
-                let new: String = new.describe(here);
-                blocking::fail(here, format!("data race: nothing orders {old} and {new}"));
+                let message = format!("data race: nothing orders {old} and {}", new.describe(here));
+                here.execution.note_further_failure(message.clone(), here.index());
+                blocking::fail(here, message);
             }
         }
         let mut known = self.0.borrow_mut();

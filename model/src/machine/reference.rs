@@ -30,7 +30,7 @@ impl<T> AtomicArc<T> {
 
     pub fn load(&self) -> Option<Arc<T>> {
         let found: Found = self.access("load", Change::None);
-        self.read(found)
+        after_access(self.read(found))
     }
 
     pub fn store(&self, value: Option<Arc<T>>) {
@@ -50,21 +50,23 @@ impl<T> AtomicArc<T> {
         let [current, number] = [current, new.as_ref()].map(|it| owners::number_of(&here(), it));
         let found: Found = self
             .access("compare_exchange", Change::Exchange { current, new: number, failure: SeqCst });
-        match found.wrote {
-            Some(_) => std::mem::replace(&mut self.value(), new),
+        let old = match found.wrote {
+            Some(_) => std::mem::replace(&mut *self.value(), new),
             None => {
                 // Rust would leak a result that is ready when a parameter's destructor panics.
                 let found = self.read(found);
                 drop(new);
                 found
             }
-        }
+        };
+        after_access(old)
     }
 
     fn replace(&self, call: &'static str, value: Option<Arc<T>>) -> Option<Arc<T>> {
         let number: u64 = owners::number_of(&here(), value.as_ref());
         self.access(call, Change::Update(&|_| number));
-        std::mem::replace(&mut self.value(), value)
+        let old = std::mem::replace(&mut *self.value(), value);
+        after_access(old)
     }
 
     fn access(&self, call: &'static str, change: Change<'_>) -> Found {
@@ -101,6 +103,14 @@ impl<T> AtomicArc<T> {
     fn value(&self) -> MutexGuard<'_, Option<Arc<T>>> {
         self.value.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Other threads may run before the caller drops what it has found.
+fn after_access<T>(found: T) -> T {
+    if let Some(here) = &live() {
+        owners::after_operation(here);
+    }
+    found
 }
 
 /// For a reference that leaves a cell.

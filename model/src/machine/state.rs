@@ -42,17 +42,25 @@ pub(crate) fn by_call(here: &Here) -> bool {
 
 /// Takes one from a budget of injected faults, if any is left.
 pub(crate) fn spend(here: &Here, budget: fn(&mut Rules) -> &mut u32) -> bool {
-    let mut rules: Rules = here.rules();
-    let left: &mut u32 = budget(&mut rules);
-    let is_spent: bool = left.checked_sub(1).map(|less| *left = less).is_some();
-    if is_spent {
-        here.execution.rules.set(rules);
-        // Which thread gets it depends on their order.
-        if live().is_some() {
-            engine::Point::new(crate::basics::Object::EVERYTHING).write_for_search(here);
-        }
+    if *budget(&mut here.rules()) == 0 {
+        return false;
     }
+    // Which thread gets it depends on their order.
+    if live().is_some() {
+        step_on_everything(here);
+    }
+    let mut rules = here.rules();
+    let left = budget(&mut rules);
+    let is_spent = *left > 0;
+    *left = left.saturating_sub(1);
+    here.execution.rules.set(rules);
     is_spent
+}
+
+/// Starts a step that the search tries before and after each step of every other thread.
+pub(crate) fn step_on_everything(here: &Here) {
+    super::looping::paced(here, || engine::step_for_search(here));
+    engine::Point::new(crate::basics::Object::EVERYTHING).write_for_search(here);
 }
 
 /// A failure is reported by a panic, which must get out. A guard that it meets on the way may not

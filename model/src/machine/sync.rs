@@ -1,5 +1,6 @@
 //! A mutex that the engine sees, and values that are built on first use.
 
+use super::looping;
 use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
@@ -8,7 +9,6 @@ use super::state::Home;
 use super::{Accesses, blocking, by_call, here, live};
 use crate::basics::Object;
 use crate::engine::{self, Birth};
-use crate::spin::Effect;
 
 pub struct Mutex<T> {
     home: Home,
@@ -45,14 +45,14 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         if let Some(here) = live() {
             self.home.check_in(&here);
-            blocking::begin(&here, self.object);
+            looping::begin(&here, self.object);
             // Its holder is suspended, so it can't be taken with no step.
             if self.value.try_borrow_mut().is_ok() {
-                blocking::paced(&here, || self.raw.lock(&here));
+                looping::paced(&here, || self.raw.lock(&here));
             } else {
                 self.raw.lock(&here);
             }
-            blocking::change(&here, self.object, Effect::Acquire);
+            looping::change(&here, self.object);
         }
         let value = self.value.try_borrow_mut().unwrap_or_else(|_| blocking::give_up(&here()));
         MutexGuard { mutex: self, value: Some(value) }
@@ -63,7 +63,7 @@ impl<T> Drop for MutexGuard<'_, T> {
     fn drop(&mut self) {
         if let Some(here) = self.value.take().and_then(|_| live()) {
             self.mutex.raw.unlock(&here);
-            blocking::change(&here, self.mutex.object, Effect::Release);
+            looping::change(&here, self.mutex.object);
         }
     }
 }

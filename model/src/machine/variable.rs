@@ -1,14 +1,15 @@
 //! Sixty-four bits that threads access atomically, in full view of the engine.
 
+use super::looping;
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use super::state::Home;
-use super::{blocking, live};
+use super::live;
 use crate::basics::{Access, Change, Found, Object};
 use crate::engine;
 use crate::execution::Here;
-use crate::spin::{Effect, Pace};
+use crate::loops::Pace;
 
 pub struct Variable {
     home: Home,
@@ -53,17 +54,21 @@ impl Variable {
         self.access_in(live().as_ref(), &access)
     }
 
-    /// Inside a call, an access is part of that call's step, and is never stale.
+    /// Inside a call an access is never stale, since hidden state may have told the thread of a write.
     pub(crate) fn access_in(&self, here: Option<&Here>, access: &Access<'_>) -> Found {
         self.home.check_access(here);
         let Some((here, seen)) = here.zip(self.seen.as_ref()) else {
             return self.access_unseen(access);
         };
-        let is_inside: bool = here.thread.depth.get() > 0;
-        let Pace { is_merged, may_be_stale, stays_stale } = blocking::begin(here, self.object);
+        let is_inside = here.thread.calls_open.get() > 0;
+        let Pace { is_merged, may_be_stale, repeats } = looping::begin(here, self.object);
+        if let Some(found) = repeats.filter(|found| access.writes(found.value).is_none()) {
+            seen.glance();
+            return self.note(here, found);
+        }
         let changes = |new: u64| new != self.latest() || matches!(access.change, Change::Store(_));
-        // A thread dump reaches threads through hidden memory.
-        if (is_merged && !stays_stale && !access.writes(self.latest()).is_some_and(changes))
+        // loom has few steps for a run. And a thread dump reaches threads through hidden memory.
+        if (cfg!(loom) && is_merged && !access.writes(self.latest()).is_some_and(changes))
             || (is_inside && matches!(access.change, Change::None) && !seen.is_reachable(here))
         {
             seen.glance();
@@ -71,22 +76,14 @@ impl Variable {
         }
 
         let may_be_stale = |value: u64| {
-            let is_free: bool = if is_merged {
-                stays_stale && access.writes(value).is_none()
-            } else {
-                may_be_stale
-            };
-            is_free && !is_inside && (access.may_be_stale)(value)
+            let is_read_if_merged = !is_merged || access.writes(value).is_none();
+            may_be_stale && !is_inside && is_read_if_merged && (access.may_be_stale)(value)
         };
-        let found: Found = blocking::paced(here, || {
+        let found = looping::paced(here, || {
             seen.access(here, &Access { may_be_stale: &may_be_stale, ..*access })
         });
         if self.latest.replace(seen.latest()) != self.latest() {
-            blocking::change(here, self.object, Effect::Value);
-        } else if found.is_stale {
-            here.execution.spins.borrow_mut().note_stale(here.index());
-        } else if stays_stale {
-            here.execution.spins.borrow_mut().note_fresh(here.index());
+            looping::change(here, self.object);
         }
         self.note(here, found)
     }
@@ -99,6 +96,7 @@ impl Variable {
     }
 
     fn note(&self, here: &Here, found: Found) -> Found {
+        looping::note_found(here, found);
         here.thread.last_access.set(Some((self.object, found)));
         found
     }

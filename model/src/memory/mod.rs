@@ -19,8 +19,9 @@ use total_order::{Event, Events, Kind};
 
 use crate::basics::{Access, Change, Clock, Found, Object, acquires, entry, releases};
 
-/// A write's place in modification order. Ranks leave room for later writes in between.
-pub(crate) type Rank = u64;
+/// A write's place in modification order. Ranks leave room for later writes in between, and are
+/// spread out again when that runs out.
+type Rank = u64;
 const RANK_STEP: Rank = 1 << 32;
 
 struct Write {
@@ -60,7 +61,12 @@ impl History {
         self.writes[position].value
     }
 
-    pub(crate) fn rank(&self, position: usize) -> Rank {
+    /// Whether the write with this number comes after `position`.
+    pub(crate) fn is_after(&self, number: u32, position: usize) -> bool {
+        self.writes[position + 1..].iter().any(|write| write.number == number)
+    }
+
+    fn rank(&self, position: usize) -> Rank {
         self.writes[position].rank
     }
 
@@ -90,6 +96,8 @@ struct View {
     released: Clock,
     /// What its next acquire fence will acquire.
     pending: Clock,
+    /// Its time at its last fence, and that fence's ordering.
+    last_fence: Option<(u32, Ordering)>,
 }
 
 #[derive(Default)]
@@ -136,7 +144,13 @@ impl Memory {
     }
 
     pub(crate) fn fence(&mut self, thread: usize, order: Ordering) {
+        let view = entry(&mut self.views, thread);
+        // A loop's fence with nothing since the last one orders nothing more.
+        if view.last_fence == Some((view.clock.get(thread), order)) {
+            return;
+        }
         let view: &mut View = self.tick(thread);
+        view.last_fence = Some((view.clock.get(thread), order));
         if acquires(order) {
             view.clock.join(&view.pending);
         }
@@ -151,18 +165,22 @@ impl Memory {
 
     /// Puts the thread's later `SeqCst` events after all that there are so far.
     pub(crate) fn order_after_all(&mut self, thread: usize) {
-        let clock: Clock = self.tick(thread).clock.clone();
-        self.events.push(self.events.next(thread, Kind::AfterAll, true, clock), None);
+        self.mark(thread, Kind::AfterAll);
+    }
+
+    /// For an operation on one of shuttle's own types. Those are `SeqCst`, in the order in which they run.
+    pub(crate) fn order_foreign(&mut self, thread: usize) {
+        self.mark(thread, Kind::Foreign);
+    }
+
+    fn mark(&mut self, thread: usize, kind: Kind) {
+        let clock = self.tick(thread).clock.clone();
+        self.events.push(self.events.next(thread, kind, true, clock), None);
     }
 }
 
 /// Accesses.
 impl Memory {
-    /// How many accesses and `SeqCst` events there have been.
-    pub(crate) fn event_count(&self) -> usize {
-        self.events.all.len()
-    }
-
     /// The positions before the newest that rules 1 and 2 allow, newest first.
     pub(crate) fn older_positions(
         &mut self,
@@ -172,10 +190,7 @@ impl Memory {
     ) -> SmallVec<[usize; 4]> {
         let clock: &Clock = self.clock(thread);
         let is_seen = |write: &Write| write.seen.iter().any(|it| clock.get(it.0 as usize) >= it.1);
-        let has_room = |position: usize| {
-            !history.writes[position + 1].is_update
-                && history.rank_after(position) > history.rank(position)
-        };
+        let has_room = |position: usize| !history.writes[position + 1].is_update;
         let coherent =
             (0..history.newest()).rev().take_while(|it| !is_seen(&history.writes[it + 1]));
         coherent
@@ -221,7 +236,7 @@ impl Memory {
         self.events.next(thread, kind, order == SeqCst, clock)
     }
 
-    /// Makes the access at `position`, and returns the rank of the write that it made or read.
+    /// Makes the access at `position`.
     /// `is_c11` gives two rules of C11's: any later atomic write of the releasing thread continues a
     /// release sequence, and a plain access takes no part in synchronising, even beside a fence.
     pub(crate) fn access(
@@ -231,7 +246,7 @@ impl Memory {
         access: &Access<'_>,
         position: usize,
         is_c11: bool,
-    ) -> (Found, Rank) {
+    ) -> Found {
         let event: Event = self.event(thread, history, access, position);
         let view: &mut View = &mut self.views[thread];
         view.clock.clone_from(&event.clock);
@@ -253,7 +268,7 @@ impl Memory {
         }
         let wrote: Option<(u32, u64)> = access.writes(source.value).map(|value| (number, value));
         let found = Found { value: source.value, source: source.number, is_stale, wrote };
-        let Some((_, value)) = wrote else { return (found, source.rank) };
+        let Some((_, value)) = wrote else { return found };
 
         let mut released: Clock =
             if releases(access.order) { &view.clock } else { &view.released }.clone();
@@ -270,6 +285,25 @@ impl Memory {
         let seen = SmallVec::from_slice(&[seen]);
         let write = Write { value, number, rank, is_update: reads, released, seen, event: index };
         history.writes.insert(position + 1, write);
-        (found, rank)
+        if history.rank(position) + 1 >= rank || history.rank_after(position + 1) == rank {
+            self.spread_ranks(history);
+        }
+        found
+    }
+
+    /// Makes room after each of a variable's writes.
+    fn spread_ranks(&mut self, history: &mut History) {
+        let new_rank = |old: Rank| {
+            RANK_STEP * history.writes.partition_point(|write| write.rank < old) as Rank
+        };
+        for event in &mut self.events.all {
+            match &mut event.kind {
+                Kind::Access { variable, rank, .. } if *variable == history.object => *rank = new_rank(*rank),
+                _ => {}
+            }
+        }
+        for (position, write) in history.writes.iter_mut().enumerate() {
+            write.rank = RANK_STEP * position as Rank;
+        }
     }
 }

@@ -20,11 +20,13 @@ pub(super) enum Kind {
     Fence,
     /// It follows every event before it.
     AfterAll,
+    /// It follows every one of its kind before it.
+    Foreign,
 }
 
 pub(super) struct Event {
     thread: usize,
-    kind: Kind,
+    pub(super) kind: Kind,
     /// With its own time.
     pub(super) clock: Clock,
     /// If it is `SeqCst`: the number of its run, and what happens-before that.
@@ -120,7 +122,18 @@ impl Events {
         }
         let nodes: Vec<Node<'_>> =
             window().filter(|it| it.seq_cst.is_some()).map(|it| Node::new(it, window)).collect();
-        !(0..nodes.len()).any(|node| is_source(nodes[node].event) && self.is_on_cycle(&nodes, node))
+        // A cycle through one of a thread's fences would go through its later ones too.
+        let mut threads: SmallVec<[(usize, bool); 8]> = SmallVec::new();
+        for node in (0..nodes.len()).rev().filter(|&node| is_source(nodes[node].event)) {
+            let Event { thread, kind, .. } = *nodes[node].event;
+            if !threads.contains(&(thread, kind == Kind::Fence)) {
+                threads.push((thread, kind == Kind::Fence));
+                if self.is_on_cycle(&nodes, node) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     fn is_on_cycle(&self, nodes: &[Node<'_>], start: usize) -> bool {
@@ -149,7 +162,7 @@ impl Events {
         let is_ordered = |x: &Place, y: &Place| {
             x.variable == y.variable && x.order < y.order && (y.writes || fences == [true; 2])
         };
-        (b.kind == Kind::AfterAll && from < to)
+        (from < to && (b.kind == Kind::AfterAll || [a.kind, b.kind] == [Kind::Foreign; 2]))
             || (a.happens_before(b) && (fences.contains(&true) || self.is_strongly_before(a, b)))
             || first.after.iter().any(|x| second.before.iter().any(|y| is_ordered(x, y)))
     }
@@ -165,7 +178,8 @@ impl Events {
     }
 }
 
-/// A `SeqCst` event. An access stands for itself, and a fence for the accesses on each side of it.
+/// A `SeqCst` event. An access stands for itself, and a fence for the accesses on each side of it. Of those
+/// to one variable, only the nearest to the fence matter.
 struct Node<'a> {
     event: &'a Event,
     before: SmallVec<[Place; 1]>,
@@ -174,14 +188,27 @@ struct Node<'a> {
 
 impl<'a> Node<'a> {
     fn new<I: Iterator<Item = &'a Event>>(event: &'a Event, window: impl Fn() -> I) -> Self {
-        let those = |is_related: &dyn Fn(&Event) -> bool| match event.kind {
-            Kind::Fence => window().filter(|it| is_related(it)).filter_map(Event::place).collect(),
-            _ => event.place().into_iter().collect(),
-        };
-        Self {
-            event,
-            before: those(&|other| other.happens_before(event)),
-            after: those(&|other| event.happens_before(other)),
+        let mut node = Self { event, before: event.place().into_iter().collect(), after: SmallVec::new() };
+        node.after.clone_from(&node.before);
+        if event.kind != Kind::Fence {
+            return node;
         }
+        for (other, place) in window().filter_map(|other| Some((other, other.place()?))) {
+            if other.happens_before(event) {
+                keep(&mut node.before, place, |known| place.order > known.order);
+            } else if event.happens_before(other) {
+                keep(&mut node.after, place, |known| place.order < known.order);
+            }
+        }
+        node
+    }
+}
+
+/// Keeps one read and one write of each variable in `places`.
+fn keep(places: &mut SmallVec<[Place; 1]>, new: Place, is_better_than: impl Fn(&Place) -> bool) {
+    match places.iter_mut().find(|it| (it.variable, it.writes) == (new.variable, new.writes)) {
+        Some(known) if is_better_than(known) => *known = new,
+        Some(_) => {}
+        None => places.push(new),
     }
 }

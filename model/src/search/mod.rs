@@ -10,28 +10,44 @@
 //!    with the one that it took. Picking it before then would repeat an execution.
 //! 3. A *choice* inside a step, such as which write a load sees, is a node with every branch tried.
 //!
+//! The proof of that algorithm needs each step to touch the same objects wherever it runs. A single access
+//! does. A whole call or a run *may vary*: what it goes on to touch depends on what it finds. Once such a
+//! step is moved before a write that it has read, it may depend on steps that it passed before. So its
+//! races are reversed only by a thread that it needs in any case: see [`Search::reverse`].
+//!
+//! The proof also needs a thread to be able to run whenever it is wanted. So a step that wakes a thread is
+//! its *cause*, and is never reversed with it. Where another step could have woken it too, every other
+//! thread is tried in place of the cause.
+//!
 //! What a step touches is known only once it has run, and may depend on its choices, so a sleeping
 //! thread has the union of all that it touched. If every thread that can run is asleep, the execution
 //! is a *repeat*. It is run to its end with no more nodes, so that its memory is freed.
 
 mod order;
+mod runs;
 mod schedule;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use order::{Footprint, Order};
+use order::{Footprint, Order, Race};
+use runs::Trial;
 pub(crate) use order::{StepIndex, Touch};
 use schedule::MAX_DECISIONS;
 pub(crate) use schedule::Schedule;
 use smallvec::SmallVec;
 
+use crate::Method;
 use crate::basics::Object;
+use crate::loops::Plan;
 
 pub(crate) type Threads = SmallVec<[usize; 8]>;
 
 enum Node {
     Pick(Box<Pick>),
     Choice { taken: usize, count: usize },
+    /// For a loop. It has one branch, which a trial may replace.
+    Plan(Plan),
 }
 
 struct Pick {
@@ -66,6 +82,9 @@ pub(crate) enum Fault {
 
 #[derive(Default)]
 pub(crate) struct Search {
+    pub(crate) method: Method,
+    /// For [`Method::Sample`].
+    random: Option<fastrand::Rng>,
     /// The nodes from the root to the execution that is running.
     path: Vec<Node>,
     /// How many of them are as in the last execution.
@@ -81,11 +100,24 @@ pub(crate) struct Search {
     /// The threads that are asleep at the next new node.
     asleep: Vec<(usize, Rc<Footprint>)>,
     is_repeat: bool,
+    trial: Option<Trial>,
+    /// The node of a trial that has failed, and the plan to follow there next.
+    second_try: Option<(usize, Plan)>,
+    /// The pasts after which a long run has been a wait.
+    waits: BTreeSet<u64>,
     pub(crate) fault: Option<Fault>,
 }
 
 /// Decisions.
 impl Search {
+    pub(crate) fn new(method: Method) -> Self {
+        let random = match method {
+            Method::Sample { seed, .. } => Some(fastrand::Rng::with_seed(seed)),
+            _ => None,
+        };
+        Self { method, random, ..Self::default() }
+    }
+
     pub(crate) fn only(schedule: Schedule) -> Self {
         Self { given: Some(schedule), ..Self::default() }
     }
@@ -93,15 +125,19 @@ impl Search {
     /// Ends the step that is running, and says whose is next. `enabled` is not empty.
     pub(crate) fn pick(&mut self, enabled: &Threads) -> usize {
         let last: Option<usize> = self.running.as_ref().map(|running| running.0);
+        if let Some(trial) = &mut self.trial {
+            trial.is_interrupted = true;
+            self.is_repeat = true;
+        }
         self.end_step();
         let position: usize = self.taken.0.len();
         let thread: usize = match self.path.get(position) {
             Some(Node::Pick(pick)) if pick.enabled == *enabled => pick.taken,
             Some(_) => self.diverge(enabled[0]),
-            None => match self.given.as_ref().map(|given| given.0.get(position).copied()) {
-                Some(Some(thread)) if enabled.contains(&thread) => thread,
-                Some(Some(_)) => self.diverge(enabled[0]),
-                _ => self.pick_anew(enabled, last),
+            None => match self.given_at(position) {
+                Some(thread) if enabled.contains(&thread) => thread,
+                Some(_) => self.diverge(enabled[0]),
+                None => self.pick_anew(enabled, last),
             },
         };
         if position < self.path.len() {
@@ -113,6 +149,10 @@ impl Search {
 
     /// Staying with the last thread gives executions with few switches.
     fn pick_anew(&mut self, enabled: &Threads, last: Option<usize>) -> usize {
+        if let Some(random) = &mut self.random {
+            let stays: bool = last.is_some_and(|last| enabled.contains(&last)) && random.bool();
+            return last.filter(|_| stays).unwrap_or_else(|| enabled[random.usize(..enabled.len())]);
+        }
         let mut wanted = last.iter().filter(|last| enabled.contains(last)).chain(enabled).copied();
         let first: usize = wanted.clone().next().expect("some thread is enabled");
         let awake = wanted.find(|&thread| self.asleep.iter().all(|sleeper| sleeper.0 != thread));
@@ -120,25 +160,41 @@ impl Search {
         let Some(taken) = awake.filter(|_| !self.is_repeat) else { return first };
         let (enabled, asleep) = (enabled.clone(), std::mem::take(&mut self.asleep));
         let (footprint, to_try) = Default::default();
-        self.path.push(Node::Pick(Box::new(Pick { enabled, taken, footprint, to_try, asleep })));
+        let mut pick = Pick { enabled, taken, footprint, to_try, asleep };
+        if self.method != Method::Search {
+            pick.try_all();
+        }
+        self.path.push(Node::Pick(Box::new(pick)));
         taken
     }
 
     /// A number below `count`, for the step that is running.
     pub(crate) fn choose(&mut self, count: usize) -> usize {
         let position: usize = self.taken.0.len();
-        let given: Option<&usize> = self.given.as_ref().and_then(|given| given.0.get(position));
-        let choice: usize = match (self.path.get(position), given) {
+        let choice: usize = match (self.path.get(position), self.given_at(position)) {
             (Some(&Node::Choice { taken, count: known }), _) if known == count => taken,
-            (None, Some(&choice)) if choice < count => choice,
-            (None, None) if self.is_repeat || self.given.is_some() => 0,
-            (None, None) => {
-                self.path.push(Node::Choice { taken: 0, count });
-                0
-            }
+            (None, Some(choice)) if choice < count => choice,
+            (None, None) => self.choose_anew(count),
             _ => self.diverge(0),
         };
+        if let Some((_, footprint)) = &mut self.running {
+            footprint.note_choice(choice);
+        }
         self.decide(choice)
+    }
+
+    fn choose_anew(&mut self, count: usize) -> usize {
+        if let Some(random) = &mut self.random {
+            return random.usize(..count);
+        }
+        if !self.is_repeat && self.given.is_none() {
+            self.path.push(Node::Choice { taken: 0, count });
+        }
+        0
+    }
+
+    fn given_at(&self, position: usize) -> Option<usize> {
+        self.given.as_ref()?.0.get(position).copied()
     }
 
     fn decide(&mut self, decision: usize) -> usize {
@@ -156,6 +212,7 @@ impl Search {
 
     /// Ends an execution, and returns whether it was distinct from all before it.
     pub(crate) fn end_execution(&mut self) -> bool {
+        self.abandon_trial();
         self.end_step();
         if self.taken.0.len() < self.path.len() {
             self.diverge(0);
@@ -170,12 +227,19 @@ impl Search {
         self.nodes.clear();
         self.asleep.clear();
         self.is_repeat = false;
+        if let Some((node, plan)) = self.second_try.take() {
+            self.path.truncate(node);
+            self.path.push(Node::Plan(plan));
+            self.unchanged = node;
+            return true;
+        }
         while let Some(node) = self.path.last_mut() {
             let has_more: bool = match node {
                 Node::Choice { taken, count } => {
                     *taken += 1;
                     taken < count
                 }
+                Node::Plan(_) => false,
                 Node::Pick(pick) => pick.to_try.pop().is_some_and(|next| {
                     let tried: usize = std::mem::replace(&mut pick.taken, next);
                     pick.asleep.push((tried, Rc::new(std::mem::take(&mut pick.footprint))));
@@ -188,7 +252,7 @@ impl Search {
             }
             self.path.pop();
         }
-        false
+        self.random.is_some()
     }
 
     /// The decisions so far, and the steps in an order with few switches. This ends the execution.
@@ -217,6 +281,20 @@ impl Search {
         }
     }
 
+    /// What it touches depends on what it finds.
+    pub(crate) fn note_call(&mut self) {
+        if let Some((_, footprint)) = &mut self.running {
+            footprint.may_vary = true;
+        }
+    }
+
+    /// It is part of a round of a loop that has only repeated the round before.
+    pub(crate) fn note_repeat(&mut self) {
+        if let Some((_, footprint)) = &mut self.running {
+            footprint.is_repeat = true;
+        }
+    }
+
     /// It conflicts with every other step.
     pub(crate) fn touch_everything(&mut self) {
         if let Some((_, footprint)) = &mut self.running {
@@ -224,10 +302,8 @@ impl Search {
         }
     }
 
-    /// It has done something unknown, which may also keep other threads from running. A race with a
-    /// step that never runs would be missed, so every other thread is tried in its place.
-    pub(crate) fn do_unknown(&mut self) {
-        self.touch_everything();
+    /// Has every other thread tried in its place.
+    pub(crate) fn try_all_instead(&mut self) {
         if let Some(pick) = self.node_of(self.step()) {
             pick.try_all();
         }
@@ -257,7 +333,7 @@ impl Search {
     fn node_of(&mut self, step: StepIndex) -> Option<&mut Pick> {
         match &mut self.path[*self.nodes.get(step)?] {
             Node::Pick(pick) => Some(pick),
-            Node::Choice { .. } => None,
+            _ => None,
         }
     }
 
@@ -265,7 +341,7 @@ impl Search {
         let Some((thread, footprint)) = self.running.take() else { return };
         let step: StepIndex = self.step();
         let races = self.order.push(thread, &footprint);
-        if self.taken.0.len() <= self.unchanged {
+        if self.taken.0.len() <= self.unchanged || self.method != Method::Search {
             return;
         }
         if let Some(pick) = self.node_of(step) {
@@ -276,14 +352,17 @@ impl Search {
         // A thread that waits for a lock when a repeat begins has not yet shown its race.
         let is_repeat: bool = self.is_repeat;
         for race in races.into_iter().filter(|race| race.is_for_lock || !is_repeat) {
-            self.reverse(race.earlier);
+            self.reverse(race, footprint.may_vary && race.affects_later);
         }
     }
 
-    /// Sees to it that some later execution runs the latest step before `earlier`.
-    fn reverse(&mut self, earlier: StepIndex) {
-        let initials = self.order.initials(earlier);
-        let Some(pick) = self.node_of(earlier) else { return };
+    /// Sees to it that some later execution runs the latest step before the earlier one of `race`.
+    ///
+    /// Any thread will do that can go first on the way there. But if the latest step may then touch other
+    /// objects, the way is not known, except that it has the steps which that one always follows.
+    fn reverse(&mut self, race: Race, may_vary: bool) {
+        let initials = self.order.initials(race.earlier, may_vary);
+        let Some(pick) = self.node_of(race.earlier) else { return };
         if initials.iter().any(|&thread| pick.covers(thread)) {
             return;
         }

@@ -5,6 +5,8 @@
 //! *past* of a step is all that it follows by those rules, directly or not. Swapping neighbours that
 //! are not in each other's past gives the same execution.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use smallvec::SmallVec;
 
 use crate::basics::{Clock, Object, entry};
@@ -12,7 +14,7 @@ use crate::basics::{Clock, Object, entry};
 /// Steps are numbered as they run.
 pub(crate) type StepIndex = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Touch {
     Read,
     Write,
@@ -20,6 +22,9 @@ pub(crate) enum Touch {
     Acquire,
     Release,
 }
+
+/// A footprint lists a touch again, which does no harm, if it has had this many others since.
+const RECENT: usize = 64;
 
 /// What a step has touched.
 #[derive(Clone, Debug, Default)]
@@ -29,18 +34,35 @@ pub(super) struct Footprint {
     pub(super) is_global: bool,
     /// It could not begin until the lock that it acquires was free.
     pub(super) has_waited: bool,
+    /// What it touches depends on what it finds.
+    pub(super) may_vary: bool,
+    /// It is many rounds of a loop.
+    pub(super) is_run: bool,
+    /// It is part of a round that has only repeated the round before.
+    pub(super) is_repeat: bool,
+    /// A digest of its choices.
+    choices: u64,
 }
 
 impl Footprint {
+    pub(super) fn note_choice(&mut self, choice: usize) {
+        self.choices = self.choices.rotate_left(17) ^ (choice as u64 + 1);
+    }
+
     pub(super) fn add(&mut self, object: Object, touch: Touch) {
-        if !self.touches.contains(&(object, touch)) {
+        // A run may make objects by the thousand, but touches each again only soon after.
+        if !self.touches.iter().rev().take(RECENT).any(|&known| known == (object, touch)) {
             self.touches.push((object, touch));
         }
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
         self.is_global |= other.is_global;
-        other.touches.iter().for_each(|&(object, touch)| self.add(object, touch));
+        self.touches.extend_from_slice(&other.touches);
+        if self.touches.len() > other.touches.len() {
+            self.touches.sort_unstable();
+            self.touches.dedup();
+        }
     }
 
     pub(super) fn conflicts_with(&self, other: &Self) -> bool {
@@ -59,6 +81,8 @@ pub(super) struct Step {
     pub(super) thread: usize,
     /// For each thread, one more than the index of its last step in this one's past, or of this one.
     clock: Clock,
+    /// A digest of its choices. `None` if it only repeats a round of a loop.
+    news: Option<u64>,
 }
 
 #[derive(Default)]
@@ -75,6 +99,19 @@ struct Touched {
 pub(super) struct Race {
     pub(super) earlier: StepIndex,
     pub(super) is_for_lock: bool,
+    /// Whether the later step may find something else if it goes first.
+    pub(super) affects_later: bool,
+}
+
+/// The steps that a new one follows because of what it touches.
+#[derive(Default)]
+struct Earlier {
+    /// With those that conflict with every step.
+    writes: SmallVec<[StepIndex; 4]>,
+    reads: SmallVec<[StepIndex; 4]>,
+    /// The last to acquire and to release each lock that it acquires.
+    rivals: SmallVec<[StepIndex; 4]>,
+    releases: SmallVec<[StepIndex; 4]>,
 }
 
 #[derive(Default)]
@@ -86,6 +123,8 @@ pub(super) struct Order {
     follows: Vec<SmallVec<[StepIndex; 2]>>,
     last_steps: Vec<Option<StepIndex>>,
     last_global: Option<StepIndex>,
+    /// What the latest step follows whatever it touches.
+    fixed: SmallVec<[StepIndex; 2]>,
 }
 
 impl Order {
@@ -125,48 +164,108 @@ impl Order {
 
     /// Adds the step that `thread` has just ended, and returns its races.
     pub(super) fn push(&mut self, thread: usize, footprint: &Footprint) -> SmallVec<[Race; 4]> {
-        let index: StepIndex = self.steps.len();
+        let index = self.steps.len();
+        let shortened = footprint.is_run.then(|| self.without_repeats(thread, footprint));
+        let footprint = shortened.as_ref().unwrap_or(footprint);
         let mut fixed = std::mem::take(entry(&mut self.follows, thread));
         fixed.retain(|step| *step != index);
-        let mut conflicts: SmallVec<[StepIndex; 8]> = self.last_global.into_iter().collect();
-        if footprint.is_global {
-            conflicts.extend(self.last_steps());
+        let Earlier { writes, reads, rivals, releases } = self.earlier(footprint);
+
+        // With another conflict in between, that one must be reversed first.
+        let awaited: &[StepIndex] = if footprint.has_waited { &releases } else { &[] };
+        let is_direct = |step: StepIndex| {
+            !writes.iter().chain(&reads).chain(awaited).any(|&it| it != step && self.reaches(step, it))
+        };
+        let mut races = SmallVec::new();
+        for (steps, is_for_lock, affects_later) in
+            [(&writes, false, true), (&reads, false, false), (&rivals, true, true)]
+        {
+            for &earlier in steps {
+                let is_fixed = fixed.iter().any(|&it| self.reaches(earlier, it));
+                if !is_fixed && (is_for_lock || is_direct(earlier)) {
+                    races.push(Race { earlier, is_for_lock, affects_later });
+                }
+            }
         }
-        let (mut rivals, mut releases) = <(SmallVec<[_; 2]>, SmallVec<[_; 2]>)>::default();
+
+        let mut clock = Clock::default();
+        for &step in fixed.iter().chain(&writes).chain(&reads).chain(&rivals).chain(&releases) {
+            clock.join(&self.steps[step].clock);
+        }
+        clock.set(thread, index as u32 + 1);
+        let news = (!footprint.is_repeat).then_some(footprint.choices);
+        self.steps.push(Step { thread, clock, news });
+        self.fixed = fixed;
+        self.note_touches(index, footprint);
+        races
+    }
+
+    fn earlier(&self, footprint: &Footprint) -> Earlier {
+        let mut earlier = Earlier::default();
+        earlier.writes.extend(self.last_global);
+        if footprint.is_global {
+            earlier.writes.extend(self.last_steps());
+        }
         for &(object, touch) in &footprint.touches {
-            let touched: &Touched = entry(&mut self.objects, object.index());
+            let Some(touched) = self.objects.get(object.index()) else { continue };
             match touch {
-                Touch::Read => conflicts.extend(touched.write),
+                Touch::Read => earlier.writes.extend(touched.write),
                 Touch::Write => {
-                    conflicts.extend(touched.reads.iter().copied().chain(touched.write))
+                    earlier.writes.extend(touched.write);
+                    earlier.reads.extend_from_slice(&touched.reads);
                 }
                 Touch::Acquire => {
-                    rivals.extend(touched.acquire);
-                    releases.extend(touched.release);
+                    earlier.rivals.extend(touched.acquire);
+                    earlier.releases.extend(touched.release);
                 }
                 Touch::Release => {}
             }
         }
+        earlier
+    }
 
-        let is_fixed = |step: StepIndex| fixed.iter().any(|&it| self.reaches(step, it));
-        // With another conflict in between, that one must be reversed first.
-        let awaited: &[StepIndex] = if footprint.has_waited { &releases } else { &[] };
-        let is_direct = |step: StepIndex| {
-            !conflicts.iter().chain(awaited).any(|&it| it != step && self.reaches(step, it))
+    /// A run's footprint, less each read and each lock that the thread has made already, with no other's in
+    /// between. A later step then races with that earlier round. So the search tries it before an ordinary
+    /// round, and not before the run, where the thread may hold the lock or nothing would be new.
+    fn without_repeats(&self, thread: usize, footprint: &Footprint) -> Footprint {
+        let is_own = |step: &StepIndex| self.steps[*step].thread == thread;
+        let mut shortened = footprint.clone();
+        shortened.touches.retain(|&mut (object, touch)| {
+            self.objects.get(object.index()).is_none_or(|touched| match touch {
+                Touch::Read => !touched.reads.iter().any(is_own),
+                Touch::Acquire => !touched.acquire.iter().any(is_own),
+                Touch::Write | Touch::Release => true,
+            })
+        });
+        shortened
+    }
+
+    /// A digest of the past of the step that `thread` is taking, which has `footprint` so far. It leaves out
+    /// the steps that only repeat a round of a loop.
+    pub(super) fn hash_of_past(&self, thread: usize, footprint: &Footprint) -> u64 {
+        // For each step, the digest of its thread's last step with news.
+        let mut digests: Vec<u64> = Vec::with_capacity(self.steps.len());
+        let mut last_digests = vec![0; self.last_steps.len()];
+        let digest = |digests: &[u64], clock: &Clock, (thread, own): (usize, u64), news: u64| {
+            let mut hasher = DefaultHasher::new();
+            (thread, own, news).hash(&mut hasher);
+            for (_, time) in clock.iter().filter(|&(other, time)| other != thread && time > 0) {
+                digests[time as usize - 1].hash(&mut hasher);
+            }
+            hasher.finish()
         };
-        let direct = conflicts.iter().filter(|&&it| is_direct(it)).map(|&it| (it, false));
-        let races = direct.chain(rivals.iter().map(|&it| (it, true)));
-        let races = races.filter(|&(step, _)| !is_fixed(step));
-        let races = races.map(|(earlier, is_for_lock)| Race { earlier, is_for_lock }).collect();
-
-        let mut clock = Clock::default();
-        for &step in fixed.iter().chain(&conflicts).chain(&rivals).chain(&releases) {
-            clock.join(&self.steps[step].clock);
+        for Step { thread, clock, news } in &self.steps {
+            let own = &mut last_digests[*thread];
+            *own = news.map_or(*own, |news| digest(&digests, clock, (*thread, *own), news));
+            digests.push(*own);
         }
-        clock.set(thread, index as u32 + 1);
-        self.steps.push(Step { thread, clock });
-        self.note_touches(index, footprint);
-        races
+
+        let Earlier { writes, releases, .. } = self.earlier(footprint);
+        let mut clock = Clock::default();
+        for &step in self.follows[thread].iter().chain(&writes).chain(&releases) {
+            self.steps.get(step).inspect(|step| clock.join(&step.clock));
+        }
+        digest(&digests, &clock, (thread, last_digests[thread]), 0)
     }
 
     fn note_touches(&mut self, index: StepIndex, footprint: &Footprint) {
@@ -177,7 +276,7 @@ impl Order {
             self.last_global = Some(index);
         }
         for &(object, touch) in &footprint.touches {
-            let touched: &mut Touched = &mut self.objects[object.index()];
+            let touched: &mut Touched = entry(&mut self.objects, object.index());
             match touch {
                 Touch::Read => {
                     touched.reads.retain(|read| self.steps[*read].thread != thread);
@@ -194,8 +293,9 @@ impl Order {
     /// before it. Those that the latest step depends on come last.
     ///
     /// That way is every later step that does not follow `earlier`, and then the latest one. A thread
-    /// can go first if its first step there has no other in its past.
-    pub(super) fn initials(&self, earlier: StepIndex) -> SmallVec<[usize; 4]> {
+    /// can go first if its first step there has no other in its past. With `only_needed`, that first step
+    /// must also be one that the latest step follows whatever it touches.
+    pub(super) fn initials(&self, earlier: StepIndex, only_needed: bool) -> SmallVec<[usize; 4]> {
         let latest: StepIndex = self.steps.len() - 1;
         let mut firsts: SmallVec<[StepIndex; 8]> = SmallVec::new();
         let mut initials: SmallVec<[StepIndex; 4]> = SmallVec::new();
@@ -207,6 +307,9 @@ impl Order {
                 }
                 firsts.push(step);
             }
+        }
+        if only_needed {
+            initials.retain(|&mut step| self.fixed.iter().any(|&it| self.reaches(step, it)));
         }
         initials.sort_by_key(|&step| self.reaches(step, latest));
         initials.into_iter().map(|step| self.steps[step].thread).collect()
@@ -220,7 +323,7 @@ impl Order {
         let mut order: Vec<StepIndex> = Vec::new();
         loop {
             let is_ready = |step: &&StepIndex| {
-                let Step { thread, clock } = &self.steps[**step];
+                let Step { thread, clock, .. } = &self.steps[**step];
                 let is_done = |(other, time): (usize, u32)| {
                     other == *thread || left[other].last().is_none_or(|&next| next >= time as usize)
                 };

@@ -1,7 +1,7 @@
 //! What makes each call one step of a user's model, and puts it in a trace. All are empty here.
 //! The package `jmm-model` has the ones that work, and says what each means.
 
-use crate::sys::Ordering;
+use crate::sys::{AtomicU64, Ordering};
 
 /// Lasts until the call has returned.
 pub(crate) struct Call;
@@ -28,10 +28,11 @@ macro_rules! empty_types {
     )*};
 }
 
-empty_types!(Fields, Home, Life, Lock, ScopeEnd, SharedLock, SignalEdges, Ticket, WaitSet);
+empty_types!(Fields, Home, Life, Lock, ScopeEnd, SecondCell, SharedLock, SignalEdges, Ticket, WaitSet);
 
 empty! {
     fn note(_: &str);
+    fn open() -> Call = Call;
     fn brief() -> Call = Call;
     fn observe() -> Call = Call;
     fn awaiting(_: &str) -> Call = Call;
@@ -56,6 +57,14 @@ impl ScopeEnd {
 
     pub(crate) fn join(self, join_all: impl FnOnce()) {
         super::without_unwinding(join_all);
+    }
+}
+
+impl SecondCell {
+    empty! {
+        fn new(_: u64) -> Self = Self {};
+        fn get(&self) -> Option<&AtomicU64> = None;
+        fn choose(&self) -> Option<&AtomicU64> = None;
     }
 }
 
@@ -89,7 +98,7 @@ impl Life {
     empty! {
         fn new(_: bool) -> Self = Self {};
         fn end(&self) -> Call = Call;
-        fn settles_join(&self) -> Option<bool> = None;
+        fn settles_join(&self, _: bool) -> Option<bool> = None;
     }
 }
 

@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use loom::MAX_THREADS;
 
-use super::{fence, graph, step, variable};
+use super::{fence, graph, plans, step, variable};
 use crate::execution::{self, Execution, Facts, Here};
+use crate::loops::Scheduler;
 use crate::panics::{self, probe};
 use crate::report;
-use crate::spin::Policy;
 
 const LATE_DESTRUCTOR: &str = "a destructor of a `loom::thread_local!` has used jmm. loom runs those \
     after a join has returned, and in a random order. Use `jmm::thread_local!`, or the search: \
@@ -97,16 +97,15 @@ impl Drop for Sentinel {
 
 fn begin() -> Rc<Execution> {
     let given: Option<Facts> = GIVEN_FACTS.with_borrow(Clone::clone);
-    let policy =
-        Policy { merges: true, learns: given.is_some(), has_few_steps: true, counted: Vec::new() };
     // With no new start, only a fact that leaves the number of loom's steps as it is can be used.
-    let is_observed = || execution::last().is_some_and(|last| last.facts.borrow().is_observed);
+    let is_observed = || execution::last().is_some_and(|last| last.learned.borrow().is_observed);
     let facts: Facts =
         given.unwrap_or_else(|| Facts { is_observed: is_observed(), ..Facts::default() });
-    let (execution, last) = Execution::begin(facts, policy);
+    let (execution, last) = Execution::begin(facts, Scheduler::Loom);
     panics::install_hook();
     report::without_steps(|| drop(last));
     step::begin();
+    plans::begin();
     graph::with(|graph| *graph = Default::default());
     fence::begin();
     variable::make_spares();
@@ -135,7 +134,8 @@ pub(crate) fn here() -> Option<Here> {
 pub(super) fn end_thread(here: &Here) {
     if !step::set_ending(here.index(), true) {
         here.thread.run_destructors();
-        here.execution.spins.borrow_mut().end_thread(here.index());
+        here.execution.loops.borrow_mut().end_thread(here.index());
+        plans::heed_loops(here);
         step::set_ending(here.index(), false);
     }
 }

@@ -6,6 +6,7 @@ mod coroutine;
 mod fence;
 mod graph;
 mod identity;
+mod plans;
 mod spawn;
 mod step;
 mod variable;
@@ -18,6 +19,7 @@ pub(crate) use coroutine::halt;
 pub(crate) use fence::{fence, heavy_fence, light_fence};
 pub(crate) use identity::{has_given_up, here};
 use loom::MAX_THREADS;
+pub(crate) use plans::{heed_loops, needs_long_run, plan};
 pub(crate) use spawn::Builder;
 pub use spawn::JoinHandle;
 pub(crate) use step::*;
@@ -53,15 +55,14 @@ pub(crate) fn explore(
     (builder.preemption_bound, builder.max_duration, builder.max_permutations) = (None, None, None);
     (builder.checkpoint_file, builder.max_branches) =
         (None, builder.max_branches.max(MAX_BRANCHES));
-    identity::GIVEN_FACTS.set(Some(facts.clone()));
+    identity::GIVEN_FACTS.set(Some(facts));
 
-    let is_new = move |last: &Facts| *last != facts;
-    let learned = move || execution::last().map(|last| last.facts_at_end()).filter(&is_new);
+    let learned = || execution::last()?.new_facts();
     let (body, state) = (Arc::clone(body), Arc::new(StdMutex::new((0, progress))));
-    let (counter, learned_so_far) = (Arc::clone(&state), learned.clone());
+    let counter = Arc::clone(&state);
     let run = move || {
         let (executions, progress) = &mut *counter.lock().expect("no panic while counting");
-        if let Some(facts) = learned_so_far().filter(|_| *executions > 0) {
+        if let Some(facts) = learned().filter(|_| *executions > 0) {
             return Some(facts);
         }
         progress(*executions);

@@ -216,7 +216,7 @@ pub(crate) fn park_until_idle(here: &Here) -> bool {
     };
     // A spinner that has its turn too soon loses nothing.
     let needed: usize =
-        if let Some(Turn::Spin(_)) = here.thread.turn.get() { 1 } else { QUIET_YIELDS };
+        if let Some(Turn::Spin { .. }) = here.thread.turn.get() { 1 } else { QUIET_YIELDS };
     let mut quiet: usize = 0;
     waiting(here, || {
         while !here.thread.is_woken.get()
@@ -283,9 +283,17 @@ pub(crate) fn wake(here: &Here, thread: usize, _why: Wake<'_>) {
 pub(crate) fn pause(_here: &Here) {}
 
 /// loom has no call for a choice, so it is the first that is taken.
-pub(crate) fn choose(_count: usize) -> usize {
+pub(crate) fn choose(_here: &Here, _count: usize) -> usize {
     0
 }
+
+/// Whether to inject a fault, while the budget lasts.
+pub(crate) fn is_faulty(_here: &Here) -> bool {
+    true
+}
+
+/// Only the search cares that a step is a whole call.
+pub(crate) fn note_call(_here: &Here) {}
 
 /// loom tries a timeout at each step by itself.
 pub(crate) fn patience() -> Option<usize> {
@@ -315,7 +323,7 @@ impl Coin {
     }
 
     /// A scheduling point.
-    pub(crate) fn is_heads(&self) -> bool {
+    pub(crate) fn is_heads(&self, _here: &Here) -> bool {
         let look: usize = self.looks.replace(self.looks.get() + 1);
         switching(|| self.tosses[look.min(self.tosses.len() - 1)].load(Relaxed))
     }

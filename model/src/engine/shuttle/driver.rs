@@ -5,7 +5,6 @@
 //! thread and is run after each such step. As it can always run, deadlocks are its to report.
 
 use std::cell::RefCell;
-use std::fmt::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,11 +13,12 @@ use shuttle::scheduler::{Scheduler, Task, TaskId};
 use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
 use shuttle_engine::runtime::execution::ExecutionState;
 
+use super::plans::AtYield;
 use super::{Machine, with};
+use crate::Method;
 use crate::basics::Object;
-use crate::execution::{Facts, Turn};
+use crate::execution::Facts;
 use crate::search::{Fault, Schedule, Search, Threads};
-use crate::spin::Site;
 use crate::{panics, report};
 
 pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
@@ -38,26 +38,12 @@ struct Driver {
     run: Run,
 }
 
-impl Driver {
-    /// An execution in which threads have not queued must end before any looks at them.
-    fn goes_on(&mut self) -> bool {
-        if self.run.has_main && !self.facts.is_observed {
-            let execution = with(|machine| Rc::clone(&machine.execution));
-            let is_observed: bool = execution.facts.borrow().is_observed;
-            self.new_facts = is_observed.then(|| execution.facts_at_end());
-        }
-        self.failure.is_none() && self.new_facts.is_none()
-    }
-}
-
 /// The scheduler's view of one execution.
 #[derive(Default)]
 struct Run {
     /// The thread that ran last, and whether it stopped to yield. `None` before the first.
     last: Option<(usize, bool)>,
     has_main: bool,
-    /// The threads that shuttle's own yield has got held.
-    held: Threads,
     /// No thread will run again. The text says why, if the director can't tell.
     ending: Option<Option<String>>,
 }
@@ -80,6 +66,26 @@ pub(crate) fn explore(
         let schedule = text.parse::<Schedule>();
         Search::only(schedule.expect("jmm: this is not a schedule from the report of a failure"))
     });
+    explore_by(search, body, facts, progress)
+}
+
+/// As [`explore`], by any method.
+pub(crate) fn survey(
+    body: &Body,
+    facts: Facts,
+    method: Method,
+    progress: Box<dyn FnMut(usize) + Send>,
+) -> Result<usize, Facts> {
+    let facts = if method == Method::Search { facts } else { Facts::ALL };
+    explore_by(Search::new(method), body, facts, progress)
+}
+
+fn explore_by(
+    search: Search,
+    body: &Body,
+    facts: Facts,
+    progress: Box<dyn FnMut(usize) + Send>,
+) -> Result<usize, Facts> {
     let (search, run) = (Some(Box::new(search)), Run::default());
     DRIVER.set(Some(Driver {
         search,
@@ -100,11 +106,14 @@ pub(crate) fn explore(
     let runner = Runner::new(Adapter, config);
     let result = panic::catch_unwind(AssertUnwindSafe(|| runner.run(move || direct(&body))));
     let failure: Option<String> = with_driver(|driver| driver.failure.take());
+    if let Some(facts) = with_driver(|driver| driver.new_facts.take()) {
+        return Err(facts);
+    }
     if let Some(payload) = result.err().or(failure.map(|failure| Box::new(failure) as _)) {
         print_report();
         panic::resume_unwind(payload);
     }
-    with_driver(|driver| driver.new_facts.take().map_or(Ok(driver.distinct), Err))
+    Ok(with_driver(|driver| driver.distinct))
 }
 
 fn print_report() {
@@ -116,7 +125,7 @@ fn print_report() {
     let facts: Facts = with_driver(|driver| driver.facts.clone());
     schedule += if facts.is_observed { "/o" } else { "" };
     schedule += if facts.reads_clock { "/c" } else { "" };
-    facts.counted.iter().for_each(|site| _ = write!(schedule, "/l{:x}", site.0));
+    schedule += if facts.interrupts { "/i" } else { "" };
     let replay = format!("to run just this again, call jmm::model::replay(\"{schedule}\", ...)");
     report::print(&execution, Some(&steps), &replay);
 }
@@ -165,9 +174,13 @@ fn standstill() -> Option<String> {
 
 impl Machine {
     fn class_step(&mut self, thread: usize) {
-        if ExecutionState::with(|state| state.get(self.task_id(thread)).finished()) {
+        let (has_finished, is_asleep) = ExecutionState::with(|state| {
+            let task = state.get(self.task_id(thread));
+            (task.finished(), task.sleeping() || task.can_spuriously_wakeup())
+        });
+        self.has_foreign_waits |= is_asleep;
+        if has_finished {
             self.end_thread(thread);
-            self.execution.spins.borrow_mut().end_thread(thread);
         } else {
             self.catch_up(thread);
         }
@@ -180,63 +193,44 @@ impl Machine {
             && !task.wants.is_some_and(is_held)
     }
 
-    /// For a thread that has stopped at one of shuttle's own scheduling points: whether it runs on
-    /// in the same step, by the [rules for loops](crate::spin).
-    fn runs_on(&mut self, thread: usize, is_yield: bool, run: &mut Run) -> bool {
-        let execution = Rc::clone(&self.execution);
-        let (mut spins, foreign) = (execution.spins.borrow_mut(), &mut self.tasks[thread].foreign);
-        if !is_yield {
-            // Such an operation has no line, so it is known by its place in the round.
-            foreign.in_round += 1;
-            let patience: u32 = execution.rules.get().timeouts_in_a_row;
-            foreign.is_unclassed =
-                spins.begin(thread, Site(foreign.in_round), Object::FOREIGN, patience).is_merged;
-            return foreign.is_unclassed;
-        }
-        foreign.in_round = 0;
-        let Some(turns) = spins.pause(thread, false) else { return true };
-        execution.thread(thread).is_woken.set(false);
-        execution.thread(thread).turn.set(Some(Turn::Spin(turns)));
-        self.set_parked(thread, true);
-        run.held.push(thread);
-        false
-    }
-
     /// The next thread to run, or else why there is none.
-    fn pick(&mut self, runnable: &Threads, run: &mut Run) -> Result<usize, Option<String>> {
+    fn pick(&mut self, runnable: &Threads, run: &Run) -> Result<usize, Option<String>> {
         if let Some((thread, is_yield)) = run.last
             && runnable.contains(&thread)
             && !self.tasks[thread].is_in_jmm
-            && self.runs_on(thread, is_yield, run)
+            && self.runs_on(thread, is_yield)
         {
             return Ok(thread);
         }
-        let mut enabled: Threads =
-            runnable.iter().copied().filter(|&it| self.is_enabled(it)).collect();
-        let is_idle: bool = enabled.is_empty();
+        loop {
+            let (thread, is_turn) = self.pick_anew(runnable, run)?;
+            let was_at_yield = self.tasks[thread].at_yield != AtYield::Not;
+            if self.leave_yield(thread, is_turn)? {
+                let has_run = self.search.as_ref().is_some_and(|it| it.last_step(thread).is_some());
+                let task = &mut self.tasks[thread];
+                task.foreign.is_unclassed =
+                    has_run && !task.is_in_jmm && (task.foreign.is_async || !was_at_yield);
+                return Ok(thread);
+            }
+        }
+    }
+
+    /// Ends the step that is running. Also returns whether the next thread has a turn, as none can run.
+    fn pick_anew(&mut self, runnable: &Threads, run: &Run) -> Result<(usize, bool), Option<String>> {
+        let mut enabled: Threads = runnable.iter().copied().filter(|&it| self.is_enabled(it)).collect();
+        let is_idle = enabled.is_empty();
         if is_idle {
             enabled.push(self.execution.next_turn().ok_or(None)?);
         }
-        let search: &mut Search = self.search.as_mut().expect("the search is running");
-        let thread: usize = search.pick(&enabled);
+        let search = self.search.as_mut().expect("the search is running");
+        if run.last.is_some_and(|(last, _)| self.execution.loops.borrow().is_repeating(last)) {
+            search.note_repeat();
+        }
+        let thread = search.pick(&enabled);
         if is_idle {
             search.follow_everything(thread);
         }
-        search.fault.map_or(Ok(()), |fault| Err(Some(describe(fault))))?;
-
-        let is_first: bool = search.last_step(thread).is_none();
-        if run.held.contains(&thread) {
-            run.held.retain(|held| *held != thread);
-            self.set_parked(thread, false);
-            self.execution.thread(thread).turn.set(None);
-            if !self.execution.spins.borrow_mut().resume(thread, is_idle) {
-                let name: String = self.execution.thread(thread).label();
-                return Err(Some(format!("livelock: {name} keeps calling shuttle's `yield_now`")));
-            }
-        } else {
-            self.tasks[thread].foreign.is_unclassed = !is_first && !self.tasks[thread].is_in_jmm;
-        }
-        Ok(thread)
+        search.fault.map_or(Ok((thread, is_idle)), |fault| Err(Some(describe(fault))))
     }
 }
 
@@ -262,15 +256,14 @@ impl Scheduler for Adapter {
             if driver.failure.is_some() || driver.new_facts.is_some() {
                 return None;
             } else if std::mem::take(&mut driver.run).has_main {
-                let (search, facts) = with(|it| (it.search.take(), it.execution.facts_at_end()));
+                let search = with(|machine| machine.search.take());
                 let search: &mut Search = driver.search.insert(search?);
                 driver.distinct += usize::from(search.end_execution());
                 if let Some(fault) = search.fault {
                     panic!("{}", describe(fault));
                 }
                 (driver.progress)(driver.distinct);
-                driver.new_facts = (facts != driver.facts).then_some(facts);
-                (driver.new_facts.is_none() && search.advance()).then_some(())?;
+                search.advance().then_some(())?;
             }
             Some(shuttle::scheduler::Schedule::new(0))
         })
@@ -289,14 +282,24 @@ impl Scheduler for Adapter {
                 runnable.filter_map(|it| usize::from(it.id()).checked_sub(1)).collect();
             if let Some(thread) = current.and_then(|current| usize::from(current).checked_sub(1)) {
                 run.last = Some((thread, is_yield));
-                if machine.tasks[thread].foreign.is_unclassed || !runnable.contains(&thread) {
+                let task = &machine.tasks[thread];
+                let is_watched = machine.has_foreign_waits && !task.is_in_jmm;
+                if task.foreign.is_unclassed || is_watched || !runnable.contains(&thread) {
                     return None;
                 }
             }
             machine.pick(&runnable, run).map_err(|why| run.ending = Some(why)).ok()
         };
-        with_driver(Driver::goes_on).then_some(())?;
+        with_driver(|driver| driver.failure.is_none()).then_some(())?;
         let thread: Option<usize> = with_driver(|driver| {
+            // An execution that has taken a shortcut on a false assumption may fail for that reason.
+            if driver.run.has_main && driver.new_facts.is_none() {
+                driver.new_facts = with(|machine| machine.execution.new_facts());
+            }
+            if driver.new_facts.is_some() {
+                driver.run.ending = Some(Some("jmm: the search starts again".to_owned()));
+                return None;
+            }
             // After the director, shuttle ends any detached tasks that are left.
             let is_directed: bool = driver.run.has_main && usize::from(tasks[0].id()) == DIRECTOR;
             is_directed.then(|| with(|machine| next(&mut driver.run, machine)))?

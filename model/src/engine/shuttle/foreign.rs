@@ -1,25 +1,29 @@
 //! Code that uses shuttle's own threads, locks, channels, atomics and tasks.
 //!
 //! No hook announces those *foreign* operations. Each starts with a scheduling point, and most also
-//! advance shuttle's vector clock for their thread: they *tick*. That tells what they order:
+//! advance shuttle's vector clock for their thread: they *tick*. To the search, a step that starts with one
+//! conflicts with every other, unless it is a spawn or a join. So does each step of an async task.
 //!
-//! | The step | Is taken for | And orders |
-//! |---|---|---|
-//! | makes a task | a spawn | its thread before the new one |
-//! | is the first to learn a finished task's last tick | a join | that task before its thread |
-//! | ticks | a lock, a channel or an atomic | what shuttle's clocks say, and volatile accesses on each side |
-//! | does not, as a park or a waker; or is in an async task | anything | all earlier steps before all later ones |
+//! Foreign operations are `SeqCst`. For happens-before, shuttle's clocks have the edges of its spawns, joins,
+//! locks, channels and atomics. The search adds those that they lack, by watching the tasks:
 //!
-//! To the search, a step of the last two kinds conflicts with every other.
+//! | It sees | And orders |
+//! |---|---|
+//! | a task leave its `park`, or get the token for its next | the thread that did that before the return of the park |
+//! | a task that was pending become runnable | the thread that did that before the task's next poll |
+//! | the handle of an async task dropped after the task's end, as an `await` does | the task before that thread |
+//!
+//! Under shuttle's own schedulers jmm does not see each step. There an operation that does not tick, and
+//! each step of an async task, orders all earlier steps before all later ones.
 
 use std::task::Poll;
 
 use shuttle_engine::runtime::execution::ExecutionState;
+use shuttle_engine::runtime::task::Task;
 use smallvec::SmallVec;
 
 use super::Machine;
 use crate::basics::{Clock, Object};
-use crate::spin::Effect;
 
 /// What is known of one thread's foreign operations.
 #[derive(Default)]
@@ -38,8 +42,12 @@ pub(super) struct Foreign {
     has_ended: bool,
     /// How much of [`Machine::settled`] it has learnt.
     settled: u32,
-    /// How many foreign operations it has begun since its last yield.
-    pub(super) in_round: u64,
+    /// It is blocked in shuttle's `park`, or is pending.
+    is_asleep: bool,
+    /// While it has the token of shuttle's `unpark`: what the thread that gave it had done.
+    token: Option<Clock>,
+    /// It is an async task that has ended, and its handle has not been dropped.
+    is_awaitable: bool,
 }
 
 impl Foreign {
@@ -54,6 +62,24 @@ pub(super) fn is_being_polled() -> bool {
     shuttle::future::block_on(std::future::poll_fn(|it| {
         Poll::Ready(it.waker().data() != own.data())
     }))
+}
+
+/// Whether the task's next `park` would return at once. shuttle has no call for that, so this parks it,
+/// and puts everything back.
+fn has_token(task: &mut Task) -> bool {
+    if task.finished() || task.can_spuriously_wakeup() {
+        return false;
+    }
+    let (was_blocked, was_sleeping) = (task.blocked(), task.sleeping());
+    task.unblock();
+    let has_token = !task.park();
+    if has_token { task.unpark() } else { task.unblock() }
+    if was_blocked {
+        task.block(false);
+    } else if was_sleeping {
+        task.sleep();
+    }
+    has_token
 }
 
 impl Machine {
@@ -74,26 +100,71 @@ impl Machine {
         let is_async: bool = foreign.is_async;
 
         let has_ticked: bool = changed.is_some_and(|clock| self.import(thread, clock));
-        let is_unknown: bool = has_switched && !(is_search && self.is_spawn_or_join(thread));
+        if !is_search {
+            return self.catch_up_blindly(thread, has_switched, has_ticked);
+        }
+        let is_unknown = has_switched && !self.is_spawn_or_join(thread);
+        if is_unknown {
+            self.memory.order_foreign(thread);
+            self.execution.loops.borrow_mut().note_change(thread, Object::FOREIGN);
+            self.heed_loops();
+        }
+        self.has_foreign_waits |= is_unknown;
+        if self.has_foreign_waits {
+            self.watch_tasks(thread, is_unknown);
+        }
+        let search = self.search.as_mut().expect("the search is running");
         if is_unknown || is_async {
+            search.touch_everything();
+        }
+        if is_unknown {
+            // It may keep another thread from running, and a race with a step that never runs is not seen.
+            search.try_all_instead();
+        }
+    }
+
+    /// When sampling.
+    fn catch_up_blindly(&mut self, thread: usize, has_switched: bool, has_ticked: bool) {
+        let is_async = self.tasks[thread].foreign.is_async;
+        if has_switched || is_async {
             self.memory.order_after_all(thread);
-            if is_async || !has_ticked {
-                self.settle_everything();
-            }
-            self.search.iter_mut().for_each(|search| search.touch_everything());
         }
-        if is_unknown && is_search {
-            self.search.iter_mut().for_each(|search| search.do_unknown());
-            let patience: u32 = self.execution.rules.get().timeouts_in_a_row;
-            let spins = &self.execution.spins;
-            let freed =
-                spins.borrow_mut().change(thread, Object::FOREIGN, Effect::Release, patience);
-            freed.into_iter().for_each(|held| _ = self.wake(held, true));
+        if is_async || (has_switched && !has_ticked) {
+            self.settle_everything();
         }
-        if std::mem::replace(&mut self.tasks[thread].foreign.settled, self.settled.1)
-            != self.settled.1
-        {
+        let learnt = std::mem::replace(&mut self.tasks[thread].foreign.settled, self.settled.1);
+        if learnt != self.settled.1 {
             self.memory.acquire(thread, &self.settled.0);
+        }
+    }
+
+    /// Adds the edges of the table above, for what `thread` has just done.
+    fn watch_tasks(&mut self, thread: usize, may_have_unparked: bool) {
+        for other in 0..self.tasks.len() {
+            let (id, foreign) = (self.task_id(other), &mut self.tasks[other].foreign);
+            ExecutionState::with(|state| {
+                let task = state.get_mut(id);
+                if foreign.is_awaitable && task.is_detached() {
+                    foreign.is_awaitable = false;
+                    let ended = self.memory.release(other);
+                    self.memory.acquire(thread, &ended);
+                }
+                let is_asleep = task.sleeping() || task.can_spuriously_wakeup();
+                if std::mem::replace(&mut foreign.is_asleep, is_asleep) && !is_asleep && other != thread {
+                    let released = self.memory.release(thread);
+                    self.memory.acquire(other, &released);
+                }
+                match &foreign.token {
+                    None if may_have_unparked && has_token(task) => {
+                        foreign.token = Some(self.memory.release(thread));
+                    }
+                    Some(released) if other == thread && !has_token(task) => {
+                        self.memory.acquire(thread, released);
+                        foreign.token = None;
+                    }
+                    _ => {}
+                }
+            });
         }
     }
 
@@ -154,13 +225,17 @@ impl Machine {
     /// Gives a thread that has run its last code a tick that only a join can pass on.
     pub(super) fn end_thread(&mut self, thread: usize) {
         self.catch_up(thread);
+        self.execution.loops.borrow_mut().end_thread(thread);
+        self.heed_loops();
         let task = self.task_id(thread);
-        let last_tick: u32 = ExecutionState::with(|state| {
+        let (last_tick, is_detached) = ExecutionState::with(|state| {
             state.get_clock_mut(task).increment(task);
-            state.get_clock(task).get(task.into())
+            (state.get_clock(task).get(task.into()), state.get(task).is_detached())
         });
-        let foreign: &mut Foreign = &mut self.task(thread).foreign;
+        let foreign = &mut self.task(thread).foreign;
         (foreign.last_tick, foreign.has_ended) = (Some(last_tick), true);
+        foreign.is_awaitable = foreign.is_async && !is_detached;
+        self.has_foreign_waits |= foreign.is_awaitable;
     }
 
     /// For a thread that is not running.

@@ -6,14 +6,16 @@
 mod driver;
 mod edges;
 mod foreign;
+mod plans;
 mod step;
 mod variable;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-pub(crate) use driver::{Body, explore};
+pub(crate) use driver::{Body, explore, survey};
 pub(crate) use edges::*;
+pub(crate) use plans::{heed_loops, needs_long_run, plan};
 pub use shuttle::thread::{Builder, JoinHandle};
 use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::storage::StorageKey;
@@ -24,9 +26,9 @@ pub(crate) use variable::Variable;
 
 use crate::basics::{Clock, Object};
 use crate::execution::{Execution, Facts, Here};
+use crate::loops::Scheduler;
 use crate::memory::Memory;
 use crate::search::Search;
-use crate::spin::Policy;
 use crate::{panics, report};
 
 /// What the adapter knows of one thread.
@@ -36,10 +38,9 @@ struct Task {
     /// It is suspended at one of jmm's scheduling points, and not at one of shuttle's own.
     is_in_jmm: bool,
     is_parked: bool,
+    at_yield: plans::AtYield,
     /// The lock that must be free before its next step.
     wants: Option<Object>,
-    /// What two threads that end one park of it conflict on.
-    wake_point: Object,
     /// What its light fences and all heavy ones conflict on.
     channel: Object,
     foreign: foreign::Foreign,
@@ -57,8 +58,10 @@ struct Machine {
     is_same_step: bool,
     /// By object: whether a lock is held.
     held: Vec<bool>,
-    /// What happens-before every later step, and how often that has grown.
+    /// When sampling: what happens-before every later step, and how often that has grown.
     settled: (Clock, u32),
+    /// Whether any task may be asleep in shuttle, have its token, or be awaited.
+    has_foreign_waits: bool,
     channels: edges::Channels,
     /// False once the scheduler has refused to give a random number.
     has_random: bool,
@@ -77,8 +80,10 @@ impl Machine {
     /// For a task of an execution that has no machine yet.
     fn begin(search: Option<Box<Search>>, facts: Facts) {
         let is_search: bool = search.is_some();
-        let policy = Policy { merges: is_search, learns: is_search, ..Policy::default() };
-        let (execution, last_execution) = Execution::begin(facts, policy);
+        let scheduler = search.as_ref().map_or(Scheduler::Sampler, |search| {
+            search.method.pauses().map_or(Scheduler::Search, |pauses| Scheduler::Reference { pauses })
+        });
+        let (execution, last_execution) = Execution::begin(facts, scheduler);
         let machine = Self {
             channels: edges::Channels::new(&execution),
             execution,
@@ -90,6 +95,7 @@ impl Machine {
             is_same_step: false,
             held: Vec::new(),
             settled: Default::default(),
+            has_foreign_waits: false,
             has_random: true,
         };
         let last_machine = MACHINE.replace(Some(std::mem::ManuallyDrop::new(machine)));
@@ -145,7 +151,6 @@ impl Drop for ThreadEnd {
     fn drop(&mut self) {
         if let Some(here) = here() {
             here.thread.run_destructors();
-            here.execution.spins.borrow_mut().end_thread(here.index());
             with(|machine| machine.end_thread(here.index()));
         }
     }
@@ -164,7 +169,7 @@ pub(crate) fn here() -> Option<Here> {
         Some((Here::new(Rc::clone(&machine.execution), thread), has_begun))
     });
     let Some((here, has_begun)) = known else {
-        Machine::begin(None, Facts::default());
+        Machine::begin(None, Facts::ALL);
         return self::here();
     };
     if !has_begun {

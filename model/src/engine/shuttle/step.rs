@@ -70,26 +70,36 @@ impl Machine {
         }
     }
 
-    /// Returns whether this is what ends the thread's wait.
-    pub(super) fn wake(&mut self, thread: usize, is_cause: bool) -> bool {
-        let is_first: bool = !self.execution.thread(thread).is_woken.replace(true);
-        let (is_parked, point) = (self.task(thread).is_parked, self.task(thread).wake_point);
-        if let Some(search) = self.search.as_mut().filter(|_| is_parked && is_cause) {
-            // Of two threads that wake it, either could have been the first.
-            search.touch(point, Touch::Write);
-            if is_first {
-                search.add_cause(thread, search.step());
+    pub(super) fn wake(&mut self, thread: usize, why: Wake<'_>) {
+        let is_first = !self.execution.thread(thread).is_woken.replace(true);
+        let ends_wait = is_first && self.task(thread).is_parked;
+        if let (Wake::CauseThenLock(lock), true) = (why, ends_wait) {
+            self.task(thread).wants = Some(lock.object());
+        }
+        let Some(search) = &mut self.search else {
+            if ends_wait {
+                ExecutionState::with(|state| state.get_mut(self.task_id(thread)).unblock());
+            }
+            return;
+        };
+        if ends_wait && !matches!(why, Wake::LockIsFree) {
+            search.add_cause(thread, search.step());
+            // A loop may be waiting for several things. All else that can end one blocking call in two ways
+            // acts on one object, and so races, unless one of them is an interrupt.
+            if matches!(why, Wake::Change) || self.execution.facts.interrupts {
+                search.try_all_instead();
             }
         }
-        is_first && is_parked
     }
 
     pub(super) fn set_parked(&mut self, thread: usize, is_parked: bool) {
         self.task(thread).is_parked = is_parked;
-        if is_parked {
-            self.task(thread).wake_point = self.execution.new_object();
-        }
     }
+}
+
+/// The step in progress is a whole call.
+pub(crate) fn note_call(_here: &Here) {
+    with(|machine| machine.search.as_mut().map(|search| search.note_call()));
 }
 
 /// Stands for some hidden state. The search tries both orders of a step that writes it and any other
@@ -200,6 +210,8 @@ pub(crate) fn park_spuriously(here: &Here) {
 pub(crate) enum Wake<'a> {
     /// What it waits for has happened.
     Cause,
+    /// It is held in a loop, and something that the loop uses has changed.
+    Change,
     /// The same, and now it needs this lock.
     CauseThenLock(&'a Baton),
     /// The lock that it is queued for is free. Taking that orders it well enough.
@@ -207,16 +219,7 @@ pub(crate) enum Wake<'a> {
 }
 
 pub(crate) fn wake(_here: &Here, thread: usize, why: Wake<'_>) {
-    let blocked: Option<TaskId> = with(|machine| {
-        let ends_wait: bool = machine.wake(thread, !matches!(why, Wake::LockIsFree));
-        if let Wake::CauseThenLock(lock) = why
-            && ends_wait
-        {
-            machine.task(thread).wants = Some(lock.object());
-        }
-        (ends_wait && machine.search.is_none()).then(|| machine.task_id(thread))
-    });
-    blocked.inspect(|&task| ExecutionState::with(|state| state.get_mut(task).unblock()));
+    with(|machine| machine.wake(thread, why));
 }
 
 /// Fails the model with `cause`, unless it has failed already. The calling thread is not unwound,
@@ -251,12 +254,18 @@ impl Machine {
     }
 }
 
-/// A number below `count`. The search tries each.
-pub(crate) fn choose(count: usize) -> usize {
+/// A number below `count`. The search tries each, but in a run takes the last.
+pub(crate) fn choose(here: &Here, count: usize) -> usize {
     with(|machine| match &mut machine.search {
+        Some(_) if here.thread.is_merged.get() => count - 1,
         Some(search) => search.choose(count),
         None => machine.random().map_or(0, |number| number % count),
     })
+}
+
+/// Whether to inject a fault, while the budget lasts.
+pub(crate) fn is_faulty(here: &Here) -> bool {
+    choose(here, 2) == 0
 }
 
 /// How many steps to let pass before a timeout that may fire at any time. `None` to wait until no
@@ -280,7 +289,7 @@ impl Coin {
 
     pub(crate) fn toss(&self) {}
 
-    pub(crate) fn is_heads(&self) -> bool {
-        choose(2) == 1
+    pub(crate) fn is_heads(&self, here: &Here) -> bool {
+        choose(here, 2) == 1
     }
 }

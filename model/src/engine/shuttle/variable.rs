@@ -10,9 +10,10 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::edges::{Moment, with_memory};
 use super::step::step;
 use super::{Machine, with};
+use crate::Method;
 use crate::basics::{Access, Found, Object};
 use crate::execution::Here;
-use crate::memory::{History, Rank};
+use crate::memory::History;
 use crate::search::{StepIndex, Touch};
 
 /// When sampling, one in this many accesses that could be stale is.
@@ -24,11 +25,9 @@ pub(crate) struct Variable {
     object: Object,
     made: Option<Moment>,
     history: RefCell<History>,
-    /// The step of the last write and of the last access, with the rank of what each wrote or read.
-    last_write: Cell<Option<(StepIndex, Rank)>>,
-    last_access: Cell<Option<(StepIndex, Rank)>>,
-    /// The last access, if it was a stale read: its thread, how many events there were then, and its result.
-    last_stale: Cell<Option<(usize, usize, Found)>>,
+    /// The step of the last write and of the last access, with the number of what each wrote or read.
+    last_write: Cell<Option<(StepIndex, u32)>>,
+    last_access: Cell<Option<(StepIndex, u32)>>,
 }
 
 impl Variable {
@@ -40,14 +39,13 @@ impl Variable {
 
     /// For a variable that other threads may reach by a way that the engine does not see.
     pub(crate) fn reachable(_here: &Here, object: Object, value: u64) -> Self {
-        let (made, last_write, last_access, last_stale) = Default::default();
+        let (made, last_write, last_access) = Default::default();
         Self {
             object,
             made,
             history: RefCell::new(History::new(object, value)),
             last_write,
             last_access,
-            last_stale,
         }
     }
 
@@ -68,29 +66,18 @@ impl Variable {
     pub(crate) fn access(&self, here: &Here, access: &Access<'_>) -> Found {
         step(here, None);
         assert!(
-            self.is_reachable(here) || std::thread::panicking(),
+            self.is_reachable(here) || here.is_panicking(&here.thread),
             "data race: nothing orders the making of a variable and an access to it by {}",
             here.thread.label()
         );
         with_memory(here, |machine, me| {
-            // A merged read that follows its like needs no event, whose check is dear.
-            if let Some((thread, events, found)) = self.last_stale.get()
-                && (thread, events) == (me, machine.memory.event_count())
-                && here.thread.is_merged.get()
-                && (access.may_be_stale)(found.value)
-            {
-                machine.touch(self.object, Touch::Read);
-                return found;
-            }
             let history: &mut History = &mut self.history.borrow_mut();
             let position: usize = self.position(machine, here, history, access);
-            let (found, rank) =
-                machine.memory.access(me, history, access, position, here.rules().c11);
+            let found = machine.memory.access(me, history, access, position, here.rules().c11);
             let writes: bool = found.wrote.is_some();
             machine.touch(self.object, if writes { Touch::Write } else { Touch::Read });
-            self.last_access.set(machine.search.as_ref().map(|search| (search.step(), rank)));
-            let stale: Option<Found> = Some(found).filter(|found| found.is_stale && !writes);
-            self.last_stale.set(stale.map(|found| (me, machine.memory.event_count(), found)));
+            let number = found.wrote.map_or(found.source, |(number, _)| number);
+            self.last_access.set(machine.search.as_ref().map(|search| (search.step(), number)));
             if writes {
                 self.last_write.set(self.last_access.get());
             }
@@ -116,9 +103,10 @@ impl Variable {
         older.retain(|&mut position| {
             let writes: bool = access.writes(history.value(position)).is_some();
             let passed = if writes { &self.last_access } else { &self.last_write }.get();
-            let is_new = passed.is_none_or(|(step, rank)| {
-                rank <= history.rank(position) || search.is_past(step, me)
-            });
+            let is_new = search.method != Method::Search
+                || passed.is_none_or(|(step, number)| {
+                    !history.is_after(number, position) || search.is_past(step, me)
+                });
             if writes && !is_new {
                 // The two must run the other way round even if this is a compare-and-swap that now
                 // fails, and so only reads.

@@ -1,0 +1,166 @@
+//! The search and the one-step calls, compared on seeded programs with having no shortcut.
+//!
+//! 1. The search must give every outcome of the *reference*, which tries each thread at each step, and
+//!    must fail if that does. Where the reference can finish, the search must give nothing else.
+//!    Where it can't, it runs random schedules.
+//! 2. The search must give every outcome that the shipped code has when that runs step by step, with
+//!    no stand-in.
+//!
+//! `cargo xtask compare` runs many more programs than the quick batch here.
+
+#![cfg(shuttle)]
+
+mod calls;
+mod generate;
+mod play;
+mod program;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use jmm::model::{Method, Survey, Timeouts, configure, survey};
+
+use generate::{MOST_TRIES, generate};
+use play::{Outcome, play};
+use program::Program;
+
+/// How many executions each kind of run may take. A program that the search does not finish is
+/// counted, and not compared.
+const SEARCH: usize = 3_000;
+const REFERENCE: usize = 600;
+const SAMPLE: usize = 200;
+const STEP_BY_STEP: usize = 400;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Code {
+    ByCall,
+    StepByStep,
+}
+
+struct Run {
+    survey: Survey,
+    outcomes: BTreeSet<Outcome>,
+}
+
+fn run(program: &Arc<Program>, method: Method, code: Code, limit: usize) -> Run {
+    let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
+    let (program, seen) = (Arc::clone(program), Arc::clone(&outcomes));
+    let survey = survey(method, limit, move || {
+        configure(|settings| {
+            let options = program.options;
+            settings.timeouts = options.timeouts;
+            settings.notify_any = options.notify_any;
+            settings.spurious_wakeups = options.spurious_wakeups;
+            settings.weak_cas_failures = options.weak_cas_failures;
+            settings.note_races = options.notes_races;
+            // So that the longest loops here need the search's long run.
+            settings.loop_limit = 2 * MOST_TRIES + 2;
+            if code == Code::StepByStep {
+                settings.step_by_step = true;
+                settings.shipped_volatile_arc = true;
+                settings.cores = NonZero::new(2).unwrap();
+            }
+        });
+        let outcome = play(&program);
+        seen.lock().unwrap().insert(outcome);
+    });
+    Run { survey, outcomes: std::mem::take(&mut outcomes.lock().unwrap()) }
+}
+
+impl Run {
+    fn is_whole(&self) -> bool {
+        self.survey.is_complete || self.survey.failure.is_some()
+    }
+
+    /// What `other` has shown and this has not. A failure ends a run, so it excuses anything else.
+    fn lacks(&self, other: &Self) -> Option<String> {
+        if self.survey.failure.is_some() {
+            return None;
+        }
+        let outcome = other.outcomes.difference(&self.outcomes).next();
+        let failure = other.survey.failure.as_ref().map(|failure| format!("the failure {failure:?}"));
+        failure.or_else(|| outcome.map(|outcome| format!("{outcome:?}")))
+    }
+}
+
+/// How far a program has been compared.
+enum Compared {
+    Not,
+    WithSample,
+    WithWholeReference,
+}
+
+fn compare(seed: u64) -> Result<Compared, String> {
+    let program = &Arc::new(generate(seed));
+    let search = run(program, Method::Search, Code::ByCall, SEARCH);
+    if !search.is_whole() {
+        return Ok(Compared::Not);
+    }
+
+    let pauses = program.bounded_pauses() + 1;
+    let mut reference = run(program, Method::Reference { pauses }, Code::ByCall, REFERENCE);
+    if reference.is_whole() && reference.lacks(&search).is_some() {
+        // The search may follow a wait for more rounds than this has.
+        let further = Method::Reference { pauses: pauses + 3 };
+        reference = run(program, further, Code::ByCall, 20 * REFERENCE);
+    }
+    if let Some(lost) = search.lacks(&reference) {
+        return Err(format!("the search has lost {lost}"));
+    }
+    if !reference.is_whole() {
+        let sample = run(program, Method::Sample { pauses, seed }, Code::ByCall, SAMPLE);
+        if let Some(lost) = search.lacks(&sample) {
+            return Err(format!("the search has lost {lost}"));
+        }
+    } else if let Some(invented) = reference.lacks(&search) {
+        return Err(format!("the search has invented {invented}"));
+    }
+
+    // Step by step, any timeout may fire.
+    if program.options.timeouts == Timeouts::AnyTime {
+        let mut shipped = run(program, Method::Search, Code::StepByStep, STEP_BY_STEP);
+        if !shipped.is_whole() && search.lacks(&shipped).is_none() {
+            shipped = run(program, Method::Sample { pauses, seed }, Code::StepByStep, SAMPLE / 2);
+        }
+        if let Some(lost) = search.lacks(&shipped) {
+            return Err(format!("one step for each call has lost {lost}"));
+        }
+    }
+    Ok(if reference.is_whole() { Compared::WithWholeReference } else { Compared::WithSample })
+}
+
+/// Returns how many programs were compared in each way, in the order of [`Compared`].
+fn compare_all(seeds: Range<u64>) -> [usize; 3] {
+    let (mut counts, mut mismatches) = ([0; 3], Vec::new());
+    for seed in seeds {
+        match compare(seed) {
+            Ok(compared) => counts[compared as usize] += 1,
+            Err(mismatch) => {
+                // Not `eprintln!`, whose text the harness would bury among the expected failures.
+                _ = write!(std::io::stderr(), "seed {seed}: {mismatch}\n{}", generate(seed));
+                mismatches.push(seed);
+            }
+        }
+    }
+    assert!(mismatches.is_empty(), "these seeds have mismatches: {mismatches:?}");
+    counts
+}
+
+#[test]
+fn the_quick_batch_has_no_mismatch() {
+    let [not, with_sample, with_whole_reference] = compare_all(0..1_000);
+    assert!(not < 50 && with_whole_reference > 200, "{not}, {with_sample}, {with_whole_reference}");
+}
+
+/// For `cargo xtask compare`, which reads the last line.
+#[test]
+#[ignore = "it takes its seeds from the environment"]
+fn the_given_seeds_have_no_mismatch() {
+    let seeds = std::env::var("JMM_SEEDS").unwrap_or_else(|_| "1000..2000".to_owned());
+    let (first, end) = seeds.split_once("..").expect("JMM_SEEDS is like 10..20");
+    let [not, with_sample, whole] = compare_all(first.parse().unwrap()..end.parse().unwrap());
+    println!("compared {whole} {with_sample} {not}");
+}

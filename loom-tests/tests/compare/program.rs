@@ -1,0 +1,138 @@
+//! A small concurrent program, as data.
+
+use jmm::model::Timeouts;
+
+use crate::calls::{Call, Family, Section};
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub options: Options,
+    /// The kinds of object that it needs.
+    pub families: Vec<Family>,
+    /// The first runs on the main thread, once that has started the others.
+    pub scripts: Vec<Script>,
+}
+
+/// The model's settings, and how the program is written.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub timeouts: Timeouts,
+    pub notify_any: bool,
+    pub spurious_wakeups: u32,
+    pub weak_cas_failures: u32,
+    /// Whether a data race is part of the outcome. Otherwise it fails the model.
+    pub notes_races: bool,
+    /// Whether each thread runs as a `Context` that it starts itself, as in a runtime.
+    pub has_contexts: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub host: Host,
+    pub statements: Vec<Statement>,
+}
+
+/// What runs a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Host {
+    JmmThread,
+    ShuttleThread,
+    ShuttleTask,
+}
+
+#[derive(Clone)]
+pub struct Statement {
+    /// Which line of the interpreter makes its calls. Statements may share one, as behind a getter.
+    pub line: u8,
+    pub action: Action,
+}
+
+/// Each has a number as its result, which counts as true if it is positive.
+#[derive(Clone, Debug)]
+pub enum Action {
+    Call(Call),
+    /// Runs the statements while it holds something, if it gets that.
+    Section(Section, Vec<Statement>),
+    If(Call, Vec<Statement>),
+    Loop(Loop),
+    /// Runs the statements in a destructor, while a panic unwinds to a `catch_unwind`.
+    Unwind(Vec<Statement>),
+    /// Runs the statements on a thread of their own, and waits for that.
+    Scope(Vec<Statement>),
+}
+
+/// Looks until it likes what it finds, with a pause after each look that fails.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub bound: Bound,
+    /// A look runs one of these, each in turn. It succeeds if the last statement is true.
+    pub looks: Vec<Vec<Statement>>,
+    /// What follows a look that has failed, before the pause.
+    pub undo: Vec<Statement>,
+    pub pause: Pause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// The outcome has only what the last look found.
+    None,
+    /// The outcome has what every look found.
+    Tries(u32),
+    /// It gives up after this many milliseconds on the model's clock.
+    Deadline(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, arbitrary::Arbitrary)]
+pub enum Pause {
+    Yield,
+    Spin,
+    /// Twice as many spins in each round, up to four.
+    BackOff,
+    /// Spins in the first two rounds, and sleeps from then on.
+    SpinThenSleep,
+    Sleep,
+    Park,
+    /// A timed wait on an object that each round makes.
+    NewLatch,
+    ShuttlesYield,
+}
+
+impl Program {
+    /// How many times any one thread may pause in loops that have a bound.
+    pub fn bounded_pauses(&self) -> u32 {
+        self.scripts.iter().map(|script| bounded_pauses(&script.statements)).max().unwrap_or(0)
+    }
+}
+
+fn bounded_pauses(statements: &[Statement]) -> u32 {
+    let count = |statement: &Statement| match &statement.action {
+        Action::Call(_) => 1,
+        Action::Section(_, body)
+        | Action::If(_, body)
+        | Action::Unwind(body)
+        | Action::Scope(body) => bounded_pauses(body),
+        Action::Loop(Loop { bound: Bound::Tries(tries), .. }) => *tries,
+        Action::Loop(Loop { bound: Bound::Deadline(_), .. }) => 4,
+        Action::Loop(_) => 0,
+    };
+    statements.iter().map(count).sum()
+}
+
+impl std::fmt::Display for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        writeln!(f, "  {:?}", self.options)?;
+        for Script { host, statements } in &self.scripts {
+            writeln!(f, "  {host:?}: {statements:?}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Statement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.action {
+            Action::Call(call) => write!(f, "{call:?} @{}", self.line),
+            action => write!(f, "{action:?} @{}", self.line),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Carrying out the [rules for loops](crate::loops): for jmm's pauses, and for shuttle's own yields.
+
+use std::rc::Rc;
+
+use super::step::{Wake, step};
+use super::{Machine, with};
+use crate::basics::Object;
+use crate::execution::Here;
+use crate::loops::{Next, Pause, Plan};
+
+/// Starts a step, and says what the thread is to do in it.
+pub(crate) fn plan(here: &Here) -> Plan {
+    step(here, None);
+    with(|machine| machine.plan(here.index()))
+}
+
+pub(crate) fn needs_long_run(here: &Here) -> bool {
+    with(|machine| machine.needs_long_run(here.index()))
+}
+
+/// Acts on what the rules for loops have found.
+pub(crate) fn heed_loops(_here: &Here) {
+    with(Machine::heed_loops);
+}
+
+impl Machine {
+    fn plan(&mut self, thread: usize) -> Plan {
+        self.search.as_mut().map_or(Plan::Run, |search| search.plan(thread))
+    }
+
+    fn needs_long_run(&mut self, thread: usize) -> bool {
+        let has_changed = self.execution.loops.borrow().has_run_changed(thread);
+        self.search.as_mut().is_some_and(|search| search.needs_long_run(thread, has_changed))
+    }
+
+    pub(super) fn heed_loops(&mut self) {
+        let mut loops = self.execution.loops.borrow_mut();
+        let (verdict, woken) = (loops.verdict.take(), std::mem::take(&mut loops.woken));
+        drop(loops);
+        if let (Some((thread, plan)), Some(search)) = (verdict, &mut self.search) {
+            search.end_run(thread, plan);
+        }
+        for thread in woken {
+            self.wake(thread, Wake::Change);
+        }
+    }
+}
+
+/// Where a thread is that has stopped at shuttle's own yield.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum AtYield {
+    #[default]
+    Not,
+    NeedsPlan,
+    Held,
+}
+
+/// Under the search, for a thread that has stopped at one of shuttle's own scheduling points.
+impl Machine {
+    /// Whether it runs on in the same step.
+    pub(super) fn runs_on(&mut self, thread: usize, is_yield: bool) -> bool {
+        let execution = Rc::clone(&self.execution);
+        // A task is polled again after a yield, and may look at anything then.
+        let is_operation = !is_yield || self.tasks[thread].foreign.is_async;
+        if is_operation {
+            execution.loops.borrow_mut().begin(thread, None, Object::FOREIGN);
+        }
+        if is_yield {
+            let next = execution.loops.borrow_mut().pause(thread, None, Pause::Eager, &execution.rules.get());
+            self.go_on_with(thread, next);
+        }
+        self.heed_loops();
+        let is_merged = execution.loops.borrow().is_merged(thread);
+        execution.thread(thread).is_merged.set(is_merged);
+        let task = &mut self.tasks[thread];
+        let runs_on = task.at_yield == AtYield::Not && (is_merged || !is_operation);
+        task.foreign.is_unclassed = runs_on && is_operation;
+        runs_on
+    }
+
+    fn go_on_with(&mut self, thread: usize, next: Next) {
+        let execution = Rc::clone(&self.execution);
+        match next {
+            Next::GoOn => {}
+            Next::Plan => self.tasks[thread].at_yield = AtYield::NeedsPlan,
+            Next::EndShortRun => {
+                let goes_on = self.needs_long_run(thread);
+                let next = execution.loops.borrow_mut().end_short_run(thread, goes_on, &execution.rules.get());
+                self.go_on_with(thread, next);
+            }
+            Next::Hold => {
+                execution.thread(thread).is_woken.set(false);
+                execution.thread(thread).turn.set(Some(execution.turn_of(thread)));
+                self.set_parked(thread, true);
+                self.tasks[thread].at_yield = AtYield::Held;
+            }
+        }
+    }
+
+    /// It has been picked for a step. Returns false if it is held at once, and fails for a livelock.
+    pub(super) fn leave_yield(&mut self, thread: usize, is_turn: bool) -> Result<bool, String> {
+        let execution = Rc::clone(&self.execution);
+        let rules = &execution.rules.get();
+        match std::mem::take(&mut self.tasks[thread].at_yield) {
+            AtYield::Not => {}
+            AtYield::NeedsPlan => {
+                let plan = self.plan(thread);
+                let next = execution.loops.borrow_mut().follow(thread, plan, rules);
+                self.go_on_with(thread, next);
+                self.heed_loops();
+            }
+            AtYield::Held => {
+                self.set_parked(thread, false);
+                if let Some(time) = execution.thread(thread).turn.take().and_then(|it| it.deadline()) && is_turn {
+                    execution.pass_time_until(thread, time);
+                    self.heed_loops();
+                }
+                if !execution.loops.borrow_mut().resume(thread, is_turn, rules) {
+                    let name = execution.thread(thread).label();
+                    return Err(format!("livelock: {name} keeps calling shuttle's `yield_now`"));
+                }
+            }
+        }
+        Ok(self.tasks[thread].at_yield == AtYield::Not)
+    }
+}

@@ -1,0 +1,201 @@
+//! The operations of one thread, round by round.
+
+use hashbrown::HashMap;
+
+use crate::basics::{Found, Line, Object};
+
+/// Where an operation is, and what it acts on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Place {
+    /// The address of its line.
+    line: usize,
+    /// [`Object::NONE`] for one that the thread has made since its first pause, as a loop may in each round.
+    object: Object,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Operation {
+    place: Place,
+    /// It is the round's first at its place, or its second, and so on.
+    number: u32,
+}
+
+/// All of a thread's operations at one place.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    /// The last round that has had any, how many that has had, and how many the round before had.
+    round: u32,
+    in_round: u32,
+    in_round_before: u32,
+    most_in_a_round: u32,
+    most_in_a_wait: u32,
+    /// The last one's object and time, and what it found if it was an access.
+    object: Object,
+    time: u32,
+    found: Option<Found>,
+    /// For how many rounds before that the same was found.
+    same_rounds: u32,
+}
+
+impl Tally {
+    pub(super) fn is_new(&self, operation: Operation) -> bool {
+        operation.number > self.most_in_a_round
+    }
+
+    pub(super) fn is_in_wait(&self, operation: Operation) -> bool {
+        operation.number <= self.most_in_a_wait
+    }
+
+    pub(super) fn was_stale(&self) -> bool {
+        self.found.is_some_and(|found| found.is_stale)
+    }
+
+    pub(super) fn time(&self) -> u32 {
+        self.time
+    }
+
+    /// What has been read from `object` in each of the last three rounds. That puts each other
+    /// operation of a round both before and after such a read, so a fourth is ordered with nothing more.
+    pub(super) fn settled_on(&self, object: Object) -> Option<Found> {
+        self.found.filter(|found| found.wrote.is_none() && self.object == object && self.same_rounds >= 2)
+    }
+}
+
+/// One operation that has been made.
+pub(super) struct Use {
+    pub(super) operation: Operation,
+    pub(super) object: Object,
+    pub(super) round: u32,
+    /// On the count of changes.
+    pub(super) time: u32,
+    pub(super) is_stale: bool,
+    /// Whether the round before had it too.
+    pub(super) is_repeat: bool,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    round: u32,
+    tallies: HashMap<Place, Tally>,
+    /// Those of the present round, or of the last if this has had none. In a run, those of all its rounds.
+    uses: Vec<Use>,
+    /// Whether the next operation starts that list anew.
+    is_list_over: bool,
+    /// In order.
+    made: Vec<Object>,
+    has_new: bool,
+    is_repeating: bool,
+}
+
+impl History {
+    pub(super) fn round(&self) -> u32 {
+        self.round
+    }
+
+    pub(super) fn note_made(&mut self, object: Object) {
+        if self.round > 0 {
+            self.made.push(object);
+        }
+    }
+
+    pub(super) fn has_made(&self, object: Object) -> bool {
+        self.made.binary_search(&object).is_ok()
+    }
+
+    /// Adds an operation, and returns it with what was known of its place before.
+    pub(super) fn begin(&mut self, line: Option<Line>, object: Object, time: u32) -> (Operation, Tally) {
+        let place = Place {
+            line: line.map_or(0, |line| std::ptr::from_ref(line).addr()),
+            object: if self.has_made(object) { Object::NONE } else { object },
+        };
+        let tally = self.tallies.entry(place).or_default();
+        let earlier = *tally;
+        if tally.round != self.round {
+            tally.in_round_before = if tally.round + 1 == self.round { tally.in_round } else { 0 };
+            (tally.round, tally.in_round) = (self.round, 0);
+        }
+        tally.in_round += 1;
+        tally.most_in_a_round = tally.most_in_a_round.max(tally.in_round);
+        if std::mem::replace(&mut tally.object, object) != object {
+            tally.found = None;
+        }
+
+        let operation = Operation { place, number: tally.in_round };
+        let is_repeat = tally.in_round <= tally.in_round_before;
+        self.has_new |= earlier.is_new(operation);
+        self.is_repeating &= is_repeat || earlier.is_in_wait(operation);
+        if std::mem::take(&mut self.is_list_over) {
+            self.uses.clear();
+        }
+        self.uses.push(Use { operation, object, round: self.round, time, is_stale: false, is_repeat });
+        (operation, earlier)
+    }
+
+    /// The last operation has had this result.
+    pub(super) fn note_found(&mut self, found: Found, time: u32) {
+        let Some(last) = self.uses.last_mut() else { return };
+        (last.is_stale, last.time) = (found.is_stale && found.wrote.is_none(), time);
+        let tally = self.tallies.get_mut(&last.operation.place).expect("each use has a tally");
+        let is_same = last.is_repeat && tally.found.is_some_and(|it| it.source == found.source);
+        tally.same_rounds =
+            if is_same { tally.same_rounds + u32::from(last.operation.number == 1) } else { 0 };
+        (tally.found, tally.time) = (Some(found), time);
+    }
+
+    pub(super) fn is_round_empty(&self) -> bool {
+        self.uses.last().is_none_or(|last| last.round != self.round)
+    }
+
+    pub(super) fn last_operation(&self) -> Option<Operation> {
+        self.uses.last().map(|last| last.operation)
+    }
+
+    #[cfg(shuttle)]
+    pub(super) fn is_repeating(&self) -> bool {
+        self.is_repeating
+    }
+
+    /// Returns whether the round has had a new operation.
+    pub(super) fn end_round(&mut self, keeps_list: bool) -> bool {
+        self.round += 1;
+        self.is_list_over = !keeps_list;
+        self.is_repeating = true;
+        std::mem::take(&mut self.has_new)
+    }
+
+    /// Has the next operation start the list anew.
+    pub(super) fn forget_rounds(&mut self) {
+        self.is_list_over = true;
+    }
+
+    /// The operations of the last round, or of the last run.
+    pub(super) fn rounds(&self) -> impl Iterator<Item = &Use> {
+        self.uses.iter()
+    }
+
+    pub(super) fn has_just_used(&self, object: Object) -> bool {
+        let last_round = self.uses.last().map(|last| last.round);
+        let mut last_uses = self.uses.iter().rev().take_while(|it| Some(it.round) == last_round);
+        last_uses.any(|it| it.object == object)
+    }
+
+    /// Counts the `wanted` operations in the list among those of a wait.
+    pub(super) fn take_for_wait(&mut self, wanted: impl Fn(&Use) -> bool) {
+        for Use { operation, .. } in self.uses.iter().filter(|it| wanted(it)) {
+            let tally = self.tallies.get_mut(&operation.place).expect("each use has a tally");
+            tally.most_in_a_wait = tally.most_in_a_wait.max(operation.number);
+        }
+    }
+
+    /// The last operation in the list that no round from `round` on has had, with its own round.
+    pub(super) fn last_change_before(&self, round: u32) -> Option<(u32, Operation)> {
+        let (earlier, later) = self.uses.split_at(self.uses.partition_point(|it| it.round < round));
+        let mut most: HashMap<Place, u32> = HashMap::new();
+        for Use { operation, .. } in later {
+            let number = most.entry(operation.place).or_default();
+            *number = operation.number.max(*number);
+        }
+        let is_gone = |it: &&Use| most.get(&it.operation.place) < Some(&it.operation.number);
+        earlier.iter().rfind(is_gone).map(|it| (it.round, it.operation))
+    }
+}

@@ -1,0 +1,550 @@
+//! Loops that spin, sleep or time out until another thread does something.
+//!
+//! Such a loop has endless executions, and one that gives up after some tries looks the same until it
+//! does. So nothing here guesses which it is: the loop is run, to see.
+//!
+//! A *pause* is a yield, a sleep or a timeout. A *round* is what a thread does between two pauses. An
+//! *operation* is an access or a call, known by its line, its object, and how many of its kind the round
+//! has had. It is *new* if the thread has never done it before.
+//!
+//! 1. After a new operation, a thread has a few *ordinary* rounds, in which the search tries every other
+//!    thread at every step, as anywhere else.
+//! 2. Then it has a *run*: it goes on alone, in one step, reading the stalest values that it may.
+//!    If it does something new or ends, or has rounds that its later ones don't repeat, those were no
+//!    wait. The search goes back, and *grants* the thread that many more ordinary rounds.
+//! 3. If the run reaches the limit on rounds, what it did in its second half is a *wait*. The thread is
+//!    *held* until another changes something that the run has used, and then has an ordinary round.
+//!    For as long as it does only operations of its waits, those see no stale value and wake nobody.
+//!    What they have changed is announced as soon as it does anything else.
+//! 4. If a grant has not got the thread as far as the run did, and the next run promises just the same,
+//!    other threads are undoing its work. It is held, with its last round as its wait.
+//! 5. When no thread can run, those that are held take *turns*, since they may be making progress that
+//!    no hook sees. After ten times the limit on rounds, that is a livelock.
+//!
+//! # Why this loses nothing but what the manual says
+//!
+//! Each execution is one that a real machine could have, so no failure is false. A loop that ends
+//! within the limit is granted all its rounds, so it is searched like straight code. What is left out
+//! is only this: a wait that another thread ends after more than the first few rounds and before the run's
+//! last. The execution in which that thread comes earlier is kept, and differs only in the number of
+//! rounds that failed. So the one assumption is that this number does not matter in a wait that outlasts
+//! the limit. Rule 4 and the silence of rule 3 leave out more failed rounds of such a wait, and no more.
+//!
+//! # The long run
+//!
+//! A run to the limit is dear, and a search meets the same wait in many executions. So runs are *short*,
+//! but for one *long* run each time that a wait is reached with another past: see
+//! [`Search::needs_long_run`](crate::search::Search::needs_long_run). A thread that has seen the same does the
+//! same, so one long run speaks for all.
+
+mod history;
+
+use std::time::Duration;
+
+use history::{History, Operation, Use};
+
+use crate::basics::{FOR_EVER, Found, Line, Object, Rules, entry};
+
+/// The rounds of a short run, unless the limit is low.
+const SHORT_RUN: u32 = 128;
+/// Pauses with no operation between them, as in a back-off, are one pause. But after this many the
+/// thread is held, since it may be polling something that the model does not see.
+const EMPTY_PAUSES: u32 = 1 << 17;
+/// Under loom, which has few steps for an execution.
+const LOOM_TURNS: u32 = 32;
+
+/// Who picks the next thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code, reason = "each engine uses its own")]
+pub(crate) enum Scheduler {
+    Search,
+    /// It has none of the rules here: see [`Method::Reference`](crate::Method::Reference).
+    Reference { pauses: u32 },
+    /// One of shuttle's own. It goes on picking threads during a run.
+    Sampler,
+    /// It can't go back to the start of a run, and has no long one.
+    Loom,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pause {
+    /// A yield, or a timeout that may fire at once.
+    Eager,
+    /// A timeout that fires only when no thread can run, which is fair enough as it is.
+    Idle,
+    /// In a loop of jmm's own, which is known to be a wait.
+    Snooze,
+}
+
+/// What a thread does when its ordinary rounds are used up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Plan {
+    Run,
+    Grant(Grant),
+    Hold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Grant {
+    /// How many pauses it passes.
+    pub(crate) pauses: u32,
+    /// What the run then did. `None` for the thread's end.
+    pub(crate) goal: Option<Operation>,
+}
+
+/// What the caller must do at a pause.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Next {
+    GoOn,
+    /// Start a step, and pass the engine's plan to [`Loops::follow`].
+    Plan,
+    /// Tell [`Loops::end_short_run`] whether the engine wants a long one.
+    EndShortRun,
+    /// Block the thread, and then call [`Loops::resume`].
+    Hold,
+}
+
+/// How an operation is to be made.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    /// It has no scheduling point.
+    pub(crate) is_merged: bool,
+    pub(crate) may_be_stale: bool,
+    /// What it has found in the last rounds, if nothing has changed and one more read would order nothing.
+    pub(crate) repeats: Option<Found>,
+}
+
+/// Rounds that a thread goes through alone.
+#[derive(Clone, Copy)]
+struct Run {
+    first_round: u32,
+    rounds: u32,
+    kind: RunKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RunKind {
+    Short,
+    Long,
+    Turn,
+}
+
+/// One thread.
+#[derive(Default)]
+struct Looper {
+    history: History,
+    /// How many more pauses it passes before it needs a plan.
+    ordinary_pauses: u32,
+    empty_pauses: u32,
+    run: Option<Run>,
+    /// The grants that have not reached their goals.
+    grants: Vec<Grant>,
+    /// Whether it has done only operations of its waits since it was last found to be in one.
+    is_waiting: bool,
+    /// The same, with no grant since. Its changes are then not announced.
+    is_silent: bool,
+    unannounced: Vec<Object>,
+    /// While it is held: the objects whose change wakes it.
+    watched: Vec<Object>,
+    /// Since it last did something new, or left a wait.
+    turns: u32,
+    idle_rounds: u32,
+    time_spun: Duration,
+}
+
+pub(crate) struct Loops {
+    scheduler: Scheduler,
+    threads: Vec<Looper>,
+    held: Vec<usize>,
+    /// By object: when it last changed, and which thread changed it.
+    changes: Vec<(u32, usize)>,
+    /// Counts changes.
+    time: u32,
+    /// For the caller to take: held threads to wake.
+    pub(crate) woken: Vec<usize>,
+    /// For the caller to take: a thread whose run has ended, and the plan that it should have had.
+    pub(crate) verdict: Option<(usize, Plan)>,
+}
+
+/// Operations.
+impl Loops {
+    pub(crate) fn new(scheduler: Scheduler) -> Self {
+        Self {
+            scheduler,
+            threads: Vec::new(),
+            held: Vec::new(),
+            changes: Vec::new(),
+            time: 0,
+            woken: Vec::new(),
+            verdict: None,
+        }
+    }
+
+    pub(crate) fn note_made(&mut self, thread: usize, object: Object) {
+        if let Some(me) = self.threads.get_mut(thread) {
+            me.history.note_made(object);
+        }
+    }
+
+    /// Before each operation.
+    pub(crate) fn begin(&mut self, thread: usize, line: Option<Line>, object: Object) -> Pace {
+        let me = entry(&mut self.threads, thread);
+        let (operation, earlier) = me.history.begin(line, object, self.time);
+        me.grants.retain(|grant| grant.goal != Some(operation));
+        if earlier.is_new(operation) {
+            self.cut_run_short(thread, Some(operation));
+        }
+        if !earlier.is_in_wait(operation) {
+            self.leave_wait(thread);
+        }
+
+        let me = &self.threads[thread];
+        let is_merged = self.is_merged(thread);
+        let may_be_stale = match (self.scheduler, me.run) {
+            (Scheduler::Reference { pauses }, _) => me.history.round() <= pauses,
+            _ if me.is_waiting => false,
+            (Scheduler::Search, Some(_)) => earlier.was_stale(),
+            (_, Some(_)) => false,
+            // Time has passed.
+            (_, None) => me.idle_rounds < 2 || earlier.is_new(operation),
+        };
+        let is_unchanged = is_merged && self.last_change(object).0 <= earlier.time();
+        let repeats = earlier.settled_on(object).filter(|_| is_unchanged);
+        Pace { is_merged, may_be_stale, repeats: repeats.filter(|it| may_be_stale || !it.is_stale) }
+    }
+
+    /// The operation in progress is an access, which has had this result.
+    pub(crate) fn note_found(&mut self, thread: usize, found: Found) {
+        self.threads[thread].history.note_found(found, self.time);
+    }
+
+    /// The operation in progress has changed `object`.
+    pub(crate) fn note_change(&mut self, thread: usize, object: Object) {
+        self.time += 1;
+        *entry(&mut self.changes, object.index()) = (self.time, thread);
+        let me = entry(&mut self.threads, thread);
+        if !me.is_silent {
+            self.announce(thread, object);
+        } else if !me.unannounced.contains(&object) && !me.history.has_made(object) {
+            me.unannounced.push(object);
+        }
+    }
+
+    pub(crate) fn end_thread(&mut self, thread: usize) {
+        entry(&mut self.threads, thread);
+        self.cut_run_short(thread, None);
+        self.leave_wait(thread);
+        self.note_change(thread, Object::EVERYTHING);
+        self.note_change(thread, Object::FOREIGN);
+    }
+
+    /// Whether the thread passes its scheduling points with no switch.
+    pub(crate) fn is_merged(&self, thread: usize) -> bool {
+        matches!(self.scheduler, Scheduler::Search | Scheduler::Loom)
+            && self.threads.get(thread).is_some_and(|me| me.run.is_some())
+    }
+
+    /// Whether the thread's round has so far had only operations of the last one, or of a wait.
+    #[cfg(shuttle)]
+    pub(crate) fn is_repeating(&self, thread: usize) -> bool {
+        self.threads.get(thread).is_some_and(|me| me.history.is_repeating())
+    }
+
+    fn last_change(&self, object: Object) -> (u32, usize) {
+        self.changes.get(object.index()).copied().unwrap_or_default()
+    }
+
+    fn announce(&mut self, thread: usize, object: Object) {
+        for &other in &self.held {
+            if other != thread && self.threads[other].watched.binary_search(&object).is_ok() {
+                self.woken.push(other);
+            }
+        }
+    }
+
+    fn leave_wait(&mut self, thread: usize) {
+        let me = &mut self.threads[thread];
+        if !std::mem::take(&mut me.is_waiting) {
+            return;
+        }
+        me.run.take_if(|run| run.kind == RunKind::Turn);
+        me.note_progress();
+        self.break_silence(thread);
+    }
+
+    fn break_silence(&mut self, thread: usize) {
+        let me = &mut self.threads[thread];
+        me.is_silent = false;
+        for object in std::mem::take(&mut me.unannounced) {
+            self.announce(thread, object);
+        }
+    }
+
+    /// The thread has reached `goal`, which shows that it is in no wait.
+    fn cut_run_short(&mut self, thread: usize, goal: Option<Operation>) {
+        let me = &mut self.threads[thread];
+        if let Some(run) = me.run.take().filter(|run| run.kind != RunKind::Turn) {
+            let pauses = me.history.round() - run.first_round;
+            self.verdict = Some((thread, me.plan_for(Grant { pauses, goal })));
+        }
+    }
+}
+
+impl Looper {
+    fn note_progress(&mut self) {
+        (self.turns, self.idle_rounds, self.time_spun) = (0, 0, Duration::ZERO);
+    }
+
+    /// Rule 4.
+    fn plan_for(&self, grant: Grant) -> Plan {
+        if self.grants.contains(&grant) { Plan::Hold } else { Plan::Grant(grant) }
+    }
+
+    fn start_run(&mut self, rounds: u32, kind: RunKind) {
+        self.history.forget_rounds();
+        self.run = Some(Run { first_round: self.history.round(), rounds, kind });
+    }
+}
+
+/// Pauses.
+impl Loops {
+    pub(crate) fn pause(
+        &mut self,
+        thread: usize,
+        line: Option<Line>,
+        pause: Pause,
+        rules: &Rules,
+    ) -> Next {
+        let me = entry(&mut self.threads, thread);
+        let is_empty = me.history.is_round_empty();
+        if is_empty && pause == Pause::Eager {
+            me.empty_pauses += 1;
+            return if me.empty_pauses < EMPTY_PAUSES { Next::GoOn } else { self.hold_blindly(thread) };
+        }
+        me.empty_pauses = 0;
+        if pause == Pause::Snooze && !matches!(self.scheduler, Scheduler::Reference { .. }) {
+            return self.snooze(thread);
+        }
+
+        self.begin(thread, line, Object::PAUSE);
+        if pause == Pause::Idle {
+            self.cut_run_short(thread, self.threads[thread].history.last_operation());
+            self.leave_wait(thread);
+        }
+        let me = &mut self.threads[thread];
+        if me.history.end_round(me.run.is_some()) {
+            me.note_progress();
+            me.ordinary_pauses = me.ordinary_pauses.max(rules.timeouts_in_a_row.saturating_sub(1));
+        }
+
+        match (self.scheduler, me.run) {
+            _ if pause == Pause::Idle => {
+                me.idle_rounds += 1;
+                me.ordinary_pauses = me.ordinary_pauses.max(rules.timeouts_in_a_row);
+                Next::GoOn
+            }
+            (Scheduler::Reference { pauses }, _) if me.history.round() <= pauses => Next::GoOn,
+            (Scheduler::Reference { .. }, _) => self.hold_blindly(thread),
+            (_, Some(run)) if me.history.round() < run.first_round + run.rounds => Next::GoOn,
+            (_, Some(Run { kind: RunKind::Short, .. })) => Next::EndShortRun,
+            (_, Some(run)) => self.end_run(thread, run),
+            (_, None) if me.ordinary_pauses == 0 => Next::Plan,
+            (_, None) => {
+                me.ordinary_pauses -= 1;
+                Next::GoOn
+            }
+        }
+    }
+
+    pub(crate) fn follow(&mut self, thread: usize, plan: Plan, rules: &Rules) -> Next {
+        let me = &mut self.threads[thread];
+        match plan {
+            Plan::Run => {
+                me.start_run(short_run(rules), RunKind::Short);
+                Next::GoOn
+            }
+            Plan::Grant(grant) => {
+                me.ordinary_pauses = grant.pauses;
+                me.grants.push(grant);
+                self.break_silence(thread);
+                Next::GoOn
+            }
+            Plan::Hold => {
+                me.history.take_for_wait(|_| true);
+                self.hold(thread)
+            }
+        }
+    }
+
+    /// Whether the short run has had rounds that its later ones don't repeat, so that it needs no long one.
+    pub(crate) fn has_run_changed(&self, thread: usize) -> bool {
+        let me = &self.threads[thread];
+        me.run.is_some_and(|run| me.history.last_change_before(run.second_half()).is_some())
+    }
+
+    pub(crate) fn end_short_run(&mut self, thread: usize, goes_on: bool, rules: &Rules) -> Next {
+        let run = self.threads[thread].run.as_mut().expect("the thread is in a run");
+        if goes_on {
+            // A loop that has just as many rounds as the limit ends after its last pause.
+            (run.rounds, run.kind) = (rules.loop_limit.max(run.rounds) + 1, RunKind::Long);
+            return Next::GoOn;
+        }
+        let run = *run;
+        self.end_run(thread, run)
+    }
+
+    /// For a run that has had all its rounds.
+    fn end_run(&mut self, thread: usize, run: Run) -> Next {
+        let me = &mut self.threads[thread];
+        me.run = None;
+        if run.kind != RunKind::Turn {
+            let plan = match me.history.last_change_before(run.second_half()) {
+                Some((round, goal)) => {
+                    me.plan_for(Grant { pauses: round - run.first_round, goal: Some(goal) })
+                }
+                None => Plan::Run,
+            };
+            self.verdict = Some((thread, plan));
+            me.history.take_for_wait(|it| it.round >= run.second_half());
+        }
+        if me.history.rounds().any(|it| it.is_stale) {
+            // Nobody need write again for it to see more.
+            me.is_waiting = true;
+            return Next::GoOn;
+        }
+        self.hold(thread)
+    }
+
+    /// Such a loop needs no run. Its first round began with whatever the thread did before it.
+    fn snooze(&mut self, thread: usize) -> Next {
+        let has_more = self.has_more_to_see(thread);
+        let me = &mut self.threads[thread];
+        if me.run.is_some_and(|run| run.kind != RunKind::Turn) {
+            // It is inside a call in the user's own loop, whose round goes on.
+            return self.hold_blindly(thread);
+        }
+        let last = me.history.last_operation();
+        me.history.take_for_wait(|it| it.is_repeat || Some(it.operation) == last);
+        me.history.end_round(false);
+        me.is_waiting = true;
+        if has_more { Next::GoOn } else { self.hold(thread) }
+    }
+
+    /// Whether the last round has read a stale value, or one that another thread has changed since.
+    pub(crate) fn has_more_to_see(&self, thread: usize) -> bool {
+        let me = &self.threads[thread];
+        me.history.rounds().any(|it: &Use| {
+            let (time, changer) = self.last_change(it.object);
+            it.is_stale || (changer != thread && time > it.time)
+        })
+    }
+
+    /// Under loom: whether the thread is still in a wait whose rounds take many steps.
+    #[cfg(loom)]
+    pub(crate) fn is_in_dear_wait(&self, thread: usize) -> bool {
+        self.threads[thread].is_waiting && self.threads[thread].is_dear()
+    }
+}
+
+/// Holding.
+impl Loops {
+    fn hold(&mut self, thread: usize) -> Next {
+        let me = &mut self.threads[thread];
+        (me.is_waiting, me.is_silent, me.run) = (true, true, None);
+        me.watched = me.history.rounds().map(|it| it.object).collect();
+        me.watched.sort_unstable();
+        me.watched.dedup();
+        self.held.push(thread);
+        Next::Hold
+    }
+
+    /// Holds a thread that is not known to be in a wait. In the reference, nothing wakes it.
+    fn hold_blindly(&mut self, thread: usize) -> Next {
+        let me = &mut self.threads[thread];
+        me.watched.clear();
+        if !matches!(self.scheduler, Scheduler::Reference { .. }) {
+            me.watched.extend(me.history.rounds().map(|it| it.object));
+            me.watched.extend([Object::EVERYTHING, Object::FOREIGN]);
+            me.watched.sort_unstable();
+        }
+        self.held.push(thread);
+        Next::Hold
+    }
+
+    /// A held thread goes on, because it was woken or else because it has a turn. Returns false for
+    /// a livelock.
+    pub(crate) fn resume(&mut self, thread: usize, is_turn: bool, rules: &Rules) -> bool {
+        self.held.retain(|&other| other != thread);
+        let reads_clock = self.has_read_clock(thread);
+        let me = &mut self.threads[thread];
+        let empty_pauses = std::mem::take(&mut me.empty_pauses);
+        if !is_turn {
+            return true;
+        }
+        let rounds = match self.scheduler {
+            _ if reads_clock || !me.is_waiting => 1,
+            Scheduler::Loom if me.is_dear() => 1,
+            Scheduler::Loom => SHORT_RUN << me.turns.min(7),
+            _ => 1 + me.turns / 4,
+        };
+        me.turns += 1;
+        me.idle_rounds += rounds + empty_pauses / SHORT_RUN;
+        if me.is_waiting && me.run.is_none() {
+            me.start_run(rounds, RunKind::Turn);
+        }
+        let has_steps_left = self.scheduler != Scheduler::Loom || me.turns <= LOOM_TURNS;
+        has_steps_left && !self.is_stuck(thread, rules)
+    }
+
+    /// Whether the thread has gone round for too long while no other could run.
+    pub(crate) fn is_stuck(&self, thread: usize, rules: &Rules) -> bool {
+        let most = rules.loop_limit.saturating_mul(10).max(1_000);
+        self.threads.get(thread).is_some_and(|me| me.idle_rounds > most)
+    }
+
+    pub(crate) fn idle_rounds(&self, thread: usize) -> u32 {
+        self.threads.get(thread).map_or(0, |me| me.idle_rounds)
+    }
+
+    /// Whether the thread's last round has looked at the clock.
+    pub(crate) fn has_read_clock(&self, thread: usize) -> bool {
+        self.threads.get(thread).is_some_and(|me| me.history.has_just_used(Object::CLOCK))
+    }
+
+    /// The same, for a round that has not ended.
+    pub(crate) fn is_reading_clock(&self, thread: usize) -> bool {
+        self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty()
+    }
+
+    /// How much time passes in the next round of a thread that spins on the clock, if its deadline may
+    /// come at any time. It grows quickly, so that the loop has few rounds.
+    pub(crate) fn leap(&self, thread: usize) -> Duration {
+        (3 * self.threads[thread].time_spun).clamp(Duration::from_millis(1), FOR_EVER)
+    }
+
+    /// The same if deadlines must come in their order. It grows slowly, so that it overshoots none by much.
+    pub(crate) fn creep(&self, thread: usize) -> Duration {
+        (self.threads[thread].time_spun / 8).clamp(Duration::from_micros(10), FOR_EVER)
+    }
+
+    pub(crate) fn note_time_spun(&mut self, thread: usize, time: Duration) {
+        self.threads[thread].time_spun += time;
+    }
+}
+
+impl Looper {
+    /// Whether its wait writes or locks.
+    fn is_dear(&self) -> bool {
+        self.unannounced.iter().any(|&object| object >= Object::FIRST_MADE)
+    }
+}
+
+impl Run {
+    fn second_half(self) -> u32 {
+        self.first_round + self.rounds / 2
+    }
+}
+
+fn short_run(rules: &Rules) -> u32 {
+    (rules.loop_limit / 4).clamp(4, SHORT_RUN)
+}

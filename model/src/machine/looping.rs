@@ -1,0 +1,132 @@
+//! Carrying out the [rules for loops](crate::loops) for the calling thread.
+
+use std::time::Duration;
+
+use super::{blocking, owners};
+use crate::basics::{Found, Object, Timeouts};
+use crate::engine;
+use crate::execution::{Here, Turn};
+use crate::loops::{Loops, Next, Pace, Pause};
+use crate::report;
+
+/// Runs `body`, and then has the engine act on what that has found.
+fn with_loops<R>(here: &Here, body: impl FnOnce(&mut Loops, usize) -> R) -> R {
+    let mut loops = here.execution.loops.borrow_mut();
+    let result = body(&mut loops, here.index());
+    let has_news = loops.verdict.is_some() || !loops.woken.is_empty();
+    drop(loops);
+    if has_news {
+        engine::heed_loops(here);
+    }
+    result
+}
+
+/// Before each operation on `object` that is not hidden inside a call.
+pub(crate) fn begin(here: &Here, object: Object) -> Pace {
+    let is_inside = here.thread.depth.get() > 0;
+    if !is_inside {
+        owners::notice_drops(here);
+    }
+    let pace = with_loops(here, |loops, me| loops.begin(me, here.thread.line.get(), object));
+    if !is_inside {
+        here.thread.is_merged.set(pace.is_merged);
+    }
+    pace
+}
+
+/// Runs `operation`, which has a scheduling point unless it is part of a call or of a run.
+pub(crate) fn paced<R>(here: &Here, operation: impl FnOnce() -> R) -> R {
+    let has_step = here.thread.depth.get() == 0 && !here.thread.is_merged.get();
+    if !has_step {
+        return engine::same_step(operation);
+    }
+    owners::notice_drops(here);
+    operation()
+}
+
+/// The operation in progress is an access, which has had this result.
+pub(crate) fn note_found(here: &Here, found: Found) {
+    here.execution.loops.borrow_mut().note_found(here.index(), found);
+}
+
+/// The operation in progress has changed `object`.
+pub(crate) fn change(here: &Here, object: Object) {
+    with_loops(here, |loops, me| loops.note_change(me, object));
+}
+
+/// Ends a round. The thread is not held if `is_over` by then.
+pub(crate) fn pause(here: &Here, pause: Pause, is_over: impl Fn() -> bool) {
+    let (rules, line) = (&here.rules(), here.thread.line.get());
+    let mut next = with_loops(here, |loops, me| loops.pause(me, line, pause, rules));
+    loop {
+        next = match next {
+            Next::GoOn => break,
+            Next::Plan => {
+                here.thread.is_merged.set(false);
+                let plan = engine::plan(here);
+                with_loops(here, |loops, me| loops.follow(me, plan, rules))
+            }
+            Next::EndShortRun => {
+                let goes_on = engine::needs_long_run(here);
+                with_loops(here, |loops, me| loops.end_short_run(me, goes_on, rules))
+            }
+            Next::Hold => break hold(here, is_over()),
+        };
+    }
+    here.thread.is_merged.set(here.execution.loops.borrow().is_merged(here.index()));
+}
+
+fn hold(here: &Here, is_over: bool) {
+    let turn = here.execution.turn_of(here.index());
+    here.thread.is_merged.set(false);
+    here.thread.is_woken.set(false);
+    let is_turn = !is_over && blocking::wait_for_turn(here, turn);
+    if !with_loops(here, |loops, me| loops.resume(me, is_turn, &here.rules())) {
+        blocking::fail(here, livelock(here));
+    }
+    if let (true, Turn::Spin { at, reads_clock: true, .. }) = (is_turn, turn) {
+        pass_time_until(here, at);
+    }
+}
+
+/// At a yield. Where a timeout may fire at any time, so may a deadline that a loop looks at.
+pub(crate) fn let_time_pass(here: &Here) {
+    let loops = here.execution.loops.borrow();
+    if here.rules().timeouts == Timeouts::AnyTime && loops.is_reading_clock(here.index()) {
+        let leap = loops.leap(here.index());
+        drop(loops);
+        super::clock::step_to_write(here);
+        pass_time_until(here, here.execution.now.get() + leap);
+    }
+}
+
+fn pass_time_until(here: &Here, time: Duration) {
+    here.execution.pass_time_until(here.index(), time);
+    engine::heed_loops(here);
+}
+
+/// For a thread whose timeout has just fired because no other could run.
+pub(crate) fn refuse_endless_timeouts(here: &Here) {
+    let (loops, rules) = (here.execution.loops.borrow(), here.rules());
+    // A timeout that is yet to fire for the first time may end the others' loops.
+    let is_to_come = |it: &std::rc::Rc<crate::execution::Thread>| {
+        matches!(it.turn.get(), Some(Turn::Timeout { .. })) && loops.idle_rounds(it.index) < 2
+    };
+    if loops.is_stuck(here.index(), &rules) && !here.execution.threads.borrow().iter().any(is_to_come) {
+        drop(loops);
+        blocking::fail(here, livelock(here));
+    }
+}
+
+fn livelock(here: &Here) -> String {
+    let place = here.thread.line.get().map(|line| format!(" at {line}")).unwrap_or_default();
+    let mut message = format!("livelock: {} never leaves its loop{place}", here.thread.label());
+    if let Some(blocked) = report::blocked_threads(&here.execution) {
+        message += &format!(", and{}", &blocked[blocked.find('\n').unwrap_or(0)..]);
+    }
+    if cfg!(loom) {
+        message += "\nloom can follow a loop that locks or writes for only 128 rounds. The search \
+            goes much further: run `jmm::model::check` under `--cfg shuttle`";
+    }
+    message
+}
