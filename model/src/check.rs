@@ -80,8 +80,7 @@ fn parse(schedule: &str) -> Option<(&str, Facts)> {
         match part {
             "o" => facts.is_observed = true,
             "c" => facts.reads_clock = true,
-            "i" => facts.interrupts = true,
-            _ => return None,
+            _ => facts.interrupted = u64::from_str_radix(part.strip_prefix('i')?, 16).ok()?,
         }
     }
     Some((decisions, facts))

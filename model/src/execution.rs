@@ -24,8 +24,9 @@ pub(crate) struct Facts {
     pub(crate) is_observed: bool,
     /// A thread looks at the clock, so the order of timeouts matters.
     pub(crate) reads_clock: bool,
-    /// A thread interrupts another, so a wait can end in more than one way.
-    pub(crate) interrupts: bool,
+    /// The threads that are interrupted, whose waits can so end in more than one way: see
+    /// [`interrupt_bit`](Self::interrupt_bit).
+    pub(crate) interrupted: u64,
     /// Under loom: the lines of loops that end by themselves, each with the pauses that it has taken.
     pub(crate) counted: Vec<(Option<Line>, u32)>,
 }
@@ -34,7 +35,16 @@ impl Facts {
     /// For a scheduler that takes no shortcut.
     #[cfg(shuttle)]
     pub(crate) const ALL: Self =
-        Self { is_observed: true, reads_clock: true, interrupts: true, counted: Vec::new() };
+        Self { is_observed: true, reads_clock: true, interrupted: u64::MAX, counted: Vec::new() };
+
+    /// For the caller with this id. Threads may share a bit, which only costs executions.
+    pub(crate) fn interrupt_bit(caller: u64) -> u64 {
+        1 << (caller / 2 % 64)
+    }
+
+    pub(crate) fn interrupts(&self, caller: u64) -> bool {
+        self.interrupted & Self::interrupt_bit(caller) != 0
+    }
 
     #[cfg(loom)]
     pub(crate) fn count(&mut self, line: Option<Line>, pauses: u32) {

@@ -240,10 +240,19 @@ pub(super) fn deliver_wakes(here: &Here) {
         let why: Wake<'_> = match visit {
             Some(_) if is_queued => Wake::LockIsFree,
             Some(visit) if is_notified() => Wake::CauseThenLock(&visit.lock.baton),
+            // The hooks for a lock make an interrupt race with whatever else ends the call.
+            _ if frame.as_deref().and_then(Frame::visit).is_some() => Wake::Cause,
+            _ if may_be_interrupted(here, frame.as_deref()) => Wake::OneOfSeveral,
             _ => Wake::Cause,
         };
         engine::wake(here, thread, why);
     }
+}
+
+fn may_be_interrupted(here: &Here, frame: Option<&Frame>) -> bool {
+    let facts = &here.execution.facts;
+    let caller = frame.and_then(|frame| frame.caller.as_ref());
+    caller.map_or(facts.interrupted != 0, |caller| facts.interrupts(caller.id()))
 }
 
 /// The calling thread, if the hooks are in force.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::frame::{Call, Frame, Kind, Purpose, ToCaller, brief, calls, hooked, innermost};
 use crate::basics::Object;
 use crate::engine::{Promise, Snapshot, same_step};
-use crate::execution::Here;
+use crate::execution::{Facts, Here};
 
 pub fn sleeping(me: &impl ToCaller) -> Call {
     pause(me, true, "sleep", || Purpose::Sleep)
@@ -40,7 +40,9 @@ fn pause(
 /// wake-up is an edge, so a thread that would only go back to sleep is left alone.
 pub fn heeds(target: u64, is_interrupt: bool) -> bool {
     let Some(here) = &hooked() else { return true };
-    here.execution.learned.borrow_mut().interrupts |= is_interrupt && cfg!(shuttle);
+    if is_interrupt && cfg!(shuttle) {
+        here.execution.learned.borrow_mut().interrupted |= Facts::interrupt_bit(target);
+    }
     let asleep = calls(here).asleep.borrow();
     let frames = asleep.values().filter_map(|asleep| asleep.frame.as_deref());
     let mut callers = frames.filter_map(|frame| Some((frame, frame.caller.as_deref()?)));
@@ -94,7 +96,7 @@ impl Life {
         let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
         let caller = frame.caller.as_ref()?;
         let may_be_interrupted =
-            || if cfg!(loom) { caller.glance_at_interrupt() } else { here.execution.facts.interrupts };
+            || if cfg!(loom) { caller.glance_at_interrupt() } else { here.execution.facts.interrupts(caller.id()) };
         (is_untimed && !(is_interruptible && may_be_interrupted())).then(|| same_step(|| promise.acquire_if_kept(&here)))
     }
 }

@@ -7,7 +7,7 @@
 use std::panic;
 
 use super::{live, owners};
-use crate::engine::{self, Baton, Wake};
+use crate::engine::{self, Baton};
 use crate::execution::{Here, Turn};
 use crate::report;
 

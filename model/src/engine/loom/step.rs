@@ -270,6 +270,7 @@ pub(crate) fn park_spuriously(here: &Here) {
 #[derive(Clone, Copy)]
 pub(crate) enum Wake<'a> {
     Cause,
+    OneOfSeveral,
     CauseThenLock(#[allow(dead_code)] &'a Baton),
     LockIsFree,
 }

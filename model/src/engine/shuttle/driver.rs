@@ -125,7 +125,9 @@ fn print_report() {
     let facts: Facts = with_driver(|driver| driver.facts.clone());
     schedule += if facts.is_observed { "/o" } else { "" };
     schedule += if facts.reads_clock { "/c" } else { "" };
-    schedule += if facts.interrupts { "/i" } else { "" };
+    if facts.interrupted != 0 {
+        schedule += &format!("/i{:x}", facts.interrupted);
+    }
     let replay = format!("to run just this again, call jmm::model::replay(\"{schedule}\", ...)");
     report::print(&execution, Some(&steps), &replay);
 }

@@ -41,7 +41,7 @@ impl Machine {
             search.end_run(thread, plan);
         }
         for thread in woken {
-            self.wake(thread, Wake::Change);
+            self.wake(thread, Wake::OneOfSeveral);
         }
     }
 }

@@ -84,9 +84,7 @@ impl Machine {
         };
         if ends_wait && !matches!(why, Wake::LockIsFree) {
             search.add_cause(thread, search.step());
-            // A loop may be waiting for several things. All else that can end one blocking call in two ways
-            // acts on one object, and so races, unless one of them is an interrupt.
-            if matches!(why, Wake::Change) || self.execution.facts.interrupts {
+            if matches!(why, Wake::OneOfSeveral) {
                 search.try_all_instead();
             }
         }
@@ -210,8 +208,8 @@ pub(crate) fn park_spuriously(here: &Here) {
 pub(crate) enum Wake<'a> {
     /// What it waits for has happened.
     Cause,
-    /// It is held in a loop, and something that the loop uses has changed.
-    Change,
+    /// The same, but a step that does not race with this one could have woken it too.
+    OneOfSeveral,
     /// The same, and now it needs this lock.
     CauseThenLock(&'a Baton),
     /// The lock that it is queued for is free. Taking that orders it well enough.
