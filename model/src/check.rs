@@ -18,47 +18,20 @@ pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
     until_facts_settle(move |facts| engine::explore(&body, facts, None, progress()))
 }
 
-/// How a [`survey`] has ended.
-#[cfg(shuttle)]
-#[derive(Debug)]
-pub struct Survey {
-    /// Whether it has run every execution, and none has failed.
-    pub is_complete: bool,
-    pub failure: Option<String>,
-}
-
 /// As [`check`], by any method. It stops after `limit` executions, and returns a failure.
 #[cfg(shuttle)]
-pub fn survey(method: crate::Method, limit: usize, body: impl Fn() + Send + Sync + 'static) -> Survey {
-    struct Enough;
+pub fn survey(method: crate::Method, limit: usize, body: impl Fn() + Send + Sync + 'static) -> crate::Survey {
     let body: Body = Arc::new(body);
-    let explore = move |facts: Facts| {
-        let mut executions = 0;
-        let count = move |_distinct: usize| {
-            executions += 1;
-            if executions > limit {
-                panic::resume_unwind(Box::new(Enough));
-            }
-        };
-        engine::survey(&body, facts, method, Box::new(count))
-    };
-    let run = panic::AssertUnwindSafe(|| until_facts_settle(explore));
-    let Err(payload) = panic::catch_unwind(run) else {
-        return Survey { is_complete: true, failure: None };
-    };
-    let text = payload.downcast_ref::<&str>().copied();
-    let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
-    let failure = (!payload.is::<Enough>()).then(|| text.unwrap_or("a panic").to_owned());
-    Survey { is_complete: false, failure }
+    until_facts_settle(move |facts| engine::survey(&body, facts, method, limit))
 }
 
 /// An execution that shows a new fact ends the search, since that has been too coarse.
-fn until_facts_settle(explore: impl Fn(Facts) -> Result<usize, Facts> + Clone + Send + 'static) -> usize {
+fn until_facts_settle<R: Send + 'static>(explore: impl Fn(Facts) -> Result<R, Facts> + Clone + Send + 'static) -> R {
     let mut facts = Facts::default();
     loop {
         let explore = explore.clone();
         match on_own_thread(move || explore(facts)) {
-            Ok(executions) => return executions,
+            Ok(result) => return result,
             Err(more) => facts = more,
         }
     }

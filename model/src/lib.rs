@@ -30,6 +30,7 @@ mod loops;
 pub mod machine;
 #[cfg(shuttle)]
 mod memory;
+#[cfg(shuttle)]
 mod method;
 mod panics;
 mod report;
@@ -38,8 +39,9 @@ mod search;
 
 pub use basics::{Rules, Timeouts};
 #[cfg(shuttle)]
-pub use check::{Survey, survey};
+pub use check::survey;
 pub use check::{check, replay};
-pub use method::Method;
+#[cfg(shuttle)]
+pub use method::{Method, Survey};
 #[cfg(loom)]
 pub use loom;

@@ -24,3 +24,13 @@ impl Method {
         }
     }
 }
+
+/// How a [`survey`](crate::survey) has ended.
+#[derive(Debug)]
+pub struct Survey {
+    /// Whether it has run every execution, and none has failed.
+    pub is_complete: bool,
+    pub failure: Option<String>,
+    /// After [`Method::Sample`]: about how many executions the reference would take.
+    pub estimate: f64,
+}

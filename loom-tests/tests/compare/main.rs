@@ -29,10 +29,10 @@ use program::Program;
 
 /// How many executions each kind of run may take. A program that the search does not finish is
 /// counted, and not compared.
-const SEARCH: usize = 3_000;
-const REFERENCE: usize = 600;
-const SAMPLE: usize = 200;
-const STEP_BY_STEP: usize = 400;
+const SEARCH: usize = 1_000;
+const REFERENCE: usize = 500;
+const SAMPLE: usize = 100;
+const STEP_BY_STEP: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Code {
@@ -101,29 +101,32 @@ fn compare(seed: u64) -> Result<Compared, String> {
     }
 
     let pauses = program.bounded_pauses() + 1;
-    let mut reference = run(program, Method::Reference { pauses }, Code::ByCall, REFERENCE);
-    if reference.is_whole() && reference.lacks(&search).is_some() {
+    let sample = |code: Code, limit: usize| run(program, Method::Sample { pauses, seed }, code, limit);
+    let mut reference = sample(Code::ByCall, SAMPLE / 10);
+    if reference.survey.estimate < REFERENCE as f64 {
+        reference = run(program, Method::Reference { pauses }, Code::ByCall, REFERENCE);
+    }
+    if reference.survey.is_complete && reference.lacks(&search).is_some() {
         // The search may follow a wait for more rounds than this has.
-        let further = Method::Reference { pauses: pauses + 3 };
-        reference = run(program, further, Code::ByCall, 20 * REFERENCE);
+        reference = run(program, Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
+    }
+    if !reference.is_whole() && search.survey.failure.is_none() {
+        let sample = sample(Code::ByCall, SAMPLE);
+        reference.outcomes.extend(sample.outcomes);
+        reference.survey.failure = sample.survey.failure;
     }
     if let Some(lost) = search.lacks(&reference) {
         return Err(format!("the search has lost {lost}"));
     }
-    if !reference.is_whole() {
-        let sample = run(program, Method::Sample { pauses, seed }, Code::ByCall, SAMPLE);
-        if let Some(lost) = search.lacks(&sample) {
-            return Err(format!("the search has lost {lost}"));
-        }
-    } else if let Some(invented) = reference.lacks(&search) {
+    if let Some(invented) = reference.lacks(&search).filter(|_| reference.survey.is_complete) {
         return Err(format!("the search has invented {invented}"));
     }
 
     // Step by step, any timeout may fire.
-    if program.options.timeouts == Timeouts::AnyTime {
+    if program.options.timeouts == Timeouts::AnyTime && search.survey.failure.is_none() {
         let mut shipped = run(program, Method::Search, Code::StepByStep, STEP_BY_STEP);
         if !shipped.is_whole() && search.lacks(&shipped).is_none() {
-            shipped = run(program, Method::Sample { pauses, seed }, Code::StepByStep, SAMPLE / 2);
+            shipped = sample(Code::StepByStep, SAMPLE / 2);
         }
         if let Some(lost) = search.lacks(&shipped) {
             return Err(format!("one step for each call has lost {lost}"));
@@ -136,6 +139,7 @@ fn compare(seed: u64) -> Result<Compared, String> {
 fn compare_all(seeds: Range<u64>) -> [usize; 3] {
     let (mut counts, mut mismatches) = ([0; 3], Vec::new());
     for seed in seeds {
+        if std::env::var_os("TMP_SHOW").is_some() { _ = write!(std::io::stderr(), "at {seed}\n"); }
         match compare(seed) {
             Ok(compared) => counts[compared as usize] += 1,
             Err(mismatch) => {

@@ -54,10 +54,9 @@ impl Tally {
         self.time
     }
 
-    /// What has been read from `object` in each of the last three rounds. That puts each other
-    /// operation of a round both before and after such a read, so a fourth is ordered with nothing more.
-    pub(super) fn settled_on(&self, object: Object) -> Option<Found> {
-        self.found.filter(|found| found.wrote.is_none() && self.object == object && self.same_rounds >= 2)
+    /// What has been found in `object`, if the `rounds` before that found the same.
+    pub(super) fn settled_on(&self, object: Object, rounds: u32) -> Option<Found> {
+        self.found.filter(|_| self.object == object && self.same_rounds >= rounds)
     }
 }
 

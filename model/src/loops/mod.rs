@@ -58,7 +58,7 @@ const LOOM_TURNS: u32 = 32;
 #[allow(dead_code, reason = "each engine uses its own")]
 pub(crate) enum Scheduler {
     Search,
-    /// It has none of the rules here: see [`Method::Reference`](crate::Method::Reference).
+    /// It has none of the rules here: see `Method::Reference`.
     Reference { pauses: u32 },
     /// One of shuttle's own. It goes on picking threads during a run.
     Sampler,
@@ -136,6 +136,8 @@ struct Looper {
     /// How many more pauses it passes before it needs a plan.
     ordinary_pauses: u32,
     empty_pauses: u32,
+    /// Whether it has changed a variable or a lock in this round.
+    has_written: bool,
     run: Option<Run>,
     /// The grants that have not reached their goals.
     grants: Vec<Grant>,
@@ -209,7 +211,10 @@ impl Loops {
             (_, None) => me.idle_rounds < 2 || earlier.is_new(operation),
         };
         let is_unchanged = is_merged && self.last_change(object).0 <= earlier.time();
-        let repeats = earlier.settled_on(object).filter(|_| is_unchanged);
+        // Three alike put each other operation of a round both before and after such a read, so a fourth
+        // is ordered with nothing more. loom has no steps to spare for them.
+        let rounds = if self.scheduler == Scheduler::Loom { 0 } else { 2 };
+        let repeats = earlier.settled_on(object, rounds).filter(|_| is_unchanged);
         Pace { is_merged, may_be_stale, repeats: repeats.filter(|it| may_be_stale || !it.is_stale) }
     }
 
@@ -223,6 +228,7 @@ impl Loops {
         self.time += 1;
         *entry(&mut self.changes, object.index()) = (self.time, thread);
         let me = entry(&mut self.threads, thread);
+        me.has_written |= object >= Object::FIRST_MADE;
         if !me.is_silent {
             self.announce(thread, object);
         } else if !me.unannounced.contains(&object) && !me.history.has_made(object) {
@@ -332,9 +338,13 @@ impl Loops {
             self.leave_wait(thread);
         }
         let me = &mut self.threads[thread];
+        let has_written = std::mem::take(&mut me.has_written);
         if me.history.end_round(me.run.is_some()) {
+            // loom runs each schedule many times over, and can't afford as many.
+            let is_brief = self.scheduler == Scheduler::Loom && !has_written;
+            let rounds = if is_brief { rules.timeouts_in_a_row.min(2) } else { rules.timeouts_in_a_row };
             me.note_progress();
-            me.ordinary_pauses = me.ordinary_pauses.max(rules.timeouts_in_a_row.saturating_sub(1));
+            me.ordinary_pauses = me.ordinary_pauses.max(rounds.saturating_sub(1));
         }
 
         match (self.scheduler, me.run) {
@@ -377,6 +387,7 @@ impl Loops {
     }
 
     /// Whether the short run has had rounds that its later ones don't repeat, so that it needs no long one.
+    #[cfg(shuttle)]
     pub(crate) fn has_run_changed(&self, thread: usize) -> bool {
         let me = &self.threads[thread];
         me.run.is_some_and(|run| me.history.last_change_before(run.second_half()).is_some())

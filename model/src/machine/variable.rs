@@ -62,15 +62,17 @@ impl Variable {
         };
         let is_inside = here.thread.calls_open.get() > 0;
         let Pace { is_merged, may_be_stale, repeats } = looping::begin(here, self.object);
-        if let Some(found) = repeats.filter(|found| access.writes(found.value).is_none()) {
+        // loom has few steps for a run, so there an update that changes nothing counts as a read.
+        let is_read = |found: &Found| match access.writes(found.value) {
+            None => found.wrote.is_none(),
+            Some(new) => cfg!(loom) && new == found.value && found.wrote.is_some_and(|it| it.1 == new),
+        };
+        if let Some(found) = repeats.filter(is_read) {
             seen.glance();
             return self.note(here, found);
         }
-        let changes = |new: u64| new != self.latest() || matches!(access.change, Change::Store(_));
-        // loom has few steps for a run. And a thread dump reaches threads through hidden memory.
-        if (cfg!(loom) && is_merged && !access.writes(self.latest()).is_some_and(changes))
-            || (is_inside && matches!(access.change, Change::None) && !seen.is_reachable(here))
-        {
+        // A thread dump reaches threads through hidden memory.
+        if is_inside && matches!(access.change, Change::None) && !seen.is_reachable(here) {
             seen.glance();
             return self.note(here, self.access_unseen(access));
         }

@@ -25,6 +25,7 @@
 
 mod order;
 mod runs;
+mod sampler;
 mod schedule;
 
 use std::collections::BTreeSet;
@@ -32,6 +33,7 @@ use std::rc::Rc;
 
 use order::{Footprint, Order, Race};
 use runs::Trial;
+use sampler::Sampler;
 pub(crate) use order::{StepIndex, Touch};
 use schedule::MAX_DECISIONS;
 pub(crate) use schedule::Schedule;
@@ -84,7 +86,7 @@ pub(crate) enum Fault {
 pub(crate) struct Search {
     pub(crate) method: Method,
     /// For [`Method::Sample`].
-    random: Option<fastrand::Rng>,
+    sampler: Option<Sampler>,
     /// The nodes from the root to the execution that is running.
     path: Vec<Node>,
     /// How many of them are as in the last execution.
@@ -111,11 +113,11 @@ pub(crate) struct Search {
 /// Decisions.
 impl Search {
     pub(crate) fn new(method: Method) -> Self {
-        let random = match method {
-            Method::Sample { seed, .. } => Some(fastrand::Rng::with_seed(seed)),
+        let sampler = match method {
+            Method::Sample { seed, .. } => Some(Sampler::new(seed)),
             _ => None,
         };
-        Self { method, random, ..Self::default() }
+        Self { method, sampler, ..Self::default() }
     }
 
     pub(crate) fn only(schedule: Schedule) -> Self {
@@ -149,9 +151,8 @@ impl Search {
 
     /// Staying with the last thread gives executions with few switches.
     fn pick_anew(&mut self, enabled: &Threads, last: Option<usize>) -> usize {
-        if let Some(random) = &mut self.random {
-            let stays: bool = last.is_some_and(|last| enabled.contains(&last)) && random.bool();
-            return last.filter(|_| stays).unwrap_or_else(|| enabled[random.usize(..enabled.len())]);
+        if let Some(sampler) = &mut self.sampler {
+            return sampler.pick(enabled, last);
         }
         let mut wanted = last.iter().filter(|last| enabled.contains(last)).chain(enabled).copied();
         let first: usize = wanted.clone().next().expect("some thread is enabled");
@@ -184,8 +185,8 @@ impl Search {
     }
 
     fn choose_anew(&mut self, count: usize) -> usize {
-        if let Some(random) = &mut self.random {
-            return random.usize(..count);
+        if let Some(sampler) = &mut self.sampler {
+            return sampler.choose(count);
         }
         if !self.is_repeat && self.given.is_none() {
             self.path.push(Node::Choice { taken: 0, count });
@@ -252,7 +253,12 @@ impl Search {
             }
             self.path.pop();
         }
-        self.random.is_some()
+        self.sampler.as_mut().map(Sampler::advance).is_some()
+    }
+
+    /// For [`Method::Sample`]: about how many schedules there are.
+    pub(crate) fn estimate(&self) -> f64 {
+        self.sampler.as_ref().map_or(0.0, Sampler::estimate)
     }
 
     /// The decisions so far, and the steps in an order with few switches. This ends the execution.

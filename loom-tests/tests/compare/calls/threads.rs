@@ -82,8 +82,9 @@ impl ObserverCall {
             Self::HasBlocker => thread::current().blocker().is_some().into(),
             Self::Dump(who) => {
                 let dump = ThreadDump::capture();
-                let state = dump.get(&player.other(who)).map_or(0, |info| 1 + info.state as i64);
-                10 * dump.deadlocks().len() as i64 + state
+                // A dump may list a thread that has only just ended.
+                let state = dump.get(&player.other(who)).map_or(State::Runnable, |info| info.state);
+                10 * dump.deadlocks().len() as i64 + state as i64
             }
             Self::HasTickPassed => (made(&player.objects.start).elapsed() >= TICK).into(),
         }

@@ -15,7 +15,7 @@ use shuttle_engine::runtime::execution::ExecutionState;
 
 use super::plans::AtYield;
 use super::{Machine, with};
-use crate::Method;
+use crate::{Method, Survey};
 use crate::basics::Object;
 use crate::execution::Facts;
 use crate::search::{Fault, Schedule, Search, Threads};
@@ -31,6 +31,7 @@ struct Driver {
     search: Option<Box<Search>>,
     facts: Facts,
     distinct: usize,
+    executions_left: usize,
     /// Set if an execution has shown a new fact.
     new_facts: Option<Facts>,
     failure: Option<String>,
@@ -66,18 +67,25 @@ pub(crate) fn explore(
         let schedule = text.parse::<Schedule>();
         Search::only(schedule.expect("jmm: this is not a schedule from the report of a failure"))
     });
-    explore_by(search, body, facts, progress)
+    explore_by(search, body, facts, progress, usize::MAX)
 }
 
-/// As [`explore`], by any method.
-pub(crate) fn survey(
-    body: &Body,
-    facts: Facts,
-    method: Method,
-    progress: Box<dyn FnMut(usize) + Send>,
-) -> Result<usize, Facts> {
+/// As [`explore`], by any method. It also stops after `limit` executions, repeats included.
+pub(crate) fn survey(body: &Body, facts: Facts, method: Method, limit: usize) -> Result<Survey, Facts> {
     let facts = if method == Method::Search { facts } else { Facts::ALL };
-    explore_by(Search::new(method), body, facts, progress)
+    let explore = || explore_by(Search::new(method), body, facts, Box::new(|_| {}), limit);
+    let failure = match panic::catch_unwind(AssertUnwindSafe(explore)) {
+        Ok(result) => result.map(|_| None)?,
+        Err(payload) => {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            Some(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned())
+        }
+    };
+    Ok(with_driver(|driver| Survey {
+        is_complete: failure.is_none() && driver.executions_left > 0,
+        failure,
+        estimate: driver.search.as_deref().map_or(0.0, Search::estimate),
+    }))
 }
 
 fn explore_by(
@@ -85,12 +93,14 @@ fn explore_by(
     body: &Body,
     facts: Facts,
     progress: Box<dyn FnMut(usize) + Send>,
+    executions_left: usize,
 ) -> Result<usize, Facts> {
     let (search, run) = (Some(Box::new(search)), Run::default());
     DRIVER.set(Some(Driver {
         search,
         facts,
         distinct: 0,
+        executions_left,
         new_facts: None,
         failure: None,
         progress,
@@ -266,6 +276,8 @@ impl Scheduler for Adapter {
                 }
                 (driver.progress)(driver.distinct);
                 search.advance().then_some(())?;
+                driver.executions_left -= 1;
+                (driver.executions_left > 0).then_some(())?;
             }
             Some(shuttle::scheduler::Schedule::new(0))
         })
