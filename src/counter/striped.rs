@@ -42,7 +42,7 @@ impl Striped {
     /// Replaces one cell's value with `update` of it, which may run more than once.
     #[inline]
     pub(super) fn update(&self, update: impl Fn(u64) -> u64) {
-        let chosen = self.second.choose();
+        let (_call, chosen) = self.second.begin_update();
         loop {
             let cell = chosen.unwrap_or_else(|| self.cell());
             let old: u64 = cell.load(Relaxed);

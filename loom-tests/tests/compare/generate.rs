@@ -85,14 +85,19 @@ impl Generator {
     }
 
     fn scripts(&mut self) -> Vec<Script> {
-        let count = if self.one_in(3) { 3 } else { 2 };
+        // Each call of these conflicts with every step, or takes many.
+        let is_dear = |family: &Family| {
+            matches!(family, Family::Foreign | Family::Observers | Family::Safepoints)
+        };
+        let odds = if self.families.iter().any(is_dear) { 12 } else { 4 };
+        let count = if self.one_in(odds) { 3 } else { 2 };
         let mut scripts = Vec::new();
         let mut owed = Vec::new();
         for index in 0..count {
             let is_foreign = index > 0 && self.one_in(if self.families[0] == Family::Foreign { 2 } else { 20 });
             let foreign = if self.rng.bool() { Host::ShuttleThread } else { Host::ShuttleTask };
             let host = if is_foreign { foreign } else { Host::JmmThread };
-            let length = self.rng.usize(1..=5 - count);
+            let length = if self.one_in(8) { 5 - count } else { self.rng.usize(1..5 - count) };
             scripts.push(Script { host, statements: self.statements(length, 2) });
             owed.extend(self.owed.drain(..).map(|call| (index, call)));
         }

@@ -4,7 +4,8 @@
 //! earlier one. A model is too short for that to come about, so the search has each add choose between two
 //! cells. That is enough for a sum to count any set of the adds that run beside it.
 
-use super::frame::hooked;
+use super::frame::{Call, hooked};
+use crate::basics::Object;
 use crate::engine;
 use crate::machine::AtomicU64;
 
@@ -20,9 +21,11 @@ impl SecondCell {
         self.0.as_ref()
     }
 
-    /// The cell, if an update is to go to it.
-    pub fn choose(&self) -> Option<&AtomicU64> {
-        let here = hooked()?;
-        self.0.as_ref().filter(|_| engine::choose(&here, 2) == 1)
+    /// Makes an update one step, since two cells show all that a collision could. Also returns the cell,
+    /// if the update is to go to it.
+    pub fn begin_update(&self) -> (Call, Option<&AtomicU64>) {
+        let Some((cell, here)) = self.0.as_ref().zip(hooked()) else { return (Call::OFF, None) };
+        let call = Call::brief_on(&here, Object::NONE);
+        (call, (engine::choose(&here, 2) == 1).then_some(cell))
     }
 }

@@ -336,9 +336,15 @@ pub fn brief() -> Call {
     hooked().map_or(Call::OFF, |here| Call::brief_on(&here, Object::LABELS))
 }
 
-/// A call whose every race is on an atomic that the engine sees. Only under loom is it one step.
+/// A call on a semaphore, a latch or a barrier.
+///
+/// It acts on its own word and on the caller's interrupt flag. So it is one step, unless an interrupt or an
+/// observer could come in between. loom is too slow to be told.
 pub fn open() -> Call {
-    if cfg!(loom) { brief() } else { Call::OFF }
+    let is_plain = |here: &Here| {
+        cfg!(loom) || (here.execution.facts.interrupted == 0 && !here.execution.facts.is_observed)
+    };
+    hooked().filter(is_plain).map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
 }
 
 /// A call that reads what any other call may change, such as a thread's state or a lock's.

@@ -64,7 +64,7 @@ impl SecondCell {
     empty! {
         fn new(_: u64) -> Self = Self {};
         fn get(&self) -> Option<&AtomicU64> = None;
-        fn choose(&self) -> Option<&AtomicU64> = None;
+        fn begin_update(&self) -> (Call, Option<&AtomicU64>) = (Call, None);
     }
 }
 
