@@ -3,6 +3,7 @@
 mod assembly;
 mod bench;
 mod checker;
+mod compare;
 mod forwarded;
 mod integrations;
 mod lint;
@@ -36,6 +37,8 @@ enum Task {
     Models(models::Options),
     /// Run the verdict tests in a new crate outside the workspace, in release, with the newest dependencies.
     Verdicts(Forwarded),
+    /// Compare the search with a reference that takes no shortcut, on seeded programs, for an hour.
+    Compare(compare::Options),
     /// Check the release assembly of the fast paths and the access modes, on x86-64 Linux.
     Assembly,
     /// Test or build on other platforms. docs/platforms.md lists what that needs.
@@ -68,6 +71,7 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(&sh, &options).and_then(|()| litmus::test(&sh)),
         Task::Models(options) => models::run(&sh, &options),
         Task::Verdicts(options) => verdicts::run(&sh, &options),
+        Task::Compare(options) => compare::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),

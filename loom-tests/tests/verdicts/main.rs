@@ -7,3 +7,14 @@
 
 mod failures;
 mod neighbours;
+
+#[cfg(shuttle)]
+mod calls;
+#[cfg(shuttle)]
+mod loops;
+#[cfg(shuttle)]
+mod memory;
+#[cfg(shuttle)]
+mod search;
+#[cfg(shuttle)]
+mod time;

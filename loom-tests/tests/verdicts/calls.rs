@@ -1,0 +1,124 @@
+//! A call that is one step, or has a stand-in, still shows all that the shipped code can do.
+
+use std::sync::Arc;
+
+use jmm::sync::{CyclicBarrier, Semaphore};
+use jmm::thread::{self, State};
+use jmm::{LongAdder, Volatile, VolatileArc};
+
+use crate::search::{beside, outcomes};
+
+#[test]
+fn an_interrupt_and_an_unpark_each_may_end_a_park() {
+    let has_woken_before_unpark = || {
+        let (parker, has_woken) = (thread::current(), Volatile::new(false));
+        let park = || (thread::park(), has_woken.store(true));
+        let unpark = || (has_woken.load(), parker.unpark()).0;
+        thread::scope(|scope| {
+            let unparker = scope.spawn(unpark);
+            scope.spawn(|| parker.interrupt());
+            park();
+            unparker.join().unwrap()
+        })
+    };
+    assert_eq!(outcomes(has_woken_before_unpark), [false, true]);
+}
+
+#[test]
+fn an_interrupt_may_come_before_during_or_after_a_join() {
+    let join = || {
+        let target = thread::spawn(|| ());
+        let joiner = thread::spawn(move || (target.join().is_ok(), thread::interrupted()));
+        joiner.thread().interrupt();
+        joiner.join().unwrap()
+    };
+    assert_eq!(outcomes(join), [(false, false), (true, false), (true, true)]);
+}
+
+/// The join has found the thread alive, and looks at its interrupt flag only afterwards.
+#[test]
+fn a_join_may_report_an_interrupt_that_follows_the_end() {
+    let join = || {
+        let (main, target) = (thread::current(), thread::spawn(|| ()));
+        let interrupt = || (thread::join(target.thread()), main.interrupt());
+        beside(|| thread::join(target.thread()).is_ok(), interrupt).0
+    };
+    assert_eq!(outcomes(join), [false, true]);
+}
+
+#[test]
+fn an_interrupt_may_break_a_barrier_or_come_after_it() {
+    let meet = || {
+        let barrier = CyclicBarrier::new(2);
+        thread::scope(|scope| {
+            let party = scope.spawn(|| (barrier.wait().is_ok(), thread::interrupted()));
+            scope.spawn(|| barrier.wait());
+            party.thread().interrupt();
+            party.join().unwrap()
+        })
+    };
+    assert_eq!(outcomes(meet), [(false, false), (true, false), (true, true)]);
+}
+
+#[test]
+fn an_acquire_may_succeed_after_its_thread_was_interrupted() {
+    let acquire = || {
+        let (main, semaphore) = (thread::current(), Semaphore::new(0));
+        beside(|| semaphore.acquire().is_ok(), || (main.interrupt(), semaphore.release(1))).0
+    };
+    assert_eq!(outcomes(acquire), [false, true]);
+}
+
+#[test]
+fn two_looks_at_a_joiner_show_it_begin_to_wait() {
+    let looks = outcomes(|| {
+        let main = thread::current();
+        let joiner = thread::spawn(move || thread::join(&main));
+        let looks = [(); 2].map(|()| joiner.thread().state());
+        joiner.thread().interrupt();
+        looks == [State::Runnable, State::Waiting]
+    });
+    assert_eq!(looks, [false, true]);
+}
+
+/// Whether the object is gone once it has been replaced, while `reader` uses it.
+fn is_dropped_at_once(reader: fn(&VolatileArc<Noisy>, &Volatile<bool>)) -> Vec<(bool, bool)> {
+    outcomes(move || {
+        let (is_dropped, has_read) = (Arc::new(Volatile::new(false)), Volatile::new(false));
+        let cell = VolatileArc::new(Some(Arc::new(Noisy(Arc::clone(&is_dropped)))));
+        let replace = || {
+            let has_read = has_read.load();
+            cell.store(None);
+            (has_read, is_dropped.load())
+        };
+        beside(replace, || reader(&cell, &has_read)).0
+    })
+}
+
+struct Noisy(Arc<Volatile<bool>>);
+
+impl Drop for Noisy {
+    fn drop(&mut self) {
+        self.0.store(true);
+    }
+}
+
+#[test]
+fn a_reader_may_be_the_last_owner_until_it_lets_go() {
+    const ALL: [(bool, bool); 4] = [(false, false), (false, true), (true, false), (true, true)];
+    assert_eq!(is_dropped_at_once(|cell, done| drop((cell.read(), done.store(true)))), ALL);
+    assert_eq!(is_dropped_at_once(|cell, done| drop((cell.load(), done.store(true)))), ALL);
+    let dropped_first = is_dropped_at_once(|cell, done| (drop(cell.read()), done.store(true)).1);
+    assert_eq!(dropped_first, [(false, false), (false, true), (true, true)]);
+}
+
+#[test]
+fn a_sum_may_count_any_of_the_adds_beside_it() {
+    let sums = || {
+        let adder = LongAdder::new();
+        let sum = beside(|| adder.sum(), || [1, 2, -8].map(|amount| adder.add(amount))).0;
+        assert_eq!(adder.sum(), -5);
+        sum
+    };
+    assert_eq!(outcomes(sums), [-8, -7, -6, -5, 0, 1, 2, 3]);
+}
