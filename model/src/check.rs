@@ -52,6 +52,7 @@ fn parse(schedule: &str) -> Option<(&str, Facts)> {
     for part in parts {
         match part {
             "o" => facts.is_observed = true,
+            "t" => facts.has_tries = true,
             "c" => facts.reads_clock = true,
             _ => facts.interrupted = u64::from_str_radix(part.strip_prefix('i')?, 16).ok()?,
         }

@@ -24,6 +24,8 @@ pub(crate) struct Facts {
     pub(crate) is_observed: bool,
     /// A thread looks at the clock, so the order of timeouts matters.
     pub(crate) reads_clock: bool,
+    /// A thread tries a lock with no timeout, and so may have a stale view of it.
+    pub(crate) has_tries: bool,
     /// The threads that are interrupted, whose waits can so end in more than one way: see
     /// [`interrupt_bit`](Self::interrupt_bit).
     pub(crate) interrupted: u64,
@@ -35,7 +37,7 @@ impl Facts {
     /// For a scheduler that takes no shortcut.
     #[cfg(shuttle)]
     pub(crate) const ALL: Self =
-        Self { is_observed: true, reads_clock: true, interrupted: u64::MAX, counted: Vec::new() };
+        Self { is_observed: true, reads_clock: true, has_tries: true, interrupted: u64::MAX, counted: Vec::new() };
 
     /// For the caller with this id. Threads may share a bit, which only costs executions.
     pub(crate) fn interrupt_bit(caller: u64) -> u64 {
@@ -221,6 +223,8 @@ pub(crate) struct Execution {
     pub(crate) statics: Entries,
     pub(crate) calls: Extension,
     pub(crate) objects_of_arcs: Extension,
+    /// What a later layer must do for a thread that has stopped at one of the engine's own operations.
+    pub(crate) at_foreign_stop: Cell<Option<fn(&Here)>>,
 }
 
 std::thread_local! {
@@ -261,6 +265,7 @@ impl Execution {
             statics: Entries::default(),
             calls: Extension::default(),
             objects_of_arcs: Extension::default(),
+            at_foreign_stop: Cell::new(None),
         });
         new.thread(0).name.replace(Some("main".to_owned()));
         let old = LAST.replace(Some(ManuallyDrop::new(Rc::clone(&new))));

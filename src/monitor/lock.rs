@@ -56,6 +56,9 @@ impl Site for WordCell {
 
     #[inline(always)]
     fn try_enter(&self, me: &Record) -> bool {
+        if self.hooks().misses_release() {
+            return false;
+        }
         let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
         self.enter_inlined(me).map_or_else(|seen| self.try_enter_cold(seen, me), |()| true)
     }

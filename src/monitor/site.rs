@@ -101,6 +101,9 @@ pub(super) trait Site {
         me: &'static Record,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
+        if timeout == Some(Duration::ZERO) && self.hooks().misses_release() {
+            return Ok(false);
+        }
         let _call = self.hooks().attempt(me, || self.is_held_by(me));
         if self.try_enter(me) { Ok(true) } else { self.contend_interruptibly(me, timeout) }
     }

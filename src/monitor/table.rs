@@ -237,6 +237,9 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
 
     #[inline]
     fn try_enter(&self, me: &Record) -> bool {
+        if self.hooks().misses_release() {
+            return false;
+        }
         let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
         self.retry_enter(me)
     }

@@ -169,7 +169,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         if self.actor.is_mine() {
             return self.is_reset_by_action.set(1);
         }
-        let _call = hooks::brief();
+        let _call = hooks::open();
         while !self.break_round(|word| word.arrivals < self.parties, false) {
             let word = self.load();
             if word.arrivals == self.parties {

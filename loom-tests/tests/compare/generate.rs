@@ -30,16 +30,17 @@ struct Generator {
     owed: Vec<Call>,
     /// How many more loops the program may have.
     loops: u32,
+    waits_for_time: bool,
 }
 
 pub fn generate(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let (lines, loops) = ([1, 2, 8, 8][rng.usize(..4)], [0, 0, 1, 1, 2][rng.usize(..5)]);
-    let mut generator = Generator { rng, families: Vec::new(), lines, owed: Vec::new(), loops };
+    let mut generator = Generator { rng, families: Vec::new(), lines, owed: Vec::new(), loops, waits_for_time: false };
     generator.choose_families();
     let scripts = generator.scripts();
     let options = generator.options();
-    Program { options, families: generator.families, scripts }
+    Program { options, families: generator.families, waits_for_time: generator.waits_for_time, scripts }
 }
 
 impl Generator {
@@ -185,7 +186,10 @@ impl Generator {
         match self.rng.u32(..8) {
             0..3 => vec![looping(Bound::None)],
             3..6 => vec![looping(tries)],
-            6 => vec![looping(Bound::Deadline(5))],
+            6 => {
+                self.waits_for_time = true;
+                vec![looping(Bound::Deadline(5))]
+            }
             // A short spin, and then a wait that looks just the same.
             _ => [Bound::Tries(self.rng.u32(1..4)), Bound::None].map(&mut looping).to_vec(),
         }
@@ -233,7 +237,10 @@ impl Generator {
             (Family::References, _) => {
                 (Call::Reference(ReferenceCall::Read), Some(Call::Reference(ReferenceCall::Store)))
             }
-            (Family::Observers, 0) => (Call::Observer(ObserverCall::HasTickPassed), None),
+            (Family::Observers, 0) => {
+                self.waits_for_time = true;
+                (Call::Observer(ObserverCall::HasTickPassed), None)
+            }
             (Family::Observers, _) => (Call::Observer(ObserverCall::IsTerminated(who)), None),
             (Family::ReadWrite, _) => (
                 Call::ReadWrite(ReadWriteCall::Get(self.any())),

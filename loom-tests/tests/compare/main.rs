@@ -106,7 +106,7 @@ fn compare(seed: u64) -> Result<Compared, String> {
     if reference.survey.estimate < REFERENCE as f64 {
         reference = run(program, Method::Reference { pauses }, Code::ByCall, REFERENCE);
     }
-    if reference.survey.is_complete && reference.lacks(&search).is_some() {
+    if reference.survey.is_complete && !program.waits_for_time && reference.lacks(&search).is_some() {
         // The search may follow a wait for more rounds than this has.
         reference = run(program, Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
     }
@@ -118,7 +118,8 @@ fn compare(seed: u64) -> Result<Compared, String> {
     if let Some(lost) = search.lacks(&reference) {
         return Err(format!("the search has lost {lost}"));
     }
-    if let Some(invented) = reference.lacks(&search).filter(|_| reference.survey.is_complete) {
+    // Time creeps while threads spin, for more rounds than the reference lets any other wait.
+    if let Some(invented) = reference.lacks(&search).filter(|_| reference.survey.is_complete && !program.waits_for_time) {
         return Err(format!("the search has invented {invented}"));
     }
 

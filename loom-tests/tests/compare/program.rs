@@ -9,6 +9,8 @@ pub struct Program {
     pub options: Options,
     /// The kinds of object that it needs.
     pub families: Vec<Family>,
+    /// Whether a loop waits for the clock.
+    pub waits_for_time: bool,
     /// The first runs on the main thread, once that has started the others.
     pub scripts: Vec<Script>,
 }

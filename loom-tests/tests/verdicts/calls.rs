@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use jmm::sync::{CyclicBarrier, Semaphore};
+use jmm::sync::{CyclicBarrier, RwLock, Semaphore};
 use jmm::thread::{self, State};
-use jmm::{LongAdder, Volatile, VolatileArc};
+use jmm::volatile::{ReadMode, WriteMode};
+use jmm::{LongAdder, Monitor, Volatile, VolatileArc};
 
 use crate::search::{beside, outcomes};
 
@@ -110,6 +111,24 @@ fn a_reader_may_be_the_last_owner_until_it_lets_go() {
     assert_eq!(is_dropped_at_once(|cell, done| drop((cell.load(), done.store(true)))), ALL);
     let dropped_first = is_dropped_at_once(|cell, done| (drop(cell.read()), done.store(true)).1);
     assert_eq!(dropped_first, [(false, false), (false, true), (true, true)]);
+}
+
+#[test]
+fn a_try_may_miss_a_release_that_nothing_orders_before_it() {
+    let tries = |write: WriteMode, read: ReadMode| {
+        outcomes(move || {
+            let (monitor, lock, flag) = (Monitor::new(()), RwLock::new(()), Volatile::new(false));
+            let release = || {
+                drop((monitor.lock(), lock.read()));
+                flag.store_with(true, write);
+            };
+            let try_both = || (monitor.try_lock().is_some(), lock.try_write().is_some());
+            beside(|| flag.load_with(read).then(try_both), release).0
+        })
+    };
+    assert_eq!(tries(WriteMode::Release, ReadMode::Acquire), [None, Some((true, true))]);
+    let weak = tries(WriteMode::Opaque, ReadMode::Opaque);
+    assert!(weak.contains(&Some((false, false))) && weak.contains(&Some((true, false))), "{weak:?}");
 }
 
 #[test]

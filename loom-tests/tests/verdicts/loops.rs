@@ -77,7 +77,8 @@ fn a_loop_gives_up_after_as_many_tries_as_the_limit() {
     for tries in [1, 3, 4, 130, 131, 132, 258, 10_000] {
         give_up(tries, |_, flag| flag.load());
         give_up(tries, |locked, _| locked.lock().load());
-        give_up(tries, |_, flag| thread::sleep(TICK).is_ok() && flag.load());
+        // This one pauses twice for each try.
+        give_up(tries.div_ceil(2), |_, flag| thread::sleep(TICK).is_ok() && flag.load());
     }
 }
 
@@ -126,7 +127,10 @@ fn a_limit_that_comes_from_another_thread_is_followed() {
             let tries = tries.lock().get();
             poll(tries, || flag.load()).expect("gave up");
         };
-        beside(look, || (tries.lock().set(5_000), flag.store(true)));
+        beside(look, || {
+            tries.lock().set(5_000);
+            flag.store(true);
+        });
     });
 }
 

@@ -102,8 +102,9 @@ fn a_race_is_found_while_any_thread_unwinds_to_a_catch() {
         // Here two other threads race, and only while the third is in its destructor.
         assert_fails("data race", move || {
             let (cell, stage) = (Cell::new(0), jmm::sync::CyclicBarrier::new(2));
-            let race = || (stage.wait(), beside(|| cell.set(1), || cell.set(2)), stage.wait());
-            beside(race, || unwind(throw, &|| _ = (stage.wait(), stage.wait())));
+            let meet = || stage.wait().unwrap();
+            let race = || (meet(), beside(|| cell.set(1), || cell.set(2)), meet());
+            beside(race, || unwind(throw, &|| _ = (meet(), meet())));
         });
     }
 }

@@ -5,10 +5,10 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
+use super::releases::Releases;
 use crate::basics::{Line, Object};
 use crate::engine::{self, Baton, Coin, Point, Wake};
 use crate::execution::{Here, Row};
-use crate::machine::variable::Variable;
 use crate::machine::{by_call, live, owners, step_on_everything, trace};
 
 /// A language thread, which jmm defines.
@@ -46,9 +46,7 @@ pub(super) struct LockState {
     pub(super) queue: Point,
     /// A notification reads this, and a waiter that may leave without one writes it.
     pub(super) wait_set: Point,
-    /// From the first attempt that fails: what each such attempt reads, and each release writes. It
-    /// gives no edge, but lets barriers order an attempt before the release that it has missed.
-    pub(super) word: OnceCell<Variable>,
+    pub(super) releases: Releases,
     /// The threads in the wait set, of which a `notify` may ask whether each is the one.
     pub(super) waiters: RefCell<Vec<Waiter>>,
 }

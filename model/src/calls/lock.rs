@@ -8,23 +8,19 @@
 use crate::machine::looping;
 use std::cell::{Cell, OnceCell};
 use std::rc::{Rc, Weak};
-use std::sync::atomic::Ordering::Relaxed;
 
-use super::blocked;
+use super::{blocked, releases};
 use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
 use super::frame::{brief, calls, hooked, innermost};
-use crate::basics::{Change, Line, Object};
+use crate::basics::{Line, Object};
 use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
-use crate::machine::variable::Variable;
 use crate::machine::{Home, blocking, here, live, trace};
 
 /// Gives up every level, and returns how many there were.
 fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
     let depth: u64 = lock.owner.take().map_or(0, |owner| owner.depth);
-    if let Some(word) = lock.word.get().filter(|word| word.is_reachable()) {
-        word.access(Change::Store(0), Relaxed);
-    }
+    lock.releases.note(here);
     lock.baton.release(here);
     looping::change(here, lock.object);
     let queued = |frame: &Rc<Frame>| {
@@ -106,7 +102,7 @@ impl<Holds: Fn() -> bool> Drop for Attempt<Holds> {
             frame.note(&here, "fails to lock");
             if let Some(Visit { lock, .. }) = frame.visit() {
                 lock.baton.find_taken(&here);
-                lock.word.get_or_init(|| Variable::reachable(0)).access(Change::None, Relaxed);
+                lock.releases.find_held();
             }
         }
     }
@@ -135,8 +131,8 @@ impl Lock {
         self.state.get_or_init(|| {
             let (baton, queue, wait_set) =
                 (Baton::new(object), Point::new(queue), Point::new(wait_set));
-            let (owner, word, waiters) = Default::default();
-            let lock = Rc::new(LockState { object, owner, baton, queue, wait_set, word, waiters });
+            let (owner, releases, waiters) = Default::default();
+            let lock = Rc::new(LockState { object, owner, baton, queue, wait_set, releases, waiters });
             calls(here).locks.borrow_mut().push(Rc::downgrade(&lock));
             lock
         })
@@ -155,6 +151,17 @@ impl Lock {
 
     pub fn enter(&self, me: &impl ToCaller) -> Call {
         self.call(Kind::Enter, me, nest)
+    }
+
+    /// Before an enter that never blocks: whether it is to fail, on a [stale view](super::releases).
+    pub fn misses_release(&self) -> bool {
+        let Some(here) = &releases::trying() else { return false };
+        let lock = self.state(here);
+        let misses = lock.releases.is_missed(here);
+        if misses {
+            trace::push(here, trace::row(here, releases::MISSED, Some(lock.object)));
+        }
+        misses
     }
 
     /// An enter that may return without the lock. `holds` says whether the caller has it.

@@ -15,6 +15,7 @@ mod fields;
 mod frame;
 mod keys;
 mod lock;
+mod releases;
 mod scope;
 mod shared;
 mod sleep;

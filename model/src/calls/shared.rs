@@ -4,9 +4,11 @@
 
 use crate::machine::looping;
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use super::frame::{Call, hooked};
-use crate::basics::Object;
+use super::releases::{self, Releases};
+use crate::basics::{Object, entry};
 use crate::engine::{Point, Snapshot, same_step};
 use crate::execution::Here;
 use crate::machine::{Home, here, trace};
@@ -20,6 +22,9 @@ pub struct SharedLock {
     written: RefCell<Option<Snapshot>>,
     /// Each thread's last release of a read lock since then.
     read: RefCell<Vec<(usize, Snapshot)>>,
+    write_releases: Releases,
+    /// By thread, so that readers commute.
+    read_releases: RefCell<Vec<Rc<Releases>>>,
 }
 
 crate::basics::shared_by_threads!(SharedLock);
@@ -34,8 +39,8 @@ impl SharedLock {
     pub fn new() -> Self {
         let here: Here = here();
         let object: Object = here.execution.new_object();
-        let (written, read) = Default::default();
-        Self { home: Home::of(&here), object, point: Point::new(object), written, read }
+        let (written, read, write_releases, read_releases) = Default::default();
+        Self { home: Home::of(&here), object, point: Point::new(object), written, read, write_releases, read_releases }
     }
 
     pub fn reader_step(&self) -> Call {
@@ -52,6 +57,18 @@ impl SharedLock {
         let call: Call = Call::brief_on(here, self.object);
         touch(&self.point, here);
         call
+    }
+
+    /// Before a call that never blocks: whether it is to fail, on a [stale view](super::releases).
+    pub fn misses_release(&self, writes: bool) -> bool {
+        let Some(here) = &releases::trying() else { return false };
+        let readers = if writes { self.read_releases.borrow().clone() } else { Vec::new() };
+        let misses =
+            self.write_releases.is_missed(here) || readers.iter().any(|reader| reader.is_missed(here));
+        if misses {
+            trace::push(here, trace::row(here, releases::MISSED, Some(self.object)));
+        }
+        misses
     }
 
     /// The call in progress has got the lock.
@@ -71,10 +88,12 @@ impl SharedLock {
         let release: Snapshot = same_step(|| Snapshot::take(here));
         if writes {
             self.written.replace(Some(release));
+            self.write_releases.note(here);
         } else {
             let mut read = self.read.borrow_mut();
             read.retain(|(thread, _)| *thread != here.index());
             read.push((here.index(), release));
+            entry(&mut self.read_releases.borrow_mut(), here.index()).note(here);
         }
         self.note(here, if writes { "write-unlock" } else { "read-unlock" });
     }

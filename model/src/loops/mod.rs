@@ -43,7 +43,7 @@ use std::time::Duration;
 
 use history::{History, Operation, Use};
 
-use crate::basics::{FOR_EVER, Found, Line, Object, Rules, entry};
+use crate::basics::{FOR_EVER, Found, Line, Object, Rules, Timeouts, entry};
 
 /// The rounds of a short run, unless the limit is low.
 const SHORT_RUN: u32 = 128;
@@ -150,6 +150,7 @@ struct Looper {
     watched: Vec<Object>,
     /// Since it last did something new, or left a wait.
     turns: u32,
+    idle_timeouts: u32,
     idle_rounds: u32,
     time_spun: Duration,
 }
@@ -202,13 +203,14 @@ impl Loops {
 
         let me = &self.threads[thread];
         let is_merged = self.is_merged(thread);
+        // While time passes with no thread running, every write arrives.
         let may_be_stale = match (self.scheduler, me.run) {
+            _ if me.idle_timeouts >= 2 && !earlier.is_new(operation) => false,
             (Scheduler::Reference { pauses }, _) => me.history.round() <= pauses,
             _ if me.is_waiting => false,
             (Scheduler::Search, Some(_)) => earlier.was_stale(),
             (_, Some(_)) => false,
-            // Time has passed.
-            (_, None) => me.idle_rounds < 2 || earlier.is_new(operation),
+            (_, None) => true,
         };
         let is_unchanged = is_merged && self.last_change(object).0 <= earlier.time();
         // Three alike put each other operation of a round both before and after such a read, so a fourth
@@ -298,7 +300,8 @@ impl Loops {
 
 impl Looper {
     fn note_progress(&mut self) {
-        (self.turns, self.idle_rounds, self.time_spun) = (0, 0, Duration::ZERO);
+        (self.turns, self.idle_timeouts, self.idle_rounds) = (0, 0, 0);
+        self.time_spun = Duration::ZERO;
     }
 
     /// Rule 4.
@@ -349,6 +352,7 @@ impl Loops {
 
         match (self.scheduler, me.run) {
             _ if pause == Pause::Idle => {
+                me.idle_timeouts += 1;
                 me.idle_rounds += 1;
                 me.ordinary_pauses = me.ordinary_pauses.max(rules.timeouts_in_a_row);
                 Next::GoOn
@@ -522,9 +526,11 @@ impl Loops {
         self.threads.get(thread).is_some_and(|me| me.history.has_just_used(Object::CLOCK))
     }
 
-    /// The same, for a round that has not ended.
-    pub(crate) fn is_reading_clock(&self, thread: usize) -> bool {
-        self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty()
+    /// How much time passes at a yield. Where a timeout may fire at any time, so may a deadline that the
+    /// round has looked at.
+    pub(crate) fn time_at_yield(&self, thread: usize, rules: &Rules) -> Option<Duration> {
+        let is_reading = self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty();
+        (is_reading && rules.timeouts == Timeouts::AnyTime).then(|| self.leap(thread))
     }
 
     /// How much time passes in the next round of a thread that spins on the clock, if its deadline may

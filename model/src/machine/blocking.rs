@@ -33,11 +33,11 @@ pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
 
 /// Fails the execution from inside one of jmm's calls, which is left half done.
 pub(crate) fn fail(here: &Here, message: String) -> ! {
+    here.execution.has_failed.set(true);
+    here.execution.note_failure(message, Some(here.index()));
     if here.is_panicking(&here.thread) {
         give_up(here);
     }
-    here.execution.has_failed.set(true);
-    here.execution.note_failure(message, Some(here.index()));
     raise(here)
 }
 
@@ -49,6 +49,10 @@ pub(crate) fn raise_if_failed(here: &Here) {
 }
 
 fn raise(here: &Here) -> ! {
+    // Some thread is unwinding, and std does not say whether this one is too.
+    if std::thread::panicking() {
+        give_up(here);
+    }
     panic::resume_unwind(Box::new(cause(here)))
 }
 

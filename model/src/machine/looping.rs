@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{blocking, owners};
-use crate::basics::{Found, Object, Timeouts};
+use crate::basics::{Found, Object};
 use crate::engine;
 use crate::execution::{Here, Turn};
 use crate::loops::{Loops, Next, Pace, Pause};
@@ -89,12 +89,10 @@ fn hold(here: &Here, is_over: bool) {
     }
 }
 
-/// At a yield. Where a timeout may fire at any time, so may a deadline that a loop looks at.
+/// At a yield.
 pub(crate) fn let_time_pass(here: &Here) {
-    let loops = here.execution.loops.borrow();
-    if here.rules().timeouts == Timeouts::AnyTime && loops.is_reading_clock(here.index()) {
-        let leap = loops.leap(here.index());
-        drop(loops);
+    let time = here.execution.loops.borrow().time_at_yield(here.index(), &here.rules());
+    if let Some(leap) = time {
         super::clock::step_to_write(here);
         pass_time_until(here, here.execution.now.get() + leap);
     }

@@ -71,6 +71,7 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
         .map(|it| it.number);
     known.unwrap_or_else(|| {
         numbered.set(numbered.get() + 1);
+        here.execution.at_foreign_stop.set(Some(notice_drops));
         watched.borrow_mut().push(Watched {
             number: numbered.get(),
             object: here.execution.new_object(),

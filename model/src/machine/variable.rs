@@ -49,6 +49,11 @@ impl Variable {
         live().zip(self.seen.as_ref()).is_none_or(|(here, seen)| seen.is_reachable(&here))
     }
 
+    /// Whether a relaxed read could be stale, in a way that no other schedule shows.
+    pub(crate) fn may_be_stale(&self, here: &Here) -> bool {
+        self.seen.as_ref().is_some_and(|seen| seen.may_be_stale(here))
+    }
+
     pub(crate) fn access(&self, change: Change<'_>, order: Ordering) -> Found {
         let access = Access { change, order, is_plain: false, may_be_stale: &|_| true };
         self.access_in(live().as_ref(), &access)

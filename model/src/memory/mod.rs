@@ -29,12 +29,21 @@ struct Write {
     number: u32,
     rank: Rank,
     is_update: bool,
+    /// Whether it is part of a [run](crate::loops).
+    is_in_run: bool,
     /// What an acquire that reads it learns.
     released: Clock,
     /// Its own thread and each that has read it, with the time at which that first did.
     seen: SmallVec<[(u32, u32); 2]>,
     /// The index of its event.
     event: usize,
+}
+
+impl Write {
+    /// Whether it, or a read of it, happens-before a thread with this clock.
+    fn is_seen_by(&self, clock: &Clock) -> bool {
+        self.seen.iter().any(|&(thread, time)| clock.get(thread as usize) >= time)
+    }
 }
 
 /// One variable.
@@ -49,7 +58,7 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn new(object: Object, value: u64) -> Self {
         let (released, seen) = Default::default();
-        let first = Write { value, number: 0, rank: 0, is_update: false, released, seen, event: 0 };
+        let first = Write { value, number: 0, rank: 0, is_update: false, is_in_run: false, released, seen, event: 0 };
         Self { object, writes: vec![first], released_by: Vec::new() }
     }
 
@@ -59,6 +68,13 @@ impl History {
 
     pub(crate) fn value(&self, position: usize) -> u64 {
         self.writes[position].value
+    }
+
+    /// The newest write is part of a [run](crate::loops). The rounds before a run have made such writes too.
+    /// So to see one from its middle would only be to see another number of rounds, and no access does.
+    pub(crate) fn note_run(&mut self) {
+        let newest = self.newest();
+        self.writes[newest].is_in_run = true;
     }
 
     /// Whether the write with this number comes after `position`.
@@ -181,6 +197,11 @@ impl Memory {
 
 /// Accesses.
 impl Memory {
+    /// Whether rule 1 allows no position before the newest.
+    pub(crate) fn has_seen_newest(&mut self, thread: usize, history: &History) -> bool {
+        history.newest() == 0 || history.writes[history.newest()].is_seen_by(self.clock(thread))
+    }
+
     /// The positions before the newest that rules 1 and 2 allow, newest first.
     pub(crate) fn older_positions(
         &mut self,
@@ -189,11 +210,11 @@ impl Memory {
         access: &Access<'_>,
     ) -> SmallVec<[usize; 4]> {
         let clock: &Clock = self.clock(thread);
-        let is_seen = |write: &Write| write.seen.iter().any(|it| clock.get(it.0 as usize) >= it.1);
         let has_room = |position: usize| !history.writes[position + 1].is_update;
         let coherent =
-            (0..history.newest()).rev().take_while(|it| !is_seen(&history.writes[it + 1]));
+            (0..history.newest()).rev().take_while(|it| !history.writes[it + 1].is_seen_by(clock));
         coherent
+            .filter(|&it| !(history.writes[it].is_in_run && history.writes[it + 1].is_in_run))
             .filter(|&position| (access.may_be_stale)(history.value(position)))
             .filter(|&it| access.writes(history.value(it)).is_none() || has_room(it))
             .collect()
@@ -283,7 +304,7 @@ impl Memory {
             released.join(&source.released);
         }
         let seen = SmallVec::from_slice(&[seen]);
-        let write = Write { value, number, rank, is_update: reads, released, seen, event: index };
+        let write = Write { value, number, rank, is_update: reads, is_in_run: false, released, seen, event: index };
         history.writes.insert(position + 1, write);
         if history.rank(position) + 1 >= rank || history.rank_after(position + 1) == rank {
             self.spread_ranks(history);

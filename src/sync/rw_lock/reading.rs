@@ -53,6 +53,9 @@ impl RawRwLock {
 
     #[cold]
     pub(super) fn try_read(&self, refusal: Flags) -> Option<Reading> {
+        if refusal == AHEAD_OF_QUEUE && self.hooks.misses_release(false) {
+            return None;
+        }
         let _call = self.hooks.reader_step();
         let reading = self.nest().or_else(|| self.enter(refusal))?;
         self.hooks.enter(false);

@@ -31,6 +31,9 @@ impl RawRwLock {
     }
 
     pub(super) fn try_write(&self) -> Option<Writing> {
+        if self.hooks.misses_release(true) {
+            return None;
+        }
         let _call = self.hooks.writer_step();
         // This only spares the readers a look that would fail.
         if self.has_readers(self.load().audience()) { None } else { self.take(0, 0) }

@@ -107,6 +107,7 @@ impl Lock {
         fn new() -> Self = Self {};
         fn share(&self) -> Self = Self {};
         fn enter(&self, _: &impl Sized) -> Call = Call;
+        fn misses_release(&self) -> bool = false;
         fn attempt(&self, _: &impl Sized, _: impl Fn() -> bool + Copy) -> Call = Call;
         fn exit(&self, _: &impl Sized) -> Call = Call;
         fn wait(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
@@ -128,6 +129,7 @@ impl<K> Locks<K> {
 impl SharedLock {
     empty! {
         fn new() -> Self = Self {};
+        fn misses_release(&self, _: bool) -> bool = false;
         fn reader_step(&self) -> Call = Call;
         fn writer_step(&self) -> Call = Call;
         fn enter(&self, _: bool);

@@ -91,6 +91,11 @@ impl Variable {
     }
 
     /// loom has seen the same read in an earlier round.
+    /// Only the search can tell.
+    pub(crate) fn may_be_stale(&self, _here: &Here) -> bool {
+        false
+    }
+
     pub(crate) fn glance(&self) {}
 
     pub(crate) fn access(&self, here: &Here, access: &Access<'_>) -> Found {

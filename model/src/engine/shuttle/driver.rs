@@ -17,7 +17,7 @@ use super::plans::AtYield;
 use super::{Machine, with};
 use crate::{Method, Survey};
 use crate::basics::Object;
-use crate::execution::Facts;
+use crate::execution::{Facts, Here};
 use crate::search::{Fault, Schedule, Search, Threads};
 use crate::{panics, report};
 
@@ -135,6 +135,7 @@ fn print_report() {
     let facts: Facts = with_driver(|driver| driver.facts.clone());
     schedule += if facts.is_observed { "/o" } else { "" };
     schedule += if facts.reads_clock { "/c" } else { "" };
+    schedule += if facts.has_tries { "/t" } else { "" };
     if facts.interrupted != 0 {
         schedule += &format!("/i{:x}", facts.interrupted);
     }
@@ -160,7 +161,13 @@ fn direct(body: &Body) {
         if let Some(failure) = ending {
             break failure.or_else(standstill);
         }
-        with(|machine| last.map(|(thread, _)| machine.class_step(thread)));
+        if let Some((thread, _)) = last {
+            let execution = with(|machine| Rc::clone(&machine.execution));
+            if let Some(notice) = execution.at_foreign_stop.get() {
+                notice(&Here { thread: execution.thread(thread), execution });
+            }
+            with(|machine| machine.class_step(thread));
+        }
     };
     let Some(failure) = failure else { return };
     with(|machine| machine.execution.note_failure(failure.clone(), None));
@@ -297,7 +304,7 @@ impl Scheduler for Adapter {
             if let Some(thread) = current.and_then(|current| usize::from(current).checked_sub(1)) {
                 run.last = Some((thread, is_yield));
                 let task = &machine.tasks[thread];
-                let is_watched = machine.has_foreign_waits && !task.is_in_jmm;
+                let is_watched = !task.is_in_jmm && (machine.has_foreign_waits || machine.execution.at_foreign_stop.get().is_some());
                 if task.foreign.is_unclassed || is_watched || !runnable.contains(&thread) {
                     return None;
                 }

@@ -7,6 +7,7 @@ use super::{Machine, with};
 use crate::basics::Object;
 use crate::execution::Here;
 use crate::loops::{Next, Pause, Plan};
+use crate::search::Touch;
 
 /// Starts a step, and says what the thread is to do in it.
 pub(crate) fn plan(here: &Here) -> Plan {
@@ -66,6 +67,11 @@ impl Machine {
             execution.loops.borrow_mut().begin(thread, None, Object::FOREIGN);
         }
         if is_yield {
+            let time = execution.loops.borrow().time_at_yield(thread, &execution.rules.get());
+            if let Some(time) = time {
+                self.touch(Object::CLOCK, Touch::Write);
+                execution.pass_time_until(thread, execution.now.get() + time);
+            }
             let next = execution.loops.borrow_mut().pause(thread, None, Pause::Eager, &execution.rules.get());
             self.go_on_with(thread, next);
         }

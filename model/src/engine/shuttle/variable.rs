@@ -58,6 +58,18 @@ impl Variable {
         history.value(history.newest())
     }
 
+    /// Whether the thread may miss the last write, though that has run before its step in any case.
+    pub(crate) fn may_be_stale(&self, here: &Here) -> bool {
+        with_memory(here, |machine, me| {
+            let is_past = |(step, _)| {
+                let search = machine.search.as_ref().filter(|search| search.method == Method::Search);
+                search.is_none_or(|search| search.is_past(step, me))
+            };
+            self.last_write.get().is_none_or(is_past)
+                && !machine.memory.has_seen_newest(me, &self.history.borrow())
+        })
+    }
+
     /// In place of a read that would tell the thread nothing new.
     pub(crate) fn glance(&self) {
         with(|machine| machine.touch(self.object, Touch::Read));
@@ -75,6 +87,9 @@ impl Variable {
             let position: usize = self.position(machine, here, history, access);
             let found = machine.memory.access(me, history, access, position, here.rules().c11);
             let writes: bool = found.wrote.is_some();
+            if writes && here.thread.is_merged.get() {
+                history.note_run();
+            }
             machine.touch(self.object, if writes { Touch::Write } else { Touch::Read });
             let number = found.wrote.map_or(found.source, |(number, _)| number);
             self.last_access.set(machine.search.as_ref().map(|search| (search.step(), number)));

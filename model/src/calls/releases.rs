@@ -1,0 +1,50 @@
+//! The stale view that a `try_` call may have of a lock.
+//!
+//! A try that fails orders nothing. So it may find a lock held whose release does not happen-before it, even
+//! if that release has run. The lock's own words are hidden, and never stale. So each release is also a
+//! write to a variable that the engine sees, and a try fails if it reads that stale.
+
+use std::cell::OnceCell;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::basics::Change;
+use crate::execution::Here;
+use crate::machine::variable::Variable;
+
+/// For the trace.
+pub(super) const MISSED: &str = "fails, by a STALE view, to lock";
+
+/// It gives no edge, but barriers order it. Empty until it is known to matter.
+#[derive(Default)]
+pub(super) struct Releases(OnceCell<Variable>);
+
+impl Releases {
+    pub(super) fn note(&self, here: &Here) {
+        let variable = if here.execution.facts.has_tries { Some(self.variable()) } else { self.0.get() };
+        if let Some(variable) = variable.filter(|variable| variable.is_reachable()) {
+            variable.access(Change::Store(0), Relaxed);
+        }
+    }
+
+    /// For a call that has found the lock held. Barriers can order that before the release that it has missed.
+    pub(super) fn find_held(&self) {
+        self.variable().access(Change::None, Relaxed);
+    }
+
+    /// Before a try. It takes a step only if the answer may be yes.
+    pub(super) fn is_missed(&self, here: &Here) -> bool {
+        let variable = self.0.get().filter(|variable| variable.may_be_stale(here));
+        variable.is_some_and(|variable| variable.access(Change::None, Relaxed).is_stale)
+    }
+
+    fn variable(&self) -> &Variable {
+        self.0.get_or_init(|| Variable::reachable(0))
+    }
+}
+
+/// The calling thread, if it is about to make a try that is not part of another call.
+pub(super) fn trying() -> Option<Here> {
+    let here = super::frame::hooked().filter(|here| cfg!(shuttle) && here.thread.calls_open.get() == 0)?;
+    here.execution.learned.borrow_mut().has_tries = true;
+    Some(here)
+}
