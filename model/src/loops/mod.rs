@@ -193,7 +193,9 @@ impl Loops {
     pub(crate) fn begin(&mut self, thread: usize, line: Option<Line>, object: Object) -> Pace {
         let me = entry(&mut self.threads, thread);
         let (operation, earlier) = me.history.begin(line, object, self.time);
-        me.grants.retain(|grant| grant.goal != Some(operation));
+        if me.run.is_none() {
+            me.grants.retain(|grant| grant.goal != Some(operation));
+        }
         if earlier.is_new(operation) {
             self.cut_run_short(thread, Some(operation));
         }
