@@ -22,6 +22,10 @@ pub use jmm_model::{Method, Survey, survey};
 ///
 /// Under `--cfg shuttle` this is jmm's own search, which has no bound and no limit on threads. Under
 /// `--cfg loom` it is loom with no bound, which repeats many executions and counts each.
+///
+/// A loop that gives up within 10,000 rounds is followed to its end. A longer one is taken for a wait: see
+/// [`Settings::loop_limit`].
+///
 /// Every ten seconds it prints how far it has got. `body` must do the same on the same schedule.
 ///
 /// # Panics
@@ -98,8 +102,8 @@ pub enum Timeouts {
     AnyTime,
     /// Only when no thread can run, and then the earliest first. Sleeps count as timeouts.
     WhenIdle,
-    /// Only if the deadline has passed when the call blocks. So a notification that is missing behind
-    /// a timed wait shows as a deadlock. Sleeps still end, and move the clock.
+    /// Only if the timeout is zero. So a notification that is missing behind a timed wait
+    /// shows as a deadlock. Sleeps still end, and move the clock.
     Never,
 }
 
@@ -109,10 +113,11 @@ pub enum Timeouts {
 pub struct Settings {
     /// When timeouts fire. Default [`Timeouts::AnyTime`].
     pub timeouts: Timeouts,
-    /// Among how many rounds of a loop that sleeps, times out or yields other threads may run, before
-    /// it is taken for a wait. [`check`] needs this only for a loop that never ends by itself. Default 3.
+    /// In how many rounds of a wait other threads are tried, before it runs on alone. A loop that ends by
+    /// itself has them tried in every round. Default 3.
     pub timeouts_in_a_row: u32,
-    /// x
+    /// For how many rounds the search runs a loop alone, to see whether it ends by itself. One that does not is
+    /// a wait, and after ten times as many with no other thread to run, a livelock. Default 10,000.
     pub loop_limit: u32,
     /// Whether `notify` may pick any waiter, as Java allows. Default false: it picks the oldest, as
     /// jmm does.

@@ -20,13 +20,19 @@ pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
 
 /// As [`check`], by any method. It stops after `limit` executions, and returns a failure.
 #[cfg(shuttle)]
-pub fn survey(method: crate::Method, limit: usize, body: impl Fn() + Send + Sync + 'static) -> crate::Survey {
+pub fn survey(
+    method: crate::Method,
+    limit: usize,
+    body: impl Fn() + Send + Sync + 'static,
+) -> crate::Survey {
     let body: Body = Arc::new(body);
     until_facts_settle(move |facts| engine::survey(&body, facts, method, limit))
 }
 
 /// An execution that shows a new fact ends the search, since that has been too coarse.
-fn until_facts_settle<R: Send + 'static>(explore: impl Fn(Facts) -> Result<R, Facts> + Clone + Send + 'static) -> R {
+fn until_facts_settle<R: Send + 'static>(
+    explore: impl Fn(Facts) -> Result<R, Facts> + Clone + Send + 'static,
+) -> R {
     let mut facts = Facts::default();
     loop {
         let explore = explore.clone();

@@ -36,8 +36,13 @@ pub(crate) struct Facts {
 impl Facts {
     /// For a scheduler that takes no shortcut.
     #[cfg(shuttle)]
-    pub(crate) const ALL: Self =
-        Self { is_observed: true, reads_clock: true, has_tries: true, interrupted: u64::MAX, counted: Vec::new() };
+    pub(crate) const ALL: Self = Self {
+        is_observed: true,
+        reads_clock: true,
+        has_tries: true,
+        interrupted: u64::MAX,
+        counted: Vec::new(),
+    };
 
     /// For the caller with this id. Threads may share a bit, which only costs executions.
     pub(crate) fn interrupt_bit(caller: u64) -> u64 {
@@ -95,9 +100,15 @@ impl Extension {
 /// A thread's place among those that wait until no other can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Turn {
-    Timeout { deadline: Duration },
+    Timeout {
+        deadline: Duration,
+    },
     /// A thread that is held in a loop. If it looks at the clock, that moves on to `at`.
-    Spin { at: Duration, reads_clock: bool, idle_rounds: u32 },
+    Spin {
+        at: Duration,
+        reads_clock: bool,
+        idle_rounds: u32,
+    },
     /// A thread whose panic can't get out.
     Panic,
 }

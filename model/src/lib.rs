@@ -41,7 +41,7 @@ pub use basics::{Rules, Timeouts};
 #[cfg(shuttle)]
 pub use check::survey;
 pub use check::{check, replay};
-#[cfg(shuttle)]
-pub use method::{Method, Survey};
 #[cfg(loom)]
 pub use loom;
+#[cfg(shuttle)]
+pub use method::{Method, Survey};

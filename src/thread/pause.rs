@@ -65,10 +65,12 @@ impl<'a> Pause<'a> {
             Cause::Park => self.me.take_permit(),
             // The hook does not know of a field.
             Cause::Join { target, .. } if self.me.has_interrupt_field() => !target.is_alive(),
-            Cause::Join { target, is_interruptible, .. } => match target.end().settles_join(is_interruptible) {
-                Some(has_ended) => return has_ended.then_some(Ok(true)),
-                None => !target.is_alive(),
-            },
+            Cause::Join { target, is_interruptible, .. } => {
+                match target.end().settles_join(is_interruptible) {
+                    Some(has_ended) => return has_ended.then_some(Ok(true)),
+                    None => !target.is_alive(),
+                }
+            }
         };
         if has_come {
             Some(Ok(true))

@@ -8,7 +8,9 @@ use fastrand::Rng;
 use jmm::model::Timeouts;
 
 use crate::calls::foreign::ForeignCall;
-use crate::calls::locks::{self, MonitorCall, MonitorSection, ReadWriteCall, UnderLock, Way, Which};
+use crate::calls::locks::{
+    self, MonitorCall, MonitorSection, ReadWriteCall, UnderLock, Way, Which,
+};
 use crate::calls::memory::{AdderCall, Barrier, FieldCall, Mode, VolatileCall};
 use crate::calls::raw::{self, RawCall};
 use crate::calls::references::ReferenceCall;
@@ -36,11 +38,23 @@ struct Generator {
 pub fn generate(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let (lines, loops) = ([1, 2, 8, 8][rng.usize(..4)], [0, 0, 1, 1, 2][rng.usize(..5)]);
-    let mut generator = Generator { rng, families: Vec::new(), lines, owed: Vec::new(), loops, waits_for_time: false };
+    let mut generator = Generator {
+        rng,
+        families: Vec::new(),
+        lines,
+        owed: Vec::new(),
+        loops,
+        waits_for_time: false,
+    };
     generator.choose_families();
     let scripts = generator.scripts();
     let options = generator.options();
-    Program { options, families: generator.families, waits_for_time: generator.waits_for_time, scripts }
+    Program {
+        options,
+        families: generator.families,
+        waits_for_time: generator.waits_for_time,
+        scripts,
+    }
 }
 
 impl Generator {
@@ -63,7 +77,8 @@ impl Generator {
         let first = self.any();
         self.families.push(first);
         for _ in 0..self.rng.usize(..3) {
-            let common = [Threads, Threads, Threads, Volatiles, Volatiles, Monitors, Fields, Observers];
+            let common =
+                [Threads, Threads, Threads, Volatiles, Volatiles, Monitors, Fields, Observers];
             let family = if self.one_in(6) { self.any() } else { self.rng.choice(common).unwrap() };
             self.families.push(family);
         }
@@ -76,7 +91,10 @@ impl Generator {
     fn options(&mut self) -> Options {
         use Timeouts::{AnyTime, Never, WhenIdle};
         Options {
-            timeouts: self.rng.choice([AnyTime, AnyTime, AnyTime, WhenIdle, WhenIdle, Never]).unwrap(),
+            timeouts: self
+                .rng
+                .choice([AnyTime, AnyTime, AnyTime, WhenIdle, WhenIdle, Never])
+                .unwrap(),
             notify_any: self.one_in(3),
             spurious_wakeups: self.one_in(8).into(),
             weak_cas_failures: self.one_in(8).into(),
@@ -95,7 +113,8 @@ impl Generator {
         let mut scripts = Vec::new();
         let mut owed = Vec::new();
         for index in 0..count {
-            let is_foreign = index > 0 && self.one_in(if self.families[0] == Family::Foreign { 2 } else { 20 });
+            let is_foreign =
+                index > 0 && self.one_in(if self.families[0] == Family::Foreign { 2 } else { 20 });
             let foreign = if self.rng.bool() { Host::ShuttleThread } else { Host::ShuttleTask };
             let host = if is_foreign { foreign } else { Host::JmmThread };
             let length = if self.one_in(8) { 5 - count } else { self.rng.usize(1..5 - count) };
@@ -175,10 +194,18 @@ impl Generator {
         }
         let (mut looks, pause) = (self.looks(family), self.pause());
         if self.families.contains(&Family::Volatiles) && self.one_in(5) {
-            let extra = if self.rng.bool() { VolatileCall::Tick } else { VolatileCall::Barrier(Barrier::Full) };
+            let extra = if self.rng.bool() {
+                VolatileCall::Tick
+            } else {
+                VolatileCall::Barrier(Barrier::Full)
+            };
             looks[0].splice(0..0, self.calls([Call::Volatile(extra)]));
         }
-        let tries = Bound::Tries(if self.one_in(4) { self.rng.u32(4..=MOST_TRIES) } else { self.rng.u32(1..4) });
+        let tries = Bound::Tries(if self.one_in(4) {
+            self.rng.u32(4..=MOST_TRIES)
+        } else {
+            self.rng.u32(1..4)
+        });
         let mut looping = |bound| {
             let looping = Loop { bound, looks: looks.clone(), undo: Vec::new(), pause };
             Statement { line: looks[0][0].line, action: Action::Loop(looping) }
@@ -233,7 +260,9 @@ impl Generator {
             (Family::Fields, _) => {
                 (Call::Field(FieldCall::GetPublished), Some(Call::Field(FieldCall::Publish(who))))
             }
-            (Family::Adders, _) => (Call::Adder(AdderCall::Sum), Some(Call::Adder(AdderCall::Increment))),
+            (Family::Adders, _) => {
+                (Call::Adder(AdderCall::Sum), Some(Call::Adder(AdderCall::Increment)))
+            }
             (Family::References, _) => {
                 (Call::Reference(ReferenceCall::Read), Some(Call::Reference(ReferenceCall::Store)))
             }
@@ -254,14 +283,21 @@ impl Generator {
                 Call::Semaphore(SemaphoreCall::Take(Acquire::Two(Way::Try))),
                 Some(Call::Semaphore(SemaphoreCall::Release)),
             ),
-            (Family::Latch, _) => (Call::Latch(LatchCall::IsOpen), Some(Call::Latch(LatchCall::CountDown))),
+            (Family::Latch, _) => {
+                (Call::Latch(LatchCall::IsOpen), Some(Call::Latch(LatchCall::CountDown)))
+            }
             (Family::Classes, _) => (
                 Call::Class(ClassCall::IsInitialized),
                 Some(Call::Class(ClassCall::Initialize(ClassSection::Finish))),
             ),
-            (Family::Foreign, _) => (Call::Foreign(ForeignCall::Load), Some(Call::Foreign(ForeignCall::Set))),
+            (Family::Foreign, _) => {
+                (Call::Foreign(ForeignCall::Load), Some(Call::Foreign(ForeignCall::Set)))
+            }
             (_, 0) => (Call::Thread(ThreadCall::HasEnded(who)), None),
-            _ => (Call::Thread(ThreadCall::Interrupted), Some(Call::Thread(ThreadCall::Interrupt(who)))),
+            _ => (
+                Call::Thread(ThreadCall::Interrupted),
+                Some(Call::Thread(ThreadCall::Interrupt(who))),
+            ),
         };
         self.owed.extend(ender);
         vec![self.calls([look])]
@@ -271,8 +307,10 @@ impl Generator {
     fn spin_lock(&mut self) -> Vec<Statement> {
         use VolatileCall::{Add, Clear, Exchange, IsZero, Set, Subtract, Swap};
         let (mode, mine) = (Mode::Volatile, self.rng.bool());
-        let [swap, exchange, add] = [Swap, Exchange, Add].map(|call| Call::Volatile(call(false, mode)));
-        let (clear, subtract) = (Call::Volatile(Clear(false, self.any())), Call::Volatile(Subtract(false)));
+        let [swap, exchange, add] =
+            [Swap, Exchange, Add].map(|call| Call::Volatile(call(false, mode)));
+        let (clear, subtract) =
+            (Call::Volatile(Clear(false, self.any())), Call::Volatile(Subtract(false)));
         let (look, undo, unlock) = match self.rng.u32(..4) {
             0 => (self.calls([swap]), Vec::new(), clear),
             1 => (self.calls([exchange]), Vec::new(), clear),
@@ -302,16 +340,22 @@ fn what_ends(call: Call, who: bool) -> Option<Call> {
         Call::Thread(ThreadCall::Park) | Call::Raw(RawCall::Park(None) | RawCall::AwaitPark) => {
             Call::Thread(ThreadCall::Unpark(who))
         }
-        Call::Monitor(MonitorCall(which, Wait(set) | WaitUninterruptibly(set) | WaitTimeout(set, _))) => {
-            Call::Monitor(MonitorCall(which, IncrementAndNotify(set)))
-        }
-        Call::Raw(RawCall::Locked(which, Raw::Wait(_) | Raw::WaitOnTicket(_) | Raw::AwaitTicket)) => {
-            Call::Raw(RawCall::Locked(which, Raw::IncrementAndNotify))
-        }
+        Call::Monitor(MonitorCall(
+            which,
+            Wait(set) | WaitUninterruptibly(set) | WaitTimeout(set, _),
+        )) => Call::Monitor(MonitorCall(which, IncrementAndNotify(set))),
+        Call::Raw(RawCall::Locked(
+            which,
+            Raw::Wait(_) | Raw::WaitOnTicket(_) | Raw::AwaitTicket,
+        )) => Call::Raw(RawCall::Locked(which, Raw::IncrementAndNotify)),
         Call::Semaphore(SemaphoreCall::Take(_)) => Call::Semaphore(SemaphoreCall::ReleaseTwo),
         Call::Latch(LatchCall::Wait) => Call::Latch(LatchCall::CountDown),
-        Call::Barrier(BarrierCall::Wait | BarrierCall::WaitAgain) => Call::Barrier(BarrierCall::Wait),
-        Call::Foreign(ForeignCall::WaitUnlessPositive) => Call::Foreign(ForeignCall::IncrementAndNotify),
+        Call::Barrier(BarrierCall::Wait | BarrierCall::WaitAgain) => {
+            Call::Barrier(BarrierCall::Wait)
+        }
+        Call::Foreign(ForeignCall::WaitUnlessPositive) => {
+            Call::Foreign(ForeignCall::IncrementAndNotify)
+        }
         Call::Foreign(ForeignCall::ParkOrUnpark) => call,
         _ => return None,
     })

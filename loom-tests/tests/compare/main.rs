@@ -81,7 +81,8 @@ impl Run {
             return None;
         }
         let outcome = other.outcomes.difference(&self.outcomes).next();
-        let failure = other.survey.failure.as_ref().map(|failure| format!("the failure {failure:?}"));
+        let failure =
+            other.survey.failure.as_ref().map(|failure| format!("the failure {failure:?}"));
         failure.or_else(|| outcome.map(|outcome| format!("{outcome:?}")))
     }
 }
@@ -101,14 +102,17 @@ fn compare(seed: u64) -> Result<Compared, String> {
     }
 
     let pauses = program.bounded_pauses() + 1;
-    let sample = |code: Code, limit: usize| run(program, Method::Sample { pauses, seed }, code, limit);
+    let sample =
+        |code: Code, limit: usize| run(program, Method::Sample { pauses, seed }, code, limit);
     let mut reference = sample(Code::ByCall, SAMPLE / 10);
     if reference.survey.estimate < REFERENCE as f64 {
         reference = run(program, Method::Reference { pauses }, Code::ByCall, REFERENCE);
     }
-    if reference.survey.is_complete && !program.waits_for_time && reference.lacks(&search).is_some() {
+    if reference.survey.is_complete && !program.waits_for_time && reference.lacks(&search).is_some()
+    {
         // The search may follow a wait for more rounds than this has.
-        reference = run(program, Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
+        reference =
+            run(program, Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
     }
     if !reference.is_whole() && search.survey.failure.is_none() {
         let sample = sample(Code::ByCall, SAMPLE);
@@ -119,7 +123,9 @@ fn compare(seed: u64) -> Result<Compared, String> {
         return Err(format!("the search has lost {lost}"));
     }
     // Time creeps while threads spin, for more rounds than the reference lets any other wait.
-    if let Some(invented) = reference.lacks(&search).filter(|_| reference.survey.is_complete && !program.waits_for_time) {
+    if let Some(invented) =
+        reference.lacks(&search).filter(|_| reference.survey.is_complete && !program.waits_for_time)
+    {
         return Err(format!("the search has invented {invented}"));
     }
 
@@ -140,7 +146,6 @@ fn compare(seed: u64) -> Result<Compared, String> {
 fn compare_all(seeds: Range<u64>) -> [usize; 3] {
     let (mut counts, mut mismatches) = ([0; 3], Vec::new());
     for seed in seeds {
-        if std::env::var_os("TMP_SHOW").is_some() { _ = write!(std::io::stderr(), "at {seed}\n"); }
         match compare(seed) {
             Ok(compared) => counts[compared as usize] += 1,
             Err(mismatch) => {

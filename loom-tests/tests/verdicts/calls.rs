@@ -128,7 +128,10 @@ fn a_try_may_miss_a_release_that_nothing_orders_before_it() {
     };
     assert_eq!(tries(WriteMode::Release, ReadMode::Acquire), [None, Some((true, true))]);
     let weak = tries(WriteMode::Opaque, ReadMode::Opaque);
-    assert!(weak.contains(&Some((false, false))) && weak.contains(&Some((true, false))), "{weak:?}");
+    assert!(
+        weak.contains(&Some((false, false))) && weak.contains(&Some((true, false))),
+        "{weak:?}"
+    );
 }
 
 #[test]

@@ -174,7 +174,11 @@ fn a_wait_passes_however_its_rounds_differ() {
             number % 5 == 4 && flag.load()
         }),
         wait_with(|number, flag| {
-            if number < 20 { spin_loop() } else { thread::sleep(TICK).unwrap() }
+            if number < 20 {
+                spin_loop()
+            } else {
+                thread::sleep(TICK).unwrap()
+            }
             flag.load()
         }),
         wait_with(|_, flag| CountDownLatch::new(1).wait_timeout(TICK).unwrap() || flag.load()),

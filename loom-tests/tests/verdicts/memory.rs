@@ -62,7 +62,10 @@ fn shuttles_unpark_orders_what_came_before_it_and_no_more() {
 #[test]
 fn shuttles_types_order_nothing_when_one_thread_uses_them_alone() {
     let private_uses: [fn(); 3] = [
-        || _ = shuttle::sync::atomic::AtomicBool::new(false).load(std::sync::atomic::Ordering::SeqCst),
+        || {
+            _ = shuttle::sync::atomic::AtomicBool::new(false)
+                .load(std::sync::atomic::Ordering::SeqCst)
+        },
         || drop(shuttle::sync::Mutex::new(()).lock()),
         || {
             let (sender, receiver) = shuttle::sync::mpsc::channel();
@@ -113,7 +116,8 @@ fn a_race_is_found_while_any_thread_unwinds_to_a_catch() {
 fn a_write_may_land_after_any_number_of_later_ones() {
     let last = || {
         let (x, flag) = (Volatile::new(0), Volatile::new(false));
-        let early = || (x.store_with(-1, WriteMode::Opaque), flag.store_with(true, WriteMode::Opaque));
+        let early =
+            || (x.store_with(-1, WriteMode::Opaque), flag.store_with(true, WriteMode::Opaque));
         let later = || {
             let has_seen = flag.load_with(ReadMode::Opaque);
             if has_seen {

@@ -365,7 +365,11 @@ pub(crate) fn read_clock() -> Call {
     let Some(here) = &live() else { return Call::OFF };
     here.execution.learned.borrow_mut().reads_clock = true;
     let call = Call::brief_on(here, Object::CLOCK);
-    if cfg!(loom) { calls(here).clock.write(here) } else { calls(here).clock.read(here) }
+    if cfg!(loom) {
+        calls(here).clock.write(here)
+    } else {
+        calls(here).clock.read(here)
+    }
     call
 }
 

@@ -9,9 +9,9 @@ use crate::machine::looping;
 use std::cell::{Cell, OnceCell};
 use std::rc::{Rc, Weak};
 
-use super::{blocked, releases};
 use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
 use super::frame::{brief, calls, hooked, innermost};
+use super::{blocked, releases};
 use crate::basics::{Line, Object};
 use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
@@ -132,7 +132,8 @@ impl Lock {
             let (baton, queue, wait_set) =
                 (Baton::new(object), Point::new(queue), Point::new(wait_set));
             let (owner, releases, waiters) = Default::default();
-            let lock = Rc::new(LockState { object, owner, baton, queue, wait_set, releases, waiters });
+            let lock =
+                Rc::new(LockState { object, owner, baton, queue, wait_set, releases, waiters });
             calls(here).locks.borrow_mut().push(Rc::downgrade(&lock));
             lock
         })
@@ -218,7 +219,8 @@ impl Lock {
         // Under loom, looking at a coin is a scheduling point, so it comes before the step.
         let choose = |here: &Here| {
             let lock: &LockState = self.state(here);
-            (only_one && lock.is_owned_by(&*me.to_caller())).then(|| choose_waiter(here, lock, set))?
+            (only_one && lock.is_owned_by(&*me.to_caller()))
+                .then(|| choose_waiter(here, lock, set))?
         };
         let early: Option<u64> = hooked().filter(|_| cfg!(loom)).and_then(|here| choose(&here));
         self.call(Kind::Other, me, |here, frame, visit| {

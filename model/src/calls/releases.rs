@@ -8,7 +8,9 @@ use std::cell::OnceCell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::basics::Change;
+use crate::engine;
 use crate::execution::Here;
+use crate::machine::looping;
 use crate::machine::variable::Variable;
 
 /// For the trace.
@@ -20,7 +22,8 @@ pub(super) struct Releases(OnceCell<Variable>);
 
 impl Releases {
     pub(super) fn note(&self, here: &Here) {
-        let variable = if here.execution.facts.has_tries { Some(self.variable()) } else { self.0.get() };
+        let variable =
+            if here.execution.facts.has_tries { Some(self.variable()) } else { self.0.get() };
         if let Some(variable) = variable.filter(|variable| variable.is_reachable()) {
             variable.access(Change::Store(0), Relaxed);
         }
@@ -31,7 +34,7 @@ impl Releases {
         self.variable().access(Change::None, Relaxed);
     }
 
-    /// Before a try. It takes a step only if the answer may be yes.
+    /// Before a try. It races with a release only if the answer may be yes.
     pub(super) fn is_missed(&self, here: &Here) -> bool {
         let variable = self.0.get().filter(|variable| variable.may_be_stale(here));
         variable.is_some_and(|variable| variable.access(Change::None, Relaxed).is_stale)
@@ -44,7 +47,10 @@ impl Releases {
 
 /// The calling thread, if it is about to make a try that is not part of another call.
 pub(super) fn trying() -> Option<Here> {
-    let here = super::frame::hooked().filter(|here| cfg!(shuttle) && here.thread.calls_open.get() == 0)?;
+    let here =
+        super::frame::hooked().filter(|here| cfg!(shuttle) && here.thread.calls_open.get() == 0)?;
     here.execution.learned.borrow_mut().has_tries = true;
+    // The last step must end, for the search to know what that has followed.
+    looping::paced(&here, || engine::step_for_search(&here));
     Some(here)
 }

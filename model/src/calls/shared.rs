@@ -40,7 +40,15 @@ impl SharedLock {
         let here: Here = here();
         let object: Object = here.execution.new_object();
         let (written, read, write_releases, read_releases) = Default::default();
-        Self { home: Home::of(&here), object, point: Point::new(object), written, read, write_releases, read_releases }
+        Self {
+            home: Home::of(&here),
+            object,
+            point: Point::new(object),
+            written,
+            read,
+            write_releases,
+            read_releases,
+        }
     }
 
     pub fn reader_step(&self) -> Call {
@@ -63,8 +71,8 @@ impl SharedLock {
     pub fn misses_release(&self, writes: bool) -> bool {
         let Some(here) = &releases::trying() else { return false };
         let readers = if writes { self.read_releases.borrow().clone() } else { Vec::new() };
-        let misses =
-            self.write_releases.is_missed(here) || readers.iter().any(|reader| reader.is_missed(here));
+        let misses = self.write_releases.is_missed(here)
+            || readers.iter().any(|reader| reader.is_missed(here));
         if misses {
             trace::push(here, trace::row(here, releases::MISSED, Some(self.object)));
         }

@@ -95,9 +95,15 @@ impl Life {
         let frame: Rc<Frame> = innermost(&here)?;
         let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
         let caller = frame.caller.as_ref()?;
-        let may_be_interrupted =
-            || if cfg!(loom) { caller.glance_at_interrupt() } else { here.execution.facts.interrupts(caller.id()) };
-        (is_untimed && !(is_interruptible && may_be_interrupted())).then(|| same_step(|| promise.acquire_if_kept(&here)))
+        let may_be_interrupted = || {
+            if cfg!(loom) {
+                caller.glance_at_interrupt()
+            } else {
+                here.execution.facts.interrupts(caller.id())
+            }
+        };
+        (is_untimed && !(is_interruptible && may_be_interrupted()))
+            .then(|| same_step(|| promise.acquire_if_kept(&here)))
     }
 }
 
@@ -124,5 +130,6 @@ impl SignalEdges {
 
 /// Whether the thread is in code that the engine follows step by step, and not in a sleep, park or join.
 fn is_followed(here: &Here) -> bool {
-    here.thread.depth.get() == 0 && innermost(here).is_none_or(|it| matches!(it.purpose, Purpose::Other(_)))
+    here.thread.depth.get() == 0
+        && innermost(here).is_none_or(|it| matches!(it.purpose, Purpose::Other(_)))
 }

@@ -102,7 +102,12 @@ impl History {
     }
 
     /// Adds an operation, and returns it with what was known of its place before.
-    pub(super) fn begin(&mut self, line: Option<Line>, object: Object, time: u32) -> (Operation, Tally) {
+    pub(super) fn begin(
+        &mut self,
+        line: Option<Line>,
+        object: Object,
+        time: u32,
+    ) -> (Operation, Tally) {
         let place = Place {
             line: line.map_or(0, |line| std::ptr::from_ref(line).addr()),
             object: if self.has_made(object) { Object::NONE } else { object },
@@ -126,7 +131,14 @@ impl History {
         if std::mem::take(&mut self.is_list_over) {
             self.uses.clear();
         }
-        self.uses.push(Use { operation, object, round: self.round, time, is_stale: false, is_repeat });
+        self.uses.push(Use {
+            operation,
+            object,
+            round: self.round,
+            time,
+            is_stale: false,
+            is_repeat,
+        });
         (operation, earlier)
     }
 

@@ -59,7 +59,9 @@ const LOOM_TURNS: u32 = 32;
 pub(crate) enum Scheduler {
     Search,
     /// It has none of the rules here: see `Method::Reference`.
-    Reference { pauses: u32 },
+    Reference {
+        pauses: u32,
+    },
     /// One of shuttle's own. It goes on picking threads during a run.
     Sampler,
     /// It can't go back to the start of a run, and has no long one.
@@ -330,7 +332,11 @@ impl Loops {
         let is_empty = me.history.is_round_empty();
         if is_empty && pause == Pause::Eager {
             me.empty_pauses += 1;
-            return if me.empty_pauses < EMPTY_PAUSES { Next::GoOn } else { self.hold_blindly(thread) };
+            return if me.empty_pauses < EMPTY_PAUSES {
+                Next::GoOn
+            } else {
+                self.hold_blindly(thread)
+            };
         }
         me.empty_pauses = 0;
         if pause == Pause::Snooze && !matches!(self.scheduler, Scheduler::Reference { .. }) {
@@ -347,7 +353,8 @@ impl Loops {
         if me.history.end_round(me.run.is_some()) {
             // loom runs each schedule many times over, and can't afford as many.
             let is_brief = self.scheduler == Scheduler::Loom && !has_written;
-            let rounds = if is_brief { rules.timeouts_in_a_row.min(2) } else { rules.timeouts_in_a_row };
+            let rounds =
+                if is_brief { rules.timeouts_in_a_row.min(2) } else { rules.timeouts_in_a_row };
             me.note_progress();
             me.ordinary_pauses = me.ordinary_pauses.max(rounds.saturating_sub(1));
         }
@@ -531,7 +538,8 @@ impl Loops {
     /// How much time passes at a yield. Where a timeout may fire at any time, so may a deadline that the
     /// round has looked at.
     pub(crate) fn time_at_yield(&self, thread: usize, rules: &Rules) -> Option<Duration> {
-        let is_reading = self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty();
+        let is_reading =
+            self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty();
         (is_reading && rules.timeouts == Timeouts::AnyTime).then(|| self.leap(thread))
     }
 

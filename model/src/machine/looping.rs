@@ -110,7 +110,9 @@ pub(crate) fn refuse_endless_timeouts(here: &Here) {
     let is_to_come = |it: &std::rc::Rc<crate::execution::Thread>| {
         matches!(it.turn.get(), Some(Turn::Timeout { .. })) && loops.idle_rounds(it.index) < 2
     };
-    if loops.is_stuck(here.index(), &rules) && !here.execution.threads.borrow().iter().any(is_to_come) {
+    if loops.is_stuck(here.index(), &rules)
+        && !here.execution.threads.borrow().iter().any(is_to_come)
+    {
         drop(loops);
         blocking::fail(here, livelock(here));
     }

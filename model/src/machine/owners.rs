@@ -137,7 +137,11 @@ pub(super) fn notice_drops(here: &Here) {
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
             let point = Point::new(object.object);
-            if count == 1 { point.write_for_search(here) } else { point.read_for_search(here) }
+            if count == 1 {
+                point.write_for_search(here)
+            } else {
+                point.read_for_search(here)
+            }
             // A round of a loop that only repeats has nothing new to release, and loom has few steps.
             if here.thread.is_merged.get() && releases.iter().any(|it| it.0 == here.index()) {
                 return true;

@@ -4,8 +4,8 @@ use super::looping;
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
-use super::state::Home;
 use super::live;
+use super::state::Home;
 use crate::basics::{Access, Change, Found, Object};
 use crate::engine;
 use crate::execution::Here;
@@ -70,7 +70,9 @@ impl Variable {
         // loom has few steps for a run, so there an update that changes nothing counts as a read.
         let is_read = |found: &Found| match access.writes(found.value) {
             None => found.wrote.is_none(),
-            Some(new) => cfg!(loom) && new == found.value && found.wrote.is_some_and(|it| it.1 == new),
+            Some(new) => {
+                cfg!(loom) && new == found.value && found.wrote.is_some_and(|it| it.1 == new)
+            }
         };
         if let Some(found) = repeats.filter(is_read) {
             seen.glance();

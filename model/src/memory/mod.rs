@@ -58,7 +58,16 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn new(object: Object, value: u64) -> Self {
         let (released, seen) = Default::default();
-        let first = Write { value, number: 0, rank: 0, is_update: false, is_in_run: false, released, seen, event: 0 };
+        let first = Write {
+            value,
+            number: 0,
+            rank: 0,
+            is_update: false,
+            is_in_run: false,
+            released,
+            seen,
+            event: 0,
+        };
         Self { object, writes: vec![first], released_by: Vec::new() }
     }
 
@@ -304,7 +313,16 @@ impl Memory {
             released.join(&source.released);
         }
         let seen = SmallVec::from_slice(&[seen]);
-        let write = Write { value, number, rank, is_update: reads, is_in_run: false, released, seen, event: index };
+        let write = Write {
+            value,
+            number,
+            rank,
+            is_update: reads,
+            is_in_run: false,
+            released,
+            seen,
+            event: index,
+        };
         history.writes.insert(position + 1, write);
         if history.rank(position) + 1 >= rank || history.rank_after(position + 1) == rank {
             self.spread_ranks(history);
@@ -319,7 +337,9 @@ impl Memory {
         };
         for event in &mut self.events.all {
             match &mut event.kind {
-                Kind::Access { variable, rank, .. } if *variable == history.object => *rank = new_rank(*rank),
+                Kind::Access { variable, rank, .. } if *variable == history.object => {
+                    *rank = new_rank(*rank)
+                }
                 _ => {}
             }
         }

@@ -188,7 +188,8 @@ struct Node<'a> {
 
 impl<'a> Node<'a> {
     fn new<I: Iterator<Item = &'a Event>>(event: &'a Event, window: impl Fn() -> I) -> Self {
-        let mut node = Self { event, before: event.place().into_iter().collect(), after: SmallVec::new() };
+        let mut node =
+            Self { event, before: event.place().into_iter().collect(), after: SmallVec::new() };
         node.after.clone_from(&node.before);
         if event.kind != Kind::Fence {
             return node;

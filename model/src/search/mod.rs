@@ -32,9 +32,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use order::{Footprint, Order, Race};
+pub(crate) use order::{StepIndex, Touch};
 use runs::Trial;
 use sampler::Sampler;
-pub(crate) use order::{StepIndex, Touch};
 use schedule::MAX_DECISIONS;
 pub(crate) use schedule::Schedule;
 use smallvec::SmallVec;
@@ -47,7 +47,10 @@ pub(crate) type Threads = SmallVec<[usize; 8]>;
 
 enum Node {
     Pick(Box<Pick>),
-    Choice { taken: usize, count: usize },
+    Choice {
+        taken: usize,
+        count: usize,
+    },
     /// For a loop. It has one branch, which a trial may replace.
     Plan(Plan),
 }

@@ -174,7 +174,11 @@ impl Order {
         // With another conflict in between, that one must be reversed first.
         let awaited: &[StepIndex] = if footprint.has_waited { &releases } else { &[] };
         let is_direct = |step: StepIndex| {
-            !writes.iter().chain(&reads).chain(awaited).any(|&it| it != step && self.reaches(step, it))
+            !writes
+                .iter()
+                .chain(&reads)
+                .chain(awaited)
+                .any(|&it| it != step && self.reaches(step, it))
         };
         let mut races = SmallVec::new();
         for (steps, is_for_lock, affects_later) in

@@ -30,7 +30,9 @@ fn plan_of(number: usize) -> Plan {
     match number {
         0 => Plan::Run,
         1 => Plan::Hold,
-        _ => Plan::Grant(Grant { pauses: u32::try_from(number - 2).unwrap_or(u32::MAX), goal: None }),
+        _ => {
+            Plan::Grant(Grant { pauses: u32::try_from(number - 2).unwrap_or(u32::MAX), goal: None })
+        }
     }
 }
 
@@ -41,10 +43,13 @@ impl Search {
         let plan = match self.path.get(position) {
             Some(&Node::Plan(plan)) => plan,
             Some(_) => plan_of(self.diverge(0)),
-            None if self.is_repeat || self.given.is_some() => plan_of(self.given_at(position).unwrap_or(0)),
+            None if self.is_repeat || self.given.is_some() => {
+                plan_of(self.given_at(position).unwrap_or(0))
+            }
             None => {
                 self.path.push(Node::Plan(Plan::Run));
-                self.trial = Some(Trial { thread, node: position, is_interrupted: false, long_after: None });
+                self.trial =
+                    Some(Trial { thread, node: position, is_interrupted: false, long_after: None });
                 Plan::Run
             }
         };

@@ -28,7 +28,18 @@ macro_rules! empty_types {
     )*};
 }
 
-empty_types!(Fields, Home, Life, Lock, ScopeEnd, SecondCell, SharedLock, SignalEdges, Ticket, WaitSet);
+empty_types!(
+    Fields,
+    Home,
+    Life,
+    Lock,
+    ScopeEnd,
+    SecondCell,
+    SharedLock,
+    SignalEdges,
+    Ticket,
+    WaitSet
+);
 
 empty! {
     fn note(_: &str);

@@ -77,7 +77,9 @@ impl ForeignCall {
                 foreign.condvar.wait_while(number, |number| *number == 0).map_or(REFUSED, |it| *it)
             }),
             Self::TrySend => foreign.sender.try_send(()).is_ok().into(),
-            Self::TryReceive => foreign.receiver.lock().is_ok_and(|it| it.try_recv().is_ok()).into(),
+            Self::TryReceive => {
+                foreign.receiver.lock().is_ok_and(|it| it.try_recv().is_ok()).into()
+            }
             Self::PrivateChannel => {
                 let (sender, receiver) = mpsc::channel();
                 sender.send(()).unwrap();

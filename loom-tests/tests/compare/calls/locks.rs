@@ -78,7 +78,11 @@ impl UnderLock {
             Self::Get => guard.get(),
             Self::Increment => guard.replace(guard.get() + 1),
             Self::IncrementAndNotify(on_condition) => {
-                if on_condition { condition.notify(guard) } else { guard.notify() }
+                if on_condition {
+                    condition.notify(guard)
+                } else {
+                    guard.notify()
+                }
                 guard.replace(guard.get() + 1)
             }
             Self::NotifyAll(true) => done(condition.notify_all(guard)),

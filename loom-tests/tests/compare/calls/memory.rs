@@ -95,11 +95,15 @@ impl VolatileCall {
             Self::Load(at, mode) => cell(at).load_with(mode.read()),
             Self::IsZero(at, mode) => (cell(at).load_with(mode.read()) == 0).into(),
             Self::LoadDependent(at) => cell(at).load_dependent(),
-            Self::Store(at, two, mode) => done(cell(at).store_with(1 + i64::from(two), mode.write())),
+            Self::Store(at, two, mode) => {
+                done(cell(at).store_with(1 + i64::from(two), mode.write()))
+            }
             Self::Set(at, mode) => done(cell(at).store_with(1, mode.write())),
             Self::Clear(at, mode) => done(cell(at).store_with(0, mode.write())),
             Self::Swap(at, mode) => 1 - cell(at).swap_with(1, mode.update()),
-            Self::Exchange(at, mode) => cell(at).compare_exchange_with(0, 1, mode.update()).is_ok().into(),
+            Self::Exchange(at, mode) => {
+                cell(at).compare_exchange_with(0, 1, mode.update()).is_ok().into()
+            }
             Self::WeakExchange(at) => cell(at).compare_exchange_weak(0, 1).is_ok().into(),
             Self::Add(at, mode) => 1 - cell(at).fetch_add_with(1, mode.update()),
             Self::Subtract(at) => done(_ = cell(at).fetch_sub(1)),

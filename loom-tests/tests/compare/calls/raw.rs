@@ -90,9 +90,9 @@ impl UnderLock {
             Self::WaitOnTicket(length) => lock.begin_wait(cx).map_or(INTERRUPTED, |ticket| {
                 success(ticket.block(length.map(Length::duration)).map(|it| !it.timed_out()))
             }),
-            Self::AwaitTicket => lock
-                .begin_wait(cx)
-                .map_or(INTERRUPTED, |ticket| success(block_on(ticket.into_future()).map(|_| true))),
+            Self::AwaitTicket => lock.begin_wait(cx).map_or(INTERRUPTED, |ticket| {
+                success(block_on(ticket.into_future()).map(|_| true))
+            }),
         };
         lock.exit(cx).unwrap();
         result
@@ -115,7 +115,11 @@ impl RawSection {
     #[track_caller]
     pub fn hold(self, player: &Player<'_>, body: Body<'_>) -> i64 {
         let Locks { header, table, .. } = made(&player.objects.raw);
-        if self.0 { self.1.hold(header, player, body) } else { self.1.hold(table.at(0), player, body) }
+        if self.0 {
+            self.1.hold(header, player, body)
+        } else {
+            self.1.hold(table.at(0), player, body)
+        }
     }
 }
 

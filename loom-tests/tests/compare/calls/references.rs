@@ -71,7 +71,9 @@ impl ReferenceCall {
             Self::Store => done(current.store(object(1))),
             Self::StoreNull => done(current.store(None)),
             Self::Swap => number(current.swap(object(2))),
-            Self::ExchangeNull => current.compare_exchange(None, object(3)).map_or_else(number, |_| 4),
+            Self::ExchangeNull => {
+                current.compare_exchange(None, object(3)).map_or_else(number, |_| 4)
+            }
             Self::Update => number(current.update(|old| object(old.map_or(0, |it| it.number) + 5))),
             Self::IsFirstDropped => is_first_dropped.load().into(),
             Self::ClearAndLook => {

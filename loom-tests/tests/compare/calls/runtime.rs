@@ -69,7 +69,11 @@ impl ClassSection {
         let Ok(initializer) = begun else { return REFUSED };
         let Some(initializer) = initializer else { return 1 };
         let result = body();
-        if matches!(self, Self::Fail) { initializer.fail() } else { initializer.finish() }
+        if matches!(self, Self::Fail) {
+            initializer.fail()
+        } else {
+            initializer.finish()
+        }
         10 + result
     }
 }

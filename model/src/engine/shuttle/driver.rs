@@ -15,10 +15,10 @@ use shuttle_engine::runtime::execution::ExecutionState;
 
 use super::plans::AtYield;
 use super::{Machine, with};
-use crate::{Method, Survey};
 use crate::basics::Object;
 use crate::execution::{Facts, Here};
 use crate::search::{Fault, Schedule, Search, Threads};
+use crate::{Method, Survey};
 use crate::{panics, report};
 
 pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
@@ -71,7 +71,12 @@ pub(crate) fn explore(
 }
 
 /// As [`explore`], by any method. It also stops after `limit` executions, repeats included.
-pub(crate) fn survey(body: &Body, facts: Facts, method: Method, limit: usize) -> Result<Survey, Facts> {
+pub(crate) fn survey(
+    body: &Body,
+    facts: Facts,
+    method: Method,
+    limit: usize,
+) -> Result<Survey, Facts> {
     let facts = if method == Method::Search { facts } else { Facts::ALL };
     let explore = || explore_by(Search::new(method), body, facts, Box::new(|_| {}), limit);
     let failure = match panic::catch_unwind(AssertUnwindSafe(explore)) {
@@ -235,8 +240,13 @@ impl Machine {
     }
 
     /// Ends the step that is running. Also returns whether the next thread has a turn, as none can run.
-    fn pick_anew(&mut self, runnable: &Threads, run: &Run) -> Result<(usize, bool), Option<String>> {
-        let mut enabled: Threads = runnable.iter().copied().filter(|&it| self.is_enabled(it)).collect();
+    fn pick_anew(
+        &mut self,
+        runnable: &Threads,
+        run: &Run,
+    ) -> Result<(usize, bool), Option<String>> {
+        let mut enabled: Threads =
+            runnable.iter().copied().filter(|&it| self.is_enabled(it)).collect();
         let is_idle = enabled.is_empty();
         if is_idle {
             enabled.push(self.execution.next_turn().ok_or(None)?);
@@ -304,7 +314,9 @@ impl Scheduler for Adapter {
             if let Some(thread) = current.and_then(|current| usize::from(current).checked_sub(1)) {
                 run.last = Some((thread, is_yield));
                 let task = &machine.tasks[thread];
-                let is_watched = !task.is_in_jmm && (machine.has_foreign_waits || machine.execution.at_foreign_stop.get().is_some());
+                let is_watched = !task.is_in_jmm
+                    && (machine.has_foreign_waits
+                        || machine.execution.at_foreign_stop.get().is_some());
                 if task.foreign.is_unclassed || is_watched || !runnable.contains(&thread) {
                     return None;
                 }

@@ -73,7 +73,11 @@ fn has_token(task: &mut Task) -> bool {
     let (was_blocked, was_sleeping) = (task.blocked(), task.sleeping());
     task.unblock();
     let has_token = !task.park();
-    if has_token { task.unpark() } else { task.unblock() }
+    if has_token {
+        task.unpark()
+    } else {
+        task.unblock()
+    }
     if was_blocked {
         task.block(false);
     } else if was_sleeping {
@@ -150,7 +154,10 @@ impl Machine {
                     self.memory.acquire(thread, &ended);
                 }
                 let is_asleep = task.sleeping() || task.can_spuriously_wakeup();
-                if std::mem::replace(&mut foreign.is_asleep, is_asleep) && !is_asleep && other != thread {
+                if std::mem::replace(&mut foreign.is_asleep, is_asleep)
+                    && !is_asleep
+                    && other != thread
+                {
                     let released = self.memory.release(thread);
                     self.memory.acquire(other, &released);
                 }

@@ -81,7 +81,10 @@ impl Machine {
     fn begin(search: Option<Box<Search>>, facts: Facts) {
         let is_search: bool = search.is_some();
         let scheduler = search.as_ref().map_or(Scheduler::Sampler, |search| {
-            search.method.pauses().map_or(Scheduler::Search, |pauses| Scheduler::Reference { pauses })
+            search
+                .method
+                .pauses()
+                .map_or(Scheduler::Search, |pauses| Scheduler::Reference { pauses })
         });
         let (execution, last_execution) = Execution::begin(facts, scheduler);
         let machine = Self {

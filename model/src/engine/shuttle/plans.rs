@@ -72,7 +72,12 @@ impl Machine {
                 self.touch(Object::CLOCK, Touch::Write);
                 execution.pass_time_until(thread, execution.now.get() + time);
             }
-            let next = execution.loops.borrow_mut().pause(thread, None, Pause::Eager, &execution.rules.get());
+            let next = execution.loops.borrow_mut().pause(
+                thread,
+                None,
+                Pause::Eager,
+                &execution.rules.get(),
+            );
             self.go_on_with(thread, next);
         }
         self.heed_loops();
@@ -91,7 +96,11 @@ impl Machine {
             Next::Plan => self.tasks[thread].at_yield = AtYield::NeedsPlan,
             Next::EndShortRun => {
                 let goes_on = self.needs_long_run(thread);
-                let next = execution.loops.borrow_mut().end_short_run(thread, goes_on, &execution.rules.get());
+                let next = execution.loops.borrow_mut().end_short_run(
+                    thread,
+                    goes_on,
+                    &execution.rules.get(),
+                );
                 self.go_on_with(thread, next);
             }
             Next::Hold => {
@@ -117,7 +126,10 @@ impl Machine {
             }
             AtYield::Held => {
                 self.set_parked(thread, false);
-                if let Some(time) = execution.thread(thread).turn.take().and_then(|it| it.deadline()) && is_turn {
+                if let Some(time) =
+                    execution.thread(thread).turn.take().and_then(|it| it.deadline())
+                    && is_turn
+                {
                     execution.pass_time_until(thread, time);
                     self.heed_loops();
                 }

@@ -11,7 +11,7 @@ use super::edges::{Moment, with_memory};
 use super::step::step;
 use super::{Machine, with};
 use crate::Method;
-use crate::basics::{Access, Found, Object};
+use crate::basics::{Access, Change, Found, Object};
 use crate::execution::Here;
 use crate::memory::History;
 use crate::search::{StepIndex, Touch};
@@ -62,7 +62,8 @@ impl Variable {
     pub(crate) fn may_be_stale(&self, here: &Here) -> bool {
         with_memory(here, |machine, me| {
             let is_past = |(step, _)| {
-                let search = machine.search.as_ref().filter(|search| search.method == Method::Search);
+                let search =
+                    machine.search.as_ref().filter(|search| search.method == Method::Search);
                 search.is_none_or(|search| search.is_past(step, me))
             };
             self.last_write.get().is_none_or(is_past)
@@ -115,6 +116,7 @@ impl Variable {
         let Some(search) = &mut machine.search else {
             return sample(machine, me, history, access, &older).unwrap_or(history.newest());
         };
+        let mut is_too_old = false;
         older.retain(|&mut position| {
             let writes: bool = access.writes(history.value(position)).is_some();
             let passed = if writes { &self.last_access } else { &self.last_write }.get();
@@ -127,7 +129,13 @@ impl Variable {
                 // fails, and so only reads.
                 search.touch(self.object, Touch::Write);
             }
-            is_new && machine.memory.fits_total_order(me, history, access, position, usize::MAX)
+            if !is_new || is_too_old {
+                return false;
+            }
+            let fits = machine.memory.fits_total_order(me, history, access, position, usize::MAX);
+            // A load of an older write passes all the same writes, and so closes the same cycle.
+            is_too_old = !fits && matches!(access.change, Change::None);
+            fits
         });
         // A merged read stays as stale as it was, which is the oldest that it can be.
         let is_forced: bool = older.is_empty() || here.thread.is_merged.get();
