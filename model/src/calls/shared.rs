@@ -93,15 +93,18 @@ impl SharedLock {
     /// The call in progress releases the lock.
     pub fn exit(&self, writes: bool) {
         let Some(here) = &hooked() else { return };
+        if writes {
+            self.write_releases.note(here);
+        } else {
+            entry(&mut self.read_releases.borrow_mut(), here.index()).note(here);
+        }
         let release: Snapshot = same_step(|| Snapshot::take(here));
         if writes {
             self.written.replace(Some(release));
-            self.write_releases.note(here);
         } else {
             let mut read = self.read.borrow_mut();
             read.retain(|(thread, _)| *thread != here.index());
             read.push((here.index(), release));
-            entry(&mut self.read_releases.borrow_mut(), here.index()).note(here);
         }
         self.note(here, if writes { "write-unlock" } else { "read-unlock" });
     }
