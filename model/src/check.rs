@@ -59,6 +59,7 @@ fn parse(schedule: &str) -> Option<(&str, Facts)> {
         match part {
             "o" => facts.is_observed = true,
             "t" => facts.has_tries = true,
+            "d" => facts.has_destructors = true,
             "c" => facts.reads_clock = true,
             _ => facts.interrupted = u64::from_str_radix(part.strip_prefix('i')?, 16).ok()?,
         }

@@ -26,6 +26,8 @@ pub(crate) struct Facts {
     pub(crate) reads_clock: bool,
     /// A thread tries a lock with no timeout, and so may have a stale view of it.
     pub(crate) has_tries: bool,
+    /// The destructor of an object from a `VolatileArc` uses the model, so it matters who runs that.
+    pub(crate) has_destructors: bool,
     /// The threads that are interrupted, whose waits can so end in more than one way: see
     /// [`interrupt_bit`](Self::interrupt_bit).
     pub(crate) interrupted: u64,
@@ -40,6 +42,7 @@ impl Facts {
         is_observed: true,
         reads_clock: true,
         has_tries: true,
+        has_destructors: true,
         interrupted: u64::MAX,
         counted: Vec::new(),
     };

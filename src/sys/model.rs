@@ -335,7 +335,7 @@ impl<T> AtomicArc<T> {
     pub(crate) fn read(&self) -> Option<super::Protected<T>> {
         match self {
             Self::Shipped(cell) => cell.read(),
-            Self::StandIn(cell) => cell.load().map(super::Protected::owning),
+            Self::StandIn(cell) => cell.lend().map(super::Protected::owning),
         }
     }
 

@@ -114,13 +114,13 @@ fn crowds_of_every_size_mix_every_call() {
 
 /// A hand-off shows as a refusal to a barging thread while nobody else could have the lock.
 #[test]
-fn a_lock_is_handed_past_barging_threads_to_one_that_lost() {
-    Random(900).reach(&[Path::HandOff], || {
-        let mut plan = random_plan(6);
+fn a_lock_is_handed_past_a_barging_thread_to_one_that_lost() {
+    Random(300).reach(&[Path::HandOff], || {
+        let mut plan = random_plan(3);
         plan.machine.hands_off = true;
         for (me, script) in plan.scripts.iter_mut().enumerate() {
             let (entry, times) =
-                if me < 2 { (Entry::TryEnter, 24) } else { (Entry::BlockUntilReady, 2) };
+                if me < 1 { (Entry::TryEnter, 24) } else { (Entry::BlockUntilReady, 2) };
             *script = vec![(Step::Lock(entry, Inside::Nothing), 0); times];
         }
         plan

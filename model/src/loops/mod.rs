@@ -463,6 +463,13 @@ impl Loops {
         })
     }
 
+    /// Under loom: has the thread see no stale value while it repeats its last round.
+    #[cfg(loom)]
+    pub(crate) fn look_afresh(&mut self, thread: usize) {
+        self.threads[thread].history.take_for_wait(|_| true);
+        self.threads[thread].is_waiting = true;
+    }
+
     /// Under loom: whether the thread is still in a wait whose rounds take many steps.
     #[cfg(loom)]
     pub(crate) fn is_in_dear_wait(&self, thread: usize) -> bool {

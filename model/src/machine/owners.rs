@@ -7,10 +7,14 @@
 //!
 //! Which thread is the last owner depends on the order of the drops, so the search must be able to switch
 //! threads before each. It learns of a drop only afterwards. So each operation is followed by a step, in
-//! which the thread runs up to its next. The last two drops conflict with all others.
+//! which the thread runs up to its next. The last two drops conflict with all the others.
+//!
+//! That multiplies the executions by the owners of each object. So it is done only where it can be seen: once a
+//! destructor has used the model, and for an object that has been read through a guard.
 
 use std::cell::RefCell;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, offset_of};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use super::looping;
@@ -30,7 +34,10 @@ struct Watched {
     /// From `Weak::into_raw`.
     pointer: *const (),
     strong_count: unsafe fn(*const ()) -> usize,
+    is_being_dropped: unsafe fn(*const ()) -> bool,
     forget: unsafe fn(*const ()),
+    /// Whether the search tries each order of its drops.
+    is_ordered: bool,
     last_count: usize,
     /// `None` for a type with no destructor. Otherwise each thread's last release.
     releases: Option<Vec<(usize, Snapshot)>>,
@@ -60,6 +67,36 @@ unsafe fn borrow<T>(pointer: *const ()) -> ManuallyDrop<Weak<T>> {
     ManuallyDrop::new(unsafe { Weak::from_raw(pointer.cast()) })
 }
 
+/// For an object with no strong reference left: whether its destructor may still be running.
+///
+/// The strong references share one weak one, which goes after the destructor. std has no call that counts it by
+/// then, so this reads the word before the value.
+///
+/// # Safety
+/// As for [`borrow`].
+unsafe fn is_being_dropped<T>(pointer: *const ()) -> bool {
+    /// std's `ArcInner`, which is `repr(C)`. The test `a_reader_may_be_the_last_owner_until_it_lets_go` fails if
+    /// that changes.
+    #[repr(C)]
+    struct Allocation<T> {
+        strong: AtomicUsize,
+        weak: AtomicUsize,
+        value: T,
+    }
+    let distance = offset_of!(Allocation<T>, value) - offset_of!(Allocation<T>, weak);
+    // SAFETY: our `Weak` keeps the allocation, to all of which its pointer gives access.
+    let weak = unsafe { &*pointer.byte_sub(distance).cast::<AtomicUsize>() };
+    // Relaxed: all of a model's threads are one OS thread.
+    weak.load(Relaxed) > 1
+}
+
+/// The object has been read through a guard, whose purpose is to decide when it is dropped.
+pub(super) fn note_guard<T>(here: &Here, object: &Arc<T>) {
+    for it in owners(here).watched.borrow_mut().iter_mut() {
+        it.is_ordered |= it.pointer == Arc::as_ptr(object).cast() && it.releases.is_some();
+    }
+}
+
 /// The object's number, which it keeps while it is alive and shared.
 pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
     let Some(object) = object else { return 0 };
@@ -78,6 +115,8 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
             pointer: Arc::downgrade(object).into_raw().cast(),
             // SAFETY: both get only `pointer`. Dropping a `Weak` runs none of `T`'s code.
             strong_count: |pointer| unsafe { borrow::<T>(pointer) }.strong_count(),
+            is_being_dropped: is_being_dropped::<T>,
+            is_ordered: std::mem::needs_drop::<T>() && here.execution.facts.has_destructors,
             // SAFETY: as above.
             forget: |pointer| drop(ManuallyDrop::into_inner(unsafe { borrow::<T>(pointer) })),
             last_count: Arc::strong_count(object),
@@ -102,8 +141,8 @@ pub(super) unsafe fn upgrade<T>(here: &Here, number: u64) -> Option<Arc<T>> {
 }
 
 /// Stops watching an object of which the caller has the only reference, so that `Arc::get_mut` works.
-/// If it is not about to be dropped, that must lose no edge.
-pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>, is_dropped: bool) {
+/// That must lose no edge.
+pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
     if Arc::strong_count(object) > 1 {
         return;
     }
@@ -111,15 +150,14 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>, is_dropped: bool) {
     let is_alone =
         || here.execution.threads.borrow().iter().filter(|it| !it.has_ended.get()).count() == 1;
     let mut watched = owners(here).watched.borrow_mut();
-    let is_it = |it: &mut Watched| {
-        it.pointer == Arc::as_ptr(object).cast() && (is_dropped || is_own(it) || is_alone())
-    };
+    let is_it =
+        |it: &mut Watched| it.pointer == Arc::as_ptr(object).cast() && (is_own(it) || is_alone());
     watched.extract_if(.., is_it).for_each(|it| acquire(here, &it));
 }
 
 /// For the last owner.
 fn acquire(here: &Here, object: &Watched) {
-    if object.releases.is_some() {
+    if object.is_ordered {
         Point::new(object.object).write_for_search(here);
     }
     let others = object.releases.iter().flatten().filter(|it| it.0 != here.index());
@@ -134,13 +172,17 @@ pub(super) fn notice_drops(here: &Here) {
         let count: usize = unsafe { (object.strong_count)(object.pointer) };
         let has_fallen: bool = count < std::mem::replace(&mut object.last_count, count);
         if count == 0 {
+            // SAFETY: as above.
+            if cfg!(shuttle) && unsafe { (object.is_being_dropped)(object.pointer) } {
+                here.execution.learned.borrow_mut().has_destructors = true;
+            }
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
             let point = Point::new(object.object);
-            if count == 1 {
-                point.write_for_search(here)
-            } else {
-                point.read_for_search(here)
+            match (object.is_ordered, count) {
+                (false, _) => {}
+                (true, 1) => point.write_for_search(here),
+                (true, _) => point.read_for_search(here),
             }
             // A round of a loop that only repeats has nothing new to release, and loom has few steps.
             if here.thread.is_merged.get() && releases.iter().any(|it| it.0 == here.index()) {
@@ -159,7 +201,7 @@ pub(super) fn notice_drops(here: &Here) {
 /// Starts a step for whatever the thread drops before its next operation.
 pub(crate) fn after_operation(here: &Here) {
     let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
-    if cfg!(shuttle) && owners.watched.borrow().iter().any(|object| object.releases.is_some()) {
+    if cfg!(shuttle) && owners.watched.borrow().iter().any(|object| object.is_ordered) {
         looping::paced(here, || engine::step_for_search(here));
     }
 }

@@ -25,7 +25,7 @@ impl<T> AtomicArc<T> {
 
     pub fn into_inner(self) -> Option<Arc<T>> {
         let value: Option<Arc<T>> = self.value().take();
-        hand_over(value, false)
+        hand_over(value)
     }
 
     pub fn load(&self) -> Option<Arc<T>> {
@@ -33,12 +33,21 @@ impl<T> AtomicArc<T> {
         after_access(self.read(found))
     }
 
+    /// As [`load`](Self::load), for a guard.
+    pub fn lend(&self) -> Option<Arc<T>> {
+        let value = self.read(self.access("load", Change::None));
+        if let Some((object, here)) = value.as_ref().zip(live()) {
+            owners::note_guard(&here, object);
+        }
+        after_access(value)
+    }
+
     pub fn store(&self, value: Option<Arc<T>>) {
-        drop(hand_over(self.replace("store", value), true));
+        self.replace("store", value);
     }
 
     pub fn swap(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
-        hand_over(self.replace("swap", value), false)
+        hand_over(self.replace("swap", value))
     }
 
     /// Stores `new` if the cell points to `current`. Returns what it held, either way.
@@ -114,17 +123,10 @@ fn after_access<T>(found: T) -> T {
 }
 
 /// For a reference that leaves a cell.
-fn hand_over<T>(value: Option<Arc<T>>, is_dropped: bool) -> Option<Arc<T>> {
+fn hand_over<T>(value: Option<Arc<T>>) -> Option<Arc<T>> {
     if let Some((object, here)) = value.as_ref().and_then(|object| Some((object, live()?))) {
         owners::notice_drops(&here);
-        owners::hand_over(&here, object, is_dropped);
+        owners::hand_over(&here, object);
     }
     value
-}
-
-impl<T> Drop for AtomicArc<T> {
-    fn drop(&mut self) {
-        let value: Option<Arc<T>> = self.value().take();
-        drop(hand_over(value, true));
-    }
 }

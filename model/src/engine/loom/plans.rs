@@ -30,7 +30,7 @@ pub(super) fn begin() {
 }
 
 pub(crate) fn plan(here: &Here) -> Plan {
-    let (line, loops) = (here.thread.line.get(), here.execution.loops.borrow());
+    let (line, mut loops) = (here.thread.line.get(), here.execution.loops.borrow_mut());
     let counted = &here.execution.facts.counted;
     let counted = counted.iter().find(|it| it.0 == line).map(|it| it.1);
     GIVEN.with_borrow_mut(|given| {
@@ -42,8 +42,14 @@ pub(crate) fn plan(here: &Here) -> Plan {
             given.pauses = Some(pauses);
             return Plan::Grant(Grant { pauses, goal: None });
         }
-        if loops.has_more_to_see(here.index()) && given.rounds < here.rules().timeouts_in_a_row {
+        // A run that ended because of another thread would pass for a loop that ends by itself.
+        if loops.has_more_to_see(here.index()) {
             given.rounds += 1;
+            if given.rounds > here.rules().timeouts_in_a_row {
+                given.rounds = 0;
+                return Plan::Hold;
+            }
+            loops.look_afresh(here.index());
             return Plan::Grant(Grant { pauses: 0, goal: None });
         }
         if loops.is_in_dear_wait(here.index()) { Plan::Hold } else { Plan::Run }

@@ -141,6 +141,7 @@ fn print_report() {
     schedule += if facts.is_observed { "/o" } else { "" };
     schedule += if facts.reads_clock { "/c" } else { "" };
     schedule += if facts.has_tries { "/t" } else { "" };
+    schedule += if facts.has_destructors { "/d" } else { "" };
     if facts.interrupted != 0 {
         schedule += &format!("/i{:x}", facts.interrupted);
     }
