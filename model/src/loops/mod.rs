@@ -64,8 +64,8 @@ pub(crate) enum Scheduler {
     },
     /// One of shuttle's own. It goes on picking threads during a run.
     Sampler,
-    /// It can't go back to the start of a run, and has no long one.
-    Loom,
+    /// It can't go back to the start of a run, and has no long one. Under `check` it can start again.
+    Loom { starts_again: bool },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -219,7 +219,7 @@ impl Loops {
         let is_unchanged = is_merged && self.last_change(object).0 <= earlier.time();
         // Three alike put each other operation of a round both before and after such a read, so a fourth
         // is ordered with nothing more. loom has no steps to spare for them.
-        let rounds = if self.scheduler == Scheduler::Loom { 0 } else { 2 };
+        let rounds = if cfg!(loom) { 0 } else { 2 };
         let repeats = earlier.settled_on(object, rounds).filter(|_| is_unchanged);
         Pace { is_merged, may_be_stale, repeats: repeats.filter(|it| may_be_stale || !it.is_stale) }
     }
@@ -252,7 +252,7 @@ impl Loops {
 
     /// Whether the thread passes its scheduling points with no switch.
     pub(crate) fn is_merged(&self, thread: usize) -> bool {
-        matches!(self.scheduler, Scheduler::Search | Scheduler::Loom)
+        matches!(self.scheduler, Scheduler::Search | Scheduler::Loom { .. })
             && self.threads.get(thread).is_some_and(|me| me.run.is_some())
     }
 
@@ -352,9 +352,11 @@ impl Loops {
         let has_written = std::mem::take(&mut me.has_written);
         if me.history.end_round(me.run.is_some()) {
             // loom runs each schedule many times over, and can't afford as many.
-            let is_brief = self.scheduler == Scheduler::Loom && !has_written;
-            let rounds =
-                if is_brief { rules.timeouts_in_a_row.min(2) } else { rules.timeouts_in_a_row };
+            let rounds = match self.scheduler {
+                Scheduler::Loom { starts_again: true } if !has_written => 1,
+                Scheduler::Loom { .. } if !has_written => rules.timeouts_in_a_row.min(2),
+                _ => rules.timeouts_in_a_row,
+            };
             me.note_progress();
             me.ordinary_pauses = me.ordinary_pauses.max(rounds.saturating_sub(1));
         }
@@ -514,8 +516,8 @@ impl Loops {
         }
         let rounds = match self.scheduler {
             _ if reads_clock || !me.is_waiting => 1,
-            Scheduler::Loom if me.is_dear() => 1,
-            Scheduler::Loom => SHORT_RUN << me.turns.min(7),
+            Scheduler::Loom { .. } if me.is_dear() => 1,
+            Scheduler::Loom { .. } => SHORT_RUN << me.turns.min(7),
             _ => 1 + me.turns / 4,
         };
         me.turns += 1;
@@ -523,7 +525,7 @@ impl Loops {
         if me.is_waiting && me.run.is_none() {
             me.start_run(rounds, RunKind::Turn);
         }
-        let has_steps_left = self.scheduler != Scheduler::Loom || me.turns <= LOOM_TURNS;
+        let has_steps_left = !cfg!(loom) || me.turns <= LOOM_TURNS;
         has_steps_left && !self.is_stuck(thread, rules)
     }
 
