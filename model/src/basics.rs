@@ -29,7 +29,9 @@ impl Object {
     pub(crate) const PAUSE: Self = Self(5);
     /// Threads' names and blockers.
     pub(crate) const LABELS: Self = Self(6);
-    pub(crate) const FIRST_MADE: Self = Self(7);
+    /// Any plain field.
+    pub(crate) const PLAIN: Self = Self(7);
+    pub(crate) const FIRST_MADE: Self = Self(8);
 
     pub(crate) fn index(self) -> usize {
         self.0 as usize

@@ -339,7 +339,11 @@ impl Execution {
     /// The thread that goes on if none can run.
     pub(crate) fn next_turn(&self) -> Option<usize> {
         let threads = self.threads.borrow();
-        threads.iter().filter_map(|it| Some((it.turn.get()?.rank(), it.index))).min().map(|it| it.1)
+        let loops = self.loops.borrow();
+        let rank = |it: &Rc<Thread>| {
+            Some((!loops.is_impatient(it.index), it.turn.get()?.rank(), it.index))
+        };
+        threads.iter().filter_map(rank).min().map(|(.., thread)| thread)
     }
 
     /// For a failure that jmm raises itself, and that no panic hook sees.

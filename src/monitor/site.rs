@@ -164,6 +164,7 @@ pub(super) trait Site {
         is_interruptible: bool,
         condition: Option<&Condition>,
     ) -> Result<Option<Ticket<'static>>, WaitError> {
+        let thread = begin_to_wait(self, me, is_interruptible)?;
         let (hooks, set) = (self.hooks(), condition.map(|it| &it.hooks));
         let _call = if is_interruptible {
             hooks.begin_wait(me, set)
@@ -172,7 +173,9 @@ pub(super) trait Site {
         };
         let state = State::waiting_until(deadline);
         let wait = Wait { state, presence: Presence::Away, is_interruptible };
-        release_to_wait(self, me, wait, deadline, condition, None, |ticket, _wakeup| Some(ticket))
+        release_to_wait(self, (me, thread), wait, deadline, condition, None, |ticket, _wakeup| {
+            Some(ticket)
+        })
     }
 
     fn wait(
@@ -182,6 +185,7 @@ pub(super) trait Site {
         is_interruptible: bool,
         condition: Option<&Condition>,
     ) -> Result<WaitOutcome, WaitError> {
+        let thread = begin_to_wait(self, me, is_interruptible)?;
         let _call = self.hooks().wait(me, is_interruptible, condition.map(|it| &it.hooks));
         let state = State::waiting_until(deadline);
         let wait = Wait { state, presence: Presence::Thread, is_interruptible };
@@ -192,7 +196,8 @@ pub(super) trait Site {
                 ticket.block(deadline)
             })
         };
-        let answer = release_to_wait(self, me, wait, deadline, condition, Ok(false), block)?;
+        let answer =
+            release_to_wait(self, (me, thread), wait, deadline, condition, Ok(false), block)?;
         Ok(WaitOutcome::of(answer)?)
     }
 
@@ -232,26 +237,35 @@ fn word<R>(site: &(impl Site + ?Sized), use_word: impl FnOnce(&WordCell) -> R) -
     result
 }
 
+/// Returns the thread that is to wait, unless it has an interrupt. Ownership is checked first, so a thread that
+/// does not hold the lock keeps its interrupt, and fails later.
+#[inline(always)]
+fn begin_to_wait(
+    site: &(impl Site + ?Sized),
+    me: &'static Record,
+    is_interruptible: bool,
+) -> Result<Thread, WaitError> {
+    let thread = me.thread().for_a_wait();
+    if is_interruptible && thread.has_interrupt() && site.is_held_by(me) && thread.take_interrupt()
+    {
+        sys::hooks::note("is interrupted before its wait");
+        return Err(WaitError::Interrupted);
+    }
+    Ok(thread)
+}
+
 /// Joins a wait set, exits every level, and passes the ticket to `then`. Successors are woken when that drops
 /// the wake-up. A wait that needs no ticket returns `timed_out`.
 #[inline(always)]
 fn release_to_wait<R>(
     site: &(impl Site + ?Sized),
-    me: &'static Record,
+    (me, thread): (&'static Record, Thread),
     wait: Wait,
     deadline: Deadline,
     condition: Option<&Condition>,
     timed_out: R,
     then: impl FnOnce(Ticket<'static>, Wakeup) -> R,
 ) -> Result<R, WaitError> {
-    let thread: Thread = me.thread().for_a_wait();
-    if wait.is_interruptible
-        && thread.has_interrupt()
-        && site.is_held_by(me)
-        && thread.take_interrupt()
-    {
-        return Err(WaitError::Interrupted);
-    }
     let is_watched: bool = thread.has_monitor_hook() && site.is_held_by(me);
     let watch: Option<Box<Watch>> = if is_watched { Watch::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| match cell.load().lock() {

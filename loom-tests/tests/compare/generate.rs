@@ -206,6 +206,10 @@ impl Generator {
         } else {
             self.rng.u32(1..4)
         });
+        // A wait has three early rounds, and each timeout ends one.
+        let pauses_once =
+            pause != Pause::Park && !matches!(family, Family::Monitors | Family::ReadWrite);
+        let early_tries = if pauses_once { 3 } else { 1 };
         let mut looping = |bound| {
             let looping = Loop { bound, looks: looks.clone(), undo: Vec::new(), pause };
             Statement { line: looks[0][0].line, action: Action::Loop(looping) }
@@ -218,7 +222,9 @@ impl Generator {
                 vec![looping(Bound::Deadline(5))]
             }
             // A short spin, and then a wait that looks just the same.
-            _ => [Bound::Tries(self.rng.u32(1..4)), Bound::None].map(&mut looping).to_vec(),
+            _ => [Bound::Tries(self.rng.u32(1..=early_tries)), Bound::None]
+                .map(&mut looping)
+                .to_vec(),
         }
     }
 

@@ -23,6 +23,7 @@ use std::sync::{Arc, Mutex};
 
 use jmm::model::{Method, Survey, Timeouts, configure, survey};
 
+use calls::Family;
 use generate::{MOST_TRIES, generate};
 use play::{Outcome, play};
 use program::Program;
@@ -135,6 +136,11 @@ fn compare(seed: u64) -> Result<Compared, String> {
         if !shipped.is_whole() && search.lacks(&shipped).is_none() {
             shipped = sample(Code::StepByStep, SAMPLE / 2);
         }
+        // The shipped `VolatileArc` compares addresses, which the allocator may or may not reuse.
+        shipped.survey.failure.take_if(|failure| {
+            program.families.contains(&Family::References)
+                && failure.contains("on the same schedule")
+        });
         if let Some(lost) = search.lacks(&shipped) {
             return Err(format!("one step for each call has lost {lost}"));
         }

@@ -351,7 +351,12 @@ pub fn observe() -> Call {
     if !by_call(here) {
         looping::begin(here, Object::EVERYTHING);
         step_on_everything(here);
-        return Call::OFF;
+        return Call::begin(
+            here,
+            Rc::new(Frame::new(here, Purpose::Other("a look"), None)),
+            Object::NONE,
+            None,
+        );
     }
     here.execution.learned.borrow_mut().is_observed = true;
     let call = Call::brief_on(here, Object::EVERYTHING);

@@ -286,10 +286,6 @@ fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit, set: Option<&WaitS
     let Some(me) = frame.caller.as_ref().filter(|me| visit.lock.is_owned_by(&***me)) else {
         return;
     };
-    // A wait that finds an interrupt keeps the lock.
-    if visit.is_interruptible.get() && me.glance_at_interrupt() {
-        return frame.note(here, "is interrupted before waiting on");
-    }
     if here.rules().notify_any {
         let coin = Rc::new(Coin::new());
         visit.coin.set(Some(Rc::clone(&coin)));

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::blocked;
-use super::frame::{Asleep, Frame, Purpose, Visit, calls, deliver_wakes, innermost};
+use super::frame::{Asleep, Frame, Kind, Purpose, Visit, calls, deliver_wakes, innermost};
 use crate::basics::{Object, Timeouts};
 use crate::engine;
 use crate::execution::Here;
@@ -84,6 +84,24 @@ pub(crate) fn sleep(sleeper: &Sleeper, deadline: Deadline) -> bool {
         None => calls(here).everything.read(here),
     }
     has_ended
+}
+
+/// For a call that has found its signal raised, and so does not block. If it is a wait that an interrupt may
+/// have ended already, other threads can still get the lock first.
+pub(super) fn pass_by(here: &Here) {
+    let Some(frame) = innermost(here).filter(|frame| !frame.has_blocked.get()) else { return };
+    let may_be_interrupted = frame.caller.iter().any(|me| here.execution.facts.interrupts(me.id()));
+    let Some(visit) = frame.visit().filter(|visit| visit.kind == Kind::Wait && may_be_interrupted)
+    else {
+        return;
+    };
+    frame.has_blocked.set(true);
+    deliver_wakes(here);
+    let depth = here.thread.depth.replace(0);
+    looping::paced(here, || calls(here).everything.step(here, None));
+    here.thread.depth.set(depth);
+    engine::note_call(here);
+    visit.resumed.set(Some(true));
 }
 
 impl Sleep<'_> {
@@ -199,7 +217,10 @@ impl Sleep<'_> {
                 }
             }
         }
-        self.step();
+        // One that is notified must take its lock in the step that has waited for that, or it would race with no rival.
+        if !self.is_woken() {
+            self.step();
+        }
         blocking::raise_if_failed(self.here);
         !self.is_woken()
     }

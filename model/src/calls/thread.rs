@@ -122,9 +122,11 @@ impl SignalEdges {
 
     pub fn acquire(&self) {
         let snapshots: Vec<Snapshot> = self.0.take();
-        if let Some(here) = hooked().filter(is_followed) {
-            snapshots.iter().for_each(|snapshot| snapshot.acquire(&here));
+        let Some(here) = &hooked() else { return };
+        if is_followed(here) {
+            snapshots.iter().for_each(|snapshot| snapshot.acquire(here));
         }
+        super::sleep::pass_by(here);
     }
 }
 

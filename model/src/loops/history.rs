@@ -142,15 +142,16 @@ impl History {
         (operation, earlier)
     }
 
-    /// The last operation has had this result.
-    pub(super) fn note_found(&mut self, found: Found, time: u32) {
-        let Some(last) = self.uses.last_mut() else { return };
+    /// The last operation has had this result. Returns its object.
+    pub(super) fn note_found(&mut self, found: Found, time: u32) -> Option<Object> {
+        let last = self.uses.last_mut()?;
         (last.is_stale, last.time) = (found.is_stale && found.wrote.is_none(), time);
         let tally = self.tallies.get_mut(&last.operation.place).expect("each use has a tally");
         let is_same = last.is_repeat && tally.found.is_some_and(|it| it.source == found.source);
         tally.same_rounds =
             if is_same { tally.same_rounds + u32::from(last.operation.number == 1) } else { 0 };
         (tally.found, tally.time) = (Some(found), time);
+        Some(last.object)
     }
 
     pub(super) fn is_round_empty(&self) -> bool {
@@ -184,10 +185,10 @@ impl History {
         self.uses.iter()
     }
 
-    pub(super) fn has_just_used(&self, object: Object) -> bool {
-        let last_round = self.uses.last().map(|last| last.round);
-        let mut last_uses = self.uses.iter().rev().take_while(|it| Some(it.round) == last_round);
-        last_uses.any(|it| it.object == object)
+    /// The operations of the last round that has had any.
+    pub(super) fn last_round(&self) -> impl Iterator<Item = &Use> {
+        let round = self.uses.last().map(|last| last.round);
+        self.uses.iter().rev().take_while(move |it| Some(it.round) == round)
     }
 
     /// Counts the `wanted` operations in the list among those of a wait.

@@ -12,23 +12,26 @@
 //! 2. Then it has a *run*: it goes on alone, in one step, reading the stalest values that it may.
 //!    If it does something new or ends, or has rounds that its later ones don't repeat, those were no
 //!    wait. The search goes back, and *grants* the thread that many more ordinary rounds.
-//! 3. If the run reaches the limit on rounds, what it did in its second half is a *wait*. The thread is
-//!    *held* until another changes something that the run has used, and then has an ordinary round.
-//!    For as long as it does only operations of its waits, those see no stale value and wake nobody.
-//!    What they have changed is announced as soon as it does anything else.
-//! 4. If a grant has not got the thread as far as the run did, and the next run promises just the same,
-//!    other threads are undoing its work. It is held, with its last round as its wait.
+//! 3. If the run reaches the limit on rounds, what it did in its second half is a *wait*. The thread has a
+//!    *late* round, which is ordinary, so that other threads may come in the middle of one. Then it is *held*
+//!    until another changes something that the wait uses, and has an ordinary round. For as long as it does
+//!    only operations of its waits, those see no stale value and wake nobody. What they have changed is
+//!    announced as soon as it does anything else.
+//! 4. If a grant has not got the thread as far as the run did, the next run promises just the same, and it has
+//!    met the work of another loop, then the two are undoing each other's work. It is held, with its last round
+//!    as its wait: at once if its rounds have left memory as they found it, and otherwise the fourth time.
 //! 5. When no thread can run, those that are held take *turns*, since they may be making progress that
-//!    no hook sees. After ten times the limit on rounds, that is a livelock.
+//!    no hook sees. After ten times the limit on rounds, that is a livelock. A timeout that fires then
+//!    gives each of them a late round, as they would really be running.
 //!
 //! # Why this loses nothing but what the manual says
 //!
 //! Each execution is one that a real machine could have, so no failure is false. A loop that ends
 //! within the limit is granted all its rounds, so it is searched like straight code. What is left out
-//! is only this: a wait that another thread ends after more than the first few rounds and before the run's
-//! last. The execution in which that thread comes earlier is kept, and differs only in the number of
-//! rounds that failed. So the one assumption is that this number does not matter in a wait that outlasts
-//! the limit. Rule 4 and the silence of rule 3 leave out more failed rounds of such a wait, and no more.
+//! is only this: another thread's step in the middle of a run. The executions in which that step comes in an
+//! early round or in the late one are kept, and differ only in the number of rounds before it. So the one
+//! assumption is that this number does not matter, in a loop that outlasts the limit with rounds that look
+//! alike. Rule 4 and the silence of rule 3 leave out more rounds of such a loop, and no more.
 //!
 //! # The long run
 //!
@@ -50,6 +53,8 @@ const SHORT_RUN: u32 = 128;
 /// Pauses with no operation between them, as in a back-off, are one pause. But after this many the
 /// thread is held, since it may be polling something that the model does not see.
 const EMPTY_PAUSES: u32 = 1 << 17;
+/// Small steps of the clock pass any deadline in this many rounds.
+const CREEPING_ROUNDS: u32 = 300;
 /// Under loom, which has few steps for an execution.
 const LOOM_TURNS: u32 = 32;
 
@@ -65,7 +70,9 @@ pub(crate) enum Scheduler {
     /// One of shuttle's own. It goes on picking threads during a run.
     Sampler,
     /// It can't go back to the start of a run, and has no long one. Under `check` it can start again.
-    Loom { starts_again: bool },
+    Loom {
+        starts_again: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,6 +136,8 @@ enum RunKind {
     Short,
     Long,
     Turn,
+    /// The thread spins on the clock, which moves in small steps. The search tries the large ones too.
+    Creep,
 }
 
 /// One thread.
@@ -140,9 +149,19 @@ struct Looper {
     empty_pauses: u32,
     /// Whether it has changed a variable or a lock in this round.
     has_written: bool,
+    has_news: bool,
     run: Option<Run>,
     /// The grants that have not reached their goals.
     grants: Vec<Grant>,
+    /// Since its last grant: whether it has used what another loop has changed, and a sum of its own changes
+    /// that is 0 if they have cancelled out.
+    has_met_loop: bool,
+    net_change: u64,
+    /// During a late round, the time at which that began.
+    late_round: Option<u32>,
+    has_had_late_round: bool,
+    /// In a turn: it has changed what a held thread watches, which is to look before that is undone.
+    must_stand_aside: bool,
     /// Whether it has done only operations of its waits since it was last found to be in one.
     is_waiting: bool,
     /// The same, with no grant since. Its changes are then not announced.
@@ -157,12 +176,21 @@ struct Looper {
     time_spun: Duration,
 }
 
+/// The last change of an object.
+#[derive(Clone, Copy, Default)]
+struct Change {
+    time: u32,
+    thread: usize,
+    /// Whether that thread had paused before.
+    is_in_loop: bool,
+}
+
 pub(crate) struct Loops {
     scheduler: Scheduler,
     threads: Vec<Looper>,
     held: Vec<usize>,
-    /// By object: when it last changed, and which thread changed it.
-    changes: Vec<(u32, usize)>,
+    /// By object.
+    changes: Vec<Change>,
     /// Counts changes.
     time: u32,
     /// For the caller to take: held threads to wake.
@@ -209,6 +237,7 @@ impl Loops {
         let is_merged = self.is_merged(thread);
         // While time passes with no thread running, every write arrives.
         let may_be_stale = match (self.scheduler, me.run) {
+            _ if me.late_round.is_some() => true,
             _ if me.idle_timeouts >= 2 && !earlier.is_new(operation) => false,
             (Scheduler::Reference { pauses }, _) => me.history.round() <= pauses,
             _ if me.is_waiting => false,
@@ -216,7 +245,7 @@ impl Loops {
             (_, Some(_)) => false,
             (_, None) => true,
         };
-        let is_unchanged = is_merged && self.last_change(object).0 <= earlier.time();
+        let is_unchanged = is_merged && self.last_change(object).time <= earlier.time();
         // Three alike put each other operation of a round both before and after such a read, so a fourth
         // is ordered with nothing more. loom has no steps to spare for them.
         let rounds = if cfg!(loom) { 0 } else { 2 };
@@ -226,20 +255,48 @@ impl Loops {
 
     /// The operation in progress is an access, which has had this result.
     pub(crate) fn note_found(&mut self, thread: usize, found: Found) {
-        self.threads[thread].history.note_found(found, self.time);
+        let me = &mut self.threads[thread];
+        let Some(object) = me.history.note_found(found, self.time) else { return };
+        if let Some((_, written)) = found.wrote.filter(|_| me.run.is_none()) {
+            let weight = (2 * object.index() as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            me.net_change =
+                me.net_change.wrapping_add(written.wrapping_sub(found.value).wrapping_mul(weight));
+        }
+        self.note_meeting(thread, object);
+    }
+
+    fn note_meeting(&mut self, thread: usize, object: Object) {
+        let change = self.last_change(object);
+        entry(&mut self.threads, thread).has_met_loop |=
+            change.thread != thread && change.is_in_loop;
     }
 
     /// The operation in progress has changed `object`.
     pub(crate) fn note_change(&mut self, thread: usize, object: Object) {
+        self.note_meeting(thread, object);
         self.time += 1;
-        *entry(&mut self.changes, object.index()) = (self.time, thread);
-        let me = entry(&mut self.threads, thread);
+        let is_watched = self.watchers(thread, object).next().is_some();
+        let me = &mut self.threads[thread];
+        let change = Change { time: self.time, thread, is_in_loop: me.history.round() > 0 };
+        *entry(&mut self.changes, object.index()) = change;
         me.has_written |= object >= Object::FIRST_MADE;
+        me.has_news |= object >= Object::FIRST_MADE && !me.is_waiting;
         if !me.is_silent {
-            self.announce(thread, object);
-        } else if !me.unannounced.contains(&object) && !me.history.has_made(object) {
+            return self.announce(thread, object);
+        }
+        if !me.unannounced.contains(&object) && !me.history.has_made(object) {
             me.unannounced.push(object);
         }
+        let is_in_turn = me.run.is_some_and(|run| run.kind == RunKind::Turn);
+        me.must_stand_aside |=
+            cfg!(shuttle) && is_watched && is_in_turn && me.turns.is_multiple_of(4);
+    }
+
+    /// Before an operation: the thread's place among the turns, if it is to let the held threads look first.
+    pub(crate) fn stands_aside(&mut self, thread: usize) -> Option<u32> {
+        let must =
+            self.threads.get_mut(thread).is_some_and(|me| std::mem::take(&mut me.must_stand_aside));
+        self.held.iter().filter(|_| must).map(|&other| self.threads[other].idle_rounds + 1).max()
     }
 
     pub(crate) fn end_thread(&mut self, thread: usize) {
@@ -262,16 +319,26 @@ impl Loops {
         self.threads.get(thread).is_some_and(|me| me.history.is_repeating())
     }
 
-    fn last_change(&self, object: Object) -> (u32, usize) {
+    /// Whether it has changed anything since this was last asked, other than in a wait.
+    #[cfg(shuttle)]
+    pub(crate) fn take_news(&mut self, thread: usize) -> bool {
+        self.threads.get_mut(thread).is_some_and(|me| std::mem::take(&mut me.has_news))
+    }
+
+    fn last_change(&self, object: Object) -> Change {
         self.changes.get(object.index()).copied().unwrap_or_default()
     }
 
+    /// The held threads that a change of `object` by `thread` may free.
+    fn watchers(&self, thread: usize, object: Object) -> impl Iterator<Item = usize> {
+        let watches =
+            move |other: &usize| self.threads[*other].watched.binary_search(&object).is_ok();
+        self.held.iter().copied().filter(move |&other| other != thread).filter(watches)
+    }
+
     fn announce(&mut self, thread: usize, object: Object) {
-        for &other in &self.held {
-            if other != thread && self.threads[other].watched.binary_search(&object).is_ok() {
-                self.woken.push(other);
-            }
-        }
+        let watchers: Vec<usize> = self.watchers(thread, object).collect();
+        self.woken.extend(watchers);
     }
 
     fn leave_wait(&mut self, thread: usize) {
@@ -295,7 +362,7 @@ impl Loops {
     /// The thread has reached `goal`, which shows that it is in no wait.
     fn cut_run_short(&mut self, thread: usize, goal: Option<Operation>) {
         let me = &mut self.threads[thread];
-        if let Some(run) = me.run.take().filter(|run| run.kind != RunKind::Turn) {
+        if let Some(run) = me.run.take().filter(|run| run.is_trial()) {
             let pauses = me.history.round() - run.first_round;
             self.verdict = Some((thread, me.plan_for(Grant { pauses, goal })));
         }
@@ -306,11 +373,19 @@ impl Looper {
     fn note_progress(&mut self) {
         (self.turns, self.idle_timeouts, self.idle_rounds) = (0, 0, 0);
         self.time_spun = Duration::ZERO;
+        self.has_had_late_round = false;
     }
 
     /// Rule 4.
     fn plan_for(&self, grant: Grant) -> Plan {
-        if self.grants.contains(&grant) { Plan::Hold } else { Plan::Grant(grant) }
+        let failures = self.grants.iter().filter(|&&earlier| earlier == grant).count();
+        let is_undone = self.has_met_loop && failures >= if self.net_change == 0 { 1 } else { 3 };
+        if is_undone { Plan::Hold } else { Plan::Grant(grant) }
+    }
+
+    /// Whether another thread could come in the middle of its last round, which ends with a pause.
+    fn has_long_round(&self) -> bool {
+        self.history.last_round().filter(|it| it.object != Object::PLAIN).nth(2).is_some()
     }
 
     fn start_run(&mut self, rounds: u32, kind: RunKind) {
@@ -353,7 +428,7 @@ impl Loops {
         if me.history.end_round(me.run.is_some()) {
             // loom runs each schedule many times over, and can't afford as many.
             let rounds = match self.scheduler {
-                Scheduler::Loom { starts_again: true } if !has_written => 1,
+                Scheduler::Loom { starts_again: true } => 1,
                 Scheduler::Loom { .. } if !has_written => rules.timeouts_in_a_row.min(2),
                 _ => rules.timeouts_in_a_row,
             };
@@ -361,6 +436,11 @@ impl Loops {
             me.ordinary_pauses = me.ordinary_pauses.max(rounds.saturating_sub(1));
         }
 
+        let late_round = me.late_round.take().filter(|_| me.is_waiting && me.run.is_none());
+        if late_round.is_some_and(|start| !self.has_changed_since(thread, |_| start)) {
+            return self.hold(thread);
+        }
+        let me = &mut self.threads[thread];
         match (self.scheduler, me.run) {
             _ if pause == Pause::Idle => {
                 me.idle_timeouts += 1;
@@ -391,6 +471,7 @@ impl Loops {
             Plan::Grant(grant) => {
                 me.ordinary_pauses = grant.pauses;
                 me.grants.push(grant);
+                (me.has_met_loop, me.net_change) = (false, 0);
                 self.break_silence(thread);
                 Next::GoOn
             }
@@ -423,7 +504,10 @@ impl Loops {
     fn end_run(&mut self, thread: usize, run: Run) -> Next {
         let me = &mut self.threads[thread];
         me.run = None;
-        if run.kind != RunKind::Turn {
+        if run.kind == RunKind::Creep {
+            return Next::GoOn;
+        }
+        if run.is_trial() {
             let plan = match me.history.last_change_before(run.second_half()) {
                 Some((round, goal)) => {
                     me.plan_for(Grant { pauses: round - run.first_round, goal: Some(goal) })
@@ -436,6 +520,10 @@ impl Loops {
         if me.history.rounds().any(|it| it.is_stale) {
             // Nobody need write again for it to see more.
             me.is_waiting = true;
+            return Next::GoOn;
+        }
+        if self.scheduler == Scheduler::Search && me.has_long_round() && !me.has_had_late_round {
+            (me.is_waiting, me.has_had_late_round, me.late_round) = (true, true, Some(self.time));
             return Next::GoOn;
         }
         self.hold(thread)
@@ -458,10 +546,14 @@ impl Loops {
 
     /// Whether the last round has read a stale value, or one that another thread has changed since.
     pub(crate) fn has_more_to_see(&self, thread: usize) -> bool {
-        let me = &self.threads[thread];
-        me.history.rounds().any(|it: &Use| {
-            let (time, changer) = self.last_change(it.object);
-            it.is_stale || (changer != thread && time > it.time)
+        self.has_changed_since(thread, |it| it.time)
+    }
+
+    /// The same, since the `time` for each of the round's operations.
+    fn has_changed_since(&self, thread: usize, time: impl Fn(&Use) -> u32) -> bool {
+        self.threads[thread].history.rounds().any(|it| {
+            let change = self.last_change(it.object);
+            it.is_stale || (change.thread != thread && change.time > time(it))
         })
     }
 
@@ -529,6 +621,27 @@ impl Loops {
         has_steps_left && !self.is_stuck(thread, rules)
     }
 
+    /// The timeout of `thread` has fired because no other could run. Those that are held get a late round,
+    /// unless it is in a loop of timeouts itself.
+    pub(crate) fn note_idle_timeout(&mut self, thread: usize) {
+        if cfg!(loom) || self.threads[thread].idle_timeouts > 2 {
+            return;
+        }
+        for &other in &self.held {
+            if self.threads[other].has_long_round() {
+                self.threads[other].late_round = Some(self.time);
+                self.woken.push(other);
+            }
+        }
+    }
+
+    /// Whether a held thread should have its turn before any timeout, since it has something new to see.
+    pub(crate) fn is_impatient(&self, thread: usize) -> bool {
+        self.held.contains(&thread)
+            && self.threads[thread].turns < SHORT_RUN / 4
+            && self.has_more_to_see(thread)
+    }
+
     /// Whether the thread has gone round for too long while no other could run.
     pub(crate) fn is_stuck(&self, thread: usize, rules: &Rules) -> bool {
         let most = rules.loop_limit.saturating_mul(10).max(1_000);
@@ -541,7 +654,9 @@ impl Loops {
 
     /// Whether the thread's last round has looked at the clock.
     pub(crate) fn has_read_clock(&self, thread: usize) -> bool {
-        self.threads.get(thread).is_some_and(|me| me.history.has_just_used(Object::CLOCK))
+        self.threads
+            .get(thread)
+            .is_some_and(|me| me.history.last_round().any(|it| it.object == Object::CLOCK))
     }
 
     /// How much time passes at a yield. Where a timeout may fire at any time, so may a deadline that the
@@ -549,7 +664,25 @@ impl Loops {
     pub(crate) fn time_at_yield(&self, thread: usize, rules: &Rules) -> Option<Duration> {
         let is_reading =
             self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty();
-        (is_reading && rules.timeouts == Timeouts::AnyTime).then(|| self.leap(thread))
+        let creeps =
+            is_reading && self.threads[thread].run.is_some_and(|run| run.kind == RunKind::Creep);
+        (is_reading && rules.timeouts == Timeouts::AnyTime)
+            .then(|| if creeps { self.creep(thread) } else { self.leap(thread) })
+    }
+
+    /// Whether the search is to try small steps for the thread's spin on the clock, which begins here.
+    pub(crate) fn may_creep(&self, thread: usize) -> bool {
+        let me = &self.threads[thread];
+        self.scheduler == Scheduler::Search && me.time_spun.is_zero() && me.run.is_none()
+    }
+
+    pub(crate) fn start_creeping(&mut self, thread: usize) {
+        let me = &mut self.threads[thread];
+        me.run = Some(Run {
+            first_round: me.history.round(),
+            rounds: CREEPING_ROUNDS,
+            kind: RunKind::Creep,
+        });
     }
 
     /// How much time passes in the next round of a thread that spins on the clock, if its deadline may
@@ -576,6 +709,11 @@ impl Looper {
 }
 
 impl Run {
+    /// Whether it is to tell what kind of loop this is.
+    fn is_trial(self) -> bool {
+        matches!(self.kind, RunKind::Short | RunKind::Long)
+    }
+
     fn second_half(self) -> u32 {
         self.first_round + self.rounds / 2
     }

@@ -66,7 +66,7 @@ impl Deadline {
         let turn = Turn::Timeout { deadline: self.end.unwrap_or_default() };
         let is_turn = blocking::wait_for_turn(here, turn);
         if is_turn {
-            looping::refuse_endless_timeouts(here);
+            looping::note_idle_timeout(here);
         }
         // Threads with one deadline wake together, and race. Under loom a wake-up would order memory.
         if is_turn && cfg!(shuttle) {

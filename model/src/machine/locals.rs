@@ -7,7 +7,8 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
-use super::here;
+use super::{here, owners};
+use crate::execution::Thread;
 
 /// This execution's value for the static `key`.
 pub fn per_execution<T: 'static>(key: &'static impl Sized, new: impl FnOnce() -> T) -> Rc<T> {
@@ -19,6 +20,12 @@ pub fn thread_index() -> usize {
     here().index()
 }
 
+fn own_thread() -> Rc<Thread> {
+    let here = here();
+    owners::notice_destructors(&here);
+    here.thread
+}
+
 /// A thread-local `Cell` with no destructor, and its first value.
 pub struct LocalCell<T>(pub T);
 
@@ -27,7 +34,7 @@ unsafe impl<T> Sync for LocalCell<T> {}
 
 impl<T: Copy + 'static> LocalCell<T> {
     fn cell(&'static self) -> Rc<Cell<T>> {
-        here().thread.locals.get_or_insert(self, || Cell::new(self.0))
+        own_thread().locals.get_or_insert(self, || Cell::new(self.0))
     }
 
     pub fn get(&'static self) -> T {
@@ -58,7 +65,7 @@ impl std::error::Error for AccessError {}
 
 impl<T: 'static> LocalKey<T> {
     pub fn try_with<R>(&'static self, use_value: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
-        let thread = here().thread;
+        let thread = own_thread();
         let value = thread.locals.get_or_insert(self, || {
             if thread.has_ended.get() {
                 return std::rc::Weak::new();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{blocking, owners};
-use crate::basics::{Found, Object};
+use crate::basics::{Found, Line, Object};
 use crate::engine;
 use crate::execution::{Here, Turn};
 use crate::loops::{Loops, Next, Pace, Pause};
@@ -26,12 +26,28 @@ pub(crate) fn begin(here: &Here, object: Object) -> Pace {
     let is_inside = here.thread.depth.get() > 0;
     if !is_inside {
         owners::notice_drops(here);
+        let place = here.execution.loops.borrow_mut().stands_aside(here.index());
+        if let Some(idle_rounds) = place {
+            stand_aside(here, idle_rounds);
+        }
     }
     let pace = with_loops(here, |loops, me| loops.begin(me, here.thread.line.get(), object));
     if !is_inside {
         here.thread.is_merged.set(pace.is_merged);
     }
     pace
+}
+
+/// Lets each held thread have a turn in the middle of this one's.
+fn stand_aside(here: &Here, idle_rounds: u32) {
+    let Turn::Spin { at, .. } = here.execution.turn_of(here.index()) else { return };
+    here.thread.is_woken.set(false);
+    blocking::wait_for_turn(here, Turn::Spin { at, reads_clock: false, idle_rounds });
+}
+
+/// For an access to plain memory. It is no step, but it tells one round from another.
+pub(crate) fn note_plain_access(here: &Here, line: Line) {
+    with_loops(here, |loops, me| loops.begin(me, Some(line), Object::PLAIN));
 }
 
 /// Runs `operation`, which has a scheduling point unless it is part of a call or of a run.
@@ -91,11 +107,17 @@ fn hold(here: &Here, is_over: bool) {
 
 /// At a yield.
 pub(crate) fn let_time_pass(here: &Here) {
-    let time = here.execution.loops.borrow().time_at_yield(here.index(), &here.rules());
-    if let Some(leap) = time {
-        super::clock::step_to_write(here);
-        pass_time_until(here, here.execution.now.get() + leap);
+    let time = || here.execution.loops.borrow().time_at_yield(here.index(), &here.rules());
+    if time().is_none() {
+        return;
     }
+    super::clock::step_to_write(here);
+    let may_creep = here.execution.loops.borrow().may_creep(here.index());
+    if may_creep && engine::choose(here, 2) == 1 {
+        here.execution.loops.borrow_mut().start_creeping(here.index());
+        engine::note_call(here);
+    }
+    pass_time_until(here, here.execution.now.get() + time().unwrap_or_default());
 }
 
 fn pass_time_until(here: &Here, time: Duration) {
@@ -104,7 +126,8 @@ fn pass_time_until(here: &Here, time: Duration) {
 }
 
 /// For a thread whose timeout has just fired because no other could run.
-pub(crate) fn refuse_endless_timeouts(here: &Here) {
+pub(crate) fn note_idle_timeout(here: &Here) {
+    with_loops(here, Loops::note_idle_timeout);
     let (loops, rules) = (here.execution.loops.borrow(), here.rules());
     // A timeout that is yet to fire for the first time may end the others' loops.
     let is_to_come = |it: &std::rc::Rc<crate::execution::Thread>| {

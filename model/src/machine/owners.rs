@@ -164,18 +164,28 @@ fn acquire(here: &Here, object: &Watched) {
     others.for_each(|(_, release)| engine::same_step(|| release.acquire(here)));
 }
 
+/// For any use of the model, even one that only asks which thread this is.
+pub(super) fn notice_destructors(here: &Here) {
+    let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
+    // SAFETY: the functions are for the pointer's type.
+    let is_being_dropped = |it: &Watched| unsafe {
+        (it.strong_count)(it.pointer) == 0 && (it.is_being_dropped)(it.pointer)
+    };
+    if cfg!(shuttle) && owners.watched.try_borrow().is_ok_and(|it| it.iter().any(is_being_dropped))
+    {
+        here.execution.learned.borrow_mut().has_destructors = true;
+    }
+}
+
 /// Takes each fall of a count since the last call for the running thread's doing.
 pub(super) fn notice_drops(here: &Here) {
+    notice_destructors(here);
     let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
     owners.watched.borrow_mut().retain_mut(|object| {
         // SAFETY: the function is for the pointer's type.
         let count: usize = unsafe { (object.strong_count)(object.pointer) };
         let has_fallen: bool = count < std::mem::replace(&mut object.last_count, count);
         if count == 0 {
-            // SAFETY: as above.
-            if cfg!(shuttle) && unsafe { (object.is_being_dropped)(object.pointer) } {
-                here.execution.learned.borrow_mut().has_destructors = true;
-            }
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
             let point = Point::new(object.object);

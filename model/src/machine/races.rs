@@ -85,6 +85,7 @@ impl Accesses {
         let Some(here) = here else { return };
         owners::notice_drops(&here);
         if !call.is_empty() {
+            super::looping::note_plain_access(&here, line);
             trace::push(&here, Row { line: Some(line), ..trace::row(&here, call, None) });
         }
         self.0.check(&here, Access { writes, ..Access::begin(&here, Some(line), true) });

@@ -86,7 +86,10 @@ impl Variable {
 
         let may_be_stale = |value: u64| {
             let is_read_if_merged = !is_merged || access.writes(value).is_none();
-            may_be_stale && !is_inside && is_read_if_merged && (access.may_be_stale)(value)
+            may_be_stale
+                && (!is_inside || here.rules().step_by_step)
+                && is_read_if_merged
+                && (access.may_be_stale)(value)
         };
         let found = looping::paced(here, || {
             seen.access(here, &Access { may_be_stale: &may_be_stale, ..*access })

@@ -297,10 +297,11 @@ impl Search {
         }
     }
 
-    /// It is part of a round of a loop that has only repeated the round before.
-    pub(crate) fn note_repeat(&mut self) {
+    /// Says whether it is part of a round that has only repeated the one before, and whether it has changed
+    /// anything all the same.
+    pub(crate) fn note_round(&mut self, is_repeat: bool, has_news: bool) {
         if let Some((_, footprint)) = &mut self.running {
-            footprint.is_repeat = true;
+            (footprint.is_repeat, footprint.has_news) = (is_repeat, has_news);
         }
     }
 

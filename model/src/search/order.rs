@@ -40,6 +40,8 @@ pub(super) struct Footprint {
     pub(super) is_run: bool,
     /// It is part of a round that has only repeated the round before.
     pub(super) is_repeat: bool,
+    /// It has changed something, and is not in a wait.
+    pub(super) has_news: bool,
     /// A digest of its choices.
     choices: u64,
 }
@@ -50,6 +52,11 @@ impl Footprint {
     }
 
     pub(super) fn add(&mut self, object: Object, touch: Touch) {
+        // The step began with that lock held, so no rival could go in its place.
+        let mut recent = self.touches.iter().rev().take(RECENT);
+        if touch == Touch::Acquire && recent.any(|&known| known == (object, Touch::Release)) {
+            return;
+        }
         // A run may make objects by the thousand, but touches each again only soon after.
         if !self.touches.iter().rev().take(RECENT).any(|&known| known == (object, touch)) {
             self.touches.push((object, touch));
@@ -81,8 +88,10 @@ pub(super) struct Step {
     pub(super) thread: usize,
     /// For each thread, one more than the index of its last step in this one's past, or of this one.
     clock: Clock,
-    /// A digest of its choices. `None` if it only repeats a round of a loop.
-    news: Option<u64>,
+    /// As in its footprint.
+    choices: u64,
+    is_repeat: bool,
+    has_news: bool,
 }
 
 #[derive(Default)]
@@ -197,8 +206,8 @@ impl Order {
             clock.join(&self.steps[step].clock);
         }
         clock.set(thread, index as u32 + 1);
-        let news = (!footprint.is_repeat).then_some(footprint.choices);
-        self.steps.push(Step { thread, clock, news });
+        let Footprint { choices, is_repeat, has_news, .. } = *footprint;
+        self.steps.push(Step { thread, clock, choices, is_repeat, has_news });
         self.fixed = fixed;
         self.note_touches(index, footprint);
         races
@@ -245,7 +254,7 @@ impl Order {
     }
 
     /// A digest of the past of the step that `thread` is taking, which has `footprint` so far. It leaves out
-    /// the steps that only repeat a round of a loop.
+    /// the steps that only repeat a round of a loop, unless another thread has changed something in one.
     pub(super) fn hash_of_past(&self, thread: usize, footprint: &Footprint) -> u64 {
         // For each step, the digest of its thread's last step with news.
         let mut digests: Vec<u64> = Vec::with_capacity(self.steps.len());
@@ -258,9 +267,11 @@ impl Order {
             }
             hasher.finish()
         };
-        for Step { thread, clock, news } in &self.steps {
-            let own = &mut last_digests[*thread];
-            *own = news.map_or(*own, |news| digest(&digests, clock, (*thread, *own), news));
+        for step in &self.steps {
+            let own = &mut last_digests[step.thread];
+            if !step.is_repeat || (step.has_news && step.thread != thread) {
+                *own = digest(&digests, &step.clock, (step.thread, *own), step.choices);
+            }
             digests.push(*own);
         }
 

@@ -64,7 +64,7 @@ impl Search {
     /// not all alike, so that it gets another plan in any case.
     ///
     /// It need not if a long run with the same past has been a wait. A past is all the steps that the run
-    /// follows, with their choices, but for rounds that only repeat the one before. Whatever the thread has
+    /// follows, with their choices, but for rounds that repeat the one before and tell it nothing. Whatever the thread has
     /// read has come from those steps, and that goes for plain memory too.
     pub(crate) fn needs_long_run(&mut self, thread: usize, has_changed: bool) -> bool {
         let position = self.taken.0.len();

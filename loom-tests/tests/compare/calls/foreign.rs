@@ -85,7 +85,11 @@ impl ForeignCall {
                 sender.send(()).unwrap();
                 done(receiver.recv().unwrap())
             }
-            Self::ParkOrUnpark if is_main() => done(shuttle::thread::park()),
+            Self::ParkOrUnpark if is_main() => {
+                // shuttle's park has no scheduling point of its own.
+                shuttle::thread::sleep(std::time::Duration::ZERO);
+                done(shuttle::thread::park())
+            }
             Self::ParkOrUnpark => done(foreign.main.unpark()),
             Self::Yield => done(shuttle::future::block_on(shuttle::future::yield_now())),
         }

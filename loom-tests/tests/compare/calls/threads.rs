@@ -83,7 +83,9 @@ impl ObserverCall {
             Self::Dump(who) => {
                 let dump = ThreadDump::capture();
                 // A dump may list a thread that has only just ended.
-                let state = dump.get(&player.other(who)).map_or(State::Runnable, |info| info.state);
+                let state = dump.get(&player.other(who)).map(|info| info.state);
+                let state =
+                    state.filter(|&state| state != State::Terminated).unwrap_or(State::Runnable);
                 10 * dump.deadlocks().len() as i64 + state as i64
             }
             Self::HasTickPassed => (made(&player.objects.start).elapsed() >= TICK).into(),

@@ -253,8 +253,9 @@ impl Machine {
             enabled.push(self.execution.next_turn().ok_or(None)?);
         }
         let search = self.search.as_mut().expect("the search is running");
-        if run.last.is_some_and(|(last, _)| self.execution.loops.borrow().is_repeating(last)) {
-            search.note_repeat();
+        if let Some((last, _)) = run.last {
+            let mut loops = self.execution.loops.borrow_mut();
+            search.note_round(loops.is_repeating(last), loops.take_news(last));
         }
         let thread = search.pick(&enabled);
         if is_idle {
