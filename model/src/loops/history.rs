@@ -162,7 +162,6 @@ impl History {
         self.uses.last().map(|last| last.operation)
     }
 
-    #[cfg(shuttle)]
     pub(super) fn is_repeating(&self) -> bool {
         self.is_repeating
     }

@@ -7,8 +7,9 @@
 //! *operation* is an access or a call, known by its line, its object, and how many of its kind the round
 //! has had. It is *new* if the thread has never done it before.
 //!
-//! 1. After a new operation, a thread has a few *ordinary* rounds, in which the search tries every other
-//!    thread at every step, as anywhere else.
+//! 1. After a new operation, a thread has a few *early* rounds. They are *ordinary*: the search tries every
+//!    other thread at every step, as anywhere else. Two loops that write what the other uses would multiply
+//!    each other's rounds, so once they meet they have no more early rounds, and no late one.
 //! 2. Then it has a *run*: it goes on alone, in one step, reading the stalest values that it may.
 //!    If it does something new or ends, or has rounds that its later ones don't repeat, those were no
 //!    wait. The search goes back, and *grants* the thread that many more ordinary rounds.
@@ -145,7 +146,8 @@ enum RunKind {
 struct Looper {
     history: History,
     /// How many more pauses it passes before it needs a plan.
-    ordinary_pauses: u32,
+    early_pauses: u32,
+    granted_pauses: u32,
     empty_pauses: u32,
     /// Whether it has changed a variable or a lock in this round.
     has_written: bool,
@@ -153,9 +155,10 @@ struct Looper {
     run: Option<Run>,
     /// The grants that have not reached their goals.
     grants: Vec<Grant>,
-    /// Since its last grant: whether it has used what another loop has changed, and a sum of its own changes
-    /// that is 0 if they have cancelled out.
+    /// Whether it has used what another loop has changed, in this round and since its last grant.
+    meets_loop: bool,
     has_met_loop: bool,
+    /// A sum of its own changes since its last grant, which is 0 if they have cancelled out.
     net_change: u64,
     /// During a late round, the time at which that began.
     late_round: Option<u32>,
@@ -181,7 +184,7 @@ struct Looper {
 struct Change {
     time: u32,
     thread: usize,
-    /// Whether that thread had paused before.
+    /// Whether that thread was repeating a round.
     is_in_loop: bool,
 }
 
@@ -267,8 +270,9 @@ impl Loops {
 
     fn note_meeting(&mut self, thread: usize, object: Object) {
         let change = self.last_change(object);
-        entry(&mut self.threads, thread).has_met_loop |=
-            change.thread != thread && change.is_in_loop;
+        let me = entry(&mut self.threads, thread);
+        me.meets_loop |= change.thread != thread && change.is_in_loop;
+        me.has_met_loop |= me.meets_loop;
     }
 
     /// The operation in progress has changed `object`.
@@ -277,7 +281,7 @@ impl Loops {
         self.time += 1;
         let is_watched = self.watchers(thread, object).next().is_some();
         let me = &mut self.threads[thread];
-        let change = Change { time: self.time, thread, is_in_loop: me.history.round() > 0 };
+        let change = Change { time: self.time, thread, is_in_loop: me.history.is_repeating() };
         *entry(&mut self.changes, object.index()) = change;
         me.has_written |= object >= Object::FIRST_MADE;
         me.has_news |= object >= Object::FIRST_MADE && !me.is_waiting;
@@ -433,7 +437,10 @@ impl Loops {
                 _ => rules.timeouts_in_a_row,
             };
             me.note_progress();
-            me.ordinary_pauses = me.ordinary_pauses.max(rounds.saturating_sub(1));
+            me.early_pauses = rounds.saturating_sub(1);
+        }
+        if std::mem::take(&mut me.meets_loop) && has_written {
+            (me.early_pauses, me.has_had_late_round) = (0, true);
         }
 
         let late_round = me.late_round.take().filter(|_| me.is_waiting && me.run.is_none());
@@ -445,7 +452,7 @@ impl Loops {
             _ if pause == Pause::Idle => {
                 me.idle_timeouts += 1;
                 me.idle_rounds += 1;
-                me.ordinary_pauses = me.ordinary_pauses.max(rules.timeouts_in_a_row);
+                me.early_pauses = rules.timeouts_in_a_row;
                 Next::GoOn
             }
             (Scheduler::Reference { pauses }, _) if me.history.round() <= pauses => Next::GoOn,
@@ -453,9 +460,10 @@ impl Loops {
             (_, Some(run)) if me.history.round() < run.first_round + run.rounds => Next::GoOn,
             (_, Some(Run { kind: RunKind::Short, .. })) => Next::EndShortRun,
             (_, Some(run)) => self.end_run(thread, run),
-            (_, None) if me.ordinary_pauses == 0 => Next::Plan,
+            (_, None) if me.early_pauses == 0 && me.granted_pauses == 0 => Next::Plan,
             (_, None) => {
-                me.ordinary_pauses -= 1;
+                me.early_pauses = me.early_pauses.saturating_sub(1);
+                me.granted_pauses = me.granted_pauses.saturating_sub(1);
                 Next::GoOn
             }
         }
@@ -469,7 +477,7 @@ impl Loops {
                 Next::GoOn
             }
             Plan::Grant(grant) => {
-                me.ordinary_pauses = grant.pauses;
+                me.granted_pauses = grant.pauses;
                 me.grants.push(grant);
                 (me.has_met_loop, me.net_change) = (false, 0);
                 self.break_silence(thread);

@@ -110,13 +110,7 @@ impl Machine {
         let is_unknown = has_switched && !self.is_spawn_or_join(thread);
         if is_unknown {
             self.memory.order_foreign(thread);
-            let mut loops = self.execution.loops.borrow_mut();
-            if has_ticked {
-                // A foreign operation has no line. This at least tells a store from a load.
-                loops.begin(thread, None, Object::PLAIN);
-            }
-            loops.note_change(thread, Object::FOREIGN);
-            drop(loops);
+            self.execution.loops.borrow_mut().note_change(thread, Object::FOREIGN);
             self.heed_loops();
         }
         self.has_foreign_waits |= is_unknown;
