@@ -19,6 +19,8 @@ pub(super) struct Access {
 
 impl Access {
     pub(super) fn begin(here: &Here, line: Option<Line>, is_plain: bool) -> Self {
+        // What the thread has dropped before this access must not seem to come after it.
+        owners::notice_drops(here);
         Self { thread: here.index(), writes: false, is_plain, line, moment: Moment::now(here) }
     }
 
@@ -83,7 +85,6 @@ impl Accesses {
         let here: Option<Here> = live();
         self.1.check_access(here.as_ref());
         let Some(here) = here else { return };
-        owners::notice_drops(&here);
         if !call.is_empty() {
             super::looping::note_plain_access(&here, line);
             trace::push(&here, Row { line: Some(line), ..trace::row(&here, call, None) });

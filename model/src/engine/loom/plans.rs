@@ -76,7 +76,11 @@ pub(crate) fn heed_loops(here: &Here) {
 /// The run of `thread` should have had `plan`.
 fn end_run(here: &Here, thread: usize, plan: Plan) {
     let given = GIVEN.with_borrow_mut(|given| std::mem::take(entry(given, thread)));
-    if let Plan::Grant(Grant { pauses, .. }) = plan {
+    // A run that ends at once after the line's grant has only seen another thread's work. To grant more for
+    // that would have no end.
+    if let Plan::Grant(Grant { pauses, .. }) = plan
+        && (pauses > 0 || given.pauses.is_none())
+    {
         let pauses = (given.pauses.map_or(0, |it| it + 1) + pauses).min(MOST_PAUSES);
         here.execution.learned.borrow_mut().count(given.line, pauses);
     }
