@@ -352,8 +352,12 @@ fn what_ends(call: Call, who: bool) -> Option<Call> {
         )) => Call::Monitor(MonitorCall(which, IncrementAndNotify(set))),
         Call::Raw(RawCall::Locked(
             which,
-            Raw::Wait(_) | Raw::WaitOnTicket(_) | Raw::AwaitTicket,
+            Raw::Wait(_) | Raw::WaitOnTicket(_) | Raw::AwaitTicket | Raw::WaitUninterruptibly,
         )) => Call::Raw(RawCall::Locked(which, Raw::IncrementAndNotify)),
+        Call::Raw(RawCall::SetInterruptField) => Call::Raw(RawCall::InterruptThroughField(who)),
+        Call::ReadWrite(ReadWriteCall::Wait(_)) => {
+            Call::ReadWrite(ReadWriteCall::IncrementAndNotify)
+        }
         Call::Semaphore(SemaphoreCall::Take(_)) => Call::Semaphore(SemaphoreCall::ReleaseTwo),
         Call::Latch(LatchCall::Wait) => Call::Latch(LatchCall::CountDown),
         Call::Barrier(BarrierCall::Wait | BarrierCall::WaitAgain) => {

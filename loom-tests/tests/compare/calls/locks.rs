@@ -147,22 +147,39 @@ pub fn with_guard<G, E>(guard: Result<Option<G>, E>, body: impl FnOnce(G) -> i64
 }
 
 #[derive(Default)]
-pub struct ReadWrite(RwLock<i64>);
+pub struct ReadWrite(RwLock<i64>, Condition);
 
 #[derive(Clone, Copy, Debug, Arbitrary)]
 pub enum ReadWriteCall {
     Get(Way),
     Increment(Way),
+    IncrementAndNotify,
+    /// With no timeout, it is skipped once the number is positive.
+    Wait(Option<Length>),
 }
 
 impl ReadWriteCall {
     #[track_caller]
     pub fn make(self, player: &Player<'_>) -> i64 {
+        let condition = &made(&player.objects.read_write).1;
         match self {
             Self::Get(way) => read(player, way, &|value| value),
             Self::Increment(way) => write(player, way, &|mut guard| {
                 *guard += 1;
                 *guard
+            }),
+            Self::IncrementAndNotify => write(player, Way::Block, &|mut guard| {
+                condition.notify(&guard);
+                *guard += 1;
+                *guard
+            }),
+            Self::Wait(length) => write(player, Way::Block, &|mut guard| match length {
+                None if *guard > 0 => SKIPPED,
+                None => condition.wait(&mut guard).map_or(INTERRUPTED, |()| *guard),
+                Some(length) => {
+                    let outcome = condition.wait_timeout(&mut guard, length.duration());
+                    success(outcome.map(|outcome| !outcome.timed_out()))
+                }
             }),
         }
     }

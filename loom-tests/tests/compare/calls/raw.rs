@@ -1,9 +1,12 @@
 //! A runtime's calls, with a `Context`: on a header or a table's key, blocking or through tickets.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use arbitrary::Arbitrary;
-use jmm::raw::{Header, Lock, MonitorTable};
+use jmm::Volatile;
+use jmm::raw::{Context, Header, Lock, MonitorTable};
+use jmm::runtime::SharedContext;
 use shuttle::future::block_on;
 
 use super::locks::Way;
@@ -16,6 +19,9 @@ pub struct Locks {
     table: MonitorTable<u8>,
     /// What each of the two guards. The model does not see these.
     values: [AtomicI64; 2],
+    interrupt_field: Arc<Volatile<bool>>,
+    /// How many events the monitor hooks have had.
+    events: Arc<Volatile<i64>>,
 }
 
 #[derive(Clone, Copy, Debug, Arbitrary)]
@@ -24,6 +30,13 @@ pub enum RawCall {
     Locked(bool, UnderLock),
     /// Enters the header and never exits, so that the end of the context must.
     Keep,
+    /// The same in a context of its own, whose end leaves the lock held.
+    KeepForGood,
+    /// Enters the header as a task's frame does.
+    Synchronized,
+    SetInterruptField,
+    InterruptThroughField(bool),
+    SetMonitorHook,
     HasOwner,
     /// Only whether it has one, as the number is random.
     Hash,
@@ -40,20 +53,41 @@ pub enum UnderLock {
     Get,
     IncrementAndNotify,
     NotifyAll,
+    IncrementAndNotifyUpTo(bool),
     /// Those with no timeout are skipped once the number is positive.
     Wait(Option<Length>),
     WaitOnTicket(Option<Length>),
     AwaitTicket,
+    WaitUninterruptibly,
 }
 
 impl RawCall {
     #[track_caller]
     pub fn make(self, player: &Player<'_>) -> i64 {
-        let Locks { header, table, values } = made(&player.objects.raw);
+        let Locks { header, table, values, interrupt_field, events } = made(&player.objects.raw);
         match self {
             Self::Locked(true, call) => call.make(header, &values[0], player),
             Self::Locked(false, call) => call.make(table.at(0), &values[1], player),
             Self::Keep => done(header.enter(&player.context())),
+            Self::KeepForGood => header.try_enter(&Context::new().keeping_locks()).into(),
+            Self::Synchronized => {
+                let cx = SharedContext::new(Context::new());
+                let _frame = block_on(cx.synchronized(header));
+                values[0].load(Relaxed)
+            }
+            Self::SetInterruptField => {
+                let [read, taken] = [interrupt_field, interrupt_field].map(Arc::clone);
+                let (is_set, take) = (move || read.load(), move || taken.swap(false));
+                done(player.context().set_interrupt_field(is_set, take))
+            }
+            Self::InterruptThroughField(who) => {
+                interrupt_field.store(true);
+                done(player.other(who).interrupt())
+            }
+            Self::SetMonitorHook => {
+                let events = Arc::clone(events);
+                done(player.context().set_monitor_hook(move |_| _ = events.fetch_add(1)))
+            }
             Self::HasOwner => header.owner().is_some().into(),
             Self::Hash => (header.identity_hash(&player.context()) != 0).into(),
             Self::SetAge => done(header.set_age(3, &player.context()).unwrap()),
@@ -83,7 +117,22 @@ impl UnderLock {
                 value.fetch_add(1, Relaxed)
             }
             Self::NotifyAll => done(lock.notify_all(cx).unwrap()),
-            Self::Wait(None) | Self::WaitOnTicket(None) | Self::AwaitTicket if is_over => 0,
+            Self::IncrementAndNotifyUpTo(two) => {
+                value.fetch_add(1, Relaxed);
+                lock.notify_up_to(cx, 1 + usize::from(two)).unwrap() as i64
+            }
+            Self::Wait(None)
+            | Self::WaitOnTicket(None)
+            | Self::AwaitTicket
+            | Self::WaitUninterruptibly
+                if is_over =>
+            {
+                0
+            }
+            Self::WaitUninterruptibly => {
+                let ticket = lock.begin_wait_uninterruptibly(cx).unwrap();
+                success(ticket.block(None).map(|_| true))
+            }
             Self::Wait(length) => {
                 success(lock.wait(cx, length.map(Length::duration)).map(|it| !it.timed_out()))
             }

@@ -4,9 +4,10 @@ use std::alloc::Layout;
 use std::cell::Cell;
 
 use arbitrary::Arbitrary;
-use jmm::runtime::{Buffer, ClassInit, Finalization, Region, World};
+use jmm::runtime::{Buffer, ClassInit, Finalization, Region, SharedMutator, World};
+use shuttle::future::block_on;
 
-use super::{Body, REFUSED, SKIPPED, done, made};
+use super::{Body, Length, REFUSED, SKIPPED, done, made};
 use crate::play::Player;
 
 const WORD: Layout = Layout::new::<u64>();
@@ -63,7 +64,7 @@ impl ClassSection {
     pub fn hold(self, player: &Player<'_>, body: Body<'_>) -> i64 {
         let class = &made(&player.objects.runtime).class;
         let begun = match self {
-            Self::Await => shuttle::future::block_on(class.begin_async(&mut player.context())),
+            Self::Await => block_on(class.begin_async(&mut player.context())),
             _ => class.begin(&player.context()),
         };
         let Ok(initializer) = begun else { return REFUSED };
@@ -88,15 +89,20 @@ impl SafepointCall {
     }
 }
 
-/// Each but the first attaches to the world for as long as it takes.
+/// Each of those from `RunThenPoll` on attaches to the world for as long as it takes.
 #[derive(Clone, Copy, Debug, Arbitrary)]
 pub enum SafepointSection {
     StopFromOutside,
+    StopTimeout(Length),
+    HandshakeEach,
+    SuspendFirst,
     RunThenPoll,
     IsStopRequested,
     SafeRegion,
     Stop,
     Collect,
+    AwaitStop,
+    RunAsTask,
 }
 
 impl SafepointSection {
@@ -113,6 +119,18 @@ impl SafepointSection {
                 let _stopped = world.stop();
                 body()
             }
+            Self::StopTimeout(length) => {
+                world.stop_timeout(length.duration()).map_or(REFUSED, |_stopped| body())
+            }
+            Self::HandshakeEach => {
+                let mut results = 0;
+                world.handshake_each(|_, ()| results += body());
+                results
+            }
+            Self::SuspendFirst => {
+                let suspended = world.members().first().and_then(|member| member.suspend());
+                suspended.map_or(REFUSED, |_suspended| body())
+            }
             Self::RunThenPoll => {
                 let mut mutator = mutator();
                 let result = body();
@@ -123,6 +141,12 @@ impl SafepointSection {
             Self::SafeRegion => mutator().safe_region(body),
             Self::Stop => mutator().stop_world(body),
             Self::Collect => mutator().collect(|_| body()).unwrap_or(REFUSED),
+            Self::AwaitStop => block_on(world.attach().stop_world_async(|_| body())),
+            Self::RunAsTask => {
+                let mutator = SharedMutator::new(world.attach());
+                block_on(mutator.run(mutator.poll()));
+                body()
+            }
         };
         is_in_world.set(false);
         result

@@ -86,7 +86,8 @@ impl ObserverCall {
                 let state = dump.get(&player.other(who)).map(|info| info.state);
                 let state =
                     state.filter(|&state| state != State::Terminated).unwrap_or(State::Runnable);
-                10 * dump.deadlocks().len() as i64 + state as i64
+                let troubles = dump.deadlocks().len() + dump.late_members().len();
+                10 * troubles as i64 + state as i64
             }
             Self::HasTickPassed => (made(&player.objects.start).elapsed() >= TICK).into(),
         }
