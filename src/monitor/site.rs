@@ -246,6 +246,9 @@ fn begin_to_wait(
     is_interruptible: bool,
 ) -> Result<Thread, WaitError> {
     let thread = me.thread().for_a_wait();
+    // In a user's model the look is a call, and so is never stale: an earlier block may have used up the
+    // interrupt's signal, whose edge such a model leaves out.
+    let _look = is_interruptible.then(sys::hooks::brief);
     if is_interruptible && thread.has_interrupt() && site.is_held_by(me) && thread.take_interrupt()
     {
         sys::hooks::note("is interrupted before its wait");
