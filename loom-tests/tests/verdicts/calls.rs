@@ -1,9 +1,9 @@
 //! A call that is one step, or has a stand-in, still shows all that the shipped code can do.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use jmm::sync::{CyclicBarrier, RwLock, Semaphore};
-use jmm::thread::{self, State};
+use jmm::thread::{self, State, Thread};
 use jmm::volatile::{ReadMode, WriteMode};
 use jmm::{LongAdder, Monitor, Volatile, VolatileArc};
 
@@ -143,4 +143,21 @@ fn a_sum_may_count_any_of_the_adds_beside_it() {
         sum
     };
     assert_eq!(outcomes(sums), [-8, -7, -6, -5, 0, 1, 2, 3]);
+}
+
+#[test]
+fn a_destructor_that_only_asks_for_its_thread_runs_on_each_owner() {
+    struct Object(Arc<Mutex<Option<Thread>>>);
+    impl Drop for Object {
+        fn drop(&mut self) {
+            *self.0.lock().unwrap() = Some(thread::current());
+        }
+    }
+    let is_dropped_here = || {
+        let dropper = Arc::default();
+        let slot = VolatileArc::new(Some(Arc::new(Object(Arc::clone(&dropper)))));
+        beside(|| slot.store(None), || drop(slot.load()));
+        *dropper.lock().unwrap() == Some(thread::current())
+    };
+    assert_eq!(outcomes(is_dropped_here), [false, true]);
 }

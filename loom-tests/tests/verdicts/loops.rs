@@ -4,7 +4,7 @@ use std::cell::Cell as Field;
 use std::time::Duration;
 
 use jmm::hint::spin_loop;
-use jmm::model::{Cell, check, configure};
+use jmm::model::{Cell, Timeouts, check, configure};
 use jmm::sync::{CountDownLatch, RwLock};
 use jmm::thread::{self, yield_now};
 use jmm::volatile::{ReadMode, WriteMode};
@@ -293,5 +293,77 @@ fn threads_that_take_turns_under_a_lock_get_to_the_end() {
             });
         };
         beside(|| play(0), || play(1));
+    });
+}
+
+#[test]
+fn another_thread_may_come_between_two_looks_in_a_late_round() {
+    let is_torn_after = |rounds: usize, timeouts: Timeouts| {
+        assert_fails("torn", move || {
+            configure(|settings| settings.timeouts = timeouts);
+            let (first, second) = (Volatile::new(false), Volatile::new(false));
+            let look = || {
+                for round in 0.. {
+                    let seen = (first.load(), second.load());
+                    assert!(round < rounds || seen != (false, true), "torn");
+                    if seen.1 {
+                        break;
+                    }
+                    yield_now();
+                }
+            };
+            beside(look, || (thread::sleep(TICK), first.store(true), second.store(true)));
+        });
+    };
+    is_torn_after(20, Timeouts::AnyTime);
+    is_torn_after(0, Timeouts::WhenIdle);
+}
+
+#[test]
+fn a_loop_whose_work_is_refilled_still_reaches_its_end() {
+    assert_fails("closed", || {
+        let (jobs, is_closed) = (Volatile::new(3), Volatile::new(false));
+        let drain = || {
+            wait_until(|| jobs.fetch_sub(1) <= 0);
+            is_closed.store(true);
+        };
+        beside(drain, || {
+            if jobs.compare_exchange(0, 1).is_ok() {
+                assert!(!is_closed.load(), "closed");
+            }
+        });
+    });
+}
+
+#[test]
+fn a_limit_that_another_loop_has_written_is_followed() {
+    assert_fails("gave up", || {
+        let (phase, is_done) = (Volatile::new(0), Volatile::new(false));
+        let wait = || {
+            let tries = if phase.load() == 2 { 200 } else { usize::MAX };
+            poll(tries, || is_done.load()).expect("gave up");
+        };
+        beside(wait, || {
+            for next in 1..=3 {
+                phase.store(next);
+                yield_now();
+            }
+            is_done.store(true);
+        });
+    });
+}
+
+#[test]
+fn a_wait_sees_a_flag_that_another_wait_raises_and_lowers() {
+    check(|| {
+        let (flag, must_stop) = (Volatile::new(false), Volatile::new(false));
+        let blink = || {
+            while !must_stop.load() {
+                flag.store(true);
+                flag.store(false);
+                yield_now();
+            }
+        };
+        beside(|| (wait_until(|| flag.load()), must_stop.store(true)), blink);
     });
 }

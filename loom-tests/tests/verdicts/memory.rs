@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-use jmm::Volatile;
 use jmm::model::{Cell, check};
 use jmm::volatile::{ReadMode, WriteMode};
+use jmm::{Volatile, VolatileArc};
 use shuttle::future::{block_on, spawn, yield_now};
 
 use crate::search::{assert_fails, beside, outcomes};
@@ -128,4 +128,29 @@ fn a_write_may_land_after_any_number_of_later_ones() {
         (beside(later, early).0, x.load())
     };
     assert_eq!(outcomes(last), [(false, -1), (true, -1), (true, 80)]);
+}
+
+#[test]
+fn a_plain_write_is_not_released_by_the_drop_before_it() {
+    struct Object;
+    impl Drop for Object {
+        fn drop(&mut self) {}
+    }
+    assert_fails("data race", || {
+        jmm::model::configure(|settings| settings.data_races = true);
+        let (slot, field) = (VolatileArc::new(Some(Arc::new(Object))), Volatile::new(0));
+        let (mine, theirs) = (slot.load(), slot.swap(None));
+        let has_written = Volatile::new(false);
+        let write = || {
+            drop(mine);
+            field.store_with(1, WriteMode::Plain);
+            has_written.store_with(true, WriteMode::Opaque);
+        };
+        beside(write, || {
+            if has_written.load_with(ReadMode::Opaque) {
+                drop(theirs);
+                field.load_with(ReadMode::Plain);
+            }
+        });
+    });
 }

@@ -92,3 +92,15 @@ fn when_idle_a_loop_of_sleeps_that_nobody_ends_is_a_livelock() {
         }
     });
 }
+
+#[test]
+fn a_spin_may_end_soon_after_its_deadline_or_long_after() {
+    let is_late = || {
+        let start = Instant::now();
+        while start.elapsed() < Duration::from_millis(100) {
+            thread::yield_now();
+        }
+        start.elapsed() >= Duration::from_millis(200)
+    };
+    assert_eq!(outcomes(is_late), [false, true]);
+}

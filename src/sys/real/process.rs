@@ -98,9 +98,10 @@ pub(crate) const fn abandoned() -> bool {
     false
 }
 
-/// How many ways to split a structure so that threads seldom meet in it. A power of two.
+/// How many ways to split a structure so that threads seldom meet in it. A power of two. It is capped,
+/// since a container may have few of a large machine's cores.
 pub(crate) fn stripes() -> usize {
-    (32 * cores()).next_power_of_two()
+    (32 * cores().min(64)).next_power_of_two()
 }
 
 /// Runs `body`, and aborts the process if it panics.
