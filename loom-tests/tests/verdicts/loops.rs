@@ -312,7 +312,7 @@ fn another_thread_may_come_between_two_looks_in_a_late_round() {
                     yield_now();
                 }
             };
-            beside(look, || (thread::sleep(TICK), first.store(true), second.store(true)));
+            beside(look, || (thread::sleep(TICK).unwrap(), first.store(true), second.store(true)));
         });
     };
     is_torn_after(20, Timeouts::AnyTime);

@@ -149,7 +149,7 @@ fn a_plain_write_is_not_released_by_the_drop_before_it() {
         beside(write, || {
             if has_written.load_with(ReadMode::Opaque) {
                 drop(theirs);
-                field.load_with(ReadMode::Plain);
+                _ = field.load_with(ReadMode::Plain);
             }
         });
     });
