@@ -168,7 +168,10 @@ fn compare_all(seeds: Range<u64>) -> [usize; 3] {
 #[test]
 fn the_quick_batch_has_no_mismatch() {
     let [not, with_sample, with_whole_reference] = compare_all(0..1_000);
-    assert!(not < 50 && with_whole_reference > 200, "{not}, {with_sample}, {with_whole_reference}");
+    assert!(
+        not < 150 && with_whole_reference > 250,
+        "{not}, {with_sample}, {with_whole_reference}"
+    );
 }
 
 /// For `cargo xtask compare`, which reads the last line.
