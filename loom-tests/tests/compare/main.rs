@@ -9,6 +9,7 @@
 //! `cargo xtask compare` runs many more programs than the quick batch here.
 
 #![cfg(shuttle)]
+#![allow(clippy::unit_arg, reason = "`done` turns a call with no result into a number")]
 
 mod calls;
 mod generate;
