@@ -26,7 +26,7 @@ use jmm::model::{Method, Survey, Timeouts, configure, survey};
 
 use calls::Family;
 use generate::{MOST_TRIES, generate};
-use play::{Outcome, play};
+use play::{Outcome, play, with_race};
 use program::Program;
 
 /// How many executions each kind of run may take. A program that the search does not finish is
@@ -142,6 +142,8 @@ fn compare(seed: u64) -> Result<Compared, String> {
             program.families.contains(&Family::References)
                 && failure.contains("on the same schedule")
         });
+        // It also has edges that no call promises, which may hide a race.
+        shipped.outcomes.retain(|outcome| !search.outcomes.contains(&with_race(outcome)));
         if let Some(lost) = search.lacks(&shipped) {
             return Err(format!("one step for each call has lost {lost}"));
         }

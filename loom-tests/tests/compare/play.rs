@@ -73,6 +73,13 @@ pub fn play(program: &Arc<Program>) -> Outcome {
     outcome
 }
 
+/// The same outcome, but with a data race.
+pub fn with_race(outcome: &Outcome) -> Outcome {
+    let mut raced = outcome.clone();
+    *raced.last_mut().expect("that is where a race is noted") = vec![1];
+    raced
+}
+
 fn run_script(
     script: &Script,
     objects: &Objects,

@@ -115,7 +115,7 @@ fn crowds_of_every_size_mix_every_call() {
 /// A hand-off shows as a refusal to a barging thread while nobody else could have the lock.
 #[test]
 fn a_lock_is_handed_past_a_barging_thread_to_one_that_lost() {
-    Random(300).reach(&[Path::HandOff], || {
+    Random(1500).reach(&[Path::HandOff], || {
         let mut plan = random_plan(3);
         plan.machine.hands_off = true;
         for (me, script) in plan.scripts.iter_mut().enumerate() {

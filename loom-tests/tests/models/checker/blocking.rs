@@ -155,6 +155,8 @@ fn searched(program: &Program, step_by_step: bool) -> Option<BTreeSet<Logs>> {
 enum Stage {
     #[default]
     Start,
+    /// It has found no interrupt, and has yet to release its lock for a wait.
+    Looked,
     /// In a wait set or a lock's queue, or parked.
     Blocked,
     /// It has left a wait set, and needs the lock.
@@ -222,7 +224,8 @@ impl Machine {
                 self.actors[me].stage = Stage::Returning { is_notified: false };
                 return self.step(me, op);
             }
-            (Op::Wait(lock, _), Stage::Start) => {
+            (Op::Wait(..), Stage::Start) => return self.pause(me, Stage::Looked),
+            (Op::Wait(lock, _), Stage::Looked) => {
                 self.is_held[lock] = false;
                 self.wait_sets[lock].push(me);
                 return self.pause(me, Stage::Blocked);
