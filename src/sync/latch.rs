@@ -103,7 +103,7 @@ impl CountDownLatch {
 
     #[inline]
     fn wait_at_most(&self, timeout: Option<Duration>) -> Result<bool, Interrupted> {
-        pause::as_step("passes a latch, or gives up", || {
+        pause::as_attempt("passes a latch, or gives up", timeout, || {
             if current::with_thread(Thread::take_interrupt) {
                 return Err(Interrupted);
             }

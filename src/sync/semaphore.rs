@@ -148,7 +148,8 @@ impl Semaphore {
     #[track_caller]
     pub fn try_acquire_many(&self, count: usize) -> Option<Permit<'_>> {
         sys::note_caller();
-        let has_taken = pause::as_step("try_acquire", || self.take(count as u64, 0));
+        let take = || self.take(count as u64, 0);
+        let has_taken = pause::as_attempt("try_acquire", Some(Duration::ZERO), take);
         has_taken.then(|| Permit { semaphore: self, count })
     }
 
@@ -234,7 +235,7 @@ impl Semaphore {
         timeout: Option<Duration>,
         is_interruptible: bool,
     ) -> Result<bool, Interrupted> {
-        pause::as_step("acquire", || {
+        pause::as_attempt("acquire", timeout, || {
             if is_interruptible && current::with_thread(Thread::take_interrupt) {
                 return Err(Interrupted);
             }

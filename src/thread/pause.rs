@@ -58,23 +58,26 @@ fn any_join<'a>(me: &'a Thread, target: &'a Thread, is_interruptible: bool) -> P
 
 impl<'a> Pause<'a> {
     /// As in Java, a permit or a thread's end counts before an interrupt, and that before a timeout.
+    /// `show` is called if neither of the first has come.
     #[inline(always)]
-    fn check(&self, timed_out: bool) -> Option<Answer> {
+    fn check(&self, timed_out: bool, show: impl FnOnce()) -> Option<Answer> {
+        let mut heeds_interrupt = true;
         let has_come: bool = match self.cause {
             Cause::Sleep => false,
             Cause::Park => self.me.take_permit(),
             // The hook does not know of a field.
             Cause::Join { target, .. } if self.me.has_interrupt_field() => !target.is_alive(),
             Cause::Join { target, is_interruptible, .. } => {
-                match target.end().settles_join(is_interruptible) {
-                    Some(has_ended) => return has_ended.then_some(Ok(true)),
-                    None => !target.is_alive(),
-                }
+                let has_ended = target.end().settles_join(is_interruptible);
+                heeds_interrupt = has_ended.is_none();
+                has_ended.unwrap_or_else(|| !target.is_alive())
             }
         };
         if has_come {
-            Some(Ok(true))
-        } else if self.finds_interrupt() {
+            return Some(Ok(true));
+        }
+        show();
+        if heeds_interrupt && self.finds_interrupt() {
             Some(Err(Interrupted))
         } else {
             timed_out.then_some(Ok(false))
@@ -105,6 +108,12 @@ impl<'a> Pause<'a> {
         if self.finds_interrupt() { Err(Interrupted) } else { Ok(()) }
     }
 
+    /// As in Java, a join shows, and counts as a wait, only once it has found its thread alive.
+    #[inline(always)]
+    fn show_unless_join(&self, is_timed: bool) -> Option<Shown<'a>> {
+        (!matches!(self.cause, Cause::Join { .. })).then(|| self.show(is_timed))
+    }
+
     #[inline(always)]
     fn show(&self, is_timed: bool) -> Shown<'a> {
         let (seat, state) = (self.me.seat(), State::waiting(is_timed));
@@ -125,8 +134,9 @@ impl<'a> Pause<'a> {
         };
         self.refuse_sleep_if_interrupted()?;
         let deadline = Deadline::after(timeout);
-        let _shown = self.show(timeout.is_some());
-        self.me.signal().block_on(deadline, |timed_out| self.check(timed_out))
+        let mut shown = self.show_unless_join(timeout.is_some());
+        let mut show = || _ = shown.get_or_insert_with(|| self.show(timeout.is_some()));
+        self.me.signal().block_on(deadline, |timed_out| self.check(timed_out, &mut show))
     }
 
     /// Blocks inside `region`. An interrupt field is read only outside it.
@@ -150,10 +160,12 @@ impl<'a> Pause<'a> {
 
     pub(crate) async fn until(self, timer: Option<impl Future>) -> Answer {
         self.refuse_sleep_if_interrupted()?;
-        let _shown = self.show(timer.is_some());
+        let is_timed = timer.is_some();
+        let mut shown = self.show_unless_join(is_timed);
+        let mut show = || _ = shown.get_or_insert_with(|| self.show(is_timed));
         let check = |timed_out: bool| {
             let _call = hooks::brief();
-            self.check(timed_out)
+            self.check(timed_out, &mut show)
         };
         self.me.signal().await_on(timer, check).await
     }
@@ -206,7 +218,17 @@ pub(crate) fn wait_for<R>(
 /// Runs `call` as one step of a user's model, with one more each time that it wakes, and a row in a trace.
 #[inline(always)]
 pub(crate) fn as_step<R>(name: &'static str, call: impl FnOnce() -> R) -> R {
-    let step: hooks::Call = hooks::open();
+    as_attempt(name, None, call)
+}
+
+/// The same, unless it has no time to wait. It then fails on a load, which may be stale only outside a step.
+#[inline(always)]
+pub(crate) fn as_attempt<R>(
+    name: &'static str,
+    timeout: Option<Duration>,
+    call: impl FnOnce() -> R,
+) -> R {
+    let step = (timeout != Some(Duration::ZERO)).then(hooks::open);
     let result: R = call();
     drop(step);
     hooks::note(name);

@@ -77,6 +77,13 @@ fn a_pending_interrupt_fails_a_call_that_would_succeed_and_is_cleared() {
 }
 
 #[test]
+fn a_join_of_a_thread_that_is_not_alive_is_not_counted_as_a_wait() {
+    let before = thread::current().waited_count();
+    thread::join(&thread::Thread::unstarted("never started")).unwrap();
+    assert_eq!(thread::current().waited_count(), before);
+}
+
+#[test]
 fn a_call_that_an_interrupt_prevents_is_not_counted_as_a_wait() {
     let (me, cx) = (thread::current(), jmm::raw::Context::new());
     let calls: [&dyn Fn() -> bool; 4] = [

@@ -60,8 +60,9 @@ impl Loops {
     fn note_meeting(&mut self, thread: usize, object: Object) {
         let change = self.last_change(object);
         let me = entry(&mut self.threads, thread);
-        me.meets_loop |= change.thread != thread && change.is_in_loop;
-        me.has_met_loop |= me.meets_loop;
+        let meets = change.thread != thread && change.is_in_loop;
+        me.has_met_loop |= meets;
+        me.meets_loop |= meets && object >= Object::FIRST_MADE;
     }
 
     /// The operation in progress has changed `object`.

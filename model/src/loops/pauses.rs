@@ -38,6 +38,7 @@ impl Loops {
         }
         let me = &mut self.threads[thread];
         let has_written = std::mem::take(&mut me.has_written);
+        let meets_loop = std::mem::take(&mut me.meets_loop);
         if me.history.end_round(me.run.is_some()) {
             // loom runs each schedule many times over, and can't afford as many.
             let rounds = match self.scheduler {
@@ -47,8 +48,7 @@ impl Loops {
             };
             me.note_progress();
             me.early_pauses = rounds.saturating_sub(1);
-        }
-        if std::mem::take(&mut me.meets_loop) && has_written {
+        } else if meets_loop && has_written {
             (me.early_pauses, me.has_had_late_round) = (0, true);
         }
 

@@ -152,7 +152,11 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
     let mut watched = owners(here).watched.borrow_mut();
     let is_it =
         |it: &mut Watched| it.pointer == Arc::as_ptr(object).cast() && (is_own(it) || is_alone());
-    watched.extract_if(.., is_it).for_each(|it| acquire(here, &it));
+    for it in watched.extract_if(.., is_it) {
+        // Nothing will tell whether its destructor uses the model, and another thread might have run that.
+        here.execution.learned.borrow_mut().has_destructors |= cfg!(shuttle) && !is_own(&it);
+        acquire(here, &it);
+    }
 }
 
 /// For the last owner.
