@@ -12,6 +12,7 @@
 #![allow(clippy::unit_arg, reason = "`done` turns a call with no result into a number")]
 
 mod calls;
+mod chosen;
 mod generate;
 mod play;
 mod program;
@@ -96,9 +97,10 @@ enum Compared {
     WithWholeReference,
 }
 
-fn compare(seed: u64) -> Result<Compared, String> {
-    let program = &Arc::new(generate(seed));
-    let search = run(program, Method::Search, Code::ByCall, SEARCH);
+/// `effort` multiplies the number of executions that the search and the random schedules may take.
+fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, String> {
+    let program = &Arc::new(program);
+    let search = run(program, Method::Search, Code::ByCall, effort * SEARCH);
     if !search.is_whole() {
         return Ok(Compared::Not);
     }
@@ -117,7 +119,7 @@ fn compare(seed: u64) -> Result<Compared, String> {
             run(program, Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
     }
     if !reference.is_whole() && search.survey.failure.is_none() {
-        let sample = sample(Code::ByCall, SAMPLE);
+        let sample = sample(Code::ByCall, effort * SAMPLE);
         reference.outcomes.extend(sample.outcomes);
         reference.survey.failure = sample.survey.failure;
     }
@@ -133,9 +135,9 @@ fn compare(seed: u64) -> Result<Compared, String> {
 
     // Step by step, any timeout may fire.
     if program.options.timeouts == Timeouts::AnyTime && search.survey.failure.is_none() {
-        let mut shipped = run(program, Method::Search, Code::StepByStep, STEP_BY_STEP);
+        let mut shipped = run(program, Method::Search, Code::StepByStep, effort * STEP_BY_STEP);
         if !shipped.is_whole() && search.lacks(&shipped).is_none() {
-            shipped = sample(Code::StepByStep, SAMPLE / 2);
+            shipped = sample(Code::StepByStep, effort * SAMPLE / 2);
         }
         // The shipped `VolatileArc` compares addresses, which the allocator may or may not reuse.
         shipped.survey.failure.take_if(|failure| {
@@ -155,7 +157,7 @@ fn compare(seed: u64) -> Result<Compared, String> {
 fn compare_all(seeds: Range<u64>) -> [usize; 3] {
     let (mut counts, mut mismatches) = ([0; 3], Vec::new());
     for seed in seeds {
-        match compare(seed) {
+        match compare(generate(seed), seed, 1) {
             Ok(compared) => counts[compared as usize] += 1,
             Err(mismatch) => {
                 // Not `eprintln!`, whose text the harness would bury among the expected failures.
@@ -175,6 +177,17 @@ fn the_quick_batch_has_no_mismatch() {
         not < 150 && with_whole_reference > 250,
         "{not}, {with_sample}, {with_whole_reference}"
     );
+}
+
+#[test]
+fn the_chosen_programs_have_no_mismatch() {
+    for program in chosen::chosen() {
+        match compare(program.clone(), 0, 20) {
+            Ok(Compared::Not) => panic!("this is too large:\n{program}"),
+            Ok(_) => {}
+            Err(mismatch) => panic!("{mismatch}\n{program}"),
+        }
+    }
 }
 
 /// For `cargo xtask compare`, which reads the last line.

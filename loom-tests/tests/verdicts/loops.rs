@@ -367,3 +367,16 @@ fn a_wait_sees_a_flag_that_another_wait_raises_and_lowers() {
         beside(|| (wait_until(|| flag.load()), must_stop.store(true)), blink);
     });
 }
+
+#[test]
+fn a_long_wait_may_end_before_the_next_step_of_the_thread_that_ends_it() {
+    let late_and_early = || {
+        let (first, second) = (Volatile::new(false), Volatile::new(false));
+        let wait = || (poll(usize::MAX, || first.load()) > Some(20), second.load());
+        beside(wait, || (first.store(true), second.store(true))).0
+    };
+    assert_eq!(
+        outcomes(late_and_early),
+        [(false, false), (false, true), (true, false), (true, true)]
+    );
+}

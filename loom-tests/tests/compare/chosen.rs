@@ -1,0 +1,107 @@
+//! Programs in shapes that the generator seldom makes. Each needs some rule of the search to be right.
+
+use jmm::model::Timeouts;
+
+use crate::calls::locks::{MonitorCall, MonitorSection, UnderLock, Way, Which};
+use crate::calls::memory::{AdderCall, Mode, VolatileCall};
+use crate::calls::references::{ReferenceCall, ReferenceSection};
+use crate::calls::synchronisers::LatchCall;
+use crate::calls::threads::ThreadCall;
+use crate::calls::{Call, Family, Length, Section};
+use crate::program::{Action, Host, Options, Program, Script, Statement};
+
+/// As another thread names them. To the main thread, `false` is the first of the others.
+const MAIN: bool = false;
+const PREVIOUS: bool = true;
+
+pub fn chosen() -> Vec<Program> {
+    use ThreadCall::{HasEnded, Interrupt, Join, Park, Unpark};
+    let thread = |call| Action::Call(Call::Thread(call));
+    let monitor = |call| Action::Call(Call::Monitor(MonitorCall(Which::First, call)));
+    let reference = |call| Action::Call(Call::Reference(call));
+    let adder = |call| Action::Call(Call::Adder(call));
+    let latch = |call| Action::Call(Call::Latch(call));
+    let set = |mode| Action::Call(Call::Volatile(VolatileCall::Set(false, mode)));
+    let load = |mode| Action::Call(Call::Volatile(VolatileCall::Load(false, mode)));
+    let locked = |way, body| {
+        let section = Section::Monitor(MonitorSection(Which::First, way, false));
+        Action::Section(section, statements(body))
+    };
+    let wait_and_get = |wait| locked(Way::Block, vec![monitor(wait), monitor(UnderLock::Get)]);
+    let timed_wait = UnderLock::WaitTimeout(false, Length::Tick);
+    vec![
+        // A join may report an interrupt that has come after the end.
+        program([
+            vec![thread(Join(false))],
+            vec![],
+            vec![thread(HasEnded(PREVIOUS)), thread(Interrupt(MAIN))],
+        ]),
+        // Either of two threads may end a block.
+        program([
+            vec![thread(Park), load(Mode::Volatile)],
+            vec![set(Mode::Volatile), thread(Unpark(MAIN))],
+            vec![thread(Interrupt(MAIN))],
+        ]),
+        program([
+            vec![latch(LatchCall::Wait), load(Mode::Volatile)],
+            vec![set(Mode::Volatile), latch(LatchCall::CountDown)],
+            vec![thread(Interrupt(MAIN))],
+        ]),
+        // An interrupt may come between a wait's look for one and its release.
+        program([
+            vec![wait_and_get(UnderLock::Wait(false))],
+            vec![thread(Interrupt(MAIN)), locked(Way::Try, vec![]), monitor(UnderLock::Increment)],
+        ]),
+        // A timeout may come after a notifier's lock, and before its notification.
+        program([
+            vec![wait_and_get(timed_wait)],
+            vec![wait_and_get(timed_wait)],
+            vec![monitor(UnderLock::IncrementAndNotify(false))],
+        ]),
+        // A try may miss a release.
+        program([
+            vec![load(Mode::Opaque), locked(Way::Try, vec![])],
+            vec![monitor(UnderLock::Increment), set(Mode::Opaque)],
+        ]),
+        // A reader may be the last owner.
+        program([
+            vec![reference(ReferenceCall::Swap), reference(ReferenceCall::IsFirstDropped)],
+            vec![reference(ReferenceCall::Load)],
+        ]),
+        program([
+            vec![load(Mode::Volatile), reference(ReferenceCall::ClearAndLook)],
+            vec![Action::Section(
+                Section::Reference(ReferenceSection::Owner),
+                statements(vec![set(Mode::Volatile)]),
+            )],
+        ]),
+        // A sum may count a later add, and not an earlier one.
+        program([
+            vec![adder(AdderCall::Sum)],
+            vec![adder(AdderCall::UpAndDown)],
+            vec![adder(AdderCall::UpAndDown)],
+        ]),
+    ]
+}
+
+fn statements(actions: Vec<Action>) -> Vec<Statement> {
+    actions.into_iter().zip(0..).map(|(action, line)| Statement { line, action }).collect()
+}
+
+fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
+    use Family::{Adders, Latch, Monitors, References, Volatiles};
+    let script = |actions| Script { host: Host::JmmThread, statements: statements(actions) };
+    Program {
+        options: Options {
+            timeouts: Timeouts::AnyTime,
+            notify_any: false,
+            spurious_wakeups: 0,
+            weak_cas_failures: 0,
+            notes_races: false,
+            has_contexts: false,
+        },
+        families: vec![Adders, Latch, Monitors, References, Volatiles],
+        waits_for_time: false,
+        scripts: threads.map(script).to_vec(),
+    }
+}
