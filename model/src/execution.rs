@@ -314,7 +314,7 @@ impl Execution {
     /// so one that looks at the clock waits a little longer each time. Any other goes after each timeout.
     pub(crate) fn turn_of(&self, thread: usize) -> Turn {
         let (now, loops) = (self.now.get(), self.loops.borrow());
-        let reads_clock = loops.has_read_clock(thread);
+        let reads_clock = loops.keeps_time(thread);
         let at = if !reads_clock {
             let threads = self.threads.borrow();
             threads.iter().filter_map(|other| other.turn.get()?.deadline()).min().unwrap_or(now)

@@ -59,8 +59,8 @@ fn run(program: &Arc<Program>, method: Method, code: Code, limit: usize) -> Run 
             settings.spurious_wakeups = options.spurious_wakeups;
             settings.weak_cas_failures = options.weak_cas_failures;
             settings.note_races = options.notes_races;
-            // So that the longest loops here need the search's long run.
-            settings.loop_limit = 2 * MOST_TRIES + 2;
+            // So that the longest loops here need the search's long run. A try may pause three times.
+            settings.loop_limit = 3 * MOST_TRIES + 2;
             if code == Code::StepByStep {
                 settings.step_by_step = true;
                 settings.shipped_volatile_arc = true;

@@ -104,3 +104,24 @@ fn a_spin_may_end_soon_after_its_deadline_or_long_after() {
     };
     assert_eq!(outcomes(is_late), [false, true]);
 }
+
+#[test]
+fn when_idle_either_of_two_spins_may_reach_their_deadline_first() {
+    let seen = || {
+        configure(|settings| settings.timeouts = Timeouts::WhenIdle);
+        let (has_given_up, deadline) = (Volatile::new(false), Duration::from_millis(5));
+        let spin = || {
+            let start = Instant::now();
+            while !has_given_up.load() {
+                if start.elapsed() >= deadline {
+                    has_given_up.store(true);
+                    return false;
+                }
+                thread::yield_now();
+            }
+            true
+        };
+        beside(spin, spin)
+    };
+    assert_eq!(outcomes(seen), [(false, false), (false, true), (true, false)]);
+}

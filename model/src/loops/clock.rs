@@ -16,6 +16,33 @@ impl Loops {
             .is_some_and(|me| me.history.last_round().any(|it| it.object == Object::CLOCK))
     }
 
+    /// Whether the clock moves at the thread's turn.
+    pub(crate) fn keeps_time(&self, thread: usize) -> bool {
+        self.has_read_clock(thread) && self.timekeeper().is_none_or(|keeper| keeper == thread)
+    }
+
+    fn timekeeper(&self) -> Option<usize> {
+        self.timekeeper.filter(|&it| self.threads[it].is_waiting && self.has_read_clock(it))
+    }
+
+    /// For a thread that is about to be held. Returns whether the search is to try both it and another as the
+    /// timekeeper. That one sees each new time first, and so is the first to reach a deadline that they share.
+    pub(crate) fn offer_clock(&mut self, thread: usize, rules: &Rules) -> bool {
+        let is_searched =
+            self.scheduler == Scheduler::Search && rules.timeouts != Timeouts::AnyTime;
+        if !is_searched || !self.has_read_clock(thread) {
+            return false;
+        }
+        let keeper = self.timekeeper().unwrap_or(thread);
+        self.timekeeper = Some(keeper);
+        !std::mem::replace(&mut self.threads[thread].has_been_offered_clock, true)
+            && keeper != thread
+    }
+
+    pub(crate) fn take_clock(&mut self, thread: usize) {
+        self.timekeeper = Some(thread);
+    }
+
     /// How much time passes at a yield. Where a timeout may fire at any time, so may a deadline that the
     /// round has looked at.
     pub(crate) fn time_at_yield(&self, thread: usize, rules: &Rules) -> Option<Duration> {

@@ -69,11 +69,13 @@ impl Loops {
         }
     }
 
-    /// Whether a held thread should have its turn before any timeout, since it has something new to see.
+    /// Whether a held thread should have its turn before any timeout, since it has something new to see. The
+    /// reference also holds threads that are in no wait.
     pub(crate) fn is_impatient(&self, thread: usize) -> bool {
+        let is_reference = matches!(self.scheduler, Scheduler::Reference { .. });
         self.held.contains(&thread)
             && self.threads[thread].turns < SHORT_RUN / 4
-            && self.has_more_to_see(thread)
+            && (self.has_more_to_see(thread) || (is_reference && !self.has_read_clock(thread)))
     }
 
     /// Whether the thread has gone round for too long while no other could run.

@@ -174,6 +174,7 @@ struct Looper {
     idle_timeouts: u32,
     idle_rounds: u32,
     time_spun: Duration,
+    has_been_offered_clock: bool,
 }
 
 /// The last change of an object.
@@ -193,6 +194,8 @@ pub(crate) struct Loops {
     changes: Vec<Change>,
     /// Counts changes.
     time: u32,
+    /// The thread whose turns move the clock, while several spin on it.
+    timekeeper: Option<usize>,
     /// For the caller to take: held threads to wake.
     pub(crate) woken: Vec<usize>,
     /// For the caller to take: a thread whose run has ended, and the plan that it should have had.
@@ -207,6 +210,7 @@ impl Loops {
             held: Vec::new(),
             changes: Vec::new(),
             time: 0,
+            timekeeper: None,
             woken: Vec::new(),
             verdict: None,
         }
@@ -218,6 +222,7 @@ impl Looper {
         (self.turns, self.idle_timeouts, self.idle_rounds) = (0, 0, 0);
         self.time_spun = Duration::ZERO;
         self.has_had_late_round = false;
+        self.has_been_offered_clock = false;
     }
 
     /// Rule 4.

@@ -82,8 +82,12 @@ impl Loops {
             me.unannounced.push(object);
         }
         let is_in_turn = me.run.is_some_and(|run| run.kind == RunKind::Turn);
-        me.must_stand_aside |=
-            cfg!(shuttle) && is_watched && is_in_turn && me.turns.is_multiple_of(4);
+        let may_be_undone = object != Object::CLOCK;
+        me.must_stand_aside |= cfg!(shuttle)
+            && is_watched
+            && may_be_undone
+            && is_in_turn
+            && me.turns.is_multiple_of(4);
     }
 
     /// Before an operation: the thread's place among the turns, if it is to let the held threads look first.

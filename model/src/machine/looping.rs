@@ -40,9 +40,9 @@ pub(crate) fn begin(here: &Here, object: Object) -> Pace {
 
 /// Lets each held thread have a turn in the middle of this one's.
 fn stand_aside(here: &Here, idle_rounds: u32) {
-    let Turn::Spin { at, .. } = here.execution.turn_of(here.index()) else { return };
+    let Turn::Spin { at, reads_clock, .. } = here.execution.turn_of(here.index()) else { return };
     here.thread.is_woken.set(false);
-    blocking::wait_for_turn(here, Turn::Spin { at, reads_clock: false, idle_rounds });
+    blocking::wait_for_turn(here, Turn::Spin { at, reads_clock, idle_rounds });
 }
 
 /// For an access to plain memory. It is no step, but it tells one round from another.
@@ -93,6 +93,10 @@ pub(crate) fn pause(here: &Here, pause: Pause, is_over: impl Fn() -> bool) {
 }
 
 fn hold(here: &Here, is_over: bool) {
+    let has_rival = here.execution.loops.borrow_mut().offer_clock(here.index(), &here.rules());
+    if has_rival && engine::choose(here, 2) == 1 {
+        here.execution.loops.borrow_mut().take_clock(here.index());
+    }
     let turn = here.execution.turn_of(here.index());
     here.thread.is_merged.set(false);
     here.thread.is_woken.set(false);
