@@ -326,6 +326,14 @@ impl Execution {
         Turn::Spin { at, reads_clock, idle_rounds: loops.idle_rounds(thread) }
     }
 
+    /// For a thread that is about to be held. If it and another spin on the clock, `takes` says which moves it.
+    pub(crate) fn offer_clock(&self, thread: usize, takes: impl FnOnce() -> bool) {
+        let has_rival = self.loops.borrow_mut().offer_clock(thread, &self.rules.get());
+        if has_rival && takes() {
+            self.loops.borrow_mut().take_clock(thread);
+        }
+    }
+
     /// Moves the clock on for a thread that spins.
     pub(crate) fn pass_time_until(&self, thread: usize, time: Duration) {
         let mut loops = self.loops.borrow_mut();

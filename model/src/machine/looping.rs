@@ -93,10 +93,7 @@ pub(crate) fn pause(here: &Here, pause: Pause, is_over: impl Fn() -> bool) {
 }
 
 fn hold(here: &Here, is_over: bool) {
-    let has_rival = here.execution.loops.borrow_mut().offer_clock(here.index(), &here.rules());
-    if has_rival && engine::choose(here, 2) == 1 {
-        here.execution.loops.borrow_mut().take_clock(here.index());
-    }
+    here.execution.offer_clock(here.index(), || engine::choose(here, 2) == 1);
     let turn = here.execution.turn_of(here.index());
     here.thread.is_merged.set(false);
     here.thread.is_woken.set(false);

@@ -104,6 +104,8 @@ impl Machine {
                 self.go_on_with(thread, next);
             }
             Next::Hold => {
+                let choose = || self.search.as_mut().is_some_and(|search| search.choose(2) == 1);
+                execution.offer_clock(thread, choose);
                 execution.thread(thread).is_woken.set(false);
                 execution.thread(thread).turn.set(Some(execution.turn_of(thread)));
                 self.set_parked(thread, true);
