@@ -61,6 +61,9 @@ fn run(program: &Arc<Program>, method: Method, code: Code, limit: usize) -> Run 
             settings.note_races = options.notes_races;
             // So that the longest loops here need the search's long run. A try may pause three times.
             settings.loop_limit = 3 * MOST_TRIES + 2;
+            // As the manual says to, where it matters in which round a wait ends.
+            settings.timeouts_in_a_row =
+                settings.timeouts_in_a_row.max(program.tries_before_wait());
             if code == Code::StepByStep {
                 settings.step_by_step = true;
                 settings.shipped_volatile_arc = true;

@@ -1,5 +1,7 @@
 //! A small concurrent program, as data.
 
+use std::collections::BTreeMap;
+
 use jmm::model::Timeouts;
 
 use crate::calls::{Call, Family, Section};
@@ -103,6 +105,24 @@ impl Program {
     /// How many times any one thread may pause in loops that have a bound.
     pub fn bounded_pauses(&self) -> u32 {
         self.scripts.iter().map(|script| bounded_pauses(&script.statements)).max().unwrap_or(0)
+    }
+
+    /// The most tries of a loop that a wait on the same lines follows, and that so passes for part of it.
+    pub fn tries_before_wait(&self) -> u32 {
+        let mut most = 0;
+        for script in &self.scripts {
+            let mut tries_by_line = BTreeMap::new();
+            for Statement { line, action } in &script.statements {
+                let Action::Loop(looping) = action else { continue };
+                let tries = tries_by_line.entry(line).or_insert(0);
+                match looping.bound {
+                    Bound::Tries(count) => *tries = count,
+                    Bound::None => most = most.max(*tries),
+                    Bound::Deadline(_) => {}
+                }
+            }
+        }
+        most
     }
 }
 
