@@ -17,11 +17,12 @@ impl Loops {
         Next::Hold
     }
 
-    /// Holds a thread that is not known to be in a wait. In the reference, nothing wakes it.
+    /// Holds a thread that is not known to be in a wait. In the reference, no change wakes it.
     pub(super) fn hold_blindly(&mut self, thread: usize) -> Next {
+        let is_reference = self.is_reference();
         let me = &mut self.threads[thread];
         me.watched.clear();
-        if !matches!(self.scheduler, Scheduler::Reference { .. }) {
+        if !is_reference {
             me.watched.extend(me.history.rounds().map(|it| it.object));
             me.watched.extend([Object::EVERYTHING, Object::FOREIGN]);
             me.watched.sort_unstable();
@@ -62,7 +63,7 @@ impl Loops {
             return;
         }
         for &other in &self.held {
-            if self.threads[other].has_long_round() {
+            if self.is_reference() || self.threads[other].has_long_round() {
                 self.threads[other].late_round = Some(self.time);
                 self.woken.push(other);
             }
@@ -72,10 +73,10 @@ impl Loops {
     /// Whether a held thread should have its turn before any timeout, since it has something new to see. The
     /// reference also holds threads that are in no wait.
     pub(crate) fn is_impatient(&self, thread: usize) -> bool {
-        let is_reference = matches!(self.scheduler, Scheduler::Reference { .. });
         self.held.contains(&thread)
             && self.threads[thread].turns < SHORT_RUN / 4
-            && (self.has_more_to_see(thread) || (is_reference && !self.has_read_clock(thread)))
+            && (self.has_more_to_see(thread)
+                || (self.is_reference() && !self.has_read_clock(thread)))
     }
 
     /// Whether the thread has gone round for too long while no other could run.

@@ -215,6 +215,10 @@ impl Loops {
             verdict: None,
         }
     }
+
+    fn is_reference(&self) -> bool {
+        matches!(self.scheduler, Scheduler::Reference { .. })
+    }
 }
 
 impl Looper {

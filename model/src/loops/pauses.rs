@@ -27,7 +27,7 @@ impl Loops {
             };
         }
         me.empty_pauses = 0;
-        if pause == Pause::Snooze && !matches!(self.scheduler, Scheduler::Reference { .. }) {
+        if pause == Pause::Snooze && !self.is_reference() {
             return self.snooze(thread);
         }
 
