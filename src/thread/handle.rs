@@ -200,9 +200,11 @@ impl Thread {
     }
 
     fn shown_activity(&self) -> Activity {
-        let _call = hooks::observe();
         match self.life() {
-            State::Runnable => self.blocked_seat().activity(),
+            State::Runnable => {
+                let _call = hooks::observe();
+                self.blocked_seat().activity()
+            }
             state => Activity { state, awaits: Awaited::Monitor, slot: None },
         }
     }

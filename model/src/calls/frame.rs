@@ -336,11 +336,12 @@ pub fn brief() -> Call {
 
 /// A call on a semaphore, a latch or a barrier.
 ///
-/// It acts on its own word and on the caller's interrupt flag. So it is one step, unless an interrupt or an
-/// observer could come in between. loom is too slow to be told.
+/// It acts on its own word, on the caller's interrupt flag, and on the clock if it times out. So it is one step,
+/// unless an interrupt, an observer or a look at the clock could come in between. loom is too slow to be told.
 pub fn open() -> Call {
     let is_plain = |here: &Here| {
-        cfg!(loom) || (here.execution.facts.interrupted == 0 && !here.execution.facts.is_observed)
+        let facts = &here.execution.facts;
+        cfg!(loom) || (facts.interrupted == 0 && !facts.is_observed && !facts.reads_clock)
     };
     hooked().filter(is_plain).map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
 }
