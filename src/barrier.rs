@@ -205,7 +205,7 @@ pub fn prepare_heavy() -> bool {
     false
 }
 
-#[cfg(all(test, feature = "std", not(any(loom, shuttle))))]
+#[cfg(all(test, feature = "std", not(model)))]
 mod tests {
     #[test]
     fn heavy_fence_does_not_wait_for_another() {

@@ -14,7 +14,7 @@ use jmm_model::{Rules, machine};
 pub use crate::sys::section::sections;
 #[doc(hidden)]
 pub use crate::sys::tuning::Tuning;
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 #[doc(hidden)]
 pub use jmm_model::{Method, Survey, survey};
 
@@ -222,7 +222,7 @@ pub fn has_raced() -> bool {
 }
 
 /// For litmus tests, under shuttle: a number below `count`. The search tries each.
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 #[doc(hidden)]
 #[must_use]
 pub fn choose(count: usize) -> usize {

@@ -6,7 +6,7 @@
 //! form, whose ticket the runtime blocks on, awaits or cancels.
 
 // A model checker's atomics are not plain words, and it can't follow compiled code.
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(not(model))]
 pub mod jit;
 
 pub use crate::monitor::{

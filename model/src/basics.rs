@@ -101,7 +101,7 @@ pub(crate) struct Access<'a> {
     pub(crate) change: Change<'a>,
     pub(crate) order: Ordering,
     /// Whether the user's code calls it plain. Its `order` is then `Relaxed`.
-    #[cfg_attr(loom, allow(dead_code, reason = "loom has no such access"))]
+    #[cfg_attr(engine = "loom", allow(dead_code, reason = "loom has no such access"))]
     pub(crate) is_plain: bool,
     /// Whether it may act on an overwritten value, where the memory model allows that.
     pub(crate) may_be_stale: &'a dyn Fn(u64) -> bool,
@@ -119,7 +119,7 @@ impl Access<'_> {
     }
 
     /// Its ordering if it finds `old`.
-    #[cfg(shuttle)]
+    #[cfg(engine = "search")]
     pub(crate) fn order_at(&self, old: u64) -> Ordering {
         match self.change {
             Change::Exchange { current, failure, .. } if old != current => failure,
@@ -158,11 +158,11 @@ pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
 }
 
 /// A vector clock: a number for each thread, which is 0 until it is set.
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock(smallvec::SmallVec<[u32; 8]>);
 
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 impl Clock {
     pub(crate) fn get(&self, thread: usize) -> u32 {
         self.0.get(thread).copied().unwrap_or(0)

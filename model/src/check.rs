@@ -19,7 +19,7 @@ pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
 }
 
 /// As [`check`], by any method. It stops after `limit` executions, and returns a failure.
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 pub fn survey(
     method: crate::Method,
     limit: usize,

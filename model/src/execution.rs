@@ -37,7 +37,7 @@ pub(crate) struct Facts {
 
 impl Facts {
     /// For a scheduler that takes no shortcut.
-    #[cfg(shuttle)]
+    #[cfg(engine = "search")]
     pub(crate) const ALL: Self = Self {
         is_observed: true,
         reads_clock: true,
@@ -56,7 +56,7 @@ impl Facts {
         self.interrupted & Self::interrupt_bit(caller) != 0
     }
 
-    #[cfg(loom)]
+    #[cfg(engine = "loom")]
     pub(crate) fn count(&mut self, line: Option<Line>, pauses: u32) {
         match self.counted.iter_mut().find(|it| it.0 == line) {
             Some(known) => known.1 = known.1.max(pauses),
@@ -318,7 +318,7 @@ impl Execution {
         let at = if !reads_clock {
             let threads = self.threads.borrow();
             threads.iter().filter_map(|other| other.turn.get()?.deadline()).min().unwrap_or(now)
-        } else if cfg!(loom) || self.rules.get().timeouts == Timeouts::AnyTime {
+        } else if cfg!(engine = "loom") || self.rules.get().timeouts == Timeouts::AnyTime {
             now + loops.leap(thread)
         } else {
             now + loops.creep(thread)

@@ -16,32 +16,32 @@
 //! | `machine` | Atomics, locks, threads and time, in place of std's |
 //! | [`calls`] | The hooks that make each of jmm's calls one step |
 
-#![cfg(any(all(loom, feature = "loom"), all(shuttle, feature = "shuttle")))]
+#![cfg(any(engine = "loom", engine = "search"))]
 #![allow(missing_docs, reason = "most public items mirror those of jmm's real machine")]
 
 mod basics;
 pub mod calls;
 mod check;
-#[cfg_attr(loom, path = "engine/loom/mod.rs")]
-#[cfg_attr(shuttle, path = "engine/shuttle/mod.rs")]
+#[cfg_attr(engine = "loom", path = "engine/loom/mod.rs")]
+#[cfg_attr(engine = "search", path = "engine/shuttle/mod.rs")]
 mod engine;
 mod execution;
 mod loops;
 pub mod machine;
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 mod memory;
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 mod method;
 mod panics;
 mod report;
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 mod search;
 
 pub use basics::{Rules, Timeouts};
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 pub use check::survey;
 pub use check::{check, replay};
-#[cfg(loom)]
+#[cfg(engine = "loom")]
 pub use loom;
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 pub use method::{Method, Survey};

@@ -39,7 +39,7 @@ pub(crate) fn install_hook() {
 ///
 /// shuttle's hook acts on the `Config` of the first run in the process, whichever run is failing.
 /// The search's would silence all later runs, so an empty run with the default goes first.
-#[cfg(shuttle)]
+#[cfg(engine = "search")]
 pub(crate) fn bypass_shuttles_hook() {
     static FIRST_RUN: Once = Once::new();
     FIRST_RUN.call_once(|| shuttle::check_dfs(|| (), Some(1)));
@@ -49,7 +49,7 @@ pub(crate) fn bypass_shuttles_hook() {
 fn skips_other_hooks() -> bool {
     // A run that does not want its schedule printed deals with that itself as it fails, unless
     // shuttle's hook has printed it by then.
-    #[cfg(shuttle)]
+    #[cfg(engine = "search")]
     if shuttle_engine::runtime::execution::ExecutionState::try_with(|state| {
         !state.in_cleanup()
             && state.config.failure_persistence != shuttle::FailurePersistence::Print
@@ -71,7 +71,7 @@ fn print_plainly(panic: &PanicHookInfo<'_>) {
 /// The first panic stays the failure, whatever follows from it.
 fn note(panic: &PanicHookInfo<'_>) {
     // With these loom's coroutines end, or are cancelled.
-    #[cfg(loom)]
+    #[cfg(engine = "loom")]
     if panic.payload().is::<generator::Error>() {
         return;
     }

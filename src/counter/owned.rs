@@ -115,7 +115,7 @@ impl Owned {
     }
 }
 
-#[cfg(all(test, not(any(loom, shuttle))))]
+#[cfg(all(test, not(model)))]
 mod tests {
     use std::sync::{Barrier, mpsc};
     use std::thread;

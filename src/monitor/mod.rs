@@ -40,6 +40,6 @@ pub(crate) use ticket::{AwaitedTicket, call};
 pub use ticket::{EnterTicket, WaitTicket};
 pub use typed::{Guard, Monitor, MonitorGuard, MonitorGuardMut, Synced, WaitGuard, WaitSafe};
 pub(crate) use typed::{Notifies, Waits};
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(not(model))]
 pub(crate) use word::Word;
 pub use word::layout;

@@ -3,16 +3,16 @@
 //! `real` and `model` export the same names, so every layer above is compiled unchanged for a
 //! model checker. The other files here are shared by both.
 
-#[cfg(all(loom, shuttle))]
+#[cfg(all(model, loom, shuttle))]
 compile_error!("build jmm with `--cfg loom` or with `--cfg shuttle`, not both");
-#[cfg(all(any(loom, shuttle), not(feature = "std")))]
+#[cfg(all(model, not(feature = "std")))]
 compile_error!("model checking needs jmm's `std` feature");
 #[cfg(all(feature = "std", not(target_has_atomic = "64")))]
 compile_error!("jmm's `std` feature needs 64-bit atomics: set `default-features = false`");
 
-#[cfg(any(loom, shuttle))]
+#[cfg(model)]
 mod model;
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(not(model))]
 mod real;
 
 #[cfg(feature = "std")]
@@ -30,9 +30,9 @@ mod untracked;
 
 pub use core::sync::atomic::Ordering;
 
-#[cfg(any(loom, shuttle))]
+#[cfg(model)]
 pub use model::*;
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(not(model))]
 pub use real::*;
 #[cfg(feature = "std")]
 pub(crate) use {
@@ -46,9 +46,9 @@ pub(crate) use {
 /// gone and may have left locks held. A thread-local may own a value that has such a destructor.
 #[cfg(feature = "std")]
 pub(crate) fn others_are_gone() -> bool {
-    #[cfg(any(loom, shuttle))]
+    #[cfg(model)]
     return abandoned();
-    #[cfg(not(any(loom, shuttle)))]
+    #[cfg(not(model))]
     others_were_killed()
 }
 
@@ -110,10 +110,10 @@ macro_rules! impl_for_model_cell {
         #[cfg(model)]
         unsafe impl<T: Send> $marker for $crate::model::Cell<T> {}
         // SAFETY: as above.
-        #[cfg(loom)]
+        #[cfg(engine = "loom")]
         unsafe impl<T: Send> $marker for jmm_model::loom::cell::Cell<T> {}
         // SAFETY: every access to the contents takes `unsafe`, and loom checks it.
-        #[cfg(loom)]
+        #[cfg(engine = "loom")]
         unsafe impl<T: Send> $marker for jmm_model::loom::cell::UnsafeCell<T> {}
     };
 }

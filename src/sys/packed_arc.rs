@@ -460,7 +460,7 @@ impl Word {
     }
 }
 
-#[cfg(all(test, not(any(loom, shuttle)), target_pointer_width = "64"))]
+#[cfg(all(test, not(model), target_pointer_width = "64"))]
 mod tests {
     use super::{Audience, Word};
 

@@ -36,7 +36,7 @@ impl<T> Pool<T> {
                 free: Mutex::new(BinaryHeap::new()),
             };
             // Building a chunk later would order its builder before its users, and could hide a race.
-            #[cfg(any(loom, shuttle))]
+            #[cfg(model)]
             pool.chunks[0].set_unshared(pool.build_chunk(0));
             pool
         }

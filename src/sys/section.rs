@@ -13,7 +13,7 @@
 //! `inside` is part of the thread's [announcements](super::announce). Nothing here allocates, since
 //! an allocator may use an adder. A model's locks open no section, so the protocol has a model of its own.
 
-#![cfg_attr(any(loom, shuttle), allow(dead_code, reason = "a model's locks open no section"))]
+#![cfg_attr(model, allow(dead_code, reason = "a model's locks open no section"))]
 
 use std::marker::PhantomData;
 
@@ -95,7 +95,7 @@ impl Section {
 
 /// Runs `body` in a section, so that a fork comes before all of it or after. A model can't fork.
 pub(crate) fn without_fork<R>(body: impl FnOnce() -> R) -> R {
-    #[cfg(not(any(loom, shuttle)))]
+    #[cfg(not(model))]
     let _section = Section::enter();
     body()
 }
@@ -163,7 +163,7 @@ impl Drop for Closed {
 
 /// For the model of this protocol: builds its state, and returns a function that runs a closure in a
 /// section.
-#[cfg(any(loom, shuttle))]
+#[cfg(model)]
 #[doc(hidden)]
 pub fn sections() -> fn(&mut dyn FnMut()) {
     announce::prepare();

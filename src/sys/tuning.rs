@@ -45,7 +45,7 @@ pub struct Tuning {
     pub spare_slots: bool,
     /// Whether the owner of a gate takes its visit lock in place of the `busy` handshake. That
     /// shrinks a model enough to finish, and leaves the handshake to the gate's own models.
-    #[cfg_attr(not(any(loom, shuttle)), allow(dead_code, reason = "only a model reads it"))]
+    #[cfg_attr(not(model), allow(dead_code, reason = "only a model reads it"))]
     pub gate_stand_in: bool,
 }
 

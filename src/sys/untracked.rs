@@ -1,10 +1,10 @@
 //! A number, a byte and a lock that the model checkers do not see.
 
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-#[cfg(any(loom, shuttle))]
+#[cfg(model)]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(not(model))]
 pub(crate) use super::Mutex as UntrackedMutex;
 
 /// A number that the model checkers do not see: a statistic, a hint, or a value that only one
@@ -59,11 +59,11 @@ impl PolledByte {
 
 /// A lock that the model checkers do not see, for bookkeeping whose order must not matter. They
 /// run all threads on one, so nothing that they do see may be used while it is held.
-#[cfg(any(loom, shuttle))]
+#[cfg(model)]
 #[derive(Default)]
 pub(crate) struct UntrackedMutex<T>(Mutex<T>);
 
-#[cfg(any(loom, shuttle))]
+#[cfg(model)]
 impl<T> UntrackedMutex<T> {
     pub(crate) const fn new(value: T) -> Self {
         Self(Mutex::new(value))

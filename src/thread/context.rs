@@ -55,7 +55,7 @@ pub struct Context {
 
 impl Context {
     /// Where compiled code finds the record.
-    #[cfg(not(any(loom, shuttle)))]
+    #[cfg(not(model))]
     pub(crate) const RECORD_OFFSET: usize = std::mem::offset_of!(Self, kept);
 
     /// Starts a new thread, with a default name.

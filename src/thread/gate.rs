@@ -235,7 +235,7 @@ impl Gate {
 
 /// Compiled code makes passes too. A change to what [`Gate::pass`] does needs a new version of
 /// [`jit`](crate::raw::jit), while fields may move freely.
-#[cfg(not(any(loom, shuttle)))]
+#[cfg(not(model))]
 impl Gate {
     pub(crate) const BUSY_AND_LEVELS_OFFSET: usize = std::mem::offset_of!(Self, busy_and_levels);
     pub(crate) const OPENING_OFFSET: usize = std::mem::offset_of!(Self, opening);

@@ -14,7 +14,7 @@ pub struct SecondCell(Option<AtomicU64>);
 
 impl SecondCell {
     pub fn new(identity: u64) -> Self {
-        Self(hooked().filter(|_| cfg!(shuttle)).map(|_| AtomicU64::new(identity)))
+        Self(hooked().filter(|_| cfg!(engine = "search")).map(|_| AtomicU64::new(identity)))
     }
 
     pub fn get(&self) -> Option<&AtomicU64> {

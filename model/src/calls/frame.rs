@@ -168,7 +168,7 @@ impl Frame {
     pub(super) fn is_one_step(&self) -> bool {
         match self.purpose {
             Purpose::Brief | Purpose::Lock(_) => true,
-            Purpose::Sleep | Purpose::Park | Purpose::Join(_) => cfg!(loom),
+            Purpose::Sleep | Purpose::Park | Purpose::Join(_) => cfg!(engine = "loom"),
             Purpose::Other(_) => false,
         }
     }
@@ -341,7 +341,7 @@ pub fn brief() -> Call {
 pub fn open() -> Call {
     let is_plain = |here: &Here| {
         let facts = &here.execution.facts;
-        cfg!(loom) || (facts.interrupted == 0 && !facts.is_observed && !facts.reads_clock)
+        cfg!(engine = "loom") || (facts.interrupted == 0 && !facts.is_observed && !facts.reads_clock)
     };
     hooked().filter(is_plain).map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
 }
@@ -371,7 +371,7 @@ pub(crate) fn read_clock() -> Call {
     let Some(here) = &live() else { return Call::OFF };
     here.execution.learned.borrow_mut().reads_clock = true;
     let call = Call::brief_on(here, Object::CLOCK);
-    if cfg!(loom) {
+    if cfg!(engine = "loom") {
         calls(here).clock.write(here)
     } else {
         calls(here).clock.read(here)

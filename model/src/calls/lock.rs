@@ -222,11 +222,11 @@ impl Lock {
             (only_one && lock.is_owned_by(&*me.to_caller()))
                 .then(|| choose_waiter(here, lock, set))?
         };
-        let early: Option<u64> = hooked().filter(|_| cfg!(loom)).and_then(|here| choose(&here));
+        let early: Option<u64> = hooked().filter(|_| cfg!(engine = "loom")).and_then(|here| choose(&here));
         self.call(Kind::Other, me, |here, frame, visit| {
             visit.lock.wait_set.read(here);
             set.inspect(|set| set.1.write(here));
-            visit.chosen.set(if cfg!(loom) { early } else { choose(here) });
+            visit.chosen.set(if cfg!(engine = "loom") { early } else { choose(here) });
             frame.note(here, if only_one { "notify" } else { "notify_all" });
         })
     }
@@ -255,7 +255,7 @@ fn begin(
     let frame: Frame = Frame::new(here, Purpose::Lock(visit), Some(me));
     let frame = Rc::new(Frame { line: line.or(frame.line), ..frame });
     // If nobody can tell, the search need not have the thread queue.
-    let skips_queue: bool = cfg!(shuttle)
+    let skips_queue: bool = cfg!(engine = "search")
         && (kind, is_owner) == (Kind::Enter, false)
         && !here.execution.facts.is_observed
         && !here.is_panicking(&here.thread);

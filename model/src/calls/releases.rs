@@ -48,7 +48,7 @@ impl Releases {
 /// The calling thread, if it is about to make a try that is not part of another call.
 pub(super) fn trying() -> Option<Here> {
     let here =
-        super::frame::hooked().filter(|here| cfg!(shuttle) && here.thread.calls_open.get() == 0)?;
+        super::frame::hooked().filter(|here| cfg!(engine = "search") && here.thread.calls_open.get() == 0)?;
     here.execution.learned.borrow_mut().has_tries = true;
     // The last step must end, for the search to know what that has followed.
     looping::paced(&here, || engine::step_for_search(&here));

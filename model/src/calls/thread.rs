@@ -40,7 +40,7 @@ fn pause(
 /// wake-up is an edge, so a thread that would only go back to sleep is left alone.
 pub fn heeds(target: u64, is_interrupt: bool) -> bool {
     let Some(here) = &hooked() else { return true };
-    if is_interrupt && cfg!(shuttle) {
+    if is_interrupt && cfg!(engine = "search") {
         here.execution.learned.borrow_mut().interrupted |= Facts::interrupt_bit(target);
     }
     let asleep = calls(here).asleep.borrow();
@@ -70,7 +70,7 @@ crate::basics::shared_by_threads!(Life, SignalEdges);
 impl Life {
     /// For a thread that is not `alive` yet a join returns at once, so it races with the start.
     pub fn new(is_alive: bool) -> Self {
-        let is_unseen = |here: &Here| cfg!(loom) || !here.execution.facts.is_observed;
+        let is_unseen = |here: &Here| cfg!(engine = "loom") || !here.execution.facts.is_observed;
         let here = hooked().filter(|here| is_alive && is_unseen(here));
         Self(here.map(|here| looping::paced(&here, Promise::new)))
     }
@@ -96,7 +96,7 @@ impl Life {
         let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
         let caller = frame.caller.as_ref()?;
         let may_be_interrupted = || {
-            if cfg!(loom) {
+            if cfg!(engine = "loom") {
                 caller.glance_at_interrupt()
             } else {
                 here.execution.facts.interrupts(caller.id())

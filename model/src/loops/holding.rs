@@ -52,14 +52,14 @@ impl Loops {
         if me.is_waiting && me.run.is_none() {
             me.start_run(rounds, RunKind::Turn);
         }
-        let has_steps_left = !cfg!(loom) || me.turns <= LOOM_TURNS;
+        let has_steps_left = !cfg!(engine = "loom") || me.turns <= LOOM_TURNS;
         has_steps_left && !self.is_stuck(thread, rules)
     }
 
     /// The timeout of `thread` has fired because no other could run. Those that are held get a late round,
     /// unless it is in a loop of timeouts itself.
     pub(crate) fn note_idle_timeout(&mut self, thread: usize) {
-        if cfg!(loom) || self.threads[thread].idle_timeouts > 2 {
+        if cfg!(engine = "loom") || self.threads[thread].idle_timeouts > 2 {
             return;
         }
         for &other in &self.held {

@@ -40,7 +40,7 @@ impl Loops {
         let is_unchanged = is_merged && self.last_change(object).time <= earlier.time();
         // Three alike put each other operation of a round both before and after such a read, so a fourth
         // is ordered with nothing more. loom has no steps to spare for them.
-        let rounds = if cfg!(loom) { 0 } else { 2 };
+        let rounds = if cfg!(engine = "loom") { 0 } else { 2 };
         let repeats = earlier.settled_on(object, rounds).filter(|_| is_unchanged);
         Pace { is_merged, may_be_stale, repeats: repeats.filter(|it| may_be_stale || !it.is_stale) }
     }
@@ -83,7 +83,7 @@ impl Loops {
         }
         let is_in_turn = me.run.is_some_and(|run| run.kind == RunKind::Turn);
         let may_be_undone = object != Object::CLOCK;
-        me.must_stand_aside |= cfg!(shuttle)
+        me.must_stand_aside |= cfg!(engine = "search")
             && is_watched
             && may_be_undone
             && is_in_turn
@@ -112,13 +112,13 @@ impl Loops {
     }
 
     /// Whether the thread's round has so far had only operations of the last one, or of a wait.
-    #[cfg(shuttle)]
+    #[cfg(engine = "search")]
     pub(crate) fn is_repeating(&self, thread: usize) -> bool {
         self.threads.get(thread).is_some_and(|me| me.history.is_repeating())
     }
 
     /// Whether it has changed anything since this was last asked, other than in a wait.
-    #[cfg(shuttle)]
+    #[cfg(engine = "search")]
     pub(crate) fn take_news(&mut self, thread: usize) -> bool {
         self.threads.get_mut(thread).is_some_and(|me| std::mem::take(&mut me.has_news))
     }

@@ -100,7 +100,7 @@ impl Loops {
     }
 
     /// Whether the short run has had rounds that its later ones don't repeat, so that it needs no long one.
-    #[cfg(shuttle)]
+    #[cfg(engine = "search")]
     pub(crate) fn has_run_changed(&self, thread: usize) -> bool {
         let me = &self.threads[thread];
         me.run.is_some_and(|run| me.history.last_change_before(run.second_half()).is_some())
@@ -175,14 +175,14 @@ impl Loops {
     }
 
     /// Under loom: has the thread see no stale value while it repeats its last round.
-    #[cfg(loom)]
+    #[cfg(engine = "loom")]
     pub(crate) fn look_afresh(&mut self, thread: usize) {
         self.threads[thread].history.take_for_wait(|_| true);
         self.threads[thread].is_waiting = true;
     }
 
     /// Under loom: whether the thread is still in a wait whose rounds take many steps.
-    #[cfg(loom)]
+    #[cfg(engine = "loom")]
     pub(crate) fn is_in_dear_wait(&self, thread: usize) -> bool {
         self.threads[thread].is_waiting && self.threads[thread].is_dear()
     }

@@ -69,7 +69,7 @@ impl Deadline {
             looping::note_idle_timeout(here);
         }
         // Threads with one deadline wake together, and race. Under loom a wake-up would order memory.
-        if is_turn && cfg!(shuttle) {
+        if is_turn && cfg!(engine = "search") {
             self.reach(here);
             let threads = here.execution.threads.borrow().clone();
             for tied in threads.iter().filter(|thread| thread.turn.get() == Some(turn)) {

@@ -148,7 +148,7 @@ fn livelock(here: &Here) -> String {
     if let Some(blocked) = report::blocked_threads(&here.execution) {
         message += &format!(", and{}", &blocked[blocked.find('\n').unwrap_or(0)..]);
     }
-    if cfg!(loom) {
+    if cfg!(engine = "loom") {
         message += "\nloom can follow a loop that locks or writes for only 128 rounds. The search \
             goes much further: run `jmm::model::check` under `--cfg shuttle`";
     }

@@ -154,7 +154,7 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
         |it: &mut Watched| it.pointer == Arc::as_ptr(object).cast() && (is_own(it) || is_alone());
     for it in watched.extract_if(.., is_it) {
         // Nothing will tell whether its destructor uses the model, and another thread might have run that.
-        here.execution.learned.borrow_mut().has_destructors |= cfg!(shuttle) && !is_own(&it);
+        here.execution.learned.borrow_mut().has_destructors |= cfg!(engine = "search") && !is_own(&it);
         acquire(here, &it);
     }
 }
@@ -175,7 +175,7 @@ pub(super) fn notice_destructors(here: &Here) {
     let is_being_dropped = |it: &Watched| unsafe {
         (it.strong_count)(it.pointer) == 0 && (it.is_being_dropped)(it.pointer)
     };
-    if cfg!(shuttle) && owners.watched.try_borrow().is_ok_and(|it| it.iter().any(is_being_dropped))
+    if cfg!(engine = "search") && owners.watched.try_borrow().is_ok_and(|it| it.iter().any(is_being_dropped))
     {
         here.execution.learned.borrow_mut().has_destructors = true;
     }
@@ -204,7 +204,7 @@ pub(super) fn notice_drops(here: &Here) {
             }
             releases.retain(|it| it.0 != here.index());
             releases.push((here.index(), engine::same_step(|| Snapshot::take(here))));
-            if cfg!(loom) {
+            if cfg!(engine = "loom") {
                 here.execution.advise_if("Causality violation", UNSEEN_DROP);
             }
         }
@@ -215,7 +215,7 @@ pub(super) fn notice_drops(here: &Here) {
 /// Starts a step for whatever the thread drops before its next operation.
 pub(crate) fn after_operation(here: &Here) {
     let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
-    if cfg!(shuttle) && owners.watched.borrow().iter().any(|object| object.is_ordered) {
+    if cfg!(engine = "search") && owners.watched.borrow().iter().any(|object| object.is_ordered) {
         looping::paced(here, || engine::step_for_search(here));
     }
 }

@@ -71,7 +71,7 @@ impl Variable {
         let is_read = |found: &Found| match access.writes(found.value) {
             None => found.wrote.is_none(),
             Some(new) => {
-                cfg!(loom) && new == found.value && found.wrote.is_some_and(|it| it.1 == new)
+                cfg!(engine = "loom") && new == found.value && found.wrote.is_some_and(|it| it.1 == new)
             }
         };
         if let Some(found) = repeats.filter(is_read) {

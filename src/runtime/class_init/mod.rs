@@ -85,7 +85,7 @@ pub enum InitStep<'cx> {
 
 impl ClassInit {
     /// Where compiled code finds the flag.
-    #[cfg(not(any(loom, shuttle)))]
+    #[cfg(not(model))]
     pub(crate) const FLAG_OFFSET: usize = std::mem::offset_of!(Self, initialized);
 
     const_fn! {

@@ -192,7 +192,7 @@ impl Audience {
     }
 }
 
-#[cfg(all(test, not(any(loom, shuttle))))]
+#[cfg(all(test, not(model)))]
 mod tests {
     use super::Audience;
 

@@ -26,7 +26,7 @@ use super::Ordering::{Acquire, Release, SeqCst};
 use super::{AtomicU64, SoleWriter, Untracked, tuning};
 use crate::barrier;
 
-const SLOTS: usize = if cfg!(any(loom, shuttle)) { 2 } else { 7 };
+const SLOTS: usize = if cfg!(model) { 2 } else { 7 };
 
 /// One thread's announcements. An ordinary read uses only its first cache line.
 #[repr(C, align(128))]

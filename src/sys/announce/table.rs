@@ -9,7 +9,7 @@ use crate::sys::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sys::{self, AtomicU64, Snooze, SoleWriter, Untracked};
 use crate::sys::{global, local_cell, thread_end_hook, tuning};
 
-const MODEL: bool = cfg!(any(loom, shuttle));
+const MODEL: bool = cfg!(model);
 /// Blocks in a group.
 const WIDTH: usize = if MODEL { 2 } else { 64 };
 /// WebAssembly's memory is taken whether it is used or not.
@@ -29,9 +29,9 @@ struct Table {
 /// An array of `$value`, whose constructor is `const` only in a real build.
 macro_rules! repeat {
     ($value:expr; $length:expr) => {{
-        #[cfg(not(any(loom, shuttle)))]
+        #[cfg(not(model))]
         let array = [const { $value }; $length];
-        #[cfg(any(loom, shuttle))]
+        #[cfg(model)]
         let array: [_; $length] = std::array::from_fn(|_| $value);
         array
     }};
@@ -269,7 +269,7 @@ pub(crate) fn forget_other_threads() {
     }
 }
 
-#[cfg(all(test, not(any(loom, shuttle))))]
+#[cfg(all(test, not(model)))]
 mod tests {
     use super::*;
 
