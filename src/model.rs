@@ -7,21 +7,23 @@ use std::num::NonZero;
 use std::panic::Location;
 
 #[cfg(model)]
-use jmm_model::{Rules, machine};
+use jmm_model::{Options, Rules, machine};
 
 #[cfg(model)]
 #[doc(hidden)]
 pub use crate::sys::section::sections;
 #[doc(hidden)]
 pub use crate::sys::tuning::Tuning;
+#[cfg(model)]
+pub use jmm_model::Allocator;
 #[cfg(engine = "search")]
 #[doc(hidden)]
-pub use jmm_model::{Method, Survey, survey};
+pub use jmm_model::{Method, Survey};
 
 /// Runs every distinct execution of `body`, and returns how many there were.
 ///
-/// Under `--cfg shuttle` this is jmm's own search, which has no bound and no limit on threads. Under
-/// `--cfg loom` it is loom with no bound, which repeats many executions and counts each.
+/// This is jmm's own search, which has no limit on threads. It has no bound either, unless `LOOM_MAX_PREEMPTIONS` sets
+/// one: see [`Builder`]. With only the feature `loom` it is loom with no bound, which repeats many executions and counts each.
 ///
 /// A loop that gives up within 10,000 rounds is followed to its end. A longer one is taken for a wait: see
 /// [`Settings::loop_limit`].
@@ -32,7 +34,63 @@ pub use jmm_model::{Method, Survey, survey};
 /// If any execution panics, deadlocks, spins for ever or has a data race that is checked. It first
 /// prints the steps of that execution.
 pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
-    jmm_model::check(body)
+    Builder::new().check(body)
+}
+
+/// A [`check`] with a bound, or on several cores. The engine on loom heeds neither.
+///
+/// ```ignore
+/// jmm::model::Builder::new().preemptions(Some(2)).cores(8).check(|| { /* ... */ });
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a builder runs nothing until `check`"]
+pub struct Builder(#[cfg(model)] Options);
+
+impl Builder {
+    /// With the bound of `LOOM_MAX_PREEMPTIONS` and the cores of `JMM_CORES`, if those are set.
+    pub fn new() -> Self {
+        Self(Options::from_environment())
+    }
+
+    /// Runs only the executions that have a schedule with at most so many switches away from a thread that could
+    /// go on, and has not just yielded. It runs all of those, and says in one line that it was bounded.
+    pub fn preemptions(mut self, bound: Option<u32>) -> Self {
+        self.0.preemptions = bound;
+        self
+    }
+
+    /// Runs so many executions at once, each on an OS thread. The verdict is the same, but if several executions
+    /// fail, any of them may be reported. The body must keep nothing of an execution in a static of std's.
+    ///
+    /// # Panics
+    /// If `count` is zero.
+    pub fn cores(mut self, count: usize) -> Self {
+        self.0.cores = NonZero::new(count).expect("jmm: a search needs at least one core");
+        self
+    }
+
+    /// As [`check`].
+    pub fn check(&self, body: impl Fn() + Send + Sync + 'static) -> usize {
+        jmm_model::check(&self.0, body)
+    }
+
+    /// For comparing the search with other methods. It stops after `limit` executions, and returns a failure.
+    #[cfg(engine = "search")]
+    #[doc(hidden)]
+    pub fn survey(
+        &self,
+        method: Method,
+        limit: usize,
+        body: impl Fn() + Send + Sync + 'static,
+    ) -> Survey {
+        jmm_model::survey(&Options { method, most_executions: Some(limit), ..self.0.clone() }, body)
+    }
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 /// Runs only the execution of `body` that a failure of [`check`] has named, as for a debugger.
@@ -40,12 +98,12 @@ pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
 /// # Panics
 /// As `check` did. Also under `--cfg loom`, or if `body` does not fit `schedule`.
 pub fn replay(schedule: &str, body: impl Fn() + Send + Sync + 'static) {
-    jmm_model::replay(schedule, body);
+    jmm_model::replay(&Options::default(), schedule, body);
 }
 
 /// A plain field. Two accesses, one of them a write, fail the model with both their lines unless one
 /// happens-before the other.
-pub struct Cell<T>(std::cell::Cell<T>, #[cfg(model)] machine::Accesses);
+pub struct Cell<T>(crate::sys::Fresh<std::cell::Cell<T>>, #[cfg(model)] machine::Accesses);
 
 // SAFETY: the value only moves from thread to thread, and an access is whole: it can be made only on
 // the OS thread that runs all of a model's threads, and has no scheduling point.
@@ -54,8 +112,8 @@ unsafe impl<T: Send> Sync for Cell<T> {}
 impl<T> Cell<T> {
     /// A field that holds `value`.
     #[must_use]
-    pub fn new(value: T) -> Self {
-        Self(std::cell::Cell::new(value), machine::Accesses::new())
+    pub const fn new(value: T) -> Self {
+        Self(crate::sys::Fresh::new(std::cell::Cell::new(value)), machine::Accesses::new())
     }
 
     /// A plain read.
@@ -211,7 +269,7 @@ pub fn configure(change: impl FnOnce(&mut Settings)) {
         spurious_wakeups: new.spurious_wakeups,
         weak_cas_failures: new.weak_cas_failures,
     });
-    current().set(new);
+    with_settings(|settings| settings.set(new));
 }
 
 /// Whether this execution has had a race that `note_races` notes.
@@ -229,12 +287,14 @@ pub fn choose(count: usize) -> usize {
     machine::choose(count)
 }
 
-fn current() -> std::rc::Rc<std::cell::Cell<Settings>> {
+#[inline]
+fn with_settings<R>(body: impl FnOnce(&std::cell::Cell<Settings>) -> R) -> R {
     static KEY: u8 = 0;
-    machine::per_execution(&KEY, Default::default)
+    machine::per_execution(&KEY, Default::default, body)
 }
 
 /// As last configured.
+#[inline]
 pub(crate) fn settings() -> Settings {
-    current().get()
+    with_settings(std::cell::Cell::get)
 }

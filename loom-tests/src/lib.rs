@@ -1,5 +1,10 @@
 //! The harness that runs one model under either loom or shuttle. Empty without their `cfg`.
 
+/// So that a model checks that each variable is made before it is used.
+#[cfg(shuttle)]
+#[global_allocator]
+static ALLOCATOR: jmm::model::Allocator = jmm::model::Allocator::new();
+
 #[cfg(shuttle)]
 pub mod crowd;
 #[cfg(any(loom, shuttle))]

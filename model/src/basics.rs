@@ -10,6 +10,16 @@ pub(crate) const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 
 /// A line of the user's code.
 pub type Line = &'static Location<'static>;
 
+/// `line` after `words`, for a report. Empty if there is none, or if it is std's, as when a `Vec` clones its items.
+pub(crate) fn place(words: &str, line: Option<Line>) -> String {
+    line.filter(|line| is_users(line)).map(|line| format!("{words}{line}")).unwrap_or_default()
+}
+
+pub(crate) fn is_users(line: Line) -> bool {
+    let file = line.file().replace('\\', "/");
+    !["core", "alloc", "std"].iter().any(|name| file.contains(&format!("library/{name}/src/")))
+}
+
 /// A variable, a lock or some hidden state. Objects are numbered as they are made, since addresses
 /// differ from one execution to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -150,9 +160,14 @@ pub(crate) fn releases(order: Ordering) -> bool {
 }
 
 /// The entry at `index`, after growing the table with defaults to reach it.
+#[inline]
 pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
-    if table.len() <= index {
+    #[cold]
+    fn grow<T: Default>(table: &mut Vec<T>, index: usize) {
         table.resize_with(index + 1, T::default);
+    }
+    if table.len() <= index {
+        grow(table, index);
     }
     &mut table[index]
 }
@@ -160,31 +175,70 @@ pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
 /// A vector clock: a number for each thread, which is 0 until it is set.
 #[cfg(engine = "search")]
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Clock(smallvec::SmallVec<[u32; 8]>);
+pub(crate) struct Clock {
+    first: [u32; Self::FIRST],
+    /// Few models have these threads.
+    rest: Option<Box<[u32]>>,
+}
 
 #[cfg(engine = "search")]
 impl Clock {
+    const FIRST: usize = 8;
+
+    #[inline]
     pub(crate) fn get(&self, thread: usize) -> u32 {
-        self.0.get(thread).copied().unwrap_or(0)
+        match thread.checked_sub(Self::FIRST) {
+            None => self.first[thread],
+            Some(index) => {
+                self.rest.as_deref().and_then(|rest| rest.get(index)).map_or(0, |&it| it)
+            }
+        }
     }
 
+    #[inline]
     pub(crate) fn set(&mut self, thread: usize, time: u32) {
-        if self.0.len() <= thread {
-            self.0.resize(thread + 1, 0);
+        match thread.checked_sub(Self::FIRST) {
+            None => self.first[thread] = time,
+            Some(index) => self.rest_of_length(index + 1)[index] = time,
         }
-        self.0[thread] = time;
     }
 
+    #[inline]
     pub(crate) fn join(&mut self, other: &Self) {
-        if self.0.len() < other.0.len() {
-            self.0.resize(other.0.len(), 0);
+        fn raise(mine: &mut [u32], theirs: &[u32]) {
+            for (mine, &theirs) in mine.iter_mut().zip(theirs) {
+                *mine = theirs.max(*mine);
+            }
         }
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
+        raise(&mut self.first, &other.first);
+        if let Some(theirs) = &other.rest {
+            raise(self.rest_of_length(theirs.len()), theirs);
+        }
     }
 
+    /// It may end with threads that there are not.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, u32)> {
-        self.0.iter().copied().enumerate()
+        self.first.iter().chain(self.rest.as_deref().unwrap_or_default()).copied().enumerate()
     }
+
+    #[cold]
+    fn rest_of_length(&mut self, length: usize) -> &mut [u32] {
+        let mut rest = Vec::from(self.rest.take().unwrap_or_default());
+        rest.resize(length.max(rest.len()), 0);
+        self.rest.insert(rest.into())
+    }
+}
+
+/// As [`LocalKey::with`](std::thread::LocalKey::with), which is not inlined round a large `body`.
+#[inline(always)]
+pub(crate) fn with_local<T, R>(
+    key: &'static std::thread::LocalKey<T>,
+    body: impl FnOnce(&T) -> R,
+) -> R {
+    const { assert!(!std::mem::needs_drop::<T>()) };
+    let value = key.with(std::ptr::from_ref);
+    // SAFETY: a value with no destructor lasts as long as its thread, and `body` cannot keep the reference.
+    body(unsafe { &*value })
 }
 
 /// Lets types that hold std's cells be fields of those that threads share.

@@ -1,93 +1,128 @@
 //! Running every execution of a model.
 
-use std::fmt::Write as _;
 use std::io::Write as _;
-use std::sync::Arc;
+use std::num::NonZero;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
-use crate::engine::{self, Body};
-use crate::execution::Facts;
+use crate::engine;
+use crate::facts::Facts;
+use crate::team::{Body, Ending, Options, Team};
 
 /// Says how far a search has got, at this interval.
 const PROGRESS: Duration = Duration::from_secs(10);
 
-/// Returns the number of distinct executions.
-pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
-    let body: Body = Arc::new(body);
-    until_facts_settle(move |facts| engine::explore(&body, facts, None, progress()))
-}
-
-/// As [`check`], by any method. It stops after `limit` executions, and returns a failure.
-#[cfg(engine = "search")]
-pub fn survey(
-    method: crate::Method,
-    limit: usize,
-    body: impl Fn() + Send + Sync + 'static,
-) -> crate::Survey {
-    let body: Body = Arc::new(body);
-    until_facts_settle(move |facts| engine::survey(&body, facts, method, limit))
-}
-
-/// An execution that shows a new fact ends the search, since that has been too coarse.
-fn until_facts_settle<R: Send + 'static>(
-    explore: impl Fn(Facts) -> Result<R, Facts> + Clone + Send + 'static,
-) -> R {
-    let mut facts = Facts::default();
-    loop {
-        let explore = explore.clone();
-        match on_own_thread(move || explore(facts)) {
-            Ok(result) => return result,
-            Err(more) => facts = more,
+impl Options {
+    /// With the bound of `LOOM_MAX_PREEMPTIONS` and the cores of `JMM_CORES`.
+    pub fn from_environment() -> Self {
+        Self {
+            preemptions: number_in_environment("LOOM_MAX_PREEMPTIONS"),
+            cores: number_in_environment("JMM_CORES").unwrap_or(NonZero::<usize>::MIN),
+            ..Self::default()
         }
     }
+}
+
+/// A variable that is empty counts as not set, since that is how CI services leave one out.
+pub fn number_in_environment<T: std::str::FromStr>(name: &str) -> Option<T> {
+    let text = std::env::var_os(name)?;
+    let text = text.to_string_lossy();
+    let refuse = |_| panic!("jmm: {name} is {text:?}, which is not a number that it can be");
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .map(|text| text.parse().unwrap_or_else(refuse))
+}
+
+/// Returns the number of distinct executions. A run that has left any out says so.
+pub fn check(options: &Options, body: impl Fn() + Send + Sync + 'static) -> usize {
+    let team = run(options, Arc::new(body));
+    let is_cut_short = match team.take_ending() {
+        Some(Ending::Failure(payload)) => panic::resume_unwind(payload),
+        ending => ending.is_some(),
+    };
+    if let Some(gaps) = team.gaps(is_cut_short) {
+        say(&format!("passed {} executions, but not every one: {gaps}", team.distinct()));
+    }
+    team.distinct()
+}
+
+/// As [`check`], but it returns a failure, and says nothing of its own.
+#[cfg(engine = "search")]
+pub fn survey(options: &Options, body: impl Fn() + Send + Sync + 'static) -> crate::Survey {
+    let team = run(options, Arc::new(body));
+    let ending = team.take_ending();
+    let failure = match &ending {
+        Some(Ending::Failure(payload)) => Some(crate::panics::text_of(&**payload).to_owned()),
+        _ => None,
+    };
+    crate::Survey { is_complete: ending.is_none(), failure, estimate: team.estimate() }
 }
 
 /// Runs the one execution that `schedule`, from a failure's report, describes.
-pub fn replay(schedule: &str, body: impl Fn() + Send + Sync + 'static) {
-    let (decisions, facts) = parse(schedule).unwrap_or_else(|| {
+pub fn replay(options: &Options, schedule: &str, body: impl Fn() + Send + Sync + 'static) {
+    let (decisions, facts) = schedule.trim().split_once('/').unwrap_or((schedule.trim(), ""));
+    let facts = facts.parse().unwrap_or_else(|()| {
         panic!("jmm: {schedule:?} is not a schedule from the report of a failure");
     });
-    let (body, decisions): (Body, String) = (Arc::new(body), decisions.to_owned());
-    on_own_thread(move || _ = engine::explore(&body, facts, Some(&decisions), Box::new(|_| {})));
+    let options = Options { cores: NonZero::<usize>::MIN, ..options.clone() };
+    let mut team = Team::new(options, Arc::new(body), facts);
+    team.schedule = Some(decisions.to_owned());
+    let team = Arc::new(team);
+    work(&team, Instant::now());
+    if let Some(Ending::Failure(payload)) = team.take_ending() {
+        panic::resume_unwind(payload);
+    }
 }
 
-fn parse(schedule: &str) -> Option<(&str, Facts)> {
-    let (mut parts, mut facts) = (schedule.trim().split('/'), Facts::default());
-    let decisions: &str = parts.next()?;
-    for part in parts {
-        match part {
-            "o" => facts.is_observed = true,
-            "t" => facts.has_tries = true,
-            "d" => facts.has_destructors = true,
-            "c" => facts.reads_clock = true,
-            _ => facts.interrupted = u64::from_str_radix(part.strip_prefix('i')?, 16).ok()?,
+/// An execution that shows a new fact ends the search, since that has been too coarse.
+pub(crate) fn run(options: &Options, body: Body) -> Arc<Team> {
+    let start = Instant::now();
+    let mut facts = Facts::at_first(options);
+    loop {
+        let team = Arc::new(Team::new(options.clone(), Arc::clone(&body), facts));
+        work(&team, start);
+        match team.new_facts() {
+            Some(more) => facts = more,
+            None => return team,
         }
     }
-    Some((decisions, facts))
 }
 
-/// A failure can leave a thread of the model for ever in the middle of a panic, which std counts for
-/// the whole OS thread.
-fn on_own_thread<R: Send + 'static>(body: impl FnOnce() -> R + Send + 'static) -> R {
-    let name: String = thread::current().name().unwrap_or("a model").to_owned();
-    let thread = thread::Builder::new().name(name).spawn(body);
-    let result = thread.expect("jmm: the system could not start a thread").join();
-    result.unwrap_or_else(|payload| panic::resume_unwind(payload))
-}
-
-/// To be called with the number of executions so far.
-fn progress() -> Box<dyn FnMut(usize) + Send> {
-    let (start, mut next): (Instant, Duration) = (Instant::now(), PROGRESS);
-    Box::new(move |executions: usize| {
-        if executions.is_multiple_of(16) && start.elapsed() >= next {
-            next = start.elapsed() + PROGRESS;
-            let mut line = String::new();
-            let (current, seconds) = (thread::current(), start.elapsed().as_secs());
-            let name: &str = current.name().unwrap_or_default();
-            _ = writeln!(line, "jmm: {name} has run {executions} executions in {seconds} s");
-            // Not `eprintln!`, which a test harness holds back until the test has ended.
-            _ = std::io::stderr().write_all(line.as_bytes());
+/// Each core gets a new OS thread. A failure can leave a thread of the model for ever in the middle of a panic,
+/// which std counts for the whole OS thread.
+fn work(team: &Arc<Team>, start: Instant) {
+    let name = thread::current().name().unwrap_or("a model").to_owned();
+    let (is_working, ended) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        for core in 0..team.cores() {
+            let is_working = is_working.clone();
+            let explore = move || {
+                let _is_working = is_working;
+                let explore = panic::AssertUnwindSafe(|| engine::explore(team, core));
+                if let Err(payload) = panic::catch_unwind(explore) {
+                    team.end(Ending::Failure(payload));
+                }
+            };
+            let builder = thread::Builder::new().name(name.clone());
+            builder.spawn_scoped(scope, explore).expect("jmm: the system could not start a thread");
         }
-    })
+        drop(is_working);
+        while ended.recv_timeout(PROGRESS) == Err(mpsc::RecvTimeoutError::Timeout) {
+            let (executions, seconds) = (team.distinct(), start.elapsed().as_secs());
+            let part = team.part_done().map(|part| format!(", about {:.1}% of all", 100.0 * part));
+            say(&format!(
+                "has run {executions} executions in {seconds} s{}",
+                part.unwrap_or_default()
+            ));
+        }
+    });
+}
+
+/// Prints one line about the calling test.
+pub(crate) fn say(news: &str) {
+    let current = thread::current();
+    let line = format!("jmm: {} {news}\n", current.name().unwrap_or("a model").escape_debug());
+    // Not `eprintln!`, which a test harness holds back, and shows only if the test fails.
+    _ = std::io::stderr().write_all(line.as_bytes());
 }

@@ -7,7 +7,10 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::basics::{Found, Line, Object, Rules, Timeouts};
+use smallvec::SmallVec;
+
+use crate::basics::{Found, Line, Object, Rules, Timeouts, place};
+use crate::facts::Facts;
 use crate::loops::{Loops, Scheduler};
 
 /// The clock starts here, so that a program can subtract from the time.
@@ -16,73 +19,27 @@ const START: Duration = Duration::from_secs(1 << 32);
 /// An execution's id has its OS thread's number above this many bits.
 const COUNT_BITS: u32 = 40;
 
-/// What executions have shown of a model. Until it is known, each lets the search take a shortcut. So
-/// a search starts again when an execution shows one more.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Facts {
-    /// A thread looks at the state of locks or threads, so it matters who blocks.
-    pub(crate) is_observed: bool,
-    /// A thread looks at the clock, so the order of timeouts matters.
-    pub(crate) reads_clock: bool,
-    /// A thread tries a lock with no timeout, and so may have a stale view of it.
-    pub(crate) has_tries: bool,
-    /// The destructor of an object from a `VolatileArc` uses the model, so it matters who runs that.
-    pub(crate) has_destructors: bool,
-    /// The threads that are interrupted, whose waits can so end in more than one way: see
-    /// [`interrupt_bit`](Self::interrupt_bit).
-    pub(crate) interrupted: u64,
-    /// Under loom: the lines of loops that end by themselves, each with the pauses that it has taken.
-    pub(crate) counted: Vec<(Option<Line>, u32)>,
-}
-
-impl Facts {
-    /// For a scheduler that takes no shortcut.
-    #[cfg(engine = "search")]
-    pub(crate) const ALL: Self = Self {
-        is_observed: true,
-        reads_clock: true,
-        has_tries: true,
-        has_destructors: true,
-        interrupted: u64::MAX,
-        counted: Vec::new(),
-    };
-
-    /// For the caller with this id. Threads may share a bit, which only costs executions.
-    pub(crate) fn interrupt_bit(caller: u64) -> u64 {
-        1 << (caller / 2 % 64)
-    }
-
-    pub(crate) fn interrupts(&self, caller: u64) -> bool {
-        self.interrupted & Self::interrupt_bit(caller) != 0
-    }
-
-    #[cfg(engine = "loom")]
-    pub(crate) fn count(&mut self, line: Option<Line>, pauses: u32) {
-        match self.counted.iter_mut().find(|it| it.0 == line) {
-            Some(known) => known.1 = known.1.max(pauses),
-            None => self.counted.push((line, pauses)),
-        }
-    }
-}
-
-/// Values by the address of a static.
+/// Values by the address of a static. Each stays where it is until this is dropped.
 #[derive(Default)]
-pub(crate) struct Entries(RefCell<Vec<(usize, Rc<dyn Any>)>>);
+pub(crate) struct Entries(RefCell<SmallVec<[(usize, Rc<dyn Any>); 8]>>);
 
 impl Entries {
+    #[inline]
     pub(crate) fn get_or_insert<T: 'static>(
         &self,
         key: &impl Sized,
         new: impl FnOnce() -> T,
-    ) -> Rc<T> {
-        let key: usize = std::ptr::from_ref(key).addr();
-        let known = self.0.borrow().iter().find(|it| it.0 == key).map(|it| Rc::clone(&it.1));
-        let value: Rc<dyn Any> = known.unwrap_or_else(|| {
+    ) -> &T {
+        let key = std::ptr::from_ref(key).addr();
+        let known = self.0.borrow().iter().find(|it| it.0 == key).map(|it| Rc::as_ptr(&it.1));
+        let value = known.unwrap_or_else(|| {
             let value: Rc<dyn Any> = Rc::new(new());
-            self.0.borrow_mut().push((key, Rc::clone(&value)));
-            value
+            let pointer = Rc::as_ptr(&value);
+            self.0.borrow_mut().push((key, value));
+            pointer
         });
-        value.downcast().expect("one type for each static")
+        // SAFETY: the list owns the value, and never removes one.
+        unsafe { &*value }.downcast_ref().expect("one type for each static")
     }
 }
 
@@ -91,10 +48,12 @@ impl Entries {
 pub(crate) struct Extension(OnceCell<Box<dyn Any>>);
 
 impl Extension {
+    #[inline]
     pub(crate) fn get<T: 'static>(&self, new: impl FnOnce() -> T) -> &T {
         self.0.get_or_init(|| Box::new(new())).downcast_ref().expect("one layer extends this")
     }
 
+    #[inline]
     pub(crate) fn get_if_made<T: 'static>(&self) -> Option<&T> {
         self.0.get()?.downcast_ref()
     }
@@ -135,6 +94,16 @@ impl Turn {
     }
 }
 
+/// What a thread is blocked on, for a report.
+pub(crate) trait Blocker {
+    fn awaited(&self) -> String;
+
+    /// Who is blocked and at which line, if not the engine's thread at its last call.
+    fn who(&self) -> (Option<String>, Option<Line>) {
+        (None, None)
+    }
+}
+
 /// One of the engine's threads. The main one has the index 0.
 #[derive(Default)]
 pub(crate) struct Thread {
@@ -152,8 +121,8 @@ pub(crate) struct Thread {
     pub(crate) last_access: Cell<Option<(Object, Found)>>,
     pub(crate) is_woken: Cell<bool>,
     pub(crate) turn: Cell<Option<Turn>>,
-    /// While it is blocked in jmm: says where, and on what.
-    pub(crate) blocked: RefCell<Option<Box<dyn Fn() -> String>>>,
+    /// While it is blocked in jmm: on what, and whether it has a timeout.
+    pub(crate) blocked: RefCell<Option<(Rc<dyn Blocker>, bool)>>,
     /// It has caught a panic, and will resume that.
     pub(crate) holds_panic: Cell<bool>,
     pub(crate) has_ended: Cell<bool>,
@@ -182,7 +151,8 @@ impl Thread {
 #[derive(Clone, Copy)]
 pub(crate) struct Value {
     pub(crate) bits: u64,
-    pub(crate) show: fn(u64) -> String,
+    /// `None` for a pointer.
+    pub(crate) show: fn(u64) -> Option<String>,
 }
 
 /// One thing that the user's code has done.
@@ -235,6 +205,11 @@ pub(crate) struct Execution {
     pub(crate) advice: RefCell<Vec<(&'static str, &'static str)>>,
     pub(crate) is_reported: Cell<bool>,
     pub(crate) statics: Entries,
+    /// What drops its statics. The search runs these, last first, once all threads have ended. Then it looks for leaks.
+    #[cfg_attr(engine = "loom", allow(dead_code, reason = "only the search has statics"))]
+    pub(crate) at_end: RefCell<Vec<ManuallyDrop<Destructor>>>,
+    #[cfg_attr(engine = "loom", allow(dead_code, reason = "as above"))]
+    pub(crate) find_leak: Cell<Option<FindLeak>>,
     pub(crate) calls: Extension,
     pub(crate) objects_of_arcs: Extension,
     /// What a later layer must do for a thread that has stopped at one of the engine's own operations.
@@ -244,6 +219,13 @@ pub(crate) struct Execution {
 std::thread_local! {
     /// The last one is leaked: its destructors could not run outside a model.
     static LAST: RefCell<Option<ManuallyDrop<Rc<Execution>>>> = const { RefCell::new(None) };
+    static OS_THREAD: Cell<u64> = const { Cell::new(u64::MAX / 2) };
+}
+
+/// A number for the calling OS thread. All that have begun no execution have the same, which is none of the others'.
+#[inline]
+pub(crate) fn os_thread() -> u64 {
+    OS_THREAD.get()
 }
 
 /// The execution that was last begun on this OS thread.
@@ -258,25 +240,36 @@ impl Execution {
         static OS_THREADS: AtomicU64 = AtomicU64::new(1);
         // Relaxed: the addition alone makes each number unique.
         let first_id = || OS_THREADS.fetch_add(1, Relaxed) << COUNT_BITS;
+        let (id, mut trace, mut loops) = match last() {
+            Some(last) => {
+                (last.id + 1, last.trace.take(), last.loops.replace(Loops::new(scheduler)))
+            }
+            None => (first_id(), Vec::new(), Loops::new(scheduler)),
+        };
+        OS_THREAD.set(id >> COUNT_BITS);
+        trace.clear();
+        loops.reset(scheduler);
         let new = Rc::new(Self {
-            id: last().map_or_else(first_id, |last| last.id + 1),
+            id,
             rules: Cell::default(),
             is_mode_fixed: Cell::new(false),
-            loops: RefCell::new(Loops::new(scheduler)),
+            loops: RefCell::new(loops),
             learned: RefCell::new(facts.clone()),
             facts,
             objects: Cell::new(Object::FIRST_MADE.0),
-            threads: RefCell::default(),
+            threads: RefCell::new(Vec::with_capacity(8)),
             running: Cell::new(0),
             now: Cell::new(START),
             heavy_fences: Cell::new(0),
             has_raced: Cell::new(false),
-            trace: RefCell::new(Vec::with_capacity(64)),
+            trace: RefCell::new(trace),
             panic: RefCell::new(None),
             has_failed: Cell::new(false),
             advice: RefCell::default(),
             is_reported: Cell::new(false),
             statics: Entries::default(),
+            at_end: RefCell::default(),
+            find_leak: Cell::new(None),
             calls: Extension::default(),
             objects_of_arcs: Extension::default(),
             at_foreign_stop: Cell::new(None),
@@ -290,21 +283,37 @@ impl Execution {
         self.id >> COUNT_BITS == id >> COUNT_BITS
     }
 
-    /// `None` unless it has shown more than was known when it began.
+    /// Whether it has shown more than was known when it began.
+    #[inline]
+    pub(crate) fn has_new_facts(&self) -> bool {
+        *self.learned.borrow() != self.facts
+    }
+
     pub(crate) fn new_facts(&self) -> Option<Facts> {
-        let learned = self.learned.borrow();
-        (*learned != self.facts).then(|| learned.clone())
+        self.has_new_facts().then(|| self.learned.borrow().clone())
+    }
+
+    #[cfg(engine = "search")]
+    pub(crate) fn next_object(&self) -> Object {
+        Object(self.objects.get())
+    }
+
+    /// Runs `body`, whose objects are never touched, so that they take no numbers.
+    #[cfg(engine = "search")]
+    pub(crate) fn without_objects(&self, body: impl FnOnce()) {
+        let next = self.objects.get();
+        body();
+        self.objects.set(next);
     }
 
     pub(crate) fn new_object(&self) -> Object {
-        let object = Object(self.objects.replace(self.objects.get() + 1));
-        self.loops.borrow_mut().note_made(self.running.get(), object);
-        object
+        Object(self.objects.replace(self.objects.get() + 1))
     }
 
     pub(crate) fn thread(&self, index: usize) -> Rc<Thread> {
         let mut threads = self.threads.borrow_mut();
-        for index in threads.len()..=index {
+        while threads.len() <= index {
+            let index = threads.len();
             threads.push(Rc::new(Thread { index, ..Thread::default() }));
         }
         Rc::clone(&threads[index])
@@ -354,6 +363,11 @@ impl Execution {
         threads.iter().filter_map(rank).min().map(|(.., thread)| thread)
     }
 
+    /// For what a thread has done with no line of its own, such as a drop. `line` is that of its last call.
+    pub(crate) fn describe_after(&self, thread: usize, line: Option<Line>) -> String {
+        self.thread(thread).label() + &place(" after its call at ", line)
+    }
+
     /// For a failure that jmm raises itself, and that no panic hook sees.
     pub(crate) fn note_failure(&self, message: String, thread: Option<usize>) {
         let rows: usize = self.trace.borrow().len();
@@ -389,15 +403,28 @@ pub(crate) struct Here {
 impl Here {
     pub(crate) fn new(execution: Rc<Execution>, index: usize) -> Self {
         execution.running.set(index);
-        if let Some(panic) = &mut *execution.panic.borrow_mut() {
-            panic.thread.get_or_insert(index);
+        let here = Self { thread: execution.thread(index), execution };
+        here.follow_panic();
+        here
+    }
+
+    /// A panic is the running thread's, unless it is known to be another's, and is forgotten once it is caught.
+    #[inline]
+    pub(crate) fn follow_panic(&self) {
+        #[cold]
+        fn follow(here: &Here) {
+            let execution = &here.execution;
+            let is_held = execution.threads.borrow().iter().any(|it| it.holds_panic.get());
+            let mut panic = execution.panic.borrow_mut();
+            if let Some(panic) = &mut *panic {
+                panic.thread.get_or_insert(here.index());
+            }
+            // One that jmm has raised stands all the same.
+            panic.take_if(|_| !std::thread::panicking() && !is_held && !execution.has_failed.get());
         }
-        let is_held = || execution.threads.borrow().iter().any(|it| it.holds_panic.get());
-        if execution.panic.borrow().is_some() && !std::thread::panicking() && !is_held() {
-            // It was caught. One that jmm has raised stands all the same.
-            execution.panic.borrow_mut().take_if(|_| !execution.has_failed.get());
+        if self.execution.panic.borrow().is_some() {
+            follow(self);
         }
-        Self { thread: execution.thread(index), execution }
     }
 
     /// For destructors that run after the engine has given up.
@@ -413,6 +440,10 @@ impl Here {
         self.thread.index
     }
 
+    pub(crate) fn describe_call(&self) -> String {
+        self.thread.label() + &place(" at ", self.thread.line.get())
+    }
+
     pub(crate) fn rules(&self) -> Rules {
         self.execution.rules.get()
     }
@@ -426,3 +457,4 @@ impl Here {
 }
 
 type Destructor = Box<dyn FnOnce()>;
+type FindLeak = fn(&Execution) -> Option<String>;

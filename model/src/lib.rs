@@ -23,25 +23,45 @@ mod basics;
 pub mod calls;
 mod check;
 #[cfg_attr(engine = "loom", path = "engine/loom/mod.rs")]
-#[cfg_attr(engine = "search", path = "engine/shuttle/mod.rs")]
+#[cfg_attr(engine = "search", path = "engine/search/mod.rs")]
 mod engine;
 mod execution;
+mod facts;
+mod heap;
 mod loops;
 pub mod machine;
 #[cfg(engine = "search")]
 mod memory;
-#[cfg(engine = "search")]
 mod method;
 mod panics;
+#[cfg(engine = "search")]
+pub mod primitives;
 mod report;
 #[cfg(engine = "search")]
 mod search;
+mod team;
 
 pub use basics::{Rules, Timeouts};
 #[cfg(engine = "search")]
 pub use check::survey;
-pub use check::{check, replay};
+pub use check::{check, number_in_environment, replay};
+pub use heap::Allocator;
 #[cfg(engine = "loom")]
 pub use loom;
-#[cfg(engine = "search")]
 pub use method::{Method, Survey};
+pub use team::Options;
+
+/// Declares a function that is `const`, but for the engine on loom. That must hear of each atomic as it is made.
+#[cfg(engine = "search")]
+#[macro_export]
+macro_rules! const_fn {
+    ($(#[$meta:meta])* $vis:vis fn $($rest:tt)*) => { $(#[$meta])* $vis const fn $($rest)* };
+}
+
+#[cfg(engine = "loom")]
+#[macro_export]
+macro_rules! const_fn {
+    ($function:item) => {
+        $function
+    };
+}

@@ -15,6 +15,7 @@ pub enum Method {
     Sample { pauses: u32, seed: u64 },
 }
 
+#[cfg(engine = "search")]
 impl Method {
     /// `None` for the search, which does not unroll loops.
     pub(crate) fn pauses(self) -> Option<u32> {
@@ -25,7 +26,7 @@ impl Method {
     }
 }
 
-/// How a [`survey`](crate::survey) has ended.
+/// How a `survey` has ended.
 #[derive(Debug)]
 pub struct Survey {
     /// Whether it has run every execution, and none has failed.

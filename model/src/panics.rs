@@ -75,7 +75,7 @@ fn note(panic: &PanicHookInfo<'_>) {
     if panic.payload().is::<generator::Error>() {
         return;
     }
-    let message: &str = panic.payload_as_str().unwrap_or("a panic with no message");
+    let message = text_of(panic.payload());
     let Some(execution) = execution::last().filter(|_| !is_deadlock(message)) else { return };
     if message.starts_with("Model exceeded maximum number of branches") {
         execution.advise(
@@ -104,4 +104,9 @@ pub(crate) fn probe<R>(question: impl FnOnce() -> R) -> Option<R> {
     let answer: Option<R> = panic::catch_unwind(AssertUnwindSafe(question)).ok();
     IS_PROBING.set(outer);
     answer
+}
+
+pub(crate) fn text_of(payload: &(dyn std::any::Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic with no message")
 }

@@ -23,7 +23,10 @@ const ADDRESS_RULE: &str = "a forwarding address must be a multiple of 4";
 /// ```
 #[derive(Debug)]
 #[must_use = "the winner must put the header in the new copy"]
-#[cfg_attr(engine = "loom", allow(clippy::large_enum_variant, reason = "only a model's header is large"))]
+#[cfg_attr(
+    engine = "loom",
+    allow(clippy::large_enum_variant, reason = "only a model's header is large")
+)]
 pub enum Forward {
     /// This thread won. Here is the object's header, with its lock, hash, age and collector bits.
     Won(Header),

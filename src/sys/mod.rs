@@ -110,6 +110,12 @@ macro_rules! impl_for_model_cell {
         #[cfg(model)]
         unsafe impl<T: Send> $marker for $crate::model::Cell<T> {}
         // SAFETY: as above.
+        #[cfg(engine = "search")]
+        unsafe impl<T: Send> $marker for jmm_model::primitives::cell::Cell<T> {}
+        // SAFETY: every access to the contents takes `unsafe`, and the model checks it.
+        #[cfg(engine = "search")]
+        unsafe impl<T: Send> $marker for jmm_model::primitives::cell::UnsafeCell<T> {}
+        // SAFETY: as for the other `Cell`s.
         #[cfg(engine = "loom")]
         unsafe impl<T: Send> $marker for jmm_model::loom::cell::Cell<T> {}
         // SAFETY: every access to the contents takes `unsafe`, and loom checks it.

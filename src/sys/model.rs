@@ -3,19 +3,20 @@
 use std::num::NonZero;
 use std::ops::Deref;
 use std::panic::Location;
-use std::rc::Rc;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+pub(crate) use jmm_model::const_fn;
 pub use jmm_model::machine::LocalKey;
-use jmm_model::machine::{self, Storage};
+use jmm_model::machine::{self, Born, Late, Storage};
 pub(crate) use jmm_model::machine::{
-    Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Ghost, JoinHandle, LocalCell,
-    Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator, Place,
-    PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, hidden, thread_name as os_thread_name,
-    time, without_unwinding, yield_now,
+    Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh, Ghost, JoinHandle,
+    LocalCell, Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator,
+    Place, PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, hidden,
+    thread_name as os_thread_name, time, without_unwinding, yield_now,
 };
 
+use super::packed_arc::PackedArc;
 use super::{Exclusive, SoleWriter, Tuning};
 use crate::model::settings;
 
@@ -64,23 +65,17 @@ pub fn spin_loop() {
     yield_now();
 }
 
-/// Declares a function that is `const`, except under a model checker, whose types have no
-/// constant constructors.
-macro_rules! const_fn {
-    ($function:item) => {
-        $function
-    };
-}
-pub(crate) use const_fn;
-
 /// A value for the whole execution. Declare one with [`global!`].
 pub(crate) struct Global<T>(pub(crate) fn() -> T, pub(crate) &'static u8);
 
 impl<T: 'static> Global<T> {
-    /// Builds this execution's value now. Building it happens-before every use, so a constructor
-    /// calls this to get it done before threads are spawned, where that edge hides nothing.
-    pub(crate) fn prepare(&self) {
-        let _: &T = self;
+    const_fn! {
+        /// Under loom, builds this execution's value now. Building it happens-before every use, so a constructor
+        /// calls this to get it done before threads are spawned, where that edge hides nothing.
+        pub(crate) fn prepare(&self) {
+            #[cfg(engine = "loom")]
+            let _: &T = self;
+        }
     }
 }
 
@@ -88,10 +83,9 @@ impl<T: 'static> Deref for Global<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        let once = Rc::as_ptr(&machine::per_execution(self.1, Once::<T>::new));
         // SAFETY: the execution keeps the value until the next one starts. As with the checkers' own
         // `lazy_static`, nothing that a model makes may be used after its execution.
-        unsafe { &*once }.get_or_init(self.0)
+        unsafe { &*machine::global(self.1, self.0) }
     }
 }
 
@@ -162,9 +156,9 @@ pub(crate) fn tuning() -> Tuning {
     Tuning { turn, ..settings.tuning }
 }
 
-impl<S: Storage> Exclusive<u64> for machine::AtomicU64<S> {
+impl<S: Storage> Exclusive<u64> for Late<machine::BornU64<S>> {
     fn read(&mut self) -> u64 {
-        self.latest()
+        self.get_mut().map_or_else(|seed| *seed, |word| word.latest())
     }
 
     fn write(&mut self, value: u64) {
@@ -172,7 +166,7 @@ impl<S: Storage> Exclusive<u64> for machine::AtomicU64<S> {
     }
 }
 
-impl<S: Storage> SoleWriter for machine::AtomicU64<S> {
+impl<S: Storage> SoleWriter for Late<machine::BornU64<S>> {
     fn last_stored(&self) -> u64 {
         self.latest()
     }
@@ -299,48 +293,67 @@ pub(crate) fn stripes() -> usize {
     1
 }
 
-/// An atomic `Option<Arc<T>>`: the one that ships, or a stand-in that takes one step for each call.
-pub(crate) enum AtomicArc<T> {
-    Shipped(super::packed_arc::PackedArc<T>),
+type Reference<T> = Option<std::sync::Arc<T>>;
+
+/// An atomic `Option<Arc<T>>`.
+pub(crate) struct AtomicArc<T>(Late<EitherArc<T>>);
+
+/// The one that ships, or a stand-in that takes one step for each call.
+enum EitherArc<T> {
+    Shipped(PackedArc<T>),
     StandIn(machine::AtomicArc<T>),
 }
 
-macro_rules! either {
-    ($(fn $name:ident($($this:ident)? $(&$borrowed:ident)? $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {$(
-        pub(crate) fn $name($($this)? $(&$borrowed)? $(, $argument: $type)*) -> $result {
-            match $($this)? $($borrowed)? {
-                Self::Shipped(cell) => cell.$name($($argument),*),
-                Self::StandIn(cell) => cell.$name($($argument),*),
-            }
-        }
-    )*};
-}
+impl<T> Born for EitherArc<T> {
+    type Seed = Reference<T>;
 
-type Reference<T> = Option<std::sync::Arc<T>>;
-
-impl<T> AtomicArc<T> {
-    pub(crate) fn null() -> Self {
-        Self::new(None)
-    }
-
-    pub(crate) fn new(value: Reference<T>) -> Self {
-        use super::packed_arc::PackedArc;
+    fn born(value: Reference<T>) -> Self {
         match (settings().shipped_volatile_arc, value) {
             (true, None) => Self::Shipped(PackedArc::null()),
             (true, value) => Self::Shipped(PackedArc::new(value)),
             (false, value) => Self::StandIn(machine::AtomicArc::new(value)),
         }
     }
+}
+
+macro_rules! either {
+    ($(fn $name:ident(&self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {$(
+        pub(crate) fn $name(&self $(, $argument: $type)*) -> $result {
+            match &*self.0 {
+                EitherArc::Shipped(cell) => cell.$name($($argument),*),
+                EitherArc::StandIn(cell) => cell.$name($($argument),*),
+            }
+        }
+    )*};
+}
+
+impl<T> AtomicArc<T> {
+    const_fn! {
+        pub(crate) fn null() -> Self {
+            Self(Late::new(None))
+        }
+    }
+
+    pub(crate) fn new(value: Reference<T>) -> Self {
+        Self(Late::now(EitherArc::born(value)))
+    }
+
+    pub(crate) fn into_inner(self) -> Reference<T> {
+        match self.0.into_inner() {
+            Ok(EitherArc::Shipped(cell)) => cell.into_inner(),
+            Ok(EitherArc::StandIn(cell)) => cell.into_inner(),
+            Err(value) => value,
+        }
+    }
 
     pub(crate) fn read(&self) -> Option<super::Protected<T>> {
-        match self {
-            Self::Shipped(cell) => cell.read(),
-            Self::StandIn(cell) => cell.lend().map(super::Protected::owning),
+        match &*self.0 {
+            EitherArc::Shipped(cell) => cell.read(),
+            EitherArc::StandIn(cell) => cell.lend().map(super::Protected::owning),
         }
     }
 
     either! {
-        fn into_inner(self) -> Reference<T>;
         fn load(&self) -> Reference<T>;
         fn store(&self, value: Reference<T>) -> ();
         fn swap(&self, value: Reference<T>) -> Reference<T>;

@@ -25,20 +25,29 @@ pub(crate) struct Pool<T> {
 }
 
 impl<T> Pool<T> {
+    /// A pool of at most `limit` items.
+    #[cfg(not(model))]
+    pub(crate) const fn new(limit: u32, build: Build<T>) -> Self {
+        Self::with_no_chunk(limit, build)
+    }
+
+    /// Building a chunk later would order its builder before its users, and could hide a race.
+    #[cfg(model)]
+    pub(crate) fn new(limit: u32, build: Build<T>) -> Self {
+        let pool = Self::with_no_chunk(limit, build);
+        pool.chunks[0].set_unshared(pool.build_chunk(0));
+        pool
+    }
+
     const_fn! {
-        /// A pool of at most `limit` items.
-        pub(crate) fn new(limit: u32, build: Build<T>) -> Self {
-            let pool = Self {
+        fn with_no_chunk(limit: u32, build: Build<T>) -> Self {
+            Self {
                 chunks: [const { Once::new() }; CHUNKS],
                 build,
                 limit,
                 issued: Untracked::new(0),
                 free: Mutex::new(BinaryHeap::new()),
-            };
-            // Building a chunk later would order its builder before its users, and could hide a race.
-            #[cfg(model)]
-            pool.chunks[0].set_unshared(pool.build_chunk(0));
-            pool
+            }
         }
     }
 

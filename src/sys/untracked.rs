@@ -4,6 +4,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 #[cfg(model)]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::Fresh;
 #[cfg(not(model))]
 pub(crate) use super::Mutex as UntrackedMutex;
 
@@ -11,11 +12,11 @@ pub(crate) use super::Mutex as UntrackedMutex;
 /// thread writes. Every access is relaxed and pairs with nothing, so it must never order other memory.
 #[derive(Debug, Default)]
 #[repr(transparent)]
-pub(crate) struct Untracked(AtomicU64);
+pub(crate) struct Untracked(Fresh<AtomicU64>);
 
 impl Untracked {
     pub(crate) const fn new(value: u64) -> Self {
-        Self(AtomicU64::new(value))
+        Self(Fresh::new(AtomicU64::new(value)))
     }
 
     #[inline(always)]

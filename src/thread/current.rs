@@ -49,7 +49,7 @@ thread_end_hook!(fn own(Rc<Own>) => end);
 
 impl Own {
     fn new(thread: Thread) -> Rc<Self> {
-        sys::hooks::name_thread(&thread);
+        sys::hooks::name_thread(|| thread.name());
         announce::set_thread_id(thread.id());
         Rc::new(Self { cx: Context::running(thread).keeping_locks(), acts_as: RefCell::new(None) })
     }

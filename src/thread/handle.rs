@@ -89,6 +89,9 @@ impl Thread {
             joiners: Waiters::new(),
             end: hooks::Life::new(life == State::Runnable),
         };
+        hooks::use_now(&shared.life);
+        hooks::use_now(&shared.interrupt);
+        hooks::use_now(&shared.permit);
         Self(Arc::new(shared), false, false)
     }
 

@@ -23,7 +23,7 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use jmm::model::{Method, Survey, Timeouts, configure, survey};
+use jmm::model::{Builder, Method, Survey, Timeouts, configure};
 
 use calls::Family;
 use generate::{MOST_TRIES, generate};
@@ -51,7 +51,7 @@ struct Run {
 fn run(program: &Arc<Program>, method: Method, code: Code, limit: usize) -> Run {
     let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
     let (program, seen) = (Arc::clone(program), Arc::clone(&outcomes));
-    let survey = survey(method, limit, move || {
+    let survey = Builder::new().survey(method, limit, move || {
         configure(|settings| {
             let options = program.options;
             settings.timeouts = options.timeouts;

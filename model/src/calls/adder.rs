@@ -10,21 +10,21 @@ use crate::engine;
 use crate::machine::AtomicU64;
 
 /// The cell that a sum reads last.
-pub struct SecondCell(Option<AtomicU64>);
+pub struct SecondCell(AtomicU64);
 
 impl SecondCell {
-    pub fn new(identity: u64) -> Self {
-        Self(hooked().filter(|_| cfg!(engine = "search")).map(|_| AtomicU64::new(identity)))
+    pub const fn new(identity: u64) -> Self {
+        Self(AtomicU64::later(identity))
     }
 
     pub fn get(&self) -> Option<&AtomicU64> {
-        self.0.as_ref()
+        hooked().filter(|_| cfg!(engine = "search")).map(|_| &self.0)
     }
 
     /// Makes an update one step, since two cells show all that a collision could. Also returns the cell,
     /// if the update is to go to it.
     pub fn begin_update(&self) -> (Call, Option<&AtomicU64>) {
-        let Some((cell, here)) = self.0.as_ref().zip(hooked()) else { return (Call::OFF, None) };
+        let Some((cell, here)) = self.get().zip(hooked()) else { return (Call::OFF, None) };
         let call = Call::brief_on(&here, Object::NONE);
         (call, (engine::choose(&here, 2) == 1).then_some(cell))
     }

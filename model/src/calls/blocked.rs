@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::frame::{Asleep, Frame, Purpose, Visit, calls};
-use crate::execution::Here;
+use crate::basics::{Line, place};
+use crate::execution::{Blocker, Here};
 use crate::machine::blocking;
 use crate::report;
 
@@ -14,41 +15,38 @@ pub(super) fn listed<R>(
     is_timed: bool,
     block: impl FnOnce() -> R,
 ) -> R {
-    let (frame, thread) = (frame.cloned(), Rc::downgrade(&here.thread));
-    let describe = move || {
-        let caller = frame.as_ref().and_then(|frame| frame.caller.as_ref());
-        let label = || thread.upgrade().map(|thread| thread.label()).unwrap_or_default();
-        let name: String = caller.map_or_else(label, |caller| format!("{:?}", caller.name()));
-        let line = frame.as_ref().and_then(|frame| frame.line);
-        let place: String = line.map(|line| format!(" at {line}")).unwrap_or_default();
-        let timeout: &str = if is_timed { ", with a timeout that has not fired" } else { "" };
-        format!("{name}{place}\n    awaits {}{timeout}", awaited(frame.as_deref()))
+    let blocker: Rc<dyn Blocker> = match frame {
+        Some(frame) => Rc::<Frame>::clone(frame),
+        None => Rc::new(Frame::new(here, Purpose::Brief, None)),
     };
-    here.thread.blocked.replace(Some(Box::new(describe)));
-    let result: R = block();
-    here.thread.blocked.take();
-    result
+    blocking::listed(here, blocker, is_timed, block)
 }
 
-fn awaited(frame: Option<&Frame>) -> String {
-    let is_queued = || frame.iter().flat_map(|it| &it.caller).any(|caller| caller.is_queued());
-    match frame.map(|frame| &frame.purpose) {
-        Some(Purpose::Lock(visit)) if !visit.is_wait() => format!("a monitor{}", holder(visit)),
-        Some(Purpose::Lock(visit)) if is_queued() => {
-            format!("the return of a monitor{}", holder(visit))
+impl Blocker for Frame {
+    fn who(&self) -> (Option<String>, Option<Line>) {
+        (self.caller.as_ref().map(|caller| caller.name()), self.line)
+    }
+
+    fn awaited(&self) -> String {
+        let is_queued = || self.caller.iter().any(|caller| caller.is_queued());
+        match &self.purpose {
+            Purpose::Lock(visit) if !visit.is_wait() => format!("a monitor{}", holder(visit)),
+            Purpose::Lock(visit) if is_queued() => {
+                format!("the return of a monitor{}", holder(visit))
+            }
+            Purpose::Lock(visit) => format!("a notification on a monitor{}", holder(visit)),
+            Purpose::Park => "an unpark".to_owned(),
+            Purpose::Join(target) => format!("the end of {:?}", target.name()),
+            Purpose::Other(what) => (*what).to_owned(),
+            Purpose::Sleep => "the end of a sleep".to_owned(),
+            Purpose::Brief => "a wake-up".to_owned(),
         }
-        Some(Purpose::Lock(visit)) => format!("a notification on a monitor{}", holder(visit)),
-        Some(Purpose::Park) => "an unpark".to_owned(),
-        Some(Purpose::Join(target)) => format!("the end of {:?}", target.name()),
-        Some(Purpose::Other(what)) => (*what).to_owned(),
-        Some(Purpose::Sleep) => "the end of a sleep".to_owned(),
-        Some(Purpose::Brief) | None => "a wake-up".to_owned(),
     }
 }
 
 fn holder(visit: &Visit) -> String {
     let Some(owner) = &*visit.lock.owner.borrow() else { return " that nobody holds".to_owned() };
-    let since: String = owner.line.map(|line| format!(" since {line}")).unwrap_or_default();
+    let since = place(" since ", owner.line);
     format!(" that {:?} has held{since}", owner.caller.name())
 }
 

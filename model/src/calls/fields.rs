@@ -8,21 +8,23 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed};
 
 use super::frame::{Call, hooked};
 use crate::basics::{Change, Found};
+use crate::machine::Fresh;
 use crate::machine::variable::Variable;
 
-/// Empty in zeroed memory.
-pub struct Fields(OnceCell<Box<Variable>>);
+pub struct Fields(Fresh<OnceCell<Box<Variable>>>);
 
 crate::basics::shared_by_threads!(Fields);
 
 impl Fields {
     #[allow(clippy::new_without_default, reason = "as the real one")]
-    pub fn new() -> Self {
-        Self(OnceCell::new())
+    pub const fn new() -> Self {
+        Self(Fresh::new(OnceCell::new()))
     }
 
     fn variable(&self, load: impl Fn() -> u64) -> &Variable {
-        self.0.get_or_init(|| Box::new(Variable::reachable(load())))
+        // This comes first, since it refuses a header from another execution.
+        let word = load();
+        self.0.get_or_init(|| Box::new(Variable::reachable(word)))
     }
 
     /// What `load` gives, or the word as an earlier change left it.

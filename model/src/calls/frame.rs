@@ -341,7 +341,8 @@ pub fn brief() -> Call {
 pub fn open() -> Call {
     let is_plain = |here: &Here| {
         let facts = &here.execution.facts;
-        cfg!(engine = "loom") || (facts.interrupted == 0 && !facts.is_observed && !facts.reads_clock)
+        cfg!(engine = "loom")
+            || (facts.interrupted == 0 && !facts.is_observed && !facts.reads_clock)
     };
     hooked().filter(is_plain).map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
 }

@@ -18,7 +18,7 @@ impl<K> Locks<K> {
     where
         K: Eq + Clone,
     {
-        let Some(mut locks) = self.0.as_ref().map(Mutex::lock) else { return Lock::new() };
+        let Some(mut locks) = self.0.as_ref().map(|locks| locks.lock()) else { return Lock::new() };
         let index: usize = locks.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
             locks.push((key.clone(), Lock::new()));
             locks.len() - 1

@@ -6,16 +6,17 @@
 //! or that holds a place in the queue, commutes with no other on the lock.
 
 use crate::machine::looping;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
+use super::blocked;
 use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
 use super::frame::{brief, calls, hooked, innermost};
-use super::{blocked, releases};
+use super::releases::{self, Releases};
 use crate::basics::{Line, Object};
 use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
-use crate::machine::{Home, blocking, here, live, trace};
+use crate::machine::{Born, Home, Late, blocking, here, trace};
 
 /// Gives up every level, and returns how many there were.
 fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
@@ -54,13 +55,26 @@ pub fn release_all(me: &impl ToCaller) -> Call {
 
 /// What a condition has in a model. Calls on it do not commute, even under different locks, since
 /// one of them may then panic.
-pub struct WaitSet(Object, Point);
+pub struct WaitSet(Late<SetState>);
+
+struct SetState {
+    object: Object,
+    point: Point,
+}
+
+impl Born for SetState {
+    type Seed = ();
+
+    fn born((): ()) -> Self {
+        let object = here().execution.new_object();
+        Self { object, point: Point::new(object) }
+    }
+}
 
 impl WaitSet {
     #[allow(clippy::new_without_default, reason = "as the real one")]
-    pub fn new() -> Self {
-        let object: Object = here().execution.new_object();
-        Self(object, Point::new(object))
+    pub const fn new() -> Self {
+        Self(Late::later(()))
     }
 }
 
@@ -68,19 +82,39 @@ impl WaitSet {
 fn choose_waiter(here: &Here, lock: &LockState, set: Option<&WaitSet>) -> Option<u64> {
     lock.waiters.borrow_mut().retain(|(waiter, ..)| !waiter.is_queued());
     let mut asked = lock.waiters.borrow().clone();
-    asked.retain(|(.., condition)| *condition == set.map(|it| it.0));
+    asked.retain(|(.., condition)| *condition == set.map(|set| set.0.object));
     let (last, others) = asked.split_last()?;
     Some(others.iter().find(|(_, coin, _)| !coin.is_heads(here)).unwrap_or(last).0.id())
 }
 
-/// What a header has in a model, beside its word. A clone stands for the same lock.
+/// What a header has in a model, beside its word.
+pub struct Lock(Late<Handle>);
+
+/// A clone stands for the same lock.
 #[derive(Clone)]
-pub struct Lock {
+struct Handle {
     home: Home,
-    /// Those of the lock, its queue and its wait set.
-    objects: [Object; 3],
-    /// Empty in zeroed memory.
-    state: OnceCell<Rc<LockState>>,
+    state: Rc<LockState>,
+}
+
+impl Born for Handle {
+    type Seed = ();
+
+    fn born((): ()) -> Self {
+        let here = here();
+        let object = here.execution.new_object();
+        let state = Rc::new(LockState {
+            object,
+            owner: RefCell::new(None),
+            baton: Baton::new(object),
+            queue: Point::new(here.execution.new_object()),
+            wait_set: Point::new(here.execution.new_object()),
+            releases: Releases::default(),
+            waiters: RefCell::default(),
+        });
+        calls(&here).locks.borrow_mut().push(Rc::downgrade(&state));
+        Self { home: Home::of(&here), state }
+    }
 }
 
 /// What a ticket has in a model.
@@ -108,35 +142,30 @@ impl<Holds: Fn() -> bool> Drop for Attempt<Holds> {
     }
 }
 
+impl Clone for Lock {
+    fn clone(&self) -> Self {
+        self.share()
+    }
+}
+
 impl Lock {
     #[allow(clippy::new_without_default, reason = "as the real one")]
-    pub fn new() -> Self {
-        let here: Here = here();
-        let objects: [Object; 3] = [(); 3].map(|()| here.execution.new_object());
-        Self { home: Home::of(&here), objects, state: OnceCell::new() }
+    pub const fn new() -> Self {
+        Self(Late::later(()))
     }
 
     /// Another handle on the same lock.
     pub fn share(&self) -> Self {
+        let handle = &*self.0;
         // Each call on a guard starts here, and goes on to use its thread's record.
-        if let Some(here) = live() {
-            self.state(&here);
-        }
-        self.clone()
+        handle.home.check_if_live();
+        Self(Late::now(handle.clone()))
     }
 
     fn state(&self, here: &Here) -> &Rc<LockState> {
-        self.home.check_in(here);
-        let [object, queue, wait_set] = self.objects;
-        self.state.get_or_init(|| {
-            let (baton, queue, wait_set) =
-                (Baton::new(object), Point::new(queue), Point::new(wait_set));
-            let (owner, releases, waiters) = Default::default();
-            let lock =
-                Rc::new(LockState { object, owner, baton, queue, wait_set, releases, waiters });
-            calls(here).locks.borrow_mut().push(Rc::downgrade(&lock));
-            lock
-        })
+        let handle = &*self.0;
+        handle.home.check_in(here);
+        &handle.state
     }
 
     fn call(
@@ -222,10 +251,11 @@ impl Lock {
             (only_one && lock.is_owned_by(&*me.to_caller()))
                 .then(|| choose_waiter(here, lock, set))?
         };
-        let early: Option<u64> = hooked().filter(|_| cfg!(engine = "loom")).and_then(|here| choose(&here));
+        let early: Option<u64> =
+            hooked().filter(|_| cfg!(engine = "loom")).and_then(|here| choose(&here));
         self.call(Kind::Other, me, |here, frame, visit| {
             visit.lock.wait_set.read(here);
-            set.inspect(|set| set.1.write(here));
+            set.inspect(|set| set.0.point.write(here));
             visit.chosen.set(if cfg!(engine = "loom") { early } else { choose(here) });
             frame.note(here, if only_one { "notify" } else { "notify_all" });
         })
@@ -282,14 +312,14 @@ fn nest(here: &Here, frame: &Frame, visit: &Visit) {
 }
 
 fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit, set: Option<&WaitSet>) {
-    set.inspect(|set| set.1.write(here));
+    set.inspect(|set| set.0.point.write(here));
     let Some(me) = frame.caller.as_ref().filter(|me| visit.lock.is_owned_by(&***me)) else {
         return;
     };
     if here.rules().notify_any {
         let coin = Rc::new(Coin::new());
         visit.coin.set(Some(Rc::clone(&coin)));
-        visit.lock.waiters.borrow_mut().push((Rc::clone(me), coin, set.map(|it| it.0)));
+        visit.lock.waiters.borrow_mut().push((Rc::clone(me), coin, set.map(|set| set.0.object)));
     }
     frame.note(here, "wait on");
     visit.depth.set(release(here, &visit.lock));

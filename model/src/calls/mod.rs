@@ -15,9 +15,9 @@ mod fields;
 mod frame;
 mod keys;
 mod lock;
-mod releases;
+pub(crate) mod releases;
 mod scope;
-mod shared;
+pub(crate) mod shared;
 mod sleep;
 mod thread;
 
@@ -30,4 +30,6 @@ pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;
 pub use shared::{SharedLock, is_one_step};
 pub(crate) use sleep::{Sleeper, sleep};
-pub use thread::{Life, SignalEdges, heeds, joining, parking, sleeping};
+#[cfg(engine = "search")]
+pub(crate) use thread::asleep;
+pub use thread::{Life, SignalEdges, heeds, joining, parking, sleeping, use_now};

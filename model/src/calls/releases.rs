@@ -14,14 +14,14 @@ use crate::machine::looping;
 use crate::machine::variable::Variable;
 
 /// For the trace.
-pub(super) const MISSED: &str = "fails, by a STALE view, to lock";
+pub(crate) const MISSED: &str = "fails, by a STALE view, to lock";
 
 /// It gives no edge, but barriers order it. Empty until it is known to matter.
 #[derive(Default)]
-pub(super) struct Releases(OnceCell<Variable>);
+pub(crate) struct Releases(OnceCell<Variable>);
 
 impl Releases {
-    pub(super) fn note(&self, here: &Here) {
+    pub(crate) fn note(&self, here: &Here) {
         let variable =
             if here.execution.facts.has_tries { Some(self.variable()) } else { self.0.get() };
         if let Some(variable) = variable.filter(|variable| variable.is_reachable()) {
@@ -30,12 +30,12 @@ impl Releases {
     }
 
     /// For a call that has found the lock held. Barriers can order that before the release that it has missed.
-    pub(super) fn find_held(&self) {
+    pub(crate) fn find_held(&self) {
         self.variable().access(Change::None, Relaxed);
     }
 
     /// Before a try. It races with a release only if the answer may be yes.
-    pub(super) fn is_missed(&self, here: &Here) -> bool {
+    pub(crate) fn is_missed(&self, here: &Here) -> bool {
         let variable = self.0.get().filter(|variable| variable.may_be_stale(here));
         variable.is_some_and(|variable| variable.access(Change::None, Relaxed).is_stale)
     }
@@ -47,8 +47,8 @@ impl Releases {
 
 /// The calling thread, if it is about to make a try that is not part of another call.
 pub(super) fn trying() -> Option<Here> {
-    let here =
-        super::frame::hooked().filter(|here| cfg!(engine = "search") && here.thread.calls_open.get() == 0)?;
+    let here = super::frame::hooked()
+        .filter(|here| cfg!(engine = "search") && here.thread.calls_open.get() == 0)?;
     here.execution.learned.borrow_mut().has_tries = true;
     // The last step must end, for the search to know what that has followed.
     looping::paced(&here, || engine::step_for_search(&here));

@@ -11,20 +11,15 @@ use super::releases::{self, Releases};
 use crate::basics::{Object, entry};
 use crate::engine::{Point, Snapshot, same_step};
 use crate::execution::Here;
-use crate::machine::{Home, here, trace};
+use crate::machine::{Born, Home, Late, here, trace};
 
 /// What a read-write lock has in a model.
-pub struct SharedLock {
+pub struct SharedLock(Late<State>);
+
+struct State {
     home: Home,
-    object: Object,
     point: Point,
-    /// The last release of the write lock.
-    written: RefCell<Option<Snapshot>>,
-    /// Each thread's last release of a read lock since then.
-    read: RefCell<Vec<(usize, Snapshot)>>,
-    write_releases: Releases,
-    /// By thread, so that readers commute.
-    read_releases: RefCell<Vec<Rc<Releases>>>,
+    edges: Edges,
 }
 
 crate::basics::shared_by_threads!(SharedLock);
@@ -34,21 +29,20 @@ pub fn is_one_step() -> bool {
     hooked().is_some()
 }
 
+impl Born for State {
+    type Seed = ();
+
+    fn born((): ()) -> Self {
+        let here = here();
+        let object = here.execution.new_object();
+        Self { home: Home::of(&here), point: Point::new(object), edges: Edges::new(object) }
+    }
+}
+
 impl SharedLock {
     #[allow(clippy::new_without_default, reason = "as the real one")]
-    pub fn new() -> Self {
-        let here: Here = here();
-        let object: Object = here.execution.new_object();
-        let (written, read, write_releases, read_releases) = Default::default();
-        Self {
-            home: Home::of(&here),
-            object,
-            point: Point::new(object),
-            written,
-            read,
-            write_releases,
-            read_releases,
-        }
+    pub const fn new() -> Self {
+        Self(Late::later(()))
     }
 
     pub fn reader_step(&self) -> Call {
@@ -61,15 +55,56 @@ impl SharedLock {
 
     fn call(&self, touch: fn(&Point, &Here)) -> Call {
         let Some(here) = &hooked() else { return Call::OFF };
-        self.home.check_in(here);
-        let call: Call = Call::brief_on(here, self.object);
-        touch(&self.point, here);
+        self.0.home.check_in(here);
+        let call: Call = Call::brief_on(here, self.0.edges.object);
+        touch(&self.0.point, here);
         call
     }
 
     /// Before a call that never blocks: whether it is to fail, on a [stale view](super::releases).
     pub fn misses_release(&self, writes: bool) -> bool {
-        let Some(here) = &releases::trying() else { return false };
+        releases::trying().is_some_and(|here| self.0.edges.misses_release(&here, writes))
+    }
+
+    /// The call in progress has got the lock.
+    pub fn enter(&self, writes: bool) {
+        if let Some(here) = &hooked() {
+            self.0.edges.enter(here, writes);
+        }
+    }
+
+    /// The call in progress releases the lock.
+    pub fn exit(&self, writes: bool) {
+        if let Some(here) = &hooked() {
+            self.0.edges.exit(here, writes);
+        }
+    }
+}
+
+/// The happens-before of any read-write lock.
+pub(crate) struct Edges {
+    object: Object,
+    /// The last release of the write lock.
+    written: RefCell<Option<Snapshot>>,
+    /// Each thread's last release of a read lock since then.
+    read: RefCell<Vec<(usize, Snapshot)>>,
+    write_releases: Releases,
+    /// By thread, so that readers commute.
+    read_releases: RefCell<Vec<Rc<Releases>>>,
+}
+
+impl Edges {
+    pub(crate) fn new(object: Object) -> Self {
+        Self {
+            object,
+            written: RefCell::new(None),
+            read: RefCell::default(),
+            write_releases: Releases::default(),
+            read_releases: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn misses_release(&self, here: &Here, writes: bool) -> bool {
         let readers = if writes { self.read_releases.borrow().clone() } else { Vec::new() };
         let misses = self.write_releases.is_missed(here)
             || readers.iter().any(|reader| reader.is_missed(here));
@@ -79,26 +114,25 @@ impl SharedLock {
         misses
     }
 
-    /// The call in progress has got the lock.
-    pub fn enter(&self, writes: bool) {
-        let Some(here) = &hooked() else { return };
-        let acquire = |release: &Snapshot| same_step(|| release.acquire(here));
-        self.written.borrow().iter().for_each(acquire);
+    pub(crate) fn enter(&self, here: &Here, writes: bool) {
+        if let Some(release) = &*self.written.borrow() {
+            same_step(|| release.acquire(here));
+        }
         if writes {
-            self.read.take().iter().for_each(|(_, release)| acquire(release));
+            for (_, release) in self.read.take() {
+                same_step(|| release.acquire(here));
+            }
         }
         self.note(here, if writes { "write-lock" } else { "read-lock" });
     }
 
-    /// The call in progress releases the lock.
-    pub fn exit(&self, writes: bool) {
-        let Some(here) = &hooked() else { return };
+    pub(crate) fn exit(&self, here: &Here, writes: bool) {
         if writes {
             self.write_releases.note(here);
         } else {
             entry(&mut self.read_releases.borrow_mut(), here.index()).note(here);
         }
-        let release: Snapshot = same_step(|| Snapshot::take(here));
+        let release = same_step(|| Snapshot::take(here));
         if writes {
             self.written.replace(Some(release));
         } else {

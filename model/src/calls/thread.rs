@@ -8,10 +8,18 @@ use std::rc::Rc;
 use super::frame::{Call, Frame, Kind, Purpose, ToCaller, brief, calls, hooked, innermost};
 use crate::basics::Object;
 use crate::engine::{Promise, Snapshot, same_step};
-use crate::execution::{Facts, Here};
+use crate::execution::Here;
+use crate::facts::Facts;
 
 pub fn sleeping(me: &impl ToCaller) -> Call {
     pause(me, true, "sleep", || Purpose::Sleep)
+}
+
+/// A sleep that nothing can interrupt.
+#[cfg(engine = "search")]
+pub(crate) fn asleep() -> Call {
+    let Some(here) = &crate::machine::live() else { return Call::OFF };
+    Call::begin(here, Rc::new(Frame::new(here, Purpose::Sleep, None)), Object::NONE, None)
 }
 
 pub fn parking(me: &impl ToCaller, is_timed: bool) -> Call {
@@ -66,6 +74,11 @@ pub fn heeds(target: u64, is_interrupt: bool) -> bool {
 pub struct Life(Option<Promise>);
 
 crate::basics::shared_by_threads!(Life, SignalEdges);
+
+/// Has a value born now. One that is born inside a call makes the search repeat a few executions.
+pub fn use_now(value: &impl std::ops::Deref) {
+    _ = &**value;
+}
 
 impl Life {
     /// For a thread that is not `alive` yet a join returns at once, so it races with the start.

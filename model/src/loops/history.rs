@@ -4,12 +4,19 @@ use hashbrown::HashMap;
 
 use crate::basics::{Found, Line, Object};
 
+/// For how many rounds running a line may bring new objects that count as such.
+const NOVEL_ROUNDS: u32 = 3;
+
+fn address_of(line: Option<Line>) -> usize {
+    line.map_or(0, |line| std::ptr::from_ref(line).addr())
+}
+
 /// Where an operation is, and what it acts on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Place {
     /// The address of its line.
     line: usize,
-    /// [`Object::NONE`] for one that the thread has made since its first pause, as a loop may in each round.
+    /// [`Object::NONE`] for one that the loop seems to have made.
     object: Object,
 }
 
@@ -70,6 +77,7 @@ pub(super) struct Use {
     pub(super) is_stale: bool,
     /// Whether the round before had it too.
     pub(super) is_repeat: bool,
+    found: Option<Found>,
 }
 
 #[derive(Default)]
@@ -80,8 +88,12 @@ pub(super) struct History {
     uses: Vec<Use>,
     /// Whether the next operation starts that list anew.
     is_list_over: bool,
-    /// In order.
-    made: Vec<Object>,
+    /// False until the thread's first pause. Most threads have none, so up to then operations are only listed.
+    is_tallied: bool,
+    /// Each object that it has used, as a [`Place`] has it.
+    objects: HashMap<Object, Object>,
+    /// By line: the last round that has brought an object that it had never used, and how many running have.
+    novelties: HashMap<usize, (u32, u32)>,
     has_new: bool,
     is_repeating: bool,
 }
@@ -91,27 +103,74 @@ impl History {
         self.round
     }
 
-    pub(super) fn note_made(&mut self, object: Object) {
-        if self.round > 0 {
-            self.made.push(object);
+    /// An empty history, in the memory of this one.
+    pub(super) fn emptied(&mut self) -> Self {
+        let Self { mut tallies, mut uses, mut objects, mut novelties, .. } = std::mem::take(self);
+        tallies.clear();
+        uses.clear();
+        objects.clear();
+        novelties.clear();
+        Self { tallies, uses, objects, novelties, ..Self::default() }
+    }
+
+    pub(super) fn is_tallied(&self) -> bool {
+        self.is_tallied
+    }
+
+    /// Adds an operation before the first pause.
+    #[inline]
+    pub(super) fn list(&mut self, line: Option<Line>, object: Object, time: u32) {
+        let operation = Operation { place: Place { line: address_of(line), object }, number: 0 };
+        self.uses.push(Use {
+            operation,
+            object,
+            round: 0,
+            time,
+            is_stale: false,
+            is_repeat: false,
+            found: None,
+        });
+    }
+
+    pub(super) fn start_tallies(&mut self) {
+        if std::mem::replace(&mut self.is_tallied, true) {
+            return;
+        }
+        for Use { operation, object, time, found, .. } in Vec::from_iter(self.uses.drain(..)) {
+            self.tally(operation.place.line, object, time);
+            if let Some(found) = found {
+                self.note_found(found, time);
+            }
         }
     }
 
-    pub(super) fn has_made(&self, object: Object) -> bool {
-        self.made.binary_search(&object).is_ok()
-    }
-
-    /// Adds an operation, and returns it with what was known of its place before.
+    /// Adds an operation after that, and returns it with what was known of its place before.
     pub(super) fn begin(
         &mut self,
         line: Option<Line>,
         object: Object,
         time: u32,
     ) -> (Operation, Tally) {
-        let place = Place {
-            line: line.map_or(0, |line| std::ptr::from_ref(line).addr()),
-            object: if self.has_made(object) { Object::NONE } else { object },
-        };
+        self.tally(address_of(line), object, time)
+    }
+
+    fn place_of(&mut self, line: usize, object: Object) -> Place {
+        if object < Object::FIRST_MADE {
+            return Place { line, object };
+        }
+        let object = *self.objects.entry(object).or_insert_with(|| {
+            let (last, rounds) = self.novelties.entry(line).or_insert((self.round, 1));
+            // One turn of the user's loop may have two pauses.
+            *rounds =
+                if *last + 2 < self.round { 1 } else { *rounds + u32::from(*last < self.round) };
+            *last = self.round;
+            if *rounds > NOVEL_ROUNDS { Object::NONE } else { object }
+        });
+        Place { line, object }
+    }
+
+    fn tally(&mut self, line: usize, object: Object, time: u32) -> (Operation, Tally) {
+        let place = self.place_of(line, object);
         let tally = self.tallies.entry(place).or_default();
         let earlier = *tally;
         if tally.round != self.round {
@@ -138,6 +197,7 @@ impl History {
             time,
             is_stale: false,
             is_repeat,
+            found: None,
         });
         (operation, earlier)
     }
@@ -146,6 +206,10 @@ impl History {
     pub(super) fn note_found(&mut self, found: Found, time: u32) -> Option<Object> {
         let last = self.uses.last_mut()?;
         (last.is_stale, last.time) = (found.is_stale && found.wrote.is_none(), time);
+        if !self.is_tallied {
+            last.found = Some(found);
+            return Some(last.object);
+        }
         let tally = self.tallies.get_mut(&last.operation.place).expect("each use has a tally");
         let is_same = last.is_repeat && tally.found.is_some_and(|it| it.source == found.source);
         tally.same_rounds =

@@ -5,7 +5,8 @@
 //!
 //! A *pause* is a yield, a sleep or a timeout. A *round* is what a thread does between two pauses. An
 //! *operation* is an access or a call, known by its line, its object, and how many of its kind the round
-//! has had. It is *new* if the thread has never done it before.
+//! has had. It is *new* if the thread has never done it before. But once a line has brought an object that the thread
+//! had never used in three rounds running, its further ones count as one and the same, as a loop may make them.
 //!
 //! 1. After a new operation, a thread has a few *early* rounds. They are *ordinary*: the search tries every
 //!    other thread at every step, as anywhere else. Two loops that write what the other uses would multiply
@@ -121,6 +122,10 @@ pub(crate) struct Pace {
     pub(crate) repeats: Option<Found>,
 }
 
+impl Pace {
+    const ORDINARY: Self = Self { is_merged: false, may_be_stale: true, repeats: None };
+}
+
 /// Rounds that a thread goes through alone.
 #[derive(Clone, Copy)]
 struct Run {
@@ -149,6 +154,8 @@ struct Looper {
     /// Whether it has changed a variable or a lock in this round.
     has_written: bool,
     has_news: bool,
+    /// Whether it has paused since its last step began.
+    has_paused: bool,
     run: Option<Run>,
     /// The grants that have not reached their goals.
     grants: Vec<Grant>,
@@ -214,6 +221,22 @@ impl Loops {
             woken: Vec::new(),
             verdict: None,
         }
+    }
+
+    /// For the next execution.
+    pub(crate) fn reset(&mut self, scheduler: Scheduler) {
+        let (mut threads, mut changes) =
+            (std::mem::take(&mut self.threads), std::mem::take(&mut self.changes));
+        for looper in &mut threads {
+            *looper = Looper { history: looper.history.emptied(), ..Looper::default() };
+        }
+        changes.clear();
+        *self = Self { threads, changes, ..Self::new(scheduler) };
+    }
+
+    #[cfg(engine = "search")]
+    pub(crate) fn scheduler(&self) -> Scheduler {
+        self.scheduler
     }
 
     fn is_reference(&self) -> bool {

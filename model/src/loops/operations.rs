@@ -5,15 +5,19 @@ use super::{Change, Grant, Loops, Pace, RunKind, Scheduler};
 use crate::basics::{Found, Line, Object, entry};
 
 impl Loops {
-    pub(crate) fn note_made(&mut self, thread: usize, object: Object) {
-        if let Some(me) = self.threads.get_mut(thread) {
-            me.history.note_made(object);
+    /// Before each operation.
+    #[inline]
+    pub(crate) fn begin(&mut self, thread: usize, line: Option<Line>, object: Object) -> Pace {
+        let history = &mut entry(&mut self.threads, thread).history;
+        if history.is_tallied() {
+            return self.begin_in_loop(thread, line, object);
         }
+        history.list(line, object, self.time);
+        Pace::ORDINARY
     }
 
-    /// Before each operation.
-    pub(crate) fn begin(&mut self, thread: usize, line: Option<Line>, object: Object) -> Pace {
-        let me = entry(&mut self.threads, thread);
+    fn begin_in_loop(&mut self, thread: usize, line: Option<Line>, object: Object) -> Pace {
+        let me = &mut self.threads[thread];
         let (operation, earlier) = me.history.begin(line, object, self.time);
         if me.run.is_none() {
             me.grants.retain(|grant| grant.goal != Some(operation));
@@ -69,7 +73,6 @@ impl Loops {
     pub(crate) fn note_change(&mut self, thread: usize, object: Object) {
         self.note_meeting(thread, object);
         self.time += 1;
-        let is_watched = self.watchers(thread, object).next().is_some();
         let me = &mut self.threads[thread];
         let change = Change { time: self.time, thread, is_in_loop: me.history.is_repeating() };
         *entry(&mut self.changes, object.index()) = change;
@@ -78,9 +81,12 @@ impl Loops {
         if !me.is_silent {
             return self.announce(thread, object);
         }
-        if !me.unannounced.contains(&object) && !me.history.has_made(object) {
+        // A wait may make an object in each round, but changes each again only soon after.
+        if !me.unannounced.iter().rev().take(16).any(|&it| it == object) {
             me.unannounced.push(object);
         }
+        let is_watched = self.watchers(thread, object).next().is_some();
+        let me = &mut self.threads[thread];
         let is_in_turn = me.run.is_some_and(|run| run.kind == RunKind::Turn);
         let may_be_undone = object != Object::CLOCK;
         me.must_stand_aside |= cfg!(engine = "search")
@@ -91,10 +97,14 @@ impl Loops {
     }
 
     /// Before an operation: the thread's place among the turns, if it is to let the held threads look first.
+    #[inline]
     pub(crate) fn stands_aside(&mut self, thread: usize) -> Option<u32> {
         let must =
             self.threads.get_mut(thread).is_some_and(|me| std::mem::take(&mut me.must_stand_aside));
-        self.held.iter().filter(|_| must).map(|&other| self.threads[other].idle_rounds + 1).max()
+        if !must {
+            return None;
+        }
+        self.held.iter().map(|&other| self.threads[other].idle_rounds + 1).max()
     }
 
     pub(crate) fn end_thread(&mut self, thread: usize) {
@@ -123,6 +133,12 @@ impl Loops {
         self.threads.get_mut(thread).is_some_and(|me| std::mem::take(&mut me.has_news))
     }
 
+    /// Whether it has paused since this was last asked.
+    #[cfg(engine = "search")]
+    pub(crate) fn take_pause(&mut self, thread: usize) -> bool {
+        self.threads.get_mut(thread).is_some_and(|me| std::mem::take(&mut me.has_paused))
+    }
+
     pub(super) fn last_change(&self, object: Object) -> Change {
         self.changes.get(object.index()).copied().unwrap_or_default()
     }
@@ -135,8 +151,10 @@ impl Loops {
     }
 
     fn announce(&mut self, thread: usize, object: Object) {
-        let watchers: Vec<usize> = self.watchers(thread, object).collect();
-        self.woken.extend(watchers);
+        if !self.held.is_empty() {
+            let watchers: Vec<usize> = self.watchers(thread, object).collect();
+            self.woken.extend(watchers);
+        }
     }
 
     pub(super) fn leave_wait(&mut self, thread: usize) {

@@ -17,6 +17,8 @@ impl Loops {
         rules: &Rules,
     ) -> Next {
         let me = entry(&mut self.threads, thread);
+        me.has_paused = true;
+        me.history.start_tallies();
         let is_empty = me.history.is_round_empty();
         if is_empty && pause == Pause::Eager {
             me.empty_pauses += 1;

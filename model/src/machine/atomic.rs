@@ -4,7 +4,7 @@ use super::looping;
 use std::sync::atomic::Ordering;
 
 use super::variable::Variable;
-use super::{by_call, here, live, spend, trace};
+use super::{Born, by_call, here, live, spend, trace};
 use crate::basics::Change;
 use crate::engine;
 use crate::execution::Row;
@@ -45,7 +45,7 @@ impl Storage for Variable {
 }
 
 /// Whether the next weak compare-and-swap fails for no reason, which is a choice while the budget lasts.
-pub(super) fn fails_spuriously() -> bool {
+pub(crate) fn fails_spuriously() -> bool {
     live()
         .filter(|here| here.rules().weak_cas_failures > 0 && engine::is_faulty(here))
         .is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
@@ -57,10 +57,15 @@ pub fn choose(count: usize) -> usize {
 }
 
 pub fn fence(order: Ordering) {
+    fence_as("barrier", mode(order), order);
+}
+
+/// With the words for its row of the trace.
+pub(crate) fn fence_as(call: &'static str, mode: &'static str, order: Ordering) {
     let Some(here) = live() else { return };
     looping::paced(&here, || engine::fence(&here, order));
     if here.thread.is_line_new.replace(false) {
-        trace::push(&here, Row { mode: mode(order), ..trace::row(&here, "barrier", None) });
+        trace::push(&here, Row { mode, ..trace::row(&here, call, None) });
     }
 }
 
@@ -79,11 +84,15 @@ macro_rules! atomic {
     ($name:ident, $type:ty, $narrow:expr) => {
         pub struct $name<S = Variable>(S);
 
-        impl<S: Storage> $name<S> {
-            pub fn new(value: $type) -> Self {
+        impl<S: Storage> Born for $name<S> {
+            type Seed = $type;
+
+            fn born(value: $type) -> Self {
                 Self(S::new(value.into()))
             }
+        }
 
+        impl<S: Storage> $name<S> {
             /// The newest value. This is no access.
             pub fn latest(&self) -> $type {
                 $narrow(self.0.latest())

@@ -5,11 +5,25 @@
 //! scope that has caught a panic. Such a thread halts, and the engine raises the failure for it.
 
 use std::panic;
+use std::rc::Rc;
 
 use super::{live, owners};
 use crate::engine::{self, Baton};
-use crate::execution::{Here, Turn};
+use crate::execution::{Blocker, Here, Turn};
 use crate::report;
+
+/// Runs `block`, during which a report lists the thread.
+pub(crate) fn listed<R>(
+    here: &Here,
+    blocker: Rc<dyn Blocker>,
+    is_timed: bool,
+    block: impl FnOnce() -> R,
+) -> R {
+    here.thread.blocked.replace(Some((blocker, is_timed)));
+    let result = block();
+    here.thread.blocked.take();
+    result
+}
 
 /// Blocks until the thread is woken, or no other can run and this is the least turn. Returns true
 /// for the latter.

@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::per_execution;
+use super::here;
 use super::races::History;
 use super::variable::Variable;
 
@@ -26,8 +26,8 @@ type Table = RefCell<BTreeMap<(usize, usize), Vec<Rc<Location>>>>;
 /// than through a view, they are a new variable and get a new location.
 pub(super) fn locate(address: usize, size: usize, bits: u64) -> &'static Location {
     static KEY: u8 = 0;
-    let table: Rc<Table> = per_execution(&KEY, Table::default);
-    let mut table = table.borrow_mut();
+    let here = here();
+    let mut table = here.execution.statics.get_or_insert(&KEY, Table::default).borrow_mut();
     let known = table.entry((address, size)).or_default();
     if known.last().is_none_or(|last| last.written.get() != bits) {
         let (variable, accesses) = (Variable::reachable(0), History::default());

@@ -10,33 +10,33 @@ use std::sync::atomic::Ordering;
 use super::atomic::{self, Storage};
 use super::state::Home;
 use super::variable::Variable;
-use super::{Deadline, blocking, by_call, here, live, looping, spend, sync};
+use super::{Born, Deadline, Late, blocking, by_call, here, live, looping, spend, sync};
 use crate::basics::{Access, Change};
 use crate::calls::{self, Sleeper};
 use crate::engine::{self, Wake};
 use crate::execution::Here;
 use crate::loops::Pause;
 
-pub type AtomicU32 = atomic::AtomicU32<Bits>;
-pub type AtomicU64 = atomic::AtomicU64<Bits>;
+pub type AtomicU32 = Late<atomic::AtomicU32<Bits>>;
+pub type AtomicU64 = Late<atomic::AtomicU64<Bits>>;
+pub type Mutex<T> = Late<BornMutex<T>>;
 
 pub struct Bits {
     home: Home,
     plain: Cell<u64>,
-    /// `None` in zeroed memory too.
-    seen: Option<Box<Variable>>,
+    seen: Option<Variable>,
 }
 
 #[allow(private_interfaces, reason = "as for the trait")]
 impl Storage for Bits {
     fn new(value: u64) -> Self {
         let here: Here = here();
-        let seen = (!by_call(&here)).then(|| Box::new(Variable::new(value)));
+        let seen = (!by_call(&here)).then(|| Variable::new(value));
         Self { home: Home::of(&here), plain: Cell::new(value), seen }
     }
 
     fn latest(&self) -> u64 {
-        self.seen.as_deref().map_or(self.plain.get(), Variable::latest)
+        self.seen.as_ref().map_or(self.plain.get(), Variable::latest)
     }
 
     fn apply(&self, change: Change<'_>, order: Ordering) -> u64 {
@@ -54,7 +54,7 @@ impl Storage for Bits {
     }
 }
 
-pub enum Mutex<T> {
+pub enum BornMutex<T> {
     Seen(sync::Mutex<T>),
     Plain(RefCell<T>),
 }
@@ -65,19 +65,23 @@ pub enum MutexGuard<'a, T> {
 }
 
 // SAFETY: an engine runs all of a model's threads on one OS thread.
-unsafe impl<T: Send> Sync for Mutex<T> {}
-impl<T> std::panic::RefUnwindSafe for Mutex<T> {}
-impl<T> std::panic::UnwindSafe for Mutex<T> {}
+unsafe impl<T: Send> Sync for BornMutex<T> {}
+impl<T> std::panic::RefUnwindSafe for BornMutex<T> {}
+impl<T> std::panic::UnwindSafe for BornMutex<T> {}
 
-impl<T> Mutex<T> {
-    pub fn new(value: T) -> Self {
+impl<T> Born for BornMutex<T> {
+    type Seed = T;
+
+    fn born(value: T) -> Self {
         if by_call(&here()) {
             Self::Plain(RefCell::new(value))
         } else {
-            Self::Seen(sync::Mutex::new(value))
+            Self::Seen(sync::Mutex::born(value))
         }
     }
+}
 
+impl<T> BornMutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         match self {
             Self::Seen(mutex) => MutexGuard::Seen(mutex.lock()),

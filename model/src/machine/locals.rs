@@ -5,14 +5,33 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::mem::ManuallyDrop;
+use std::ptr;
 use std::rc::Rc;
 
-use super::{here, owners};
+use super::{Once, here, owners};
 use crate::execution::Thread;
+use crate::heap;
 
-/// This execution's value for the static `key`.
-pub fn per_execution<T: 'static>(key: &'static impl Sized, new: impl FnOnce() -> T) -> Rc<T> {
-    here().execution.statics.get_or_insert(key, new)
+/// Uses this execution's value for the static `key`.
+#[inline]
+pub fn per_execution<T: 'static, R>(
+    key: &'static impl Sized,
+    new: impl FnOnce() -> T,
+    body: impl FnOnce(&T) -> R,
+) -> R {
+    body(here().execution.statics.get_or_insert(key, new))
+}
+
+/// The same for a static of jmm's own. It stays where it is until the next execution begins.
+///
+/// A real one was there before any thread. Under loom, building it must happen-before each use.
+#[inline]
+pub fn global<T: 'static>(key: &'static impl Sized, build: fn() -> T) -> *const T {
+    if cfg!(engine = "loom") {
+        per_execution(key, Once::new, |once| ptr::from_ref(once.get_or_init(build)))
+    } else {
+        per_execution(key, || heap::unowned(|| Box::new(build())), |value| ptr::from_ref(&**value))
+    }
 }
 
 /// No two threads of an execution have the same.
@@ -20,6 +39,7 @@ pub fn thread_index() -> usize {
     here().index()
 }
 
+#[inline]
 fn own_thread() -> Rc<Thread> {
     let here = here();
     owners::notice_destructors(&here);
@@ -33,16 +53,14 @@ pub struct LocalCell<T>(pub T);
 unsafe impl<T> Sync for LocalCell<T> {}
 
 impl<T: Copy + 'static> LocalCell<T> {
-    fn cell(&'static self) -> Rc<Cell<T>> {
-        own_thread().locals.get_or_insert(self, || Cell::new(self.0))
-    }
-
+    #[inline]
     pub fn get(&'static self) -> T {
-        self.cell().get()
+        own_thread().locals.get_or_insert(self, || Cell::new(self.0)).get()
     }
 
+    #[inline]
     pub fn set(&'static self, new: T) {
-        self.cell().set(new);
+        own_thread().locals.get_or_insert(self, || Cell::new(self.0)).set(new);
     }
 }
 

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::{blocking, owners};
-use crate::basics::{Found, Line, Object};
+use crate::basics::{Found, Line, Object, place};
 use crate::engine;
 use crate::execution::{Here, Turn};
 use crate::loops::{Loops, Next, Pace, Pause};
 use crate::report;
 
 /// Runs `body`, and then has the engine act on what that has found.
+#[inline]
 fn with_loops<R>(here: &Here, body: impl FnOnce(&mut Loops, usize) -> R) -> R {
     let mut loops = here.execution.loops.borrow_mut();
     let result = body(&mut loops, here.index());
@@ -46,11 +47,12 @@ fn stand_aside(here: &Here, idle_rounds: u32) {
 }
 
 /// For an access to plain memory. It is no step, but it tells one round from another.
-pub(crate) fn note_plain_access(here: &Here, line: Line) {
-    with_loops(here, |loops, me| loops.begin(me, Some(line), Object::PLAIN));
+pub(crate) fn note_plain_access(here: &Here, line: Option<Line>) {
+    with_loops(here, |loops, me| loops.begin(me, line, Object::PLAIN));
 }
 
 /// Runs `operation`, which has a scheduling point unless it is part of a call or of a run.
+#[inline]
 pub(crate) fn paced<R>(here: &Here, operation: impl FnOnce() -> R) -> R {
     let has_step = here.thread.depth.get() == 0 && !here.thread.is_merged.get();
     if !has_step {
@@ -143,7 +145,7 @@ pub(crate) fn note_idle_timeout(here: &Here) {
 }
 
 fn livelock(here: &Here) -> String {
-    let place = here.thread.line.get().map(|line| format!(" at {line}")).unwrap_or_default();
+    let place = place(" at ", here.thread.line.get());
     let mut message = format!("livelock: {} never leaves its loop{place}", here.thread.label());
     if let Some(blocked) = report::blocked_threads(&here.execution) {
         message += &format!(", and{}", &blocked[blocked.find('\n').unwrap_or(0)..]);

@@ -154,7 +154,8 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
         |it: &mut Watched| it.pointer == Arc::as_ptr(object).cast() && (is_own(it) || is_alone());
     for it in watched.extract_if(.., is_it) {
         // Nothing will tell whether its destructor uses the model, and another thread might have run that.
-        here.execution.learned.borrow_mut().has_destructors |= cfg!(engine = "search") && !is_own(&it);
+        here.execution.learned.borrow_mut().has_destructors |=
+            cfg!(engine = "search") && !is_own(&it);
         acquire(here, &it);
     }
 }
@@ -169,22 +170,35 @@ fn acquire(here: &Here, object: &Watched) {
 }
 
 /// For any use of the model, even one that only asks which thread this is.
+#[inline]
 pub(super) fn notice_destructors(here: &Here) {
-    let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
+    if let Some(owners) = here.execution.objects_of_arcs.get_if_made() {
+        look_for_destructors(here, owners);
+    }
+}
+
+fn look_for_destructors(here: &Here, owners: &Owners) {
     // SAFETY: the functions are for the pointer's type.
     let is_being_dropped = |it: &Watched| unsafe {
         (it.strong_count)(it.pointer) == 0 && (it.is_being_dropped)(it.pointer)
     };
-    if cfg!(engine = "search") && owners.watched.try_borrow().is_ok_and(|it| it.iter().any(is_being_dropped))
+    if cfg!(engine = "search")
+        && owners.watched.try_borrow().is_ok_and(|it| it.iter().any(is_being_dropped))
     {
         here.execution.learned.borrow_mut().has_destructors = true;
     }
 }
 
 /// Takes each fall of a count since the last call for the running thread's doing.
-pub(super) fn notice_drops(here: &Here) {
-    notice_destructors(here);
-    let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
+#[inline]
+pub(crate) fn notice_drops(here: &Here) {
+    if let Some(owners) = here.execution.objects_of_arcs.get_if_made() {
+        look_for_drops(here, owners);
+    }
+}
+
+fn look_for_drops(here: &Here, owners: &Owners) {
+    look_for_destructors(here, owners);
     owners.watched.borrow_mut().retain_mut(|object| {
         // SAFETY: the function is for the pointer's type.
         let count: usize = unsafe { (object.strong_count)(object.pointer) };

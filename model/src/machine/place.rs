@@ -12,9 +12,9 @@ use bytemuck::NoUninit;
 
 use super::atomic::{fails_spuriously, mode};
 use super::borrowed::{self, Location};
-use super::races::{self, History};
+use super::races::{self, History, Kind};
 use super::variable::Variable;
-use super::{live, trace};
+use super::{Born, Late, live, trace};
 use crate::basics::{Access, Change, Found};
 use crate::execution::{Here, Row};
 
@@ -42,7 +42,6 @@ pub struct Bytes;
 impl Bytes {
     /// Where the low bytes of a `u64` start.
     const fn offset<T>() -> usize {
-        const { assert!(size_of::<T>() <= size_of::<u64>(), "a volatile value must be lock-free") };
         if cfg!(target_endian = "big") { size_of::<u64>() - size_of::<T>() } else { 0 }
     }
 }
@@ -77,10 +76,22 @@ pub type PtrPlace<'a, T> = Place<'a, *mut T, Address>;
 
 pub struct Atomic<T, C = Bytes> {
     first: T,
-    variable: Variable,
-    accesses: History,
+    cell: Late<Cell>,
     /// Invariant in `T`, as a real cell is.
     marker: PhantomData<fn(T, C) -> T>,
+}
+
+struct Cell {
+    variable: Variable,
+    accesses: History,
+}
+
+impl Born for Cell {
+    type Seed = ();
+
+    fn born((): ()) -> Self {
+        Self { variable: Variable::new(0), accesses: History::default() }
+    }
 }
 
 // SAFETY: as for the real type, a shared cell only moves values between threads.
@@ -94,25 +105,26 @@ unsafe impl<T: Send> Send for Atomic<T> {}
 impl<T, C> RefUnwindSafe for Atomic<T, C> {}
 
 impl<T: Copy, C: Codec<T>> Atomic<T, C> {
-    pub fn new(first: T) -> Self {
-        // Refuses, at compile time, what does not fit.
-        C::encode(first);
-        Self {
-            first,
-            variable: Variable::new(0),
-            accesses: History::default(),
-            marker: PhantomData,
+    crate::const_fn! {
+        pub fn new(first: T) -> Self {
+            const { assert!(size_of::<T>() <= size_of::<u64>(), "a volatile value must be lock-free") };
+            Self { first, cell: Late::new(()), marker: PhantomData }
         }
     }
 
     pub fn get_mut(&mut self) -> &mut T {
         // A new variable has no older values to read.
-        *self = Self::new(self.place().decode(self.variable.latest()));
+        if let Ok(cell) = self.cell.get_mut() {
+            // SAFETY: as in `Place::decode`.
+            *self = Self::new(unsafe { C::decode(cell.variable.latest() ^ C::encode(self.first)) });
+        }
         &mut self.first
     }
 
+    #[inline]
     pub fn place(&self) -> Place<'_, T, C> {
-        Place::new(&self.variable, &self.accesses, C::encode(self.first), None)
+        let Cell { variable, accesses } = &*self.cell;
+        Place::new(variable, accesses, C::encode(self.first), None)
     }
 }
 
@@ -234,7 +246,8 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
         let here: Option<Here> = live();
         let is_checked =
             |here: &&Here| here.rules().note_races || (self.is_plain && here.rules().data_races);
-        let begin = |here: &Here| races::Access::begin(here, here.thread.line.get(), self.is_plain);
+        let begin =
+            |here: &Here| races::Access::begin(here, here.thread.line.get(), Kind::PlainRead);
         let checked: Option<races::Access> = here.as_ref().filter(is_checked).map(begin);
         let access = Access { change, order, is_plain: self.is_plain, may_be_stale: &|_| true };
         let found: Found = self.variable.access_in(here.as_ref(), &access);
@@ -251,8 +264,8 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
             here.thread.is_line_new.set(false);
         }
         if let Some((here, mut access)) = here.as_ref().zip(checked) {
-            access.writes = found.wrote.is_some();
-            self.accesses.check(here, access);
+            access.kind = Kind::new(self.is_plain, found.wrote.is_some());
+            self.accesses.check(here, access, here.rules().note_races);
         }
         if let Some(here) = &here {
             super::owners::after_operation(here);

@@ -2,93 +2,176 @@
 
 use std::cell::RefCell;
 
+use smallvec::SmallVec;
+
 use super::state::Home;
-use super::{blocking, here, live, owners, trace};
-use crate::basics::Line;
+use super::{Born, Late, blocking, here, live, owners, trace};
+use crate::basics::{Line, place};
 use crate::engine::Moment;
 use crate::execution::{Here, Row};
+use crate::heap::Whereabouts;
 
-pub(super) struct Access {
-    thread: usize,
-    pub(super) writes: bool,
-    is_plain: bool,
-    line: Option<Line>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    PlainRead,
+    PlainWrite,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Kind {
+    pub(super) fn new(is_plain: bool, writes: bool) -> Self {
+        match (is_plain, writes) {
+            (true, false) => Self::PlainRead,
+            (true, true) => Self::PlainWrite,
+            (false, false) => Self::AtomicRead,
+            (false, true) => Self::AtomicWrite,
+        }
+    }
+
+    fn is_plain(self) -> bool {
+        matches!(self, Self::PlainRead | Self::PlainWrite)
+    }
+
+    fn writes(self) -> bool {
+        matches!(self, Self::PlainWrite | Self::AtomicWrite)
+    }
+
+    fn describe(self, here: &Here, thread: usize, line: Option<Line>) -> String {
+        let how = if self.is_plain() { "a plain" } else { "an atomic" };
+        let what = if self.writes() { "write" } else { "read" };
+        format!("{how} {what}{} by {}", place(" at ", line), here.execution.thread(thread).label())
+    }
+}
+
+#[cfg_attr(engine = "search", derive(Clone))]
+pub(crate) struct Access {
+    pub(crate) thread: usize,
+    pub(crate) kind: Kind,
+    pub(crate) line: Option<Line>,
     /// Just before it.
-    moment: Moment,
+    pub(crate) moment: Moment,
 }
 
 impl Access {
-    pub(super) fn begin(here: &Here, line: Option<Line>, is_plain: bool) -> Self {
+    #[inline]
+    pub(crate) fn begin(here: &Here, line: Option<Line>, kind: Kind) -> Self {
         // What the thread has dropped before this access must not seem to come after it.
         owners::notice_drops(here);
-        Self { thread: here.index(), writes: false, is_plain, line, moment: Moment::now(here) }
+        Self { thread: here.index(), kind, line, moment: Moment::now(here) }
     }
 
     fn describe(&self, here: &Here) -> String {
-        let kind: &str = if self.writes { "write" } else { "read" };
-        let place: String = self.line.map(|line| format!(" at {line}")).unwrap_or_default();
-        format!("a plain {kind}{place} by {}", here.execution.thread(self.thread).label())
+        self.kind.describe(here, self.thread, self.line)
     }
 }
 
-/// Each thread's last access of each kind to one variable.
+/// Each thread's last access of each kind to one variable. loom's moments are too large to keep in place.
 #[derive(Default)]
-pub(super) struct History(RefCell<Vec<Access>>);
+pub(crate) struct History(RefCell<SmallVec<[Access; if cfg!(engine = "loom") { 0 } else { 2 }]>>);
 
 impl History {
-    /// After the access. Java's races are between plain accesses, and one is a failure. C's need only
-    /// one to be plain, and are noted.
-    pub(super) fn check(&self, here: &Here, new: Access) {
-        let is_noted: bool = here.rules().note_races;
+    /// Java's races are between plain accesses. In Rust and in C, `one_plain_will_do`. A race fails the model, unless
+    /// races are only noted.
+    pub(crate) fn check(&self, here: &Here, new: Access, one_plain_will_do: bool) {
         let races = |old: &&Access| {
-            let is_plain =
-                if is_noted { old.is_plain || new.is_plain } else { old.is_plain && new.is_plain };
-            is_plain
-                && (old.writes || new.writes)
+            let plain = u8::from(old.kind.is_plain()) + u8::from(new.kind.is_plain());
+            plain + u8::from(one_plain_will_do) >= 2
+                && (old.kind.writes() || new.kind.writes())
                 && old.thread != new.thread
                 && !old.moment.is_past(here)
         };
-        let old: Option<String> = self.0.borrow().iter().find(races).map(|old| old.describe(here));
+        let old = self.0.borrow().iter().find(races).map(|old| old.describe(here));
         if let Some(old) = old {
-            here.execution.has_raced.set(true);
-            if !is_noted {
-                let message = format!("data race: nothing orders {old} and {}", new.describe(here));
-                here.execution.note_further_failure(message.clone(), here.index());
-                blocking::fail(here, message);
-            }
+            report(here, &old, &new.describe(here));
         }
         let mut known = self.0.borrow_mut();
-        known.retain(|old| {
-            (old.thread, old.writes, old.is_plain) != (new.thread, new.writes, new.is_plain)
-        });
-        known.push(new);
+        match known.iter_mut().find(|old| (old.thread, old.kind) == (new.thread, new.kind)) {
+            Some(old) => *old = new,
+            None => known.push(new),
+        }
+    }
+
+    /// Some access that does not happen-before the caller.
+    #[cfg(engine = "search")]
+    pub(crate) fn describe_unordered(&self, here: &Here) -> Option<String> {
+        self.0.borrow().iter().find(|old| !old.moment.is_past(here)).map(|old| old.describe(here))
     }
 }
+
+#[cold]
+fn report(here: &Here, first: &str, second: &str) {
+    here.execution.has_raced.set(true);
+    if !here.rules().note_races {
+        let message = format!("data race: nothing orders {first} and {second}");
+        here.execution.note_further_failure(message.clone(), here.index());
+        blocking::fail(here, message);
+    }
+}
+
+/// For an access to a value on the heap. Its block must not have been freed, and its allocation must happen-before this.
+#[cfg(engine = "search")]
+#[inline]
+pub(crate) fn check_block(here: &Here, whereabouts: &Whereabouts, kind: Kind) {
+    let Some(block) = whereabouts.block() else { return };
+    let access = || kind.describe(here, here.index(), here.thread.line.get());
+    let by = |stamp: crate::heap::Stamp| here.execution.describe_after(stamp.thread, stamp.line);
+    if let Some(freed) = block.freed {
+        blocking::fail(
+            here,
+            format!("use after free: {} is to memory that was freed by {}", access(), by(freed)),
+        );
+    }
+    if !Moment::of(block.made).is_past(here) {
+        report(here, &format!("the making of a value by {}", by(block.made)), &access());
+    }
+}
+
+#[cfg(engine = "loom")]
+fn check_block(_here: &Here, _whereabouts: &Whereabouts, _kind: Kind) {}
 
 pub fn has_raced() -> bool {
     here().execution.has_raced.get()
 }
 
 /// The accesses to some plain memory. Two that race fail the model.
-pub struct Accesses(History, Home);
+pub struct Accesses(Late<Record>);
+
+struct Record {
+    history: History,
+    home: Home,
+    whereabouts: Whereabouts,
+}
+
+impl Born for Record {
+    type Seed = ();
+
+    fn born((): ()) -> Self {
+        Self { history: History::default(), home: Home::new(), whereabouts: Whereabouts::default() }
+    }
+}
 
 crate::basics::shared_by_threads!(Accesses);
 
 impl Accesses {
     #[allow(clippy::new_without_default, reason = "as the other types here")]
-    pub fn new() -> Self {
-        Self(History::default(), Home::new())
+    pub const fn new() -> Self {
+        Self(Late::later(()))
     }
 
     /// `call` names it in a trace, unless that is empty.
     pub fn access(&self, line: Line, writes: bool, call: &'static str) {
         let here: Option<Here> = live();
-        self.1.check_access(here.as_ref());
+        self.0.home.check_access(here.as_ref());
         let Some(here) = here else { return };
         if !call.is_empty() {
-            super::looping::note_plain_access(&here, line);
+            super::looping::note_plain_access(&here, Some(line));
             trace::push(&here, Row { line: Some(line), ..trace::row(&here, call, None) });
         }
-        self.0.check(&here, Access { writes, ..Access::begin(&here, Some(line), true) });
+        let kind = Kind::new(true, writes);
+        let last_line = here.thread.line.replace(Some(line));
+        check_block(&here, &self.0.whereabouts, kind);
+        here.thread.line.set(last_line);
+        self.0.history.check(&here, Access::begin(&here, Some(line), kind), false);
     }
 }

@@ -89,7 +89,7 @@ impl<T> AtomicArc<T> {
         if let Some(here) = &here {
             owners::notice_at_end(here);
             let show = |number: u64| {
-                if number == 0 { "null".to_owned() } else { format!("object {number}") }
+                Some(if number == 0 { "null".to_owned() } else { format!("object {number}") })
             };
             let read = (call != "store").then_some(Value { bits: found.value, show });
             let written = found.wrote.map(|(_, bits)| Value { bits, show });

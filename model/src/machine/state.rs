@@ -4,7 +4,13 @@ use crate::basics::Rules;
 use crate::execution::{self, Here};
 use crate::{engine, report};
 
+pub(super) const NOT_OF_THIS_THREAD: &str = "jmm: a model's value has been used on a thread that is not \
+    the model's. Start threads with `jmm::thread` or `loom::thread`, and not with std's";
+pub(super) const NOT_OF_THIS_EXECUTION: &str = "jmm: this value was not made in this execution of the \
+    model. Make it inside the model, or as a plain `static`, or with the checker's `lazy_static!`";
+
 /// The calling thread, unless the execution has failed in such a way that it must take no more steps.
+#[inline]
 pub(crate) fn live() -> Option<Here> {
     if report::is_without_steps() {
         return None;
@@ -12,6 +18,7 @@ pub(crate) fn live() -> Option<Here> {
     engine::here().filter(|here| !(here.execution.has_failed.get() && std::thread::panicking()))
 }
 
+#[inline]
 pub(crate) fn here() -> Here {
     live().unwrap_or_else(Here::last)
 }
@@ -35,6 +42,7 @@ pub fn configure(rules: Rules) {
 }
 
 /// Whether each call is one step. That cannot change once it has been asked.
+#[inline]
 pub(crate) fn by_call(here: &Here) -> bool {
     here.execution.is_mode_fixed.set(true);
     !here.rules().step_by_step
@@ -113,19 +121,20 @@ impl Home {
             Some(here) => self.check_in(here),
             None => assert!(
                 execution::last().is_some_and(|last| last.shares_os_thread_with(self.0)),
-                "jmm: a model's value has been used on a thread that is not the model's. Start \
-                 threads with `jmm::thread`, and not with std's"
+                "{NOT_OF_THIS_THREAD}"
             ),
         }
     }
 
+    pub(crate) fn is_of(self, here: &Here) -> bool {
+        self.0 == here.execution.id
+    }
+
+    #[inline]
     pub(crate) fn check_in(self, here: &Here) {
-        if self.0 != here.execution.id {
+        if !self.is_of(here) {
             here.execution.has_failed.set(true);
-            panic!(
-                "jmm: this value was not made in this execution of the model. Make it inside the \
-                 model, with its constructor; for a static, use the checker's `lazy_static!`"
-            );
+            panic!("{NOT_OF_THIS_EXECUTION}");
         }
     }
 }

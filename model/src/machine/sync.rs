@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 
 use super::state::Home;
-use super::{Accesses, blocking, by_call, here, live};
+use super::{Accesses, Born, blocking, by_call, here, live};
 use crate::basics::Object;
 use crate::engine::{self, Birth};
 
@@ -30,8 +30,10 @@ pub struct MutexGuard<'a, T> {
     pub(super) value: Option<RefMut<'a, T>>,
 }
 
-impl<T> Mutex<T> {
-    pub fn new(value: T) -> Self {
+impl<T> Born for Mutex<T> {
+    type Seed = T;
+
+    fn born(value: T) -> Self {
         let here = here();
         let object: Object = here.execution.new_object();
         Self {
@@ -41,7 +43,9 @@ impl<T> Mutex<T> {
             value: RefCell::new(value),
         }
     }
+}
 
+impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         if let Some(here) = live() {
             self.home.check_in(&here);

@@ -11,6 +11,7 @@ use crate::engine;
 use crate::execution::{Here, Row, Value};
 
 /// The user's line, for the call that is about to begin.
+#[inline]
 pub fn note_line(line: Line) {
     if let Some(Here { thread, .. }) = live() {
         thread.line.set(Some(line));
@@ -52,9 +53,9 @@ pub(crate) fn value_of<T>(bits: u64) -> Value {
 }
 
 /// A volatile's type need not be `Debug`, so any but a primitive is shown as its bits.
-fn show<T>(bits: u64) -> String {
+fn show<T>(bits: u64) -> Option<String> {
     let unused: u32 = u64::BITS - 8 * size_of::<T>() as u32;
-    match type_name::<T>() {
+    Some(match type_name::<T>() {
         "bool" => (bits != 0).to_string(),
         "u8" | "u16" | "u32" | "u64" | "usize" => bits.to_string(),
         "i8" | "i16" | "i32" | "i64" | "isize" => {
@@ -63,7 +64,7 @@ fn show<T>(bits: u64) -> String {
         "f32" => format!("{:?}", f32::from_bits(bits as u32)),
         "f64" => format!("{:?}", f64::from_bits(bits)),
         "char" => format!("{:?}", char::from_u32(bits as u32).unwrap_or_default()),
-        name if name.starts_with('*') && bits == 0 => "null".to_owned(),
+        name if name.starts_with('*') => return None,
         _ => format!("{bits:#x}"),
-    }
+    })
 }

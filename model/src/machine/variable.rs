@@ -11,13 +11,19 @@ use crate::engine;
 use crate::execution::Here;
 use crate::loops::Pace;
 
+/// loom's is large, and loom gives a thread only 32 KiB of stack.
+#[cfg(engine = "loom")]
+type Seen = Box<engine::Variable>;
+#[cfg(engine = "search")]
+type Seen = engine::Variable;
+
 pub struct Variable {
-    home: Home,
+    pub(crate) home: Home,
     pub(crate) object: Object,
     /// The newest value, which is all that there is once the model has failed.
     latest: Cell<u64>,
-    /// Boxed, because loom gives a thread only 32 KiB of stack. `None` in zeroed memory.
-    seen: Option<Box<engine::Variable>>,
+    /// `None` if it was made after the model had failed.
+    seen: Option<Seen>,
 }
 
 crate::basics::shared_by_threads!(Variable);
@@ -36,7 +42,7 @@ impl Variable {
         let live: Option<Here> = live();
         let here: Here = live.clone().unwrap_or_else(Here::last);
         let object: Object = here.execution.new_object();
-        let seen = live.map(|here| Box::new(make(&here, object, value)));
+        let seen = live.map(|here| Seen::from(make(&here, object, value)));
         Self { home: Home::of(&here), object, latest: Cell::new(value), seen }
     }
 
@@ -71,7 +77,9 @@ impl Variable {
         let is_read = |found: &Found| match access.writes(found.value) {
             None => found.wrote.is_none(),
             Some(new) => {
-                cfg!(engine = "loom") && new == found.value && found.wrote.is_some_and(|it| it.1 == new)
+                cfg!(engine = "loom")
+                    && new == found.value
+                    && found.wrote.is_some_and(|it| it.1 == new)
             }
         };
         if let Some(found) = repeats.filter(is_read) {
@@ -91,10 +99,10 @@ impl Variable {
                 && is_read_if_merged
                 && (access.may_be_stale)(value)
         };
-        let found = looping::paced(here, || {
+        let (found, newest) = looping::paced(here, || {
             seen.access(here, &Access { may_be_stale: &may_be_stale, ..*access })
         });
-        if self.latest.replace(seen.latest()) != self.latest() {
+        if self.latest.replace(newest) != newest {
             looping::change(here, self.object);
         }
         self.note(here, found)

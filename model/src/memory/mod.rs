@@ -34,7 +34,7 @@ struct Write {
     /// What an acquire that reads it learns.
     released: Clock,
     /// Its own thread and each that has read it, with the time at which that first did.
-    seen: SmallVec<[(u32, u32); 2]>,
+    seen: SmallVec<[(u32, u32); 3]>,
     /// The index of its event.
     event: usize,
 }
@@ -47,6 +47,7 @@ impl Write {
 }
 
 /// One variable.
+#[derive(Default)]
 pub(crate) struct History {
     object: Object,
     /// In modification order.
@@ -56,19 +57,21 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(crate) fn new(object: Object, value: u64) -> Self {
-        let (released, seen) = Default::default();
-        let first = Write {
+    /// Starts a variable, in the memory of one from an earlier execution.
+    pub(crate) fn reset(&mut self, object: Object, value: u64) {
+        self.object = object;
+        self.released_by.clear();
+        self.writes.clear();
+        self.writes.push(Write {
             value,
             number: 0,
             rank: 0,
             is_update: false,
             is_in_run: false,
-            released,
-            seen,
+            released: Clock::default(),
+            seen: SmallVec::new(),
             event: 0,
-        };
-        Self { object, writes: vec![first], released_by: Vec::new() }
+        });
     }
 
     pub(crate) fn newest(&self) -> usize {
@@ -133,6 +136,12 @@ pub(crate) struct Memory {
 
 /// Happens-before.
 impl Memory {
+    pub(crate) fn clear(&mut self) {
+        self.views.clear();
+        self.events.clear();
+    }
+
+    #[inline]
     pub(crate) fn clock(&mut self, thread: usize) -> &Clock {
         &entry(&mut self.views, thread).clock
     }

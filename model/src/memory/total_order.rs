@@ -4,6 +4,7 @@
 //! precedes a write that ran earlier. So only a stale access can close a cycle, and only among the
 //! events since that write, or since an earlier write that another stale access has passed.
 
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::Rank;
@@ -34,28 +35,13 @@ pub(super) struct Event {
 }
 
 impl Event {
-    fn happens_before(&self, other: &Self) -> bool {
-        let time: u32 = self.clock.get(self.thread);
-        if self.thread == other.thread {
-            time < other.clock.get(self.thread)
-        } else {
-            time <= other.clock.get(self.thread)
-        }
-    }
-
-    fn place(&self) -> Option<Place> {
-        let Kind::Access { variable, rank, writes } = self.kind else { return None };
-        Some(Place { variable, order: (rank, !writes), writes })
+    fn time(&self) -> u32 {
+        self.clock.get(self.thread)
     }
 }
 
 /// An access's place in its variable's history, where each read follows the write that it saw.
-#[derive(Clone, Copy)]
-struct Place {
-    variable: Object,
-    order: (Rank, bool),
-    writes: bool,
-}
+type Place = (Rank, bool);
 
 /// A thread's *runs*: its longest stretches of events on one variable. Any other event is a run.
 #[derive(Default)]
@@ -65,6 +51,8 @@ struct Runs {
     before: Clock,
     /// The time of each run's first event.
     starts: Vec<u32>,
+    /// The index of each of the thread's `SeqCst` fences.
+    fences: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -77,6 +65,16 @@ pub(super) struct Events {
 }
 
 impl Events {
+    pub(super) fn clear(&mut self) {
+        self.all.clear();
+        self.stale.clear();
+        for runs in &mut self.runs {
+            runs.variable = None;
+            runs.starts.clear();
+            runs.fences.clear();
+        }
+    }
+
     /// Before each event of `thread`, whose clock does not yet count it.
     pub(super) fn begin_run(&mut self, thread: usize, variable: Option<Object>, clock: &Clock) {
         let runs: &mut Runs = entry(&mut self.runs, thread);
@@ -96,6 +94,9 @@ impl Events {
     /// Returns the event's index. If it is stale, `overwrite` is the first write that it passes.
     pub(super) fn push(&mut self, event: Event, overwrite: Option<usize>) -> usize {
         self.stale.extend(overwrite.map(|write| (write, self.all.len())));
+        if event.kind == Kind::Fence {
+            self.runs[event.thread].fences.push(self.all.len());
+        }
         self.all.push(event);
         self.all.len() - 1
     }
@@ -109,107 +110,188 @@ impl Events {
             }
             first = first.min(write);
         }
-        let window = || self.all[first..].iter().chain([&event]);
-        // Each new edge starts at the access itself, or at a fence before it.
-        let is_source = |it: &Event| match it.kind {
-            Kind::Fence => it.happens_before(&event),
-            _ => std::ptr::eq(it, &event) && event.seq_cst.is_some(),
-        };
         if self.all.len() - first > limit {
             return false;
-        } else if !window().any(is_source) {
+        }
+        // Each new edge starts at the access itself, or at a fence before it. A cycle through one of a
+        // thread's fences would go through its later ones too.
+        let mut sources: SmallVec<[(usize, &Event); 4]> = SmallVec::new();
+        for (thread, runs) in self.runs.iter().enumerate() {
+            let count =
+                runs.fences.partition_point(|&it| self.all[it].time() <= event.clock.get(thread));
+            if let Some(&fence) = runs.fences[..count].last().filter(|&&fence| fence >= first) {
+                sources.push((fence, &self.all[fence]));
+            }
+        }
+        if event.seq_cst.is_some() {
+            sources.push((self.all.len(), &event));
+        }
+        let window = || (first..).zip(self.all[first..].iter().chain([&event]));
+        !sources.into_iter().any(|source| Reach::new(self).finds_cycle(source, window))
+    }
+}
+
+/// For each of some threads, the time of its first event of some kind. That thread's later ones count too.
+#[derive(Default)]
+struct Firsts(SmallVec<[(usize, u32); 4]>);
+
+impl Firsts {
+    fn add(&mut self, thread: usize, time: u32) {
+        match self.0.iter_mut().find(|first| first.0 == thread) {
+            Some(first) => first.1 = time.min(first.1),
+            None => self.0.push((thread, time)),
+        }
+    }
+
+    /// Whether one of them happens-before `event`, and is not that itself.
+    fn is_before(&self, event: &Event) -> bool {
+        let own = |thread: usize| u32::from(thread == event.thread);
+        self.0.iter().any(|&(thread, time)| time + own(thread) <= event.clock.get(thread))
+    }
+
+    fn is_known_to(&self, clock: &Clock) -> bool {
+        self.0.iter().any(|&(thread, time)| time <= clock.get(thread))
+    }
+}
+
+/// What is reached in one variable.
+#[derive(Default)]
+struct InVariable {
+    /// The least place of a reached access, or of any access that a reached fence happens-before.
+    least: Option<Place>,
+    /// The same, of the second kind only.
+    least_after_fence: Option<Place>,
+    accesses: Firsts,
+}
+
+/// The `SeqCst` events that `psc` reaches from one of them. It keeps only what says whether some
+/// reached event has an edge to another, so a pass over the events takes constant time for each.
+struct Reach<'a> {
+    events: &'a Events,
+    all: Firsts,
+    fences: Firsts,
+    /// The start of the run after each reached event's.
+    next_runs: Firsts,
+    /// Accesses, of any ordering, that give an edge to each fence that they happen-before.
+    before_fences: Firsts,
+    variables: HashMap<Object, InVariable>,
+    /// The least index of a reached event, and of a reached one that is foreign.
+    first_index: usize,
+    first_foreign: usize,
+    /// Whether the pass has found something that may reach an earlier event.
+    has_grown: bool,
+}
+
+impl<'a> Reach<'a> {
+    fn new(events: &'a Events) -> Self {
+        Self {
+            events,
+            all: Firsts::default(),
+            fences: Firsts::default(),
+            next_runs: Firsts::default(),
+            before_fences: Firsts::default(),
+            variables: HashMap::new(),
+            first_index: usize::MAX,
+            first_foreign: usize::MAX,
+            has_grown: false,
+        }
+    }
+
+    fn finds_cycle<'e, I>(&mut self, source: (usize, &Event), window: impl Fn() -> I) -> bool
+    where
+        I: Iterator<Item = (usize, &'e Event)>,
+    {
+        self.add(source.0, source.1);
+        loop {
+            self.has_grown = false;
+            for (index, event) in window() {
+                if event.seq_cst.is_some() && self.has_edge_to(index, event) {
+                    if index == source.0 {
+                        return true;
+                    }
+                    self.add(index, event);
+                }
+                self.pass_access(event);
+            }
+            if !self.has_grown {
+                return false;
+            }
+        }
+    }
+
+    fn has_edge_to(&self, index: usize, event: &Event) -> bool {
+        if event.kind == Kind::Fence {
+            return self.all.is_before(event) || self.before_fences.is_before(event);
+        }
+        // Happens-before orders two accesses only within a thread or a variable, or if it leaves the first
+        // and reaches the second through events on other variables.
+        let is_later_in_thread =
+            self.all.0.iter().any(|it| it.0 == event.thread && it.1 < event.time());
+        let is_strongly_after =
+            event.seq_cst.iter().any(|(_, before)| self.next_runs.is_known_to(before));
+        if is_later_in_thread || is_strongly_after || self.fences.is_before(event) {
             return true;
         }
-        let nodes: Vec<Node<'_>> =
-            window().filter(|it| it.seq_cst.is_some()).map(|it| Node::new(it, window)).collect();
-        // A cycle through one of a thread's fences would go through its later ones too.
-        let mut threads: SmallVec<[(usize, bool); 8]> = SmallVec::new();
-        for node in (0..nodes.len()).rev().filter(|&node| is_source(nodes[node].event)) {
-            let Event { thread, kind, .. } = *nodes[node].event;
-            if !threads.contains(&(thread, kind == Kind::Fence)) {
-                threads.push((thread, kind == Kind::Fence));
-                if self.is_on_cycle(&nodes, node) {
-                    return false;
-                }
+        match event.kind {
+            Kind::Access { variable, rank, writes } => {
+                self.variables.get(&variable).is_some_and(|it| {
+                    it.accesses.is_before(event) || (writes && is_after(it.least, (rank, !writes)))
+                })
             }
+            Kind::AfterAll => self.first_index < index,
+            Kind::Foreign | Kind::Fence => self.first_foreign < index,
         }
-        true
     }
 
-    fn is_on_cycle(&self, nodes: &[Node<'_>], start: usize) -> bool {
-        let mut unreached: SmallVec<[usize; 32]> = (0..nodes.len()).collect();
-        let mut reached: SmallVec<[usize; 32]> = SmallVec::from_slice(&[start]);
-        while let Some(from) = reached.pop() {
-            unreached.retain(|&mut to| {
-                let is_next: bool = self.precedes(nodes, from, to);
-                reached.extend(is_next.then_some(to));
-                !is_next
-            });
-            if reached.contains(&start) {
-                return true;
-            }
+    fn add(&mut self, index: usize, event: &Event) {
+        self.all.add(event.thread, event.time());
+        self.first_index = self.first_index.min(index);
+        let next_run = event.seq_cst.as_ref().map(|(run, _)| run + 1);
+        if let Some(&start) =
+            next_run.and_then(|run| self.events.runs[event.thread].starts.get(run))
+        {
+            self.next_runs.add(event.thread, start);
         }
-        false
+        match event.kind {
+            Kind::Access { variable, rank, writes } => {
+                let reached = self.variables.entry(variable).or_default();
+                reached.accesses.add(event.thread, event.time());
+                self.has_grown |= lower(&mut reached.least, (rank, !writes));
+            }
+            Kind::Fence => self.fences.add(event.thread, event.time()),
+            Kind::Foreign => self.first_foreign = self.first_foreign.min(index),
+            Kind::AfterAll => {}
+        }
     }
 
-    /// Whether `psc` has an edge from one node to the other.
-    fn precedes(&self, nodes: &[Node<'_>], from: usize, to: usize) -> bool {
-        let (first, second) = (&nodes[from], &nodes[to]);
-        let (a, b) = (first.event, second.event);
-        let fences: [bool; 2] = [a.kind == Kind::Fence, b.kind == Kind::Fence];
+    /// A fence stands for the accesses on each side of it.
+    fn pass_access(&mut self, event: &Event) {
+        let Kind::Access { variable, rank, writes } = event.kind else { return };
+        let place = (rank, !writes);
+        if self.fences.is_before(event) {
+            let reached = self.variables.entry(variable).or_default();
+            self.has_grown |=
+                lower(&mut reached.least, place) | lower(&mut reached.least_after_fence, place);
+        }
         // A read follows an earlier write or read only between two fences. Otherwise x86, where a
         // thread reads its own write early, would break the rule.
-        let is_ordered = |x: &Place, y: &Place| {
-            x.variable == y.variable && x.order < y.order && (y.writes || fences == [true; 2])
-        };
-        (from < to && (b.kind == Kind::AfterAll || [a.kind, b.kind] == [Kind::Foreign; 2]))
-            || (a.happens_before(b) && (fences.contains(&true) || self.is_strongly_before(a, b)))
-            || first.after.iter().any(|x| second.before.iter().any(|y| is_ordered(x, y)))
-    }
-
-    /// For two accesses: happens-before orders them only within a thread or a variable, or if it
-    /// leaves the first and reaches the second through events on other variables.
-    fn is_strongly_before(&self, a: &Event, b: &Event) -> bool {
-        let (Some((run, _)), Some((_, before))) = (&a.seq_cst, &b.seq_cst) else { return false };
-        let next_run: Option<&u32> = self.runs[a.thread].starts.get(run + 1);
-        a.thread == b.thread
-            || a.place().zip(b.place()).is_some_and(|(x, y)| x.variable == y.variable)
-            || next_run.is_some_and(|&start| start <= before.get(a.thread))
-    }
-}
-
-/// A `SeqCst` event. An access stands for itself, and a fence for the accesses on each side of it. Of those
-/// to one variable, only the nearest to the fence matter.
-struct Node<'a> {
-    event: &'a Event,
-    before: SmallVec<[Place; 1]>,
-    after: SmallVec<[Place; 1]>,
-}
-
-impl<'a> Node<'a> {
-    fn new<I: Iterator<Item = &'a Event>>(event: &'a Event, window: impl Fn() -> I) -> Self {
-        let mut node =
-            Self { event, before: event.place().into_iter().collect(), after: SmallVec::new() };
-        node.after.clone_from(&node.before);
-        if event.kind != Kind::Fence {
-            return node;
+        if let Some(reached) = self.variables.get(&variable)
+            && is_after(if writes { reached.least } else { reached.least_after_fence }, place)
+        {
+            self.before_fences.add(event.thread, event.time());
         }
-        for (other, place) in window().filter_map(|other| Some((other, other.place()?))) {
-            if other.happens_before(event) {
-                keep(&mut node.before, place, |known| place.order > known.order);
-            } else if event.happens_before(other) {
-                keep(&mut node.after, place, |known| place.order < known.order);
-            }
-        }
-        node
     }
 }
 
-/// Keeps one read and one write of each variable in `places`.
-fn keep(places: &mut SmallVec<[Place; 1]>, new: Place, is_better_than: impl Fn(&Place) -> bool) {
-    match places.iter_mut().find(|it| (it.variable, it.writes) == (new.variable, new.writes)) {
-        Some(known) if is_better_than(known) => *known = new,
-        Some(_) => {}
-        None => places.push(new),
+fn is_after(least: Option<Place>, place: Place) -> bool {
+    least.is_some_and(|least| least < place)
+}
+
+/// Returns whether that has changed it.
+fn lower(least: &mut Option<Place>, place: Place) -> bool {
+    let is_lower = least.is_none_or(|least| place < least);
+    if is_lower {
+        *least = Some(place);
     }
+    is_lower
 }

@@ -5,11 +5,13 @@ mod trace;
 use std::cell::Cell;
 use std::fmt::Write;
 
+use crate::basics::place;
 use crate::execution::Execution;
 
 std::thread_local!(static IS_WITHOUT_STEPS: Cell<bool> = const { Cell::new(false) });
 
 /// Whether jmm's code is being run from outside any thread of the model, so that it must take no step.
+#[inline]
 pub(crate) fn is_without_steps() -> bool {
     IS_WITHOUT_STEPS.get()
 }
@@ -26,9 +28,12 @@ pub(crate) fn blocked_threads(execution: &Execution) -> Option<String> {
     let threads = execution.threads.borrow().clone();
     let mut list = String::new();
     for thread in &threads {
-        if let Some(describe) = &*thread.blocked.borrow() {
-            _ = write!(list, "\n  {}", without_steps(describe));
-        }
+        let Some((blocker, is_timed)) = &*thread.blocked.borrow() else { continue };
+        let ((name, line), awaited) = without_steps(|| (blocker.who(), blocker.awaited()));
+        let name = name.map_or_else(|| thread.label(), |name| format!("{name:?}"));
+        let place = place(" at ", line.or(thread.line.get()));
+        let timeout = if *is_timed { ", with a timeout that has not fired" } else { "" };
+        _ = write!(list, "\n  {name}{place}\n    awaits {awaited}{timeout}");
     }
     let heading: &str = if threads[0].has_ended.get() {
         "the main thread has ended, and these threads are left blocked"

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::basics::Object;
+use crate::basics::{Object, is_users};
 use crate::execution::{Execution, Row, Value};
+use crate::heap;
 
 /// A longer trace shows only what lies near a switch of threads or a stale access, and its end.
 const LONG: usize = 60;
@@ -27,16 +28,17 @@ pub(super) fn text(execution: &Execution, steps: Option<&[usize]>) -> String {
     }
 
     let labels: Vec<String> = execution.threads.borrow().iter().map(|it| it.label()).collect();
-    let mut objects: Vec<Object> = Vec::new();
+    let mut names = Names::default();
     let mut table: Vec<Result<[String; 4], String>> = Vec::new();
     for line in shorten(&rows, fold(&rows)) {
         table.push(match line {
             Shown::Row(index) => {
                 let row: &Row = &rows[index];
-                let place: String = row.line.map_or_else(String::new, |line| {
-                    format!("{}:{}", line.file().escape_debug(), line.line())
-                });
-                let what: String = describe(&rows, index, &mut objects);
+                let place: String =
+                    row.line.filter(|line| is_users(line)).map_or_else(String::new, |line| {
+                        format!("{}:{}", line.file().escape_debug(), line.line())
+                    });
+                let what: String = describe(&rows, index, &mut names);
                 Ok([(index + 1).to_string(), labels[row.thread].clone(), place, what])
             }
             Shown::Rounds(count) => Err(format!("... and {count} more such rounds")),
@@ -63,21 +65,46 @@ pub(super) fn text(execution: &Execution, steps: Option<&[usize]>) -> String {
     text
 }
 
-/// `objects` are numbered as they first appear.
-fn describe(rows: &[Row], index: usize, objects: &mut Vec<Object>) -> String {
-    let row: &Row = &rows[index];
-    let mut text: String = row.call.to_owned();
-    if let Some(object) = row.object {
-        if !objects.contains(&object) {
-            objects.push(object);
+/// Objects and addresses, which are numbered as they first appear.
+#[derive(Default)]
+struct Names {
+    objects: Vec<Object>,
+    addresses: Vec<u64>,
+}
+
+fn number_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    let index = list.iter().position(|known| *known == item).unwrap_or(list.len());
+    if index == list.len() {
+        list.push(item);
+    }
+    index + 1
+}
+
+impl Names {
+    /// An address differs from run to run. Its low bits are often a tag.
+    fn show(&mut self, Value { bits, show }: Value) -> String {
+        if let Some(text) = show(bits).filter(|_| !heap::contains(bits as usize)) {
+            return text;
         }
-        _ = write!(text, " #{}", objects.iter().take_while(|&&it| it != object).count() + 1);
+        let (address, tag) = (bits & !7, bits & 7);
+        let base = match address {
+            0 => "null".to_owned(),
+            _ => format!("pointer {}", number_in(&mut self.addresses, address)),
+        };
+        if tag == 0 { base } else { format!("{base} + {tag}") }
+    }
+}
+
+fn describe(rows: &[Row], index: usize, names: &mut Names) -> String {
+    let row = &rows[index];
+    let mut text = row.call.to_owned();
+    if let Some(object) = row.object {
+        _ = write!(text, " #{}", number_in(&mut names.objects, object));
     }
     if !row.mode.is_empty() {
         _ = write!(text, " ({})", row.mode);
     }
-    let show = |value: Value| (value.show)(value.bits);
-    _ = match (row.read.map(show), row.written.map(show)) {
+    _ = match (row.read.map(|it| names.show(it)), row.written.map(|it| names.show(it))) {
         (Some(read), Some(written)) => write!(text, ": reads {read}, writes {written}"),
         (Some(read), None) => write!(text, ": reads {read}"),
         (None, Some(written)) => write!(text, ": writes {written}"),

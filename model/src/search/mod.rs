@@ -22,58 +22,89 @@
 //! What a step touches is known only once it has run, and may depend on its choices, so a sleeping
 //! thread has the union of all that it touched. If every thread that can run is asleep, the execution
 //! is a *repeat*. It is run to its end with no more nodes, so that its memory is freed.
+//!
+//! `bound.rs` has the rules for a bound on preemptions, and `sharing.rs` those for several cores.
 
+mod bound;
+mod branches;
+mod footprint;
 mod order;
 mod runs;
 mod sampler;
 mod schedule;
+mod sharing;
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
-use order::{Footprint, Order, Race};
-pub(crate) use order::{StepIndex, Touch};
+use branches::{Branches, Holder, Sleepers};
+use footprint::Footprint;
+pub(crate) use footprint::Touch;
+pub(crate) use order::StepIndex;
+use order::{Order, Race};
 use runs::Trial;
 use sampler::Sampler;
 use schedule::MAX_DECISIONS;
 pub(crate) use schedule::Schedule;
+pub(crate) use sharing::Share;
 use smallvec::SmallVec;
 
 use crate::Method;
 use crate::basics::Object;
 use crate::loops::Plan;
 
-pub(crate) type Threads = SmallVec<[usize; 8]>;
-
+#[allow(clippy::large_enum_variant, reason = "most nodes are the large one")]
 enum Node {
-    Pick(Box<Pick>),
+    Pick(Pick),
     Choice {
         taken: usize,
         count: usize,
+        /// The branches from this one on are another core's.
+        end: usize,
     },
     /// For a loop. It has one branch, which a trial may replace.
     Plan(Plan),
 }
 
 struct Pick {
-    enabled: Threads,
+    enabled: SmallVec<[usize; 4]>,
     taken: usize,
-    /// What the step of `taken` has touched, over all its choices so far.
+    /// What the step of `taken` has touched, over all its choices so far. At the start of a
+    /// [stretch](bound), the same for all of that.
     footprint: Footprint,
-    to_try: Threads,
-    asleep: Vec<(usize, Rc<Footprint>)>,
+    branches: Holder,
+    /// How many threads were asleep when the search came here.
+    inherited: usize,
+    /// Whether this core has `taken` [open](Branches::open).
+    is_open: bool,
+    /// Whether the bound allows any other thread here.
+    has_alternatives: bool,
+    /// The position of the node at which the stretch of `taken` began. With no bound, this one's own.
+    first_of_stretch: usize,
 }
 
 impl Pick {
-    fn covers(&self, thread: usize) -> bool {
-        thread == self.taken
-            || self.to_try.contains(&thread)
-            || self.asleep.iter().any(|(sleeper, _)| *sleeper == thread)
+    fn try_all(&mut self) {
+        if self.has_alternatives {
+            self.branches.with(|branches| self.enabled.iter().for_each(|&it| branches.add(it)));
+        }
     }
 
-    fn try_all(&mut self) {
-        let new: Threads = self.enabled.iter().copied().filter(|&it| !self.covers(it)).collect();
-        self.to_try.extend(new);
+    fn close(&mut self) {
+        if std::mem::take(&mut self.is_open) {
+            let next = Footprint::new(self.footprint.first_new);
+            self.branches.with(|it| it.close(std::mem::replace(&mut self.footprint, next)));
+        }
+    }
+
+    /// Goes on to the next thread, if there is one. `position` is the node's own.
+    fn advance(&mut self, position: usize) -> bool {
+        if matches!(&self.branches, Holder::Own(branches) if branches.to_try.is_empty()) {
+            return false;
+        }
+        self.close();
+        let Some(next) = self.branches.with(Branches::open_next) else { return false };
+        (self.taken, self.is_open, self.first_of_stretch) = (next, true, position);
+        true
     }
 }
 
@@ -90,9 +121,12 @@ pub(crate) struct Search {
     pub(crate) method: Method,
     /// For [`Method::Sample`].
     sampler: Option<Sampler>,
+    /// The most preemptions that an execution may have, and how many this one has had.
+    bound: Option<u32>,
+    preemptions: u32,
     /// The nodes from the root to the execution that is running.
     path: Vec<Node>,
-    /// How many of them are as in the last execution.
+    /// How many of them are as in the last execution. Up to there, this one is a *replay*.
     unchanged: usize,
     /// If there is one, it alone is run.
     given: Option<Schedule>,
@@ -101,10 +135,16 @@ pub(crate) struct Search {
     /// The node of each step, unless it is in a repeat.
     nodes: Vec<usize>,
     /// The thread that is taking a step, and what that has touched.
-    running: Option<(usize, Footprint)>,
+    running: Option<usize>,
+    footprint: Footprint,
     /// The threads that are asleep at the next new node.
-    asleep: Vec<(usize, Rc<Footprint>)>,
+    asleep: Sleepers,
     is_repeat: bool,
+    /// For [`remember`](Self::remember): the answers, how many this execution has used, and how many it had used
+    /// before each decision.
+    answers: Vec<bool>,
+    answers_used: usize,
+    answers_before: Vec<usize>,
     trial: Option<Trial>,
     /// The node of a trial that has failed, and the plan to follow there next.
     second_try: Option<(usize, Plan)>,
@@ -115,75 +155,97 @@ pub(crate) struct Search {
 
 /// Decisions.
 impl Search {
-    pub(crate) fn new(method: Method) -> Self {
+    pub(crate) fn new(method: Method, bound: Option<u32>) -> Self {
         let sampler = match method {
             Method::Sample { seed, .. } => Some(Sampler::new(seed)),
             _ => None,
         };
-        Self { method, sampler, ..Self::default() }
+        Self { method, sampler, bound, ..Self::default() }
     }
 
-    pub(crate) fn only(schedule: Schedule) -> Self {
-        Self { given: Some(schedule), ..Self::default() }
+    pub(crate) fn only(schedule: Schedule, is_bounded: bool) -> Self {
+        Self { given: Some(schedule), bound: is_bounded.then_some(u32::MAX), ..Self::default() }
     }
 
-    /// Ends the step that is running, and says whose is next. `enabled` is not empty.
-    pub(crate) fn pick(&mut self, enabled: &Threads) -> usize {
-        let last: Option<usize> = self.running.as_ref().map(|running| running.0);
+    /// Ends the step that is running, and says whose is next. `enabled` is not empty. `has_paused` is for the
+    /// last thread, and `next_object` is the first that has not been made.
+    pub(crate) fn pick(
+        &mut self,
+        enabled: &[usize],
+        has_paused: bool,
+        next_object: Object,
+    ) -> usize {
+        let last = self.running.filter(|last| enabled.contains(last));
         if let Some(trial) = &mut self.trial {
             trial.is_interrupted = true;
             self.is_repeat = true;
         }
         self.end_step();
-        let position: usize = self.taken.0.len();
-        let thread: usize = match self.path.get(position) {
-            Some(Node::Pick(pick)) if pick.enabled == *enabled => pick.taken,
+        self.footprint = Footprint::new(next_object);
+        let position = self.taken.0.len();
+        let thread = match self.path.get(position) {
+            Some(Node::Pick(pick)) if pick.enabled.iter().eq(enabled) => pick.taken,
             Some(_) => self.diverge(enabled[0]),
             None => match self.given_at(position) {
                 Some(thread) if enabled.contains(&thread) => thread,
                 Some(_) => self.diverge(enabled[0]),
-                None => self.pick_anew(enabled, last),
+                None => self.pick_anew(enabled, last, has_paused),
             },
         };
         if position < self.path.len() {
             self.nodes.push(position);
         }
-        self.running = Some((thread, Footprint::default()));
+        self.preemptions += u32::from(!has_paused && last.is_some_and(|last| last != thread));
+        self.running = Some(thread);
         self.decide(thread)
     }
 
     /// Staying with the last thread gives executions with few switches.
-    fn pick_anew(&mut self, enabled: &Threads, last: Option<usize>) -> usize {
+    fn pick_anew(&mut self, enabled: &[usize], last: Option<usize>, has_paused: bool) -> usize {
+        let is_in_stretch = last.is_some() && !has_paused;
+        let has_alternatives = !is_in_stretch || self.can_preempt();
         if let Some(sampler) = &mut self.sampler {
-            return sampler.pick(enabled, last);
+            return sampler.pick(if has_alternatives { enabled } else { last.as_slice() }, last);
         }
-        let mut wanted = last.iter().filter(|last| enabled.contains(last)).chain(enabled).copied();
-        let first: usize = wanted.clone().next().expect("some thread is enabled");
-        let awake = wanted.find(|&thread| self.asleep.iter().all(|sleeper| sleeper.0 != thread));
+        let is_awake = |thread: &usize| self.asleep.iter().all(|sleeper| sleeper.0 != *thread);
+        let awake = last.iter().chain(enabled).copied().find(is_awake);
         self.is_repeat |= awake.is_none() || self.given.is_some();
-        let Some(taken) = awake.filter(|_| !self.is_repeat) else { return first };
-        let (enabled, asleep) = (enabled.clone(), std::mem::take(&mut self.asleep));
-        let (footprint, to_try) = Default::default();
-        let mut pick = Pick { enabled, taken, footprint, to_try, asleep };
+        let Some(taken) = awake.filter(|_| !self.is_repeat) else {
+            return last.unwrap_or(enabled[0]);
+        };
+
+        let mut first_of_stretch = self.path.len();
+        if is_in_stretch && self.bound.is_some() {
+            first_of_stretch = self.node_of(self.step() - 1).map_or(0, |it| it.first_of_stretch);
+        }
+        let asleep = std::mem::take(&mut self.asleep);
+        let mut pick = Pick {
+            enabled: SmallVec::from_slice(enabled),
+            taken,
+            footprint: Footprint::new(self.footprint.first_new),
+            inherited: asleep.len(),
+            branches: Holder::Own(Branches { to_try: SmallVec::new(), asleep, open: Some(taken) }),
+            is_open: true,
+            has_alternatives,
+            first_of_stretch,
+        };
         if self.method != Method::Search {
             pick.try_all();
         }
-        self.path.push(Node::Pick(Box::new(pick)));
+        self.path.push(Node::Pick(pick));
         taken
     }
 
     /// A number below `count`, for the step that is running.
     pub(crate) fn choose(&mut self, count: usize) -> usize {
-        let position: usize = self.taken.0.len();
-        let choice: usize = match (self.path.get(position), self.given_at(position)) {
-            (Some(&Node::Choice { taken, count: known }), _) if known == count => taken,
+        let position = self.taken.0.len();
+        let choice = match (self.path.get(position), self.given_at(position)) {
+            (Some(&Node::Choice { taken, count: known, .. }), _) if known == count => taken,
             (None, Some(choice)) if choice < count => choice,
             (None, None) => self.choose_anew(count),
             _ => self.diverge(0),
         };
-        if let Some((_, footprint)) = &mut self.running {
-            footprint.note_choice(choice);
-        }
+        self.footprint.note_choice(choice);
         self.decide(choice)
     }
 
@@ -192,9 +254,18 @@ impl Search {
             return sampler.choose(count);
         }
         if !self.is_repeat && self.given.is_none() {
-            self.path.push(Node::Choice { taken: 0, count });
+            self.path.push(Node::Choice { taken: 0, count, end: count });
         }
         0
+    }
+
+    /// The answer to a question that is dear to work out. A replay asks the same ones, and is told.
+    pub(crate) fn remember(&mut self, work_out: impl FnOnce() -> bool) -> bool {
+        if self.answers_used == self.answers.len() {
+            self.answers.push(work_out());
+        }
+        self.answers_used += 1;
+        self.answers[self.answers_used - 1]
     }
 
     fn given_at(&self, position: usize) -> Option<usize> {
@@ -206,6 +277,7 @@ impl Search {
             self.fault = Some(Fault::TooLong(MAX_DECISIONS));
         }
         self.taken.0.push(decision);
+        self.answers_before.push(self.answers_used);
         decision
     }
 
@@ -226,35 +298,38 @@ impl Search {
 
     /// Moves on to the next execution, if there is one.
     pub(crate) fn advance(&mut self) -> bool {
-        self.order.clear();
+        let has_next = self.change_path();
+        self.unchanged = self.path.len().saturating_sub(1);
+        self.answers.truncate(self.answers_before.get(self.unchanged).copied().unwrap_or(0));
+        self.answers_before.clear();
+        self.order.rewind();
         self.taken.0.clear();
         self.nodes.clear();
         self.asleep.clear();
-        self.is_repeat = false;
+        (self.answers_used, self.preemptions, self.is_repeat) = (0, 0, false);
+        has_next
+    }
+
+    /// Takes the next branch of the last node that has one, and drops the nodes after that.
+    fn change_path(&mut self) -> bool {
         if let Some((node, plan)) = self.second_try.take() {
             self.path.truncate(node);
             self.path.push(Node::Plan(plan));
-            self.unchanged = node;
             return true;
         }
-        while let Some(node) = self.path.last_mut() {
-            let has_more: bool = match node {
-                Node::Choice { taken, count } => {
+        while let Some(position) = self.path.len().checked_sub(1) {
+            let has_more = match &mut self.path[position] {
+                Node::Choice { taken, end, .. } => {
                     *taken += 1;
-                    taken < count
+                    taken < end
                 }
                 Node::Plan(_) => false,
-                Node::Pick(pick) => pick.to_try.pop().is_some_and(|next| {
-                    let tried: usize = std::mem::replace(&mut pick.taken, next);
-                    pick.asleep.push((tried, Rc::new(std::mem::take(&mut pick.footprint))));
-                    true
-                }),
+                Node::Pick(pick) => pick.advance(position),
             };
             if has_more {
-                self.unchanged = self.path.len() - 1;
                 return true;
             }
-            self.path.pop();
+            self.path.truncate(position);
         }
         self.sampler.as_mut().map(Sampler::advance).is_some()
     }
@@ -274,56 +349,49 @@ impl Search {
 /// The step that is running.
 impl Search {
     pub(crate) fn step(&self) -> StepIndex {
-        self.order.steps.len()
+        self.order.len()
     }
 
+    #[inline]
     pub(crate) fn touch(&mut self, object: Object, touch: Touch) {
-        if let Some((_, footprint)) = &mut self.running {
-            footprint.add(object, touch);
-        }
+        self.footprint.add(object, touch);
     }
 
     /// It could not begin until the lock that it acquires was free.
     pub(crate) fn note_wait(&mut self) {
-        if let Some((_, footprint)) = &mut self.running {
-            footprint.has_waited = true;
-        }
+        self.footprint.has_waited = true;
     }
 
     /// What it touches depends on what it finds.
     pub(crate) fn note_call(&mut self) {
-        if let Some((_, footprint)) = &mut self.running {
-            footprint.may_vary = true;
-        }
+        self.footprint.may_vary = true;
     }
 
     /// Says whether it is part of a round that has only repeated the one before, and whether it has changed
     /// anything all the same.
     pub(crate) fn note_round(&mut self, is_repeat: bool, has_news: bool) {
-        if let Some((_, footprint)) = &mut self.running {
-            (footprint.is_repeat, footprint.has_news) = (is_repeat, has_news);
-        }
+        (self.footprint.is_repeat, self.footprint.has_news) = (is_repeat, has_news);
     }
 
     /// It conflicts with every other step.
     pub(crate) fn touch_everything(&mut self) {
-        if let Some((_, footprint)) = &mut self.running {
-            footprint.is_global = true;
-        }
+        self.footprint.is_global = true;
     }
 
     /// Has every other thread tried in its place.
     pub(crate) fn try_all_instead(&mut self) {
-        if let Some(pick) = self.node_of(self.step()) {
-            pick.try_all();
+        if !self.is_replay() {
+            self.try_all_at(self.step());
         }
     }
 
-    /// It could not have run before any step so far.
+    /// The step that `thread` is taking, or else its next, could not have run before any step so far.
     pub(crate) fn follow_everything(&mut self, thread: usize) {
-        self.touch_everything();
-        let causes: Threads = self.order.last_steps().collect();
-        causes.into_iter().for_each(|cause| self.order.add_cause(thread, cause));
+        let causes: SmallVec<[StepIndex; 8]> =
+            self.order.last_steps().chain([self.step()]).collect();
+        for cause in causes {
+            self.order.add_cause(thread, cause);
+        }
     }
 
     /// The step that `thread` is taking, or else its next, cannot run before `cause`.
@@ -340,6 +408,10 @@ impl Search {
         self.order.is_past(step, thread)
     }
 
+    fn is_replay(&self) -> bool {
+        self.taken.0.len() <= self.unchanged
+    }
+
     fn node_of(&mut self, step: StepIndex) -> Option<&mut Pick> {
         match &mut self.path[*self.nodes.get(step)?] {
             Node::Pick(pick) => Some(pick),
@@ -348,21 +420,45 @@ impl Search {
     }
 
     fn end_step(&mut self) {
-        let Some((thread, footprint)) = self.running.take() else { return };
-        let step: StepIndex = self.step();
-        let races = self.order.push(thread, &footprint);
-        if self.taken.0.len() <= self.unchanged || self.method != Method::Search {
+        let Some(thread) = self.running.take() else { return };
+        let step = self.step();
+        if self.is_replay() {
+            return self.order.push_again(thread, &self.footprint);
+        }
+        let races = self.order.push(thread, &self.footprint);
+        if self.method != Method::Search {
             return;
         }
-        if let Some(pick) = self.node_of(step) {
-            pick.footprint.merge(&footprint);
-            let stays = |sleeper: &&(usize, Rc<Footprint>)| !sleeper.1.conflicts_with(&footprint);
-            self.asleep = pick.asleep.iter().filter(stays).cloned().collect();
+        if let Some(&position) = self.nodes.get(step) {
+            self.note_footprint(position);
         }
-        // A thread that waits for a lock when a repeat begins has not yet shown its race.
-        let is_repeat: bool = self.is_repeat;
-        for race in races.into_iter().filter(|race| race.is_for_lock || !is_repeat) {
-            self.reverse(race, footprint.may_vary && race.affects_later);
+        for race in races {
+            // A thread that waits for a lock when a repeat begins has not yet shown its race.
+            if self.is_repeat && !race.is_for_lock {
+                continue;
+            }
+            match self.bound {
+                Some(_) => self.try_all_at(race.earlier),
+                None => self.reverse(race),
+            }
+        }
+    }
+
+    /// Notes the latest step's footprint at its node, and wakes the threads that it conflicts with.
+    fn note_footprint(&mut self, position: usize) {
+        let Node::Pick(pick) = &mut self.path[position] else { return };
+        pick.footprint.merge(&self.footprint);
+        self.asleep.clear();
+        pick.branches.with(|branches| {
+            for sleeper in &branches.asleep {
+                if !sleeper.1.conflicts_with(&self.footprint) {
+                    self.asleep.push(sleeper.clone());
+                }
+            }
+        });
+        let first = pick.first_of_stretch;
+        if let (true, Node::Pick(first)) = (first != position, &mut self.path[first]) {
+            first.footprint.merge(&self.footprint);
         }
     }
 
@@ -370,14 +466,15 @@ impl Search {
     ///
     /// Any thread will do that can go first on the way there. But if the latest step may then touch other
     /// objects, the way is not known, except that it has the steps which that one always follows.
-    fn reverse(&mut self, race: Race, may_vary: bool) {
+    fn reverse(&mut self, race: Race) {
+        let may_vary = self.footprint.may_vary && race.affects_later;
         let initials = self.order.initials(race.earlier, may_vary);
         let Some(pick) = self.node_of(race.earlier) else { return };
-        if initials.iter().any(|&thread| pick.covers(thread)) {
+        if pick.branches.with(|branches| initials.iter().any(|&thread| branches.covers(thread))) {
             return;
         }
         match initials.into_iter().rev().find(|thread| pick.enabled.contains(thread)) {
-            Some(thread) => pick.to_try.push(thread),
+            Some(thread) => pick.branches.with(|branches| branches.add(thread)),
             None => pick.try_all(),
         }
     }

@@ -9,83 +9,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use crate::basics::{Clock, Object, entry};
+use super::footprint::{Footprint, Touch};
+use crate::basics::{Clock, entry};
 
 /// Steps are numbered as they run.
 pub(crate) type StepIndex = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Touch {
-    Read,
-    Write,
-    /// Of a lock. It follows the last release, and could have come before the last acquire.
-    Acquire,
-    Release,
-}
-
-/// A footprint lists a touch again, which does no harm, if it has had this many others since.
-const RECENT: usize = 64;
-
-/// What a step has touched.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Footprint {
-    touches: SmallVec<[(Object, Touch); 4]>,
-    /// It conflicts with every step.
-    pub(super) is_global: bool,
-    /// It could not begin until the lock that it acquires was free.
-    pub(super) has_waited: bool,
-    /// What it touches depends on what it finds.
-    pub(super) may_vary: bool,
-    /// It is many rounds of a loop.
-    pub(super) is_run: bool,
-    /// It is part of a round that has only repeated the round before.
-    pub(super) is_repeat: bool,
-    /// It has changed something, and is not in a wait.
-    pub(super) has_news: bool,
-    /// A digest of its choices.
-    choices: u64,
-}
-
-impl Footprint {
-    pub(super) fn note_choice(&mut self, choice: usize) {
-        self.choices = self.choices.rotate_left(17) ^ (choice as u64 + 1);
-    }
-
-    pub(super) fn add(&mut self, object: Object, touch: Touch) {
-        // The step began with that lock held, so no rival could go in its place.
-        let mut recent = self.touches.iter().rev().take(RECENT);
-        if touch == Touch::Acquire && recent.any(|&known| known == (object, Touch::Release)) {
-            return;
-        }
-        // A run may make objects by the thousand, but touches each again only soon after.
-        if !self.touches.iter().rev().take(RECENT).any(|&known| known == (object, touch)) {
-            self.touches.push((object, touch));
-        }
-    }
-
-    pub(super) fn merge(&mut self, other: &Self) {
-        self.is_global |= other.is_global;
-        self.touches.extend_from_slice(&other.touches);
-        if self.touches.len() > other.touches.len() {
-            self.touches.sort_unstable();
-            self.touches.dedup();
-        }
-    }
-
-    pub(super) fn conflicts_with(&self, other: &Self) -> bool {
-        use Touch::{Acquire, Read, Write};
-        let conflict = |a: &(Object, Touch), b: &(Object, Touch)| {
-            a.0 == b.0
-                && matches!((a.1, b.1), (Write, Read | Write) | (Read, Write) | (Acquire, Acquire))
-        };
-        self.is_global
-            || other.is_global
-            || self.touches.iter().any(|a| other.touches.iter().any(|b| conflict(a, b)))
-    }
-}
-
-pub(super) struct Step {
-    pub(super) thread: usize,
+struct Step {
+    thread: usize,
     /// For each thread, one more than the index of its last step in this one's past, or of this one.
     clock: Clock,
     /// As in its footprint.
@@ -125,9 +56,13 @@ struct Earlier {
 
 #[derive(Default)]
 pub(super) struct Order {
-    /// Those that have ended.
-    pub(super) steps: Vec<Step>,
+    /// Those that have ended. In a replay, the last execution's later ones are still here.
+    steps: Vec<Step>,
+    /// How many have ended.
+    len: usize,
     objects: Vec<Touched>,
+    /// The indices of those that have been touched.
+    touched: Vec<usize>,
     /// What each thread's next step follows: its last one, and its causes.
     follows: Vec<SmallVec<[StepIndex; 2]>>,
     last_steps: Vec<Option<StepIndex>>,
@@ -137,12 +72,24 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn clear(&mut self) {
-        self.steps.clear();
-        self.objects.clear();
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// For the next execution, which replays the start of this one.
+    pub(super) fn rewind(&mut self) {
+        self.len = 0;
+        for index in self.touched.drain(..) {
+            self.objects[index] = Touched::default();
+        }
         self.follows.clear();
         self.last_steps.clear();
         self.last_global = None;
+    }
+
+    /// The next execution replays some other.
+    pub(super) fn forget(&mut self) {
+        self.steps.clear();
     }
 
     /// Makes the next step of `thread` that ends follow `cause`.
@@ -166,70 +113,99 @@ impl Order {
     /// Whether `step` is the one that `thread` is taking, or is in its past whatever that touches.
     pub(super) fn is_past(&self, step: StepIndex, thread: usize) -> bool {
         let followed = self.follows.get(thread).into_iter().flatten().chain(&self.last_global);
-        let is_current = |step: StepIndex| step == self.steps.len();
+        let is_current = |step: StepIndex| step == self.len;
         is_current(step)
             || followed.into_iter().any(|&it| !is_current(it) && self.reaches(step, it))
     }
 
+    /// As [`push`](Self::push) in a replay, where the step's past is known and its races have been dealt with.
+    pub(super) fn push_again(&mut self, thread: usize, footprint: &Footprint) {
+        if self.steps.get(self.len).is_none_or(|step| step.thread != thread) {
+            self.push(thread, footprint);
+            return;
+        }
+        entry(&mut self.follows, thread).clear();
+        if footprint.is_run {
+            self.note_touches(&self.without_repeats(thread, footprint));
+        } else {
+            self.note_touches(footprint);
+        }
+    }
+
     /// Adds the step that `thread` has just ended, and returns its races.
     pub(super) fn push(&mut self, thread: usize, footprint: &Footprint) -> SmallVec<[Race; 4]> {
-        let index = self.steps.len();
+        let index = self.len;
+        self.steps.truncate(index);
         let shortened = footprint.is_run.then(|| self.without_repeats(thread, footprint));
         let footprint = shortened.as_ref().unwrap_or(footprint);
         let mut fixed = std::mem::take(entry(&mut self.follows, thread));
         fixed.retain(|step| *step != index);
-        let Earlier { writes, reads, rivals, releases } = self.earlier(footprint);
-
-        // With another conflict in between, that one must be reversed first.
-        let awaited: &[StepIndex] = if footprint.has_waited { &releases } else { &[] };
-        let is_direct = |step: StepIndex| {
-            !writes
-                .iter()
-                .chain(&reads)
-                .chain(awaited)
-                .any(|&it| it != step && self.reaches(step, it))
-        };
-        let mut races = SmallVec::new();
-        for (steps, is_for_lock, affects_later) in
-            [(&writes, false, true), (&reads, false, false), (&rivals, true, true)]
-        {
-            for &earlier in steps {
-                let is_fixed = fixed.iter().any(|&it| self.reaches(earlier, it));
-                if !is_fixed && (is_for_lock || is_direct(earlier)) {
-                    races.push(Race { earlier, is_for_lock, affects_later });
-                }
-            }
+        let mut clock = Clock::default();
+        for &step in &fixed {
+            clock.join(&self.steps[step].clock);
         }
 
-        let mut clock = Clock::default();
-        for &step in fixed.iter().chain(&writes).chain(&reads).chain(&rivals).chain(&releases) {
-            clock.join(&self.steps[step].clock);
+        let earlier = self.earlier(footprint, &clock);
+        let races = self.races(&earlier, footprint);
+        for list in [&earlier.writes, &earlier.reads, &earlier.rivals, &earlier.releases] {
+            for &step in list {
+                clock.join(&self.steps[step].clock);
+            }
         }
         clock.set(thread, index as u32 + 1);
         let Footprint { choices, is_repeat, has_news, .. } = *footprint;
         self.steps.push(Step { thread, clock, choices, is_repeat, has_news });
         self.fixed = fixed;
-        self.note_touches(index, footprint);
+        self.note_touches(footprint);
         races
     }
 
-    fn earlier(&self, footprint: &Footprint) -> Earlier {
+    fn races(&self, earlier: &Earlier, footprint: &Footprint) -> SmallVec<[Race; 4]> {
+        // With another conflict in between, that one must be reversed first.
+        let awaited: &[StepIndex] = if footprint.has_waited { &earlier.releases } else { &[] };
+        let is_direct = |step: StepIndex| {
+            let mut others = earlier.writes.iter().chain(&earlier.reads).chain(awaited);
+            !others.any(|&other| other != step && self.reaches(step, other))
+        };
+        let mut races = SmallVec::new();
+        for (steps, affects_later) in [(&earlier.writes, true), (&earlier.reads, false)] {
+            for &step in steps.iter().filter(|&&step| is_direct(step)) {
+                races.push(Race { earlier: step, is_for_lock: false, affects_later });
+            }
+        }
+        for &step in &earlier.rivals {
+            races.push(Race { earlier: step, is_for_lock: true, affects_later: true });
+        }
+        races
+    }
+
+    /// Leaves out those that `known` has in its past.
+    fn earlier(&self, footprint: &Footprint, known: &Clock) -> Earlier {
+        let add = |list: &mut SmallVec<[StepIndex; 4]>, step: Option<StepIndex>| {
+            if let Some(step) = step.filter(|&it| known.get(self.steps[it].thread) as usize <= it) {
+                list.push(step);
+            }
+        };
         let mut earlier = Earlier::default();
-        earlier.writes.extend(self.last_global);
+        add(&mut earlier.writes, self.last_global);
         if footprint.is_global {
-            earlier.writes.extend(self.last_steps());
+            for &step in &self.last_steps {
+                add(&mut earlier.writes, step);
+            }
         }
         for &(object, touch) in &footprint.touches {
             let Some(touched) = self.objects.get(object.index()) else { continue };
             match touch {
-                Touch::Read => earlier.writes.extend(touched.write),
+                Touch::Read => add(&mut earlier.writes, touched.write),
                 Touch::Write => {
-                    earlier.writes.extend(touched.write);
-                    earlier.reads.extend_from_slice(&touched.reads);
+                    add(&mut earlier.writes, touched.write);
+                    for &read in &touched.reads {
+                        add(&mut earlier.reads, Some(read));
+                    }
                 }
                 Touch::Acquire => {
-                    earlier.rivals.extend(touched.acquire);
-                    earlier.releases.extend(touched.release);
+                    add(&mut earlier.rivals, touched.acquire);
+                    add(&mut earlier.releases, touched.release);
                 }
                 Touch::Release => {}
             }
@@ -257,7 +233,7 @@ impl Order {
     /// the steps that only repeat a round of a loop, unless another thread has changed something in one.
     pub(super) fn hash_of_past(&self, thread: usize, footprint: &Footprint) -> u64 {
         // For each step, the digest of its thread's last step with news.
-        let mut digests: Vec<u64> = Vec::with_capacity(self.steps.len());
+        let mut digests: Vec<u64> = Vec::with_capacity(self.len);
         let mut last_digests = vec![0; self.last_steps.len()];
         let digest = |digests: &[u64], clock: &Clock, (thread, own): (usize, u64), news: u64| {
             let mut hasher = DefaultHasher::new();
@@ -267,7 +243,7 @@ impl Order {
             }
             hasher.finish()
         };
-        for step in &self.steps {
+        for step in &self.steps[..self.len] {
             let own = &mut last_digests[step.thread];
             if !step.is_repeat || (step.has_news && step.thread != thread) {
                 *own = digest(&digests, &step.clock, (step.thread, *own), step.choices);
@@ -275,29 +251,38 @@ impl Order {
             digests.push(*own);
         }
 
-        let Earlier { writes, releases, .. } = self.earlier(footprint);
+        let Earlier { writes, releases, .. } = self.earlier(footprint, &Clock::default());
         let mut clock = Clock::default();
         for &step in self.follows[thread].iter().chain(&writes).chain(&releases) {
-            self.steps.get(step).inspect(|step| clock.join(&step.clock));
+            self.steps[..self.len].get(step).inspect(|step| clock.join(&step.clock));
         }
         digest(&digests, &clock, (thread, last_digests[thread]), 0)
     }
 
-    fn note_touches(&mut self, index: StepIndex, footprint: &Footprint) {
-        let thread: usize = self.steps[index].thread;
+    fn note_touches(&mut self, footprint: &Footprint) {
+        let index = self.len;
+        let thread = self.steps[index].thread;
+        self.len += 1;
         self.follows[thread].push(index);
         *entry(&mut self.last_steps, thread) = Some(index);
         if footprint.is_global {
             self.last_global = Some(index);
         }
         for &(object, touch) in &footprint.touches {
-            let touched: &mut Touched = entry(&mut self.objects, object.index());
+            self.touched.push(object.index());
+            let touched = entry(&mut self.objects, object.index());
             match touch {
                 Touch::Read => {
-                    touched.reads.retain(|read| self.steps[*read].thread != thread);
-                    touched.reads.push(index);
+                    match touched.reads.iter_mut().find(|read| self.steps[**read].thread == thread)
+                    {
+                        Some(read) => *read = index,
+                        None => touched.reads.push(index),
+                    }
                 }
-                Touch::Write => (touched.write, touched.reads) = (Some(index), SmallVec::new()),
+                Touch::Write => {
+                    touched.write = Some(index);
+                    touched.reads.clear();
+                }
                 Touch::Acquire => touched.acquire = Some(index),
                 Touch::Release => touched.release = Some(index),
             }
@@ -311,7 +296,7 @@ impl Order {
     /// can go first if its first step there has no other in its past. With `only_needed`, that first step
     /// must also be one that the latest step follows whatever it touches.
     pub(super) fn initials(&self, earlier: StepIndex, only_needed: bool) -> SmallVec<[usize; 4]> {
-        let latest: StepIndex = self.steps.len() - 1;
+        let latest = self.len - 1;
         let mut firsts: SmallVec<[StepIndex; 8]> = SmallVec::new();
         let mut initials: SmallVec<[StepIndex; 4]> = SmallVec::new();
         for step in earlier + 1..=latest {
@@ -332,7 +317,7 @@ impl Order {
 
     /// The steps in an order that gives the same execution with few switches, and ends as this does.
     pub(super) fn with_few_switches(&self) -> Vec<StepIndex> {
-        let Some(latest) = self.steps.len().checked_sub(1) else { return Vec::new() };
+        let Some(latest) = self.len.checked_sub(1) else { return Vec::new() };
         let mut left: Vec<Vec<StepIndex>> = vec![Vec::new(); self.last_steps.len()];
         (0..latest).rev().for_each(|step| left[self.steps[step].thread].push(step));
         let mut order: Vec<StepIndex> = Vec::new();
@@ -340,7 +325,9 @@ impl Order {
             let is_ready = |step: &&StepIndex| {
                 let Step { thread, clock, .. } = &self.steps[**step];
                 let is_done = |(other, time): (usize, u32)| {
-                    other == *thread || left[other].last().is_none_or(|&next| next >= time as usize)
+                    other == *thread
+                        || time == 0
+                        || left[other].last().is_none_or(|&next| next >= time as usize)
                 };
                 clock.iter().all(is_done)
             };

@@ -53,8 +53,8 @@ impl Search {
                 Plan::Run
             }
         };
-        if let (Plan::Run, Some((_, footprint))) = (plan, &mut self.running) {
-            (footprint.is_run, footprint.may_vary) = (true, true);
+        if plan == Plan::Run {
+            (self.footprint.is_run, self.footprint.may_vary) = (true, true);
         }
         self.decide(number_of(plan));
         plan
@@ -70,14 +70,13 @@ impl Search {
         let position = self.taken.0.len();
         let mut is_long = self.given_at(position) == Some(1);
         if let Some(trial) = self.trial.as_mut().filter(|it| it.thread == thread && !has_changed) {
-            let footprint = self.running.as_ref().map(|running| &running.1);
-            let past = footprint.map_or(0, |footprint| self.order.hash_of_past(thread, footprint));
+            let past = self.order.hash_of_past(thread, &self.footprint);
             is_long = trial.is_interrupted || !self.waits.contains(&past);
             trial.long_after = is_long.then_some(past);
             self.is_repeat |= is_long;
         }
         if position == self.path.len() && !self.is_repeat && self.given.is_none() {
-            self.path.push(Node::Choice { taken: 0, count: 1 });
+            self.path.push(Node::Choice { taken: 0, count: 1, end: 1 });
         }
         self.decide(is_long.into()) == 1
     }

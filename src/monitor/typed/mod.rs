@@ -18,7 +18,7 @@ pub use wait_safe::{Synced, WaitSafe};
 
 use super::site::Site;
 use super::{Header, LockState, MonitorId};
-use crate::sys::const_fn;
+use crate::sys::{Fresh, const_fn};
 use crate::thread::{Interrupted, Thread, current};
 
 /// A value with a Java monitor round it: a reentrant lock with a wait set, in eight bytes.
@@ -58,7 +58,7 @@ use crate::thread::{Interrupted, Thread, current};
 pub struct Monitor<T: ?Sized> {
     /// Never lent out, and locked only with the records of OS threads.
     header: Header,
-    value: T,
+    value: Fresh<T>,
 }
 
 // SAFETY: only the thread that holds the lock can reach the value, and each release happens-before
@@ -71,13 +71,13 @@ impl<T> Monitor<T> {
         /// An unlocked monitor.
         #[must_use]
         pub fn new(value: T) -> Self {
-            Self { header: Header::new(), value }
+            Self { header: Header::new(), value: Fresh::new(value) }
         }
     }
 
     /// Takes the value out.
     pub fn into_inner(self) -> T {
-        self.value
+        self.value.into_inner()
     }
 }
 

@@ -20,7 +20,7 @@ use raw::{Patience, RawRwLock};
 use reading::{AHEAD_OF_QUEUE, POLITELY};
 
 use crate::monitor::MonitorId;
-use crate::sys::{const_fn, note_caller};
+use crate::sys::{Fresh, const_fn, note_caller};
 use crate::thread::Interrupted;
 
 const NO_TIMEOUT: &str = "only a timeout gives up with no error";
@@ -59,7 +59,7 @@ const NO_TIMEOUT: &str = "only a timeout gives up with no error";
 #[doc(alias("ReentrantReadWriteLock", "ReadWriteLock"))]
 pub struct RwLock<T: ?Sized> {
     raw: RawRwLock,
-    value: UnsafeCell<T>,
+    value: Fresh<UnsafeCell<T>>,
 }
 
 // SAFETY: readers share `&T`, and a writer, who has `&mut T`, is ordered with every other holder.
@@ -75,13 +75,13 @@ impl<T> RwLock<T> {
         /// An unlocked lock.
         #[must_use]
         pub fn new(value: T) -> Self {
-            Self { raw: RawRwLock::new(), value: UnsafeCell::new(value) }
+            Self { raw: RawRwLock::new(), value: Fresh::new(UnsafeCell::new(value)) }
         }
     }
 
     /// Takes the value out.
     pub fn into_inner(self) -> T {
-        self.value.into_inner()
+        self.value.into_inner().into_inner()
     }
 }
 

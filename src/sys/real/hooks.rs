@@ -55,8 +55,11 @@ empty! {
     fn release_all(_: &impl Sized) -> Call = Call;
     fn is_one_step() -> bool = false;
     fn chosen_waiter() -> Option<u64> = None;
-    fn name_thread(_: &impl Sized);
+    fn use_now(_: &impl Sized);
 }
+
+#[inline(always)]
+pub(crate) fn name_thread(_: impl FnOnce() -> String) {}
 
 #[inline(always)]
 pub(crate) fn note_result<T>(_: &str, value: T) -> T {

@@ -8,6 +8,8 @@ mod clock;
 #[cfg(feature = "std")]
 mod cores;
 #[cfg(feature = "std")]
+mod fresh;
+#[cfg(feature = "std")]
 mod futex;
 #[cfg(feature = "std")]
 mod gate_fence;
@@ -39,6 +41,7 @@ pub(crate) use {
     clock::{Deadline, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     cores::{cores, current_core, take_thread_number, thread_number},
+    fresh::Fresh,
     futex::has_crowds,
     gate_fence::GateFence,
     process::*,
@@ -73,8 +76,7 @@ pub(crate) mod time {
     pub use std::time::Instant;
 }
 
-/// Declares a function that is `const`, except under a model checker, whose types have no
-/// constant constructors.
+/// Declares a function that is `const`, except in a model on loom, which must hear of each atomic as it is made.
 macro_rules! const_fn {
     ($(#[$meta:meta])* $vis:vis fn $($rest:tt)*) => { $(#[$meta])* $vis const fn $($rest)* };
 }

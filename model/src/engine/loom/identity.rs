@@ -7,7 +7,8 @@ use std::rc::Rc;
 use loom::MAX_THREADS;
 
 use super::{fence, graph, plans, step, variable};
-use crate::execution::{self, Execution, Facts, Here};
+use crate::execution::{self, Execution, Here};
+use crate::facts::Facts;
 use crate::loops::Scheduler;
 use crate::panics::{self, probe};
 use crate::report;

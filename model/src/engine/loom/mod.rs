@@ -12,7 +12,7 @@ mod step;
 mod variable;
 
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex as StdMutex};
+use std::sync::Arc;
 
 pub(crate) use causality::*;
 pub(crate) use coroutine::halt;
@@ -20,14 +20,13 @@ pub(crate) use fence::{fence, heavy_fence, light_fence};
 pub(crate) use identity::{has_given_up, here};
 use loom::MAX_THREADS;
 pub(crate) use plans::{heed_loops, needs_long_run, plan};
-pub(crate) use spawn::Builder;
-pub use spawn::JoinHandle;
+pub(crate) use spawn::spawn;
 pub(crate) use step::*;
 pub(crate) use variable::Variable;
 
-use crate::execution::{self, Facts, Here};
-
-pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
+use crate::execution::{self, Here};
+use crate::facts::Facts;
+use crate::team::{Ending, Team};
 
 /// The steps that one execution may take.
 const MAX_BRANCHES: usize = 100_000;
@@ -38,16 +37,10 @@ fn slot(here: &Here) -> usize {
     here.index().min(MAX_THREADS - 1)
 }
 
-/// Runs loom with no bound, and returns the number of executions. It stops early if one shows more
-/// than `facts`.
-pub(crate) fn explore(
-    body: &Body,
-    facts: Facts,
-    schedule: Option<&str>,
-    progress: Box<dyn FnMut(usize) + Send>,
-) -> Result<usize, Facts> {
+/// Runs loom with no bound. It stops early if an execution shows a new fact.
+pub(crate) fn explore(team: &Arc<Team>, _core: usize) {
     assert!(
-        schedule.is_none(),
+        team.schedule.is_none(),
         "jmm: only the search replays a schedule: build with `--cfg shuttle`"
     );
     let mut builder = loom::model::Builder::new();
@@ -55,35 +48,27 @@ pub(crate) fn explore(
     (builder.preemption_bound, builder.max_duration, builder.max_permutations) = (None, None, None);
     (builder.checkpoint_file, builder.max_branches) =
         (None, builder.max_branches.max(MAX_BRANCHES));
-    identity::GIVEN_FACTS.set(Some(facts));
+    identity::GIVEN_FACTS.set(Some(team.facts.clone()));
 
     let learned = || execution::last()?.new_facts();
-    let (body, state) = (Arc::clone(body), Arc::new(StdMutex::new((0, progress))));
-    let counter = Arc::clone(&state);
-    let run = move || {
-        let (executions, progress) = &mut *counter.lock().expect("no panic while counting");
-        if let Some(facts) = learned().filter(|_| *executions > 0) {
-            return Some(facts);
-        }
-        progress(*executions);
-        *executions += 1;
-        None
-    };
+    let shared = Arc::clone(team);
     let result = panic::catch_unwind(AssertUnwindSafe(|| {
         builder.check(move || {
-            if let Some(facts) = run() {
+            if let Some(facts) = learned() {
                 panic::resume_unwind(Box::new(facts));
             }
+            shared.count_distinct();
             here();
-            let body: Body = Arc::clone(&body);
+            let body = Arc::clone(&shared.body);
             coroutine::shielded(None, Box::new(move || body()));
         });
     }));
-    let Err(payload) = result else {
-        return learned().map_or_else(|| Ok(state.lock().expect("no panic while counting").0), Err);
+    let ending = match result.map_err(|payload| payload.downcast::<Facts>()) {
+        Ok(()) => learned().map(Ending::NewFacts),
+        Err(Ok(facts)) => Some(Ending::NewFacts(*facts)),
+        Err(Err(payload)) => Some(Ending::Failure(coroutine::explained(payload))),
     };
-    match payload.downcast::<Facts>() {
-        Ok(facts) => Err(*facts),
-        Err(payload) => panic::resume_unwind(coroutine::explained(payload)),
+    if let Some(ending) = ending {
+        team.end(ending);
     }
 }

@@ -86,19 +86,24 @@ impl Variable {
     }
 
     /// Skips loom's check for exclusive access, which std's `Arc` would fail.
-    pub(crate) fn latest(&self) -> u64 {
+    fn latest(&self) -> u64 {
         self.value(self.newest())
     }
 
-    /// loom has seen the same read in an earlier round.
     /// Only the search can tell.
     pub(crate) fn may_be_stale(&self, _here: &Here) -> bool {
         false
     }
 
+    /// loom has seen the same read in an earlier round.
     pub(crate) fn glance(&self) {}
 
-    pub(crate) fn access(&self, here: &Here, access: &Access<'_>) -> Found {
+    /// Also returns the newest value.
+    pub(crate) fn access(&self, here: &Here, access: &Access<'_>) -> (Found, u64) {
+        (self.make_access(here, access), self.latest())
+    }
+
+    fn make_access(&self, here: &Here, access: &Access<'_>) -> Found {
         let intent =
             || Intent(Moment::new(), access.order, fence::released_by_write(here, access.order));
         stepping(here, || match access.change {

@@ -19,7 +19,7 @@
 use std::task::Poll;
 
 use shuttle_engine::runtime::execution::ExecutionState;
-use shuttle_engine::runtime::task::Task;
+use shuttle_engine::runtime::task::{Task, TaskId};
 use smallvec::SmallVec;
 
 use super::Machine;
@@ -88,9 +88,30 @@ fn has_token(task: &mut Task) -> bool {
 
 impl Machine {
     /// Takes in what `thread` has done through shuttle since jmm last saw it.
+    #[inline]
     pub(super) fn catch_up(&mut self, thread: usize) {
-        let (task, is_search) = (self.task_id(thread), self.search.is_some());
-        let foreign: &mut Foreign = &mut self.task(thread).foreign;
+        if self.is_foreign {
+            self.catch_up_with_shuttle(thread);
+        }
+    }
+
+    /// For the director, after a step that shuttle has ended.
+    pub(super) fn class_step(&mut self, thread: usize) {
+        let (has_finished, is_asleep) = ExecutionState::with(|state| {
+            let task = state.get(self.tasks[thread].id);
+            (task.finished(), task.sleeping() || task.can_spuriously_wakeup())
+        });
+        self.has_foreign_waits |= is_asleep;
+        if has_finished {
+            self.end_foreign_thread(thread);
+        } else {
+            self.catch_up(thread);
+        }
+    }
+
+    fn catch_up_with_shuttle(&mut self, thread: usize) {
+        let (task, is_search) = (self.tasks[thread].id, self.search.is_some());
+        let foreign: &mut Foreign = &mut self.tasks[thread].foreign;
         let has_switched: bool = if is_search {
             std::mem::take(&mut foreign.is_unclassed)
         } else {
@@ -145,7 +166,7 @@ impl Machine {
     /// Adds the edges of the table above, for what `thread` has just done.
     fn watch_tasks(&mut self, thread: usize, may_have_unparked: bool) {
         for other in 0..self.tasks.len() {
-            let (id, foreign) = (self.task_id(other), &mut self.tasks[other].foreign);
+            let (id, foreign) = (self.tasks[other].id, &mut self.tasks[other].foreign);
             ExecutionState::with(|state| {
                 let task = state.get_mut(id);
                 if foreign.is_awaitable && task.is_detached() {
@@ -177,14 +198,15 @@ impl Machine {
 
     /// Follows shuttle's clock for `thread`, and returns whether its own entry has changed.
     fn import(&mut self, thread: usize, clock: SmallVec<[u32; 8]>) -> bool {
-        let seen = std::mem::replace(&mut self.task(thread).foreign.seen, clock.clone());
-        let own: usize = self.task_id(thread).into();
+        let seen = std::mem::replace(&mut self.tasks[thread].foreign.seen, clock.clone());
+        let own: usize = self.tasks[thread].id.into();
         let is_new = |task: usize| clock[task] > seen.get(task).copied().unwrap_or(0);
         if is_new(own) {
             self.snapshot(thread, clock[own]);
         }
-        for task in (self.first_task..clock.len()).filter(|&task| task != own && is_new(task)) {
-            let released: Clock = self.snapshot(task - self.first_task, clock[task]);
+        for task in (0..clock.len()).filter(|&task| task != own && is_new(task)) {
+            let Some(other) = self.thread_of(TaskId::from(task)) else { continue };
+            let released = self.snapshot(other, clock[task]);
             self.memory.acquire(thread, &released);
         }
         is_new(own)
@@ -193,7 +215,7 @@ impl Machine {
     /// What `thread` knew at its tick number `tick`. It has run none of jmm's code since then,
     /// unless there is a snapshot.
     fn snapshot(&mut self, thread: usize, tick: u32) -> Clock {
-        let index: usize = self.task(thread).foreign.snapshots.partition_point(|it| it.0 < tick);
+        let index: usize = self.tasks[thread].foreign.snapshots.partition_point(|it| it.0 < tick);
         if index == self.tasks[thread].foreign.snapshots.len() {
             let released: Clock = self.memory.release(thread);
             self.tasks[thread].foreign.snapshots.push((tick, released));
@@ -210,37 +232,44 @@ impl Machine {
 
     /// Under the search, for a step that began with a foreign operation.
     fn is_spawn_or_join(&mut self, thread: usize) -> bool {
-        let child: usize = self.tasks.len();
-        let is_spawn = ExecutionState::with(|state| state.try_get(self.task_id(child)).is_some());
+        let child = TaskId::from(self.threads.len());
+        let is_spawn = ExecutionState::with(|state| state.try_get(child).is_some());
         let seen = &self.tasks[thread].foreign.seen;
-        let is_joined = |&other: &usize| {
-            let last_tick: Option<u32> = self.tasks[other].foreign.last_tick;
-            last_tick.is_some() && seen.get(other + self.first_task).copied() >= last_tick
+        let is_joined = |other: &super::Task| {
+            let last_tick = other.foreign.last_tick;
+            last_tick.is_some() && seen.get(usize::from(other.id)).copied() >= last_tick
         };
-        let joined: Option<usize> = (0..self.tasks.len()).find(is_joined);
+        let joined = self.tasks.iter().position(is_joined);
+        let child = is_spawn.then(|| self.add_task(child));
         let Some(search) = &mut self.search else { return false };
-        if is_spawn {
+        if let Some(child) = child {
             search.add_cause(child, search.step());
-            self.task(child);
         } else if let Some(joined) = joined {
             search.last_step(joined).inspect(|&end| search.add_cause(thread, end));
             self.tasks[joined].foreign.last_tick = None;
         }
-        is_spawn || joined.is_some()
+        // With a bound it matters whether a join has blocked, and so it counts as any other operation.
+        is_spawn || (joined.is_some() && !self.execution.facts.is_bounded)
     }
 
-    /// Gives a thread that has run its last code a tick that only a join can pass on.
+    /// For a thread that has run its last code.
     pub(super) fn end_thread(&mut self, thread: usize) {
         self.catch_up(thread);
         self.execution.loops.borrow_mut().end_thread(thread);
         self.heed_loops();
-        let task = self.task_id(thread);
+        self.tasks[thread].foreign.has_ended = true;
+    }
+
+    /// The same for one that shuttle has started. It gets a tick that only a join can pass on.
+    pub(super) fn end_foreign_thread(&mut self, thread: usize) {
+        self.end_thread(thread);
+        let task = self.tasks[thread].id;
         let (last_tick, is_detached) = ExecutionState::with(|state| {
             state.get_clock_mut(task).increment(task);
             (state.get_clock(task).get(task.into()), state.get(task).is_detached())
         });
-        let foreign = &mut self.task(thread).foreign;
-        (foreign.last_tick, foreign.has_ended) = (Some(last_tick), true);
+        let foreign = &mut self.tasks[thread].foreign;
+        foreign.last_tick = Some(last_tick);
         foreign.is_awaitable = foreign.is_async && !is_detached;
         self.has_foreign_waits |= foreign.is_awaitable;
     }

@@ -1,5 +1,7 @@
 //! Scheduling points, blocking and choices.
 
+use std::rc::Rc;
+
 use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::task::TaskId;
 
@@ -12,26 +14,49 @@ use crate::search::Touch;
 /// After this many yields in a row in which no other thread ran, a scheduler is taken to be unfair.
 const QUIET_YIELDS: usize = 64;
 
-/// Lets shuttle's scheduler pick the next thread.
+/// Ends the thread's step, and returns when it is picked for another.
 fn switch(here: &Here) {
-    with(|machine| {
-        machine.catch_up(here.index());
-        machine.task(here.index()).is_in_jmm = true;
+    let thread = here.index();
+    leave(thread);
+    with(|machine| machine.resume(thread));
+}
+
+#[inline]
+pub(super) fn leave(thread: usize) {
+    let must_switch = with(|machine| {
+        machine.catch_up(thread);
+        machine.tasks[thread].is_in_jmm = true;
+        machine.must_switch(thread)
     });
-    shuttle_engine::runtime::thread::switch();
-    with(|machine| machine.resume(here.index()));
+    if must_switch {
+        shuttle_engine::runtime::thread::switch();
+    }
 }
 
 /// A scheduling point. The search runs the next step only when `wants` is free.
+#[inline]
 pub(super) fn step(here: &Here, wants: Option<&Baton>) {
-    let switches: bool = with(|machine| {
-        machine.task(here.index()).wants =
-            wants.map(Baton::object).filter(|_| !machine.is_same_step);
-        !machine.is_same_step
+    let switches = with(|machine| {
+        let is_held = wants.is_some_and(|lock| machine.is_held(lock.object()));
+        let runs_on = !machine.is_exploring && !is_held;
+        if let (true, Some(search)) = (runs_on, &mut machine.search) {
+            search.note_call();
+        }
+        let switches = !machine.is_same_step && !runs_on;
+        machine.set_wants(here.index(), wants.filter(|_| switches));
+        switches
     });
     if switches {
         switch(here);
     }
+}
+
+/// Says whether the search is to try other threads, and stale values, from here on.
+pub(crate) fn set_exploring(is_exploring: bool) {
+    with(|machine| {
+        machine.has_skipped |= !is_exploring;
+        machine.is_exploring = is_exploring;
+    });
 }
 
 /// Runs `body` with no scheduling point.
@@ -52,33 +77,52 @@ pub(crate) fn step_index() -> usize {
 }
 
 impl Machine {
+    #[inline]
     pub(super) fn touch(&mut self, object: Object, touch: Touch) {
         match (&mut self.search, object, touch) {
             (None, ..) | (_, Object::EVERYTHING, Touch::Read) => {}
             (Some(search), Object::EVERYTHING, _) => search.touch_everything(),
+            // With a bound, it matters whether a thread has had to queue.
+            (Some(search), _, Touch::Acquire | Touch::Release)
+                if self.execution.facts.is_bounded =>
+            {
+                search.touch(object, Touch::Write);
+            }
             (Some(search), ..) => search.touch(object, touch),
         }
     }
 
-    fn resume(&mut self, thread: usize) {
-        let task = self.task(thread);
-        task.foreign.note_own_switch();
+    /// With a bound a thread tries the lock, and blocks in a step of its own.
+    fn set_wants(&mut self, thread: usize, lock: Option<&Baton>) {
+        self.tasks[thread].wants =
+            lock.map(Baton::object).filter(|_| !self.execution.facts.is_bounded);
+    }
+
+    #[inline]
+    pub(super) fn resume(&mut self, thread: usize) {
+        let task = &mut self.tasks[thread];
         task.is_in_jmm = false;
-        let has_waited: bool = task.wants.take().is_some();
-        if let Some(search) = self.search.as_mut().filter(|_| has_waited) {
+        let has_waited = task.wants.take().is_some();
+        let Some(search) = &mut self.search else { return task.foreign.note_own_switch() };
+        if has_waited {
             search.note_wait();
+        }
+        if !self.is_foreign && !super::has_current() {
+            self.execution.running.set(thread);
+            let thread = Rc::clone(&task.thread);
+            super::set_current(Some(Here { execution: Rc::clone(&self.execution), thread }));
         }
     }
 
     pub(super) fn wake(&mut self, thread: usize, why: Wake<'_>) {
-        let is_first = !self.execution.thread(thread).is_woken.replace(true);
-        let ends_wait = is_first && self.task(thread).is_parked;
+        let is_first = !self.tasks[thread].thread.is_woken.replace(true);
+        let ends_wait = is_first && self.tasks[thread].is_parked;
         if let (Wake::CauseThenLock(lock), true) = (why, ends_wait) {
-            self.task(thread).wants = Some(lock.object());
+            self.set_wants(thread, Some(lock));
         }
         let Some(search) = &mut self.search else {
             if ends_wait {
-                ExecutionState::with(|state| state.get_mut(self.task_id(thread)).unblock());
+                ExecutionState::with(|state| state.get_mut(self.tasks[thread].id).unblock());
             }
             return;
         };
@@ -91,7 +135,7 @@ impl Machine {
     }
 
     pub(super) fn set_parked(&mut self, thread: usize, is_parked: bool) {
-        self.task(thread).is_parked = is_parked;
+        self.tasks[thread].is_parked = is_parked;
     }
 }
 
@@ -115,6 +159,7 @@ impl Point {
         self.read(here);
     }
 
+    #[inline]
     pub(crate) fn read(&self, _here: &Here) {
         with(|machine| machine.touch(self.0, Touch::Read));
     }
@@ -147,7 +192,7 @@ pub(crate) fn step_for_search(here: &Here) {
 pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
     let is_search: bool = with(|machine| {
         machine.set_parked(here.index(), true);
-        machine.task(here.index()).wants = wants.map(Baton::object);
+        machine.set_wants(here.index(), wants);
         machine.search.is_some()
     });
     while !here.thread.is_woken.get() {
@@ -229,6 +274,8 @@ pub(crate) fn halt(cause: String) -> ! {
     if !has_given_up() && with(|machine| machine.search.is_none()) {
         shuttle::thread::spawn(move || std::panic::resume_unwind(Box::new(cause)));
     }
+    // shuttle must now say which threads can run.
+    with(Machine::note_foreign);
     loop {
         ExecutionState::with(|state| state.current_mut().block(false));
         shuttle_engine::runtime::thread::switch();
@@ -255,7 +302,7 @@ impl Machine {
 /// A number below `count`. The search tries each, but in a run takes the last.
 pub(crate) fn choose(here: &Here, count: usize) -> usize {
     with(|machine| match &mut machine.search {
-        Some(_) if here.thread.is_merged.get() => count - 1,
+        Some(_) if here.thread.is_merged.get() || !machine.is_exploring => count - 1,
         Some(search) => search.choose(count),
         None => machine.random().map_or(0, |number| number % count),
     })

@@ -7,13 +7,17 @@ use super::step::{Wake, park, step, wake};
 use super::{Machine, with};
 use crate::basics::{Clock, Object, entry};
 use crate::execution::{Execution, Here};
+use crate::heap::Stamp;
 use crate::search::{StepIndex, Touch};
 
 /// As [`with`], once the thread knows all that shuttle's own primitives have told it.
+#[inline(always)]
 pub(super) fn with_memory<R>(here: &Here, body: impl FnOnce(&mut Machine, usize) -> R) -> R {
     with(|machine| {
         machine.catch_up(here.index());
-        body(machine, here.index())
+        let result = body(machine, here.index());
+        machine.stamp(here.index());
+        result
     })
 }
 
@@ -22,6 +26,7 @@ pub(crate) fn fence(here: &Here, order: Ordering) {
 }
 
 /// A moment in one thread, of which any thread can later ask whether it is in its past.
+#[derive(Clone)]
 pub(crate) struct Moment {
     thread: usize,
     /// That of the thread's next event.
@@ -29,19 +34,26 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
+    pub(crate) fn of(Stamp { thread, time, .. }: Stamp) -> Self {
+        Self { thread, time }
+    }
+
     pub(crate) fn now(here: &Here) -> Self {
-        with_memory(here, |machine, thread| Self {
-            thread,
-            time: machine.memory.clock(thread).get(thread) + 1,
-        })
+        Self { thread: here.index(), time: known_time(here, here.index()) + 1 }
     }
 
     pub(crate) fn is_past(&self, here: &Here) -> bool {
-        self.thread == here.index()
-            || with_memory(here, |machine, me| {
-                machine.memory.clock(me).get(self.thread) >= self.time
-            })
+        self.thread == here.index() || known_time(here, self.thread) >= self.time
     }
+}
+
+/// The time of the last event of `thread` that happens-before the caller.
+#[inline]
+fn known_time(here: &Here, thread: usize) -> u32 {
+    with(|machine| {
+        machine.catch_up(here.index());
+        machine.memory.clock(here.index()).get(thread)
+    })
 }
 
 /// All that one thread had done at one moment.
@@ -81,6 +93,13 @@ impl Promise {
 
     pub(crate) fn keep(&self, here: &Here) {
         self.0.get_or_init(|| (Snapshot::take(here), super::step_index()));
+    }
+
+    /// For a caller that might have gone on without it.
+    pub(crate) fn acquire_only(&self, here: &Here) {
+        if let Some((snapshot, _)) = self.0.get() {
+            snapshot.acquire(here);
+        }
     }
 
     pub(crate) fn acquire_if_kept(&self, here: &Here) -> bool {
@@ -147,6 +166,7 @@ impl Mutex {
     pub(crate) fn lock(&self, here: &Here) {
         step(here, Some(&self.baton));
         while self.is_held.replace(true) {
+            with(|machine| machine.touch(self.baton.object, Touch::Read));
             self.waiters.borrow_mut().push(here.index());
             here.thread.is_woken.set(false);
             park(here, Some(&self.baton));

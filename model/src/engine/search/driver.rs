@@ -1,0 +1,252 @@
+//! The search, as a scheduler for shuttle.
+//!
+//! shuttle's first task is a *director*. It starts each execution of the model, and is run again when no thread can be,
+//! so deadlocks are its to report. It is also run after each [foreign](super::foreign) step, since shuttle shows a
+//! scheduler only the tasks that can run, and classing such a step takes more than that.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use shuttle::scheduler::{Scheduler, Task, TaskId};
+use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
+use shuttle_engine::runtime::execution::ExecutionState;
+use shuttle_engine::runtime::thread::switch;
+
+use super::picking::{Standstill, describe};
+use super::{ExecutionEnd, MACHINE, Machine, set_current, with, workers};
+use crate::execution::Here;
+use crate::search::Search;
+use crate::team::{Ending, Team};
+use crate::{heap, panics, report};
+
+pub(super) const DIRECTOR: usize = 0;
+
+/// shuttle keeps a list of all its decisions, so one of its executions serves for no more than this many.
+const BATCH: usize = 1_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// shuttle is to start an execution, or has not yet run the director in it.
+    Starting,
+    Directing,
+    /// The director has left, and so do the workers. True if there is more to search.
+    Leaving(bool),
+    Failed,
+}
+
+std::thread_local! {
+    static PHASE: Cell<Phase> = const { Cell::new(Phase::Starting) };
+    /// Why the director has stopped shuttle.
+    static FAILURE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Does one core's part of the search.
+pub(crate) fn explore(team: &Arc<Team>, core: usize) {
+    let mut search = match &team.schedule {
+        Some(text) => {
+            let schedule =
+                text.parse().expect("jmm: this is not a schedule from the report of a failure");
+            Search::only(schedule, team.facts.is_bounded)
+        }
+        None => Search::new(team.options.method, team.options.preemptions),
+    };
+    if core > 0 && !team.find_work(&mut search) {
+        return;
+    }
+    panics::bypass_shuttles_hook();
+    Machine::install(Some(Box::new(search)), team.facts.clone());
+
+    let mut config = Config::new();
+    (config.failure_persistence, config.max_steps) = (FailurePersistence::None, MaxSteps::None);
+    // The search tries every order of shuttle's own atomics, though none that is weak.
+    config.silence_warnings = true;
+    let (runner, shared) = (Runner::new(Adapter, config), Arc::clone(team));
+    let result =
+        panic::catch_unwind(AssertUnwindSafe(|| runner.run(move || direct(&shared, core))));
+    set_current(None);
+    heap::end_execution();
+
+    let failure = result.err().or(FAILURE.take().map(|failure| Box::new(failure) as _));
+    let (execution, search) =
+        with(|machine| (Rc::clone(&machine.execution), machine.search.take()));
+    if let Some(facts) = execution.new_facts() {
+        team.end(Ending::NewFacts(facts));
+    } else if let Some((payload, mut search)) = failure.zip(search)
+        && team.end(Ending::Failure(payload))
+    {
+        let (schedule, steps) = search.summary();
+        let (call, facts) = (team.options.replay, &team.facts);
+        let replay = format!("to run just this again, call {call}(\"{schedule}{facts}\", ...)");
+        report::print(&execution, Some(&steps), &replay);
+    }
+    // It holds nothing of the user's, but for the jobs of threads that have never begun, and those are not dropped.
+    drop(MACHINE.take().map(std::mem::ManuallyDrop::into_inner));
+    heap::end_search();
+}
+
+/// The director's task.
+fn direct(team: &Team, core: usize) {
+    ExecutionEnd::install();
+    with(|machine| {
+        machine.workers = workers::Workers::default();
+        machine.threads = vec![None];
+    });
+    PHASE.set(Phase::Directing);
+    for _ in 0..BATCH {
+        if let Some(failure) = run_execution(team) {
+            return fail(failure);
+        }
+        let (has_more, is_foreign) = with(|machine| {
+            // Relaxed: it is read after this thread has been joined.
+            if machine.has_skipped {
+                team.has_skipped.store(true, Relaxed);
+            }
+            (
+                team.advance(core, machine.search.as_mut().expect("the search is running")),
+                machine.is_foreign,
+            )
+        });
+        if !has_more || is_foreign {
+            return PHASE.set(Phase::Leaving(has_more));
+        }
+    }
+    PHASE.set(Phase::Leaving(true));
+}
+
+/// Returns what has gone wrong, if anything. A thread's panic does not come back here.
+fn run_execution(team: &Team) -> Option<String> {
+    Machine::begin_next_execution();
+    heap::begin_execution();
+    let body = Arc::clone(&team.body);
+    workers::start(Some("main".to_owned()), 0, Box::new(move || body()));
+    let execution = with(|machine| Rc::clone(&machine.execution));
+    loop {
+        if let Some(failure) = run_threads() {
+            return Some(failure);
+        }
+        if execution.at_end.borrow().is_empty() {
+            break;
+        }
+        drop_statics();
+    }
+    if let Some(leak) = execution.find_leak.get().and_then(|find_leak| find_leak(&execution)) {
+        return Some(leak);
+    }
+
+    heap::end_execution();
+    with(|machine| {
+        let search = machine.search.as_mut().expect("the search is running");
+        if search.end_execution() {
+            team.count_distinct();
+        }
+        search.fault.map(describe)
+    })
+}
+
+/// Lets the threads run until none can.
+fn run_threads() -> Option<String> {
+    loop {
+        switch();
+        let (last, standstill) =
+            with(|machine| (machine.picking.last, machine.picking.standstill.take()));
+        if let Some(Standstill(failure)) = standstill {
+            return failure.or_else(deadlock);
+        }
+        if let Some((thread, _)) = last {
+            let execution = with(|machine| Rc::clone(&machine.execution));
+            if let Some(notice) = execution.at_foreign_stop.get() {
+                notice(&Here { thread: execution.thread(thread), execution });
+            }
+            with(|machine| machine.class_step(thread));
+        }
+    }
+}
+
+/// Starts a thread that follows all others, and drops this execution's statics, the last first.
+fn drop_statics() {
+    let drop_all = || {
+        let execution = with(|machine| Rc::clone(&machine.execution));
+        let next = || execution.at_end.borrow_mut().pop();
+        while let Some(drop_static) = next() {
+            std::mem::ManuallyDrop::into_inner(drop_static)();
+        }
+    };
+    let thread = workers::start(Some("the end of the statics".to_owned()), 0, Box::new(drop_all));
+    with(|machine| {
+        for other in 0..thread {
+            let released = machine.memory.release(other);
+            machine.memory.acquire(thread, &released);
+        }
+        machine.search.as_mut().expect("the search is running").follow_everything(thread);
+    });
+}
+
+/// What has gone wrong when no thread can run, if anything.
+fn deadlock() -> Option<String> {
+    let (execution, blocked) = with(|machine| {
+        let mut blocked = Vec::new();
+        for task in machine.tasks.iter().filter(|task| !task.is_over) {
+            ExecutionState::with(|state| {
+                let own = state.get(task.id);
+                if !own.finished() && !own.is_detached() {
+                    blocked.push(
+                        task.thread.name.borrow().clone().unwrap_or_else(|| task.thread.label()),
+                    );
+                }
+            });
+        }
+        (Rc::clone(&machine.execution), blocked)
+    });
+    let cause = || report::cause_of_standstill(&execution);
+    let in_shuttle = || format!("deadlock: these threads are blocked: {blocked:?}");
+    (!blocked.is_empty() || execution.has_failed.get()).then(|| cause().unwrap_or_else(in_shuttle))
+}
+
+fn fail(failure: String) {
+    with(|machine| machine.execution.note_failure(failure.clone(), None));
+    PHASE.set(Phase::Failed);
+    // Either way shuttle leaks the other tasks. But if it is only stopped, it lets one go on unwinding.
+    if std::thread::panicking() {
+        panic::resume_unwind(Box::new(failure));
+    }
+    FAILURE.set(Some(failure));
+    switch();
+}
+
+struct Adapter;
+
+impl Scheduler for Adapter {
+    fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
+        let has_more =
+            matches!(PHASE.replace(Phase::Starting), Phase::Starting | Phase::Leaving(true));
+        has_more.then(|| shuttle::scheduler::Schedule::new(0))
+    }
+
+    fn next_task(
+        &mut self,
+        tasks: &[&Task],
+        current: Option<TaskId>,
+        is_yield: bool,
+    ) -> Option<TaskId> {
+        match PHASE.get() {
+            Phase::Starting => Some(TaskId::from(DIRECTOR)),
+            Phase::Directing => Some(with(|machine| machine.next_task(tasks, current, is_yield))),
+            // After these, shuttle ends any detached tasks that are left.
+            Phase::Leaving(_) => with(|machine| {
+                let is_ours =
+                    |id: &TaskId| usize::from(*id) == DIRECTOR || machine.workers.contains(*id);
+                tasks.iter().map(|task| task.id()).find(is_ours)
+            }),
+            Phase::Failed => None,
+        }
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        panic!(
+            "jmm: the search cannot try every random number. Use one of shuttle's own schedulers"
+        )
+    }
+}

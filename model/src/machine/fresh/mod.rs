@@ -1,0 +1,71 @@
+//! Statics that start afresh in each execution.
+//!
+//! A `static` is shared by all executions, and by the OS threads of all tests. So a value that is found to be one
+//! is never used where it lies. Each execution makes a copy of it as the compiler left it, and uses that.
+//!
+//! Such a copy is sound because a constant can't own anything. But a value can also lie in a static because a
+//! `LazyLock` has put it there, so the address alone does not tell. Therefore each value starts with a mark, and
+//! the program's data is searched for marks before `main`.
+
+use std::ops::{Deref, DerefMut};
+
+/// A value that is copied for each execution if it is a static.
+#[repr(C)]
+pub struct Fresh<T: ?Sized> {
+    mark: Mark,
+    value: T,
+}
+
+#[repr(C, align(8))]
+struct Mark {
+    magic: u64,
+    /// Of the whole [`Fresh`].
+    size: u64,
+}
+
+/// Any number that other data is unlikely to have.
+const MAGIC: u64 = 0x9c1d_6a6d_6d53_74e7;
+
+impl<T> Fresh<T> {
+    pub const fn new(value: T) -> Self {
+        Self { mark: Mark { magic: MAGIC, size: size_of::<Self>() as u64 }, value }
+    }
+
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T: Default> Default for Fresh<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T: ?Sized + std::fmt::Debug> std::fmt::Debug for Fresh<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl<T: ?Sized> Deref for Fresh<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        #[cfg(engine = "search")]
+        if let Some(copy) = statics::copy_of(self) {
+            return &copy.value;
+        }
+        &self.value
+    }
+}
+
+impl<T: ?Sized> DerefMut for Fresh<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+#[cfg(engine = "search")]
+mod statics;

@@ -1,0 +1,123 @@
+//! The order and the edges of a channel with no bound and one receiver. Its user keeps the messages.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::gate::{Call, Edge, Gate, Hidden};
+use crate::basics::Object;
+use crate::execution::Here;
+
+pub struct Channel(Gate<State>);
+
+struct State {
+    sendings: RefCell<VecDeque<Edge>>,
+    senders: Cell<usize>,
+    /// The drop of each sender that has gone.
+    leavings: RefCell<Vec<Edge>>,
+    has_receiver: Cell<bool>,
+}
+
+impl Hidden for State {
+    fn new(_here: &Here, _object: Object) -> Self {
+        Self {
+            sendings: RefCell::default(),
+            senders: Cell::new(1),
+            leavings: RefCell::default(),
+            has_receiver: Cell::new(true),
+        }
+    }
+
+    fn awaited(&self) -> String {
+        "a message on a channel".to_owned()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Received {
+    Message,
+    Nothing,
+    Disconnected,
+}
+
+/// Each call runs its closure, which moves the messages, in its own step.
+impl Channel {
+    #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
+    pub const fn new() -> Self {
+        Self(Gate::new())
+    }
+
+    /// `push` is not run if the receiver has gone.
+    pub fn send(&self, push: impl FnOnce()) {
+        self.0.call(|call| {
+            call.step();
+            call.write();
+            call.note_change("send");
+            if call.has_receiver.get() {
+                push();
+                call.sendings.borrow_mut().push_back(call.edge());
+                call.wake_all();
+            }
+        });
+    }
+
+    /// With `Some(Duration::ZERO)` it does not block.
+    pub fn receive(&self, timeout: Option<Duration>) -> Received {
+        let received = self.0.call(|call| {
+            if timeout == Some(Duration::ZERO) {
+                call.step();
+                call.write();
+            } else {
+                call.await_ready(timeout, || {
+                    !call.sendings.borrow().is_empty() || call.senders.get() == 0
+                });
+            }
+            let learn = if timeout.is_none() { Call::follow } else { Call::acquire };
+            if let Some(sending) = call.sendings.borrow_mut().pop_front() {
+                learn(call, &sending);
+                call.note_change("receive");
+                return Received::Message;
+            }
+            call.note("finds no message in");
+            if call.senders.get() > 0 {
+                return Received::Nothing;
+            }
+            for leaving in &*call.leavings.borrow() {
+                learn(call, leaving);
+            }
+            Received::Disconnected
+        });
+        received.unwrap_or(Received::Disconnected)
+    }
+
+    /// The caller has a sender already, so nobody can tell when this happens.
+    pub fn add_sender(&self) {
+        self.0.state().senders.update(|senders| senders + 1);
+    }
+
+    pub fn drop_sender(&self) {
+        self.0.call(|call| {
+            call.step();
+            call.read();
+            call.note_change("drops a sender of");
+            call.leavings.borrow_mut().push(call.edge());
+            call.senders.update(|senders| senders - 1);
+            if call.senders.get() == 0 {
+                call.wake_all();
+            }
+        });
+    }
+
+    /// The caller then drops the messages that are left.
+    pub fn drop_receiver(&self) {
+        self.0.call(|call| {
+            call.step();
+            call.write();
+            call.note_change("drops the receiver of");
+            call.has_receiver.set(false);
+            for sending in call.sendings.take() {
+                call.acquire(&sending);
+            }
+        });
+    }
+}
