@@ -68,6 +68,12 @@ impl<T: Copy + 'static> LocalCell<T> {
 /// fails before its end.
 pub struct LocalKey<T>(pub fn() -> T);
 
+impl<T> fmt::Debug for LocalKey<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalKey").finish_non_exhaustive()
+    }
+}
+
 /// A thread's value has been dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

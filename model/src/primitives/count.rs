@@ -136,6 +136,11 @@ impl Count {
         }
     }
 
+    /// Before a drop whose caller will be told whether it was the last.
+    pub fn will_look(self) {
+        self.with(|here, state| state.note_look(here));
+    }
+
     /// The strong and the weak count, which may be stale.
     pub fn look(self, order: Ordering) -> Option<(usize, usize)> {
         let counts = self.with(|here, state| {

@@ -1,6 +1,7 @@
 //! An atomic of up to 64 bits, with Rust's orderings.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
 use super::drops;
@@ -23,10 +24,20 @@ struct State {
 
 crate::basics::shared_by_threads!(State);
 
-impl Born for State {
-    type Seed = u64;
+/// A `const fn` can't take a pointer's address.
+enum First {
+    Bits(u64),
+    Pointer(AtomicPtr<()>),
+}
 
-    fn born(value: u64) -> Self {
+impl Born for State {
+    type Seed = First;
+
+    fn born(first: First) -> Self {
+        let value = match first {
+            First::Bits(bits) => bits,
+            First::Pointer(pointer) => pointer.into_inner().expose_provenance() as u64,
+        };
         Self {
             variable: Variable::reachable(value),
             accesses: History::default(),
@@ -54,7 +65,12 @@ pub fn fence(order: Ordering) {
 /// `T` is the type that a trace shows the bits as.
 impl Word {
     pub const fn new(value: u64) -> Self {
-        Self(Late::later(value))
+        Self(Late::later(First::Bits(value)))
+    }
+
+    /// Its bits are the pointer's address, with the provenance exposed.
+    pub const fn of_pointer(pointer: *mut ()) -> Self {
+        Self(Late::later(First::Pointer(AtomicPtr::new(pointer))))
     }
 
     pub fn load<T>(&self, order: Ordering) -> u64 {

@@ -1,0 +1,3 @@
+//! jmm-loom under loom's name, for `[patch]`.
+
+pub use jmm_loom::*;
