@@ -269,7 +269,7 @@ pub fn configure(change: impl FnOnce(&mut Settings)) {
         spurious_wakeups: new.spurious_wakeups,
         weak_cas_failures: new.weak_cas_failures,
     });
-    with_settings(|settings| settings.set(new));
+    machine::with_settings(|settings: &std::cell::Cell<Settings>| settings.set(new));
 }
 
 /// Whether this execution has had a race that `note_races` notes.
@@ -287,14 +287,8 @@ pub fn choose(count: usize) -> usize {
     machine::choose(count)
 }
 
-#[inline]
-fn with_settings<R>(body: impl FnOnce(&std::cell::Cell<Settings>) -> R) -> R {
-    static KEY: u8 = 0;
-    machine::per_execution(&KEY, Default::default, body)
-}
-
 /// As last configured.
 #[inline]
 pub(crate) fn settings() -> Settings {
-    with_settings(std::cell::Cell::get)
+    machine::with_settings(std::cell::Cell::get)
 }

@@ -93,7 +93,7 @@ pub fn tally<O: Ord + Send + 'static>(
 ) -> (BTreeSet<O>, usize) {
     let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
     let shared = Arc::clone(&outcomes);
-    let executions: usize = jmm::model::check(move || {
+    let executions: usize = jmm::model::Builder::new().preemptions(None).check(move || {
         jmm::model::configure(|settings| settings.step_by_step = step_by_step);
         let outcome: O = body();
         shared.lock().expect("no panic while tallying").insert(outcome);

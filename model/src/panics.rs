@@ -8,6 +8,7 @@ use std::sync::Once;
 use crate::execution::{self, Panic};
 
 std::thread_local! {
+    static LATEST: Cell<Option<Panic>> = const { Cell::new(None) };
     static IS_PROBING: Cell<bool> = const { Cell::new(false) };
     /// Under the search, shuttle's hook would tell users to replay a schedule of its own.
     static SKIPS_OTHER_HOOKS: Cell<bool> = const { Cell::new(false) };
@@ -76,7 +77,13 @@ fn note(panic: &PanicHookInfo<'_>) {
         return;
     }
     let message = text_of(panic.payload());
-    let Some(execution) = execution::last().filter(|_| !is_deadlock(message)) else { return };
+    if is_deadlock(message) {
+        return;
+    }
+    let place = panic.location().map(ToString::to_string);
+    let new = |rows: usize| Panic { message: message.to_owned(), place: place.clone(), thread: None, rows };
+    _ = LATEST.try_with(|latest| latest.set(Some(new(0))));
+    let Some(execution) = execution::last() else { return };
     if message.starts_with("Model exceeded maximum number of branches") {
         execution.advise(
             "loom allows 1,000 steps unless LOOM_MAX_BRANCHES says more. `jmm::model::check` allows \
@@ -88,12 +95,13 @@ fn note(panic: &PanicHookInfo<'_>) {
     else {
         return;
     };
-    noted.get_or_insert_with(|| Panic {
-        message: message.to_owned(),
-        place: panic.location().map(ToString::to_string),
-        thread: None,
-        rows: trace.len(),
-    });
+    noted.get_or_insert_with(|| new(trace.len()));
+}
+
+/// For an execution whose first call of jmm comes from a destructor, while a panic unwinds.
+#[cfg(engine = "search")]
+pub(crate) fn adopt_latest(execution: &execution::Execution) {
+    execution.panic.replace(LATEST.take().filter(|_| std::thread::panicking()));
 }
 
 /// `None` if `question` panics. That panic is not printed, since it would pass for a failure, or

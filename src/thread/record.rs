@@ -87,6 +87,12 @@ struct Occupant {
 /// A record that stays its thread's until this is dropped.
 pub(crate) struct Pinned(&'static Record);
 
+impl Occupant {
+    fn acting(&self) -> Option<&Thread> {
+        self.acts_as.as_ref().or(self.thread.as_ref())
+    }
+}
+
 impl Pinned {
     pub(crate) fn record(&self) -> &'static Record {
         self.0
@@ -203,7 +209,7 @@ impl Record {
     /// The [`occupant`](Self::occupant), and what `look` finds while that can't change.
     pub(crate) fn occupant_with<R>(&self, look: impl FnOnce() -> R) -> (Option<Thread>, R) {
         let occupant = self.occupant.lock();
-        (occupant.acts_as.as_ref().or(occupant.thread.as_ref()).cloned(), look())
+        (occupant.acting().cloned(), look())
     }
 
     /// For the record's own thread, while it has it pinned.
@@ -300,7 +306,8 @@ impl Record {
 #[cfg(model)]
 impl sys::hooks::ToCaller for Record {
     fn to_caller(&self) -> std::rc::Rc<dyn sys::hooks::Caller> {
-        self.thread().calling_as(Some(self.id.index()))
+        let occupant = self.occupant.lock();
+        occupant.acting().expect("a record in use has a thread").calling_as(Some(self.id.index()))
     }
 }
 

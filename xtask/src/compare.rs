@@ -24,6 +24,9 @@ pub struct Options {
     /// The first program's seed.
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Run each search on this many cores.
+    #[arg(long, default_value = "1")]
+    cores: NonZero<usize>,
 }
 
 #[derive(Default)]
@@ -55,6 +58,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         };
         for _ in 0..std::thread::available_parallelism().map_or(1, NonZero::get) {
             let sh = sh.clone();
+            sh.set_var("JMM_CORES", options.cores.to_string());
             scope.spawn(move || work(sh));
         }
     });

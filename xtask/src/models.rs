@@ -28,14 +28,17 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let log: PathBuf = sh.current_dir().join(LOG);
     sh.write_file(&log, "")?;
     for checker in Checker::ALL {
-        checker
-            .cargo(sh)
-            .args(["test", "--profile", "model"])
-            .args(checker.packages())
-            .arg("--")
-            .args(options.full.then_some("--include-ignored"))
-            .env("JMM_MODEL_LOG", &log)
-            .run()?;
+        let test = || {
+            let cargo = checker.cargo(sh).args(["test", "--profile", "model"]).args(checker.packages());
+            cargo.env("JMM_MODEL_LOG", &log).env_remove("LOOM_MAX_PREEMPTIONS")
+        };
+        test().run()?;
+        if options.full {
+            // A few of these take most of the time, so each search gets every core. loom has only one.
+            let cores = std::thread::available_parallelism()?.to_string();
+            let one_by_one = (checker == Checker::Shuttle).then_some("--test-threads=1");
+            test().args(["--", "--ignored"]).args(one_by_one).env("JMM_CORES", cores).run()?;
+        }
     }
     if options.table {
         sh.write_file(PAGE, page(&sh.read_file(&log)?)?)?;

@@ -15,6 +15,7 @@ use crate::calls::memory::{AdderCall, Barrier, FieldCall, Mode, VolatileCall};
 use crate::calls::raw::{self, RawCall};
 use crate::calls::references::ReferenceCall;
 use crate::calls::runtime::{ClassCall, ClassSection};
+use crate::calls::rust::{AtomicCall, LockCall, RustCall, SignalCall};
 use crate::calls::synchronisers::{Acquire, BarrierCall, LatchCall, SemaphoreCall};
 use crate::calls::threads::{ObserverCall, ThreadCall};
 use crate::calls::{Call, Family, Length, Section};
@@ -79,6 +80,11 @@ impl Generator {
         for _ in 0..self.rng.usize(..3) {
             let common =
                 [Threads, Threads, Threads, Volatiles, Volatiles, Monitors, Fields, Observers];
+            if Family::RUST.contains(&first) && !self.one_in(3) {
+                let family = if self.rng.bool() { Family::RustAtomics } else { self.rng.choice(Family::RUST).unwrap() };
+                self.families.push(family);
+                continue;
+            }
             let family = if self.one_in(6) { self.any() } else { self.rng.choice(common).unwrap() };
             self.families.push(family);
         }
@@ -116,7 +122,9 @@ impl Generator {
             let is_foreign =
                 index > 0 && self.one_in(if self.families[0] == Family::Foreign { 2 } else { 20 });
             let foreign = if self.rng.bool() { Host::ShuttleThread } else { Host::ShuttleTask };
-            let host = if is_foreign { foreign } else { Host::JmmThread };
+            let is_rust = index > 0 && Family::RUST.contains(&self.families[0]) && !self.one_in(3);
+            let own = if is_rust { Host::LoomThread } else { Host::JmmThread };
+            let host = if is_foreign { foreign } else { own };
             let length = if self.one_in(8) { 5 - count } else { self.rng.usize(1..5 - count) };
             scripts.push(Script { host, statements: self.statements(length, 2) });
             owed.extend(self.owed.drain(..).map(|call| (index, call)));
@@ -299,6 +307,17 @@ impl Generator {
             (Family::Foreign, _) => {
                 (Call::Foreign(ForeignCall::Load), Some(Call::Foreign(ForeignCall::Set)))
             }
+            (Family::RustAtomics, _) => {
+                let (read, write) = self.any();
+                let [load, store] = [AtomicCall::Load(who, read), AtomicCall::Store(who, false, write)];
+                (Call::Rust(RustCall::Atomic(load)), Some(Call::Rust(RustCall::Atomic(store))))
+            }
+            (Family::RustLocks, 0) => (rust_lock(LockCall::Read), Some(rust_lock(LockCall::Write))),
+            (Family::RustLocks, _) => (rust_lock(LockCall::Get), Some(rust_lock(LockCall::IncrementAndNotify(who)))),
+            (Family::RustSignals, _) => {
+                let [look, ender] = [SignalCall::GetInitialized, SignalCall::Initialize].map(RustCall::Signal);
+                (Call::Rust(look), Some(Call::Rust(ender)))
+            }
             (_, 0) => (Call::Thread(ThreadCall::HasEnded(who)), None),
             _ => (
                 Call::Thread(ThreadCall::Interrupted),
@@ -367,6 +386,16 @@ fn what_ends(call: Call, who: bool) -> Option<Call> {
             Call::Foreign(ForeignCall::IncrementAndNotify)
         }
         Call::Foreign(ForeignCall::ParkOrUnpark) => call,
+        Call::Rust(RustCall::Lock(LockCall::WaitUnlessPositive | LockCall::WaitTimeout(_))) => {
+            rust_lock(LockCall::IncrementAndNotify(who))
+        }
+        Call::Rust(RustCall::Signal(
+            SignalCall::Park(_) | SignalCall::Channel(_) | SignalCall::Notify | SignalCall::Barrier,
+        )) => call,
         _ => return None,
     })
+}
+
+fn rust_lock(call: LockCall) -> Call {
+    Call::Rust(RustCall::Lock(call))
 }

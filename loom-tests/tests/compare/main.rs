@@ -5,6 +5,10 @@
 //!    Where it can't, it runs random schedules.
 //! 2. The search must give every outcome that the shipped code has when that runs step by step, with
 //!    no stand-in.
+//! 3. With a bound on preemptions, it must give every outcome that the reference has within that bound, and
+//!    none that it lacks with no bound.
+//!
+//! Some programs are searched on two cores, and with `JMM_CORES` all are.
 //!
 //! `cargo xtask compare` runs many more programs than the quick batch here.
 
@@ -24,6 +28,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use jmm::model::{Builder, Method, Survey, Timeouts, configure};
+
+use loom_tests as _;
 
 use calls::Family;
 use generate::{MOST_TRIES, generate};
@@ -48,10 +54,10 @@ struct Run {
     outcomes: BTreeSet<Outcome>,
 }
 
-fn run(program: &Arc<Program>, method: Method, code: Code, limit: usize) -> Run {
+fn run(builder: &Builder, program: &Arc<Program>, method: Method, code: Code, limit: usize) -> Run {
     let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
     let (program, seen) = (Arc::clone(program), Arc::clone(&outcomes));
-    let survey = Builder::new().survey(method, limit, move || {
+    let survey = builder.survey(method, limit, move || {
         configure(|settings| {
             let options = program.options;
             settings.timeouts = options.timeouts;
@@ -103,23 +109,34 @@ enum Compared {
 /// `effort` multiplies the number of executions that the search and the random schedules may take.
 fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, String> {
     let program = &Arc::new(program);
-    let search = run(program, Method::Search, Code::ByCall, effort * SEARCH);
+    let mut builder = Builder::new().preemptions(None);
+    if seed % 8 == 7 {
+        builder = builder.cores(2);
+    }
+    let run = |method, code, limit| run(&builder, program, method, code, limit);
+    let search = run(Method::Search, Code::ByCall, effort * SEARCH);
     if !search.is_whole() {
         return Ok(Compared::Not);
     }
 
     let pauses = program.bounded_pauses() + 1;
+    // Half the seeds have a bound, of 0 to 2. A chosen program has each.
+    for bound in (0..3).filter(|&bound| effort > 1 || seed % 6 == u64::from(bound)) {
+        let builder = builder.clone().preemptions(Some(bound));
+        compare_bounded(&builder, program, &search, Method::Sample { pauses, seed }, effort)
+            .map_err(|mismatch| format!("with a bound of {bound}, {mismatch}"))?;
+    }
     let sample =
-        |code: Code, limit: usize| run(program, Method::Sample { pauses, seed }, code, limit);
+        |code: Code, limit: usize| run(Method::Sample { pauses, seed }, code, limit);
     let mut reference = sample(Code::ByCall, SAMPLE / 10);
     if reference.survey.estimate < REFERENCE as f64 {
-        reference = run(program, Method::Reference { pauses }, Code::ByCall, REFERENCE);
+        reference = run(Method::Reference { pauses }, Code::ByCall, REFERENCE);
     }
     if reference.survey.is_complete && !program.waits_for_time && reference.lacks(&search).is_some()
     {
         // The search may follow a wait for more rounds than this has.
         reference =
-            run(program, Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
+            run(Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
     }
     if !reference.is_whole() && search.survey.failure.is_none() {
         let sample = sample(Code::ByCall, effort * SAMPLE);
@@ -138,7 +155,7 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
 
     // Step by step, any timeout may fire.
     if program.options.timeouts == Timeouts::AnyTime && search.survey.failure.is_none() {
-        let mut shipped = run(program, Method::Search, Code::StepByStep, effort * STEP_BY_STEP);
+        let mut shipped = run(Method::Search, Code::StepByStep, effort * STEP_BY_STEP);
         if !shipped.is_whole() && search.lacks(&shipped).is_none() {
             shipped = sample(Code::StepByStep, effort * SAMPLE / 2);
         }
@@ -154,6 +171,35 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
         }
     }
     Ok(if reference.is_whole() { Compared::WithWholeReference } else { Compared::WithSample })
+}
+
+fn compare_bounded(
+    builder: &Builder,
+    program: &Arc<Program>,
+    unbounded: &Run,
+    sample: Method,
+    effort: usize,
+) -> Result<(), String> {
+    let run = |method, limit| run(builder, program, method, Code::ByCall, effort * limit);
+    let search = run(Method::Search, SEARCH / 2);
+    if let Some(lost) = unbounded.lacks(&search).filter(|_| !program.waits_for_time) {
+        return Err(format!("the search has found what it loses with none: {lost}"));
+    }
+    if !search.is_whole() {
+        return Ok(());
+    }
+    let mut reference = run(Method::Reference { pauses: program.bounded_pauses() + 1 }, REFERENCE / 2);
+    if !reference.is_whole() {
+        reference.outcomes.extend(run(sample, SAMPLE / 2).outcomes);
+    }
+    if let Some(lost) = search.lacks(&reference) {
+        return Err(format!("the search has lost {lost}"));
+    }
+    // The two count a loop's pauses in their own ways.
+    match reference.lacks(&search).filter(|_| reference.survey.is_complete && !program.has_loop()) {
+        Some(extra) => Err(format!("the search has gone beyond it, to {extra}")),
+        None => Ok(()),
+    }
 }
 
 /// Returns how many programs were compared in each way, in the order of [`Compared`].

@@ -14,7 +14,7 @@ use jmm::thread::{self, Thread};
 use jmm::time::Instant;
 
 use crate::calls::{Holdings, Objects, TICK};
-use crate::program::{Action, Bound, Host, Loop, Pause, Program, Script, Statement};
+use crate::program::{Action, Bound, Host, Loop, Pause, Program, Statement};
 
 /// What each thread's calls have returned, and then what is left in memory.
 pub type Outcome = Vec<Vec<i64>>;
@@ -42,7 +42,7 @@ pub fn play(program: &Arc<Program>) -> Outcome {
             let mut others = contexts.clone().unwrap_or_else(|| started.to_vec());
             let own = (index == 0 || contexts.is_some()).then(|| others.remove(index));
             let own = own.filter(|_| contexts.is_some());
-            move || run_script(&program.scripts[index], &objects, own, &others)
+            move || run_script(&program, index, &objects, own, &others)
         };
 
         let mut joins: Vec<Box<dyn FnOnce() -> Vec<i64>>> = Vec::new();
@@ -52,6 +52,10 @@ pub fn play(program: &Arc<Program>) -> Outcome {
                 Host::JmmThread => {
                     let handle = scope.spawn(run);
                     started.push(handle.thread().clone());
+                    joins.push(Box::new(|| handle.join().unwrap()));
+                }
+                Host::LoomThread => {
+                    let handle = jmm_loom::thread::spawn(run);
                     joins.push(Box::new(|| handle.join().unwrap()));
                 }
                 Host::ShuttleThread => {
@@ -81,7 +85,8 @@ pub fn with_race(outcome: &Outcome) -> Outcome {
 }
 
 fn run_script(
-    script: &Script,
+    program: &Program,
+    index: usize,
     objects: &Objects,
     own: Option<Thread>,
     others: &[Thread],
@@ -89,7 +94,8 @@ fn run_script(
     let context = own.map(|thread| Context::start(&thread).unwrap());
     let current = context.as_ref().map(|context| context.make_current().unwrap());
     let player = Player::new(objects, others, context);
-    player.statements(&script.statements);
+    player.holdings.take_from(objects, index);
+    player.statements(&program.scripts[index].statements);
     drop(current);
     player.results.take()
 }

@@ -40,6 +40,7 @@ pub struct Script {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Host {
     JmmThread,
+    LoomThread,
     ShuttleThread,
     ShuttleTask,
 }
@@ -105,6 +106,10 @@ impl Program {
     /// How many times any one thread may pause in loops that have a bound.
     pub fn bounded_pauses(&self) -> u32 {
         self.scripts.iter().map(|script| bounded_pauses(&script.statements)).max().unwrap_or(0)
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.to_string().contains("Loop")
     }
 
     /// The most tries of a loop that a wait on the same lines follows, and that so passes for part of it.

@@ -5,6 +5,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
+use smallvec::SmallVec;
+
 use super::releases::Releases;
 use crate::basics::{Line, Object};
 use crate::engine::{self, Baton, Coin, Point, Wake};
@@ -216,9 +218,26 @@ pub(super) fn calls(here: &Here) -> &Calls {
     })
 }
 
+/// What one of the engine's threads has.
+#[derive(Default)]
+struct OwnCalls {
+    frames: RefCell<SmallVec<[Rc<Frame>; 2]>>,
+    /// Its last caller of each kind: with no holder, and with one.
+    callers: [Cell<Option<Rc<dyn Caller>>>; 2],
+}
+
 /// The thread's calls, outermost first.
-fn frames(here: &Here) -> &RefCell<Vec<Rc<Frame>>> {
-    here.thread.calls.get(RefCell::default)
+fn frames(here: &Here) -> &RefCell<SmallVec<[Rc<Frame>; 2]>> {
+    &here.thread.calls.get(OwnCalls::default).frames
+}
+
+/// The caller with this id and holder. A thread nearly always calls as it last did, and then needs no `new` one.
+pub fn caller(id: u64, holder: Option<u32>, new: impl FnOnce() -> Rc<dyn Caller>) -> Rc<dyn Caller> {
+    let thread = crate::machine::here().thread;
+    let last = &thread.calls.get(OwnCalls::default).callers[usize::from(holder.is_some())];
+    let caller = last.take().filter(|it| (it.id(), it.holder()) == (id, holder)).unwrap_or_else(new);
+    last.set(Some(Rc::clone(&caller)));
+    caller
 }
 
 pub(super) fn innermost(here: &Here) -> Option<Rc<Frame>> {
@@ -227,6 +246,9 @@ pub(super) fn innermost(here: &Here) -> Option<Rc<Frame>> {
 
 pub(super) fn deliver_wakes(here: &Here) {
     let Calls { wakes, asleep, .. } = calls(here);
+    if wakes.borrow().is_empty() {
+        return;
+    }
     for thread in wakes.take() {
         let Some(Asleep { frame, is_queued }) = asleep.borrow().get(&thread).cloned() else {
             continue;
@@ -254,6 +276,7 @@ fn may_be_interrupted(here: &Here, frame: Option<&Frame>) -> bool {
 }
 
 /// The calling thread, if the hooks are in force.
+#[inline]
 pub(super) fn hooked() -> Option<Here> {
     live().filter(by_call)
 }

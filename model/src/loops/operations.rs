@@ -61,19 +61,21 @@ impl Loops {
         self.note_meeting(thread, object);
     }
 
+    #[inline]
     fn note_meeting(&mut self, thread: usize, object: Object) {
         let change = self.last_change(object);
-        let me = entry(&mut self.threads, thread);
-        let meets = change.thread != thread && change.is_in_loop;
-        me.has_met_loop |= meets;
-        me.meets_loop |= meets && object >= Object::FIRST_MADE;
+        if change.is_in_loop && change.thread != thread {
+            let me = entry(&mut self.threads, thread);
+            me.has_met_loop = true;
+            me.meets_loop |= object >= Object::FIRST_MADE;
+        }
     }
 
     /// The operation in progress has changed `object`.
     pub(crate) fn note_change(&mut self, thread: usize, object: Object) {
         self.note_meeting(thread, object);
         self.time += 1;
-        let me = &mut self.threads[thread];
+        let me = entry(&mut self.threads, thread);
         let change = Change { time: self.time, thread, is_in_loop: me.history.is_repeating() };
         *entry(&mut self.changes, object.index()) = change;
         me.has_written |= object >= Object::FIRST_MADE;

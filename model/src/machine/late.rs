@@ -60,7 +60,7 @@ impl<T: Born> Late<T> {
     }
 
     pub fn now(value: T) -> Self {
-        // Only a model's thread has a number.
+        // This refuses a thread that is no model's, and so has no number.
         super::here();
         Self::at_stage(execution::os_thread(), Stage::Born(value))
     }
@@ -122,20 +122,19 @@ impl<T: Born> Deref for Late<T> {
 impl<T: Born> State<T> {
     #[cold]
     fn bear(&self) {
-        if execution::last().is_none() && self.owner.load(Relaxed) != UNBORN {
-            refuse_stranger();
-        }
-        // This refuses a thread that is no model's.
-        let here = super::here();
+        let here = live().or_else(|| execution::last().map(|_| Here::last())).unwrap_or_else(|| refuse_stranger());
         match self.owner.compare_exchange(UNBORN, execution::os_thread(), Relaxed, Relaxed) {
             Ok(_) => {}
             // SAFETY: the user's pointer dangles already. With our allocator the memory is as the drop left it.
             Err(DROPPED) => refuse_dropped(&here, unsafe { &*self.stage.get() }),
             Err(_) => refuse_stranger(),
         }
-        // SAFETY: this OS thread has become the owner, and has lent nothing.
+        // SAFETY: this OS thread has become the owner, and has lent nothing. The seed is overwritten
+        // as soon as it is read, with no drop.
         unsafe {
-            if let Stage::Seed(seed) = self.stage.get().replace(Stage::Gone(None)) {
+            if let Stage::Seed(seed) = &*self.stage.get() {
+                let seed = std::ptr::read(seed);
+                self.stage.get().write(Stage::Gone(None));
                 self.stage.get().write(Stage::Born(T::born(seed)));
             }
         }

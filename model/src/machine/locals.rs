@@ -5,32 +5,28 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::mem::ManuallyDrop;
-use std::ptr;
 use std::rc::Rc;
 
 use super::{Once, here, owners};
-use crate::execution::Thread;
+use crate::execution::{Lent, Thread};
 use crate::heap;
 
-/// Uses this execution's value for the static `key`.
+/// Uses jmm's settings for this execution.
 #[inline]
-pub fn per_execution<T: 'static, R>(
-    key: &'static impl Sized,
-    new: impl FnOnce() -> T,
-    body: impl FnOnce(&T) -> R,
-) -> R {
-    body(here().execution.statics.get_or_insert(key, new))
+pub fn with_settings<T: Default + 'static, R>(body: impl FnOnce(&T) -> R) -> R {
+    body(here().execution.settings.get(T::default))
 }
 
-/// The same for a static of jmm's own. It stays where it is until the next execution begins.
+/// This execution's value for a static of jmm's own. It stays where it is until the next execution begins.
 ///
 /// A real one was there before any thread. Under loom, building it must happen-before each use.
 #[inline]
 pub fn global<T: 'static>(key: &'static impl Sized, build: fn() -> T) -> *const T {
+    let statics = &here().execution.statics;
     if cfg!(engine = "loom") {
-        per_execution(key, Once::new, |once| ptr::from_ref(once.get_or_init(build)))
+        statics.get_or_insert(key, Once::new).get_or_init(build)
     } else {
-        per_execution(key, || heap::unowned(|| Box::new(build())), |value| ptr::from_ref(&**value))
+        &**statics.get_or_insert(key, || heap::unowned(|| Box::new(build())))
     }
 }
 
@@ -40,7 +36,7 @@ pub fn thread_index() -> usize {
 }
 
 #[inline]
-fn own_thread() -> Rc<Thread> {
+fn own_thread() -> Lent<Thread> {
     let here = here();
     owners::notice_destructors(&here);
     here.thread
@@ -55,12 +51,13 @@ unsafe impl<T> Sync for LocalCell<T> {}
 impl<T: Copy + 'static> LocalCell<T> {
     #[inline]
     pub fn get(&'static self) -> T {
-        own_thread().locals.get_or_insert(self, || Cell::new(self.0)).get()
+        own_thread().cells.get(&self.0)
     }
 
     #[inline]
     pub fn set(&'static self, new: T) {
-        own_thread().locals.get_or_insert(self, || Cell::new(self.0)).set(new);
+        // SAFETY: each of jmm's is a static of its own, and is not empty.
+        unsafe { own_thread().cells.set(&self.0, new) };
     }
 }
 

@@ -5,20 +5,26 @@ use crate::execution::{self, Here};
 use crate::{engine, report};
 
 pub(super) const NOT_OF_THIS_THREAD: &str = "jmm: a model's value has been used on a thread that is not \
-    the model's. Start threads with `jmm::thread` or `loom::thread`, and not with std's";
+    the model's. Start threads with `jmm::thread` or `loom::thread`, and not with std's. Under \
+    `--cfg loom` or `--cfg shuttle`, use jmm only inside a model, such as that of `jmm::model::check`";
 pub(super) const NOT_OF_THIS_EXECUTION: &str = "jmm: this value was not made in this execution of the \
     model. Make it inside the model, or as a plain `static`, or with the checker's `lazy_static!`";
 
 /// The calling thread, unless the execution has failed in such a way that it must take no more steps.
-#[inline]
+#[inline(always)]
 pub(crate) fn live() -> Option<Here> {
+    execution::current().or_else(ask_engine)
+}
+
+#[inline(never)]
+fn ask_engine() -> Option<Here> {
     if report::is_without_steps() {
         return None;
     }
     engine::here().filter(|here| !(here.execution.has_failed.get() && std::thread::panicking()))
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn here() -> Here {
     live().unwrap_or_else(Here::last)
 }
@@ -109,6 +115,7 @@ impl Home {
     }
 
     /// For any other. A second panic, from a destructor, would abort the process.
+    #[inline]
     pub(crate) fn check_if_live(self) {
         if let Some(here) = live() {
             self.check_in(&here);
@@ -133,8 +140,13 @@ impl Home {
     #[inline]
     pub(crate) fn check_in(self, here: &Here) {
         if !self.is_of(here) {
-            here.execution.has_failed.set(true);
-            panic!("{NOT_OF_THIS_EXECUTION}");
+            refuse(here);
         }
     }
+}
+
+#[cold]
+fn refuse(here: &Here) -> ! {
+    here.execution.has_failed.set(true);
+    panic!("{NOT_OF_THIS_EXECUTION}")
 }

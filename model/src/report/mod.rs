@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::fmt::Write;
 
 use crate::basics::place;
-use crate::execution::Execution;
+use crate::execution::{self, Execution};
 
 std::thread_local!(static IS_WITHOUT_STEPS: Cell<bool> = const { Cell::new(false) });
 
@@ -18,7 +18,9 @@ pub(crate) fn is_without_steps() -> bool {
 
 pub(crate) fn without_steps<R>(body: impl FnOnce() -> R) -> R {
     let outer: bool = IS_WITHOUT_STEPS.replace(true);
-    let result: R = body();
+    let current = execution::set_current(None);
+    let result = body();
+    execution::set_current(current);
     IS_WITHOUT_STEPS.set(outer);
     result
 }

@@ -49,6 +49,14 @@ impl Footprint {
         Self { first_new, ..Self::default() }
     }
 
+    #[inline]
+    pub(super) fn reset(&mut self, first_new: Object) {
+        self.touches.clear();
+        (self.first_new, self.choices) = (first_new, 0);
+        (self.is_global, self.has_waited, self.may_vary) = (false, false, false);
+        (self.is_run, self.is_repeat, self.has_news) = (false, false, false);
+    }
+
     pub(super) fn note_choice(&mut self, choice: usize) {
         self.choices = self.choices.rotate_left(17) ^ (choice as u64 + 1);
     }

@@ -181,7 +181,7 @@ impl Search {
             self.is_repeat = true;
         }
         self.end_step();
-        self.footprint = Footprint::new(next_object);
+        self.footprint.reset(next_object);
         let position = self.taken.0.len();
         let thread = match self.path.get(position) {
             Some(Node::Pick(pick)) if pick.enabled.iter().eq(enabled) => pick.taken,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{State, Thread};
 use crate::sys::Ordering::Relaxed;
-use crate::sys::hooks::{Caller, ToCaller};
+use crate::sys::hooks::{self, Caller, ToCaller};
 
 /// A thread and, in a call on a lock, its record's index.
 struct Calling(Thread, Option<u32>);
@@ -44,13 +44,13 @@ impl Caller for Calling {
 }
 
 impl Thread {
-    pub(in crate::thread) fn calling_as(self, holder: Option<u32>) -> Rc<dyn Caller> {
-        Rc::new(Calling(self, holder))
+    pub(in crate::thread) fn calling_as(&self, holder: Option<u32>) -> Rc<dyn Caller> {
+        hooks::caller(self.seat_id(), holder, || Rc::new(Calling(self.clone(), holder)))
     }
 }
 
 impl ToCaller for Thread {
     fn to_caller(&self) -> Rc<dyn Caller> {
-        self.clone().calling_as(None)
+        self.calling_as(None)
     }
 }

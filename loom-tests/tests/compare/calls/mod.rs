@@ -8,6 +8,7 @@ pub mod memory;
 pub mod raw;
 pub mod references;
 pub mod runtime;
+pub mod rust;
 pub mod synchronisers;
 pub mod threads;
 
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use arbitrary::{Arbitrary, Unstructured};
 
+use self::rust::RustCall;
 use crate::play::Player;
 use crate::program::Program;
 
@@ -52,6 +54,10 @@ pub enum Family {
     Safepoints,
     Heap,
     Foreign,
+    RustAtomics,
+    RustLocks,
+    RustSignals,
+    RustArcs,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +78,7 @@ pub enum Call {
     Safepoint(runtime::SafepointCall),
     Heap(runtime::HeapCall),
     Foreign(foreign::ForeignCall),
+    Rust(RustCall),
 }
 
 /// A way to hold something while other statements run.
@@ -85,9 +92,12 @@ pub enum Section {
     Class(runtime::ClassSection),
     Safepoint(runtime::SafepointSection),
     Foreign(foreign::ForeignSection),
+    Rust(rust::RustSection),
 }
 
 impl Family {
+    pub const RUST: [Self; 4] = [Self::RustAtomics, Self::RustLocks, Self::RustSignals, Self::RustArcs];
+
     pub fn call(self, random: &mut Unstructured<'_>) -> arbitrary::Result<Call> {
         Ok(match self {
             Self::Volatiles => Call::Volatile(random.arbitrary()?),
@@ -106,6 +116,10 @@ impl Family {
             Self::Safepoints => Call::Safepoint(random.arbitrary()?),
             Self::Heap => Call::Heap(random.arbitrary()?),
             Self::Foreign => Call::Foreign(random.arbitrary()?),
+            Self::RustAtomics => Call::Rust(RustCall::Atomic(random.arbitrary()?)),
+            Self::RustLocks => Call::Rust(RustCall::Lock(random.arbitrary()?)),
+            Self::RustSignals => Call::Rust(RustCall::Signal(random.arbitrary()?)),
+            Self::RustArcs => Call::Rust(RustCall::Arc(random.arbitrary()?)),
         })
     }
 
@@ -119,6 +133,7 @@ impl Family {
             Self::Classes => Section::Class(random.arbitrary()?),
             Self::Safepoints => Section::Safepoint(random.arbitrary()?),
             Self::Foreign => Section::Foreign(random.arbitrary()?),
+            Self::RustLocks => Section::Rust(random.arbitrary()?),
             _ => return Ok(None),
         }))
     }
@@ -144,6 +159,7 @@ impl Call {
             Self::Safepoint(call) => call.make(player),
             Self::Heap(call) => call.make(player),
             Self::Foreign(call) => call.make(player),
+            Self::Rust(call) => call.make(player),
         }
     }
 }
@@ -164,6 +180,7 @@ impl Section {
             Self::Class(section) => section.hold(player, body),
             Self::Safepoint(section) => section.hold(player, body),
             Self::Foreign(section) => section.hold(player, body),
+            Self::Rust(section) => section.hold(player, body),
         }
     }
 }
@@ -190,6 +207,16 @@ pub struct Holdings<'a> {
     locks: locks::Holdings<'a>,
     runtime: runtime::Holdings,
     foreign: foreign::Holdings,
+    rust: rust::Holdings,
+}
+
+impl Holdings<'_> {
+    /// Takes what the program has made for the script with this index.
+    pub fn take_from(&self, objects: &Objects, script: usize) {
+        if let Some(rust) = &objects.rust {
+            self.rust.take_from(rust, script);
+        }
+    }
 }
 
 /// What the threads share. Only the families that the program uses are made.
@@ -204,6 +231,7 @@ pub struct Objects {
     synchronisers: Option<synchronisers::Synchronisers>,
     runtime: Option<runtime::Runtime>,
     foreign: Option<foreign::Foreign>,
+    rust: Option<rust::Rust>,
     start: Option<jmm::time::Instant>,
 }
 
@@ -226,6 +254,7 @@ impl Objects {
             synchronisers: uses(&[Semaphore, Latch, Barrier]).then(Default::default),
             runtime: uses(&[Classes, Safepoints, Heap]).then(Default::default),
             foreign: uses(&[Foreign]).then(Default::default),
+            rust: uses(&Family::RUST).then(|| rust::Rust::new(program)),
             start: uses(&[Observers]).then(jmm::time::Instant::now),
         }
     }
@@ -236,6 +265,7 @@ impl Objects {
         state.extend(self.volatiles.iter().flat_map(memory::Volatiles::final_state));
         state.extend(self.references.iter().map(references::References::final_state));
         state.extend(self.synchronisers.iter().map(synchronisers::Synchronisers::final_state));
+        state.extend(self.rust.iter().flat_map(rust::Rust::final_state));
         state
     }
 }

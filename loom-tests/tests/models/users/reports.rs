@@ -109,7 +109,7 @@ fn a_cycle_may_hold_the_checkers_own_arc() {
 #[test]
 fn the_mode_cannot_change_once_there_is_a_lock() {
     assert_reported("set `step_by_step` before", || {
-        let _monitor = Monitor::new(());
+        drop(Monitor::new(()).lock());
         jmm::model::configure(|settings| settings.step_by_step = true);
     });
 }

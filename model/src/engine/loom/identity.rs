@@ -89,7 +89,7 @@ impl Drop for Sentinel {
     fn drop(&mut self) {
         let Some(execution) = execution::last() else { return };
         if !has_given_up() {
-            end_thread(&Here::new(execution, self.0));
+            end_thread(&Here::new(&execution, self.0));
         } else if std::thread::panicking() {
             report::print(&execution, None, "");
         }
@@ -120,10 +120,10 @@ pub(crate) fn here() -> Option<Here> {
         return None;
     }
     if let Ok(index) = SENTINEL.try_with(|sentinel| sentinel.0) {
-        return Some(Here::new(execution::last()?, index));
+        return Some(Here::new(&execution::last()?, index));
     }
     let index: usize = MARKS.iter().position(|mark| mark.try_with(|()| ()).is_err())?;
-    let here = Here::new(execution::last()?, index);
+    let here = Here::new(&execution::last()?, index);
     if !step::is_ending(index) {
         // loom runs a thread's destructors in a random order, and every execution must have the same.
         here.execution.advise(LATE_DESTRUCTOR);

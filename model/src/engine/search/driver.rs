@@ -158,7 +158,7 @@ fn run_threads() -> Option<String> {
         if let Some((thread, _)) = last {
             let execution = with(|machine| Rc::clone(&machine.execution));
             if let Some(notice) = execution.at_foreign_stop.get() {
-                notice(&Here { thread: execution.thread(thread), execution });
+                notice(&Here::of(&execution, &execution.thread(thread)));
             }
             with(|machine| machine.class_step(thread));
         }

@@ -28,7 +28,7 @@ pub(crate) use variable::Variable;
 pub(crate) use workers::spawn;
 
 use crate::basics::{Clock, Object, with_local};
-use crate::execution::{Execution, Here, Thread};
+use crate::execution::{Execution, Here, Thread, set_current};
 use crate::facts::Facts;
 use crate::loops::Scheduler;
 use crate::memory::Memory;
@@ -86,8 +86,6 @@ struct Machine {
 
 std::thread_local! {
     static MACHINE: RefCell<Option<ManuallyDrop<Machine>>> = const { RefCell::new(None) };
-    /// The thread that is running, for as long as that is known with no need to ask shuttle.
-    static CURRENT: RefCell<Option<ManuallyDrop<Here>>> = const { RefCell::new(None) };
 }
 
 /// `body` must reach no scheduling point.
@@ -96,16 +94,6 @@ fn with<R>(body: impl FnOnce(&mut Machine) -> R) -> R {
     with_local(&MACHINE, |machine| {
         body(machine.borrow_mut().as_mut().expect("an execution has begun"))
     })
-}
-
-#[inline]
-fn has_current() -> bool {
-    with_local(&CURRENT, |current| current.borrow().is_some())
-}
-
-fn set_current(here: Option<Here>) {
-    let last = with_local(&CURRENT, |current| current.replace(here.map(ManuallyDrop::new)));
-    drop(last.map(ManuallyDrop::into_inner));
 }
 
 impl Machine {
@@ -117,6 +105,7 @@ impl Machine {
             Some(Some(pauses)) => Scheduler::Reference { pauses },
         };
         let (execution, last_execution) = Execution::begin(facts, scheduler);
+        panics::adopt_latest(&execution);
         let machine = Self {
             channels: edges::Channels::new(&execution),
             execution,
@@ -235,18 +224,7 @@ impl Drop for ThreadEnd {
 }
 
 /// The calling thread, or `None` if no execution is running.
-#[inline]
 pub(crate) fn here() -> Option<Here> {
-    match with_local(&CURRENT, |current| current.borrow().as_deref().cloned()) {
-        Some(here) => {
-            here.follow_panic();
-            Some(here)
-        }
-        None => ask_shuttle(),
-    }
-}
-
-fn ask_shuttle() -> Option<Here> {
     let task = |state: &mut ExecutionState| {
         state.try_current().filter(|_| !state.in_cleanup()).map(|task| task.id())
     };
@@ -258,7 +236,7 @@ fn ask_shuttle() -> Option<Here> {
     let (here, has_begun) = with(|machine| {
         let thread = machine.thread_of(task)?;
         let has_begun = std::mem::replace(&mut machine.tasks[thread].has_begun, true);
-        Some((Here::new(Rc::clone(&machine.execution), thread), has_begun))
+        Some((Here::new(&machine.execution, thread), has_begun))
     })?;
     if !has_begun {
         _ = THREAD_END.try_with(|_| ());

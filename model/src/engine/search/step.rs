@@ -1,7 +1,5 @@
 //! Scheduling points, blocking and choices.
 
-use std::rc::Rc;
-
 use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::task::TaskId;
 
@@ -107,10 +105,9 @@ impl Machine {
         if has_waited {
             search.note_wait();
         }
-        if !self.is_foreign && !super::has_current() {
+        if !self.is_foreign {
             self.execution.running.set(thread);
-            let thread = Rc::clone(&task.thread);
-            super::set_current(Some(Here { execution: Rc::clone(&self.execution), thread }));
+            super::set_current(Some(Here::of(&self.execution, &task.thread)));
         }
     }
 

@@ -1,13 +1,16 @@
 //! The state of one execution of a model, and of each of its threads. Nothing here calls an engine.
 
-use std::any::Any;
-use std::cell::{Cell, OnceCell, RefCell};
+mod here;
+mod storage;
+
+use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use smallvec::SmallVec;
+pub(crate) use here::{Here, Lent, current, set_current};
+use storage::{Cells, Entries, Extension};
 
 use crate::basics::{Found, Line, Object, Rules, Timeouts, place};
 use crate::facts::Facts;
@@ -18,46 +21,6 @@ const START: Duration = Duration::from_secs(1 << 32);
 
 /// An execution's id has its OS thread's number above this many bits.
 const COUNT_BITS: u32 = 40;
-
-/// Values by the address of a static. Each stays where it is until this is dropped.
-#[derive(Default)]
-pub(crate) struct Entries(RefCell<SmallVec<[(usize, Rc<dyn Any>); 8]>>);
-
-impl Entries {
-    #[inline]
-    pub(crate) fn get_or_insert<T: 'static>(
-        &self,
-        key: &impl Sized,
-        new: impl FnOnce() -> T,
-    ) -> &T {
-        let key = std::ptr::from_ref(key).addr();
-        let known = self.0.borrow().iter().find(|it| it.0 == key).map(|it| Rc::as_ptr(&it.1));
-        let value = known.unwrap_or_else(|| {
-            let value: Rc<dyn Any> = Rc::new(new());
-            let pointer = Rc::as_ptr(&value);
-            self.0.borrow_mut().push((key, value));
-            pointer
-        });
-        // SAFETY: the list owns the value, and never removes one.
-        unsafe { &*value }.downcast_ref().expect("one type for each static")
-    }
-}
-
-/// The one value that a later layer keeps here.
-#[derive(Default)]
-pub(crate) struct Extension(OnceCell<Box<dyn Any>>);
-
-impl Extension {
-    #[inline]
-    pub(crate) fn get<T: 'static>(&self, new: impl FnOnce() -> T) -> &T {
-        self.0.get_or_init(|| Box::new(new())).downcast_ref().expect("one layer extends this")
-    }
-
-    #[inline]
-    pub(crate) fn get_if_made<T: 'static>(&self) -> Option<&T> {
-        self.0.get()?.downcast_ref()
-    }
-}
 
 /// A thread's place among those that wait until no other can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +90,7 @@ pub(crate) struct Thread {
     pub(crate) holds_panic: Cell<bool>,
     pub(crate) has_ended: Cell<bool>,
     pub(crate) locals: Entries,
+    pub(crate) cells: Cells,
     /// What runs at its end, last first. Never dropped without running, since the engine may be gone.
     pub(crate) destructors: RefCell<Vec<ManuallyDrop<Destructor>>>,
     pub(crate) calls: Extension,
@@ -205,6 +169,7 @@ pub(crate) struct Execution {
     pub(crate) advice: RefCell<Vec<(&'static str, &'static str)>>,
     pub(crate) is_reported: Cell<bool>,
     pub(crate) statics: Entries,
+    pub(crate) settings: Extension,
     /// What drops its statics. The search runs these, last first, once all threads have ended. Then it looks for leaks.
     #[cfg_attr(engine = "loom", allow(dead_code, reason = "only the search has statics"))]
     pub(crate) at_end: RefCell<Vec<ManuallyDrop<Destructor>>>,
@@ -246,6 +211,7 @@ impl Execution {
             }
             None => (first_id(), Vec::new(), Loops::new(scheduler)),
         };
+        set_current(None);
         OS_THREAD.set(id >> COUNT_BITS);
         trace.clear();
         loops.reset(scheduler);
@@ -268,6 +234,7 @@ impl Execution {
             advice: RefCell::default(),
             is_reported: Cell::new(false),
             statics: Entries::default(),
+            settings: Extension::default(),
             at_end: RefCell::default(),
             find_leak: Cell::new(None),
             calls: Extension::default(),
@@ -390,69 +357,6 @@ impl Execution {
         if !self.advice.borrow().contains(&(failure, advice)) {
             self.advice.borrow_mut().push((failure, advice));
         }
-    }
-}
-
-/// The calling thread, in its execution.
-#[derive(Clone)]
-pub(crate) struct Here {
-    pub(crate) execution: Rc<Execution>,
-    pub(crate) thread: Rc<Thread>,
-}
-
-impl Here {
-    pub(crate) fn new(execution: Rc<Execution>, index: usize) -> Self {
-        execution.running.set(index);
-        let here = Self { thread: execution.thread(index), execution };
-        here.follow_panic();
-        here
-    }
-
-    /// A panic is the running thread's, unless it is known to be another's, and is forgotten once it is caught.
-    #[inline]
-    pub(crate) fn follow_panic(&self) {
-        #[cold]
-        fn follow(here: &Here) {
-            let execution = &here.execution;
-            let is_held = execution.threads.borrow().iter().any(|it| it.holds_panic.get());
-            let mut panic = execution.panic.borrow_mut();
-            if let Some(panic) = &mut *panic {
-                panic.thread.get_or_insert(here.index());
-            }
-            // One that jmm has raised stands all the same.
-            panic.take_if(|_| !std::thread::panicking() && !is_held && !execution.has_failed.get());
-        }
-        if self.execution.panic.borrow().is_some() {
-            follow(self);
-        }
-    }
-
-    /// For destructors that run after the engine has given up.
-    pub(crate) fn last() -> Self {
-        let execution = last().expect(
-            "jmm: under `--cfg loom` or `--cfg shuttle`, use jmm only inside a model, such as \
-             that of `jmm::model::check`",
-        );
-        Self { thread: execution.thread(execution.running.get()), execution }
-    }
-
-    pub(crate) fn index(&self) -> usize {
-        self.thread.index
-    }
-
-    pub(crate) fn describe_call(&self) -> String {
-        self.thread.label() + &place(" at ", self.thread.line.get())
-    }
-
-    pub(crate) fn rules(&self) -> Rules {
-        self.execution.rules.get()
-    }
-
-    /// Whether a panic is on its way out of `thread`.
-    pub(crate) fn is_panicking(&self, thread: &Thread) -> bool {
-        let owner = || self.execution.panic.borrow().as_ref().and_then(|panic| panic.thread);
-        thread.holds_panic.get()
-            || (std::thread::panicking() && owner().unwrap_or(self.index()) == thread.index)
     }
 }
 
