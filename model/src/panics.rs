@@ -81,7 +81,12 @@ fn note(panic: &PanicHookInfo<'_>) {
         return;
     }
     let place = panic.location().map(ToString::to_string);
-    let new = |rows: usize| Panic { message: message.to_owned(), place: place.clone(), thread: None, rows };
+    let new = |rows: usize| Panic {
+        message: message.to_owned(),
+        place: place.clone(),
+        thread: None,
+        rows,
+    };
     _ = LATEST.try_with(|latest| latest.set(Some(new(0))));
     let Some(execution) = execution::last() else { return };
     if message.starts_with("Model exceeded maximum number of branches") {

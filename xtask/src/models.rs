@@ -29,7 +29,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     sh.write_file(&log, "")?;
     for checker in Checker::ALL {
         let test = || {
-            let cargo = checker.cargo(sh).args(["test", "--profile", "model"]).args(checker.packages());
+            let cargo =
+                checker.cargo(sh).args(["test", "--profile", "model"]).args(checker.packages());
             cargo.env("JMM_MODEL_LOG", &log).env_remove("LOOM_MAX_PREEMPTIONS")
         };
         test().run()?;

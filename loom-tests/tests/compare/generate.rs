@@ -81,7 +81,11 @@ impl Generator {
             let common =
                 [Threads, Threads, Threads, Volatiles, Volatiles, Monitors, Fields, Observers];
             if Family::RUST.contains(&first) && !self.one_in(3) {
-                let family = if self.rng.bool() { Family::RustAtomics } else { self.rng.choice(Family::RUST).unwrap() };
+                let family = if self.rng.bool() {
+                    Family::RustAtomics
+                } else {
+                    self.rng.choice(Family::RUST).unwrap()
+                };
                 self.families.push(family);
                 continue;
             }
@@ -309,13 +313,17 @@ impl Generator {
             }
             (Family::RustAtomics, _) => {
                 let (read, write) = self.any();
-                let [load, store] = [AtomicCall::Load(who, read), AtomicCall::Store(who, false, write)];
+                let [load, store] =
+                    [AtomicCall::Load(who, read), AtomicCall::Store(who, false, write)];
                 (Call::Rust(RustCall::Atomic(load)), Some(Call::Rust(RustCall::Atomic(store))))
             }
             (Family::RustLocks, 0) => (rust_lock(LockCall::Read), Some(rust_lock(LockCall::Write))),
-            (Family::RustLocks, _) => (rust_lock(LockCall::Get), Some(rust_lock(LockCall::IncrementAndNotify(who)))),
+            (Family::RustLocks, _) => {
+                (rust_lock(LockCall::Get), Some(rust_lock(LockCall::IncrementAndNotify(who))))
+            }
             (Family::RustSignals, _) => {
-                let [look, ender] = [SignalCall::GetInitialized, SignalCall::Initialize].map(RustCall::Signal);
+                let [look, ender] =
+                    [SignalCall::GetInitialized, SignalCall::Initialize].map(RustCall::Signal);
                 (Call::Rust(look), Some(Call::Rust(ender)))
             }
             (_, 0) => (Call::Thread(ThreadCall::HasEnded(who)), None),

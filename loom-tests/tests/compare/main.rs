@@ -126,8 +126,7 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
         compare_bounded(&builder, program, &search, Method::Sample { pauses, seed }, effort)
             .map_err(|mismatch| format!("with a bound of {bound}, {mismatch}"))?;
     }
-    let sample =
-        |code: Code, limit: usize| run(Method::Sample { pauses, seed }, code, limit);
+    let sample = |code: Code, limit: usize| run(Method::Sample { pauses, seed }, code, limit);
     let mut reference = sample(Code::ByCall, SAMPLE / 10);
     if reference.survey.estimate < REFERENCE as f64 {
         reference = run(Method::Reference { pauses }, Code::ByCall, REFERENCE);
@@ -135,8 +134,7 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
     if reference.survey.is_complete && !program.waits_for_time && reference.lacks(&search).is_some()
     {
         // The search may follow a wait for more rounds than this has.
-        reference =
-            run(Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
+        reference = run(Method::Reference { pauses: pauses + 3 }, Code::ByCall, 100 * REFERENCE);
     }
     if !reference.is_whole() && search.survey.failure.is_none() {
         let sample = sample(Code::ByCall, effort * SAMPLE);
@@ -188,7 +186,8 @@ fn compare_bounded(
     if !search.is_whole() {
         return Ok(());
     }
-    let mut reference = run(Method::Reference { pauses: program.bounded_pauses() + 1 }, REFERENCE / 2);
+    let mut reference =
+        run(Method::Reference { pauses: program.bounded_pauses() + 1 }, REFERENCE / 2);
     if !reference.is_whole() {
         reference.outcomes.extend(run(sample, SAMPLE / 2).outcomes);
     }

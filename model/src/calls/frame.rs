@@ -232,10 +232,15 @@ fn frames(here: &Here) -> &RefCell<SmallVec<[Rc<Frame>; 2]>> {
 }
 
 /// The caller with this id and holder. A thread nearly always calls as it last did, and then needs no `new` one.
-pub fn caller(id: u64, holder: Option<u32>, new: impl FnOnce() -> Rc<dyn Caller>) -> Rc<dyn Caller> {
+pub fn caller(
+    id: u64,
+    holder: Option<u32>,
+    new: impl FnOnce() -> Rc<dyn Caller>,
+) -> Rc<dyn Caller> {
     let thread = crate::machine::here().thread;
     let last = &thread.calls.get(OwnCalls::default).callers[usize::from(holder.is_some())];
-    let caller = last.take().filter(|it| (it.id(), it.holder()) == (id, holder)).unwrap_or_else(new);
+    let caller =
+        last.take().filter(|it| (it.id(), it.holder()) == (id, holder)).unwrap_or_else(new);
     last.set(Some(Rc::clone(&caller)));
     caller
 }

@@ -7,7 +7,7 @@
 use std::cell::OnceCell;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::basics::Change;
+use crate::basics::{Change, Object};
 use crate::engine;
 use crate::execution::Here;
 use crate::machine::looping;
@@ -52,5 +52,9 @@ pub(super) fn trying() -> Option<Here> {
     here.execution.learned.borrow_mut().has_tries = true;
     // The last step must end, for the search to know what that has followed.
     looping::paced(&here, || engine::step_for_search(&here));
+    // With a bound, the search must try a release just before this look, and the lock may have had none yet.
+    if here.execution.facts.is_bounded {
+        engine::Point::new(Object::EVERYTHING).write_for_search(&here);
+    }
     Some(here)
 }

@@ -50,7 +50,8 @@ pub(crate) fn set_current(here: Option<Here>) -> Option<Here> {
 #[inline(always)]
 pub(crate) fn current() -> Option<Here> {
     let (execution, thread) = CURRENT.get()?;
-    (!execution.has_failed.get() && execution.panic.borrow().is_none()).then_some(Here { execution, thread })
+    (!execution.has_failed.get() && execution.panic.borrow().is_none())
+        .then_some(Here { execution, thread })
 }
 
 impl Here {
@@ -64,7 +65,10 @@ impl Here {
     /// `execution` is the [last], and `thread` one of its own.
     #[inline]
     pub(crate) fn of(execution: &Rc<Execution>, thread: &Rc<Thread>) -> Self {
-        Self { execution: Lent(NonNull::from(&**execution)), thread: Lent(NonNull::from(&**thread)) }
+        Self {
+            execution: Lent(NonNull::from(&**execution)),
+            thread: Lent(NonNull::from(&**thread)),
+        }
     }
 
     /// A panic is the running thread's, unless it is known to be another's, and is forgotten once it is caught.
@@ -106,4 +110,3 @@ impl Here {
             || (std::thread::panicking() && owner().unwrap_or(self.index()) == thread.index)
     }
 }
-

@@ -29,7 +29,11 @@ pub(crate) struct Entries(RefCell<Vec<(usize, Stored)>>);
 
 impl Entries {
     #[inline]
-    pub(crate) fn get_or_insert<T: 'static>(&self, key: &impl Sized, new: impl FnOnce() -> T) -> &T {
+    pub(crate) fn get_or_insert<T: 'static>(
+        &self,
+        key: &impl Sized,
+        new: impl FnOnce() -> T,
+    ) -> &T {
         let key = std::ptr::from_ref(key).addr();
         let known = self.0.borrow().iter().find(|it| it.0 == key).map(|it| it.1.pointer());
         let value = known.unwrap_or_else(|| self.insert(key, Stored::new(new)));
@@ -78,7 +82,10 @@ impl Cells {
         let address = std::ptr::from_ref(key).addr();
         let cells = self.0.borrow();
         // SAFETY: `set` has written a `T` for this address.
-        cells.iter().find(|it| it.0 == address).map_or(*key, |it| unsafe { it.1.as_ptr().cast::<T>().read() })
+        cells
+            .iter()
+            .find(|it| it.0 == address)
+            .map_or(*key, |it| unsafe { it.1.as_ptr().cast::<T>().read() })
     }
 
     /// # Safety

@@ -122,7 +122,9 @@ impl<T: Born> Deref for Late<T> {
 impl<T: Born> State<T> {
     #[cold]
     fn bear(&self) {
-        let here = live().or_else(|| execution::last().map(|_| Here::last())).unwrap_or_else(|| refuse_stranger());
+        let here = live()
+            .or_else(|| execution::last().map(|_| Here::last()))
+            .unwrap_or_else(|| refuse_stranger());
         match self.owner.compare_exchange(UNBORN, execution::os_thread(), Relaxed, Relaxed) {
             Ok(_) => {}
             // SAFETY: the user's pointer dangles already. With our allocator the memory is as the drop left it.

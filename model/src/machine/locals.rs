@@ -11,6 +11,15 @@ use super::{Once, here, owners};
 use crate::execution::{Lent, Thread};
 use crate::heap;
 
+/// Uses this execution's value for the static `key`.
+pub fn per_execution<T: 'static, R>(
+    key: &'static impl Sized,
+    new: impl FnOnce() -> T,
+    body: impl FnOnce(&T) -> R,
+) -> R {
+    body(here().execution.statics.get_or_insert(key, new))
+}
+
 /// Uses jmm's settings for this execution.
 #[inline]
 pub fn with_settings<T: Default + 'static, R>(body: impl FnOnce(&T) -> R) -> R {

@@ -27,7 +27,9 @@ pub(crate) use atomic::{fails_spuriously, fence_as};
 pub use clock::{Deadline, snooze, yield_now};
 pub use fresh::Fresh;
 pub use late::{Born, Late};
-pub use locals::{AccessError, LocalCell, LocalKey, global, thread_index, with_settings};
+pub use locals::{
+    AccessError, LocalCell, LocalKey, global, per_execution, thread_index, with_settings,
+};
 pub use place::{Atomic, AtomicPtr, Operator, Place, PtrPlace};
 pub use races::{Accesses, has_raced};
 pub use reference::AtomicArc;

@@ -96,7 +96,8 @@ pub enum Section {
 }
 
 impl Family {
-    pub const RUST: [Self; 4] = [Self::RustAtomics, Self::RustLocks, Self::RustSignals, Self::RustArcs];
+    pub const RUST: [Self; 4] =
+        [Self::RustAtomics, Self::RustLocks, Self::RustSignals, Self::RustArcs];
 
     pub fn call(self, random: &mut Unstructured<'_>) -> arbitrary::Result<Call> {
         Ok(match self {

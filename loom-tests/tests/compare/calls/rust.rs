@@ -59,7 +59,8 @@ unsafe impl Sync for Rust {}
 
 impl Rust {
     pub fn new(program: &Program) -> Self {
-        let count = |family| if program.families.contains(&family) { program.scripts.len() } else { 0 };
+        let count =
+            |family| if program.families.contains(&family) { program.scripts.len() } else { 0 };
         let (sender, receiver) = mpsc::channel();
         let last_owner = std::sync::Arc::new(AtomicI64::new(0));
         Self {
@@ -73,7 +74,10 @@ impl Rust {
             notify: Notify::new(),
             main: thread::current(),
             senders: RefCell::new(vec![sender; count(Family::RustSignals).saturating_sub(1)]),
-            owners: RefCell::new(vec![Arc::new(Owned(last_owner.clone())); count(Family::RustArcs)]),
+            owners: RefCell::new(vec![
+                Arc::new(Owned(last_owner.clone()));
+                count(Family::RustArcs)
+            ]),
             receiver: RefCell::new((count(Family::RustSignals) > 0).then_some(receiver)),
             last_owner,
         }
@@ -183,12 +187,17 @@ impl AtomicCall {
         let atomic = |which: bool| &rust.atomics[usize::from(which)];
         match self {
             Self::Load(at, order) => atomic(at).load(order.or(Acquire)),
-            Self::Store(at, two, order) => done(atomic(at).store(1 + i64::from(two), order.or(Release))),
-            Self::Add(at, order) => atomic(at).fetch_add(1, order.or(AcqRel)),
-            Self::Exchange(at, order) => {
-                atomic(at).compare_exchange(0, 1, order.or(AcqRel), order.or(Acquire)).is_ok().into()
+            Self::Store(at, two, order) => {
+                done(atomic(at).store(1 + i64::from(two), order.or(Release)))
             }
-            Self::WeakExchange(at) => atomic(at).compare_exchange_weak(0, 1, SeqCst, Relaxed).is_ok().into(),
+            Self::Add(at, order) => atomic(at).fetch_add(1, order.or(AcqRel)),
+            Self::Exchange(at, order) => atomic(at)
+                .compare_exchange(0, 1, order.or(AcqRel), order.or(Acquire))
+                .is_ok()
+                .into(),
+            Self::WeakExchange(at) => {
+                atomic(at).compare_exchange_weak(0, 1, SeqCst, Relaxed).is_ok().into()
+            }
             Self::Fence(is_full) => done(fence(if is_full { SeqCst } else { AcqRel })),
             // Which value a race gives is no outcome.
             Self::GetPlain => done(_ = rust.plain.get()),
@@ -201,14 +210,20 @@ impl AtomicCall {
 impl LockCall {
     #[track_caller]
     fn make(self, rust: &Rust, own: &Holdings) -> i64 {
-        let is_held = if matches!(self, Self::Read | Self::Write) { &own.has_read_write } else { &own.has_mutex };
+        let is_held = if matches!(self, Self::Read | Self::Write) {
+            &own.has_read_write
+        } else {
+            &own.has_mutex
+        };
         if is_held.get() {
             return SKIPPED;
         }
         let increment = |number: &mut i64| std::mem::replace(number, *number + 1);
         match self {
             Self::Read => return rust.read_write.read().map_or(REFUSED, |number| *number),
-            Self::Write => return rust.read_write.write().map_or(REFUSED, |mut it| increment(&mut it)),
+            Self::Write => {
+                return rust.read_write.write().map_or(REFUSED, |mut it| increment(&mut it));
+            }
             _ => {}
         }
         let Ok(mut number) = rust.mutex.lock() else { return REFUSED };
@@ -216,13 +231,21 @@ impl LockCall {
             Self::IncrementAndNotify(all) => {
                 let old = increment(&mut number);
                 drop(number);
-                if all { rust.condvar.notify_all() } else { rust.condvar.notify_one() }
+                if all {
+                    rust.condvar.notify_all()
+                } else {
+                    rust.condvar.notify_one()
+                }
                 old
             }
-            Self::WaitUnlessPositive => rust.condvar.wait_while(number, |it| *it == 0).map_or(REFUSED, |it| *it),
+            Self::WaitUnlessPositive => {
+                rust.condvar.wait_while(number, |it| *it == 0).map_or(REFUSED, |it| *it)
+            }
             Self::WaitTimeout(length) => {
                 let woken = rust.condvar.wait_timeout(number, length.duration());
-                woken.map_or(REFUSED, |(number, result)| 10 * *number + i64::from(result.timed_out()))
+                woken.map_or(REFUSED, |(number, result)| {
+                    10 * *number + i64::from(result.timed_out())
+                })
             }
             _ => *number,
         }
@@ -239,18 +262,24 @@ impl SignalCall {
             Self::Park(_) => done(rust.main.unpark()),
             Self::Notify if is_main => done(rust.notify.wait()),
             Self::Notify => done(rust.notify.notify()),
-            Self::Channel(length) => match (&*own.receiver.borrow(), &*own.sender.borrow(), length) {
+            Self::Channel(length) => match (&*own.receiver.borrow(), &*own.sender.borrow(), length)
+            {
                 (Some(receiver), _, None) => receiver.recv().unwrap_or(REFUSED),
-                (Some(receiver), _, Some(length)) => match receiver.recv_timeout(length.duration()) {
+                (Some(receiver), _, Some(length)) => match receiver.recv_timeout(length.duration())
+                {
                     Ok(message) => message,
                     Err(error) => -i64::from(error == mpsc::RecvTimeoutError::Disconnected),
                 },
-                (_, Some(sender), _) => sender.send(length.map_or(4, |it| 1 + it as i64)).is_ok().into(),
+                (_, Some(sender), _) => {
+                    sender.send(length.map_or(4, |it| 1 + it as i64)).is_ok().into()
+                }
                 _ => SKIPPED,
             },
             Self::Disconnect => done(drop((own.sender.take(), own.receiver.take()))),
             Self::Barrier => rust.barrier.wait().is_leader().into(),
-            Self::Initialize => *rust.once.get_or_init(|| 1 + i64::from(is_main) + rust.atomics[0].load(Relaxed)),
+            Self::Initialize => {
+                *rust.once.get_or_init(|| 1 + i64::from(is_main) + rust.atomics[0].load(Relaxed))
+            }
             Self::GetInitialized => rust.once.get().copied().unwrap_or(0),
             Self::Sleep(length) => done(thread::sleep(length.duration())),
             Self::Spawn(looks) => thread::scope(|scope| {
@@ -266,7 +295,11 @@ impl ArcCall {
     #[track_caller]
     fn make(self, own: &Holdings) -> i64 {
         if let Self::Upgrade = self {
-            return own.weak.borrow().as_ref().map_or(SKIPPED, |weak| weak.upgrade().is_some().into());
+            return own
+                .weak
+                .borrow()
+                .as_ref()
+                .map_or(SKIPPED, |weak| weak.upgrade().is_some().into());
         }
         let Some(mut owner) = own.owner.take() else { return SKIPPED };
         let result = match self {
@@ -295,8 +328,13 @@ pub enum RustSection {
 impl RustSection {
     #[track_caller]
     pub fn hold(self, player: &Player<'_>, body: Body<'_>) -> i64 {
-        let (Rust { mutex, read_write, .. }, own) = (made(&player.objects.rust), &player.holdings.rust);
-        let is_held = if matches!(self, Self::Lock | Self::TryLock) { &own.has_mutex } else { &own.has_read_write };
+        let (Rust { mutex, read_write, .. }, own) =
+            (made(&player.objects.rust), &player.holdings.rust);
+        let is_held = if matches!(self, Self::Lock | Self::TryLock) {
+            &own.has_mutex
+        } else {
+            &own.has_read_write
+        };
         if is_held.replace(true) {
             return SKIPPED;
         }
