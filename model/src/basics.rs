@@ -41,7 +41,9 @@ impl Object {
     pub(crate) const LABELS: Self = Self(6);
     /// Any plain field.
     pub(crate) const PLAIN: Self = Self(7);
-    pub(crate) const FIRST_MADE: Self = Self(8);
+    /// Which objects from `VolatileArc`s are alive.
+    pub(crate) const LIVES: Self = Self(8);
+    pub(crate) const FIRST_MADE: Self = Self(9);
 
     pub(crate) fn index(self) -> usize {
         self.0 as usize

@@ -52,8 +52,13 @@ impl Facts {
     pub(crate) fn at_first(options: &Options) -> Self {
         let is_bounded = cfg!(engine = "search") && options.preemptions.is_some();
         match options.method {
-            // Threads queue for locks just as they do where that is observed.
-            Method::Search => Self { is_bounded, is_observed: is_bounded, ..Self::default() },
+            // Threads queue for locks as where that is observed, and may be preempted before they drop an object.
+            Method::Search => Self {
+                is_bounded,
+                is_observed: is_bounded,
+                has_destructors: is_bounded,
+                ..Self::default()
+            },
             _ => Self { is_bounded, ..Self::ALL },
         }
     }

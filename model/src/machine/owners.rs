@@ -126,6 +126,14 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
     })
 }
 
+/// For a read, which can be stale only while the older object is alive. With a bound, to run it just before that is
+/// dropped may take fewer preemptions than to run it before the write.
+pub(super) fn note_read(here: &Here) {
+    if here.execution.facts.is_bounded {
+        Point::new(Object::LIVES).read_for_search(here);
+    }
+}
+
 pub(super) fn is_alive(here: &Here, number: u64) -> bool {
     // SAFETY: the function is for the pointer's type.
     let is_it = |it: &Watched| it.number == number && unsafe { (it.strong_count)(it.pointer) } > 0;
@@ -162,6 +170,9 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
 
 /// For the last owner.
 fn acquire(here: &Here, object: &Watched) {
+    if here.execution.facts.is_bounded {
+        Point::new(Object::LIVES).write_for_search(here);
+    }
     if object.is_ordered {
         Point::new(object.object).write_for_search(here);
     }

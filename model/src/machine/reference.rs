@@ -87,6 +87,7 @@ impl<T> AtomicArc<T> {
             &Access { change, order: SeqCst, is_plain: false, may_be_stale: &may_be_stale },
         );
         if let Some(here) = &here {
+            owners::note_read(here);
             owners::notice_at_end(here);
             let show = |number: u64| {
                 Some(if number == 0 { "null".to_owned() } else { format!("object {number}") })
