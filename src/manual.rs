@@ -25,6 +25,7 @@ pages! {
     cranelift: "../docs/cranelift.md",
     mmtk: "../docs/mmtk.md",
     model_checking: "../docs/model-checking.md",
+    linearizability: "../docs/linearizability.md",
     litmus: "../docs/litmus.md",
     #[doc = concat!("<div id=\"ratios.svg\">\n", include_str!("../docs/ratios.svg"), "</div>")]
     performance: "../docs/performance.md",

@@ -3,6 +3,9 @@
 //! [`check`] runs a closure once for each way in which its threads can interleave, and in which
 //! memory can be stale. [The manual](crate::manual::model_checking) has examples.
 
+#[cfg(any(engine = "search", doc))]
+mod linearizable;
+
 use std::num::NonZero;
 use std::panic::Location;
 
@@ -19,6 +22,8 @@ pub use jmm_model::Allocator;
 #[cfg(engine = "search")]
 #[doc(hidden)]
 pub use jmm_model::{Method, Survey};
+#[cfg(any(engine = "search", doc))]
+pub use linearizable::{Linearizability, linearizable};
 
 /// Runs every distinct execution of `body`, and returns how many there were.
 ///

@@ -32,6 +32,8 @@ pub mod model;
 pub mod sync;
 pub mod thread;
 
+#[doc(inline)]
+pub use jmm_model::{Linearizability, linearizable};
 use jmm_model::{machine, primitives};
 
 #[doc(inline)]

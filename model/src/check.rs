@@ -11,7 +11,7 @@ use crate::facts::Facts;
 use crate::team::{Body, Ending, Options, Team};
 
 /// Says how far a search has got, at this interval.
-const PROGRESS: Duration = Duration::from_secs(10);
+pub(crate) const PROGRESS: Duration = Duration::from_secs(10);
 
 impl Options {
     /// With the bound of `LOOM_MAX_PREEMPTIONS` and the cores of `JMM_CORES`.

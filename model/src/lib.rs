@@ -15,6 +15,7 @@
 //! | `engine` | Steps, blocking and variables, once on loom and once on shuttle |
 //! | `machine` | Atomics, locks, threads and time, in place of std's |
 //! | [`calls`] | The hooks that make each of jmm's calls one step |
+//! | `linearizable` | Scenarios of a class's calls, and whether one thread could have had their results |
 
 #![cfg(any(engine = "loom", engine = "search"))]
 #![allow(missing_docs, reason = "most public items mirror those of jmm's real machine")]
@@ -28,6 +29,8 @@ mod engine;
 mod execution;
 mod facts;
 mod heap;
+#[cfg(engine = "search")]
+mod linearizable;
 mod loops;
 pub mod machine;
 #[cfg(engine = "search")]
@@ -46,6 +49,8 @@ pub use basics::{Rules, Timeouts};
 pub use check::survey;
 pub use check::{check, number_in_environment, replay};
 pub use heap::Allocator;
+#[cfg(engine = "search")]
+pub use linearizable::{Linearizability, linearizable};
 #[cfg(engine = "loom")]
 pub use loom;
 pub use method::{Method, Survey};

@@ -101,7 +101,7 @@ fn hold(here: &Here, is_over: bool) {
     here.thread.is_woken.set(false);
     let is_turn = !is_over && blocking::wait_for_turn(here, turn);
     if !with_loops(here, |loops, me| loops.resume(me, is_turn, &here.rules())) {
-        blocking::fail(here, livelock(here));
+        fail_as_livelock(here);
     }
     if let (true, Turn::Spin { at, reads_clock: true, .. }) = (is_turn, turn) {
         pass_time_until(here, at);
@@ -140,11 +140,11 @@ pub(crate) fn note_idle_timeout(here: &Here) {
         && !here.execution.threads.borrow().iter().any(is_to_come)
     {
         drop(loops);
-        blocking::fail(here, livelock(here));
+        fail_as_livelock(here);
     }
 }
 
-fn livelock(here: &Here) -> String {
+fn fail_as_livelock(here: &Here) -> ! {
     let place = place(" at ", here.thread.line.get());
     let mut message = format!("livelock: {} never leaves its loop{place}", here.thread.label());
     if let Some(blocked) = report::blocked_threads(&here.execution) {
@@ -154,5 +154,7 @@ fn livelock(here: &Here) -> String {
         message += "\nloom can follow a loop that locks or writes for only 128 rounds. The search \
             goes much further: run `jmm::model::check` under `--cfg shuttle`";
     }
-    message
+    #[cfg(engine = "search")]
+    engine::refer_livelock(here, &message);
+    blocking::fail(here, message)
 }

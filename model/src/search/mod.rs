@@ -385,6 +385,15 @@ impl Search {
         }
     }
 
+    /// Ends the last step of an execution in which a thread waits for `lock` for ever. That thread has not shown its
+    /// race with the holder, so every other thread is tried in place of that.
+    pub(crate) fn note_endless_wait(&mut self, lock: Object) {
+        self.end_step();
+        if let Some(step) = self.order.last_acquire(lock) {
+            self.try_all_at(step);
+        }
+    }
+
     /// The step that `thread` is taking, or else its next, could not have run before any step so far.
     pub(crate) fn follow_everything(&mut self, thread: usize) {
         let causes: SmallVec<[StepIndex; 8]> =

@@ -101,6 +101,10 @@ impl Order {
         *self.last_steps.get(thread)?
     }
 
+    pub(super) fn last_acquire(&self, lock: crate::basics::Object) -> Option<StepIndex> {
+        self.objects.get(lock.index())?.acquire
+    }
+
     pub(super) fn last_steps(&self) -> impl Iterator<Item = StepIndex> {
         self.last_steps.iter().copied().flatten()
     }

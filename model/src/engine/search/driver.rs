@@ -16,7 +16,7 @@ use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::thread::switch;
 
 use super::picking::{Standstill, describe};
-use super::{ExecutionEnd, MACHINE, Machine, set_current, with, workers};
+use super::{ExecutionEnd, MACHINE, Machine, referee, set_current, with, workers};
 use crate::execution::Here;
 use crate::search::Search;
 use crate::team::{Ending, Team};
@@ -34,6 +34,8 @@ enum Phase {
     Directing,
     /// The director has left, and so do the workers. True if there is more to search.
     Leaving(bool),
+    /// The same, but some tasks can never end, so shuttle is stopped.
+    Stopping(bool),
     Failed,
 }
 
@@ -78,8 +80,11 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
         && team.end(Ending::Failure(payload))
     {
         let (schedule, steps) = search.summary();
-        let (call, facts) = (team.options.replay, &team.facts);
-        let replay = format!("to run just this again, call {call}(\"{schedule}{facts}\", ...)");
+        let (call, schedule) = (team.options.replay, format!("{schedule}{}", team.facts));
+        let replay = match referee::of(&execution) {
+            Some(referee) => referee.begin_report(&execution, &schedule),
+            None => format!("to run just this again, call {call}(\"{schedule}\", ...)"),
+        };
         report::print(&execution, Some(&steps), &replay);
     }
     // It holds nothing of the user's, but for the jobs of threads that have never begun, and those are not dropped.
@@ -109,6 +114,10 @@ fn direct(team: &Team, core: usize) {
                 machine.is_foreign,
             )
         });
+        if is_foreign && referee::has_hung() {
+            PHASE.set(Phase::Stopping(has_more));
+            return switch();
+        }
         if !has_more || is_foreign {
             return PHASE.set(Phase::Leaving(has_more));
         }
@@ -127,12 +136,13 @@ fn run_execution(team: &Team) -> Option<String> {
         if let Some(failure) = run_threads() {
             return Some(failure);
         }
-        if execution.at_end.borrow().is_empty() {
+        if execution.at_end.borrow().is_empty() || referee::has_hung() {
             break;
         }
         drop_statics();
     }
-    if let Some(leak) = execution.find_leak.get().and_then(|find_leak| find_leak(&execution)) {
+    let find_leak = execution.find_leak.get().filter(|_| !referee::has_hung());
+    if let Some(leak) = find_leak.and_then(|find_leak| find_leak(&execution)) {
         return Some(leak);
     }
 
@@ -153,7 +163,8 @@ fn run_threads() -> Option<String> {
         let (last, standstill) =
             with(|machine| (machine.picking.last, machine.picking.standstill.take()));
         if let Some(Standstill(failure)) = standstill {
-            return failure.or_else(deadlock);
+            let livelock = || with(|machine| machine.picking.hang.take());
+            return failure.or_else(|| referee::judge(livelock().or_else(deadlock)?));
         }
         if let Some((thread, _)) = last {
             let execution = with(|machine| Rc::clone(&machine.execution));
@@ -220,8 +231,10 @@ struct Adapter;
 
 impl Scheduler for Adapter {
     fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
-        let has_more =
-            matches!(PHASE.replace(Phase::Starting), Phase::Starting | Phase::Leaving(true));
+        let has_more = matches!(
+            PHASE.replace(Phase::Starting),
+            Phase::Starting | Phase::Leaving(true) | Phase::Stopping(true)
+        );
         has_more.then(|| shuttle::scheduler::Schedule::new(0))
     }
 
@@ -240,7 +253,7 @@ impl Scheduler for Adapter {
                     |id: &TaskId| usize::from(*id) == DIRECTOR || machine.workers.contains(*id);
                 tasks.iter().map(|task| task.id()).find(is_ours)
             }),
-            Phase::Failed => None,
+            Phase::Stopping(_) | Phase::Failed => None,
         }
     }
 

@@ -25,6 +25,12 @@ pub(crate) fn fence(here: &Here, order: Ordering) {
     with_memory(here, |machine, me| machine.memory.fence(me, order));
 }
 
+/// Puts the caller's later `SeqCst` events after those that any thread had before its own call of this. It gives no
+/// happens-before.
+pub(crate) fn order_in_time(here: &Here) {
+    with_memory(here, |machine, me| machine.memory.order_foreign(me));
+}
+
 /// A moment in one thread, of which any thread can later ask whether it is in its past.
 #[derive(Clone)]
 pub(crate) struct Moment {

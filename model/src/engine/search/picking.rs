@@ -23,6 +23,8 @@ pub(super) struct Picking {
     /// The thread that ran last, and whether it stopped at shuttle's yield.
     pub(super) last: Option<(usize, bool)>,
     pub(super) standstill: Option<Standstill>,
+    /// Why the execution is known to hang. No thread is picked after that.
+    pub(super) hang: Option<String>,
 }
 
 impl Machine {
@@ -97,6 +99,9 @@ impl Machine {
         if self.execution.has_new_facts() {
             return Err(Standstill(Some("jmm: the search starts again".to_owned())));
         }
+        if self.picking.hang.is_some() {
+            return Err(Standstill(None));
+        }
         if let Some((thread, is_yield)) = self.picking.last
             && !self.tasks[thread].is_in_jmm
             && can_run(self.tasks[thread].id)
@@ -110,7 +115,11 @@ impl Machine {
                 return Ok(thread);
             }
             let was_at_yield = self.tasks[thread].at_yield != AtYield::Not;
-            if self.leave_yield(thread, is_turn).map_err(|livelock| Standstill(Some(livelock)))? {
+            let goes_on = self.leave_yield(thread, is_turn).map_err(|livelock| {
+                self.picking.hang = Some(livelock);
+                Standstill(None)
+            })?;
+            if goes_on {
                 let has_run = self.search.as_ref().is_some_and(|it| it.last_step(thread).is_some());
                 let foreign = &mut self.tasks[thread].foreign;
                 foreign.is_unclassed = has_run && (foreign.is_async || !was_at_yield);

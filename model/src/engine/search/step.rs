@@ -13,10 +13,16 @@ use crate::search::Touch;
 const QUIET_YIELDS: usize = 64;
 
 /// Ends the thread's step, and returns when it is picked for another.
-fn switch(here: &Here) {
+pub(super) fn switch(here: &Here) {
     let thread = here.index();
     leave(thread);
-    with(|machine| machine.resume(thread));
+    let is_dismissed = with(|machine| {
+        machine.resume(thread);
+        machine.picking.hang.is_some()
+    });
+    if is_dismissed {
+        super::referee::unwind();
+    }
 }
 
 #[inline]

@@ -129,16 +129,16 @@ fn work(index: usize) {
     };
     while let Some((job, thread)) = with(take_job) {
         with(|machine| machine.resume(thread));
-        job();
-        drop_shuttles_locals();
-        if let Some(here) = here() {
-            here.thread.run_destructors();
-        }
-        drop_shuttles_locals();
-        with(|machine| {
-            machine.end_thread(thread);
-            machine.tasks[thread].is_over = true;
+        super::referee::until_dismissed(thread, || {
+            job();
+            drop_shuttles_locals();
+            if let Some(here) = here() {
+                here.thread.run_destructors();
+            }
+            drop_shuttles_locals();
+            with(|machine| machine.end_thread(thread));
         });
+        with(|machine| machine.tasks[thread].is_over = true);
         super::step::leave(thread);
     }
 }

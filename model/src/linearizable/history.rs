@@ -1,0 +1,135 @@
+//! What the calls of one execution have done, and whether one order of them explains that.
+
+use super::scenario::Scenario;
+use super::subject::Outcome;
+
+/// A set of calls, with a bit for each.
+type Calls = u64;
+
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub(super) operation: usize,
+    /// Its place in [`Scenario::parts`].
+    pub(super) part: usize,
+    /// The calls that must come before it.
+    follows: Calls,
+    /// When it began and ended, on a count of those events.
+    pub(super) begin: Option<usize>,
+    pub(super) end: Option<usize>,
+    /// [`Outcome::Blocks`] until it has returned.
+    pub(super) outcome: Outcome,
+}
+
+#[derive(Clone)]
+pub(super) struct History {
+    pub(super) calls: Vec<Call>,
+    ended: Calls,
+    time: usize,
+}
+
+/// Says whether these operations can have these outcomes on one thread.
+pub(super) type Allows<'a, E> = dyn FnMut(&[usize], &[Outcome]) -> Result<bool, E> + 'a;
+
+impl History {
+    /// With no call begun.
+    pub(super) fn new(scenario: &Scenario) -> Self {
+        let first = |count: usize| (0..count).fold(0, |set: Calls, call| set | 1 << call);
+        let mut calls = Vec::with_capacity(scenario.len());
+        for (part, operations) in scenario.parts().enumerate() {
+            let is_after = part > scenario.threads.len();
+            let mut follows = first(if is_after { calls.len() } else { scenario.before.len() });
+            follows &= first(calls.len());
+            for &operation in operations {
+                let (begin, end, outcome) = (None, None, Outcome::Blocks);
+                calls.push(Call { operation, part, follows, begin, end, outcome });
+                follows |= 1 << (calls.len() - 1);
+            }
+        }
+        Self { calls, ended: 0, time: 0 }
+    }
+
+    /// If `is_timed`, the call follows all that have ended.
+    pub(super) fn begin(&mut self, call: usize, is_timed: bool) {
+        self.calls[call].begin = Some(self.tick());
+        if is_timed {
+            self.calls[call].follows |= self.ended;
+        }
+    }
+
+    pub(super) fn end(&mut self, call: usize, outcome: Outcome) {
+        (self.calls[call].end, self.calls[call].outcome) = (Some(self.tick()), outcome);
+        self.ended |= 1 << call;
+    }
+
+    fn tick(&mut self) -> usize {
+        self.time += 1;
+        self.time
+    }
+
+    /// The calls that have begun and not ended.
+    pub(super) fn pending(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(|call| call.begin.is_some() && call.end.is_none())
+    }
+
+    /// The outcome of each call that has begun.
+    pub(super) fn outcomes(&self) -> Vec<Outcome> {
+        self.calls.iter().filter(|call| call.begin.is_some()).map(|call| call.outcome).collect()
+    }
+
+    /// As if the pending calls had never begun.
+    pub(super) fn without_pending(&self) -> Self {
+        let mut history = self.clone();
+        history.calls.iter_mut().filter(|it| it.end.is_none()).for_each(|it| it.begin = None);
+        history
+    }
+
+    /// Whether the calls that have ended give their results in some order, after which each pending one would block.
+    pub(super) fn is_explained<E>(&self, allows: &mut Allows<'_, E>) -> Result<bool, E> {
+        let room = self.calls.len();
+        let (operations, outcomes) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        Attempt { history: self, allows, operations, outcomes }.places(self.ended)
+    }
+}
+
+/// The start of an order.
+struct Attempt<'a, 'b, E> {
+    history: &'a History,
+    allows: &'a mut Allows<'b, E>,
+    operations: Vec<usize>,
+    outcomes: Vec<Outcome>,
+}
+
+impl<E> Attempt<'_, '_, E> {
+    /// Whether it can go on with the calls that are `left`.
+    fn places(&mut self, left: Calls) -> Result<bool, E> {
+        if left == 0 {
+            for call in self.history.pending() {
+                if !self.with(call, |_| Ok(true))? {
+                    return Ok(false);
+                }
+            }
+            return Ok(true);
+        }
+        for (index, call) in self.history.calls.iter().enumerate() {
+            let can_be_next = left & 1 << index != 0 && left & call.follows == 0;
+            if can_be_next && self.with(call, |it| it.places(left & !(1 << index)))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether `call` can come next, and `rest` holds after that.
+    fn with(
+        &mut self,
+        call: &Call,
+        rest: impl FnOnce(&mut Self) -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        self.operations.push(call.operation);
+        self.outcomes.push(call.outcome);
+        let fits = (self.allows)(&self.operations, &self.outcomes)? && rest(self)?;
+        self.operations.pop();
+        self.outcomes.pop();
+        Ok(fits)
+    }
+}
