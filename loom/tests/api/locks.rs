@@ -1,0 +1,190 @@
+use std::cell::Cell;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::time::Duration;
+
+use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use loom::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use loom::thread;
+use static_assertions::{assert_impl_all, assert_not_impl_any};
+
+use crate::{Plain, both, fails, outcomes, panic_with, passes};
+
+assert_impl_all!(Mutex<Cell<u8>>: Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
+assert_impl_all!(Condvar: Send, Sync, Unpin, UnwindSafe, RefUnwindSafe);
+assert_not_impl_any!(Mutex<std::rc::Rc<u8>>: Send, Sync);
+assert_not_impl_any!(RwLock<Cell<u8>>: Sync);
+assert_not_impl_any!(MutexGuard<'_, Cell<u8>>: Send, Sync);
+assert_not_impl_any!(RwLockReadGuard<'_, u8>: Send);
+assert_impl_all!(RwLockWriteGuard<'_, u8>: Sync);
+
+#[test]
+fn a_mutex_orders_its_holders_either_way() {
+    let orders = outcomes(|| {
+        let (mutex, data) = (Mutex::new(()), Plain::default());
+        let append = |digit| {
+            let _guard = mutex.lock().unwrap();
+            data.set(data.get() * 10 + digit);
+        };
+        both(|| append(1), || append(2));
+        data.get()
+    });
+    assert_eq!(orders, [12, 21]);
+}
+
+#[test]
+fn a_try_may_find_an_empty_section() {
+    let tries = outcomes(|| {
+        let mutex = Mutex::new(());
+        both(|| drop(mutex.lock()), || mutex.try_lock().is_ok()).1
+    });
+    assert_eq!(tries, [false, true]);
+    let tries = outcomes(|| {
+        let lock = RwLock::new(());
+        both(|| drop(lock.read()), || (lock.try_read().is_ok(), lock.try_write().is_ok())).1
+    });
+    assert_eq!(tries, [(true, false), (true, true)]);
+}
+
+#[test]
+fn a_failed_try_gives_no_edge() {
+    fails("data race", || {
+        let (mutex, data) = (Mutex::new(()), Plain::default());
+        let hold = || {
+            data.set(1);
+            drop(mutex.lock());
+        };
+        both(hold, || mutex.try_lock().is_err().then(|| data.get()));
+    });
+}
+
+#[test]
+fn locks_in_opposite_orders_deadlock() {
+    fails("deadlock", || {
+        let (a, b) = (Mutex::new(()), Mutex::new(()));
+        both(|| drop((a.lock(), b.lock())), || drop((b.lock(), a.lock())));
+    });
+    fails("deadlock", || {
+        let lock = RwLock::new(());
+        drop((lock.read(), lock.write()));
+    });
+}
+
+#[test]
+fn a_writer_is_ordered_with_readers_and_they_are_not_with_each_other() {
+    let seen = outcomes(|| {
+        let lock = RwLock::new(Plain::default());
+        both(|| lock.write().unwrap().set(1), || lock.read().unwrap().get()).1
+    });
+    assert_eq!(seen, [0, 1]);
+    fails("data race", || {
+        let (lock, has_left) = (RwLock::new(Plain::default()), AtomicBool::new(false));
+        let first = || {
+            lock.read().unwrap().set(1);
+            has_left.store(true, Relaxed);
+        };
+        both(first, || has_left.load(Relaxed).then(|| lock.read().unwrap().get()));
+    });
+}
+
+#[test]
+fn a_panic_poisons_what_it_was_writing() {
+    passes(|| {
+        let (mutex, lock) = (Mutex::new(1), RwLock::new(2));
+        panic_with((mutex.lock(), lock.read()));
+        assert_eq!(*mutex.lock().unwrap_err().into_inner(), 1);
+        assert!(mutex.into_inner().is_err());
+        panic_with(lock.write().unwrap());
+        assert!(lock.read().is_err());
+    });
+}
+
+#[test]
+fn another_threads_panic_poisons_nothing() {
+    passes(|| {
+        let (mine, theirs) = (Mutex::new(()), RwLock::new(()));
+        both(
+            || panic_with(theirs.read()),
+            || {
+                let _guard = mine.lock().unwrap();
+                thread::yield_now();
+                assert!(!thread::panicking());
+            },
+        );
+        assert!(mine.lock().is_ok());
+    });
+}
+
+#[test]
+fn a_destructor_gets_no_second_guard_after_a_failure() {
+    struct Relock<'a>(&'a Mutex<()>);
+    static HAS_RELOCKED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    impl Drop for Relock<'_> {
+        fn drop(&mut self) {
+            HAS_RELOCKED.get_or_init(|| self.0.try_lock().is_ok());
+        }
+    }
+    fails("on purpose", || {
+        let mutex = Mutex::new(());
+        let _guard = mutex.lock();
+        let _relock = Relock(&mutex);
+        panic!("on purpose");
+    });
+    assert_eq!(HAS_RELOCKED.get(), Some(&false));
+}
+
+#[test]
+fn a_waiter_that_checks_its_condition_is_woken() {
+    passes(|| {
+        let shared = Arc::new((Mutex::new(false), Condvar::new()));
+        let waiters = [shared.clone(), shared.clone()].map(|shared| {
+            thread::spawn(move || {
+                assert!(*shared.1.wait_while(shared.0.lock().unwrap(), |ready| !*ready).unwrap());
+            })
+        });
+        *shared.0.lock().unwrap() = true;
+        shared.1.notify_all();
+        waiters.into_iter().for_each(|waiter| waiter.join().unwrap());
+    });
+}
+
+#[test]
+fn a_notification_before_the_wait_is_lost() {
+    fails("deadlock", || {
+        let (mutex, condvar) = (Mutex::new(()), Condvar::new());
+        both(|| condvar.notify_one(), || drop(condvar.wait(mutex.lock().unwrap())));
+    });
+}
+
+#[test]
+fn a_notification_gives_no_edge() {
+    fails("data race", || {
+        let (mutex, condvar, data) = (Mutex::new(()), Condvar::new(), Plain::default());
+        let notify = || {
+            data.set(1);
+            condvar.notify_one();
+        };
+        both(notify, || {
+            let (_guard, result) = condvar.wait_timeout(mutex.lock().unwrap(), Duration::from_secs(1)).unwrap();
+            (!result.timed_out()).then(|| data.get())
+        });
+    });
+}
+
+pub fn timed_wait() -> (bool, bool) {
+    let (mutex, condvar) = (Mutex::new(false), Condvar::new());
+    let notify = || {
+        *mutex.lock().unwrap() = true;
+        condvar.notify_one();
+    };
+    let wait = || {
+        let (guard, second) = (mutex.lock().unwrap(), Duration::from_secs(1));
+        let (ready, result) = condvar.wait_timeout_while(guard, second, |ready| !*ready).unwrap();
+        (*ready, result.timed_out())
+    };
+    both(notify, wait).1
+}
+
+#[test]
+fn a_timed_wait_times_out_only_while_its_condition_holds() {
+    assert_eq!(outcomes(timed_wait), [(false, true), (true, false)]);
+}
