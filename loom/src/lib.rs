@@ -74,7 +74,8 @@ pub const MAX_THREADS: usize = 5;
 pub fn choose(count: usize) -> usize {
     assert!(count > 0, "jmm: there is no number below 0 to choose");
     primitives::note_caller();
-    machine::choose(count)
+    // With exploring off the machine takes its last choice, and 0 is what a user expects.
+    count - 1 - machine::choose(count)
 }
 
 /// Undoes [`stop_exploring`], or begins to explore under [`expect_explicit_explore`](model::Builder::expect_explicit_explore).

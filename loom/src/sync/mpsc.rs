@@ -3,11 +3,13 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
+use std::panic::{Location, RefUnwindSafe};
 #[doc(no_inline)]
 pub use std::sync::mpsc::{RecvError, RecvTimeoutError, SendError, TryRecvError};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use jmm_model::machine::note_line;
 use jmm_model::primitives::{Channel, Received, Tracked, note_caller};
 
 struct Shared<T> {
@@ -65,19 +67,19 @@ impl<T> Drop for Sender<T> {
 /// As [`std::sync::mpsc::Receiver`], and like that not `Sync`.
 pub struct Receiver<T>(Arc<Shared<T>>, PhantomData<Cell<()>>);
 
-impl<T> std::panic::RefUnwindSafe for Receiver<T> {}
+impl<T> RefUnwindSafe for Receiver<T> {}
 
 impl<T> Receiver<T> {
     /// Blocks until there is a message, or no sender.
     #[track_caller]
     pub fn recv(&self) -> Result<T, RecvError> {
-        self.receive(None).map_err(|_| RecvError)
+        self.receive(Location::caller(), None).map_err(|_| RecvError)
     }
 
     /// As [`recv`](Self::recv), but it may time out.
     #[track_caller]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.receive(Some(timeout)).map_err(|error| match error {
+        self.receive(Location::caller(), Some(timeout)).map_err(|error| match error {
             TryRecvError::Empty => RecvTimeoutError::Timeout,
             TryRecvError::Disconnected => RecvTimeoutError::Disconnected,
         })
@@ -86,22 +88,23 @@ impl<T> Receiver<T> {
     /// A message, if one is there.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.receive(Some(Duration::ZERO))
+        self.receive(Location::caller(), Some(Duration::ZERO))
     }
 
     /// Each message, until there is no sender.
+    #[track_caller]
     pub fn iter(&self) -> Iter<'_, T> {
-        Iter(self)
+        Iter(self, Location::caller())
     }
 
     /// Each message, until none is there.
+    #[track_caller]
     pub fn try_iter(&self) -> TryIter<'_, T> {
-        TryIter(self)
+        TryIter(self, Location::caller())
     }
 
-    #[track_caller]
-    fn receive(&self, timeout: Option<Duration>) -> Result<T, TryRecvError> {
-        note_caller();
+    fn receive(&self, line: Line, timeout: Option<Duration>) -> Result<T, TryRecvError> {
+        note_line(line);
         match self.0.raw.receive(timeout) {
             Received::Message => Ok(self.0.pop().expect("each send has left its message")),
             Received::Nothing => Err(TryRecvError::Empty),
@@ -117,39 +120,39 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
+/// Where an iterator was made. That is the line of its steps, since the caller of `next` is often one of std's adapters.
+type Line = &'static Location<'static>;
+
 /// From [`Receiver::iter`].
-pub struct Iter<'a, T>(&'a Receiver<T>);
+pub struct Iter<'a, T>(&'a Receiver<T>, Line);
 
 /// From [`Receiver::try_iter`].
-pub struct TryIter<'a, T>(&'a Receiver<T>);
+pub struct TryIter<'a, T>(&'a Receiver<T>, Line);
 
 /// As [`Iter`], but it owns the receiver.
-pub struct IntoIter<T>(Receiver<T>);
+pub struct IntoIter<T>(Receiver<T>, Line);
 
 impl<T> Iterator for Iter<'_, T> {
     type Item = T;
 
-    #[track_caller]
     fn next(&mut self) -> Option<T> {
-        self.0.recv().ok()
+        self.0.receive(self.1, None).ok()
     }
 }
 
 impl<T> Iterator for TryIter<'_, T> {
     type Item = T;
 
-    #[track_caller]
     fn next(&mut self) -> Option<T> {
-        self.0.try_recv().ok()
+        self.0.receive(self.1, Some(Duration::ZERO)).ok()
     }
 }
 
 impl<T> Iterator for IntoIter<T> {
     type Item = T;
 
-    #[track_caller]
     fn next(&mut self) -> Option<T> {
-        self.0.recv().ok()
+        self.0.receive(self.1, None).ok()
     }
 }
 
@@ -157,6 +160,7 @@ impl<'a, T> IntoIterator for &'a Receiver<T> {
     type Item = T;
     type IntoIter = Iter<'a, T>;
 
+    #[track_caller]
     fn into_iter(self) -> Iter<'a, T> {
         self.iter()
     }
@@ -166,8 +170,9 @@ impl<T> IntoIterator for Receiver<T> {
     type Item = T;
     type IntoIter = IntoIter<T>;
 
+    #[track_caller]
     fn into_iter(self) -> IntoIter<T> {
-        IntoIter(self)
+        IntoIter(self, Location::caller())
     }
 }
 

@@ -49,7 +49,9 @@ fn becoming_unique_gives_an_edge() {
 
 #[test]
 fn a_count_gives_no_edge() {
-    fails("data race", || _ = beside_a_drop(|arc| (Arc::strong_count(&arc) == 1).then(|| arc.get())));
+    fails("data race", || {
+        _ = beside_a_drop(|arc| (Arc::strong_count(&arc) == 1).then(|| arc.get()))
+    });
 }
 
 #[test]

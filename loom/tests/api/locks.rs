@@ -40,7 +40,8 @@ fn a_try_may_find_an_empty_section() {
     assert_eq!(tries, [false, true]);
     let tries = outcomes(|| {
         let lock = RwLock::new(());
-        both(|| drop(lock.read()), || (lock.try_read().is_ok(), lock.try_write().is_ok())).1
+        both(|| drop(lock.read()), || (lock.try_read().map(drop).is_ok(), lock.try_write().is_ok()))
+            .1
     });
     assert_eq!(tries, [(true, false), (true, true)]);
 }
@@ -117,10 +118,11 @@ fn another_threads_panic_poisons_nothing() {
 #[test]
 fn a_destructor_gets_no_second_guard_after_a_failure() {
     struct Relock<'a>(&'a Mutex<()>);
-    static HAS_RELOCKED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    static HAS_RELOCKED: std::sync::Mutex<Option<bool>> = std::sync::Mutex::new(None);
     impl Drop for Relock<'_> {
         fn drop(&mut self) {
-            HAS_RELOCKED.get_or_init(|| self.0.try_lock().is_ok());
+            let has_relocked = self.0.try_lock().is_ok();
+            *HAS_RELOCKED.lock().unwrap() = Some(has_relocked);
         }
     }
     fails("on purpose", || {
@@ -129,7 +131,7 @@ fn a_destructor_gets_no_second_guard_after_a_failure() {
         let _relock = Relock(&mutex);
         panic!("on purpose");
     });
-    assert_eq!(HAS_RELOCKED.get(), Some(&false));
+    assert_eq!(*HAS_RELOCKED.lock().unwrap(), Some(false));
 }
 
 #[test]
@@ -164,7 +166,8 @@ fn a_notification_gives_no_edge() {
             condvar.notify_one();
         };
         both(notify, || {
-            let (_guard, result) = condvar.wait_timeout(mutex.lock().unwrap(), Duration::from_secs(1)).unwrap();
+            let (_guard, result) =
+                condvar.wait_timeout(mutex.lock().unwrap(), Duration::from_secs(1)).unwrap();
             (!result.timed_out()).then(|| data.get())
         });
     });

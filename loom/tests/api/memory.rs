@@ -81,7 +81,8 @@ fn a_use_of_memory_that_was_freed_with_no_drop_fails() {
 
 const HAND_OVER: u32 = line!();
 fn hand_over(order: Ordering) {
-    let (slot, is_done) = (AtomicPtr::new(Box::into_raw(Box::<Plain>::default())), AtomicBool::new(false));
+    let (slot, is_done) =
+        (AtomicPtr::new(Box::into_raw(Box::<Plain>::default())), AtomicBool::new(false));
     let finish = || {
         // SAFETY: see the top of the file.
         unsafe { &*slot.load(Relaxed) }.get();

@@ -12,10 +12,12 @@ use loom::thread;
 fn run(test: &str, variables: &[(&str, &str)]) -> (bool, String) {
     let mut command = Command::new(env::current_exe().unwrap());
     command.args(["--ignored", "--exact", "--nocapture", &format!("reports::{test}")]);
-    for (name, _) in env::vars().filter(|it| it.0.starts_with("LOOM_") || it.0.starts_with("JMM_")) {
+    for (name, _) in env::vars().filter(|it| it.0.starts_with("LOOM_") || it.0.starts_with("JMM_"))
+    {
         command.env_remove(name);
     }
-    let output = command.env("RUST_BACKTRACE", "0").envs(variables.iter().copied()).output().unwrap();
+    let output =
+        command.env("RUST_BACKTRACE", "0").envs(variables.iter().copied()).output().unwrap();
     (output.status.success(), String::from_utf8(output.stderr).unwrap())
 }
 
@@ -50,7 +52,9 @@ fn wrong() {
 #[test]
 fn only_a_run_that_leaves_something_out_says_so() {
     assert_eq!(run("right", &[]), (true, String::new()));
-    for (name, words) in [("LOOM_MAX_PREEMPTIONS", "bounded at 1"), ("LOOM_MAX_PERMUTATIONS", "cut short")] {
+    for (name, words) in
+        [("LOOM_MAX_PREEMPTIONS", "bounded at 1"), ("LOOM_MAX_PERMUTATIONS", "cut short")]
+    {
         let (has_passed, text) = run("right", &[(name, "1")]);
         assert!(has_passed && text.lines().count() == 1 && text.contains(words), "{text}");
     }

@@ -69,7 +69,7 @@ impl Token {
             let is_spurious = if self.is_park {
                 wakes_spuriously(here)
             } else {
-                !call.has_woken_spuriously.get() && engine::choose(here, 2) == 1
+                !call.has_woken_spuriously.get() && engine::is_faulty(here)
             };
             if is_spurious {
                 call.has_woken_spuriously.set(true);
