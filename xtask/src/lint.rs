@@ -21,7 +21,7 @@ pub fn run(sh: &Shell) -> Result<()> {
         clippy().args(checker.packages()).arg("--all-targets").args(DENY).run()?;
     }
     cmd!(sh, "cargo check -p jmm").run()?;
-    cmd!(sh, "cargo doc --no-deps -p jmm -p jmm-litmus")
+    cmd!(sh, "cargo doc --no-deps -p jmm -p jmm-litmus -p jmm-loom --features jmm-loom/futures")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
     Ok(())

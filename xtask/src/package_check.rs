@@ -12,7 +12,7 @@ const NOT_FOR_USERS: [&str; 5] = ["jmm-model", "loom", "shuttle", "criterion", "
 /// The most packages in the lockfile of a user of jmm alone, the user's own included.
 const MAX_PACKAGES: usize = 19;
 
-/// A user's program that is right only on the real machine: a model's `new` is not `const`.
+/// A user's program that is right only on the real machine: a model's types work only in a model.
 const REAL: &str = "static M: jmm::Monitor<()> = jmm::Monitor::new(());
 fn main() { drop(M.lock()); }";
 
@@ -25,32 +25,59 @@ const MODEL: &str = "fn main() {
     assert!(executions >= 2);
 }";
 
+/// A loom user's model, in which jmm's types and loom's are mixed.
+const MIXED: &str = "use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+static LIST: jmm::Monitor<std::cell::RefCell<Vec<usize>>> = jmm::Monitor::new(std::cell::RefCell::new(Vec::new()));
+loom::lazy_static! { static ref NEXT: AtomicUsize = AtomicUsize::new(0); }
+fn main() {
+    let orders = std::sync::Arc::new(std::sync::Mutex::new(std::collections::BTreeSet::new()));
+    let seen = orders.clone();
+    loom::model(move || {
+        let push = || { let number = NEXT.fetch_add(1, Relaxed); LIST.lock_mut().push(number) };
+        let (first, second) = (loom::thread::spawn(push), jmm::thread::spawn(push));
+        loom::future::block_on(async { (first.join().unwrap(), second.join().unwrap()) });
+        let order = LIST.lock_mut().clone();
+        seen.lock().unwrap().insert(order);
+    });
+    assert_eq!(Vec::from_iter(orders.lock().unwrap().clone()), [[0, 1], [1, 0]]);
+}";
+
 pub fn run(sh: &Shell) -> Result<()> {
     let checkout = PathBuf::from(cmd!(sh, "git rev-parse --show-toplevel").quiet().read()?);
     let built = checkout.join("target/package-check");
     let _shared = sh.push_env("CARGO_TARGET_DIR", &built);
     // This also builds each package from its archive.
-    cmd!(sh, "cargo package --allow-dirty -p jmm-model -p jmm -p jmm-litmus").run()?;
+    cmd!(sh, "cargo package --allow-dirty -p jmm-model -p jmm -p jmm-litmus -p jmm-loom").run()?;
 
     let outside = sh.create_temp_dir()?;
     let _outside = sh.push_dir(outside.path());
-    for package in ["jmm", "jmm-model"] {
+    for package in ["jmm", "jmm-model", "jmm-loom"] {
         // With the archive's fixed times, cargo would take an earlier run's build as up to date.
         cmd!(sh, "tar -xmzf {built}/package/{package}-{VERSION}.crate").run()?;
     }
     let unpacked: PathBuf = outside.path().join(format!("jmm-{VERSION}"));
-    // No registry has the checker's package, so the other archive stands in.
-    let manifest: String = sh.read_file(unpacked.join("Cargo.toml"))?;
+    let unpacked_loom: PathBuf = outside.path().join(format!("jmm-loom-{VERSION}"));
+    // No registry has the checker's package, so its archive stands in.
     let beside: String = format!("jmm-model]\npath = \"../jmm-model-{VERSION}\"");
-    sh.write_file(unpacked.join("Cargo.toml"), manifest.replace("jmm-model]", &beside))?;
+    for manifest in [&unpacked, &unpacked_loom].map(|package| package.join("Cargo.toml")) {
+        sh.write_file(&manifest, sh.read_file(&manifest)?.replace("jmm-model]", &beside))?;
+    }
     cmd!(sh, "cargo test --quiet --manifest-path {unpacked}/Cargo.toml").run()?;
 
     let tour = unpacked.join("examples/tour");
     run_tour(sh, &tour, "from-package", ["--path", &unpacked.to_string_lossy()])?;
-    run_tour(sh, &tour, "from-git", ["--git", &format!("file://{}", checkout.display())])?;
+    let url: String = format!("file://{}", checkout.display());
+    run_tour(sh, &tour, "from-git", ["--git", &url])?;
     println!(
         "the tour and a model under each checker ran against the package and against the last commit"
     );
+
+    let (jmm, git) = (format!("path = {unpacked:?}"), format!("git = {url:?}"));
+    let renamed = |source: &str| format!(r#"package = "jmm-loom", {source}"#);
+    run_mixed(sh, "loom-from-package", &jmm, &renamed(&format!("path = {unpacked_loom:?}")), "")?;
+    run_mixed(sh, "loom-from-git", &git, &renamed(&git), "")?;
+    run_mixed(sh, "loom-by-patch", &git, r#"version = "0.7""#, &format!("loom = {{ {git} }}"))?;
+    println!("jmm-loom ran from the package, from the last commit, and as a patch");
 
     for checker in Checker::ALL {
         set_up(sh, checker, "jmm", &unpacked, &[])?;
@@ -80,6 +107,18 @@ fn run_tour(sh: &Shell, tour: &Path, project: &str, source: [&str; 2]) -> Result
     Ok(())
 }
 
+/// Runs [`MIXED`] in a new project, given the parts of its manifest that say where each crate is from.
+fn run_mixed(sh: &Shell, project: &str, jmm: &str, loom: &str, patch: &str) -> Result<()> {
+    cmd!(sh, "cargo new --quiet --vcs none {project}").run()?;
+    let _inside = sh.push_dir(project);
+    let manifest: String = sh.read_file("Cargo.toml")?;
+    let jmm: String = format!(r#"jmm = {{ {jmm}, features = ["search"] }}"#);
+    let loom: String = format!(r#"loom = {{ {loom}, features = ["futures"] }}"#);
+    sh.write_file("Cargo.toml", format!("{manifest}{jmm}\n{loom}\n[patch.crates-io]\n{patch}"))?;
+    sh.write_file("src/main.rs", MIXED)?;
+    Ok(cmd!(sh, "cargo run --quiet").env("RUSTFLAGS", "--cfg loom").run()?)
+}
+
 /// Adds `checker` to a new project that depends on `package`, as the manual says to.
 fn set_up(sh: &Shell, checker: Checker, package: &str, path: &Path, how: &[&str]) -> Result<()> {
     let cfg = checker.cfg();
@@ -104,6 +143,16 @@ fn set_up(sh: &Shell, checker: Checker, package: &str, path: &Path, how: &[&str]
         count == 1 && errors.contains(&advice),
         "`--cfg {cfg}` alone must be one error, which shows the lines to add:\n{errors}"
     );
+
+    if package == "jmm" {
+        let flags: String = format!("--cfg {cfg} --cfg jmm_real");
+        ensure!(
+            errors.contains(&flags),
+            "the error must name the way to the real crate:\n{errors}"
+        );
+        sh.write_file("src/main.rs", REAL)?;
+        cmd!(sh, "cargo run --quiet").env("RUSTFLAGS", flags).run()?;
+    }
 
     add().args(["--target", &format!("cfg({cfg})"), "--features", cfg]).run()?;
     check().run()?;

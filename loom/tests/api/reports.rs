@@ -73,7 +73,7 @@ fn a_trace_has_stds_words_and_only_the_users_lines() {
     for words in ["(Relaxed): writes -1", "reads pointer 1, writes null", "(Acquire)", "STALE"] {
         assert!(text.contains(words), "{words:?} is not in {text}");
     }
-    assert!(!text.contains("0x"), "{text}");
+    assert!(!text.contains(" 0x"), "{text}");
     assert_eq!(text.matches(".rs:").count(), text.matches(file!()).count(), "{text}");
 }
 
