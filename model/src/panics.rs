@@ -42,8 +42,22 @@ pub(crate) fn install_hook() {
 /// The search's would silence all later runs, so an empty run with the default goes first.
 #[cfg(engine = "search")]
 pub(crate) fn bypass_shuttles_hook() {
+    use shuttle_engine::runtime::execution::{ExecutionState, ExecutionStateBorrowError};
+
     static FIRST_RUN: Once = Once::new();
-    FIRST_RUN.call_once(|| shuttle::check_dfs(|| (), Some(1)));
+    FIRST_RUN.call_once(|| {
+        let plain: std::sync::Arc<dyn Fn(&PanicHookInfo<'_>) + Send + Sync> =
+            panic::take_hook().into();
+        let beneath = std::sync::Arc::clone(&plain);
+        panic::set_hook(Box::new(move |panic| beneath(panic)));
+        shuttle::check_dfs(|| (), Some(1));
+        // It would also speak of a schedule at a panic in a test that is no model.
+        let shuttles = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| match ExecutionState::try_with(|_| ()) {
+            Err(ExecutionStateBorrowError::NotSet) => plain(panic),
+            _ => shuttles(panic),
+        }));
+    });
     SKIPS_OTHER_HOOKS.set(true);
 }
 

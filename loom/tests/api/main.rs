@@ -4,6 +4,7 @@ extern crate jmm_loom as loom;
 
 mod arcs;
 mod atomics;
+mod failures;
 mod futures;
 mod locks;
 mod memory;

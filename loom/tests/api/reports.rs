@@ -50,6 +50,19 @@ fn wrong() {
 }
 
 #[test]
+#[ignore = "another test runs it"]
+fn right_and_then_a_panic() {
+    right();
+    panic!("on purpose");
+}
+
+#[test]
+fn a_panic_outside_a_model_is_reported_as_usual() {
+    let (_, text) = run("right_and_then_a_panic", &[]);
+    assert!(text.trim_start().starts_with("thread 'reports::right_and_then_a_panic'"), "{text}");
+}
+
+#[test]
 fn only_a_run_that_leaves_something_out_says_so() {
     assert_eq!(run("right", &[]), (true, String::new()));
     for (name, words) in
