@@ -1,5 +1,6 @@
 //! The unsafe code here is wrong where a test expects a failure. The model's allocator keeps freed memory as it was.
 
+use std::hint::black_box;
 use std::{mem, ptr};
 
 use loom::alloc::{self, Layout, Track};
@@ -60,7 +61,7 @@ fn a_use_after_the_drop_has_both_lines() {
         let pointer = Box::into_raw(Box::new(AtomicUsize::new(0)));
         // SAFETY: see the top of the file.
         unsafe {
-            Box::from_raw(pointer).store(1, Relaxed);
+            Box::from_raw(black_box(pointer)).store(1, Relaxed);
             (*pointer).load(Relaxed);
         }
     });
@@ -73,7 +74,7 @@ fn a_use_of_memory_that_was_freed_with_no_drop_fails() {
         let pointer = Box::into_raw(Box::new(mem::ManuallyDrop::new(Plain::default())));
         // SAFETY: see the top of the file.
         unsafe {
-            drop(Box::from_raw(pointer));
+            drop(Box::from_raw(black_box(pointer)));
             (&*pointer).get();
         }
     });
@@ -135,7 +136,7 @@ fn the_order_of_addresses_depends_only_on_the_schedule() {
 #[test]
 fn no_address_is_used_twice() {
     let is_reused = outcomes(|| {
-        let address = || ptr::from_ref(&*std::hint::black_box(Box::new(0))).addr();
+        let address = || ptr::from_ref(&*black_box(Box::new(0))).addr();
         let (theirs, mine) = both(address, address);
         theirs == mine || mine == address()
     });
