@@ -38,11 +38,18 @@ pub(super) fn check(here: &Here, accesses: &History, is_in_use: bool) {
     let Some(access) = accesses.describe_unordered(here) else { return };
     if is_in_use || !is_by_stds_arc(here) {
         let dropper = here.execution.describe_after(here.index(), here.thread.line.get());
-        blocking::fail(
-            here,
-            format!("use after free: nothing orders {access} before the drop by {dropper}"),
-        );
+        let mut message =
+            format!("use after free: nothing orders {access} before the drop by {dropper}");
+        if !is_in_use && !stack().contains("jmm_model") {
+            message += ". If std's `Arc` or `Rc` is dropping it, this is no fault: build with `strip = false`, \
+                so that the model can tell";
+        }
+        blocking::fail(here, message);
     }
+}
+
+fn stack() -> String {
+    heap::outside_execution(|| Backtrace::force_capture().to_string())
 }
 
 /// Reading the stack is slow, so the answer is kept for each last call and depth of the stack.
@@ -50,7 +57,7 @@ fn is_by_stds_arc(here: &Here) -> bool {
     std::thread_local!(static KNOWN: RefCell<BTreeMap<(usize, usize), usize>> = RefCell::default());
     let line = here.thread.line.get().map_or(0, |line| std::ptr::from_ref(line).addr());
     let depth = std::ptr::from_ref(&line).addr();
-    let count = || Backtrace::force_capture().to_string().matches("::drop_slow").count();
+    let count = || stack().matches("::drop_slow").count();
     let arcs = heap::outside_execution(|| {
         KNOWN.with_borrow_mut(|known| *known.entry((line, depth)).or_insert_with(count))
     });
