@@ -64,7 +64,7 @@ fn store_buffering(store: Ordering, load: Ordering, barrier: Option<Ordering>) -
         let (x, y) = (AtomicU8::new(0), AtomicU8::new(0));
         let side = |mine: &AtomicU8, other: &AtomicU8| {
             mine.store(1, store);
-            barrier.map(fence);
+            barrier.into_iter().for_each(fence);
             other.load(load)
         };
         both(|| side(&x, &y), || side(&y, &x))

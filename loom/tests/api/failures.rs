@@ -8,7 +8,9 @@ use crate::{Plain, both, fails, passes};
 
 /// Its destructor makes a call of each kind that does not wait.
 #[derive(Default)]
-struct Busy(Arc<(Mutex<u8>, RwLock<u8>, Condvar, AtomicUsize, OnceLock<u8>)>);
+struct Busy(Arc<Parts>);
+
+type Parts = (Mutex<u8>, RwLock<u8>, Condvar, AtomicUsize, OnceLock<u8>);
 
 impl Drop for Busy {
     fn drop(&mut self) {

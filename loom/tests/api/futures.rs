@@ -29,7 +29,7 @@ fn a_future_must_look_after_it_registers() {
 #[test]
 fn a_leaked_waker_is_reported() {
     let message = fails("Arc leaked", || {
-        block_on(poll_fn(|context| Poll::Ready(std::mem::forget(context.waker().clone()))));
+        std::mem::forget(block_on(poll_fn(|context| Poll::Ready(context.waker().clone()))));
     });
     assert!(message.contains(file!()), "{message}");
 }
