@@ -26,6 +26,7 @@ pages! {
     mmtk: "../docs/mmtk.md",
     model_checking: "../docs/model-checking.md",
     linearizability: "../docs/linearizability.md",
+    loom: "../docs/loom.md",
     litmus: "../docs/litmus.md",
     #[doc = concat!("<div id=\"ratios.svg\">\n", include_str!("../docs/ratios.svg"), "</div>")]
     performance: "../docs/performance.md",

@@ -51,7 +51,7 @@ impl Originals {
     fn find() -> Self {
         let segment = data_segment();
         let mut bytes = BTreeMap::new();
-        let mut addresses = usize::MAX..0;
+        let mut addresses = Range { start: usize::MAX, end: 0 };
         let first = segment.start.next_multiple_of(align_of::<Mark>());
         for address in
             (first..segment.end.saturating_sub(size_of::<Mark>())).step_by(align_of::<Mark>())
