@@ -117,9 +117,17 @@ pub(crate) struct Access<'a> {
     pub(crate) is_plain: bool,
     /// Whether it may act on an overwritten value, where the memory model allows that.
     pub(crate) may_be_stale: &'a dyn Fn(u64) -> bool,
+    /// Whether that is known to be so for every value.
+    #[cfg_attr(engine = "loom", allow(dead_code, reason = "only a bound needs it"))]
+    pub(crate) is_free: bool,
 }
 
-impl Access<'_> {
+impl<'a> Access<'a> {
+    /// One that may be as stale as the memory model allows.
+    pub(crate) fn new(change: Change<'a>, order: Ordering) -> Self {
+        Self { change, order, is_plain: false, may_be_stale: &|_| true, is_free: true }
+    }
+
     /// What it writes if it finds `old`.
     pub(crate) fn writes(&self, old: u64) -> Option<u64> {
         match self.change {

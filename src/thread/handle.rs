@@ -223,7 +223,7 @@ impl Thread {
         hooks::note_result("is_alive", self.life() == State::Runnable)
     }
 
-    fn life(&self) -> State {
+    pub(super) fn life(&self) -> State {
         State::from_number(self.0.life.load(SeqCst).into())
     }
 

@@ -28,6 +28,8 @@ enum Cause<'a> {
     Join {
         target: &'a Thread,
         is_interruptible: bool,
+        /// Only ever in a model.
+        has_looked_new: bool,
         _registered: Registration<'a, Thread>,
     },
 }
@@ -52,8 +54,13 @@ pub(super) fn join_uninterruptibly(me: &Thread, target: &Thread) {
 }
 
 fn any_join<'a>(me: &'a Thread, target: &'a Thread, is_interruptible: bool) -> Pause<'a> {
+    let has_looked_new = target.end().may_look_new() && target.life() == State::New;
     let _registered = target.joiners().register(me);
-    Pause { me, cause: Cause::Join { target, is_interruptible, _registered }, field_was_set: None }
+    Pause {
+        me,
+        cause: Cause::Join { target, is_interruptible, has_looked_new, _registered },
+        field_was_set: None,
+    }
 }
 
 impl<'a> Pause<'a> {
@@ -65,6 +72,7 @@ impl<'a> Pause<'a> {
         let has_come: bool = match self.cause {
             Cause::Sleep => false,
             Cause::Park => self.me.take_permit(),
+            Cause::Join { has_looked_new: true, .. } => true,
             // The hook does not know of a field.
             Cause::Join { target, .. } if self.me.has_interrupt_field() => !target.is_alive(),
             Cause::Join { target, is_interruptible, .. } => {

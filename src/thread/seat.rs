@@ -195,6 +195,7 @@ pub(crate) struct Shown<'a> {
 
 impl Drop for Shown<'_> {
     fn drop(&mut self) {
+        sys::hooks::stop_showing();
         self.seat.activity.set(State::Runnable as u64);
         if self.has_event && !sys::abandoned() {
             let _ended = self.seat.wait.lock().take();

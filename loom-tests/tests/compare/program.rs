@@ -114,21 +114,29 @@ impl Program {
 
     /// The most tries of a loop that a wait on the same lines follows, and that so passes for part of it.
     pub fn tries_before_wait(&self) -> u32 {
-        let mut most = 0;
-        for script in &self.scripts {
-            let mut tries_by_line = BTreeMap::new();
-            for Statement { line, action } in &script.statements {
-                let Action::Loop(looping) = action else { continue };
-                let tries = tries_by_line.entry(line).or_insert(0);
-                match looping.bound {
-                    Bound::Tries(count) => *tries = count,
-                    Bound::None => most = most.max(*tries),
-                    Bound::Deadline(_) => {}
-                }
+        let most_in = |script: &Script| tries_before_wait(&script.statements, &mut BTreeMap::new());
+        self.scripts.iter().map(most_in).max().unwrap_or(0)
+    }
+}
+
+/// `by_line` has how many calls there have been, each of which may time out after the same look, and how many tries.
+fn tries_before_wait(statements: &[Statement], by_line: &mut BTreeMap<u8, (u32, u32)>) -> u32 {
+    let mut most = 0;
+    for Statement { line, action } in statements {
+        let (calls, tries) = by_line.entry(*line).or_default();
+        match action {
+            Action::Loop(Loop { bound: Bound::Tries(count), .. }) => *tries = *calls + count,
+            Action::Loop(Loop { bound: Bound::None, .. }) => most = most.max(*tries),
+            Action::Call(_) | Action::Loop(_) => *calls += 1,
+            Action::Section(_, body)
+            | Action::If(_, body)
+            | Action::Unwind(body)
+            | Action::Scope(body) => {
+                most = most.max(tries_before_wait(body, by_line));
             }
         }
-        most
     }
+    most
 }
 
 fn bounded_pauses(statements: &[Statement]) -> u32 {

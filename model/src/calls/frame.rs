@@ -364,8 +364,8 @@ pub fn brief() -> Call {
 
 /// A call on a semaphore, a latch or a barrier.
 ///
-/// It acts on its own word, on the caller's interrupt flag, and on the clock if it times out. So it is one step,
-/// unless an interrupt, an observer or a look at the clock could come in between. loom is too slow to be told.
+/// It acts on its own word, on the caller's interrupt flag, and on the clock. So it is one step, unless an interrupt,
+/// an observer or a look at the clock could come in between. loom is too slow to be told.
 pub fn open() -> Call {
     let is_plain = |here: &Here| {
         let facts = &here.execution.facts;
@@ -393,6 +393,13 @@ pub fn observe() -> Call {
     calls(here).everything.write(here);
     looping::change(here, Object::LABELS);
     call
+}
+
+/// Before a thread stops showing that it waits. An observer may come between its last look and this.
+pub fn stop_showing() {
+    if let Some(here) = &hooked().filter(|here| here.execution.facts.is_observed) {
+        looping::paced(here, || engine::step_for_search(here));
+    }
 }
 
 /// A look at the clock.

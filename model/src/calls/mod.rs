@@ -24,7 +24,7 @@ mod thread;
 pub use adder::SecondCell;
 pub use fields::Fields;
 pub(crate) use frame::read_clock;
-pub use frame::{Call, Caller, ToCaller, awaiting, brief, caller, observe, open};
+pub use frame::{Call, Caller, ToCaller, awaiting, brief, caller, observe, open, stop_showing};
 pub use keys::Locks;
 pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;

@@ -147,8 +147,6 @@ impl Sleep<'_> {
             return true;
         }
         if !self.is_woken() && self.timeouts().is_some_and(|timeouts| self.times_out(timeouts)) {
-            calls(here).clock.read(here);
-            self.deadline.reach(here);
             if !matches!(self.purpose(), Some(Purpose::Sleep)) {
                 self.note(if self.visit().is_some() { "times out on" } else { "times out" });
             }
@@ -222,6 +220,19 @@ impl Sleep<'_> {
             self.step();
         }
         blocking::raise_if_failed(self.here);
+        if !self.is_woken() {
+            self.reach_deadline();
+        }
         !self.is_woken()
+    }
+
+    /// Another thread may see the new time, or wake this one, before it has given up.
+    fn reach_deadline(&self) {
+        let here = self.here;
+        calls(here).clock.read(here);
+        self.deadline.reach(here);
+        if cfg!(engine = "search") && here.execution.facts.reads_clock && !self.deadline.is_zero() {
+            self.step();
+        }
     }
 }

@@ -71,7 +71,10 @@ pub fn heeds(target: u64, is_interrupt: bool) -> bool {
 /// Such a join returns the same whether it starts before or after the end, and only an observer could
 /// tell which it did. So it takes its edge from here, and does not read the atomic, around which the
 /// engine would try both orders.
-pub struct Life(Option<Promise>);
+pub struct Life {
+    end: Option<Promise>,
+    was_made_new: bool,
+}
 
 crate::basics::shared_by_threads!(Life, SignalEdges);
 
@@ -85,7 +88,12 @@ impl Life {
     pub fn new(is_alive: bool) -> Self {
         let is_unseen = |here: &Here| cfg!(engine = "loom") || !here.execution.facts.is_observed;
         let here = hooked().filter(|here| is_alive && is_unseen(here));
-        Self(here.map(|here| looping::paced(&here, Promise::new)))
+        Self { end: here.map(|here| looping::paced(&here, Promise::new)), was_made_new: !is_alive }
+    }
+
+    /// Whether a join is to look first if the thread is still new. That may be stale, as no read inside a call is.
+    pub fn may_look_new(&self) -> bool {
+        self.was_made_new && cfg!(engine = "search") && hooked().is_some()
     }
 
     /// Keep the result until the thread is marked as ended.
@@ -94,7 +102,7 @@ impl Life {
         impl Drop for Ending<'_> {
             fn drop(&mut self) {
                 if let Some(here) = &hooked() {
-                    self.0.0.iter().for_each(|promise| promise.keep(here));
+                    self.0.end.iter().for_each(|promise| promise.keep(here));
                     looping::change(here, Object::EVERYTHING);
                 }
             }
@@ -104,7 +112,7 @@ impl Life {
 
     /// Whether the thread has ended, for the join in progress. `None` if that must read the atomic.
     pub fn settles_join(&self, is_interruptible: bool) -> Option<bool> {
-        let (promise, here) = (self.0.as_ref()?, hooked()?);
+        let (promise, here) = (self.end.as_ref()?, hooked()?);
         let frame: Rc<Frame> = innermost(&here)?;
         let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
         let caller = frame.caller.as_ref()?;

@@ -105,8 +105,8 @@ impl Here {
 
     /// Whether a panic is on its way out of `thread`.
     pub(crate) fn is_panicking(&self, thread: &Thread) -> bool {
-        let owner = || self.execution.panic.borrow().as_ref().and_then(|panic| panic.thread);
-        thread.holds_panic.get()
-            || (std::thread::panicking() && owner().unwrap_or(self.index()) == thread.index)
+        let noted = || self.execution.panic.borrow().as_ref().and_then(|panic| panic.thread);
+        let owner = || self.execution.unwinder.get().or_else(noted).unwrap_or(self.index());
+        thread.holds_panic.get() || (std::thread::panicking() && owner() == thread.index)
     }
 }

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use crate::basics::{Found, Line, Object};
 
-/// For how many rounds running a line may bring new objects that count as such.
+/// In how many rounds a line may bring new objects that count as such.
 const NOVEL_ROUNDS: u32 = 3;
 
 fn address_of(line: Option<Line>) -> usize {
@@ -90,9 +90,11 @@ pub(super) struct History {
     is_list_over: bool,
     /// False until the thread's first pause. Most threads have none, so up to then operations are only listed.
     is_tallied: bool,
-    /// Each object that it has used, as a [`Place`] has it.
+    /// The newest object that any thread had used by then.
+    newest_at_first_pause: Object,
+    /// Each later object that it has used, as a [`Place`] has it.
     objects: HashMap<Object, Object>,
-    /// By line: the last round that has brought an object that it had never used, and how many running have.
+    /// By line: the last round that has brought an object that it had never used, and how many rounds have.
     novelties: HashMap<usize, (u32, u32)>,
     has_new: bool,
     is_repeating: bool,
@@ -132,10 +134,11 @@ impl History {
         });
     }
 
-    pub(super) fn start_tallies(&mut self) {
+    pub(super) fn start_tallies(&mut self, newest: Object) {
         if std::mem::replace(&mut self.is_tallied, true) {
             return;
         }
+        self.newest_at_first_pause = newest;
         for Use { operation, object, time, found, .. } in Vec::from_iter(self.uses.drain(..)) {
             self.tally(operation.place.line, object, time);
             if let Some(found) = found {
@@ -155,14 +158,12 @@ impl History {
     }
 
     fn place_of(&mut self, line: usize, object: Object) -> Place {
-        if object < Object::FIRST_MADE {
+        if object <= self.newest_at_first_pause {
             return Place { line, object };
         }
         let object = *self.objects.entry(object).or_insert_with(|| {
             let (last, rounds) = self.novelties.entry(line).or_insert((self.round, 1));
-            // One turn of the user's loop may have two pauses.
-            *rounds =
-                if *last + 2 < self.round { 1 } else { *rounds + u32::from(*last < self.round) };
+            *rounds += u32::from(*last < self.round);
             *last = self.round;
             if *rounds > NOVEL_ROUNDS { Object::NONE } else { object }
         });

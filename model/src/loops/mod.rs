@@ -5,8 +5,8 @@
 //!
 //! A *pause* is a yield, a sleep or a timeout. A *round* is what a thread does between two pauses. An
 //! *operation* is an access or a call, known by its line, its object, and how many of its kind the round
-//! has had. It is *new* if the thread has never done it before. But once a line has brought an object that the thread
-//! had never used in three rounds running, its further ones count as one and the same, as a loop may make them.
+//! has had. It is *new* if the thread has never done it before. But a loop may make an object in each round. So once a
+//! line has brought one in three rounds that nobody had used before the thread's first pause, its further ones count as one.
 //!
 //! 1. After a new operation, a thread has a few *early* rounds. They are *ordinary*: the search tries every
 //!    other thread at every step, as anywhere else. Two loops that write what the other uses would multiply
@@ -199,6 +199,8 @@ pub(crate) struct Loops {
     held: Vec<usize>,
     /// By object.
     changes: Vec<Change>,
+    /// Of the objects that have been used.
+    newest: Object,
     /// Counts changes.
     time: u32,
     /// The thread whose turns move the clock, while several spin on it.
@@ -216,6 +218,7 @@ impl Loops {
             threads: Vec::new(),
             held: Vec::new(),
             changes: Vec::new(),
+            newest: Object::default(),
             time: 0,
             timekeeper: None,
             woken: Vec::new(),

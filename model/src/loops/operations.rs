@@ -8,6 +8,7 @@ impl Loops {
     /// Before each operation.
     #[inline]
     pub(crate) fn begin(&mut self, thread: usize, line: Option<Line>, object: Object) -> Pace {
+        self.newest = self.newest.max(object);
         let history = &mut entry(&mut self.threads, thread).history;
         if history.is_tallied() {
             return self.begin_in_loop(thread, line, object);

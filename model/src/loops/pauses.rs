@@ -18,7 +18,7 @@ impl Loops {
     ) -> Next {
         let me = entry(&mut self.threads, thread);
         me.has_paused = true;
-        me.history.start_tallies();
+        me.history.start_tallies(self.newest.max(Object::FIRST_MADE));
         let is_empty = me.history.is_round_empty();
         if is_empty && pause == Pause::Eager {
             me.empty_pauses += 1;

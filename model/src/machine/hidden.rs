@@ -44,7 +44,7 @@ impl Storage for Bits {
             return seen.access(change, order).value;
         }
         self.home.check_if_live();
-        let access = Access { change, order, is_plain: false, may_be_stale: &|_| false };
+        let access = Access::new(change, order);
         let new = access.writes(self.plain.get());
         self.plain.replace(new.unwrap_or(self.plain.get()))
     }

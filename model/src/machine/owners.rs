@@ -7,7 +7,7 @@
 //!
 //! Which thread is the last owner depends on the order of the drops, so the search must be able to switch
 //! threads before each. It learns of a drop only afterwards. So each operation is followed by a step, in
-//! which the thread runs up to its next. The last two drops conflict with all the others.
+//! which the thread runs up to its next. One step may drop several references, so any may be the last but one, and all conflict.
 //!
 //! That multiplies the executions by the owners of each object. So it is done only where it can be seen: once a
 //! destructor has used the model, and for an object that has been read through a guard.
@@ -217,11 +217,8 @@ fn look_for_drops(here: &Here, owners: &Owners) {
         if count == 0 {
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
-            let point = Point::new(object.object);
-            match (object.is_ordered, count) {
-                (false, _) => {}
-                (true, 1) => point.write_for_search(here),
-                (true, _) => point.read_for_search(here),
+            if object.is_ordered {
+                Point::new(object.object).write_for_search(here);
             }
             // A round of a loop that only repeats has nothing new to release, and loom has few steps.
             if here.thread.is_merged.get() && releases.iter().any(|it| it.0 == here.index()) {

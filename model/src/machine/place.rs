@@ -249,7 +249,7 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
         let begin =
             |here: &Here| races::Access::begin(here, here.thread.line.get(), Kind::PlainRead);
         let checked: Option<races::Access> = here.as_ref().filter(is_checked).map(begin);
-        let access = Access { change, order, is_plain: self.is_plain, may_be_stale: &|_| true };
+        let access = Access { is_plain: self.is_plain, ..Access::new(change, order) };
         let found: Found = self.variable.access_in(here.as_ref(), &access);
         if found.wrote.is_some() {
             self.write_through();

@@ -84,7 +84,7 @@ impl<T> AtomicArc<T> {
             |number: u64| here.as_ref().is_some_and(|here| owners::is_alive(here, number));
         let found: Found = self.variable.access_in(
             here.as_ref(),
-            &Access { change, order: SeqCst, is_plain: false, may_be_stale: &may_be_stale },
+            &Access { may_be_stale: &may_be_stale, is_free: false, ..Access::new(change, SeqCst) },
         );
         if let Some(here) = &here {
             owners::note_read(here);

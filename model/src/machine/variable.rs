@@ -61,7 +61,7 @@ impl Variable {
     }
 
     pub(crate) fn access(&self, change: Change<'_>, order: Ordering) -> Found {
-        let access = Access { change, order, is_plain: false, may_be_stale: &|_| true };
+        let access = Access::new(change, order);
         self.access_in(live().as_ref(), &access)
     }
 
@@ -82,7 +82,9 @@ impl Variable {
                     && found.wrote.is_some_and(|it| it.1 == new)
             }
         };
-        if let Some(found) = repeats.filter(is_read) {
+        let is_still_allowed =
+            |found: &Found| !found.is_stale || (access.may_be_stale)(found.value);
+        if let Some(found) = repeats.filter(is_read).filter(is_still_allowed) {
             seen.glance();
             return self.note(here, found);
         }
@@ -92,16 +94,14 @@ impl Variable {
             return self.note(here, self.access_unseen(access));
         }
 
+        let may_be_stale = may_be_stale && (!is_inside || here.rules().step_by_step);
+        let is_free = access.is_free && may_be_stale && !is_merged;
         let may_be_stale = |value: u64| {
             let is_read_if_merged = !is_merged || access.writes(value).is_none();
-            may_be_stale
-                && (!is_inside || here.rules().step_by_step)
-                && is_read_if_merged
-                && (access.may_be_stale)(value)
+            may_be_stale && is_read_if_merged && (access.may_be_stale)(value)
         };
-        let (found, newest) = looping::paced(here, || {
-            seen.access(here, &Access { may_be_stale: &may_be_stale, ..*access })
-        });
+        let access = Access { may_be_stale: &may_be_stale, is_free, ..*access };
+        let (found, newest) = looping::paced(here, || seen.access(here, &access));
         if self.latest.replace(newest) != newest {
             looping::change(here, self.object);
         }

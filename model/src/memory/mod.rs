@@ -54,6 +54,7 @@ pub(crate) struct History {
     writes: Vec<Write>,
     /// For C++11's release sequences: what each thread last released here.
     released_by: Vec<Clock>,
+    has_run: bool,
 }
 
 impl History {
@@ -61,6 +62,7 @@ impl History {
     pub(crate) fn reset(&mut self, object: Object, value: u64) {
         self.object = object;
         self.released_by.clear();
+        self.has_run = false;
         self.writes.clear();
         self.writes.push(Write {
             value,
@@ -87,11 +89,21 @@ impl History {
     pub(crate) fn note_run(&mut self) {
         let newest = self.newest();
         self.writes[newest].is_in_run = true;
+        self.has_run = true;
+    }
+
+    /// Whether a run has written it, so that some of its writes can't be seen.
+    pub(crate) fn has_run(&self) -> bool {
+        self.has_run
     }
 
     /// Whether the write with this number comes after `position`.
     pub(crate) fn is_after(&self, number: u32, position: usize) -> bool {
         self.writes[position + 1..].iter().any(|write| write.number == number)
+    }
+
+    pub(crate) fn number(&self, position: usize) -> u32 {
+        self.writes[position].number
     }
 
     fn rank(&self, position: usize) -> Rank {
@@ -218,6 +230,19 @@ impl Memory {
     /// Whether rule 1 allows no position before the newest.
     pub(crate) fn has_seen_newest(&mut self, thread: usize, history: &History) -> bool {
         history.newest() == 0 || history.writes[history.newest()].is_seen_by(self.clock(thread))
+    }
+
+    /// Whether rule 1 allows a position at which `access` would write.
+    pub(crate) fn could_write(
+        &mut self,
+        thread: usize,
+        history: &History,
+        access: &Access<'_>,
+    ) -> bool {
+        let clock = self.clock(thread);
+        let mut coherent =
+            (0..history.newest()).rev().take_while(|it| !history.writes[it + 1].is_seen_by(clock));
+        coherent.any(|position| access.writes(history.value(position)).is_some())
     }
 
     /// The positions before the newest that rules 1 and 2 allow, newest first.

@@ -152,7 +152,7 @@ impl Word {
         show: fn(u64) -> Value,
     ) -> Found {
         let (state, here) = (&*self.0, live());
-        let access = Access { change, order, is_plain: false, may_be_stale: &|_| true };
+        let access = Access::new(change, order);
         let Some(here) = &here else { return state.variable.access_in(None, &access) };
         let is_exchange = matches!(change, Change::Exchange { .. });
         let only_reads = is_exchange || matches!(change, Change::None);

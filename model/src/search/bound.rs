@@ -12,12 +12,14 @@
 //!    stretch. One that was running already sleeps as in the search with no bound.
 //! 4. A thread blocks only in a step that conflicts with the step that would have let it go on. So threads
 //!    queue for locks, and a join reads whether its thread has ended.
-//! 5. Each stale access is tried, and not only those that no other order gives.
+//! 5. Each stale access is tried, and not only those that no other order gives. So fewer accesses conflict: see `loads.rs`.
+//! 6. A running thread whose next step is a load, and that is woken only by writes for it to see, *dozes*. When it is picked,
+//!    it sees the newest write or another of those. To see an older one is what it did before it slept.
 //!
 //! # Why that loses nothing
 //!
-//! Take a node, and any steps `u` from there that keep to the bound and run no thread while it is asleep. The
-//! claim is that some execution below the node begins with `u`, but for the order of steps that do not conflict.
+//! Take a node, and any steps `u` from there that keep to the bound and have no step that a sleeping or dozing thread has been tried with. The
+//! claim is that some execution below the node begins with `u`: it has those steps, and each finds the same.
 //! Let `a` be what the search runs first there: one step of the running thread, or else a whole stretch.
 //!
 //! - Suppose that no step of `u` conflicts with a part of `a` that `u` has yet to run. Then `a` can move to the front.
@@ -33,6 +35,26 @@ impl Search {
     /// Whether each race is run the other way round, which a bound may not allow. The reference has no use for that.
     pub(crate) fn reverses_races(&self) -> bool {
         self.method == Method::Search && self.bound.is_none()
+    }
+
+    /// Whether accesses to variables go by [`loads`](super::loads).
+    pub(crate) fn is_bounded(&self) -> bool {
+        self.bound.is_some()
+    }
+
+    /// The step that is running has read what `source` wrote.
+    pub(crate) fn note_source(&mut self, source: StepIndex) {
+        if self.footprint.sources.last() != Some(&source) {
+            self.footprint.sources.push(source);
+        }
+    }
+
+    /// Rule 6: the first step whose write the running one need see, if its thread was dozing.
+    pub(crate) fn first_new_write(&mut self) -> Option<StepIndex> {
+        let pick = self.node_of(self.step())?;
+        let (thread, inherited) = (pick.taken, pick.inherited);
+        pick.branches
+            .with(|it| it.asleep[..inherited].iter().find(|it| it.thread == thread)?.load_at)
     }
 
     pub(super) fn can_preempt(&self) -> bool {

@@ -4,10 +4,21 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
+use super::StepIndex;
 use super::footprint::Footprint;
 
-/// Threads that need not be picked, each with what it would touch. It wakes when a step conflicts with that.
-pub(super) type Sleepers = SmallVec<[(usize, Arc<Footprint>); 2]>;
+/// A thread that need not be picked. It wakes when a step conflicts with what it would touch.
+#[derive(Clone)]
+pub(super) struct Sleeper {
+    pub(super) thread: usize,
+    pub(super) footprint: Arc<Footprint>,
+    /// [Under a bound](super::bound), for one whose step is a single load: the step that it was tried as.
+    pub(super) load_at: Option<StepIndex>,
+    /// There are new writes for that load to see. So it may be picked, but need see no older one.
+    pub(super) is_dozing: bool,
+}
+
+pub(super) type Sleepers = SmallVec<[Sleeper; 2]>;
 
 #[derive(Default)]
 pub(super) struct Branches {
@@ -22,7 +33,7 @@ impl Branches {
     pub(super) fn covers(&self, thread: usize) -> bool {
         self.open == Some(thread)
             || self.to_try.contains(&thread)
-            || self.asleep.iter().any(|(sleeper, _)| *sleeper == thread)
+            || self.asleep.iter().any(|sleeper| sleeper.thread == thread && !sleeper.is_dozing)
     }
 
     pub(super) fn add(&mut self, thread: usize) {
@@ -32,9 +43,14 @@ impl Branches {
     }
 
     /// The open thread has had all its choices, and has touched `footprint`.
-    pub(super) fn close(&mut self, footprint: Footprint) {
+    pub(super) fn close(&mut self, footprint: Footprint, load_at: Option<StepIndex>) {
         if let Some(thread) = self.open.take() {
-            self.asleep.push((thread, Arc::new(footprint)));
+            self.asleep.push(Sleeper {
+                thread,
+                footprint: Arc::new(footprint),
+                load_at,
+                is_dozing: false,
+            });
         }
     }
 

@@ -11,12 +11,25 @@ pub(crate) enum Touch {
     /// Of a lock. It follows the last release, and could have come before the last acquire.
     Acquire,
     Release,
+    /// These three are for a variable [under a bound](super::loads). An access may be all of them.
+    Load,
+    Store,
+    /// It may not be stale.
+    Newest,
 }
 
 impl Touch {
+    /// Whether `self` can't be moved from after `other` to before it.
     fn conflicts_with(self, other: Self) -> bool {
-        use Touch::{Acquire, Read, Write};
-        matches!((self, other), (Write, Read | Write) | (Read, Write) | (Acquire, Acquire))
+        use Touch::{Acquire, Load, Newest, Read, Store, Write};
+        matches!(
+            (self, other),
+            (Write, Read | Write)
+                | (Read, Write)
+                | (Acquire, Acquire)
+                | (Load, Store)
+                | (Store, Newest)
+        )
     }
 }
 
@@ -40,6 +53,8 @@ pub(super) struct Footprint {
     pub(super) is_repeat: bool,
     /// It has changed something, and is not in a wait.
     pub(super) has_news: bool,
+    /// Under a bound: the steps whose writes it has read.
+    pub(super) sources: SmallVec<[usize; 2]>,
     /// A digest of its choices.
     pub(super) choices: u64,
 }
@@ -52,6 +67,7 @@ impl Footprint {
     #[inline]
     pub(super) fn reset(&mut self, first_new: Object) {
         self.touches.clear();
+        self.sources.clear();
         (self.first_new, self.choices) = (first_new, 0);
         (self.is_global, self.has_waited, self.may_vary) = (false, false, false);
         (self.is_run, self.is_repeat, self.has_news) = (false, false, false);
@@ -86,12 +102,21 @@ impl Footprint {
     /// An object is numbered at its first use. One that had no number when the two executions parted may have
     /// another in each, so it is taken to be the same as any other such object.
     pub(super) fn conflicts_with(&self, step: &Self) -> bool {
+        self.conflicts_by(step, |_| true)
+    }
+
+    /// The same, counting only the `wanted` ones of its touches.
+    pub(super) fn conflicts_by(&self, step: &Self, wanted: impl Fn(Touch) -> bool) -> bool {
         let may_be_same = |a: Object, b: Object| a == b || a.min(b) >= self.first_new;
         let conflicts = |&(object, touch): &(Object, Touch)| {
-            step.touches
-                .iter()
-                .any(|other| may_be_same(object, other.0) && touch.conflicts_with(other.1))
+            let mut others = step.touches.iter();
+            wanted(touch)
+                && others.any(|other| may_be_same(object, other.0) && touch.conflicts_with(other.1))
         };
         self.is_global || step.is_global || self.touches.iter().any(conflicts)
+    }
+
+    pub(super) fn loads(&self) -> usize {
+        self.touches.iter().filter(|(_, touch)| *touch == Touch::Load).count()
     }
 }

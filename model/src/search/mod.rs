@@ -28,6 +28,7 @@
 mod bound;
 mod branches;
 mod footprint;
+mod loads;
 mod order;
 mod runs;
 mod sampler;
@@ -36,7 +37,7 @@ mod sharing;
 
 use std::collections::BTreeSet;
 
-use branches::{Branches, Holder, Sleepers};
+use branches::{Branches, Holder, Sleeper, Sleepers};
 use footprint::Footprint;
 pub(crate) use footprint::Touch;
 pub(crate) use order::StepIndex;
@@ -58,7 +59,7 @@ enum Node {
     Choice {
         taken: usize,
         count: usize,
-        /// The branches from this one on are another core's.
+        /// The branches from this one on are not needed, or are another core's.
         end: usize,
     },
     /// For a loop. It has one branch, which a trial may replace.
@@ -80,6 +81,8 @@ struct Pick {
     has_alternatives: bool,
     /// The position of the node at which the stretch of `taken` began. With no bound, this one's own.
     first_of_stretch: usize,
+    /// If `taken` goes on with a stretch under a bound: the index of its step.
+    within_stretch: Option<StepIndex>,
 }
 
 impl Pick {
@@ -92,7 +95,9 @@ impl Pick {
     fn close(&mut self) {
         if std::mem::take(&mut self.is_open) {
             let next = Footprint::new(self.footprint.first_new);
-            self.branches.with(|it| it.close(std::mem::replace(&mut self.footprint, next)));
+            let footprint = std::mem::replace(&mut self.footprint, next);
+            let load_at = self.within_stretch.take().filter(|_| footprint.loads() == 1);
+            self.branches.with(|branches| branches.close(footprint, load_at));
         }
     }
 
@@ -103,7 +108,8 @@ impl Pick {
         }
         self.close();
         let Some(next) = self.branches.with(Branches::open_next) else { return false };
-        (self.taken, self.is_open, self.first_of_stretch) = (next, true, position);
+        (self.taken, self.is_open) = (next, true);
+        (self.first_of_stretch, self.within_stretch) = (position, None);
         true
     }
 }
@@ -207,7 +213,8 @@ impl Search {
         if let Some(sampler) = &mut self.sampler {
             return sampler.pick(if has_alternatives { enabled } else { last.as_slice() }, last);
         }
-        let is_awake = |thread: &usize| self.asleep.iter().all(|sleeper| sleeper.0 != *thread);
+        let is_awake =
+            |thread: &usize| self.asleep.iter().all(|it| it.thread != *thread || it.is_dozing);
         let awake = last.iter().chain(enabled).copied().find(is_awake);
         self.is_repeat |= awake.is_none() || self.given.is_some();
         let Some(taken) = awake.filter(|_| !self.is_repeat) else {
@@ -215,7 +222,8 @@ impl Search {
         };
 
         let mut first_of_stretch = self.path.len();
-        if is_in_stretch && self.bound.is_some() {
+        let within_stretch = (is_in_stretch && self.bound.is_some()).then(|| self.step());
+        if within_stretch.is_some() {
             first_of_stretch = self.node_of(self.step() - 1).map_or(0, |it| it.first_of_stretch);
         }
         let asleep = std::mem::take(&mut self.asleep);
@@ -228,6 +236,7 @@ impl Search {
             is_open: true,
             has_alternatives,
             first_of_stretch,
+            within_stretch,
         };
         if self.method != Method::Search {
             pick.try_all();
@@ -238,23 +247,28 @@ impl Search {
 
     /// A number below `count`, for the step that is running.
     pub(crate) fn choose(&mut self, count: usize) -> usize {
+        self.choose_first(count, count)
+    }
+
+    /// The same, where only the first `wanted` need be tried.
+    pub(crate) fn choose_first(&mut self, wanted: usize, count: usize) -> usize {
         let position = self.taken.0.len();
         let choice = match (self.path.get(position), self.given_at(position)) {
             (Some(&Node::Choice { taken, count: known, .. }), _) if known == count => taken,
             (None, Some(choice)) if choice < count => choice,
-            (None, None) => self.choose_anew(count),
+            (None, None) => self.choose_anew(wanted, count),
             _ => self.diverge(0),
         };
         self.footprint.note_choice(choice);
         self.decide(choice)
     }
 
-    fn choose_anew(&mut self, count: usize) -> usize {
+    fn choose_anew(&mut self, wanted: usize, count: usize) -> usize {
         if let Some(sampler) = &mut self.sampler {
             return sampler.choose(count);
         }
         if !self.is_repeat && self.given.is_none() {
-            self.path.push(Node::Choice { taken: 0, count, end: count });
+            self.path.push(Node::Choice { taken: 0, count, end: wanted });
         }
         0
     }
@@ -459,9 +473,19 @@ impl Search {
         pick.footprint.merge(&self.footprint);
         self.asleep.clear();
         pick.branches.with(|branches| {
-            for sleeper in &branches.asleep {
-                if !sleeper.1.conflicts_with(&self.footprint) {
-                    self.asleep.push(sleeper.clone());
+            for sleeper in branches.asleep.iter().filter(|sleeper| sleeper.thread != pick.taken) {
+                let conflicts = sleeper.footprint.conflicts_with(&self.footprint);
+                let may_doze = || {
+                    sleeper.load_at.is_some()
+                        && !sleeper
+                            .footprint
+                            .conflicts_by(&self.footprint, |touch| touch != Touch::Load)
+                };
+                if !conflicts || may_doze() {
+                    self.asleep.push(Sleeper {
+                        is_dozing: sleeper.is_dozing || conflicts,
+                        ..sleeper.clone()
+                    });
                 }
             }
         });

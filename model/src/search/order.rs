@@ -10,6 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use smallvec::SmallVec;
 
 use super::footprint::{Footprint, Touch};
+use super::loads::Variables;
 use crate::basics::{Clock, entry};
 
 /// Steps are numbered as they run.
@@ -61,7 +62,8 @@ pub(super) struct Order {
     /// How many have ended.
     len: usize,
     objects: Vec<Touched>,
-    /// The indices of those that have been touched.
+    variables: Variables,
+    /// The indices of the objects that have been touched.
     touched: Vec<usize>,
     /// What each thread's next step follows: its last one, and its causes.
     follows: Vec<SmallVec<[StepIndex; 2]>>,
@@ -79,6 +81,7 @@ impl Order {
     /// For the next execution, which replays the start of this one.
     pub(super) fn rewind(&mut self) {
         self.len = 0;
+        self.variables.clear();
         for index in self.touched.drain(..) {
             self.objects[index] = Touched::default();
         }
@@ -129,6 +132,7 @@ impl Order {
             return;
         }
         entry(&mut self.follows, thread).clear();
+        self.variables.add(self.len, thread, &self.steps[self.len].clock, footprint);
         if footprint.is_run {
             self.note_touches(&self.without_repeats(thread, footprint));
         } else {
@@ -140,6 +144,7 @@ impl Order {
     pub(super) fn push(&mut self, thread: usize, footprint: &Footprint) -> SmallVec<[Race; 4]> {
         let index = self.len;
         self.steps.truncate(index);
+        let whole = footprint;
         let shortened = footprint.is_run.then(|| self.without_repeats(thread, footprint));
         let footprint = shortened.as_ref().unwrap_or(footprint);
         let mut fixed = std::mem::take(entry(&mut self.follows, thread));
@@ -150,7 +155,13 @@ impl Order {
         }
 
         let earlier = self.earlier(footprint, &clock);
-        let races = self.races(&earlier, footprint);
+        let mut races = self.races(&earlier, footprint);
+        for earlier in self.variables.add(index, thread, &clock, whole) {
+            races.push(Race { earlier, is_for_lock: false, affects_later: true });
+        }
+        for &source in footprint.sources.iter().filter(|&&source| source < index) {
+            clock.join(&self.steps[source].clock);
+        }
         for list in [&earlier.writes, &earlier.reads, &earlier.rivals, &earlier.releases] {
             for &step in list {
                 clock.join(&self.steps[step].clock);
@@ -211,7 +222,7 @@ impl Order {
                     add(&mut earlier.rivals, touched.acquire);
                     add(&mut earlier.releases, touched.release);
                 }
-                Touch::Release => {}
+                Touch::Release | Touch::Load | Touch::Store | Touch::Newest => {}
             }
         }
         earlier
@@ -227,7 +238,7 @@ impl Order {
             self.objects.get(object.index()).is_none_or(|touched| match touch {
                 Touch::Read => !touched.reads.iter().any(is_own),
                 Touch::Acquire => !touched.acquire.iter().any(is_own),
-                Touch::Write | Touch::Release => true,
+                _ => true,
             })
         });
         shortened
@@ -257,7 +268,9 @@ impl Order {
 
         let Earlier { writes, releases, .. } = self.earlier(footprint, &Clock::default());
         let mut clock = Clock::default();
-        for &step in self.follows[thread].iter().chain(&writes).chain(&releases) {
+        for &step in
+            self.follows[thread].iter().chain(&writes).chain(&releases).chain(&footprint.sources)
+        {
             self.steps[..self.len].get(step).inspect(|step| clock.join(&step.clock));
         }
         digest(&digests, &clock, (thread, last_digests[thread]), 0)
@@ -289,6 +302,7 @@ impl Order {
                 }
                 Touch::Acquire => touched.acquire = Some(index),
                 Touch::Release => touched.release = Some(index),
+                Touch::Load | Touch::Store | Touch::Newest => {}
             }
         }
     }

@@ -99,7 +99,7 @@ impl Pick {
     fn place_among_branches(&mut self) -> (usize, usize) {
         self.branches.with(|branches| {
             let tried = &branches.asleep[self.inherited..];
-            let before = tried.iter().take_while(|(thread, _)| *thread != self.taken).count();
+            let before = tried.iter().take_while(|sleeper| sleeper.thread != self.taken).count();
             (before, tried.len() + usize::from(branches.open.is_some()) + branches.to_try.len())
         })
     }

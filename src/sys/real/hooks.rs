@@ -52,6 +52,7 @@ empty! {
     fn joining(_: &impl Sized, _: bool, _: &impl Sized) -> Call = Call;
     fn heeds(_: u64, _: bool) -> bool = true;
     fn served();
+    fn stop_showing();
     fn release_all(_: &impl Sized) -> Call = Call;
     fn is_one_step() -> bool = false;
     fn chosen_waiter() -> Option<u64> = None;
@@ -111,6 +112,7 @@ impl Home {
 impl Life {
     empty! {
         fn new(_: bool) -> Self = Self {};
+        fn may_look_new(&self) -> bool = false;
         fn end(&self) -> Call = Call;
         fn settles_join(&self, _: bool) -> Option<bool> = None;
     }

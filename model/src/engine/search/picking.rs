@@ -150,6 +150,8 @@ impl Machine {
             let mut loops = self.execution.loops.borrow_mut();
             search.note_round(loops.is_repeating(last), loops.take_news(last));
             has_paused = loops.take_pause(last);
+            let unwinder = &self.execution.unwinder;
+            unwinder.set(unwinder.get().or(Some(last)).filter(|_| std::thread::panicking()));
         }
         let thread = search.pick(&enabled, has_paused, self.execution.next_object());
         if is_idle {

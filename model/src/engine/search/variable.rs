@@ -13,7 +13,7 @@ use crate::basics::{Access, Change, Found, Object, entry};
 use crate::execution::Here;
 use crate::heap::Whereabouts;
 use crate::memory::History;
-use crate::search::{StepIndex, Touch};
+use crate::search::{Search, StepIndex, Touch};
 
 /// When sampling, one in this many accesses that could be stale is.
 const ODDS: usize = 3;
@@ -27,6 +27,37 @@ pub(super) struct State {
     /// The step of the last write and of the last access, with the number of what each wrote or read.
     last_write: Option<(StepIndex, u32)>,
     last_access: Option<(StepIndex, u32)>,
+    /// Under a bound: the step of each write but the first value, by its number.
+    writers: Vec<StepIndex>,
+}
+
+impl State {
+    /// `None` for the first value.
+    fn writer_of(&self, number: u32) -> Option<StepIndex> {
+        Some(self.writers[(number as usize).checked_sub(1)?])
+    }
+
+    fn touch_under_bound(
+        &mut self,
+        search: &mut Search,
+        object: Object,
+        access: &Access<'_>,
+        found: Found,
+    ) {
+        if !matches!(access.change, Change::Store(_)) {
+            search.touch(object, Touch::Load);
+            if let Some(writer) = self.writer_of(found.source) {
+                search.note_source(writer);
+            }
+        }
+        if found.wrote.is_some() {
+            search.touch(object, Touch::Store);
+            self.writers.push(search.step());
+        }
+        if !access.is_free || self.history.has_run() {
+            search.touch(object, Touch::Newest);
+        }
+    }
 }
 
 pub(crate) struct Variable {
@@ -51,6 +82,7 @@ impl Variable {
             let state = entry(&mut machine.variables, object.index());
             state.history.reset(object, value);
             (state.last_write, state.last_access) = (None, None);
+            state.writers.clear();
         });
         Self { object, whereabouts: None }
     }
@@ -74,7 +106,14 @@ impl Variable {
 
     /// In place of a read that would tell the thread nothing new.
     pub(crate) fn glance(&self) {
-        with(|machine| machine.touch(self.object, Touch::Read));
+        with(|machine| {
+            if machine.execution.facts.is_bounded {
+                machine.touch(self.object, Touch::Load);
+                machine.touch(self.object, Touch::Newest);
+            } else {
+                machine.touch(self.object, Touch::Read);
+            }
+        });
     }
 
     /// Also returns the newest value.
@@ -100,7 +139,10 @@ impl Variable {
                 state.last_write = state.last_access;
             }
             let newest = state.history.value(state.history.newest());
-            machine.touch(self.object, if writes { Touch::Write } else { Touch::Read });
+            match machine.search.as_mut().filter(|search| search.is_bounded()) {
+                Some(search) => state.touch_under_bound(search, self.object, access, found),
+                None => machine.touch(self.object, if writes { Touch::Write } else { Touch::Read }),
+            }
             (found, newest)
         })
     }
@@ -118,6 +160,10 @@ impl Machine {
             let newest = history.newest();
             return self.sample(object, me, access, &older).unwrap_or(newest);
         };
+        // A compare-and-swap that fails now could have gone before the update that has made it fail.
+        if search.is_bounded() && self.memory.could_write(me, history, access) {
+            search.touch(object, Touch::Store);
+        }
         let mut is_too_old = false;
         older.retain(|&mut position| {
             let writes = access.writes(history.value(position)).is_some();
@@ -142,9 +188,19 @@ impl Machine {
             fits
         });
         // A merged read stays as stale as it was, which is the oldest that it can be.
-        let is_forced = older.is_empty() || here.thread.is_merged.get();
-        let choice = if is_forced { older.len() } else { search.choose(older.len() + 1) };
-        choice.checked_sub(1).map_or(history.newest(), |index| older[index])
+        if older.is_empty() || here.thread.is_merged.get() {
+            return older.last().copied().unwrap_or(history.newest());
+        }
+        older.insert(0, history.newest());
+        let mut wanted = older.len();
+        if search.is_bounded() && access.is_free && !matches!(access.change, Change::Store(_)) {
+            let first = search.first_new_write();
+            let is_new = |&position: &usize| state.writer_of(history.number(position)) >= first;
+            if is_new(&older[0]) {
+                wanted = 1 + older.iter().rposition(is_new).unwrap_or(0);
+            }
+        }
+        older[search.choose_first(wanted, older.len())]
     }
 
     fn sample(

@@ -1,0 +1,74 @@
+//! The races between accesses to variables, under a [bound](super::bound).
+//!
+//! There each stale access is tried, so an access that runs after a write can do all that it could have done before
+//! it. Only two orders are then worth a preemption:
+//!
+//! - a write before a read that has run already, which could then see it;
+//! - an access that must find the newest value, before a write that has run already.
+
+use smallvec::SmallVec;
+
+use super::StepIndex;
+use super::footprint::{Footprint, Touch};
+use crate::basics::{Clock, entry};
+
+/// By thread: the steps that no race has been reported for yet, in order.
+type Unraced = Vec<Vec<StepIndex>>;
+
+#[derive(Default)]
+struct Accesses {
+    loads: Unraced,
+    stores: Unraced,
+}
+
+#[derive(Default)]
+pub(super) struct Variables {
+    by_object: Vec<Accesses>,
+    /// The indices of those that have been touched.
+    touched: Vec<usize>,
+}
+
+impl Variables {
+    pub(super) fn clear(&mut self) {
+        for index in self.touched.drain(..) {
+            let Accesses { loads, stores } = &mut self.by_object[index];
+            loads.iter_mut().chain(stores).for_each(Vec::clear);
+        }
+    }
+
+    /// Adds a step, and returns the earlier ones that it races with. It follows `past` whatever it finds.
+    pub(super) fn add(
+        &mut self,
+        step: StepIndex,
+        thread: usize,
+        past: &Clock,
+        footprint: &Footprint,
+    ) -> SmallVec<[StepIndex; 4]> {
+        let mut races = SmallVec::new();
+        for &(object, touch) in &footprint.touches {
+            if !matches!(touch, Touch::Load | Touch::Store | Touch::Newest) {
+                continue;
+            }
+            self.touched.push(object.index());
+            let Accesses { loads, stores } = entry(&mut self.by_object, object.index());
+            let (own, rivals) = match touch {
+                Touch::Load => (Some(loads), None),
+                Touch::Store => (Some(stores), Some(loads)),
+                _ => (None, Some(stores)),
+            };
+            for (other, steps) in
+                rivals.into_iter().flatten().enumerate().filter(|it| it.0 != thread)
+            {
+                while let Some(earlier) =
+                    steps.pop_if(|earlier| past.get(other) as usize <= *earlier)
+                {
+                    races.push(earlier);
+                }
+            }
+            if let Some(own) = own {
+                entry(own, thread).push(step);
+            }
+        }
+        races
+    }
+}
