@@ -152,6 +152,7 @@ fn set_up(sh: &Shell, checker: Checker, package: &str, path: &Path, how: &[&str]
         );
         sh.write_file("src/main.rs", REAL)?;
         cmd!(sh, "cargo run --quiet").env("RUSTFLAGS", flags).run()?;
+        sh.write_file("src/main.rs", MODEL)?;
     }
 
     add().args(["--target", &format!("cfg({cfg})"), "--features", cfg]).run()?;

@@ -6,6 +6,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LockResult, PoisonError};
 
+use jmm_model::machine::abandoned;
 use jmm_model::primitives::is_panicking;
 
 pub(super) struct Guarded<T: ?Sized> {
@@ -48,8 +49,10 @@ impl<T: ?Sized> Guarded<T> {
     }
 
     /// For a writer that is about to unlock. `was_panicking` is from when it locked.
+    ///
+    /// The model's own failure poisons nothing, or a destructor that locks would panic again.
     pub(super) fn end_write(&self, was_panicking: bool) {
-        if !was_panicking && is_panicking() {
+        if !was_panicking && is_panicking() && !abandoned() {
             self.is_poisoned.store(true, Relaxed);
         }
     }

@@ -22,7 +22,7 @@ impl Drop for Busy {
         assert!(Arc::downgrade(&self.0).upgrade().is_some());
         assert_eq!(Arc::try_unwrap(Arc::new(1)), Ok(1));
         let (sender, _receiver) = mpsc::channel();
-        _ = sender.send(Plain::default().get());
+        sender.send(Plain::default().get()).unwrap();
         thread::current().unpark();
     }
 }
@@ -51,6 +51,15 @@ fn destructors_may_use_every_type() {
         });
     });
     passes(|| amid_destructors(|| ()));
+}
+
+#[test]
+fn a_fault_that_is_found_under_a_lock_does_not_poison_it() {
+    fails("currently reading", || {
+        let (busy, cell) = (Busy::default(), loom::cell::UnsafeCell::new(0));
+        let _guard = busy.0.0.lock();
+        cell.with(|_| cell.with_mut(|_| ()));
+    });
 }
 
 #[test]

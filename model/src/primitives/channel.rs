@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::gate::{Call, Edge, Gate, Hidden};
 use crate::basics::Object;
 use crate::execution::Here;
+use crate::machine::blocking;
 
 pub struct Channel(Gate<State>);
 
@@ -48,8 +49,8 @@ impl Channel {
     }
 
     /// `push` is not run if the receiver has gone.
-    pub fn send(&self, push: impl FnOnce()) {
-        self.0.call(|call| {
+    pub fn send(&self, mut push: impl FnMut()) {
+        let has_run = self.0.call(|call| {
             call.step();
             call.write();
             call.note_change("send");
@@ -59,6 +60,8 @@ impl Channel {
                 call.wake_all();
             }
         });
+        // After a failure, an error would make a destructor that expects none panic again.
+        has_run.unwrap_or_else(push);
     }
 
     /// With `Some(Duration::ZERO)` it does not block.
@@ -87,7 +90,10 @@ impl Channel {
             }
             Received::Disconnected
         });
-        received.unwrap_or(Received::Disconnected)
+        received.unwrap_or_else(|| match timeout {
+            Some(Duration::ZERO) => Received::Nothing,
+            _ => blocking::give_up(&blocking::about_to_block()),
+        })
     }
 
     /// The caller has a sender already, so nobody can tell when this happens.
