@@ -40,7 +40,8 @@
 //! A run to the limit is dear, and a search meets the same wait in many executions. So runs are *short*,
 //! but for one *long* run each time that a wait is reached with another past: see
 //! [`Search::needs_long_run`](crate::search::Search::needs_long_run). A thread that has seen the same does the
-//! same, so one long run speaks for all.
+//! same, so one long run speaks for all. Under a bound on preemptions, if all its rounds have been alike, the others
+//! are *brief*: they end as soon as they have shown that past.
 
 mod clock;
 mod history;
@@ -56,6 +57,8 @@ use crate::basics::{Found, Object};
 
 /// The rounds of a short run, unless the limit is low.
 const SHORT_RUN: u32 = 128;
+
+const BRIEF_RUN: u32 = 4;
 
 /// Who picks the next thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +109,8 @@ pub(crate) enum Next {
     GoOn,
     /// Start a step, and pass the engine's plan to [`Loops::follow`].
     Plan,
+    /// Tell [`Loops::end_brief_run`] whether the engine has seen enough.
+    EndBriefRun,
     /// Tell [`Loops::end_short_run`] whether the engine wants a long one.
     EndShortRun,
     /// Block the thread, and then call [`Loops::resume`].
@@ -136,6 +141,7 @@ struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RunKind {
+    Brief,
     Short,
     Long,
     Turn,
@@ -207,8 +213,18 @@ pub(crate) struct Loops {
     timekeeper: Option<usize>,
     /// For the caller to take: held threads to wake.
     pub(crate) woken: Vec<usize>,
-    /// For the caller to take: a thread whose run has ended, and the plan that it should have had.
-    pub(crate) verdict: Option<(usize, Plan)>,
+    /// For the caller to take.
+    pub(crate) verdict: Option<Verdict>,
+}
+
+/// For a run that has ended.
+pub(crate) struct Verdict {
+    pub(crate) thread: usize,
+    /// The one that it should have had.
+    pub(crate) plan: Plan,
+    /// Whether each of its rounds has only repeated the one before.
+    #[cfg_attr(engine = "loom", allow(dead_code, reason = "loom has no long run"))]
+    pub(crate) is_uniform: bool,
 }
 
 impl Loops {
@@ -281,7 +297,7 @@ impl Looper {
 impl Run {
     /// Whether it is to tell what kind of loop this is.
     fn is_trial(self) -> bool {
-        matches!(self.kind, RunKind::Short | RunKind::Long)
+        matches!(self.kind, RunKind::Brief | RunKind::Short | RunKind::Long)
     }
 
     fn second_half(self) -> u32 {

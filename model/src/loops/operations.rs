@@ -1,7 +1,7 @@
 //! What each access or call tells about its thread's loop, and which held threads it wakes.
 
 use super::history::Operation;
-use super::{Change, Grant, Loops, Pace, RunKind, Scheduler};
+use super::{Change, Grant, Loops, Pace, RunKind, Scheduler, Verdict};
 use crate::basics::{Found, Line, Object, entry};
 
 impl Loops {
@@ -183,7 +183,11 @@ impl Loops {
         let me = &mut self.threads[thread];
         if let Some(run) = me.run.take().filter(|run| run.is_trial()) {
             let pauses = me.history.round() - run.first_round;
-            self.verdict = Some((thread, me.plan_for(Grant { pauses, goal })));
+            self.verdict = Some(Verdict {
+                thread,
+                plan: me.plan_for(Grant { pauses, goal }),
+                is_uniform: false,
+            });
         }
     }
 }

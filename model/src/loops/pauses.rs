@@ -1,7 +1,9 @@
 //! What a thread does at the end of a round: another round, a run, or a wait.
 
 use super::history::Use;
-use super::{Grant, Loops, Next, Pause, Plan, Run, RunKind, SHORT_RUN, Scheduler};
+use super::{
+    BRIEF_RUN, Grant, Loops, Next, Pause, Plan, Run, RunKind, SHORT_RUN, Scheduler, Verdict,
+};
 use crate::basics::{Line, Object, Rules, entry};
 
 /// Pauses with no operation between them, as in a back-off, are one pause. But after this many the
@@ -69,6 +71,7 @@ impl Loops {
             (Scheduler::Reference { pauses }, _) if me.history.round() <= pauses => Next::GoOn,
             (Scheduler::Reference { .. }, _) => self.hold_blindly(thread),
             (_, Some(run)) if me.history.round() < run.first_round + run.rounds => Next::GoOn,
+            (_, Some(Run { kind: RunKind::Brief, .. })) => Next::EndBriefRun,
             (_, Some(Run { kind: RunKind::Short, .. })) => Next::EndShortRun,
             (_, Some(run)) => self.end_run(thread, run),
             (_, None) if me.early_pauses == 0 && me.granted_pauses == 0 => Next::Plan,
@@ -83,6 +86,10 @@ impl Loops {
     pub(crate) fn follow(&mut self, thread: usize, plan: Plan, rules: &Rules) -> Next {
         let me = &mut self.threads[thread];
         match plan {
+            Plan::Run if self.scheduler == Scheduler::Search && short_run(rules) > BRIEF_RUN => {
+                me.start_run(BRIEF_RUN, RunKind::Brief);
+                Next::GoOn
+            }
             Plan::Run => {
                 me.start_run(short_run(rules), RunKind::Short);
                 Next::GoOn
@@ -106,6 +113,16 @@ impl Loops {
     pub(crate) fn has_run_changed(&self, thread: usize) -> bool {
         let me = &self.threads[thread];
         me.run.is_some_and(|run| me.history.last_change_before(run.second_half()).is_some())
+    }
+
+    pub(crate) fn end_brief_run(&mut self, thread: usize, is_enough: bool, rules: &Rules) -> Next {
+        let run = self.threads[thread].run.as_mut().expect("the thread is in a run");
+        if is_enough {
+            let run = *run;
+            return self.end_run(thread, run);
+        }
+        (run.rounds, run.kind) = (short_run(rules), RunKind::Short);
+        Next::GoOn
     }
 
     pub(crate) fn end_short_run(&mut self, thread: usize, goes_on: bool, rules: &Rules) -> Next {
@@ -133,7 +150,9 @@ impl Loops {
                 }
                 None => Plan::Run,
             };
-            self.verdict = Some((thread, plan));
+            let is_uniform =
+                me.history.rounds().all(|it| it.is_repeat || it.round == run.first_round);
+            self.verdict = Some(Verdict { thread, plan, is_uniform });
             me.history.take_for_wait(|it| it.round >= run.second_half());
         }
         if me.history.rounds().any(|it| it.is_stale) {

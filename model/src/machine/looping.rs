@@ -84,6 +84,10 @@ pub(crate) fn pause(here: &Here, pause: Pause, is_over: impl Fn() -> bool) {
                 let plan = engine::plan(here);
                 with_loops(here, |loops, me| loops.follow(me, plan, rules))
             }
+            Next::EndBriefRun => {
+                let is_enough = engine::is_known_wait(here);
+                with_loops(here, |loops, me| loops.end_brief_run(me, is_enough, rules))
+            }
             Next::EndShortRun => {
                 let goes_on = engine::needs_long_run(here);
                 with_loops(here, |loops, me| loops.end_short_run(me, goes_on, rules))

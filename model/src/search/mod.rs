@@ -35,7 +35,7 @@ mod sampler;
 mod schedule;
 mod sharing;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use branches::{Branches, Holder, Sleeper, Sleepers};
 use footprint::Footprint;
@@ -154,8 +154,8 @@ pub(crate) struct Search {
     trial: Option<Trial>,
     /// The node of a trial that has failed, and the plan to follow there next.
     second_try: Option<(usize, Plan)>,
-    /// The pasts after which a long run has been a wait.
-    waits: BTreeSet<u64>,
+    /// The pasts after which a long run has been a wait, and whether all its rounds were alike.
+    waits: BTreeMap<u64, bool>,
     pub(crate) fault: Option<Fault>,
 }
 

@@ -5,7 +5,7 @@
 //! is, and the next one follows the same path with another plan.
 
 use super::{Node, Search};
-use crate::loops::{Grant, Plan};
+use crate::loops::{Grant, Plan, Verdict};
 
 pub(super) struct Trial {
     thread: usize,
@@ -60,6 +60,28 @@ impl Search {
         plan
     }
 
+    /// Whether the brief run of `thread` is enough, as a long one with the same past has had only like rounds.
+    pub(crate) fn is_known_wait(&mut self, thread: usize) -> bool {
+        if !self.is_bounded() {
+            return false;
+        }
+        let position = self.taken.0.len();
+        let is_known = match (self.path.get(position), self.given_at(position)) {
+            (Some(&Node::Choice { taken, .. }), _) | (None, Some(taken)) => taken == 1,
+            _ => self.waits.get(&self.order.hash_of_past(thread, &self.footprint)) == Some(&true),
+        };
+        self.decide_alone(is_known)
+    }
+
+    /// A decision with no other branch.
+    fn decide_alone(&mut self, decision: bool) -> bool {
+        if self.taken.0.len() == self.path.len() && !self.is_repeat && self.given.is_none() {
+            let taken = usize::from(decision);
+            self.path.push(Node::Choice { taken, count: taken + 1, end: taken + 1 });
+        }
+        self.decide(decision.into()) == 1
+    }
+
     /// Whether the short run of `thread` is to go on to the limit. `has_changed` says that its rounds are
     /// not all alike, so that it gets another plan in any case.
     ///
@@ -71,25 +93,21 @@ impl Search {
         let mut is_long = self.given_at(position) == Some(1);
         if let Some(trial) = self.trial.as_mut().filter(|it| it.thread == thread && !has_changed) {
             let past = self.order.hash_of_past(thread, &self.footprint);
-            is_long = trial.is_interrupted || !self.waits.contains(&past);
+            is_long = trial.is_interrupted || !self.waits.contains_key(&past);
             trial.long_after = is_long.then_some(past);
             self.is_repeat |= is_long;
         }
-        if position == self.path.len() && !self.is_repeat && self.given.is_none() {
-            self.path.push(Node::Choice { taken: 0, count: 1, end: 1 });
-        }
-        self.decide(is_long.into()) == 1
+        self.decide_alone(is_long)
     }
 
-    /// The run of `thread` has ended, and should have had `plan`.
-    pub(crate) fn end_run(&mut self, thread: usize, plan: Plan) {
+    pub(crate) fn end_run(&mut self, Verdict { thread, plan, is_uniform }: Verdict) {
         let Some(trial) = self.trial.take_if(|trial| trial.thread == thread) else { return };
         let plan = match plan {
             // It can't be one step.
             Plan::Run if trial.is_interrupted => Plan::Hold,
             Plan::Run if trial.long_after.is_none() => return,
             Plan::Run => {
-                self.waits.extend(trial.long_after);
+                self.waits.extend(trial.long_after.map(|past| (past, is_uniform)));
                 Plan::Run
             }
             other => other,
@@ -101,7 +119,8 @@ impl Search {
     /// At the end of an execution. A thread that is left in its run will never run again.
     pub(super) fn abandon_trial(&mut self) {
         if let Some(thread) = self.trial.as_ref().map(|trial| trial.thread) {
-            self.end_run(thread, Plan::Grant(Grant { pauses: 0, goal: None }));
+            let plan = Plan::Grant(Grant { pauses: 0, goal: None });
+            self.end_run(Verdict { thread, plan, is_uniform: false });
         }
     }
 }

@@ -68,7 +68,8 @@ impl Search {
         for node in &mut self.path {
             let (before, all) = match node {
                 Node::Pick(pick) => pick.place_among_branches(),
-                Node::Choice { taken, count, .. } => (*taken, *count),
+                Node::Choice { taken, count, end } if end == count || *taken == 0 => (*taken, *end),
+                Node::Choice { .. } => (0, 1),
                 Node::Plan(_) => (0, 1),
             };
             weight /= all as f64;

@@ -19,7 +19,7 @@ pub(crate) use coroutine::halt;
 pub(crate) use fence::{fence, heavy_fence, light_fence};
 pub(crate) use identity::{has_given_up, here};
 use loom::MAX_THREADS;
-pub(crate) use plans::{heed_loops, needs_long_run, plan};
+pub(crate) use plans::{heed_loops, is_known_wait, needs_long_run, plan};
 pub(crate) use spawn::spawn;
 pub(crate) use step::*;
 pub(crate) use variable::Variable;

@@ -65,8 +65,8 @@ pub(crate) fn heed_loops(here: &Here) {
     let mut loops = here.execution.loops.borrow_mut();
     let (verdict, woken) = (loops.verdict.take(), std::mem::take(&mut loops.woken));
     drop(loops);
-    if let Some((thread, plan)) = verdict {
-        end_run(here, thread, plan);
+    if let Some(verdict) = verdict {
+        end_run(here, verdict.thread, verdict.plan);
     }
     for thread in woken {
         wake(here, thread, Wake::Cause);
@@ -84,4 +84,9 @@ fn end_run(here: &Here, thread: usize, plan: Plan) {
         let pauses = (given.pauses.map_or(0, |it| it + 1) + pauses).min(MOST_PAUSES);
         here.execution.learned.borrow_mut().count(given.line, pauses);
     }
+}
+
+/// Only the search has brief runs.
+pub(crate) fn is_known_wait(_here: &Here) -> bool {
+    false
 }

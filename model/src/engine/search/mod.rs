@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 pub(crate) use driver::explore;
 pub(crate) use edges::*;
-pub(crate) use plans::{heed_loops, needs_long_run, plan};
+pub(crate) use plans::{heed_loops, is_known_wait, needs_long_run, plan};
 pub(crate) use referee::{Referee, appoint, refer_livelock};
 use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::storage::StorageKey;

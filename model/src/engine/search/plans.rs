@@ -15,6 +15,10 @@ pub(crate) fn plan(here: &Here) -> Plan {
     with(|machine| machine.plan(here.index()))
 }
 
+pub(crate) fn is_known_wait(here: &Here) -> bool {
+    with(|machine| machine.is_known_wait(here.index()))
+}
+
 pub(crate) fn needs_long_run(here: &Here) -> bool {
     with(|machine| machine.needs_long_run(here.index()))
 }
@@ -29,6 +33,10 @@ impl Machine {
         self.search.as_mut().map_or(Plan::Run, |search| search.plan(thread))
     }
 
+    fn is_known_wait(&mut self, thread: usize) -> bool {
+        self.search.as_mut().is_some_and(|search| search.is_known_wait(thread))
+    }
+
     fn needs_long_run(&mut self, thread: usize) -> bool {
         let has_changed = self.execution.loops.borrow().has_run_changed(thread);
         self.search.as_mut().is_some_and(|search| search.needs_long_run(thread, has_changed))
@@ -38,8 +46,8 @@ impl Machine {
         let mut loops = self.execution.loops.borrow_mut();
         let (verdict, woken) = (loops.verdict.take(), std::mem::take(&mut loops.woken));
         drop(loops);
-        if let (Some((thread, plan)), Some(search)) = (verdict, &mut self.search) {
-            search.end_run(thread, plan);
+        if let (Some(verdict), Some(search)) = (verdict, &mut self.search) {
+            search.end_run(verdict);
         }
         for thread in woken {
             self.wake(thread, Wake::OneOfSeveral);
@@ -94,6 +102,15 @@ impl Machine {
         match next {
             Next::GoOn => {}
             Next::Plan => self.tasks[thread].at_yield = AtYield::NeedsPlan,
+            Next::EndBriefRun => {
+                let is_enough = self.is_known_wait(thread);
+                let next = execution.loops.borrow_mut().end_brief_run(
+                    thread,
+                    is_enough,
+                    &execution.rules.get(),
+                );
+                self.go_on_with(thread, next);
+            }
             Next::EndShortRun => {
                 let goes_on = self.needs_long_run(thread);
                 let next = execution.loops.borrow_mut().end_short_run(
