@@ -14,6 +14,8 @@ mod oracle;
 mod package_check;
 mod platforms;
 mod soak;
+#[cfg(target_os = "linux")]
+mod suites;
 mod target;
 mod test;
 mod tsan;
@@ -39,6 +41,9 @@ enum Task {
     Verdicts(Forwarded),
     /// Compare the search with a reference that takes no shortcut, on seeded programs, for an hour.
     Compare(compare::Options),
+    /// Run the loom tests of published crates on loom and on jmm-loom, and compare verdicts and times.
+    #[cfg(target_os = "linux")]
+    Suites(suites::Options),
     /// Check the release assembly of the fast paths and the access modes, on x86-64 Linux.
     Assembly,
     /// Test or build on other platforms. docs/platforms.md lists what that needs.
@@ -72,6 +77,8 @@ fn main() -> Result<()> {
         Task::Models(options) => models::run(&sh, &options),
         Task::Verdicts(options) => verdicts::run(&sh, &options),
         Task::Compare(options) => compare::run(&sh, &options),
+        #[cfg(target_os = "linux")]
+        Task::Suites(options) => suites::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),

@@ -6,8 +6,8 @@
 mod explanations;
 mod models;
 mod results;
-mod scratch;
-mod sites;
+pub mod scratch;
+pub mod sites;
 mod tokens;
 
 use std::path::Path;

@@ -11,6 +11,7 @@ use indicatif::ProgressIterator;
 use serde::{Deserialize, Serialize};
 use xshell::Shell;
 
+use super::scratch;
 use crate::checker::Checker;
 
 /// Time is counted in naps of this length, so that a suspended machine does not look like a hang.
@@ -106,9 +107,7 @@ impl Suite {
         if !status.is_some_and(|status| status.success()) {
             bail!("{output}\n{name} fails with no mutant");
         }
-        let reached = |line: &str| line.strip_prefix("jmm-reached ")?.parse().ok();
-        let reaches = output.lines().filter_map(reached).collect();
-        Ok(Model { name: name.to_owned(), cost: took, reaches })
+        Ok(Model { name: name.to_owned(), cost: took, reaches: scratch::reached(&output) })
     }
 
     fn run(&self, name: &str, mutant: Option<usize>, limit: Duration) -> Result<Finished> {

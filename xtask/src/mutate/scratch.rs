@@ -1,5 +1,6 @@
 //! The copy of the workspace in which each mutant can be switched on. The checkout is only read.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,11 @@ pub fn write(root: &Path, folder: &Path, mutants: &[Mutant]) -> Result<PathBuf> 
     let switch = format!("{SWITCH}\nconst MUTANTS: usize = {};\n", mutants.len());
     write_if_changed(&tree.join("src/mutation.rs"), switch.as_bytes())?;
     Ok(tree)
+}
+
+/// The ids of the mutants whose site a run of the copy has reached, from its output.
+pub fn reached(output: &str) -> BTreeSet<usize> {
+    output.lines().filter_map(|line| line.strip_prefix("jmm-reached ")?.parse().ok()).collect()
 }
 
 fn contents(root: &Path, file: &Path, mutants: &[Mutant]) -> Result<Vec<u8>> {
@@ -57,7 +63,7 @@ fn with_switches(source: &str, mutants: &[&Mutant]) -> String {
 }
 
 /// An untouched file keeps cargo from building again.
-fn write_if_changed(path: &Path, contents: &[u8]) -> Result<()> {
+pub fn write_if_changed(path: &Path, contents: &[u8]) -> Result<()> {
     if fs::read(path).ok().as_deref() != Some(contents) {
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, contents)?;
