@@ -1,4 +1,4 @@
-use loom::cell::UnsafeCell;
+use loom::cell::{MutPtr, UnsafeCell};
 use loom::sync::atomic::Ordering::{self, *};
 use loom::sync::atomic::*;
 
@@ -139,5 +139,59 @@ fn a_cells_pointers_must_not_overlap() {
     fails("currently reading from cell", || {
         let cell = UnsafeCell::new(0);
         cell.with(|_| cell.with_mut(|_| ()));
+    });
+}
+
+#[derive(Default)]
+struct SharedCell(UnsafeCell<u8>);
+
+// SAFETY: the model checks each access.
+unsafe impl Sync for SharedCell {}
+
+impl SharedCell {
+    fn pointer(&self) -> MutPtr<u8> {
+        self.0.get_mut()
+    }
+}
+
+/// Two threads each try a lock, and give `finish` a way to unlock it and a pointer to its cell.
+fn with_pointer_under_lock(finish: fn(&dyn Fn(), MutPtr<u8>)) {
+    let (is_locked, cell) = (AtomicBool::new(false), SharedCell::default());
+    let turn = || {
+        if !is_locked.swap(true, Acquire) {
+            finish(&|| is_locked.store(false, Release), cell.pointer());
+        }
+    };
+    both(turn, turn);
+}
+
+#[test]
+fn a_guard_may_drop_its_pointer_just_after_it_unlocks() {
+    passes(|| with_pointer_under_lock(|unlock, _pointer| unlock()));
+    passes(|| {
+        let (lock, cell) = (loom::sync::Mutex::new(()), SharedCell::default());
+        let turn = || {
+            let guard = lock.lock().unwrap();
+            let _pointer = cell.pointer();
+            drop(guard);
+        };
+        both(turn, turn);
+    });
+}
+
+#[test]
+fn a_pointer_must_not_be_used_or_kept_after_the_unlock() {
+    fails("data race", || {
+        with_pointer_under_lock(|unlock, pointer| {
+            unlock();
+            pointer.with(|_| ());
+        })
+    });
+    fails("data race", || {
+        with_pointer_under_lock(|unlock, pointer| {
+            unlock();
+            fence(Release);
+            drop(pointer);
+        })
     });
 }

@@ -92,6 +92,17 @@ impl History {
         }
     }
 
+    /// Ends a plain access that has lasted over several events. It is taken to have gone on until just before the
+    /// last, since a lock's guard unlocks first, and only then drops its pointer.
+    #[cfg(engine = "search")]
+    pub(crate) fn end(&self, here: &Here, line: Option<Line>, kind: Kind) {
+        let (thread, known) = (here.index(), self.0.borrow());
+        let own = known.iter().find(|old| (old.thread, old.kind) == (thread, kind));
+        let moment = Moment::before_last_event(here, own.map(|own| &own.moment));
+        drop(known);
+        self.check(here, Access { thread, kind, line, moment }, true);
+    }
+
     /// Some access that does not happen-before the caller.
     #[cfg(engine = "search")]
     pub(crate) fn describe_unordered(&self, here: &Here) -> Option<String> {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::{drops, note_caller};
 use crate::basics::Line;
+use crate::execution::Here;
 use crate::heap::Whereabouts;
 use crate::machine::races::{self, History, Kind};
 use crate::machine::{Born, Fresh, Home, Late, blocking, live, looping, trace};
@@ -75,13 +76,24 @@ impl Watch {
     }
 }
 
+impl Borrow {
+    fn here(&self) -> Option<Here> {
+        live().filter(|here| self.uses.home.is_of(here) && !here.is_panicking(&here.thread))
+    }
+
+    /// The pointer is being followed.
+    fn note_use(&self) {
+        if let Some(here) = &self.here() {
+            self.uses.accesses.check(here, races::Access::begin(here, self.line, self.kind), true);
+        }
+    }
+}
+
 impl Drop for Borrow {
     fn drop(&mut self) {
         self.uses.pointers.update(|(count, line, writes)| (count - 1, line, writes));
-        if let Some(here) =
-            &live().filter(|here| self.uses.home.is_of(here) && !here.is_panicking(&here.thread))
-        {
-            self.uses.accesses.check(here, races::Access::begin(here, self.line, self.kind), true);
+        if let Some(here) = &self.here() {
+            self.uses.accesses.end(here, self.line, self.kind);
         }
     }
 }
@@ -109,13 +121,13 @@ pub struct UnsafeCell<T: ?Sized> {
 /// A pointer for reading an [`UnsafeCell`]. The read lasts until it is dropped.
 pub struct ConstPtr<T: ?Sized> {
     pointer: *const T,
-    _borrow: Borrow,
+    borrow: Borrow,
 }
 
 /// A pointer for writing an [`UnsafeCell`]. The write lasts until it is dropped.
 pub struct MutPtr<T: ?Sized> {
     pointer: *mut T,
-    _borrow: Borrow,
+    borrow: Borrow,
 }
 
 impl<T> UnsafeCell<T> {
@@ -134,27 +146,29 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// Reads the cell for as long as `read` runs.
     #[track_caller]
     pub fn with<F: FnOnce(*const T) -> R, R>(&self, read: F) -> R {
-        self.get().with(read)
+        let borrowed = self.get();
+        read(borrowed.pointer)
     }
 
     /// Writes the cell for as long as `write` runs.
     #[track_caller]
     pub fn with_mut<F: FnOnce(*mut T) -> R, R>(&self, write: F) -> R {
-        self.get_mut().with(write)
+        let borrowed = self.get_mut();
+        write(borrowed.pointer)
     }
 
     /// Begins a read.
     #[track_caller]
     pub fn get(&self) -> ConstPtr<T> {
         note_caller();
-        ConstPtr { _borrow: self.watch.borrow(Kind::PlainRead), pointer: self.value.get() }
+        ConstPtr { borrow: self.watch.borrow(Kind::PlainRead), pointer: self.value.get() }
     }
 
     /// Begins a write.
     #[track_caller]
     pub fn get_mut(&self) -> MutPtr<T> {
         note_caller();
-        MutPtr { _borrow: self.watch.borrow(Kind::PlainWrite), pointer: self.value.get() }
+        MutPtr { borrow: self.watch.borrow(Kind::PlainWrite), pointer: self.value.get() }
     }
 }
 
@@ -165,12 +179,14 @@ impl<T: ?Sized> ConstPtr<T> {
     /// As for following a `*const T`.
     #[allow(clippy::should_implement_trait, reason = "it is unsafe")]
     pub unsafe fn deref(&self) -> &T {
+        self.borrow.note_use();
         // SAFETY: the caller's promise.
         unsafe { &*self.pointer }
     }
 
     /// Lends the raw pointer, which must not be kept.
     pub fn with<F: FnOnce(*const T) -> R, R>(&self, read: F) -> R {
+        self.borrow.note_use();
         read(self.pointer)
     }
 }
@@ -182,12 +198,14 @@ impl<T: ?Sized> MutPtr<T> {
     /// As for making a `&mut T` from a `*mut T`.
     #[allow(clippy::should_implement_trait, clippy::mut_from_ref, reason = "it is unsafe")]
     pub unsafe fn deref(&self) -> &mut T {
+        self.borrow.note_use();
         // SAFETY: the caller's promise.
         unsafe { &mut *self.pointer }
     }
 
     /// Lends the raw pointer, which must not be kept.
     pub fn with<F: FnOnce(*mut T) -> R, R>(&self, write: F) -> R {
+        self.borrow.note_use();
         write(self.pointer)
     }
 }

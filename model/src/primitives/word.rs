@@ -16,7 +16,8 @@ pub struct Word(Late<State>);
 
 struct State {
     variable: Variable,
-    accesses: History,
+    /// Boxed to keep a word small, as some models make thousands that they never use.
+    accesses: Box<History>,
     /// How many threads are at the scheduling point of an access.
     users: Cell<u32>,
     whereabouts: Whereabouts,
@@ -40,7 +41,7 @@ impl Born for State {
         };
         Self {
             variable: Variable::reachable(value),
-            accesses: History::default(),
+            accesses: Box::default(),
             users: Cell::new(0),
             whereabouts: Whereabouts::default(),
         }

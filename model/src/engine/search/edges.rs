@@ -48,6 +48,12 @@ impl Moment {
         Self { thread: here.index(), time: known_time(here, here.index()) + 1 }
     }
 
+    /// Just before the caller's last event, or `known` if that is later. `known` is the caller's own.
+    pub(crate) fn before_last_event(here: &Here, known: Option<&Self>) -> Self {
+        let time = known_time(here, here.index()).max(known.map_or(0, |known| known.time));
+        Self { thread: here.index(), time }
+    }
+
     pub(crate) fn is_past(&self, here: &Here) -> bool {
         self.thread == here.index() || known_time(here, self.thread) >= self.time
     }
