@@ -40,7 +40,8 @@ pub struct Builder {
     pub timeouts: Timeouts,
     /// Does nothing: there is no limit on threads.
     pub max_threads: usize,
-    /// Does nothing: an endless loop is found in another way. From `LOOM_MAX_BRANCHES`.
+    /// Under a bound, a loop that gives up within this many rounds is followed to its end, and a longer one is taken
+    /// for a wait. It is at least 1,000, and with no bound 10,000. From `LOOM_MAX_BRANCHES`.
     pub max_branches: usize,
     /// Does nothing: a failure's report has a schedule for [`replay`]. From `LOOM_CHECKPOINT_FILE`.
     pub checkpoint_file: Option<PathBuf>,
@@ -103,9 +104,16 @@ impl Builder {
     }
 
     fn configured<F: Fn() + Sync + Send>(&self, body: F) -> impl Fn() + Sync + Send + use<F> {
-        let Self { timeouts, expect_explicit_explore, .. } = *self;
+        let Self { timeouts, max_branches, expect_explicit_explore, .. } = *self;
         move || {
-            machine::configure(Rules { timeouts, ..machine::rules() });
+            let mut rules = Rules { timeouts, ..machine::rules() };
+            // A bound asks for a quick run. This is still as much as loom does with a loop.
+            if machine::is_bounded() {
+                (rules.timeouts_in_a_row, rules.loop_limit) = (1, 1_000);
+            }
+            rules.loop_limit =
+                rules.loop_limit.max(max_branches.try_into().unwrap_or(u32::MAX - 1));
+            machine::configure(rules);
             if expect_explicit_explore {
                 crate::stop_exploring();
             }

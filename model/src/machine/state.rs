@@ -34,6 +34,11 @@ pub fn abandoned() -> bool {
     live().is_none()
 }
 
+/// Whether the search has a bound on preemptions.
+pub fn is_bounded() -> bool {
+    here().execution.facts.is_bounded
+}
+
 pub fn rules() -> Rules {
     here().rules()
 }

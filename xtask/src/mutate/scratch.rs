@@ -39,6 +39,11 @@ fn contents(root: &Path, file: &Path, mutants: &[Mutant]) -> Result<Vec<u8>> {
     }
     let here: Vec<_> = mutants.iter().filter(|mutant| mutant.file == file).collect();
     let mut source = with_switches(&fs::read_to_string(root.join(file))?, &here);
+    if file == "src/sys/model.rs" {
+        // Such a function may call one that has a switch.
+        let plain = "macro_rules! const_fn { ($it:item) => { $it }; } pub(crate) use const_fn;";
+        source = source.replace("pub(crate) use jmm_model::const_fn;", plain);
+    }
     if file == "src/lib.rs" {
         source = format!("#![allow(warnings)]{source}\nmod mutation;\n");
     }
