@@ -91,6 +91,12 @@ where
         Self(self.0.sequential_consistency())
     }
 
+    /// Sets [`Settings::loop_limit`](super::Settings::loop_limit) for the calls. A class that spins is checked sooner with
+    /// a lower one.
+    pub fn loop_limit(self, rounds: u32) -> Self {
+        Self(self.0.loop_limit(rounds))
+    }
+
     /// As [`Builder::preemptions`](super::Builder::preemptions), for each search.
     pub fn preemptions(self, bound: Option<u32>) -> Self {
         Self(self.0.preemptions(bound))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering::SeqCst};
 
-use jmm::model::{Linearizability, configure};
+use jmm::model::Linearizability;
 use jmm::{Monitor, Volatile, thread};
 
 use crate::{HANG, NOT_CONSISTENT, assert_fails};
@@ -86,11 +86,7 @@ fn a_thread_that_never_gets_a_lock_is_also_tried_first() {
 #[test]
 fn a_call_may_wait_by_spinning() {
     let spinning = |forgets: bool| {
-        let new = || {
-            configure(|settings| settings.loop_limit = 100);
-            Volatile::new(0)
-        };
-        small(new, move |state: &Volatile<u8>, op| {
+        small(Volatile::default, move |state: &Volatile<u8>, op| {
             if op == Open {
                 state.store(1);
             } else if forgets && state.load() == 0 {
@@ -101,9 +97,20 @@ fn a_call_may_wait_by_spinning() {
             }
             0
         })
+        .loop_limit(100)
     };
     spinning(false).check();
     assert_fails(HANG, || spinning(true).check());
+}
+
+#[test]
+fn a_loop_that_outlasts_ten_times_the_limit_is_a_hang() {
+    let call = |flag: &Volatile<bool>, _| {
+        (0..2_000).take_while(|_| !flag.load()).for_each(|_| thread::yield_now());
+        0
+    };
+    let check = small(Volatile::default, call).specification(|| (), |(), _| Some(0));
+    assert_fails(HANG, || check.loop_limit(100).check());
 }
 
 #[test]

@@ -67,6 +67,7 @@ pub struct Linearizability<Op, R> {
     limits: Vec<Limit<Op>>,
     sizes: Sizes,
     is_timed: bool,
+    loop_limit: Option<u32>,
     options: Options,
 }
 
@@ -90,6 +91,7 @@ where
             limits: Vec::new(),
             sizes: Sizes::default(),
             is_timed: true,
+            loop_limit: None,
             options: Options::from_environment(),
         }
     }
@@ -132,6 +134,13 @@ where
     /// Asks only that each thread's calls keep their order, and not that a call follows those that have ended elsewhere.
     pub fn sequential_consistency(mut self) -> Self {
         self.is_timed = false;
+        self
+    }
+
+    /// A loop that goes on alone for so many rounds is taken for a wait. The default is 10,000. A class that spins is
+    /// checked sooner with fewer.
+    pub fn loop_limit(mut self, rounds: u32) -> Self {
+        self.loop_limit = Some(rounds);
         self
     }
 
@@ -187,6 +196,8 @@ where
 
         let property = if self.is_timed { "linearizable" } else { "sequentially consistent" };
         let limited = if self.limits.is_empty() { "" } else { ", within its limits" };
+        let loops = self.loop_limit.map(|rounds| format!(", and a loop limit of {rounds}"));
+        let limited = limited.to_owned() + &loops.unwrap_or_default();
         let gaps = gaps.map(|gaps| format!(". Not every execution was run: {gaps}"));
         say(&format!(
             "is {property} in {scenarios} scenarios of {} operations ({}{limited}): {executions} executions in {:.1} s{}",
@@ -212,7 +223,8 @@ where
     }
 
     fn sequential(&self) -> Arc<Specification> {
-        let stage = Stage::new(&self.operations, Arc::<Results<R>>::clone(&self.results));
+        let results = Arc::<Results<R>>::clone(&self.results);
+        let stage = Stage::new(&self.operations, results, self.loop_limit);
         Arc::new(Specification::new(stage, self.model.as_ref().unwrap_or(&self.class)))
     }
 

@@ -13,11 +13,11 @@ use super::specification::{Possible, Reported, Specification};
 use super::subject::{Instance, Outcome, ShowsResults, Subject, lock, text_of};
 use super::table;
 use crate::engine::{self, Referee};
-use crate::execution::Execution;
-use crate::machine::{ThreadBuilder, blocking, here, trace};
+use crate::execution::{Execution, Row};
+use crate::machine::{self, ThreadBuilder, blocking, here, trace};
 use crate::primitives::Life;
 use crate::team::{Ending, Options, Team};
-use crate::{check, heap};
+use crate::{Rules, check, heap};
 
 const NOT_CONSISTENT: &str = "not linearizable, nor even sequentially consistent: no order of these \
     calls on one thread gives these results";
@@ -56,19 +56,24 @@ pub(super) fn parse(text: &str, operations: usize) -> Option<(Scenario, Mode, &s
     Some((Scenario::parse(scenario, operations)?, mode, schedule))
 }
 
-/// How the calls of one check are shown.
+/// What all the scenarios of one check have in common.
 pub(super) struct Stage {
     pub(super) operations: Vec<String>,
     pub(super) results: Arc<dyn ShowsResults>,
     /// For each operation, the rows of a trace for its beginning and its end. Such a row has to be static.
     rows: Vec<[&'static str; 2]>,
+    loop_limit: Option<u32>,
 }
 
 impl Stage {
-    pub(super) fn new(operations: &[impl Debug], results: Arc<dyn ShowsResults>) -> Self {
+    pub(super) fn new(
+        operations: &[impl Debug],
+        results: Arc<dyn ShowsResults>,
+        loop_limit: Option<u32>,
+    ) -> Self {
         let operations: Vec<String> = operations.iter().map(text_of).collect();
         let rows = |name: &String| ["begins", "returns"].map(|it| &*format!("{name} {it}").leak());
-        Self { rows: operations.iter().map(rows).collect(), operations, results }
+        Self { rows: operations.iter().map(rows).collect(), operations, results, loop_limit }
     }
 }
 
@@ -135,6 +140,9 @@ impl Play {
         engine::appoint(&here, Rc::new(Arc::clone(&run)));
         let instance = (self.subject)();
         *lock(&run.instance) = Some(ManuallyDrop::new(Arc::clone(&instance)));
+        if let Some(loop_limit) = self.stage.loop_limit {
+            machine::configure(Rules { loop_limit, ..here.rules() });
+        }
 
         run.make_calls(&instance, 0..before.len(), None);
         let mut first = before.len();
@@ -227,8 +235,7 @@ impl Run {
         };
         match fault() {
             Ok(fault) => {
-                let is_stale =
-                    |row: &crate::execution::Row| row.found.is_some_and(|it| it.is_stale);
+                let is_stale = |row: &Row| row.found.is_some_and(|it| it.is_stale);
                 if fault == Some(NOT_IN_TIME) && execution.trace.borrow().iter().any(is_stale) {
                     execution.advise(WEAK_ADVICE);
                 }
@@ -271,7 +278,7 @@ impl Referee for Arc<Run> {
         }
         format!(
             "to run just this again, call Linearizability::new(...).replay(\"{scenario}:{}:{schedule}\"), \
-             with the same specification",
+             with the same settings",
             mode.letter()
         )
     }
