@@ -36,7 +36,7 @@ pub fn number_in_environment<T: std::str::FromStr>(name: &str) -> Option<T> {
 
 /// Returns the number of distinct executions. A run that has left any out says so.
 pub fn check(options: &Options, body: impl Fn() + Send + Sync + 'static) -> usize {
-    let team = run(options, Arc::new(body));
+    let team = run(options, Arc::new(body), Facts::at_first(options));
     let is_cut_short = match team.take_ending() {
         Some(Ending::Failure(payload)) => panic::resume_unwind(payload),
         ending => ending.is_some(),
@@ -50,7 +50,7 @@ pub fn check(options: &Options, body: impl Fn() + Send + Sync + 'static) -> usiz
 /// As [`check`], but it returns a failure, and says nothing of its own.
 #[cfg(engine = "search")]
 pub fn survey(options: &Options, body: impl Fn() + Send + Sync + 'static) -> crate::Survey {
-    let team = run(options, Arc::new(body));
+    let team = run(options, Arc::new(body), Facts::at_first(options));
     let ending = team.take_ending();
     let failure = match &ending {
         Some(Ending::Failure(payload)) => Some(crate::panics::text_of(&**payload).to_owned()),
@@ -76,9 +76,8 @@ pub fn replay(options: &Options, schedule: &str, body: impl Fn() + Send + Sync +
 }
 
 /// An execution that shows a new fact ends the search, since that has been too coarse.
-pub(crate) fn run(options: &Options, body: Body) -> Arc<Team> {
+pub(crate) fn run(options: &Options, body: Body, mut facts: Facts) -> Arc<Team> {
     let start = Instant::now();
-    let mut facts = Facts::at_first(options);
     loop {
         let team = Arc::new(Team::new(options.clone(), Arc::clone(&body), facts));
         work(&team, start);

@@ -20,7 +20,7 @@ macro_rules! bugs {
             }
 
             #[test]
-            #[ignore = "slow"]
+            #[ignore = "long"]
             fn the_right_version_passes_with_calls_before_and_after() {
                 $class(0).check();
             }
@@ -245,7 +245,7 @@ fn a_treiber_stack_passes_on_two_cores() {
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "long"]
 fn a_treiber_stack_passes_with_the_defaults() {
     assert_eq!(stack().check(), 1528);
 }

@@ -129,3 +129,11 @@ fn the_semaphore_is_linearizable() {
 fn the_volatile_arc_is_linearizable() {
     volatile_arc().sizes(&[(2, 1)]).check();
 }
+
+#[test]
+#[ignore = "long"]
+fn they_are_linearizable_in_larger_scenarios() {
+    rw_lock().sizes(&[(2, 1)]).check();
+    semaphore().before(0).after(0).check();
+    volatile_arc().sizes(&[(2, 2)]).before(0).after(0).check();
+}

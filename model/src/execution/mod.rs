@@ -184,7 +184,7 @@ pub(crate) struct Execution {
 }
 
 std::thread_local! {
-    /// The last one is leaked: its destructors could not run outside a model.
+    /// The last one is leaked, unless a search has passed: its destructors could not run outside a model.
     static LAST: RefCell<Option<ManuallyDrop<Rc<Execution>>>> = const { RefCell::new(None) };
     static OS_THREAD: Cell<u64> = const { Cell::new(u64::MAX / 2) };
 }
@@ -198,6 +198,12 @@ pub(crate) fn os_thread() -> u64 {
 /// The execution that was last begun on this OS thread.
 pub(crate) fn last() -> Option<Rc<Execution>> {
     LAST.with_borrow(|last| last.as_deref().cloned())
+}
+
+/// For an OS thread that has done with models, and whose last execution has run nothing.
+#[cfg(engine = "search")]
+pub(crate) fn drop_last() {
+    drop(LAST.take().map(ManuallyDrop::into_inner));
 }
 
 impl Execution {

@@ -34,6 +34,7 @@ use specification::Specification;
 use subject::{Results, Subject};
 
 use crate::check::{self, PROGRESS, say};
+use crate::facts::Facts;
 use crate::team::Options;
 
 /// Checks every small scenario of `operations` on objects from `new`, and returns how many there were. `call` carries
@@ -170,6 +171,7 @@ where
         let (start, mut last_news) = (Instant::now(), Instant::now());
         let (mut scenarios, mut executions) = (0, 0);
         let (mut has_threads, mut gaps) = (false, None);
+        let mut facts = Facts::at_first(&self.options);
         for (index, scenario) in all.enumerate() {
             if last_news.elapsed() >= PROGRESS {
                 last_news = Instant::now();
@@ -182,7 +184,9 @@ where
             let is_timed = self.is_timed && !scenario.threads.is_empty();
             for mode in [Mode::Untimed].into_iter().chain(is_timed.then_some(Mode::Timed)) {
                 let play = self.play(&specification, scenario.clone(), mode);
-                let team = play.search(&self.options).unwrap_or_else(|it| panic::resume_unwind(it));
+                let team = play
+                    .search(&self.options, &mut facts)
+                    .unwrap_or_else(|it| panic::resume_unwind(it));
                 executions += team.distinct();
                 gaps = team.gaps(false).or(gaps);
             }

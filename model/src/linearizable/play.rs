@@ -14,6 +14,7 @@ use super::subject::{Instance, Outcome, ShowsResults, Subject, lock, text_of};
 use super::table;
 use crate::engine::{self, Referee};
 use crate::execution::{Execution, Row};
+use crate::facts::Facts;
 use crate::machine::{self, ThreadBuilder, blocking, here, trace};
 use crate::primitives::Life;
 use crate::team::{Ending, Options, Team};
@@ -116,11 +117,15 @@ impl Play {
     }
 
     /// Runs every execution. A failure has been reported by the time that it is returned.
+    ///
+    /// It starts from the `facts` that earlier searches have shown, and adds to them. To start again leaks an execution.
     pub(super) fn search(
         self: Arc<Self>,
         options: &Options,
+        facts: &mut Facts,
     ) -> Result<Arc<Team>, Box<dyn Any + Send>> {
-        let team = check::run(options, Arc::new(move || self.perform()));
+        let team = check::run(options, Arc::new(move || self.perform()), facts.clone());
+        facts.clone_from(&team.facts);
         match team.take_ending() {
             Some(Ending::Failure(payload)) => Err(payload),
             _ => Ok(team),

@@ -10,6 +10,7 @@ use super::history::History;
 use super::play::{Play, Stage};
 use super::scenario::Scenario;
 use super::subject::{Outcome, Subject, lock};
+use crate::facts::Facts;
 use crate::team::Options;
 use crate::{heap, panics};
 
@@ -24,11 +25,17 @@ pub(super) struct Specification {
     pub(super) stage: Arc<Stage>,
     subject: Subject,
     known: Mutex<HashMap<Vec<usize>, Result<Possible, Reported>>>,
+    facts: Mutex<Facts>,
 }
 
 impl Specification {
     pub(super) fn new(stage: Stage, subject: &Subject) -> Self {
-        Self { stage: Arc::new(stage), subject: Arc::clone(subject), known: Mutex::default() }
+        Self {
+            stage: Arc::new(stage),
+            subject: Arc::clone(subject),
+            known: Mutex::default(),
+            facts: Mutex::default(),
+        }
     }
 
     /// It takes no step of the caller's execution, as each search has an OS thread of its own.
@@ -45,7 +52,10 @@ impl Specification {
     fn find(&self, operations: &[usize]) -> Result<Possible, Reported> {
         let found = Arc::default();
         let scenario = Scenario { before: operations.to_vec(), ..Scenario::default() };
-        match self.play(scenario, Arc::clone(&found)).search(&Options::default()) {
+        match self
+            .play(scenario, Arc::clone(&found))
+            .search(&Options::default(), &mut lock(&self.facts))
+        {
             Ok(_) => Ok(std::mem::take(&mut lock(&found))),
             Err(payload) => Err(Reported(panics::text_of(&*payload).to_owned())),
         }

@@ -72,6 +72,7 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
     heap::end_execution();
 
     let failure = result.err().or(FAILURE.take().map(|failure| Box::new(failure) as _));
+    let has_passed = failure.is_none();
     let (execution, search) =
         with(|machine| (Rc::clone(&machine.execution), machine.search.take()));
     if let Some(facts) = execution.new_facts() {
@@ -86,6 +87,12 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
             None => format!("to run just this again, call {call}(\"{schedule}\", ...)"),
         };
         report::print(&execution, Some(&steps), &replay);
+    }
+    drop(execution);
+    if has_passed {
+        // Its destructors need another to be the last, and an empty one has none.
+        Machine::begin_next_execution();
+        crate::execution::drop_last();
     }
     // It holds nothing of the user's, but for the jobs of threads that have never begun, and those are not dropped.
     drop(MACHINE.take().map(std::mem::ManuallyDrop::into_inner));
