@@ -14,6 +14,7 @@ pub fn run(sh: &Shell, options: &Forwarded) -> Result<()> {
     run("compare").args(&options.arguments).run()?;
     if options.arguments.is_empty() {
         run("observe").run()?;
+        cmd!(sh, "cargo xtask bench-search").run()?;
     }
     Ok(())
 }

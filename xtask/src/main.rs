@@ -2,6 +2,7 @@
 
 mod assembly;
 mod bench;
+mod bench_search;
 mod checker;
 mod compare;
 mod forwarded;
@@ -56,6 +57,8 @@ enum Task {
     Integrations,
     /// Measure jmm beside std, parking_lot and HotSpot.
     Bench(Forwarded),
+    /// Measure the checker beside an earlier commit's and loom, on Linux.
+    BenchSearch(bench_search::Options),
     /// Run `.litmus` files or the catalogue on hardware. With `--all`, print every outcome of each file.
     Litmus(Forwarded),
     /// Weaken each atomic ordering and remove each fence, and report which model catches it.
@@ -80,6 +83,7 @@ fn main() -> Result<()> {
         #[cfg(target_os = "linux")]
         Task::Suites(options) => suites::run(&sh, &options),
         Task::Bench(options) => bench::run(&sh, &options),
+        Task::BenchSearch(options) => bench_search::run(&sh, &options),
         Task::Assembly => assembly::run(&sh),
         Task::Platforms(options) => platforms::run(&sh, &options),
         Task::PackageCheck => package_check::run(&sh),
