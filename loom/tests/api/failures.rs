@@ -63,6 +63,22 @@ fn a_fault_that_is_found_under_a_lock_does_not_poison_it() {
 }
 
 #[test]
+fn a_panic_is_reported_though_a_destructor_never_ends() {
+    struct Endless(Plain);
+    impl Drop for Endless {
+        fn drop(&mut self) {
+            loop {
+                self.0.get();
+            }
+        }
+    }
+    fails("the count is wrong", || {
+        let _endless = Endless(Plain::default());
+        panic!("the count is wrong");
+    });
+}
+
+#[test]
 fn a_type_refuses_to_work_outside_a_model() {
     let payload = std::panic::catch_unwind(|| AtomicUsize::new(0).load(Relaxed)).unwrap_err();
     let message = payload.downcast_ref::<String>().map(String::as_str);

@@ -28,6 +28,25 @@ pub(crate) fn row(here: &Here, call: &'static str, object: Option<Object>) -> Ro
 
 pub(crate) fn push(here: &Here, row: Row) {
     here.execution.trace.borrow_mut().push(row);
+    if here.execution.trace.borrow().len().is_multiple_of(LONGEST_UNWINDING) {
+        cut_unwinding_short(here);
+    }
+}
+
+/// In rows of the trace.
+const LONGEST_UNWINDING: usize = 1 << 20;
+
+/// What has made a thread panic may also send a destructor over billions of slots. The report must not wait for that.
+#[cold]
+fn cut_unwinding_short(here: &Here) {
+    let rows = here.execution.trace.borrow().len();
+    let began = here.execution.panic.borrow().as_ref().map_or(rows, |panic| panic.rows);
+    if here.is_panicking(&here.thread) && rows - began >= LONGEST_UNWINDING {
+        here.execution.advise(
+            "the panic was still unwinding after a million accesses, so it is taken as the failure",
+        );
+        super::blocking::give_up(here);
+    }
 }
 
 /// The user's call has just been made, unless it is part of another.
