@@ -56,7 +56,7 @@ pub const LOOM: Suite = Suite {
         ),
         (
             "double_panic_in_drop::double_panic_at_branch_max",
-            "it expects a right program to go over `max_branches`, a limit that jmm-loom does not have",
+            "it expects a right program to go over `max_branches`, which is no limit on steps in jmm-loom",
         ),
     ],
     ..USUAL
