@@ -4,6 +4,7 @@
 //! so deadlocks are its to report. It is also run after each [foreign](super::foreign) step, since shuttle shows a
 //! scheduler only the tasks that can run, and classing such a step takes more than that.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
@@ -41,8 +42,8 @@ enum Phase {
 
 std::thread_local! {
     static PHASE: Cell<Phase> = const { Cell::new(Phase::Starting) };
-    /// Why the director has stopped shuttle.
-    static FAILURE: Cell<Option<String>> = const { Cell::new(None) };
+    /// Why shuttle has been stopped.
+    static FAILURE: Cell<Option<Box<dyn Any + Send>>> = const { Cell::new(None) };
 }
 
 /// Does one core's part of the search.
@@ -71,7 +72,7 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
     set_current(None);
     heap::end_execution();
 
-    let failure = result.err().or(FAILURE.take().map(|failure| Box::new(failure) as _));
+    let failure = result.err().or(FAILURE.take());
     let has_passed = failure.is_none();
     let (execution, search) =
         with(|machine| (Rc::clone(&machine.execution), machine.search.take()));
@@ -225,10 +226,16 @@ fn deadlock() -> Option<String> {
 
 fn fail(failure: String) {
     with(|machine| machine.execution.note_failure(failure.clone(), None));
+    stop(Box::new(failure));
+}
+
+/// Ends the search with a failure. If that unwound into shuttle, it would print lines of its own.
+pub(super) fn stop(failure: Box<dyn Any + Send>) {
     PHASE.set(Phase::Failed);
+    set_current(None);
     // Either way shuttle leaks the other tasks. But if it is only stopped, it lets one go on unwinding.
     if std::thread::panicking() {
-        panic::resume_unwind(Box::new(failure));
+        panic::resume_unwind(failure);
     }
     FAILURE.set(Some(failure));
     switch();

@@ -112,7 +112,7 @@ pub(super) fn unwind() -> ! {
 pub(super) fn until_dismissed(thread: usize, life: impl FnOnce()) {
     let Err(payload) = panic::catch_unwind(AssertUnwindSafe(life)) else { return };
     if !has_hung() {
-        panic::resume_unwind(payload);
+        return super::driver::stop(payload);
     }
     let thread = with(|machine| Rc::clone(&machine.tasks[thread].thread));
     while probe(|| thread.run_destructors()).is_none() {}
