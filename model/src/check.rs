@@ -104,7 +104,10 @@ fn work(team: &Arc<Team>, start: Instant) {
                 }
             };
             let builder = thread::Builder::new().name(name.clone());
-            builder.spawn_scoped(scope, explore).expect("jmm: the system could not start a thread");
+            if let Err(error) = builder.spawn_scoped(scope, explore) {
+                team.end(Ending::Limit);
+                panic!("jmm: the system could not start a thread: {error}");
+            }
         }
         drop(is_working);
         while ended.recv_timeout(PROGRESS) == Err(mpsc::RecvTimeoutError::Timeout) {

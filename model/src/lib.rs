@@ -8,13 +8,17 @@
 //!
 //! | Layer | Job |
 //! |---|---|
-//! | `basics`, `method`, `loops`, `execution`, `panics` | What is known of one execution, as plain data |
-//! | `search` | Which schedules to run under shuttle: one for each distinct execution |
-//! | `memory` | Which writes an access may see under shuttle: RC11 |
+//! | `basics`, `method`, `facts`, `loops`, `execution`, `panics` | What is known of one execution, as plain data |
+//! | `heap` | The allocator that shows the search who has made and freed each block |
+//! | `search` | Which schedules to run: one for each distinct execution |
+//! | `team` | What the cores of one search share |
+//! | `memory` | Which writes an access may see under the search: RC11 |
 //! | `report` | The trace of a failure, and who is blocked on what |
-//! | `engine` | Steps, blocking and variables, once on loom and once on shuttle |
+//! | `engine` | Steps, blocking and variables, once on loom and once for the search, on shuttle |
 //! | `machine` | Atomics, locks, threads and time, in place of std's |
 //! | [`calls`] | The hooks that make each of jmm's calls one step |
+//! | `primitives` | Rust's own atomics, cells, locks and threads, for jmm-loom |
+//! | `check` | Running a whole search |
 //! | `linearizable` | Scenarios of a class's calls, and whether one thread could have had their results |
 
 #![cfg(any(engine = "loom", engine = "search"))]

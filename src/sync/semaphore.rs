@@ -217,6 +217,7 @@ impl Semaphore {
     #[must_use]
     #[doc(alias("getQueueLength", "hasQueuedThreads"))]
     pub fn queue_length(&self) -> usize {
+        drop(sys::hooks::observe());
         self.lock().waiters.len()
     }
 

@@ -6,7 +6,7 @@ use crate::calls::locks::{MonitorCall, MonitorSection, UnderLock, Way, Which};
 use crate::calls::memory::{AdderCall, Mode, VolatileCall};
 use crate::calls::references::{ReferenceCall, ReferenceSection};
 use crate::calls::synchronisers::LatchCall;
-use crate::calls::threads::ThreadCall;
+use crate::calls::threads::{ObserverCall, ThreadCall};
 use crate::calls::{Call, Family, Length, Section};
 use crate::program::{Action, Host, Options, Program, Script, Statement};
 
@@ -19,6 +19,7 @@ pub fn chosen() -> Vec<Program> {
     let thread = |call| Action::Call(Call::Thread(call));
     let monitor = |call| Action::Call(Call::Monitor(MonitorCall(Which::First, call)));
     let reference = |call| Action::Call(Call::Reference(call));
+    let observer = |call| Action::Call(Call::Observer(call));
     let adder = |call| Action::Call(Call::Adder(call));
     let latch = |call| Action::Call(Call::Latch(call));
     let set = |mode| Action::Call(Call::Volatile(VolatileCall::Set(false, mode)));
@@ -75,6 +76,28 @@ pub fn chosen() -> Vec<Program> {
                 statements(vec![set(Mode::Volatile)]),
             )],
         ]),
+        // Another thread may see the time at which a wait gives up, and still end that wait.
+        program([
+            vec![observer(ObserverCall::HasTickPassed), latch(LatchCall::CountDown)],
+            vec![latch(LatchCall::WaitTimeout(Length::Tick))],
+        ]),
+        program([
+            vec![
+                observer(ObserverCall::HasTickPassed),
+                monitor(UnderLock::IncrementAndNotify(false)),
+            ],
+            vec![wait_and_get(timed_wait)],
+        ]),
+        // A thread may be seen to queue for a lock.
+        program([
+            vec![locked(Way::Block, vec![observer(ObserverCall::State(false))])],
+            vec![monitor(UnderLock::Increment)],
+        ]),
+        // A join may show as waiting after its last look for an interrupt.
+        program([
+            vec![thread(Interrupt(false)), observer(ObserverCall::StateTwice(false))],
+            vec![thread(ThreadCall::JoinTimeout(MAIN, Length::Tick))],
+        ]),
         // A sum may count a later add, and not an earlier one.
         program([
             vec![adder(AdderCall::Sum)],
@@ -89,7 +112,8 @@ fn statements(actions: Vec<Action>) -> Vec<Statement> {
 }
 
 fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
-    use Family::{Adders, Latch, Monitors, References, Volatiles};
+    use Family::{Adders, Latch, Monitors, Observers, References, Volatiles};
+    let has_observer = format!("{threads:?}").contains("Observer");
     let script = |actions| Script { host: Host::JmmThread, statements: statements(actions) };
     Program {
         options: Options {
@@ -100,7 +124,10 @@ fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
             notes_races: false,
             has_contexts: false,
         },
-        families: vec![Adders, Latch, Monitors, References, Volatiles],
+        families: [Adders, Latch, Monitors, References, Volatiles]
+            .into_iter()
+            .chain(has_observer.then_some(Observers))
+            .collect(),
         waits_for_time: false,
         scripts: threads.map(script).to_vec(),
     }

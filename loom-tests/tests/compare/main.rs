@@ -121,7 +121,10 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
 
     let pauses = program.bounded_pauses() + 1;
     // Half the seeds have a bound, of 0 to 2. A chosen program has each.
-    for bound in (0..3).filter(|&bound| effort > 1 || seed % 6 == u64::from(bound)) {
+    // Where a spin on the clock overshoots depends on the rounds before it, which the two count in their own ways.
+    let is_wanted =
+        |&bound: &u32| !program.waits_for_time && (effort > 1 || seed % 6 == u64::from(bound));
+    for bound in (0..3).filter(is_wanted) {
         let builder = builder.clone().preemptions(Some(bound));
         compare_bounded(&builder, program, &search, Method::Sample { pauses, seed }, effort)
             .map_err(|mismatch| format!("with a bound of {bound}, {mismatch}"))?;
@@ -180,7 +183,7 @@ fn compare_bounded(
 ) -> Result<(), String> {
     let run = |method, limit| run(builder, program, method, Code::ByCall, effort * limit);
     let search = run(Method::Search, SEARCH / 2);
-    if let Some(lost) = unbounded.lacks(&search).filter(|_| !program.waits_for_time) {
+    if let Some(lost) = unbounded.lacks(&search) {
         return Err(format!("the search has found what it loses with none: {lost}"));
     }
     if !search.is_whole() {

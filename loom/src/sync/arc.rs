@@ -6,7 +6,7 @@
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
-use std::mem::{self, ManuallyDrop};
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::pin::Pin;
 use std::sync::Arc as StdArc;
@@ -44,7 +44,9 @@ impl<T> Arc<T> {
     #[track_caller]
     pub fn try_unwrap(this: Self) -> Result<T, Self> {
         note_caller();
-        this.count.try_take();
+        if !this.count.try_take() {
+            return Err(this);
+        }
         let (real, count) = this.into_parts();
         StdArc::try_unwrap(real).map_err(|real| Self::from_parts(real, count))
     }
@@ -64,8 +66,7 @@ impl<T: Clone> Arc<T> {
     #[track_caller]
     pub fn make_mut(this: &mut Self) -> &mut T {
         note_caller();
-        this.count.try_take();
-        if StdArc::strong_count(&this.real) == 1 {
+        if this.count.try_take() && StdArc::strong_count(&this.real) == 1 {
             // This moves the value away from any weak pointers, which keep the old count.
             this.count = first_count(StdArc::make_mut(&mut this.real));
         } else {
@@ -82,7 +83,7 @@ impl<T: Clone> Arc<T> {
 }
 
 fn first_count<T: ?Sized>(value: &T) -> Count {
-    Count::new(ptr::from_ref(value).addr(), mem::needs_drop::<T>())
+    Count::new(ptr::from_ref(value).addr())
 }
 
 impl<T: ?Sized> Arc<T> {

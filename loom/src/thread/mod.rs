@@ -123,7 +123,7 @@ where
     T: 'static,
 {
     // SAFETY: it borrows nothing.
-    unsafe { Builder::new().spawn_unchecked(body) }.expect(NO_THREAD)
+    unsafe { Builder::new().spawn_unchecked(body, None) }.expect(NO_THREAD)
 }
 
 /// As [`std::thread::Builder`].
@@ -157,13 +157,17 @@ impl Builder {
         T: Send + 'static,
     {
         // SAFETY: it borrows nothing.
-        unsafe { self.spawn_unchecked(body) }
+        unsafe { self.spawn_unchecked(body, None) }
     }
 
     /// # Safety
     /// The thread must not run after anything that `body` or its result borrows has gone.
     #[track_caller]
-    unsafe fn spawn_unchecked<T>(self, body: impl FnOnce() -> T) -> io::Result<JoinHandle<T>> {
+    unsafe fn spawn_unchecked<T>(
+        self,
+        body: impl FnOnce() -> T,
+        use_of_borrows: Option<Arc<Life>>,
+    ) -> io::Result<JoinHandle<T>> {
         note_caller();
         let mut builder = ThreadBuilder::new();
         if let Some(name) = &self.name {
@@ -184,6 +188,11 @@ impl Builder {
             primitives::own(&CURRENT, || thread);
             let value = body();
             *result.lock().expect("no panic while it is held") = Some(value);
+            // If the handle is gone, this drops the value.
+            drop(result);
+            if let Some(use_of_borrows) = use_of_borrows {
+                use_of_borrows.end();
+            }
         });
         // SAFETY: the caller answers for the lifetime, and all of an execution's threads run on one OS thread.
         let run: Box<dyn FnOnce() + Send> = unsafe { mem::transmute(run) };

@@ -60,9 +60,11 @@ impl Builder {
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        // SAFETY: the thread is listed, so it has ended or will never run again when `scope` returns.
-        let handle = unsafe { self.spawn_unchecked(body) }?;
-        scope.unjoined().push_back(Arc::clone(&handle.life));
+        // As in std, the scope does not wait for the thread's thread-locals to be dropped.
+        let use_of_borrows = Life::new();
+        // SAFETY: that is listed, so it has ended or the thread will never run again when `scope` returns.
+        let handle = unsafe { self.spawn_unchecked(body, Some(Arc::clone(&use_of_borrows))) }?;
+        scope.unjoined().push_back(use_of_borrows);
         Ok(ScopedJoinHandle(handle, PhantomData))
     }
 }

@@ -6,6 +6,7 @@ mod arcs;
 mod atomics;
 mod failures;
 mod futures;
+mod lifetimes;
 mod locks;
 mod memory;
 mod reports;

@@ -265,6 +265,15 @@ impl Execution {
         *self.learned.borrow() != self.facts
     }
 
+    /// Whether it has taken a shortcut on a false assumption, and so may do what no real execution could. The other
+    /// facts only show that the search has left orders out.
+    #[cfg(engine = "search")]
+    #[inline]
+    pub(crate) fn is_unreal(&self) -> bool {
+        let key = |facts: &Facts| (facts.is_observed, facts.reads_clock, facts.interrupted);
+        key(&self.learned.borrow()) != key(&self.facts)
+    }
+
     pub(crate) fn new_facts(&self) -> Option<Facts> {
         self.has_new_facts().then(|| self.learned.borrow().clone())
     }

@@ -63,6 +63,10 @@ impl Loops {
             return;
         }
         for &other in &self.held {
+            if self.is_reference() {
+                // No change wakes it there, so it must be impatient again before the next timeout.
+                self.threads[other].turns = 0;
+            }
             if self.is_reference() || self.threads[other].has_long_round() {
                 self.threads[other].late_round = Some(self.time);
                 self.woken.push(other);

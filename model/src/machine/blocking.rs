@@ -76,6 +76,16 @@ pub(crate) fn give_up(here: &Here) -> ! {
     engine::halt(cause(here))
 }
 
+/// For a destructor that has no way to go on after the model has failed, and must not panic again.
+pub(crate) fn halt_if_failed() {
+    if std::thread::panicking()
+        && !report::is_without_steps()
+        && let Some(here) = engine::here()
+    {
+        give_up(&here);
+    }
+}
+
 fn cause(here: &Here) -> String {
     let cause: Option<String> = report::cause_of_standstill(&here.execution);
     cause.unwrap_or_else(|| "jmm: the model has failed".to_owned())

@@ -107,7 +107,7 @@ impl<T: Born> Deref for Late<T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        let state = &*self.0;
+        let state = self.0.get_lasting();
         if state.owner.load(Relaxed) != execution::os_thread() {
             state.bear();
         }
@@ -163,6 +163,10 @@ fn refuse_stranger() -> ! {
     } else if cfg!(engine = "search") && !crate::heap::is_installed() {
         message += ". If its memory may have been freed, make `jmm::model::Allocator` or \
             `loom::alloc::Allocator` the test's `#[global_allocator]`, which tells";
+    }
+    if let Some(execution) = execution::last().filter(|_| std::thread::panicking()) {
+        execution.note_failure(message.clone(), None);
+        blocking::halt_if_failed();
     }
     panic!("{message}")
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
 
-use super::{here, live, owners, trace};
+use super::{blocking, here, live, owners, trace};
 use crate::{engine, report};
 
 /// As [`std::thread::Builder`].
@@ -32,6 +32,7 @@ impl ThreadBuilder {
         body: impl FnOnce() -> T + Send + 'static,
     ) -> io::Result<JoinHandle<T>> {
         let Some(here) = live() else {
+            blocking::halt_if_failed();
             return Err(io::Error::other("this destructor runs after its execution has ended"));
         };
         owners::notice_drops(&here);

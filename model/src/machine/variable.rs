@@ -82,8 +82,11 @@ impl Variable {
                     && found.wrote.is_some_and(|it| it.1 == new)
             }
         };
-        let is_still_allowed =
-            |found: &Found| !found.is_stale || (access.may_be_stale)(found.value);
+        // Meanwhile the thread may have read a newer value at another line, or the old one's object may have been dropped.
+        let is_still_allowed = |found: &Found| {
+            !found.is_stale
+                || ((access.may_be_stale)(found.value) && seen.may_read_again(here, found.source))
+        };
         if let Some(found) = repeats.filter(is_read).filter(is_still_allowed) {
             seen.glance();
             return self.note(here, found);

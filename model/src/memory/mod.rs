@@ -191,11 +191,9 @@ impl Memory {
 
     pub(crate) fn fence(&mut self, thread: usize, order: Ordering) {
         let view = entry(&mut self.views, thread);
-        // A loop's fence with nothing since the last one orders nothing more.
-        if view.last_fence == Some((view.clock.get(thread), order)) {
-            return;
-        }
-        let view: &mut View = self.tick(thread);
+        // A loop's fence with no event since the last one adds nothing to the total order.
+        let is_repeat = view.last_fence == Some((view.clock.get(thread), order));
+        let view = self.tick(thread);
         view.last_fence = Some((view.clock.get(thread), order));
         if acquires(order) {
             view.clock.join(&view.pending);
@@ -203,7 +201,7 @@ impl Memory {
         if releases(order) {
             view.released.clone_from(&view.clock);
         }
-        if order == SeqCst {
+        if order == SeqCst && !is_repeat {
             let clock: Clock = view.clock.clone();
             self.events.push(self.events.next(thread, Kind::Fence, true, clock), None);
         }
@@ -230,6 +228,13 @@ impl Memory {
     /// Whether rule 1 allows no position before the newest.
     pub(crate) fn has_seen_newest(&mut self, thread: usize, history: &History) -> bool {
         history.newest() == 0 || history.writes[history.newest()].is_seen_by(self.clock(thread))
+    }
+
+    /// Whether rule 1 allows the position of the write with this number.
+    pub(crate) fn is_coherent(&mut self, thread: usize, history: &History, number: u32) -> bool {
+        let clock = self.clock(thread);
+        let mut later = history.writes.iter().rev().take_while(|write| write.number != number);
+        !later.any(|write| write.is_seen_by(clock))
     }
 
     /// Whether rule 1 allows a position at which `access` would write.

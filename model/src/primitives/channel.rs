@@ -2,12 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::gate::{Call, Edge, Gate, Hidden};
-use crate::basics::Object;
+use crate::basics::{Change, Object};
 use crate::execution::Here;
 use crate::machine::blocking;
+use crate::machine::variable::Variable;
 
 pub struct Channel(Gate<State>);
 
@@ -17,15 +19,22 @@ struct State {
     /// The drop of each sender that has gone.
     leavings: RefCell<Vec<Edge>>,
     has_receiver: Cell<bool>,
+    /// How many messages have been sent, and received. A look that does not block may have a stale view of the first.
+    sent: Variable,
+    received: Cell<u64>,
 }
 
 impl Hidden for State {
+    const IS_USERS: bool = false;
+
     fn new(_here: &Here, _object: Object) -> Self {
         Self {
             sendings: RefCell::default(),
             senders: Cell::new(1),
             leavings: RefCell::default(),
             has_receiver: Cell::new(true),
+            sent: Variable::reachable(0),
+            received: Cell::new(0),
         }
     }
 
@@ -56,6 +65,11 @@ impl Channel {
             call.note_change("send");
             if call.has_receiver.get() {
                 push();
+                if call.here.execution.facts.has_tries {
+                    call.in_same_step(|| {
+                        call.sent.access(Change::Update(&|sent| sent + 1), Relaxed)
+                    });
+                }
                 call.sendings.borrow_mut().push_back(call.edge());
                 call.wake_all();
             }
@@ -68,8 +82,14 @@ impl Channel {
     pub fn receive(&self, timeout: Option<Duration>) -> Received {
         let received = self.0.call(|call| {
             if timeout == Some(Duration::ZERO) {
+                call.here.execution.learned.borrow_mut().has_tries = true;
                 call.step();
                 call.write();
+                let sent = call.in_same_step(|| call.sent.access(Change::None, Relaxed));
+                if sent.is_stale && sent.value <= call.received.get() {
+                    call.note("finds, by a STALE view, no message in");
+                    return Received::Nothing;
+                }
             } else {
                 call.await_ready(timeout, || {
                     !call.sendings.borrow().is_empty() || call.senders.get() == 0
@@ -78,6 +98,7 @@ impl Channel {
             let learn = if timeout.is_none() { Call::follow } else { Call::acquire };
             if let Some(sending) = call.sendings.borrow_mut().pop_front() {
                 learn(call, &sending);
+                call.received.update(|received| received + 1);
                 call.note_change("receive");
                 return Received::Message;
             }

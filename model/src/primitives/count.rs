@@ -7,7 +7,7 @@
 //! | An execution has shown | Then |
 //! |---|---|
 //! | nothing | No call is a step. Each look, and the last drop, is ordered with each change by happens-before, so finds the same on any equivalent schedule |
-//! | a last drop that races with another drop | Each drop is a step, and the last two conflict with all. So each owner that can be the last is |
+//! | a last drop that races with another drop | Each drop and each clone is a step, and the last two drops conflict with all. So each owner that can be the last is |
 //! | a look at the counts that races with a change | The counts are an atomic, with std's orderings |
 
 use std::cell::{Cell, RefCell};
@@ -42,7 +42,6 @@ struct State {
     /// For the second.
     drops: Option<Object>,
     line_bit: u64,
-    has_destructor: bool,
     tracked: Tracked,
     uses: RefCell<SmallVec<[Use; 4]>>,
 }
@@ -72,7 +71,7 @@ fn strong(counts: u64) -> u64 {
 
 impl Count {
     /// With one strong reference, to the value at `address`.
-    pub fn new(address: usize, has_destructor: bool) -> Self {
+    pub fn new(address: usize) -> Self {
         let here = here();
         let (facts, line_bit) = (&here.execution.facts, Facts::line_bit(here.thread.line.get()));
         let state = State {
@@ -80,7 +79,6 @@ impl Count {
             atomic: (facts.inspected & line_bit != 0).then(|| Variable::reachable(STRONG)),
             drops: (facts.contested & line_bit != 0).then(|| here.execution.new_object()),
             line_bit,
-            has_destructor,
             tracked: Tracked::new("Arc"),
             uses: RefCell::default(),
         };
@@ -120,12 +118,23 @@ impl Count {
 
     pub fn add(self, is_strong: bool) {
         self.with(|here, state| {
-            state.change(here, Relaxed, &|counts| counts + if is_strong { STRONG } else { WEAK })
+            if is_strong {
+                state.step(here, false);
+            }
+            let old = state
+                .change(here, Relaxed, &|counts| counts + if is_strong { STRONG } else { WEAK });
+            if is_strong && strong(old) == 0 {
+                let user = here.describe_call();
+                blocking::fail(
+                    here,
+                    format!("use after free: {user} clones an `Arc` whose value has been dropped"),
+                );
+            }
         });
     }
 
     pub fn drop_weak(self) {
-        self.with(|here, state| state.change(here, Relaxed, &|counts| counts - WEAK));
+        self.with(|here, state| state.change(here, Release, &|counts| counts - WEAK));
     }
 
     /// `give_up` lets go of the real reference, with no step in between.
@@ -163,8 +172,12 @@ impl Count {
         });
     }
 
-    /// Gives up the caller's strong reference if that is the only one.
-    pub fn try_take(self) {
+    /// Gives up the caller's strong reference if that is the only one. Returns false if a first look, which may be stale,
+    /// has found others.
+    pub fn try_take(self) -> bool {
+        if self.look(Relaxed).is_some_and(|(strong, _)| strong > 1) {
+            return false;
+        }
         self.with(|here, state| {
             state.note_look(here);
             if strong(
@@ -175,6 +188,7 @@ impl Count {
                 state.tracked.release();
             }
         });
+        true
     }
 }
 
@@ -222,15 +236,19 @@ impl State {
         }
     }
 
-    /// Returns whether it was the last.
-    fn drop_strong(&self, here: &Here) -> bool {
-        let drops = self.drops.filter(|_| self.atomic.is_none() && self.has_destructor);
-        if let Some(object) = drops {
+    /// For the second row of the table.
+    fn step(&self, here: &Here, is_drop: bool) {
+        if let Some(object) = self.drops.filter(|_| self.atomic.is_none()) {
             looping::begin(here, object);
             looping::paced(here, || engine::step_for_search(here));
             engine::note_call(here);
-            Point::new(object).read_in_order(here, strong(self.counts.get()) <= 2);
+            Point::new(object).read_in_order(here, is_drop && strong(self.counts.get()) <= 2);
         }
+    }
+
+    /// Returns whether it was the last.
+    fn drop_strong(&self, here: &Here) -> bool {
+        self.step(here, true);
         if strong(self.change(here, Release, &|counts| counts - STRONG)) > 1 {
             if self.atomic.is_none() {
                 self.with_own_use(here, |own| {
@@ -239,11 +257,11 @@ impl State {
             }
             return false;
         }
-        if self.has_destructor && self.races_with(here, |it| Some(&it.drop.as_ref()?.0)) {
+        if self.races_with(here, |it| Some(&it.drop.as_ref()?.0)) {
             here.execution.learned.borrow_mut().contested |= self.line_bit;
         }
-        if drops.is_some() || self.atomic.is_some() {
-            trace::push(here, trace::row(here, "drops the last Arc of", drops));
+        if self.drops.is_some() || self.atomic.is_some() {
+            trace::push(here, trace::row(here, "drops the last Arc of", self.drops));
         }
         self.acquire(here);
         self.tracked.release();

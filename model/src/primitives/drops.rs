@@ -1,4 +1,4 @@
-//! The drop of an atomic or a cell, which each access to it must happen-before.
+//! The drop of an atomic, a cell or a lock, which each access to it must happen-before.
 //!
 //! Many tests keep their variables in std's own `Arc` or `Rc`. Those order a drop after the other owners, and the
 //! model can't see that. So a drop that seems to race is let off if the stack shows that one of them is making it.

@@ -4,16 +4,29 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::drops;
 use crate::basics::Object;
 use crate::calls::{self, Sleeper};
 use crate::engine::{self, Point, Promise, Wake};
 use crate::execution::{Blocker, Here};
+use crate::heap::Whereabouts;
+use crate::machine::races::{self, History, Kind};
 use crate::machine::{Born, Deadline, Home, Late, blocking, here, live, looping, owners, trace};
 
-pub(super) struct Gate<S: Hidden>(Late<Rc<Shared<S>>>);
+pub(super) struct Gate<S: Hidden>(Late<Handle<S>>);
+
+/// A call has a share of its own, since another thread may drop the primitive meanwhile.
+struct Handle<S> {
+    shared: Rc<Shared<S>>,
+    accesses: History,
+    whereabouts: Whereabouts,
+}
 
 /// The state behind a [`Gate`].
 pub(super) trait Hidden: 'static {
+    /// Whether users say when it is made and dropped, so that each call must come between the two.
+    const IS_USERS: bool = true;
+
     fn new(here: &Here, object: Object) -> Self;
 
     /// What a thread that is blocked here awaits.
@@ -34,14 +47,16 @@ unsafe impl<S: Hidden> Send for Gate<S> {}
 unsafe impl<S: Hidden> Sync for Gate<S> {}
 impl<S: Hidden> std::panic::UnwindSafe for Gate<S> {}
 
-impl<S: Hidden> Born for Rc<Shared<S>> {
+impl<S: Hidden> Born for Handle<S> {
     type Seed = ();
 
     fn born((): ()) -> Self {
         let here = here();
         let object = here.execution.new_object();
         let state = S::new(&here, object);
-        Rc::new(Shared { home: Home::of(&here), object, state, blocked: RefCell::default() })
+        let shared =
+            Rc::new(Shared { home: Home::of(&here), object, state, blocked: RefCell::default() });
+        Self { shared, accesses: History::default(), whereabouts: Whereabouts::default() }
     }
 }
 
@@ -58,14 +73,19 @@ impl<S: Hidden> Gate<S> {
 
     /// This is no step.
     pub(super) fn state(&self) -> &S {
-        &self.0.state
+        &self.0.shared.state
     }
 
     /// Runs a call, unless the model has failed or ended.
     pub(super) fn call<R>(&self, body: impl FnOnce(&Call<'_, S>) -> R) -> Option<R> {
         let here = live()?;
-        let shared = Rc::clone(&self.0);
+        let shared = Rc::clone(&self.0.shared);
         shared.home.check_in(&here);
+        if S::IS_USERS {
+            races::check_block(&here, &self.0.whereabouts, Kind::AtomicWrite);
+            let access = races::Access::begin(&here, here.thread.line.get(), Kind::AtomicWrite);
+            self.0.accesses.check(&here, access, true);
+        }
         looping::begin(&here, shared.object);
         let call = Call { here, shared, gate: self };
         let result = body(&call);
@@ -76,9 +96,13 @@ impl<S: Hidden> Gate<S> {
 
 impl<S: Hidden> Drop for Gate<S> {
     fn drop(&mut self) {
-        if let Some(here) = live() {
-            self.0.bury(&here);
+        let Some(here) = &live() else { return };
+        if let Ok(Handle { shared, accesses, .. }) = self.0.get_mut()
+            && shared.home.is_of(here)
+        {
+            drops::check(here, accesses, false);
         }
+        self.0.bury(here);
     }
 }
 

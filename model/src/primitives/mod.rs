@@ -22,7 +22,7 @@ pub use barrier::Barrier;
 pub use channel::{Channel, Received};
 pub use condvar::Condvar;
 pub use count::Count;
-pub use lasting::lasting;
+pub use lasting::{drop_at_end, lasting};
 pub use leaks::Tracked;
 pub use mutex::Mutex;
 pub use once::Once;

@@ -8,20 +8,26 @@ use crate::basics::{Change, Object};
 use crate::engine::{self, Moment};
 use crate::execution::Here;
 use crate::machine::variable::Variable;
-use crate::machine::{Deadline, live};
+use crate::machine::{Deadline, blocking, live};
 
 pub struct Once(Gate<State>);
 
 struct State {
     is_running: Cell<bool>,
     done: OnceCell<(Moment, Edge)>,
+    last_failure: Cell<Option<Edge>>,
     /// For a look that does not block, and so may be stale.
     flag: Variable,
 }
 
 impl Hidden for State {
     fn new(_here: &Here, _object: Object) -> Self {
-        Self { is_running: Cell::new(false), done: OnceCell::new(), flag: Variable::reachable(0) }
+        Self {
+            is_running: Cell::new(false),
+            done: OnceCell::new(),
+            last_failure: Cell::new(None),
+            flag: Variable::reachable(0),
+        }
     }
 
     fn awaited(&self) -> String {
@@ -64,9 +70,16 @@ impl Once {
             call.write();
             call.note_change("begins to initialise");
             call.is_running.set(true);
+            if let Some(failure) = call.last_failure.take() {
+                call.acquire(&failure);
+            }
             true
         };
-        !self.is_known() && self.0.call(begin).unwrap_or(true)
+        !self.is_known()
+            && self.0.call(begin).unwrap_or_else(|| {
+                blocking::halt_if_failed();
+                true
+            })
     }
 
     /// If it has not succeeded, another thread may try.
@@ -80,6 +93,8 @@ impl Once {
                 let end = Moment::now(&call.here);
                 call.in_same_step(|| call.flag.access(Change::Store(1), Release));
                 call.done.get_or_init(|| (end, call.edge()));
+            } else {
+                call.last_failure.set(Some(call.edge()));
             }
             call.wake_all();
         });

@@ -18,6 +18,8 @@ pub struct Life(Gate<End>);
 struct End(OnceCell<Edge>);
 
 impl Hidden for End {
+    const IS_USERS: bool = false;
+
     fn new(_here: &Here, _object: Object) -> Self {
         Self(OnceCell::new())
     }
@@ -37,19 +39,25 @@ impl Life {
 
     /// For the thread itself, before it does anything else.
     pub fn begin(self: Arc<Self>) {
-        let end = move || {
-            self.0.call(|call| {
-                // Only a look can tell this from the step before it.
-                if call.here.execution.facts.has_tries {
-                    call.step();
-                }
-                call.write();
-                crate::machine::looping::change(&call.here, call.shared.object);
-                call.0.get_or_init(|| call.edge());
-                call.wake_all();
-            });
-        };
-        here().thread.destructors.borrow_mut().insert(0, ManuallyDrop::new(Box::new(end)));
+        here()
+            .thread
+            .destructors
+            .borrow_mut()
+            .insert(0, ManuallyDrop::new(Box::new(move || self.end())));
+    }
+
+    /// For one that ends before the thread's destructors run, and so has not [begun](Self::begin).
+    pub fn end(&self) {
+        self.0.call(|call| {
+            // Only a look can tell this from the step before it.
+            if call.here.execution.facts.has_tries {
+                call.step();
+            }
+            call.write();
+            crate::machine::looping::change(&call.here, call.shared.object);
+            call.0.get_or_init(|| call.edge());
+            call.wake_all();
+        });
     }
 
     pub fn join(&self) {

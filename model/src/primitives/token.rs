@@ -27,6 +27,8 @@ struct State {
 }
 
 impl Hidden for State {
+    const IS_USERS: bool = false;
+
     fn new(_here: &Here, _object: Object) -> Self {
         Self {
             givings: RefCell::default(),

@@ -41,7 +41,6 @@ impl Default for Options {
 pub(crate) enum Ending {
     Failure(Box<dyn Any + Send>),
     NewFacts(Facts),
-    #[cfg_attr(engine = "loom", allow(dead_code, reason = "loom gets no limits"))]
     Limit,
 }
 

@@ -95,6 +95,11 @@ impl Variable {
         false
     }
 
+    /// Under loom a run reads nothing stale.
+    pub(crate) fn may_read_again(&self, _here: &Here, _number: u32) -> bool {
+        false
+    }
+
     /// loom has seen the same read in an earlier round.
     pub(crate) fn glance(&self) {}
 

@@ -112,6 +112,9 @@ fn direct(team: &Team, core: usize) {
         if let Some(failure) = run_execution(team) {
             return fail(failure);
         }
+        if with(|machine| machine.execution.has_new_facts()) {
+            return fail("jmm: the search starts again".to_owned());
+        }
         let (has_more, is_foreign) = with(|machine| {
             // Relaxed: it is read after this thread has been joined.
             if machine.has_skipped {

@@ -95,8 +95,7 @@ impl Machine {
     }
 
     fn pick_thread(&mut self, can_run: impl Fn(TaskId) -> bool) -> Result<usize, Standstill> {
-        // An execution that has taken a shortcut on a false assumption may fail for that reason.
-        if self.execution.has_new_facts() {
+        if self.execution.is_unreal() {
             return Err(Standstill(Some("jmm: the search starts again".to_owned())));
         }
         if self.picking.hang.is_some() {

@@ -104,6 +104,13 @@ impl Variable {
         })
     }
 
+    /// Whether the thread has seen no write after the one with this number.
+    pub(crate) fn may_read_again(&self, here: &Here, number: u32) -> bool {
+        with_memory(here, |machine, me| {
+            machine.memory.is_coherent(me, &machine.variables[self.object.index()].history, number)
+        })
+    }
+
     /// In place of a read that would tell the thread nothing new.
     pub(crate) fn glance(&self) {
         with(|machine| {

@@ -21,6 +21,8 @@ struct Mark {
     magic: u64,
     /// Of the whole [`Fresh`].
     size: u64,
+    /// It tells the types apart, in case a value of another has been put in a static's place.
+    name: fn() -> &'static str,
 }
 
 /// Any number that other data is unlikely to have.
@@ -28,7 +30,25 @@ const MAGIC: u64 = 0x9c1d_6a6d_6d53_74e7;
 
 impl<T> Fresh<T> {
     pub const fn new(value: T) -> Self {
-        Self { mark: Mark { magic: MAGIC, size: size_of::<Self>() as u64 }, value }
+        Self {
+            mark: Mark {
+                magic: MAGIC,
+                size: size_of::<Self>() as u64,
+                name: std::any::type_name::<T>,
+            },
+            value,
+        }
+    }
+
+    /// For the model's own state, whose copy must outlast the user's values: their destructors may use it.
+    #[inline]
+    pub(super) fn get_lasting(&self) -> &T {
+        #[cfg(engine = "search")]
+        if let Some(copy) = statics::copy_of(self, true) {
+            // SAFETY: as in `deref`.
+            return unsafe { &(*copy).value };
+        }
+        &self.value
     }
 
     pub fn into_inner(self) -> T {
@@ -54,8 +74,9 @@ impl<T: ?Sized> Deref for Fresh<T> {
     #[inline]
     fn deref(&self) -> &T {
         #[cfg(engine = "search")]
-        if let Some(copy) = statics::copy_of(self) {
-            return &copy.value;
+        if let Some(copy) = statics::copy_of(self, false) {
+            // SAFETY: it stands for `self`. Nothing that a model makes may be used after its execution.
+            return unsafe { &(*copy).value };
         }
         &self.value
     }
@@ -63,6 +84,11 @@ impl<T: ?Sized> Deref for Fresh<T> {
 
 impl<T: ?Sized> DerefMut for Fresh<T> {
     fn deref_mut(&mut self) -> &mut T {
+        #[cfg(engine = "search")]
+        if let Some(copy) = statics::copy_of(self, false) {
+            // SAFETY: as in `deref`, and the copy is reached only through `self`.
+            return unsafe { &mut (*copy).value };
+        }
         &mut self.value
     }
 }

@@ -56,10 +56,12 @@ impl Originals {
         for address in
             (first..segment.end.saturating_sub(size_of::<Mark>())).step_by(align_of::<Mark>())
         {
-            let pointer = ptr::with_exposed_provenance::<Mark>(address);
+            let pointer = ptr::with_exposed_provenance::<[u64; 2]>(address);
             // SAFETY: the segment is mapped, the loader has given each byte a value, and no other thread runs yet.
-            let Mark { magic, size } = unsafe { pointer.read_volatile() };
-            if magic == MAGIC && size <= (segment.end - address) as u64 {
+            let [magic, size] = unsafe { pointer.read_volatile() };
+            if magic == MAGIC
+                && (size_of::<Mark>() as u64..=(segment.end - address) as u64).contains(&size)
+            {
                 // SAFETY: as above.
                 let original = unsafe { std::slice::from_raw_parts(pointer.cast(), size as usize) };
                 bytes.insert(address, Box::from(original));
@@ -91,21 +93,29 @@ fn duplicates(execution: &Execution) -> &Duplicates {
     execution.statics.get_or_insert(&ORIGINALS, Duplicates::default)
 }
 
-/// This execution's copy, if `value` is a static.
+/// This execution's copy, if `value` is a static. One that `is_lasting` is dropped after all that are not.
 #[inline]
-pub(super) fn copy_of<T: ?Sized>(value: &Fresh<T>) -> Option<&Fresh<T>> {
+pub(super) fn copy_of<T: ?Sized>(value: &Fresh<T>, is_lasting: bool) -> Option<*mut Fresh<T>> {
     let address = ptr::from_ref(value).addr();
     let originals = ORIGINALS.get().filter(|originals| originals.addresses.contains(&address))?;
-    find_or_make(value, originals.bytes.get(&address)?)
+    find_or_make(value, originals.bytes.get(&address)?, is_lasting)
 }
 
 #[cold]
-fn find_or_make<'a, T: ?Sized>(
-    value: &'a Fresh<T>,
+fn find_or_make<T: ?Sized>(
+    value: &Fresh<T>,
     original: &[MaybeUninit<u8>],
-) -> Option<&'a Fresh<T>> {
+    is_lasting: bool,
+) -> Option<*mut Fresh<T>> {
+    // SAFETY: the original starts with a mark, and this field of that is as large as an address.
+    let name = unsafe {
+        original.as_ptr().byte_add(mem::offset_of!(Mark, name)).cast::<usize>().read_unaligned()
+    };
     // One of several variants of an enum may have come to lie where another was.
-    let layout = Some(Layout::for_value(value)).filter(|layout| layout.size() == original.len())?;
+    let layout = Layout::for_value(value);
+    if name != value.mark.name as usize || layout.size() != original.len() {
+        return None;
+    }
     let address = ptr::from_ref(value).addr();
     let execution = crate::machine::here().execution;
     let (current, replaced) = &mut *duplicates(&execution).borrow_mut();
@@ -122,11 +132,10 @@ fn find_or_make<'a, T: ?Sized>(
             )
         };
         replaced.extend(current.insert(address, Duplicate { memory, layout, is_dropped: false }));
-        drop_at_end(&execution, address, at(value, memory));
+        drop_at_end(&execution, address, at(value, memory), is_lasting);
         memory
     });
-    // SAFETY: these are the bytes of a constant of this type. Nothing that a model makes may be used after its execution.
-    Some(unsafe { &*at(value, memory) })
+    Some(at(value, memory))
 }
 
 /// A pointer of the same kind as `value`, which may have a length or a table of methods.
@@ -138,20 +147,29 @@ fn at<T: ?Sized>(value: &T, memory: NonNull<u8>) -> *mut T {
     pointer
 }
 
-fn drop_at_end<T: ?Sized>(execution: &Execution, address: usize, copy: *mut Fresh<T>) {
+fn drop_at_end<T: ?Sized>(
+    execution: &Execution,
+    address: usize,
+    copy: *mut Fresh<T>,
+    is_lasting: bool,
+) {
     if !mem::needs_drop::<T>() {
         return;
     }
     let drop_copy: Box<dyn FnOnce() + '_> = Box::new(move || {
-        // SAFETY: this runs once, when all the execution's threads have ended, and while that has the memory.
-        unsafe { copy.drop_in_place() };
-        let Some(execution) = execution::last() else { return };
-        if let Some(duplicate) = duplicates(&execution).borrow_mut().0.get_mut(&address) {
+        // A destructor that uses this static gets a new copy.
+        if let Some(execution) = execution::last()
+            && let Some(duplicate) = duplicates(&execution).borrow_mut().0.get_mut(&address)
+        {
             duplicate.is_dropped = true;
         }
+        // SAFETY: this runs once, when all the execution's threads have ended, and while that has the memory.
+        unsafe { copy.drop_in_place() };
     });
     // SAFETY: only the lifetime changes, and the type of a static has none but `'static`.
     let drop_copy =
         unsafe { mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(drop_copy) };
-    execution.at_end.borrow_mut().push(mem::ManuallyDrop::new(drop_copy));
+    let mut at_end = execution.at_end.borrow_mut();
+    let place = if is_lasting { 0 } else { at_end.len() };
+    at_end.insert(place, mem::ManuallyDrop::new(drop_copy));
 }
