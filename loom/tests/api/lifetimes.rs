@@ -131,7 +131,10 @@ fn an_initialiser_follows_one_that_has_panicked() {
         let shared = Rc::new((OnceLock::new(), Cell::new(0)));
         let same = shared.clone();
         let other = thread::spawn(move || {
-            let fail = || (same.1.set(1), resume_unwind(Box::new(()))).1;
+            let fail = || {
+                same.1.set(1);
+                resume_unwind(Box::new(()))
+            };
             _ = catch_unwind(AssertUnwindSafe(|| same.0.get_or_init(fail)));
         });
         shared.0.get_or_init(|| shared.1.set(2));
