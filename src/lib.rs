@@ -59,7 +59,7 @@
 //! # Model checking
 //!
 //! Under `--cfg shuttle` or `--cfg loom`, `jmm::model::check` runs this same code on each schedule, and
-//! prints the steps of a failure. Constructors are not `const` there.
+//! prints the steps of a failure. `jmm::model::linearizable` checks a class from a list of its operations.
 //!
 //! # Features
 //!
@@ -68,7 +68,9 @@
 //! | none, and `no_std` | [`barrier`], [`volatile`] without `VolatileArc`, [`final_field::freeze`], [`PaddedCounter`] |
 //! | `alloc` | [`Published`] |
 //! | `std`, the default | everything |
-//! | `loom`, `shuttle` | the checker that `--cfg loom` or `--cfg shuttle` needs. Without the `cfg`, nothing |
+//! | `search` | jmm's own checker, under `--cfg loom` or `--cfg shuttle`. Without a `cfg`, nothing |
+//! | `shuttle` | the same, under `--cfg shuttle` only |
+//! | `loom` | loom as the checker, under `--cfg loom`. Constructors are not `const` there |
 //!
 //! `std` and [`PaddedCounter`] need a target with 64-bit atomics.
 //!

@@ -101,7 +101,7 @@ impl Default for Builder {
 /// Runs only the execution of `body` that a failure of [`check`] has named, as for a debugger.
 ///
 /// # Panics
-/// As `check` did. Also under `--cfg loom`, or if `body` does not fit `schedule`.
+/// As `check` did. Also if loom is the checker, or if `body` does not fit `schedule`.
 pub fn replay(schedule: &str, body: impl Fn() + Send + Sync + 'static) {
     jmm_model::replay(&Options::default(), schedule, body);
 }

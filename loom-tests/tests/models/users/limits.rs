@@ -96,7 +96,7 @@ mod under_loom {
     #[test]
     fn a_header_in_zeroed_memory_is_refused() {
         assert_reported(STALE, || {
-            // SAFETY: under loom a header is a number, a flag and an optional box.
+            // SAFETY: in a model, zeroes are a valid header that belongs to no execution.
             unsafe { std::mem::zeroed::<Header>() }.enter(&Context::new());
         });
     }

@@ -22,7 +22,8 @@ struct Mark {
     /// Of the whole [`Fresh`].
     size: u64,
     /// It tells the types apart, in case a value of another has been put in a static's place.
-    name: fn() -> &'static str,
+    /// It is `None` in zeroed memory, which must be a valid value for the model to refuse it.
+    name: Option<fn() -> &'static str>,
 }
 
 /// Any number that other data is unlikely to have.
@@ -34,7 +35,7 @@ impl<T> Fresh<T> {
             mark: Mark {
                 magic: MAGIC,
                 size: size_of::<Self>() as u64,
-                name: std::any::type_name::<T>,
+                name: Some(std::any::type_name::<T>),
             },
             value,
         }

@@ -113,7 +113,7 @@ fn find_or_make<T: ?Sized>(
     };
     // One of several variants of an enum may have come to lie where another was.
     let layout = Layout::for_value(value);
-    if name != value.mark.name as usize || layout.size() != original.len() {
+    if Some(name) != value.mark.name.map(|name| name as usize) || layout.size() != original.len() {
         return None;
     }
     let address = ptr::from_ref(value).addr();
