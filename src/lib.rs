@@ -79,6 +79,7 @@
 //! The [`manual`] has the rest. Start with [`manual::java`] or [`manual::runtimes`].
 
 #![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
@@ -88,8 +89,10 @@ pub mod barrier;
 mod counter;
 pub mod final_field;
 #[cfg(all(any(doc, doctest), feature = "std"))]
+#[cfg_attr(docsrs, doc(auto_cfg = false))]
 pub mod manual;
 #[cfg(all(feature = "std", any(model, doc)))]
+#[cfg_attr(docsrs, doc(auto_cfg = false), doc(cfg(any(loom, shuttle))))]
 pub mod model;
 #[cfg(feature = "std")]
 mod monitor;

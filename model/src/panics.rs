@@ -127,8 +127,8 @@ pub(crate) fn adopt_latest(execution: &execution::Execution) {
 /// bury the report of a real one.
 pub(crate) fn probe<R>(question: impl FnOnce() -> R) -> Option<R> {
     install_hook();
-    let outer: bool = IS_PROBING.replace(true);
-    let answer: Option<R> = panic::catch_unwind(AssertUnwindSafe(question)).ok();
+    let outer = IS_PROBING.replace(true);
+    let answer = panic::catch_unwind(AssertUnwindSafe(question)).ok();
     IS_PROBING.set(outer);
     answer
 }

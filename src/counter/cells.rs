@@ -58,9 +58,9 @@ impl Cells {
         key: usize,
         follow: impl Fn(&'a AtomicPtr<Node>) -> Option<&'a Node>,
     ) -> Option<&'a AtomicU64> {
-        let bits: u32 = tuning().lane_bits;
+        let bits = tuning().lane_bits;
         let branch = |cells: &'a Self, digits: usize| &cells.0[digits % (1 << bits)];
-        let (mut node, mut digits): (&Node, usize) = (follow(branch(self, key))?, key);
+        let (mut node, mut digits) = (follow(branch(self, key))?, key);
         while node.key != key {
             digits >>= bits;
             node = follow(branch(&node.below, digits))?;
@@ -72,8 +72,10 @@ impl Cells {
 impl Drop for Cells {
     fn drop(&mut self) {
         let nodes = self.0.iter_mut().map(|branch| *branch.get_mut());
-        // SAFETY: a branch owns its node, and is not used again.
-        nodes.filter(|node| !node.is_null()).for_each(|node| unsafe { free(node) });
+        for node in nodes.filter(|node| !node.is_null()) {
+            // SAFETY: a branch owns its node, and is not used again.
+            unsafe { free(node) };
+        }
     }
 }
 

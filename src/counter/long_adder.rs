@@ -73,7 +73,7 @@ impl LongAdder {
     #[track_caller]
     pub fn sum_then_reset(&self) -> i64 {
         crate::sys::note_caller();
-        let sum: u64 = self.shared.drain(u64::wrapping_add).wrapping_add(self.owned.drain());
+        let sum = self.shared.drain(u64::wrapping_add).wrapping_add(self.owned.drain());
         hooks::note_result("sum_then_reset", sum.cast_signed())
     }
 

@@ -62,7 +62,7 @@ impl Owned {
     /// Notes that [`try_add`](Self::try_add) failed. Returns whether the thread has a cell now.
     #[inline]
     pub(super) fn note_miss(&self) -> bool {
-        let misses: u64 = MISSES.get() + 1;
+        let misses = MISSES.get() + 1;
         MISSES.set(misses);
         let period: u64 = tuning().adder_sample_period.get().into();
         misses.is_multiple_of(period) && self.sample(misses / period)
@@ -70,12 +70,12 @@ impl Owned {
 
     #[cold]
     fn sample(&self, thread_samples: u64) -> bool {
-        let number: usize = take_thread_number();
+        let number = take_thread_number();
         if self.cells.get(number).is_some() {
             return true;
         }
-        let cores: u64 = cores() as u64;
-        let round: u64 = self.given.get() / cores;
+        let cores = cores() as u64;
+        let round = self.given.get() / cores;
         if round >= MAX_CELLS_PER_CORE {
             return false;
         }
@@ -92,7 +92,7 @@ impl Owned {
     /// What has been added since the last reset.
     pub(super) fn sum(&self) -> u64 {
         // Acquire: pairs with `drain`, so that no cell is read older than that reset read it.
-        let drained: u64 = self.drained.load(Acquire);
+        let drained = self.drained.load(Acquire);
         self.total().wrapping_sub(drained)
     }
 
@@ -103,7 +103,7 @@ impl Owned {
             return 0;
         }
         let _resetting = self.resetting.lock();
-        let (total, drained): (u64, u64) = (self.total(), self.drained.last_stored());
+        let (total, drained) = (self.total(), self.drained.last_stored());
         // Release: pairs with `sum`.
         self.drained.store(total, Release);
         total.wrapping_sub(drained)

@@ -45,8 +45,8 @@ impl Striped {
         let (_call, chosen) = self.second.begin_update();
         loop {
             let cell = chosen.unwrap_or_else(|| self.cell());
-            let old: u64 = cell.load(Relaxed);
-            let new: u64 = update(old);
+            let old = cell.load(Relaxed);
+            let new = update(old);
             if new == old || cell.compare_exchange(old, new, Relaxed, Relaxed).is_ok() {
                 return;
             }
@@ -82,7 +82,7 @@ impl Striped {
         if self.is_spread.get() == 0 {
             return &self.base;
         }
-        let stripe: usize = STRIPE.get();
+        let stripe = STRIPE.get();
         let insert = || self.stripes.get_or_insert(stripe, self.identity);
         self.stripes.get(stripe).or_else(insert).unwrap_or(&self.base)
     }

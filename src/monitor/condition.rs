@@ -76,7 +76,7 @@ impl Condition {
     /// Locks the condition for use with `cell`, which `me` must hold.
     pub(super) fn bind(&self, cell: &WordCell, me: &Record) -> Result<Bound<'_>, Misuse> {
         cell.check_holder(me)?;
-        let mut place: MutexGuard<'_, Option<SetPlace>> = self.place.lock();
+        let mut place = self.place.lock();
         if let Some(SetPlace { slot, set }) = place.filter(|it| !cell.names(it.slot)) {
             if fat::lock_slot(slot).has_waiters(set) {
                 return Err(Misuse::SecondMonitor);
@@ -120,7 +120,7 @@ pub(super) struct Bound<'a> {
 impl Bound<'_> {
     /// For a thread that is about to wait.
     pub(super) fn set_to_join(&mut self, monitor: &mut Locked) -> SetId {
-        let set: SetId = monitor.set_to_join(self.place.map(|place| place.set));
+        let set = monitor.set_to_join(self.place.map(|place| place.set));
         *self.place = Some(SetPlace { slot: monitor.slot.index, set });
         self.condition.may_have_waiters.set(1);
         set
@@ -136,8 +136,8 @@ impl WordCell {
         whom: Notify,
         condition: Option<&Condition>,
     ) -> Result<usize, Misuse> {
-        let has_none: Option<bool> = condition.map(|it| it.may_have_waiters.get() == 0);
-        let is_done: bool = match self.load().lock() {
+        let has_none = condition.map(|it| it.may_have_waiters.get() == 0);
+        let is_done = match self.load().lock() {
             // A wait inflates, so an inline lock has no waiter.
             LockBits::Inline(lock) => lock.holder() == Some(me.id) && has_none.unwrap_or(true),
             LockBits::Fat(index) => {
@@ -157,10 +157,10 @@ impl WordCell {
         condition: Option<&Condition>,
     ) -> Result<usize, Misuse> {
         let Some(condition) = condition else {
-            let monitor: Option<Locked> = self.owned_monitor(self.load(), me)?;
+            let monitor = self.owned_monitor(self.load(), me)?;
             return Ok(monitor.map_or(0, |mut monitor| monitor.notify_own_set(whom)));
         };
-        let mut bound: Bound<'_> = condition.bind(self, me)?;
+        let mut bound = condition.bind(self, me)?;
         let notified = bound.place.map(|it| fat::lock_slot(it.slot).notify(it.set, whom));
         let notified = notified.unwrap_or_default();
         if !notified.has_waiters_left {

@@ -25,6 +25,7 @@
 use super::bias::{self, Blocking};
 use super::cell::WordCell;
 use super::fat::{self, Locked, Presence, Wakeup};
+use super::outcome::Try;
 use super::site::Site;
 use super::ticket::Ticket;
 use super::word::{InlineLock, LockBits, MAX_DEPTH, Word};
@@ -169,43 +170,48 @@ impl WordCell {
     /// Fails only if another thread holds the lock, or is being handed it.
     fn try_enter_from(&self, mut seen: Word, me: &Record, attempt: Attempt) -> bool {
         loop {
-            let entered = match seen.lock() {
+            let outcome = match seen.lock() {
                 LockBits::Inline(lock) => self.try_enter_inline_lock(seen, lock, me, attempt),
                 LockBits::Fat(index) => fat::try_enter(self, index, me.id),
                 LockBits::Forwarded(_) => used_after_move(),
             };
-            match entered {
-                Some(true) => me.levels.entered(),
-                Some(false) => return false,
-                None => {
-                    seen = self.load();
-                    continue;
+            match outcome {
+                Try::Entered => {
+                    me.levels.entered();
+                    return true;
                 }
+                Try::Held => return false,
+                Try::Again => seen = self.load(),
             }
-            return true;
         }
     }
 
-    /// `None` if the word has changed.
     fn try_enter_inline_lock(
         &self,
         seen: Word,
         lock: InlineLock,
         me: &Record,
         attempt: Attempt,
-    ) -> Option<bool> {
+    ) -> Try {
         if lock.holder().is_some_and(|holder| holder != me.id) {
-            return (!self.release_inline_if_ended(seen, lock)).then_some(false);
+            return if self.release_inline_if_ended(seen, lock) { Try::Again } else { Try::Held };
         }
         let next = match (bias::thin_id(me), lock.depth()) {
             (Some(id), 0) if attempt == Attempt::Retry => lock.shared_with_new_owner(id),
             (Some(id), 0) => bias::entered_or_sampled(lock, id, me),
             (Some(_), ..MAX_DEPTH) => lock.deeper(),
             // The id or the depth does not fit in the word.
-            (_, depth) => return fat::inflate(self, seen, me.id, depth + 1, me).map(|_| true),
+            (_, depth) => {
+                let has_inflated = fat::inflate(self, seen, me.id, depth + 1, me).is_some();
+                return if has_inflated { Try::Entered } else { Try::Again };
+            }
         };
         // Acquire: pairs with the release in the last exit or deflation.
-        self.replace(seen, seen.with_lock(LockBits::Inline(next)), Acquire, me).then_some(true)
+        if self.replace(seen, seen.with_lock(LockBits::Inline(next)), Acquire, me) {
+            Try::Entered
+        } else {
+            Try::Again
+        }
     }
 
     /// Locks the word's fat monitor, after inflating it if it is an inline lock that is held.
@@ -272,7 +278,7 @@ impl WordCell {
 
     #[inline]
     pub(super) fn check_holder(&self, me: &Record) -> Result<(), NotOwner> {
-        let seen: Word = self.load();
+        let seen = self.load();
         match seen.lock() {
             LockBits::Inline(lock) if lock.holder() == Some(me.id) => Ok(()),
             LockBits::Fat(index) if fat::is_owned_by(self, index, me.id) => Ok(()),
@@ -295,7 +301,7 @@ impl WordCell {
 
     /// Releases the lock if its holder's context has ended. It wakes nobody.
     pub(super) fn release_if_ended(&self) {
-        let seen: Word = self.load();
+        let seen = self.load();
         match seen.lock() {
             LockBits::Inline(lock) => _ = self.release_inline_if_ended(seen, lock),
             LockBits::Fat(index) => fat::release_if_ended(self, index),
@@ -305,10 +311,10 @@ impl WordCell {
 
     /// Returns false if `seen` is still held, by a thread that has not ended before this call.
     fn release_inline_if_ended(&self, seen: Word, lock: InlineLock) -> bool {
-        let holder: Option<&Record> = lock.holder().map(RecordId::record);
+        let holder = lock.holder().map(RecordId::record);
         holder.filter(|holder| holder.may_have_ended(|| self.load() == seen)).is_some_and(
             |holder| {
-                let free: Word = seen.with_lock(LockBits::Inline(InlineLock::DEFLATED));
+                let free = seen.with_lock(LockBits::Inline(InlineLock::DEFLATED));
                 // The holder closed its gate as it ended. Release: pairs with the acquire in the next enter.
                 let release = || self.replace_ungated(seen, free, Release);
                 holder.release_if_ended(lock.depth().into(), release) || self.load() != seen
@@ -353,7 +359,9 @@ fn reclaim_lock(lock: LockBits) {
     match lock {
         _ if sys::abandoned() => {}
         LockBits::Inline(lock) => {
-            lock.holder().into_iter().for_each(|id| id.record().lose(lock.depth().into()));
+            if let Some(id) = lock.holder() {
+                id.record().lose(lock.depth().into());
+            }
         }
         LockBits::Fat(index) => fat::orphan(index),
         LockBits::Forwarded(_) => {}

@@ -17,6 +17,7 @@ use crate::thread::pause::Answer;
 /// assert_eq!(monitor.state(), LockState::Thin);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum LockState {
     /// Free, and tied to no thread.
     Unlocked,
@@ -26,6 +27,15 @@ pub enum LockState {
     Thin,
     /// The header points to a monitor with an entry queue and a wait set. It may be held or free.
     Fat,
+}
+
+/// How one try to enter a lock has ended.
+pub(super) enum Try {
+    Entered,
+    /// Another thread holds the lock, or is being handed it.
+    Held,
+    /// The lock has changed since it was read, so the caller must read it again.
+    Again,
 }
 
 /// How a wait ended, when not by an interrupt. There are no spurious wake-ups.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::bias::Blocking;
 use super::cell::WordCell;
-use super::condition::{Bound, Condition, Misuse};
-use super::fat::{self, Notify, Presence, SetId, Wakeup};
+use super::condition::{Condition, Misuse};
+use super::fat::{self, Notify, Presence, Wakeup};
 use super::ticket::{Ticket, Wait};
 use super::word::LockBits;
 use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
@@ -48,10 +48,12 @@ pub(super) trait Site {
         if self.enter_by_spinning(me, presence) {
             return None;
         }
-        let thread: Thread = me.thread();
-        let mut watch: Option<Box<Watch>> = Watch::begin(&thread, false);
+        let thread = me.thread();
+        let mut watch = Watch::begin(&thread, false);
         let Some(ticket) = self.enter_or_queue(me, thread, presence) else {
-            watch.iter_mut().for_each(|watch| watch.is_answered = true);
+            if let Some(watch) = &mut watch {
+                watch.is_answered = true;
+            }
             return None;
         };
         Some(ticket.watched_by(watch))
@@ -117,7 +119,7 @@ pub(super) trait Site {
         if timeout == Some(Duration::ZERO) {
             return Ok(false);
         }
-        let ticket: Option<Ticket<'_>> = self.contend(me, Presence::Thread);
+        let ticket = self.contend(me, Presence::Thread);
         ticket.map_or(Ok(true), |ticket| ticket.interruptible().block(Deadline::after(timeout)))
     }
 
@@ -269,8 +271,8 @@ fn release_to_wait<R>(
     timed_out: R,
     then: impl FnOnce(Ticket<'static>, Wakeup) -> R,
 ) -> Result<R, WaitError> {
-    let is_watched: bool = thread.has_monitor_hook() && site.is_held_by(me);
-    let watch: Option<Box<Watch>> = if is_watched { Watch::begin(&thread, true) } else { None };
+    let is_watched = thread.has_monitor_hook() && site.is_held_by(me);
+    let watch = if is_watched { Watch::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| match cell.load().lock() {
         LockBits::Inline(lock) => (lock.holder(), lock.depth()) == (Some(me.id), 1),
         _ => false,
@@ -284,7 +286,7 @@ fn release_to_wait<R>(
             return Ok(timed_out);
         }
         let queued = sys::without_unwinding(|| {
-            let entered: bool = site.enter_by_spinning(me, wait.presence);
+            let entered = site.enter_by_spinning(me, wait.presence);
             if entered { None } else { site.enter_or_queue(me, thread, wait.presence) }
         });
         let go_on =
@@ -292,14 +294,14 @@ fn release_to_wait<R>(
         return Ok(queued.map_or(timed_out, go_on));
     }
     let join = |cell: &WordCell| {
-        let mut bound: Option<Bound<'_>> = condition.map(|it| it.bind(cell, me)).transpose()?;
+        let mut bound = condition.map(|it| it.bind(cell, me)).transpose()?;
         let mut monitor = loop {
             let seen = cell.load();
             if let Some(fat) = cell.owned_monitor(seen, me)?.or_else(|| cell.lock_fat(seen, me)) {
                 break fat;
             }
         };
-        let set: SetId = match &mut bound {
+        let set = match &mut bound {
             Some(bound) => bound.set_to_join(&mut monitor),
             None => monitor.own_set_to_join(),
         };

@@ -44,7 +44,7 @@ fn history(me: &Record) -> Option<&'static SpinHistory> {
 pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut() -> bool) -> bool {
     let Some(history) = history(me) else { return false };
     let (mut now, enters) = (sys::nanoseconds(), me.levels.enters());
-    let time_per_enter: Duration = history.enters.mean_interval(now, enters);
+    let time_per_enter = history.enters.mean_interval(now, enters);
     let yields = &history.lock_yields;
     if time_per_enter < BUSY_LOOP.0
         && blocking == Blocking::Allowed
@@ -58,7 +58,7 @@ pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut(
     if time_per_enter < TIGHT_LOOP.0 {
         return history.for_lock.spin(BUDGET, TIGHT_LOOP.1, attempt);
     }
-    let gap: Duration = if time_per_enter < SHORT_LOOP.0 { SHORT_LOOP.1 } else { Duration::ZERO };
+    let gap = if time_per_enter < SHORT_LOOP.0 { SHORT_LOOP.1 } else { Duration::ZERO };
     sys::glance(1, &mut attempt) || history.for_lock.spin(BUDGET, gap, attempt)
 }
 
@@ -76,8 +76,8 @@ pub(crate) fn for_notification(
 ) -> bool {
     let Some(history) = history(me) else { return false };
     may_spin && history.for_notification.spin(BUDGET, Duration::ZERO, &mut is_over) || {
-        let now: u64 = sys::nanoseconds();
-        let is_busy: bool = history.waits.mean_interval(now, 0) < 4 * BUDGET;
+        let now = sys::nanoseconds();
+        let is_busy = history.waits.mean_interval(now, 0) < 4 * BUDGET;
         history.waits.note(now, 0);
         is_busy && history.wait_yields.is_due(now) && {
             history.wait_yields.give_way(now, 0, Duration::ZERO);
@@ -100,7 +100,7 @@ pub(crate) fn for_meeting(
     if missing < sys::cores() && sys::spin(NEARLY_MET, Duration::ZERO, &mut is_over) {
         return true;
     }
-    let mut now: u64 = sys::nanoseconds();
+    let mut now = sys::nanoseconds();
     wait_yields.is_due(now)
         && for_notification.spin(MEETING, Duration::ZERO, || {
             now = wait_yields.give_way(now, 0, Duration::ZERO);

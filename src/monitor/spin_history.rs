@@ -44,7 +44,7 @@ impl Backoff {
             self.skips.add_alone(-1);
             return false;
         }
-        let succeeded: bool = sys::spin(budget, gap, attempt);
+        let succeeded = sys::spin(budget, gap, attempt);
         self.failures.set(if succeeded { 0 } else { FAILURES.1.min(self.failures.get() + 1) });
         self.skips.set((1 << self.failures.get()) >> (FAILURES.0 + 1));
         succeeded
@@ -91,11 +91,11 @@ impl Yields {
     /// `tolerated` in a row have lost a slice.
     pub(super) fn give_way(&self, before: u64, tolerated: u64, interval: Duration) -> u64 {
         sys::yield_now();
-        let now: u64 = sys::nanoseconds();
-        let away: u64 = now.saturating_sub(before);
-        let is_lost: bool = Duration::from_nanos(away) >= LOST_SLICE;
+        let now = sys::nanoseconds();
+        let away = now.saturating_sub(before);
+        let is_lost = Duration::from_nanos(away) >= LOST_SLICE;
         self.lost_slices.set(if is_lost { self.lost_slices.get() + 1 } else { 0 });
-        let is_losing: bool = self.lost_slices.get() > tolerated;
+        let is_losing = self.lost_slices.get() > tolerated;
         self.next.set(
             now + if is_losing {
                 away * LOST_SLICE_PENALTY

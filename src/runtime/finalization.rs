@@ -51,7 +51,7 @@ impl Finalization {
     pub fn claim(&self) -> bool {
         crate::sys::note_caller();
         // Acquire: pairs with the release in `end_constructor`. Relaxed: a loser runs nothing.
-        let is_claimed: bool =
+        let is_claimed =
             self.0.compare_exchange(CONSTRUCTED, CONSTRUCTED | CLAIMED, Acquire, Relaxed).is_ok();
         hooks::note_result("claim", is_claimed)
     }

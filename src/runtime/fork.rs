@@ -62,7 +62,7 @@ impl Fork {
     /// If this thread has a `Fork` already.
     pub fn before() -> Self {
         assert!(!Section::is_entered(), "jmm: this thread has called Fork::before already");
-        let (turn, stripes): (ForkTurn, AllStripes) = (ForkTurn::take(), AllStripes::lock());
+        let (turn, stripes) = (ForkTurn::take(), AllStripes::lock());
         Self { closed: Closed::new(), _stripes: stripes, _turn: turn }
     }
 
@@ -101,7 +101,9 @@ impl Fork {
         }
         safepoint::detach_all_but(&survivors.members);
         // A vanished thread may have been about to wake a task.
-        survivors.threads.iter().for_each(|thread| thread.signal().raise());
+        for thread in &survivors.threads {
+            thread.signal().raise();
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 
 #![allow(deprecated, clippy::missing_errors_doc)]
 
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::time::Duration;
 
 use super::SharedContext;
@@ -123,7 +123,7 @@ pub trait AsyncInterruptField {
 
     /// Awaits `future`, such as a read from a channel, and stays runnable meanwhile.
     async fn interruptible<F: Future>(&self, future: F) -> Result<F::Output, Interrupted> {
-        let mut future: Pin<&mut F> = pin!(future);
+        let mut future = pin!(future);
         loop {
             match prepared(self).interruptible(future.as_mut()).await {
                 Err(Interrupted) if !self.take_field() => {}

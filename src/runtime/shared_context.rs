@@ -74,7 +74,9 @@ struct Live {
 impl Drop for Live {
     fn drop(&mut self) {
         if !sys::others_are_gone() {
-            self.before_end.drain(..).for_each(|step| step());
+            for step in self.before_end.drain(..) {
+                step();
+            }
         }
     }
 }
@@ -99,7 +101,7 @@ impl SharedContext {
     /// Shares `cx`. Its thread ends at [`end`](Self::end), or else when the last clone is dropped.
     #[must_use]
     pub fn new(cx: Context) -> Self {
-        let (thread, state): (Thread, AtomicU32) = (cx.thread().clone(), AtomicU32::new(0));
+        let (thread, state) = (cx.thread().clone(), AtomicU32::new(0));
         let live = UnsafeCell::new(Some(Live { before_end: Vec::new(), cx }));
         Self(Arc::new(Shared { thread, state, live }))
     }
@@ -240,7 +242,7 @@ impl SharedContext {
     #[track_caller]
     pub fn park(&self, timer: Option<impl Future>) -> impl Future<Output = ()> {
         sys::traced("park", async move {
-            let _lent: ContextGuard<'_> = self.lend();
+            let _lent = self.lend();
             _ = pause::park(self.thread()).until(timer).await;
         })
     }
@@ -256,7 +258,7 @@ impl SharedContext {
         timer: Option<impl Future>,
     ) -> impl Future<Output = Result<bool, Interrupted>> {
         sys::traced("join", async move {
-            let _lent: ContextGuard<'_> = self.lend();
+            let _lent = self.lend();
             pause::join(self.thread(), thread).until(timer).await
         })
     }
@@ -355,6 +357,7 @@ impl fmt::Debug for ContextGuard<'_> {
 /// assert_eq!(cx.try_lend().unwrap_err(), ContextUnavailable::InUse);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ContextUnavailable {
     /// Another call is under way.
     InUse,

@@ -211,12 +211,12 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             arrivals => Word { arrivals, ..word },
         };
         hooks::note("comes to a barrier");
-        let call: hooks::Call = hooks::open();
-        let old: Word = loop {
+        let call = hooks::open();
+        let old = loop {
             if current::with_thread(|me| self.break_for_interrupt(me, is_open)) {
                 return Err(BarrierError::Interrupted);
             }
-            let is_interrupted: bool = current::with_thread(Thread::has_interrupt);
+            let is_interrupted = current::with_thread(Thread::has_interrupt);
             match self.update(|word| (is_open(word) && !is_interrupted).then(|| count(word))) {
                 Ok(old) => break old,
                 Err(word) if is_open(word) => {}
@@ -227,7 +227,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
                 }
             }
         };
-        let index: usize = self.parties - 1 - old.arrivals;
+        let index = self.parties - 1 - old.arrivals;
         match &self.action {
             _ if index > 0 => self.wait_as_party(old.round, index, timeout)?,
             None => self.wake_sleepers(old),
@@ -278,8 +278,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             }
             (timed_out && self.break_round(is_open, true)).then_some(BarrierError::TimedOut)
         };
-        let own_error: Option<BarrierError> =
-            self.await_end(round, missing, Deadline::after(timeout), gives_up);
+        let own_error = self.await_end(round, missing, Deadline::after(timeout), gives_up);
         if self.learn_if_broken(round) {
             Err(own_error.unwrap_or(BarrierError::Broken))
         } else {
@@ -302,7 +301,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         {
             return None;
         }
-        let me: Thread = thread::current();
+        let me = thread::current();
         let _registered = self.waiters.register(&me);
         pause::wait_for(&me, Awaited::Barrier, deadline, |timed_out: bool| {
             if has_ended()
@@ -320,7 +319,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         if !(me.has_interrupt() && may_end(self.load()) && me.claim_interrupt()) {
             return false;
         }
-        let has_broken: bool = self.break_round(may_end, true);
+        let has_broken = self.break_round(may_end, true);
         if has_broken {
             me.finish_claim()
         } else {
@@ -381,7 +380,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
 
     /// In the child of a fork, earlier arrivals have vanished, and an action may be half done.
     fn decode(&self, bits: u64) -> Word {
-        let (word, process): (Word, u8) = (Word::from_bits(bits), generation() as u8);
+        let (word, process) = (Word::from_bits(bits), generation() as u8);
         if word.process == process {
             return word;
         }

@@ -116,14 +116,14 @@ impl CountDownLatch {
         if timeout == Some(Duration::ZERO) {
             return Ok(false);
         }
-        let deadline: Deadline = Deadline::after(timeout);
+        let deadline = Deadline::after(timeout);
         let is_over = || self.count() == 0 || deadline.has_passed();
         if current::with_record(|me| spin::for_meeting(me, (self.parties, self.count()), is_over))
             && self.count() == 0
         {
             return Ok(true);
         }
-        let me: Thread = thread::current();
+        let me = thread::current();
         let _registered = self.waiters.register(&me);
         pause::wait_for(&me, Awaited::Latch, deadline, |timed_out: bool| {
             if count_in(self.word.fetch_or(HAS_SLEEPERS, SeqCst)) == 0 {

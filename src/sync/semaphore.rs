@@ -20,7 +20,7 @@ use crate::sys::Ordering::SeqCst;
 use crate::sys::{self, AtomicU64, Deadline, Mutex, MutexGuard, const_fn};
 use crate::thread::seat::Awaited;
 use crate::thread::vanish::generation;
-use crate::thread::waiters::{Place, Queue};
+use crate::thread::waiters::Queue;
 use crate::thread::{self, Interrupted, Thread, current, pause};
 
 const ASLEEP: u64 = 1;
@@ -170,7 +170,7 @@ impl Semaphore {
         timeout: Duration,
     ) -> Result<Option<Permit<'_>>, Interrupted> {
         sys::note_caller();
-        let has_taken: bool = self.take_or_contend(count, Some(timeout), true)?;
+        let has_taken = self.take_or_contend(count, Some(timeout), true)?;
         Ok(has_taken.then(|| Permit { semaphore: self, count }))
     }
 
@@ -183,7 +183,7 @@ impl Semaphore {
     pub fn release(&self, count: usize) {
         sys::note_caller();
         let add = |word: u64| {
-            let fits: bool = count as u64 <= Self::MAX_PERMITS as u64 - word / ONE;
+            let fits = count as u64 <= Self::MAX_PERMITS as u64 - word / ONE;
             fits.then(|| word + count as u64 * ONE)
         };
         let release = || {
@@ -263,19 +263,18 @@ impl Semaphore {
             return Ok(has_enough && self.take_spare(&self.lock(), count as u64));
         }
         assert!(count <= Self::MAX_PERMITS, "{}", TOO_MANY);
-        let (wanted, deadline): (u64, Deadline) = (count as u64, Deadline::after(timeout));
+        let (wanted, deadline) = (count as u64, Deadline::after(timeout));
         if current::with_record(|me| spin::as_successor(me, || self.take(wanted, RESERVED))) {
             return Ok(true);
         }
-        let (me, mut queued): (Thread, Option<Place>) = (thread::current(), None);
+        let (me, mut queued) = (thread::current(), None);
         pause::wait_for(&me, Awaited::Permits, deadline, |timed_out: bool| {
-            let mut line: MutexGuard<'_, Line> = self.lock();
-            let place: Place =
-                *queued.get_or_insert_with(|| line.waiters.push((me.clone(), wanted)));
-            let is_first: bool = line.waiters.is_first(place);
+            let mut line = self.lock();
+            let place = *queued.get_or_insert_with(|| line.waiters.push((me.clone(), wanted)));
+            let is_first = line.waiters.is_first(place);
             let has_taken =
                 if is_first { self.take(wanted, 0) } else { self.take_spare(&line, wanted) };
-            let result: Option<Result<bool, Interrupted>> = if has_taken {
+            let result = if has_taken {
                 Some(Ok(true))
             } else if is_interruptible && me.take_interrupt() {
                 Some(Err(Interrupted))
@@ -314,7 +313,7 @@ impl Semaphore {
 
     /// In the child of a fork this forgets the waiters, since the one thread that goes on was not one.
     fn lock(&self) -> MutexGuard<'_, Line> {
-        let mut line: MutexGuard<'_, Line> = self.line.lock();
+        let mut line = self.line.lock();
         if line.generation != generation() {
             *line = Line { waiters: Queue::new(), failures: 0, generation: generation() };
             self.word.fetch_and(!(ASLEEP | RESERVED), SeqCst);

@@ -23,6 +23,8 @@ mod packed_arc;
 mod pool;
 #[cfg(feature = "std")]
 pub(crate) mod section;
+#[cfg(all(feature = "std", any(model, doc)))]
+pub(crate) mod settings;
 #[cfg(feature = "std")]
 pub(crate) mod tuning;
 #[cfg(feature = "std")]
@@ -88,7 +90,7 @@ impl<F: Fn()> Drop for OnDrop<F> {
 #[cfg(feature = "std")]
 #[inline]
 pub(crate) fn update(word: &AtomicU64, change: impl Fn(u64) -> Option<u64>) -> Result<u64, u64> {
-    let mut old: u64 = word.load(Ordering::SeqCst);
+    let mut old = word.load(Ordering::SeqCst);
     loop {
         match word.compare_exchange(
             old,

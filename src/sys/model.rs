@@ -6,19 +6,20 @@ use std::panic::Location;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+pub(crate) use jmm_model::calls::{hidden, time};
 pub(crate) use jmm_model::const_fn;
 pub use jmm_model::machine::LocalKey;
 use jmm_model::machine::{self, Born, Late, Storage};
 pub(crate) use jmm_model::machine::{
     Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh, Ghost, JoinHandle,
     LocalCell, Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator,
-    Place, PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, hidden,
-    thread_name as os_thread_name, time, without_unwinding, yield_now,
+    Place, PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, thread_name as os_thread_name,
+    without_unwinding, yield_now,
 };
 
 use super::packed_arc::PackedArc;
+use super::settings::settings;
 use super::{Exclusive, SoleWriter, Tuning};
-use crate::model::settings;
 
 pub(crate) mod hooks {
     //! What makes each call one step of a user's model, and puts it in a trace.
@@ -45,14 +46,14 @@ fn note_line(line: &'static Location<'static>) {
 /// of the trace. An `async fn` can't know its caller.
 #[track_caller]
 pub(crate) fn traced<F: Future>(call: &'static str, future: F) -> impl Future<Output = F::Output> {
-    let line: &Location<'_> = Location::caller();
+    let line = Location::caller();
     async move {
         let mut future = std::pin::pin!(future);
         let poll = |task: &mut std::task::Context<'_>| {
             note_line(line);
             future.as_mut().poll(task)
         };
-        let output: F::Output = std::future::poll_fn(poll).await;
+        let output = std::future::poll_fn(poll).await;
         hooks::note(call);
         output
     }
@@ -74,7 +75,7 @@ impl<T: 'static> Global<T> {
         /// calls this to get it done before threads are spawned, where that edge hides nothing.
         pub(crate) fn prepare(&self) {
             #[cfg(engine = "loom")]
-            let _: &T = self;
+            let _ = self;
         }
     }
 }
@@ -114,7 +115,9 @@ pub(crate) struct EndHook<T>(pub(crate) std::cell::OnceCell<T>, pub(crate) fn(T)
 
 impl<T> Drop for EndHook<T> {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(self.1);
+        if let Some(value) = self.0.take() {
+            (self.1)(value);
+        }
     }
 }
 
@@ -152,7 +155,7 @@ pub(crate) fn abort_with(message: &str) -> ! {
 
 pub(crate) fn tuning() -> Tuning {
     let settings = settings();
-    let turn: Duration = if settings.time_flies { Duration::ZERO } else { settings.tuning.turn };
+    let turn = if settings.time_flies { Duration::ZERO } else { settings.tuning.turn };
     Tuning { turn, ..settings.tuning }
 }
 

@@ -56,13 +56,13 @@ impl<T> PackedArc<T> {
 
     pub(crate) fn new(value: Option<Arc<T>>) -> Self {
         announce::prepare();
-        let word: Word = Word::of(value.as_ref());
+        let word = Word::of(value.as_ref());
         std::mem::forget(value);
         Self { word: AtomicU64::new(word.0), owns: PhantomData }
     }
 
     pub(crate) fn into_inner(mut self) -> Option<Arc<T>> {
-        let word: Word = Word(self.word.read());
+        let word = Word(self.word.read());
         self.word.write(0);
         // SAFETY: the word owned a reference, and is now null. No guard borrows the variable.
         unsafe { word.into_arc() }
@@ -88,11 +88,11 @@ impl<T> PackedArc<T> {
         &self,
         choose: impl FnOnce(&'static Block) -> Option<&'static Slot>,
     ) -> Option<Protected<T>> {
-        let (block, seen): (&Block, Word) = (announce::mine()?, self.current());
+        let (block, seen) = (announce::mine()?, self.current());
         if seen.0 & Word::WIDE != 0 || seen.address() == 0 {
             return None;
         }
-        let slot: &Slot = choose(block)?;
+        let slot = choose(block)?;
         seen.audience().admit(
             block,
             #[inline(always)]
@@ -125,13 +125,13 @@ impl<T> PackedArc<T> {
         block: impl Fn() -> Option<&'static Block>,
     ) -> Result<Option<Protected<T>>, NoSlot> {
         loop {
-            let seen: Word = self.current();
+            let seen = self.current();
             if seen.address() == 0 {
                 return Ok(None);
             }
-            let block: &Block = block().ok_or(NoSlot)?;
-            let joined: Word = seen.with(seen.audience().joined_by(block));
-            let slot: &Slot = choose(block).ok_or(NoSlot)?;
+            let block = block().ok_or(NoSlot)?;
+            let joined = seen.with(seen.audience().joined_by(block));
+            let slot = choose(block).ok_or(NoSlot)?;
             if let Some(found) = self.announce(block, slot, seen.audience(), seen, joined) {
                 return Ok(Some(found));
             }
@@ -150,7 +150,7 @@ impl<T> PackedArc<T> {
         joined: Word,
     ) -> Option<Protected<T>> {
         slot.set_detail(self.address());
-        let stands: bool = if joined == seen {
+        let stands = if joined == seen {
             block.announce(slot, seen.address(), audience);
             self.current() == seen
         } else {
@@ -186,13 +186,13 @@ impl<T> PackedArc<T> {
         current: Option<&Arc<T>>,
         mut new: Option<Arc<T>>,
     ) -> Option<Arc<T>> {
-        let expected: u64 = Word::of(current).address();
+        let expected = Word::of(current).address();
         loop {
             new = match self.replace_if(|seen| seen.address() == expected, new) {
                 Ok(old) => return old,
                 Err(new) => new,
             };
-            let found: Option<Arc<T>> = self.load();
+            let found = self.load();
             if Word::of(found.as_ref()).address() != expected {
                 // Rust would leak a result that is ready when a parameter's destructor panics.
                 drop(new);
@@ -208,12 +208,12 @@ impl<T> PackedArc<T> {
         accepts: impl Fn(Word) -> bool,
         value: Option<Arc<T>>,
     ) -> Result<Option<Arc<T>>, Option<Arc<T>>> {
-        let (new, mut seen): (Word, Word) = (Word::of(value.as_ref()), self.current());
+        let (new, mut seen) = (Word::of(value.as_ref()), self.current());
         loop {
             if !accepts(seen) {
                 return Err(value);
             }
-            let next: Word = new.with(seen.stored_audience().after_write());
+            let next = new.with(seen.stored_audience().after_write());
             // Relaxed: a failure is followed by another try, or by a load.
             match self.word.compare_exchange(seen.0, next.0, SeqCst, Relaxed) {
                 Ok(_) => break,
@@ -236,13 +236,13 @@ impl<T> PackedArc<T> {
     /// Returns once each reader of `object`, which was in the word `old`, has left or been paid.
     #[cold]
     fn settle(&self, object: &Arc<T>, old: Word) {
-        let mut patience: u32 = PATIENCE;
+        let mut patience = PATIENCE;
         let mut staying = old.audience().slots().filter_map(|slot| {
-            let reader: Reader = Reader { slot, subject: slot.subject(), variable: self.address() };
+            let reader = Reader { slot, subject: slot.subject(), variable: self.address() };
             if !reader.subject.names(old.address()) || reader.unpaid().is_none() {
                 return None;
             }
-            let has_left: bool = !slot.is_mine()
+            let has_left = !slot.is_mine()
                 && glance(
                     if reader.subject.leaves_lightly() { patience } else { patience / 8 },
                     || {
@@ -256,17 +256,23 @@ impl<T> PackedArc<T> {
         while let Some(first) = staying.next() {
             let mut batch: [Option<Reader>; 32] = [None; 32];
             let readers = std::iter::once(first).chain(&mut staying);
-            batch.iter_mut().zip(readers).for_each(|(place, reader)| *place = Some(reader));
+            for (place, reader) in batch.iter_mut().zip(readers) {
+                *place = Some(reader);
+            }
             let readers = || batch.iter().flatten();
-            readers().for_each(|reader| _ = reader.slot.notice.fetch_add(ONE_WATCHER, SeqCst));
+            for reader in readers() {
+                _ = reader.slot.notice.fetch_add(ONE_WATCHER, SeqCst);
+            }
             if readers().any(|it| it.subject.leaves_lightly() && !it.slot.is_mine()) {
                 barrier::heavy();
-                let seen: Word = self.current();
-                let lapsing: Word = seen.with(seen.audience().lapsing());
+                let seen = self.current();
+                let lapsing = seen.with(seen.audience().lapsing());
                 // Relaxed: a hint, which may fail, and continues the last write's release sequence.
                 _ = self.word.compare_exchange(seen.0, lapsing.0, Relaxed, Relaxed);
             }
-            readers().for_each(|reader| reader.pay(object));
+            for reader in readers() {
+                reader.pay(object);
+            }
         }
     }
 
@@ -305,16 +311,16 @@ impl Reader {
     /// The slot's notice, if the announcement stands and has not been paid.
     fn unpaid(self) -> Option<u64> {
         // Acquire: pairs with `collect`, so the slot is no older than the round.
-        let notice: u64 = self.slot.notice.load(Acquire);
+        let notice = self.slot.notice.load(Acquire);
         let stands = || self.slot.subject() == self.subject && self.slot.detail() == self.variable;
         (notice & PAID == 0 && stands()).then_some(notice)
     }
 
     /// For a watcher that has fenced. Ends its watch.
     fn pay<T>(self, object: &Arc<T>) {
-        let reference: Arc<T> = Arc::clone(object);
+        let reference = Arc::clone(object);
         while let Some(notice) = self.unpaid() {
-            let paid: u64 = notice - ONE_WATCHER + PAID;
+            let paid = notice - ONE_WATCHER + PAID;
             // Release: pairs with `collect`, so the reference is added before it is dropped.
             if self.slot.notice.compare_exchange(notice, paid, Release, Relaxed).is_ok() {
                 return std::mem::forget(reference);
@@ -331,7 +337,7 @@ fn was_paid(slot: &Slot) -> bool {
     #[cold]
     fn collect(notice: &AtomicU64) -> bool {
         // AcqRel: pairs with `Reader::pay` and `Reader::unpaid`.
-        let is_paid: bool = notice.fetch_add(ONE_ROUND, AcqRel) & PAID != 0;
+        let is_paid = notice.fetch_add(ONE_ROUND, AcqRel) & PAID != 0;
         if is_paid {
             // Relaxed: it continues that release.
             notice.fetch_and(!PAID, Relaxed);
@@ -414,7 +420,7 @@ impl Word {
 
     #[inline]
     fn at(address: u64) -> Self {
-        let bits: u64 = address << Self::SHIFT;
+        let bits = address << Self::SHIFT;
         assert!(bits.is_multiple_of(8), "jmm: this `Arc`'s address has no bits to spare");
         Self(if bits & Self::ROOM == 0 { bits } else { bits | Self::WIDE })
     }
@@ -437,7 +443,7 @@ impl Word {
 
     #[inline(always)]
     fn with(self, audience: Audience) -> Self {
-        let stored: u64 = Audience::BITS & !self.implied();
+        let stored = Audience::BITS & !self.implied();
         Self(self.0 & !stored | audience.bits() & stored)
     }
 

@@ -59,7 +59,7 @@ impl Section {
 
     #[inline]
     pub(crate) fn try_enter() -> Option<Self> {
-        let depth: u32 = DEPTH.get();
+        let depth = DEPTH.get();
         if depth > 0 {
             DEPTH.set(depth + 1);
             return Some(Self(PhantomData));
@@ -106,7 +106,7 @@ impl Drop for Section {
         if super::abandoned() {
             return;
         }
-        let depth: u32 = DEPTH.get() - 1;
+        let depth = DEPTH.get() - 1;
         DEPTH.set(depth);
         // Release: each pairs with the acquire in `Closed::new`.
         match announce::mine() {

@@ -75,11 +75,10 @@ impl Context {
     }
 
     pub(super) fn running(thread: Thread) -> Self {
-        let (kept, last, pins) = Default::default();
         let cx = Self {
-            kept,
-            last,
-            pins,
+            kept: Default::default(),
+            last: Default::default(),
+            pins: Default::default(),
             releases_locks: true,
             _listed: Listed::new(&thread),
             thread: thread.context_seat(),

@@ -208,7 +208,7 @@ fn pin_after_end() -> Pinned {
     let last = AFTER_END.get().and_then(|(record, thread_id)| record.pin_if_serving(thread_id));
     last.unwrap_or_else(|| {
         // std may have dropped its own handle by now, and the name with it.
-        let thread: Thread = Thread::new(None, State::Runnable);
+        let thread = Thread::new(None, State::Runnable);
         thread.terminate();
         let (thread_id, pinned) = (thread.id(), Record::acquire(thread));
         AFTER_END.set(Some((pinned.record(), thread_id)));

@@ -66,9 +66,9 @@ impl Watch {
         if thread.is_guest() {
             return None;
         }
-        let hook: Arc<Hook> = thread.monitor_hook().get()?;
+        let hook = thread.monitor_hook().get()?;
         hook.tell(if is_wait { MonitorEvent::Wait } else { MonitorEvent::ContendedEnter });
-        let start: u64 = sys::nanoseconds();
+        let start = sys::nanoseconds();
         thread.seat().blocked_since.set(u64::MAX);
         Some(Box::new(Self { thread: thread.clone(), hook, is_wait, start, is_answered: false }))
     }
@@ -79,14 +79,14 @@ impl Drop for Watch {
         if sys::abandoned() {
             return;
         }
-        let end: u64 = sys::nanoseconds().max(self.start);
+        let end = sys::nanoseconds().max(self.start);
         let between = |from: u64, to: u64| Duration::from_nanos(to - from);
         self.hook.tell(if self.is_wait {
-            let woken: u64 = self.thread.seat().blocked_since.get().clamp(self.start, end);
+            let woken = self.thread.seat().blocked_since.get().clamp(self.start, end);
             let (waited, blocked) = (between(self.start, woken), between(woken, end));
             MonitorEvent::WaitEnded { waited, blocked, notified: self.is_answered }
         } else {
-            let blocked: Duration = between(self.start, end);
+            let blocked = between(self.start, end);
             MonitorEvent::ContendedEnterEnded { blocked, entered: self.is_answered }
         });
     }

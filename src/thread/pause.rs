@@ -69,7 +69,7 @@ impl<'a> Pause<'a> {
     #[inline(always)]
     fn check(&self, timed_out: bool, show: impl FnOnce()) -> Option<Answer> {
         let mut heeds_interrupt = true;
-        let has_come: bool = match self.cause {
+        let has_come = match self.cause {
             Cause::Sleep => false,
             Cause::Park => self.me.take_permit(),
             Cause::Join { has_looked_new: true, .. } => true,
@@ -94,7 +94,7 @@ impl<'a> Pause<'a> {
 
     #[inline(always)]
     fn finds_interrupt(&self) -> bool {
-        let me: &Thread = self.me;
+        let me = self.me;
         match (&self.cause, self.field_was_set) {
             (Cause::Join { is_interruptible: false, .. }, _) => false,
             (_, Some(was_set)) => was_set || me.has_interrupt_hint(),
@@ -237,7 +237,7 @@ pub(crate) fn as_attempt<R>(
     call: impl FnOnce() -> R,
 ) -> R {
     let step = (timeout != Some(Duration::ZERO)).then(hooks::open);
-    let result: R = call();
+    let result = call();
     drop(step);
     hooks::note(name);
     result

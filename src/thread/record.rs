@@ -105,7 +105,7 @@ impl Pinned {
 
     /// For the record's own thread, at its end and outside any call.
     pub(super) fn retire(self, releases_locks: bool) {
-        let record: &Record = std::mem::ManuallyDrop::new(self).0;
+        let record = std::mem::ManuallyDrop::new(self).0;
         let _call = releases_locks.then(|| sys::hooks::release_all(record));
         if record.is_kept() {
             record.gate.reset();
@@ -121,8 +121,10 @@ impl Pinned {
             }
             std::mem::take(&mut occupant.watchers)
         });
-        let _pinned: Option<Pinned> = (!watchers.is_empty()).then(|| Pinned(record));
-        watchers.into_iter().for_each(|(slot, look_again)| look_again(slot));
+        let _pinned = (!watchers.is_empty()).then(|| Pinned(record));
+        for (slot, look_again) in watchers {
+            look_again(slot);
+        }
     }
 }
 
@@ -192,7 +194,9 @@ impl Record {
         self.gate.abandon();
         // Its thread may have entered a lock and not yet counted it. One more level covers that, and a
         // second keeps the count above zero for good, so no later thread inherits the id or the lock.
-        (0..2).for_each(|_| self.levels.entered_uncounted());
+        for _ in 0..2 {
+            self.levels.entered_uncounted();
+        }
         occupant.thread.iter().chain(&occupant.acts_as).cloned().collect()
     }
 
@@ -252,7 +256,7 @@ impl Record {
     /// runs `release`, which says whether it still held that lock. The end happens-before that.
     pub(crate) fn release_if_ended(&self, levels: u64, release: impl FnOnce() -> bool) -> bool {
         self.update_occupant(|occupant| {
-            let is_released: bool = occupant.has_ended && release();
+            let is_released = occupant.has_ended && release();
             occupant.lost += if is_released { levels } else { 0 };
             is_released
         })
@@ -288,7 +292,7 @@ impl Record {
     /// Runs `update`, and returns the record to the pool if nothing is left that needs it.
     fn update_occupant<R>(&self, update: impl FnOnce(&mut Occupant) -> R) -> R {
         let mut occupant = self.occupant.lock();
-        let result: R = update(&mut occupant);
+        let result = update(&mut occupant);
         if occupant.thread.is_some() && occupant.pins == 0 && self.holds_nothing(&occupant) {
             let left = std::mem::take(&mut *occupant);
             self.levels.reset(self.gate.levels());

@@ -91,7 +91,9 @@ impl<'scope> Scope<'scope, '_> {
 
     fn join_all(&self) {
         let next = || self.threads.lock().pop();
-        std::iter::from_fn(next).for_each(|thread| join_uninterruptibly(&thread));
+        for thread in std::iter::from_fn(next) {
+            join_uninterruptibly(&thread);
+        }
     }
 }
 

@@ -101,7 +101,7 @@ impl Signal {
             }
         }
         while crowds != 0 {
-            let crowd: &Futex = &CROWDS[crowds.trailing_zeros() as usize];
+            let crowd = &CROWDS[crowds.trailing_zeros() as usize];
             // Release: pairs with the acquire in `sleep_in_crowd`.
             crowd.fetch_add(1, Release);
             crowd.wake();
@@ -110,7 +110,7 @@ impl Signal {
     }
 
     fn wake_task(&self) {
-        let waker: Option<Waker> = self.waker.lock().take();
+        let waker = self.waker.lock().take();
         // The caller may have others to wake, or a ticket to hand over.
         sys::without_unwinding(|| waker.map(Waker::wake));
     }
@@ -118,7 +118,7 @@ impl Signal {
     /// Returns whether it was raised.
     fn lower_to(&self, state: u32) -> bool {
         // Acquire: pairs with the release in `raise`.
-        let was_raised: bool = self.state.swap(state, Acquire) == RAISED;
+        let was_raised = self.state.swap(state, Acquire) == RAISED;
         if was_raised {
             self.edges.acquire();
         }
@@ -150,7 +150,7 @@ impl Signal {
     pub(crate) fn sleep_in_crowd(&self, number: usize, deadline: Deadline) -> bool {
         let (index, crowd) = (number % CROWD_COUNT, &CROWDS[number % CROWD_COUNT]);
         // Acquire: so this cannot read the count of a raise that sees the swap below.
-        let wake_ups: u32 = crowd.load(Acquire);
+        let wake_ups = crowd.load(Acquire);
         self.sleep_on(IN_CROWD + index as u32, (crowd, wake_ups), deadline)
             .unwrap_or_else(|| self.sleep(deadline))
     }
@@ -167,7 +167,7 @@ impl Signal {
             return Some(deadline.has_passed());
         }
         self.sleeps_as.set(ACTS_AS.get());
-        let timed_out: bool = futex.wait(value, deadline);
+        let timed_out = futex.wait(value, deadline);
         self.sleeps_as.set(0);
         (self.lower_to(LOW) || timed_out).then_some(timed_out)
     }
@@ -207,8 +207,8 @@ impl Signal {
                 return Poll::Ready(result);
             }
             // A waker's clone and drop are foreign code, so both happen outside the lock.
-            let waker: Waker = task.waker().clone();
-            let _old: Option<Waker> = self.waker.lock().replace(waker);
+            let waker = task.waker().clone();
+            let _old = self.waker.lock().replace(waker);
             if !self.lower_to(POLLED) {
                 return Poll::Pending;
             }

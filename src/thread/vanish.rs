@@ -25,7 +25,7 @@ pub(crate) struct Vanished {
 pub(crate) fn all_but(survivors: &[Thread]) -> Vanished {
     FORKS.add(1);
     let kept: BTreeSet<u64> = survivors.iter().map(Thread::id).chain(current::ids()).collect();
-    let mut threads: Vec<Thread> = registry::listed();
+    let mut threads = registry::listed();
     threads.extend(Record::all().flat_map(|record| record.abandon_unless(&kept)));
     threads.retain(|thread| !kept.contains(&thread.id()));
 
@@ -36,6 +36,8 @@ pub(crate) fn all_but(survivors: &[Thread]) -> Vanished {
         vanished.slots.extend(seat.activity().slot);
     }
     registry::note_vanished(&vanished.ids);
-    threads.iter().for_each(Thread::terminate);
+    for thread in threads.iter() {
+        thread.terminate();
+    }
     vanished
 }

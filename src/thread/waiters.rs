@@ -126,7 +126,7 @@ impl<W: Wake + Clone> Waiters<W> {
     }
 
     pub(crate) fn wake_all(&self) {
-        let threads: BTreeMap<Place, W> = std::mem::take(&mut self.0.lock().waiters);
+        let threads = std::mem::take(&mut self.0.lock().waiters);
         drop(Wakeups(threads.into_values().collect()));
     }
 }

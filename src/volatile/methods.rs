@@ -162,7 +162,7 @@ macro_rules! common_methods {
             &self,
             mut update: impl FnMut($value) -> Option<$value>,
         ) -> Result<$value, $value> {
-            let mut seen: $value = self.load();
+            let mut seen = self.load();
             while let Some(new) = update(seen) {
                 match self.compare_exchange(seen, new) {
                     Ok(old) => return Ok(old),

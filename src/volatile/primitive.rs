@@ -111,13 +111,13 @@ macro_rules! float_arithmetic {
 
             #[inline]
             fn lesser(self, other: Self) -> Self {
-                let keep: bool = self.is_nan() || !other.is_nan() && self.total_cmp(&other).is_le();
+                let keep = self.is_nan() || !other.is_nan() && self.total_cmp(&other).is_le();
                 if keep { self } else { other }
             }
 
             #[inline]
             fn greater(self, other: Self) -> Self {
-                let keep: bool = self.is_nan() || !other.is_nan() && self.total_cmp(&other).is_ge();
+                let keep = self.is_nan() || !other.is_nan() && self.total_cmp(&other).is_ge();
                 if keep { self } else { other }
             }
         }

@@ -99,7 +99,7 @@ impl<T> VolatileArc<T> {
     /// drop((0..1_000_000).fold(None, link));
     /// ```
     pub fn drop_chain(&mut self, mut next: impl FnMut(&mut T) -> &mut Self) {
-        let mut link: Self = std::mem::take(self);
+        let mut link = std::mem::take(self);
         while let Some(mut node) = link.into_inner().and_then(Arc::into_inner) {
             link = std::mem::take(next(&mut node));
         }
@@ -189,7 +189,7 @@ impl<T> VolatileArc<T> {
         &self,
         mut update: impl FnMut(Option<&Arc<T>>) -> Option<Arc<T>>,
     ) -> Option<Arc<T>> {
-        let mut seen: Option<Arc<T>> = self.load();
+        let mut seen = self.load();
         loop {
             match self.compare_exchange(seen.as_ref(), update(seen.as_ref())) {
                 Ok(old) => {

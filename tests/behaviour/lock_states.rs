@@ -6,7 +6,7 @@ use jmm::LockState;
 use jmm::raw::{Context, Header};
 
 use crate::every_lock::on_every_lock;
-use crate::support::{bias, has_bias, held_in, held_states, inflate};
+use crate::support::{held_in, held_states, inflate, left_by};
 
 #[test]
 fn last_exit_leaves_a_lock_unlocked_unless_it_is_biased() {
@@ -30,11 +30,8 @@ fn another_thread_takes_a_released_lock_thin() {
 
 #[test]
 fn former_owner_of_a_bias_is_kept_out_like_any_other_thread() {
-    if !has_bias() {
-        return;
-    }
-    let (header, former, other) = (Header::new(), Context::new(), Context::new());
-    bias(&header, &former);
+    let (former, other) = (Context::new(), Context::new());
+    let header = left_by(&former);
     header.enter(&other);
     assert!(!header.try_enter(&former) && header.exit(&former).is_err());
     header.exit(&other).unwrap();

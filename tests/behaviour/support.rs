@@ -114,6 +114,14 @@ pub fn bias(header: &Header, cx: &Context) -> u32 {
     })
 }
 
+/// A free header that `cx` was the last to hold. It is biased to `cx` if this process has bias.
+#[track_caller]
+pub fn left_by(cx: &Context) -> Header {
+    let header = held_in(if has_bias() { LockState::Biased } else { LockState::Thin }, cx);
+    header.exit(cx).unwrap();
+    header
+}
+
 /// Makes a `header` that `cx` holds fat, until its last exit.
 pub fn inflate(header: &Header, cx: &Context) {
     assert!(header.wait(cx, Some(Duration::from_nanos(1))).unwrap().timed_out());

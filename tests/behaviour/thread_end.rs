@@ -10,7 +10,7 @@ use jmm::{LockState, Monitor, MonitorGuard};
 
 use crate::by_hand::Sleeper;
 use crate::every_lock::{Actor, on_raw_locks};
-use crate::support::{bias, has_bias, held_in, held_states, relock_until_biased};
+use crate::support::{has_bias, held_in, held_states, left_by, relock_until_biased};
 
 #[test]
 fn locks_of_an_ended_context_are_free_and_nobody_inherits_them() {
@@ -97,11 +97,7 @@ fn forgotten_guard_of_an_ended_thread_is_inherited_by_nobody() {
 
 #[test]
 fn lock_that_is_biased_to_an_ended_thread_is_free() {
-    if !has_bias() {
-        return;
-    }
-    let header = Header::new();
-    bias(&header, &Context::new());
+    let header = left_by(&Context::new());
     let later = [(); 8].map(|()| Context::new());
     assert!(later.iter().all(|cx| !header.is_held_by(cx)));
     assert_eq!(later.iter().filter(|cx| header.try_enter(cx)).count(), 1);

@@ -20,7 +20,9 @@ where
     let scope = Scope { unjoined: Mutex::default(), invariant: PhantomData };
     let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
     ScopeEnd::new(result.is_err()).join(|| {
-        std::iter::from_fn(|| scope.unjoined().pop_front()).for_each(|life| life.join());
+        for life in std::iter::from_fn(|| scope.unjoined().pop_front()) {
+            life.join();
+        }
     });
     result.unwrap_or_else(|payload| resume_unwind(payload))
 }

@@ -55,7 +55,7 @@ fn holder(visit: &Visit) -> String {
 pub(super) fn refuse_cycle(here: &Here) {
     let asleep = calls(here).asleep.borrow();
     let next = |waiter: &Asleep| {
-        let visit: &Visit = waiter.frame.as_deref()?.visit().filter(|it| it.returns_with_lock())?;
+        let visit = waiter.frame.as_deref()?.visit().filter(|it| it.returns_with_lock())?;
         let is_owner = |other: &&Asleep| {
             other
                 .frame
@@ -66,7 +66,7 @@ pub(super) fn refuse_cycle(here: &Here) {
         asleep.values().find(is_owner)
     };
     // A path with more steps than there are threads goes round.
-    let goes_round: bool = std::iter::successors(asleep.get(&here.index()), |&it| next(it))
+    let goes_round = std::iter::successors(asleep.get(&here.index()), |&it| next(it))
         .nth(asleep.len())
         .is_some();
     drop(asleep);

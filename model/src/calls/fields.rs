@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed};
 
 use super::frame::{Call, hooked};
-use crate::basics::{Change, Found};
+use crate::basics::Change;
 use crate::machine::Fresh;
 use crate::machine::variable::Variable;
 
@@ -29,8 +29,7 @@ impl Fields {
 
     /// What `load` gives, or the word as an earlier change left it.
     pub fn read(&self, load: impl Fn() -> u64) -> u64 {
-        let found: Option<Found> =
-            hooked().map(|_| self.variable(&load).access(Change::None, Acquire));
+        let found = hooked().map(|_| self.variable(&load).access(Change::None, Acquire));
         found.filter(|found| found.is_stale).map_or_else(load, |found| found.value)
     }
 
@@ -42,10 +41,10 @@ impl Fields {
         change: impl FnOnce() -> bool,
     ) -> bool {
         let Some(here) = hooked() else { return change() };
-        let variable: &Variable = self.variable(&load);
+        let variable = self.variable(&load);
         let _call = Call::brief_on(&here, variable.object);
-        let has_written: bool = change();
-        let word: u64 = load();
+        let has_written = change();
+        let word = load();
         if has_written {
             variable.access(Change::Update(&|_| word), order)
         } else {

@@ -1,6 +1,5 @@
 //! The calls that are in progress, and what each knows.
 
-use crate::machine::looping;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
@@ -11,7 +10,7 @@ use super::releases::Releases;
 use crate::basics::{Line, Object};
 use crate::engine::{self, Baton, Coin, Point, Wake};
 use crate::execution::{Here, Row};
-use crate::machine::{by_call, live, owners, step_on_everything, trace};
+use crate::machine::{by_call, live, looping, owners, step_on_everything, trace};
 
 /// A language thread, which jmm defines.
 pub trait Caller {
@@ -53,8 +52,14 @@ pub(super) struct LockState {
     pub(super) waiters: RefCell<Vec<Waiter>>,
 }
 
-/// The last is its condition, if it has one.
-type Waiter = (Rc<dyn Caller>, Rc<Coin>, Option<Object>);
+#[derive(Clone)]
+pub(super) struct Waiter {
+    pub(super) caller: Rc<dyn Caller>,
+    /// Under `notify_any`, it says whether a `notify` picks this waiter.
+    pub(super) coin: Rc<Coin>,
+    /// The condition that it waits on, or `None` for the monitor's own wait set.
+    pub(super) condition: Option<Object>,
+}
 
 impl LockState {
     pub(super) fn is_owned_by(&self, caller: &dyn Caller) -> bool {
@@ -76,14 +81,23 @@ pub(super) enum Kind {
     Other,
 }
 
+/// Why a blocked call has resumed, which decides what its step conflicts with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Resumed {
+    /// Only a notification or a free lock could have ended it.
+    InTurn,
+    /// A timeout, an interrupt or a spurious wake-up has ended it, or could have. A wait then races with each notification.
+    Early,
+}
+
 /// One call's part in a lock.
 pub(super) struct Visit {
     pub(super) lock: Rc<LockState>,
     pub(super) kind: Kind,
     /// How many levels it has on getting the lock.
     pub(super) depth: Cell<u64>,
-    /// Set from a resumption until the points have been touched for it. True for the wait set too.
-    pub(super) resumed: Cell<Option<bool>>,
+    /// Set when the call resumes after blocking, and cleared at the end of that step.
+    pub(super) resumed: Cell<Option<Resumed>>,
     pub(super) coin: Cell<Option<Rc<Coin>>>,
     pub(super) chosen: Cell<Option<u64>>,
     /// Whether a wait has ended for no reason. The calls on one ticket share it.
@@ -105,7 +119,7 @@ impl Visit {
             return;
         };
         self.lock.baton.take(here);
-        self.lock.waiters.borrow_mut().retain(|(waiter, ..)| waiter.id() != caller.id());
+        self.lock.waiters.borrow_mut().retain(|waiter| waiter.caller.id() != caller.id());
         self.lock.owner.replace(Some(Owner { caller, line: frame.line, depth: self.depth.get() }));
         looping::change(here, self.lock.object);
         frame.note(here, if self.is_wait() { "has again" } else { "lock" });
@@ -121,9 +135,9 @@ impl Visit {
     /// Ends a step that began by resuming. This follows the taking of the baton: loom would not try
     /// the owners in the other order if a point had already put this step after the last owner's.
     pub(super) fn end_step(&self, here: &Here) {
-        if let Some(is_early) = self.resumed.take() {
+        if let Some(resumed) = self.resumed.take() {
             self.touch_queue(here);
-            if is_early && self.is_wait() {
+            if resumed == Resumed::Early && self.is_wait() {
                 self.lock.wait_set.write(here);
             }
             calls(here).everything.read(here);
@@ -155,8 +169,13 @@ pub(super) struct Frame {
 
 impl Frame {
     pub(super) fn new(here: &Here, purpose: Purpose, caller: Option<Rc<dyn Caller>>) -> Self {
-        let (is_timed, has_blocked) = Default::default();
-        Self { purpose, caller, line: here.thread.line.get(), is_timed, has_blocked }
+        Self {
+            purpose,
+            caller,
+            line: here.thread.line.get(),
+            is_timed: Cell::new(false),
+            has_blocked: Cell::new(false),
+        }
     }
 
     pub(super) fn visit(&self) -> Option<&Visit> {
@@ -177,7 +196,7 @@ impl Frame {
 
     /// Adds a row to the trace.
     pub(super) fn note(&self, here: &Here, call: &'static str) {
-        let object: Option<Object> = self.visit().map(|visit| visit.lock.object);
+        let object = self.visit().map(|visit| visit.lock.object);
         trace::push(here, Row { line: self.line, ..trace::row(here, call, object) });
     }
 }
@@ -262,7 +281,7 @@ pub(super) fn deliver_wakes(here: &Here) {
             frame.as_deref().and_then(Frame::visit).filter(|visit| visit.returns_with_lock());
         let is_notified =
             || frame.iter().flat_map(|it| &it.caller).any(|caller| caller.is_queued());
-        let why: Wake<'_> = match visit {
+        let why = match visit {
             Some(_) if is_queued => Wake::LockIsFree,
             Some(visit) if is_notified() => Wake::CauseThenLock(&visit.lock.baton),
             // The hooks for a lock make an interrupt race with whatever else ends the call.
@@ -306,7 +325,7 @@ impl Call {
         object: Object,
         wants: Option<&Baton>,
     ) -> Self {
-        let depth: u32 = here.thread.depth.get();
+        let depth = here.thread.depth.get();
         here.thread.is_line_new.set(false);
         if !matches!(frame.purpose, Purpose::Other(_)) {
             looping::begin(here, object);
@@ -340,7 +359,9 @@ impl Drop for Call {
                 visit.acquire(here, &frame);
             }
             visit.end_step(here);
-            visit.coin.take().inspect(|coin| engine::same_step(|| coin.toss()));
+            if let Some(coin) = visit.coin.take() {
+                engine::same_step(|| coin.toss());
+            }
         } else if frame.has_blocked.get() {
             frame.note(here, "wakes");
         }

@@ -2,7 +2,7 @@
 
 use super::Lock;
 use super::frame::hooked;
-use crate::machine::hidden::Mutex;
+use super::hidden::Mutex;
 
 /// Each key that has been used, with its lock. The table forgets a key that is unlocked, but the edge
 /// from that exit to the next enter must last. A step-by-step model needs none.

@@ -5,18 +5,17 @@
 //! the model looks at who is queued: each release wakes every queued thread. Any call that can give up,
 //! or that holds a place in the queue, commutes with no other on the lock.
 
-use crate::machine::looping;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use super::blocked;
-use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit};
+use super::frame::{Call, Caller, Frame, Kind, LockState, Purpose, ToCaller, Visit, Waiter};
 use super::frame::{brief, calls, hooked, innermost};
 use super::releases::{self, Releases};
 use crate::basics::{Line, Object};
 use crate::engine::{Baton, Coin, Point};
 use crate::execution::{Here, Row};
-use crate::machine::{Born, Home, Late, blocking, here, trace};
+use crate::machine::{Born, Home, Late, blocking, here, looping, trace};
 
 /// Gives up every level, and returns how many there were.
 fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
@@ -25,14 +24,16 @@ fn release(here: &Here, lock: &Rc<LockState>) -> u64 {
     lock.baton.release(here);
     looping::change(here, lock.object);
     let queued = |frame: &Rc<Frame>| {
-        let is_here: bool = frame.visit().is_some_and(|visit| Rc::ptr_eq(&visit.lock, lock));
+        let is_here = frame.visit().is_some_and(|visit| Rc::ptr_eq(&visit.lock, lock));
         frame.caller.clone().filter(|caller| is_here && caller.is_queued())
     };
     let asleep = calls(here).asleep.borrow();
     let queued: Vec<Rc<dyn Caller>> =
         asleep.values().flat_map(|it| &it.frame).filter_map(queued).collect();
     drop(asleep);
-    queued.iter().for_each(|caller| caller.wake());
+    for caller in &queued {
+        caller.wake();
+    }
     depth
 }
 
@@ -43,7 +44,7 @@ pub fn release_all(me: &impl ToCaller) -> Call {
     let mut held: Vec<Rc<LockState>> =
         calls(here).locks.borrow().iter().filter_map(Weak::upgrade).collect();
     held.retain(|lock| lock.is_owned_by(&*me));
-    let call: Call = if held.is_empty() { Call::OFF } else { brief() };
+    let call = if held.is_empty() { Call::OFF } else { brief() };
     for lock in &held {
         drop(begin(here, lock, Kind::Other, Rc::clone(&me), None, |here, frame, _| {
             frame.note(here, "ends, and so unlocks");
@@ -80,11 +81,12 @@ impl WaitSet {
 
 /// Asks each waiter of `set` but the last whether it is the one.
 fn choose_waiter(here: &Here, lock: &LockState, set: Option<&WaitSet>) -> Option<u64> {
-    lock.waiters.borrow_mut().retain(|(waiter, ..)| !waiter.is_queued());
+    lock.waiters.borrow_mut().retain(|waiter| !waiter.caller.is_queued());
     let mut asked = lock.waiters.borrow().clone();
-    asked.retain(|(.., condition)| *condition == set.map(|set| set.0.object));
+    asked.retain(|waiter| waiter.condition == set.map(|set| set.0.object));
     let (last, others) = asked.split_last()?;
-    Some(others.iter().find(|(_, coin, _)| !coin.is_heads(here)).unwrap_or(last).0.id())
+    let chosen = others.iter().find(|waiter| !waiter.coin.is_heads(here)).unwrap_or(last);
+    Some(chosen.caller.id())
 }
 
 /// What a header has in a model, beside its word.
@@ -209,7 +211,7 @@ impl Lock {
     /// The baton goes first, because the shipped exit may run a waker, which may switch threads.
     pub fn exit(&self, me: &impl ToCaller) -> Call {
         // Dropping a guard has no line, so it goes by that of its lock.
-        let is_guard: bool = hooked().is_some_and(|here| !here.thread.is_line_new.get());
+        let is_guard = hooked().is_some_and(|here| !here.thread.is_line_new.get());
         self.call(Kind::Other, me, |here, frame, Visit { lock, .. }| {
             let mut owner = lock.owner.borrow_mut();
             let is_me = |holder: Option<u32>| frame.caller.iter().any(|me| me.holder() == holder);
@@ -247,12 +249,11 @@ impl Lock {
     pub fn notify(&self, me: &impl ToCaller, only_one: bool, set: Option<&WaitSet>) -> Call {
         // Under loom, looking at a coin is a scheduling point, so it comes before the step.
         let choose = |here: &Here| {
-            let lock: &LockState = self.state(here);
+            let lock = self.state(here);
             (only_one && lock.is_owned_by(&*me.to_caller()))
                 .then(|| choose_waiter(here, lock, set))?
         };
-        let early: Option<u64> =
-            hooked().filter(|_| cfg!(engine = "loom")).and_then(|here| choose(&here));
+        let early = hooked().filter(|_| cfg!(engine = "loom")).and_then(|here| choose(&here));
         self.call(Kind::Other, me, |here, frame, visit| {
             visit.lock.wait_set.read(here);
             set.inspect(|set| set.0.point.write(here));
@@ -270,7 +271,7 @@ fn begin(
     line: Option<Line>,
     prepare: impl FnOnce(&Here, &Frame, &Visit),
 ) -> Call {
-    let is_owner: bool = lock.is_owned_by(&*me);
+    let is_owner = lock.is_owned_by(&*me);
     let visit = Visit {
         lock: Rc::clone(lock),
         // A wait by a thread that does not own the lock fails at once.
@@ -282,16 +283,16 @@ fn begin(
         spurious: OnceCell::new(),
         is_interruptible: Cell::new(true),
     };
-    let frame: Frame = Frame::new(here, Purpose::Lock(visit), Some(me));
+    let frame = Frame::new(here, Purpose::Lock(visit), Some(me));
     let frame = Rc::new(Frame { line: line.or(frame.line), ..frame });
     // If nobody can tell, the search need not have the thread queue.
-    let skips_queue: bool = cfg!(engine = "search")
+    let skips_queue = cfg!(engine = "search")
         && (kind, is_owner) == (Kind::Enter, false)
         && !here.execution.facts.is_observed
         && !here.is_panicking(&here.thread);
     let begin = |wants: Option<&Baton>| Call::begin(here, Rc::clone(&frame), lock.object, wants);
-    let call: Call = if skips_queue {
-        let call: Call = blocked::listed(here, Some(&frame), false, || begin(Some(&lock.baton)));
+    let call = if skips_queue {
+        let call = blocked::listed(here, Some(&frame), false, || begin(Some(&lock.baton)));
         blocking::raise_if_failed(here);
         call
     } else {
@@ -306,7 +307,9 @@ fn begin(
 
 fn nest(here: &Here, frame: &Frame, visit: &Visit) {
     if frame.caller.iter().any(|me| visit.lock.is_owned_by(&**me)) {
-        visit.lock.owner.borrow_mut().iter_mut().for_each(|owner| owner.depth += 1);
+        if let Some(owner) = &mut *visit.lock.owner.borrow_mut() {
+            owner.depth += 1;
+        }
         frame.note(here, "lock again");
     }
 }
@@ -319,7 +322,11 @@ fn release_to_wait(here: &Here, frame: &Frame, visit: &Visit, set: Option<&WaitS
     if here.rules().notify_any {
         let coin = Rc::new(Coin::new());
         visit.coin.set(Some(Rc::clone(&coin)));
-        visit.lock.waiters.borrow_mut().push((Rc::clone(me), coin, set.map(|set| set.0.object)));
+        visit.lock.waiters.borrow_mut().push(Waiter {
+            caller: Rc::clone(me),
+            coin,
+            condition: set.map(|set| set.0.object),
+        });
     }
     frame.note(here, "wait on");
     visit.depth.set(release(here, &visit.lock));
@@ -343,7 +350,7 @@ impl Ticket {
         if with_visit(is_mine) == Some(true) {
             return Call::OFF;
         }
-        let kind: Kind = if made.is_wait() { Kind::WaitTicket } else { Kind::Attempt };
+        let kind = if made.is_wait() { Kind::WaitTicket } else { Kind::Attempt };
         begin(&here, &made.lock, kind, me, first.line, |_, _, visit| {
             visit.depth.set(made.depth.get());
             visit.is_interruptible.set(made.is_interruptible.get());
@@ -353,14 +360,14 @@ impl Ticket {
 
     /// Whether its wait was ended for no reason, and not by its timeout.
     pub fn woke_spuriously(&self) -> bool {
-        let made: Option<&Visit> = self.0.as_deref().and_then(Frame::visit);
+        let made = self.0.as_deref().and_then(Frame::visit);
         made.and_then(|made| made.spurious.get()).is_some_and(|spurious| spurious.get())
     }
 }
 
 fn with_visit<R>(body: impl FnOnce(&Here, &Frame, &Visit) -> R) -> Option<R> {
-    let here: Here = hooked()?;
-    let frame: Rc<Frame> = innermost(&here)?;
+    let here = hooked()?;
+    let frame = innermost(&here)?;
     Some(body(&here, &frame, frame.visit()?))
 }
 

@@ -1,6 +1,6 @@
 //! One scheduling step for each call on a monitor or a thread.
 //!
-//! The shipped code runs, but on [hidden](crate::machine::hidden) atomics and mutexes, so the engine
+//! The shipped code runs, but on [hidden] atomics and mutexes, so the engine
 //! neither switches threads inside it nor takes any edge from it. Each public call instead starts with a
 //! hook from this module, which returns a [`Call`]. The hook is the call's one scheduling point,
 //! says which other calls do not commute with it, and gives the edges that Java promises.
@@ -13,6 +13,7 @@ mod adder;
 mod blocked;
 mod fields;
 mod frame;
+pub mod hidden;
 mod keys;
 mod lock;
 pub(crate) mod releases;
@@ -20,15 +21,16 @@ mod scope;
 pub(crate) mod shared;
 mod sleep;
 mod thread;
+pub mod time;
 
 pub use adder::SecondCell;
 pub use fields::Fields;
-pub(crate) use frame::read_clock;
 pub use frame::{Call, Caller, ToCaller, awaiting, brief, caller, observe, open, stop_showing};
 pub use keys::Locks;
 pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;
 pub use shared::{SharedLock, is_one_step};
+#[cfg(engine = "search")]
 pub(crate) use sleep::{Sleeper, sleep};
 #[cfg(engine = "search")]
 pub(crate) use thread::asleep;

@@ -23,11 +23,11 @@ impl ScopeEnd {
         }
         // Finding the thread would take a panic for caught for good, and forget it.
         let panic = execution::last().filter(|_| has_panicked).and_then(|last| last.panic.take());
-        let here: Here = here();
+        let here = here();
         if panic.is_some() {
             here.execution.panic.replace(panic);
         }
-        let was_held: bool = here.thread.holds_panic.get();
+        let was_held = here.thread.holds_panic.get();
         here.thread.holds_panic.set(has_panicked || was_held);
         Self(Some((here, was_held)))
     }
@@ -38,7 +38,7 @@ impl ScopeEnd {
         let Some((here, was_held)) = &self.0 else { return };
         note_line(std::panic::Location::caller());
         // After a failure the thread's own state is unfit for a join.
-        let has_joined: bool = !here.execution.has_failed.get()
+        let has_joined = !here.execution.has_failed.get()
             && panic::catch_unwind(AssertUnwindSafe(|| without_unwinding(join_all))).is_ok();
         if !has_joined {
             blocking::give_up(here);

@@ -56,7 +56,7 @@ impl SharedLock {
     fn call(&self, touch: fn(&Point, &Here)) -> Call {
         let Some(here) = &hooked() else { return Call::OFF };
         self.0.home.check_in(here);
-        let call: Call = Call::brief_on(here, self.0.edges.object);
+        let call = Call::brief_on(here, self.0.edges.object);
         touch(&self.0.point, here);
         call
     }

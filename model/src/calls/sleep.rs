@@ -1,16 +1,15 @@
 //! How a call blocks, and when its timeout fires.
 
-use crate::machine::looping;
 use std::cell::Cell;
 use std::rc::Rc;
 
 use super::blocked;
-use super::frame::{Asleep, Frame, Kind, Purpose, Visit, calls, deliver_wakes, innermost};
+use super::frame::{Asleep, Frame, Kind, Purpose, Resumed, Visit, calls, deliver_wakes, innermost};
 use crate::basics::{Object, Timeouts};
 use crate::engine;
 use crate::execution::Here;
 use crate::loops::Pause;
-use crate::machine::{Deadline, blocking, spend};
+use crate::machine::{Deadline, blocking, looping, spend};
 
 /// The hidden side of a futex.
 #[derive(Default)]
@@ -39,10 +38,10 @@ struct Sleep<'a> {
 
 /// Blocks until `sleeper` is notified. Returns true if the call is to act as if `deadline` had passed.
 pub(crate) fn sleep(sleeper: &Sleeper, deadline: Deadline) -> bool {
-    let here: &Here = &blocking::about_to_block();
-    let frame: Option<Rc<Frame>> = innermost(here);
+    let here = &blocking::about_to_block();
+    let frame = innermost(here);
     let sleep = Sleep { here, sleeper, frame: frame.as_deref(), deadline };
-    let is_queued: bool = sleep.is_queued();
+    let is_queued = sleep.is_queued();
     if let Some(visit) = sleep.visit() {
         visit.end_step(here);
         if is_queued {
@@ -64,8 +63,7 @@ pub(crate) fn sleep(sleeper: &Sleeper, deadline: Deadline) -> bool {
         .insert(here.index(), Asleep { frame: frame.clone(), is_queued });
     // Other threads run from here on, so the thread is in no step.
     let depth: u32 = here.thread.depth.replace(0);
-    let has_ended: bool =
-        blocked::listed(here, frame.as_ref(), deadline.is_timed(), || sleep.block());
+    let has_ended = blocked::listed(here, frame.as_ref(), deadline.is_timed(), || sleep.block());
     here.thread.depth.set(depth);
     if depth > 0 {
         engine::note_call(here);
@@ -77,9 +75,10 @@ pub(crate) fn sleep(sleeper: &Sleeper, deadline: Deadline) -> bool {
         Some((visit, me)) => {
             let is_interrupted =
                 visit.is_wait() && visit.is_interruptible.get() && me.glance_at_interrupt();
-            let could_end: bool =
+            let could_end =
                 !is_queued && (deadline.end.is_some() || here.rules().spurious_wakeups > 0);
-            visit.resumed.set(Some(has_ended || could_end || is_interrupted));
+            let is_early = has_ended || could_end || is_interrupted;
+            visit.resumed.set(Some(if is_early { Resumed::Early } else { Resumed::InTurn }));
         }
         None => calls(here).everything.read(here),
     }
@@ -101,7 +100,7 @@ pub(super) fn pass_by(here: &Here) {
     looping::paced(here, || calls(here).everything.step(here, None));
     here.thread.depth.set(depth);
     engine::note_call(here);
-    visit.resumed.set(Some(true));
+    visit.resumed.set(Some(Resumed::Early));
 }
 
 impl Sleep<'_> {
@@ -134,7 +133,7 @@ impl Sleep<'_> {
 
     /// Returns whether it has ended with no wake-up.
     fn block(&self) -> bool {
-        let here: &Here = self.here;
+        let here = self.here;
         blocked::refuse_cycle(here);
         deliver_wakes(here);
         looping::change(here, Object::EVERYTHING);
@@ -166,7 +165,7 @@ impl Sleep<'_> {
     }
 
     fn wakes_spuriously(&self) -> bool {
-        let may: bool =
+        let may =
             self.visit().map_or(matches!(self.purpose(), Some(Purpose::Park)), Visit::is_wait);
         if !may || self.here.rules().spurious_wakeups == 0 || !engine::is_faulty(self.here) {
             return false;

@@ -102,7 +102,9 @@ impl Life {
         impl Drop for Ending<'_> {
             fn drop(&mut self) {
                 if let Some(here) = &hooked() {
-                    self.0.end.iter().for_each(|promise| promise.keep(here));
+                    if let Some(promise) = &self.0.end {
+                        promise.keep(here);
+                    }
                     looping::change(here, Object::EVERYTHING);
                 }
             }
@@ -113,8 +115,8 @@ impl Life {
     /// Whether the thread has ended, for the join in progress. `None` if that must read the atomic.
     pub fn settles_join(&self, is_interruptible: bool) -> Option<bool> {
         let (promise, here) = (self.end.as_ref()?, hooked()?);
-        let frame: Rc<Frame> = innermost(&here)?;
-        let is_untimed: bool = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
+        let frame = innermost(&here)?;
+        let is_untimed = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
         let caller = frame.caller.as_ref()?;
         let may_be_interrupted = || {
             if cfg!(engine = "loom") {
@@ -142,10 +144,12 @@ impl SignalEdges {
     }
 
     pub fn acquire(&self) {
-        let snapshots: Vec<Snapshot> = self.0.take();
+        let snapshots = self.0.take();
         let Some(here) = &hooked() else { return };
         if is_followed(here) {
-            snapshots.iter().for_each(|snapshot| snapshot.acquire(here));
+            for snapshot in &snapshots {
+                snapshot.acquire(here);
+            }
         }
         super::sleep::pass_by(here);
     }

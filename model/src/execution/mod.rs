@@ -106,7 +106,9 @@ impl Thread {
 
     pub(crate) fn run_destructors(&self) {
         let next = || self.destructors.borrow_mut().pop();
-        std::iter::from_fn(next).for_each(|destructor| ManuallyDrop::into_inner(destructor)());
+        for destructor in std::iter::from_fn(next) {
+            ManuallyDrop::into_inner(destructor)();
+        }
         self.has_ended.set(true);
     }
 }
@@ -355,7 +357,7 @@ impl Execution {
 
     /// For a failure that jmm raises itself, and that no panic hook sees.
     pub(crate) fn note_failure(&self, message: String, thread: Option<usize>) {
-        let rows: usize = self.trace.borrow().len();
+        let rows = self.trace.borrow().len();
         self.panic.borrow_mut().get_or_insert(Panic { message, place: None, thread, rows });
     }
 

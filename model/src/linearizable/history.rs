@@ -79,7 +79,9 @@ impl History {
     /// As if the pending calls had never begun.
     pub(super) fn without_pending(&self) -> Self {
         let mut history = self.clone();
-        history.calls.iter_mut().filter(|it| it.end.is_none()).for_each(|it| it.begin = None);
+        for call in history.calls.iter_mut().filter(|call| call.end.is_none()) {
+            call.begin = None;
+        }
         history
     }
 

@@ -26,7 +26,9 @@ impl Marks {
 
     pub(super) fn begin(&self, here: &Here) {
         step(here);
-        self.0.iter().for_each(|&object| Point::new(object).read(here));
+        for &object in &self.0 {
+            Point::new(object).read(here);
+        }
     }
 
     pub(super) fn end(&self, here: &Here, thread: usize) {

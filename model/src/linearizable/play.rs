@@ -166,7 +166,9 @@ impl Play {
             builder.spawn(body).expect("the execution is running");
         }
         here.thread.line.set(None);
-        lives.iter().for_each(|life| life.join());
+        for life in &lives {
+            life.join();
+        }
         run.make_calls(&instance, first..first + after.len(), None);
 
         if let Some(failure) = run.judge(&here.execution) {

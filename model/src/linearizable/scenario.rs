@@ -152,7 +152,9 @@ impl Sizes {
             }
             for lengths in lengths(threads, calls).iter().filter(|it| it.len() > 1) {
                 for before in 0..=self.before {
-                    (0..=self.after).for_each(|after| add(before, lengths, after));
+                    for after in 0..=self.after {
+                        add(before, lengths, after);
+                    }
                 }
             }
         }

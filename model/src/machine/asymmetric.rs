@@ -24,7 +24,7 @@ pub fn forgo() -> bool {
     if let Some(here) = &outside_calls() {
         super::state::step_on_everything(here);
     }
-    let was_ready: bool = rules().heavy_fence;
+    let was_ready = rules().heavy_fence;
     configure(Rules { heavy_fence: false, ..rules() });
     was_ready
 }

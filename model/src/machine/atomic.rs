@@ -130,7 +130,7 @@ macro_rules! atomic {
                 failure: Ordering,
             ) -> Result<$type, $type> {
                 let change = Change::Exchange { current: current.into(), new: new.into(), failure };
-                let found: $type = $narrow(self.0.apply(change, success));
+                let found = $narrow(self.0.apply(change, success));
                 if found == current { Ok(found) } else { Err(found) }
             }
 

@@ -29,7 +29,7 @@ pub(crate) fn listed<R>(
 /// for the latter.
 pub(crate) fn wait_for_turn(here: &Here, turn: Turn) -> bool {
     here.thread.turn.set(Some(turn));
-    let is_turn: bool = engine::park_until_idle(here);
+    let is_turn = engine::park_until_idle(here);
     here.thread.turn.set(None);
     raise_if_failed(here);
     is_turn
@@ -87,7 +87,7 @@ pub(crate) fn halt_if_failed() {
 }
 
 fn cause(here: &Here) -> String {
-    let cause: Option<String> = report::cause_of_standstill(&here.execution);
+    let cause = report::cause_of_standstill(&here.execution);
     cause.unwrap_or_else(|| "jmm: the model has failed".to_owned())
 }
 

@@ -100,7 +100,7 @@ impl<T: 'static> LocalKey<T> {
             if thread.has_ended.get() {
                 return std::rc::Weak::new();
             }
-            let value: Rc<T> = Rc::new(self.0());
+            let value = Rc::new(self.0());
             let weak = Rc::downgrade(&value);
             thread.destructors.borrow_mut().push(ManuallyDrop::new(Box::new(|| drop(value))));
             weak

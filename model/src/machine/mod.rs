@@ -1,12 +1,11 @@
 //! The machine as an engine plays it: what jmm uses in place of std and the operating system.
 
 pub mod asymmetric;
-mod atomic;
+pub(crate) mod atomic;
 pub(crate) mod blocking;
 mod borrowed;
 pub(crate) mod clock;
 mod fresh;
-pub mod hidden;
 mod late;
 mod locals;
 pub(crate) mod looping;
@@ -15,9 +14,8 @@ mod place;
 pub(crate) mod races;
 mod reference;
 mod state;
-mod sync;
+pub(crate) mod sync;
 mod thread;
-pub mod time;
 pub(crate) mod trace;
 pub(crate) mod variable;
 

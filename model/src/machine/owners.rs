@@ -177,7 +177,9 @@ fn acquire(here: &Here, object: &Watched) {
         Point::new(object.object).write_for_search(here);
     }
     let others = object.releases.iter().flatten().filter(|it| it.0 != here.index());
-    others.for_each(|(_, release)| engine::same_step(|| release.acquire(here)));
+    for (_, release) in others {
+        engine::same_step(|| release.acquire(here));
+    }
 }
 
 /// For any use of the model, even one that only asks which thread this is.
@@ -213,7 +215,7 @@ fn look_for_drops(here: &Here, owners: &Owners) {
     owners.watched.borrow_mut().retain_mut(|object| {
         // SAFETY: the function is for the pointer's type.
         let count: usize = unsafe { (object.strong_count)(object.pointer) };
-        let has_fallen: bool = count < std::mem::replace(&mut object.last_count, count);
+        let has_fallen = count < std::mem::replace(&mut object.last_count, count);
         if count == 0 {
             acquire(here, object);
         } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
@@ -246,7 +248,11 @@ pub(crate) fn after_operation(here: &Here) {
 pub(super) fn notice_at_end(here: &Here) {
     static KEY: u8 = 0;
     here.thread.locals.get_or_insert(&KEY, || {
-        let notice = || super::live().iter().for_each(notice_drops);
+        let notice = || {
+            if let Some(here) = &super::live() {
+                notice_drops(here);
+            }
+        };
         here.thread.destructors.borrow_mut().insert(0, ManuallyDrop::new(Box::new(notice)));
     });
 }

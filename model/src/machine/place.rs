@@ -15,7 +15,7 @@ use super::borrowed::{self, Location};
 use super::races::{self, History, Kind};
 use super::variable::Variable;
 use super::{Born, Late, live, trace};
-use crate::basics::{Access, Change, Found};
+use crate::basics::{Access, Change};
 use crate::execution::{Here, Row};
 
 /// A read-modify-write on a value's bits, taken as an unsigned integer.
@@ -163,7 +163,7 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
     pub unsafe fn at(address: NonNull<T>) -> Self {
         // SAFETY: the caller's promise. All of a model's threads run on one OS thread.
         let bits: u64 = C::encode(unsafe { address.read() });
-        let location: &Location = borrowed::locate(address.addr().get(), size_of::<T>(), bits);
+        let location = borrowed::locate(address.addr().get(), size_of::<T>(), bits);
         Self::new(&location.variable, &location.accesses, location.first, Some((address, location)))
     }
 
@@ -243,14 +243,14 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
 
     /// Returns the value that it finds, and whether it has written.
     fn access(&self, call: &'static str, change: Change<'_>, order: Ordering) -> (T, bool) {
-        let here: Option<Here> = live();
+        let here = live();
         let is_checked =
             |here: &&Here| here.rules().note_races || (self.is_plain && here.rules().data_races);
         let begin =
             |here: &Here| races::Access::begin(here, here.thread.line.get(), Kind::PlainRead);
-        let checked: Option<races::Access> = here.as_ref().filter(is_checked).map(begin);
+        let checked = here.as_ref().filter(is_checked).map(begin);
         let access = Access { is_plain: self.is_plain, ..Access::new(change, order) };
-        let found: Found = self.variable.access_in(here.as_ref(), &access);
+        let found = self.variable.access_in(here.as_ref(), &access);
         if found.wrote.is_some() {
             self.write_through();
         }
@@ -258,8 +258,8 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
             let value = |held: u64| trace::value_of::<T>(held ^ self.first);
             let read = (call != "store").then(|| value(found.value));
             let written = found.wrote.map(|(_, new)| value(new));
-            let mode: &str = if self.is_plain { "plain" } else { mode(order) };
-            let row: Row = trace::row(here, call, Some(self.variable.object));
+            let mode = if self.is_plain { "plain" } else { mode(order) };
+            let row = trace::row(here, call, Some(self.variable.object));
             trace::push(here, Row { mode, read, written, found: Some(found), ..row });
             here.thread.is_line_new.set(false);
         }

@@ -172,7 +172,7 @@ impl Accesses {
 
     /// `call` names it in a trace, unless that is empty.
     pub fn access(&self, line: Line, writes: bool, call: &'static str) {
-        let here: Option<Here> = live();
+        let here = live();
         self.0.home.check_access(here.as_ref());
         let Some(here) = here else { return };
         if !call.is_empty() {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::variable::Variable;
 use super::{here, live, owners, trace};
 use crate::basics::{Access, Change, Found};
-use crate::execution::{Here, Row, Value};
+use crate::execution::{Row, Value};
 
 /// The variable holds the object's [number](owners::number_of). Every write is an update, so it acts
 /// on the newest value, and no other thread runs before `value` has followed it. A read may be stale,
@@ -24,12 +24,12 @@ impl<T> AtomicArc<T> {
     }
 
     pub fn into_inner(self) -> Option<Arc<T>> {
-        let value: Option<Arc<T>> = self.value().take();
+        let value = self.value().take();
         hand_over(value)
     }
 
     pub fn load(&self) -> Option<Arc<T>> {
-        let found: Found = self.access("load", Change::None);
+        let found = self.access("load", Change::None);
         after_access(self.read(found))
     }
 
@@ -57,7 +57,7 @@ impl<T> AtomicArc<T> {
         new: Option<Arc<T>>,
     ) -> Option<Arc<T>> {
         let [current, number] = [current, new.as_ref()].map(|it| owners::number_of(&here(), it));
-        let found: Found = self
+        let found = self
             .access("compare_exchange", Change::Exchange { current, new: number, failure: SeqCst });
         let old = match found.wrote {
             Some(_) => std::mem::replace(&mut *self.value(), new),
@@ -72,17 +72,17 @@ impl<T> AtomicArc<T> {
     }
 
     fn replace(&self, call: &'static str, value: Option<Arc<T>>) -> Option<Arc<T>> {
-        let number: u64 = owners::number_of(&here(), value.as_ref());
+        let number = owners::number_of(&here(), value.as_ref());
         self.access(call, Change::Update(&|_| number));
         let old = std::mem::replace(&mut *self.value(), value);
         after_access(old)
     }
 
     fn access(&self, call: &'static str, change: Change<'_>) -> Found {
-        let here: Option<Here> = live();
+        let here = live();
         let may_be_stale =
             |number: u64| here.as_ref().is_some_and(|here| owners::is_alive(here, number));
-        let found: Found = self.variable.access_in(
+        let found = self.variable.access_in(
             here.as_ref(),
             &Access { may_be_stale: &may_be_stale, is_free: false, ..Access::new(change, SeqCst) },
         );
@@ -94,7 +94,7 @@ impl<T> AtomicArc<T> {
             };
             let read = (call != "store").then_some(Value { bits: found.value, show });
             let written = found.wrote.map(|(_, bits)| Value { bits, show });
-            let row: Row = trace::row(here, call, Some(self.variable.object));
+            let row = trace::row(here, call, Some(self.variable.object));
             trace::push(here, Row { read, written, found: Some(found), ..row });
         }
         found
@@ -106,7 +106,9 @@ impl<T> AtomicArc<T> {
             Some(here) => unsafe { owners::upgrade(&here, found.value) },
             None => self.value().clone(),
         };
-        live().iter().for_each(owners::notice_drops);
+        if let Some(here) = &live() {
+            owners::notice_drops(here);
+        }
         value
     }
 

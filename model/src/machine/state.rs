@@ -92,7 +92,7 @@ pub fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
         }
     }
     let fail = Fail;
-    let result: R = body();
+    let result = body();
     std::mem::forget(fail);
     result
 }

@@ -35,7 +35,7 @@ impl<T> Born for Mutex<T> {
 
     fn born(value: T) -> Self {
         let here = here();
-        let object: Object = here.execution.new_object();
+        let object = here.execution.new_object();
         Self {
             home: Home::of(&here),
             object,
@@ -129,7 +129,11 @@ impl<T> Once<T> {
 
     pub fn get(&self) -> Option<&T> {
         let (value, birth) = &**self.0.get()?;
-        birth.iter().for_each(|birth| live().iter().for_each(|here| birth.observe(here)));
+        if let Some(birth) = &birth
+            && let Some(here) = &live()
+        {
+            birth.observe(here);
+        }
         Some(value)
     }
 

@@ -73,7 +73,7 @@ pub(crate) fn value_of<T>(bits: u64) -> Value {
 
 /// A volatile's type need not be `Debug`, so any but a primitive is shown as its bits.
 fn show<T>(bits: u64) -> Option<String> {
-    let unused: u32 = u64::BITS - 8 * size_of::<T>() as u32;
+    let unused = u64::BITS - 8 * size_of::<T>() as u32;
     Some(match type_name::<T>() {
         "bool" => (bits != 0).to_string(),
         "u8" | "u16" | "u32" | "u64" | "usize" => bits.to_string(),

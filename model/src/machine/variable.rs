@@ -39,9 +39,9 @@ impl Variable {
     }
 
     fn made_by(value: u64, make: fn(&Here, Object, u64) -> engine::Variable) -> Self {
-        let live: Option<Here> = live();
-        let here: Here = live.clone().unwrap_or_else(Here::last);
-        let object: Object = here.execution.new_object();
+        let live = live();
+        let here = live.clone().unwrap_or_else(Here::last);
+        let object = here.execution.new_object();
         let seen = live.map(|here| Seen::from(make(&here, object, value)));
         Self { home: Home::of(&here), object, latest: Cell::new(value), seen }
     }
@@ -112,8 +112,8 @@ impl Variable {
     }
 
     fn access_unseen(&self, access: &Access<'_>) -> Found {
-        let value: u64 = self.latest();
-        let wrote: Option<(u32, u64)> = access.writes(value).map(|new| (u32::MAX, new));
+        let value = self.latest();
+        let wrote = access.writes(value).map(|new| (u32::MAX, new));
         wrote.inspect(|&(_, new)| self.latest.set(new));
         Found { value, source: u32::MAX, is_stale: false, wrote }
     }

@@ -117,7 +117,7 @@ impl History {
 
     /// The rank of a write that goes straight after `position`.
     fn rank_after(&self, position: usize) -> Rank {
-        let rank: Rank = self.rank(position);
+        let rank = self.rank(position);
         self.writes.get(position + 1).map_or(rank + RANK_STEP, |next| rank.midpoint(next.rank))
     }
 
@@ -160,7 +160,7 @@ impl Memory {
 
     /// Counts an event that touches no variable.
     fn tick(&mut self, thread: usize) -> &mut View {
-        let view: &mut View = entry(&mut self.views, thread);
+        let view = entry(&mut self.views, thread);
         self.events.begin_run(thread, None, &view.clock);
         view.clock.set(thread, view.clock.get(thread) + 1);
         view
@@ -202,7 +202,7 @@ impl Memory {
             view.released.clone_from(&view.clock);
         }
         if order == SeqCst && !is_repeat {
-            let clock: Clock = view.clock.clone();
+            let clock = view.clock.clone();
             self.events.push(self.events.next(thread, Kind::Fence, true, clock), None);
         }
     }
@@ -257,7 +257,7 @@ impl Memory {
         history: &History,
         access: &Access<'_>,
     ) -> SmallVec<[usize; 4]> {
-        let clock: &Clock = self.clock(thread);
+        let clock = self.clock(thread);
         let has_room = |position: usize| !history.writes[position + 1].is_update;
         let coherent =
             (0..history.newest()).rev().take_while(|it| !history.writes[it + 1].is_seen_by(clock));
@@ -277,7 +277,7 @@ impl Memory {
         position: usize,
         limit: usize,
     ) -> bool {
-        let event: Event = self.event(thread, history, access, position);
+        let event = self.event(thread, history, access, position);
         history
             .first_overwrite(position)
             .is_none_or(|first| self.events.allows(event, first, limit))
@@ -290,17 +290,17 @@ impl Memory {
         access: &Access<'_>,
         position: usize,
     ) -> Event {
-        let source: &Write = &history.writes[position];
-        let order: Ordering = access.order_at(source.value);
-        let view: &View = entry(&mut self.views, thread);
+        let source = &history.writes[position];
+        let order = access.order_at(source.value);
+        let view = entry(&mut self.views, thread);
         self.events.begin_run(thread, Some(history.object), &view.clock);
-        let mut clock: Clock = view.clock.clone();
+        let mut clock = view.clock.clone();
         clock.set(thread, clock.get(thread) + 1);
         if acquires(order) && !matches!(access.change, Change::Store(_)) {
             clock.join(&source.released);
         }
-        let writes: bool = access.writes(source.value).is_some();
-        let rank: Rank = if writes { history.rank_after(position) } else { source.rank };
+        let writes = access.writes(source.value).is_some();
+        let rank = if writes { history.rank_after(position) } else { source.rank };
         let kind = Kind::Access { variable: history.object, rank, writes };
         self.events.next(thread, kind, order == SeqCst, clock)
     }
@@ -316,16 +316,16 @@ impl Memory {
         position: usize,
         is_c11: bool,
     ) -> Found {
-        let event: Event = self.event(thread, history, access, position);
-        let view: &mut View = &mut self.views[thread];
+        let event = self.event(thread, history, access, position);
+        let view = &mut self.views[thread];
         view.clock.clone_from(&event.clock);
-        let seen: (u32, u32) = (thread as u32, view.clock.get(thread));
-        let index: usize = self.events.push(event, history.first_overwrite(position));
+        let seen = (thread as u32, view.clock.get(thread));
+        let index = self.events.push(event, history.first_overwrite(position));
 
         let (is_stale, rank) = (position < history.newest(), history.rank_after(position));
         let number = history.writes.len() as u32;
-        let source: &mut Write = &mut history.writes[position];
-        let reads: bool = !matches!(access.change, Change::Store(_));
+        let source = &mut history.writes[position];
+        let reads = !matches!(access.change, Change::Store(_));
         let is_atomic = !(is_c11 && access.is_plain);
         if reads {
             if is_atomic {
@@ -335,16 +335,16 @@ impl Memory {
                 source.seen.push(seen);
             }
         }
-        let wrote: Option<(u32, u64)> = access.writes(source.value).map(|value| (number, value));
+        let wrote = access.writes(source.value).map(|value| (number, value));
         let found = Found { value: source.value, source: source.number, is_stale, wrote };
         let Some((_, value)) = wrote else { return found };
 
-        let mut released: Clock =
+        let mut released =
             if releases(access.order) { &view.clock } else { &view.released }.clone();
         if !is_atomic {
             released = Clock::default();
         } else if is_c11 {
-            let earlier: &mut Clock = entry(&mut history.released_by, thread);
+            let earlier = entry(&mut history.released_by, thread);
             released.join(earlier);
             earlier.clone_from(&released);
         }

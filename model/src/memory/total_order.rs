@@ -77,7 +77,7 @@ impl Events {
 
     /// Before each event of `thread`, whose clock does not yet count it.
     pub(super) fn begin_run(&mut self, thread: usize, variable: Option<Object>, clock: &Clock) {
-        let runs: &mut Runs = entry(&mut self.runs, thread);
+        let runs = entry(&mut self.runs, thread);
         if variable.is_none() || variable != runs.variable {
             runs.variable = variable;
             runs.before.clone_from(clock);
@@ -86,7 +86,7 @@ impl Events {
     }
 
     pub(super) fn next(&self, thread: usize, kind: Kind, is_seq_cst: bool, clock: Clock) -> Event {
-        let runs: &Runs = &self.runs[thread];
+        let runs = &self.runs[thread];
         let seq_cst = is_seq_cst.then(|| (runs.starts.len() - 1, runs.before.clone()));
         Event { thread, kind, clock, seq_cst }
     }
@@ -103,7 +103,7 @@ impl Events {
 
     /// Whether the stale access `event` closes no cycle.
     pub(super) fn allows(&self, event: Event, overwrite: usize, limit: usize) -> bool {
-        let mut first: usize = overwrite;
+        let mut first = overwrite;
         for &(write, access) in self.stale.iter().rev() {
             if access < first {
                 break;

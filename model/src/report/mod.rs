@@ -17,7 +17,7 @@ pub(crate) fn is_without_steps() -> bool {
 }
 
 pub(crate) fn without_steps<R>(body: impl FnOnce() -> R) -> R {
-    let outer: bool = IS_WITHOUT_STEPS.replace(true);
+    let outer = IS_WITHOUT_STEPS.replace(true);
     let current = execution::set_current(None);
     let result = body();
     execution::set_current(current);
@@ -37,7 +37,7 @@ pub(crate) fn blocked_threads(execution: &Execution) -> Option<String> {
         let timeout = if *is_timed { ", with a timeout that has not fired" } else { "" };
         _ = write!(list, "\n  {name}{place}\n    awaits {awaited}{timeout}");
     }
-    let heading: &str = if threads[0].has_ended.get() {
+    let heading = if threads[0].has_ended.get() {
         "the main thread has ended, and these threads are left blocked"
     } else {
         "deadlock: these threads are blocked in jmm"
@@ -47,7 +47,7 @@ pub(crate) fn blocked_threads(execution: &Execution) -> Option<String> {
 
 /// Why no thread can run: the panic that came first, or else who is blocked.
 pub(crate) fn cause_of_standstill(execution: &Execution) -> Option<String> {
-    let panic: Option<String> = execution.panic.borrow().as_ref().map(|it| it.message.clone());
+    let panic = execution.panic.borrow().as_ref().map(|it| it.message.clone());
     panic.or_else(|| blocked_threads(execution))
 }
 
@@ -56,7 +56,7 @@ pub(crate) fn print(execution: &Execution, steps: Option<&[usize]>, last_words: 
     if execution.is_reported.replace(true) {
         return;
     }
-    let mut report: String = trace::text(execution, steps);
+    let mut report = trace::text(execution, steps);
     let panic = execution.panic.borrow().as_ref().map(|panic| panic.message.clone());
     if panic.is_none() {
         report.extend(blocked_threads(execution).map(|blocked| format!("{blocked}\n")));

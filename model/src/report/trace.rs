@@ -17,13 +17,15 @@ const ROUND: usize = 16;
 
 pub(super) fn text(execution: &Execution, steps: Option<&[usize]>) -> String {
     let panic = execution.panic.borrow();
-    let mut rows: Vec<Row> = execution.trace.borrow().clone();
+    let mut rows = execution.trace.borrow().clone();
     rows.truncate(panic.as_ref().map_or(usize::MAX, |panic| panic.rows));
     if let Some(steps) = steps {
-        let mut places: Vec<usize> = vec![0; steps.len() + 1];
-        steps.iter().enumerate().for_each(|(place, &step)| places[step] = place);
+        let mut places = vec![0; steps.len() + 1];
+        for (place, &step) in steps.iter().enumerate() {
+            places[step] = place;
+        }
         // The last row leads to the failure, so nothing that merely could come later is put there.
-        let last: Option<usize> = rows.last().map(|row| row.step);
+        let last = rows.last().map(|row| row.step);
         rows.sort_by_key(|row| (Some(row.step) == last, places.get(row.step).copied()));
     }
 
@@ -33,12 +35,12 @@ pub(super) fn text(execution: &Execution, steps: Option<&[usize]>) -> String {
     for line in shorten(&rows, fold(&rows)) {
         table.push(match line {
             Shown::Row(index) => {
-                let row: &Row = &rows[index];
-                let place: String =
+                let row = &rows[index];
+                let place =
                     row.line.filter(|line| is_users(line)).map_or_else(String::new, |line| {
                         format!("{}:{}", line.file().escape_debug(), line.line())
                     });
-                let what: String = describe(&rows, index, &mut names);
+                let what = describe(&rows, index, &mut names);
                 Ok([(index + 1).to_string(), labels[row.thread].clone(), place, what])
             }
             Shown::Rounds(count) => Err(format!("... and {count} more such rounds")),
@@ -111,12 +113,12 @@ fn describe(rows: &[Row], index: usize, names: &mut Names) -> String {
         (None, None) => Ok(()),
     };
     if let Some(found) = row.found.filter(|found| found.is_stale) {
-        let source: String = match source_of(rows, index) {
+        let source = match source_of(rows, index) {
             Some(source) => format!("the write of step {}", source + 1),
             None if found.source == 0 => "the first value".to_owned(),
             None => "an earlier write".to_owned(),
         };
-        let verb: &str = if found.wrote.is_some() { "goes straight after" } else { "sees" };
+        let verb = if found.wrote.is_some() { "goes straight after" } else { "sees" };
         _ = write!(text, "  STALE: it {verb} {source}");
     }
     text
@@ -164,7 +166,7 @@ fn shorten(rows: &[Row], shown: Vec<Shown>) -> Vec<Shown> {
     let sources: Vec<usize> = (0..rows.len()).filter_map(|it| source_of(rows, it)).collect();
     let matters = |line: &Shown| {
         let &Shown::Row(index) = line else { return true };
-        let near: &[Row] = &rows[index.saturating_sub(NEAR)..rows.len().min(index + NEAR + 1)];
+        let near = &rows[index.saturating_sub(NEAR)..rows.len().min(index + NEAR + 1)];
         near.iter().any(|row| row.thread != rows[index].thread)
             || rows[index].found.is_some_and(|found| found.is_stale)
             || sources.contains(&index)

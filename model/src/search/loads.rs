@@ -32,7 +32,9 @@ impl Variables {
     pub(super) fn clear(&mut self) {
         for index in self.touched.drain(..) {
             let Accesses { loads, stores } = &mut self.by_object[index];
-            loads.iter_mut().chain(stores).for_each(Vec::clear);
+            for steps in loads.iter_mut().chain(stores) {
+                steps.clear();
+            }
         }
     }
 

@@ -337,7 +337,9 @@ impl Order {
     pub(super) fn with_few_switches(&self) -> Vec<StepIndex> {
         let Some(latest) = self.len.checked_sub(1) else { return Vec::new() };
         let mut left: Vec<Vec<StepIndex>> = vec![Vec::new(); self.last_steps.len()];
-        (0..latest).rev().for_each(|step| left[self.steps[step].thread].push(step));
+        for step in (0..latest).rev() {
+            left[self.steps[step].thread].push(step);
+        }
         let mut order: Vec<StepIndex> = Vec::new();
         loop {
             let is_ready = |step: &&StepIndex| {
@@ -356,7 +358,7 @@ impl Order {
             };
             let ready = (0..left.len()).rev().filter(|&thread| run(thread) > 0);
             let Some(thread) = ready.max_by_key(|&it| (finishes(it), run(it))) else { break };
-            let rest: usize = left[thread].len() - run(thread);
+            let rest = left[thread].len() - run(thread);
             order.extend(left[thread].drain(rest..).rev());
         }
         order.push(latest);

@@ -66,15 +66,14 @@ impl Locked {
 
     /// For an exit: returns the heir, if the turn is over. The caller must reserve the monitor.
     pub(super) fn choose_heir(&mut self) -> Option<Key> {
-        let is_wanted: bool = std::mem::take(&mut self.inner.hand_off.is_wanted);
+        let is_wanted = std::mem::take(&mut self.inner.hand_off.is_wanted);
         let queues = &mut self.inner.queues;
         let (oldest, now, tickets) = (queues.oldest()?, queues.now(), queues.len());
-        let waited: Duration = match &mut queues.get_mut(oldest).turn {
+        let waited = match &mut queues.get_mut(oldest).turn {
             Some((_, waited)) => waited.read(EXIT_STEP),
             none => none.insert((now, Stopwatch::start())).1.last_reading(),
         };
-        let turn: Duration =
-            tuning().turn / tickets.clamp(ROUND.0, ROUND.1) as u32 * ROUND.0 as u32;
+        let turn = tuning().turn / tickets.clamp(ROUND.0, ROUND.1) as u32 * ROUND.0 as u32;
         self.inner.hand_off.heir = (is_wanted || waited >= turn).then_some(oldest);
         self.inner.hand_off.heir
     }
@@ -91,14 +90,13 @@ impl Locked {
         if self.heir_stands_for(by) {
             return Reservation::Stands;
         }
-        let doublings: u8 =
-            self.inner.hand_off.doublings.max(self.inner.queues.get(heir).doublings);
-        let refusing: &mut Option<Stopwatch> = &mut self.inner.hand_off.refusing;
-        let step: Duration = if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP };
-        let grace: Duration = tuning().grace * (1 << doublings);
+        let doublings = self.inner.hand_off.doublings.max(self.inner.queues.get(heir).doublings);
+        let refusing = &mut self.inner.hand_off.refusing;
+        let step = if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP };
+        let grace = tuning().grace * (1 << doublings);
         if refusing.as_mut().is_none_or(|refusing| refusing.read(step) < grace) {
             refusing.get_or_insert_with(Stopwatch::start);
-            let sleeps: bool = matches!(by, Presence::Thread | Presence::Task);
+            let sleeps = matches!(by, Presence::Thread | Presence::Task);
             return if sleeps { Reservation::MayLapse } else { Reservation::Stands };
         }
         self.inner.queues.get_mut(heir).doublings = MAX_DOUBLINGS.0.min(doublings + 1);
@@ -110,27 +108,26 @@ impl Locked {
     /// For a ticket that looks at the lock. Many that lapsed together double the grace only once.
     pub(super) fn note_return(&mut self, key: Key) {
         if self.inner.queues.set_lapsed(key, false) {
-            let own: u8 = MAX_DOUBLINGS.1.min(self.inner.queues.get(key).doublings);
+            let own = MAX_DOUBLINGS.1.min(self.inner.queues.get(key).doublings);
             self.inner.hand_off.doublings = self.inner.hand_off.doublings.max(own);
         }
     }
 
     /// For a ticket that has entered, and has left the queue.
     pub(super) fn end_hand_off(&mut self, key: Key, served: &Node) {
-        let presence: Presence = served.presence();
+        let presence = served.presence();
         let HandOff { heir, refusing, doublings, .. } = &mut self.inner.hand_off;
         if heir.take_if(|heir| *heir == key).is_some() {
-            let is_prompt: bool =
-                refusing.take().is_none_or(|it| it.last_reading() < tuning().grace);
+            let is_prompt = refusing.take().is_none_or(|it| it.last_reading() < tuning().grace);
             *doublings =
                 doublings.saturating_sub((is_prompt && presence != Presence::Thread).into());
         }
         if let Some(oldest) = self.inner.queues.oldest() {
-            let now: u64 = self.inner.queues.now();
+            let now = self.inner.queues.now();
             let turn = &mut self.inner.queues.get_mut(oldest).turn;
             // Threads that were woken together come in any order, and none may hold up the rest. There
             // are only so many of them. "notify_all to 100 waiters" needs this.
-            let began: u64 = turn.map_or(now, |(began, _)| began);
+            let began = turn.map_or(now, |(began, _)| began);
             if turn.is_none() || served.is_urgent && served.since <= began {
                 *turn = Some((began, Stopwatch::start()));
             }

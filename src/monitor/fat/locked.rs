@@ -203,8 +203,8 @@ impl Locked {
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
         let holder = self.next_holder();
-        let lacked_a_successor: bool = self.sleeping_successor(Presence::Thread).is_some();
-        let mut latest: Option<Key> = self.inner.queues.last(Presence::Thread);
+        let lacked_a_successor = self.sleeping_successor(Presence::Thread).is_some();
+        let mut latest = self.inner.queues.last(Presence::Thread);
         for _ in 0..std::mem::take(&mut self.inner.notified) {
             let Some(key) = latest else { break };
             if self.inner.queues.get(key).is_urgent {
@@ -216,7 +216,7 @@ impl Locked {
         // A successor that needs this core can't run beside this thread, but one from another core can.
         // "Queue, 32 threads" needs this.
         if lacked_a_successor && self.successor_needs_this_core() {
-            let core: Option<u16> = self.inner.woken_core;
+            let core = self.inner.woken_core;
             self.inner.queues.latest_thread(|it| it.core != core).inspect(|&key| self.wake(key));
             self.inner.woken_core = core;
         }
@@ -242,7 +242,7 @@ impl Locked {
         if self.inner.life == Life::Vacant {
             return;
         }
-        let lacks_a_successor: bool = self.lacks_a_successor();
+        let lacks_a_successor = self.lacks_a_successor();
         let owner = if lacks_a_successor { self.hold_off_exit().owner() } else { None };
         if !self.watch(owner) && lacks_a_successor {
             self.wake_successors();
@@ -317,7 +317,7 @@ impl Locked {
     fn wake(&mut self, key: Key) {
         let node = self.inner.queues.get(key);
         if node.place() == Place::Asleep {
-            let thread: Thread = node.thread.clone();
+            let thread = node.thread.clone();
             self.inner.woken_core = node.core;
             self.inner.queues.set_place(key, Place::Awake);
             self.slot.exits.set(0);

@@ -38,6 +38,7 @@ pub(crate) use wait_sets::Notify;
 
 use super::NotOwner;
 use super::cell::WordCell;
+use super::outcome::Try;
 use super::per_thread::PerThread;
 use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
 use crate::sys::Ordering::AcqRel;
@@ -93,7 +94,7 @@ impl Slot {
     /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
     /// not been used since the last such look, wait or wake-up. `exits` starts at zero.
     pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
-        let is_unused: bool = std::mem::replace(exits, self.exits.get()) == *exits || *exits == 0;
+        let is_unused = std::mem::replace(exits, self.exits.get()) == *exits || *exits == 0;
         match self.state.load().holder() {
             Holder::Free => is_unused,
             Holder::Reserved => true,
@@ -207,29 +208,41 @@ pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
     }
 }
 
-/// Enters the monitor if it is free or `me` owns it, ahead of any queue. `None` to start again.
-pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Option<bool> {
+/// Enters the monitor if it is free or `me` owns it, ahead of any queue.
+pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Try {
     let state = &Slot::at(index).state;
     let seen = state.load();
     match seen.holder() {
-        Holder::Free => enter_if_free(header, index, state, seen, me).then_some(true),
+        Holder::Free => {
+            if enter_if_free(header, index, state, seen, me) {
+                Try::Entered
+            } else {
+                Try::Again
+            }
+        }
         Holder::Owner(owner)
             if owner != me && !owner.record().may_have_ended(|| state.load() == seen) =>
         {
-            header.names(index).then_some(false)
+            if header.names(index) { Try::Held } else { Try::Again }
         }
         Holder::Owner(_) | Holder::Reserved => {
-            let mut monitor = lock(header, index)?;
+            let Some(mut monitor) = lock(header, index) else { return Try::Again };
             match monitor.holder() {
-                Holder::Free => None,
+                Holder::Free => Try::Again,
                 holder if holder == Holder::Owner(me) => {
                     monitor.inner.nested += 1;
-                    Some(true)
+                    Try::Entered
                 }
-                Holder::Owner(owner) => (!monitor.release_if_ended(owner)).then_some(false),
+                Holder::Owner(owner) => {
+                    if monitor.release_if_ended(owner) {
+                        Try::Again
+                    } else {
+                        Try::Held
+                    }
+                }
                 Holder::Reserved => {
                     let reservation = monitor.challenge_reservation(Presence::Away);
-                    (reservation != Reservation::None).then_some(false)
+                    if reservation == Reservation::None { Try::Again } else { Try::Held }
                 }
             }
         }

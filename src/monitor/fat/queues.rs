@@ -151,22 +151,20 @@ impl Queues {
 
     /// Adds a node that is asleep in the entry queue, or that waits in `set`.
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, set: Option<SetId>) -> Key {
-        let place: Place = if set.is_some() { Place::Waiting } else { Place::Asleep };
-        let (since, (turn, doublings, has_lapsed, before, after)) =
-            (self.tick(), Default::default());
+        let place = if set.is_some() { Place::Waiting } else { Place::Asleep };
         let node = Node {
             thread,
-            since,
+            since: self.tick(),
             set,
-            turn,
+            turn: None,
             is_urgent: false,
             core: presence.core(),
-            doublings,
-            has_lapsed,
+            doublings: 0,
+            has_lapsed: false,
             presence,
             place,
-            before,
-            after,
+            before: None,
+            after: None,
         };
         let index = u32::try_from(self.nodes.insert(node));
         let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
@@ -181,12 +179,12 @@ impl Queues {
 
     /// A node in a wait set keeps its place there. Any other moves to the list of its new kind.
     pub(super) fn set_presence(&mut self, key: Key, presence: Presence) {
-        let node: &mut Node = self.get_mut(key);
+        let node = self.get_mut(key);
         if node.place == Place::Waiting {
             node.presence = presence;
         } else if node.presence != presence {
             self.unlink(key);
-            let node: &mut Node = self.get_mut(key);
+            let node = self.get_mut(key);
             (node.presence, node.place) = (presence, Place::Awake);
             self.link(key);
         }
@@ -213,8 +211,8 @@ impl Queues {
             return;
         }
         self.unlink(key);
-        let since: u64 = self.tick();
-        let node: &mut Node = self.get_mut(key);
+        let since = self.tick();
+        let node = self.get_mut(key);
         (node.since, node.place) = (since, place);
         self.link(key);
     }
@@ -285,7 +283,7 @@ impl Queues {
     /// `known` if that still has waiters, or else a new set, to which the caller must add one.
     pub(super) fn set_to_join(&mut self, known: Option<SetId>) -> SetId {
         known.filter(|&id| self.has(id)).unwrap_or_else(|| {
-            let made: u64 = self.tick();
+            let made = self.tick();
             let set = WaitSet { ends: Ends::default(), made, last_notify: 0 };
             SetId { index: self.sets.insert(set), made }
         })
@@ -300,7 +298,7 @@ impl Queues {
 
     /// The waiters that were in the set at its last notify, oldest first.
     pub(super) fn notifiable(&self, id: SetId) -> impl Iterator<Item = Key> {
-        let set: Option<&WaitSet> = self.has(id).then(|| &self.sets[id.index]);
+        let set = self.has(id).then(|| &self.sets[id.index]);
         let (first, last_notify) = set.map_or((None, 0), |set| (set.ends.first, set.last_notify));
         std::iter::successors(first, |&key| self.get(key).after)
             .take_while(move |&key| self.get(key).since <= last_notify)
@@ -325,7 +323,7 @@ impl Queues {
     fn link(&mut self, key: Key) {
         self.count_if_awake(key, 1);
         let Some(&mut Ends { first, last }) = self.ends(key) else { return };
-        let is_oldest: bool = first.is_some_and(|it| self.get(key).since < self.get(it).since);
+        let is_oldest = first.is_some_and(|it| self.get(key).since < self.get(it).since);
         let (before, after) = if is_oldest { (None, first) } else { (last, None) };
         self.join(key, before, Some(key));
         self.join(key, Some(key), after);
@@ -344,7 +342,7 @@ impl Queues {
     #[inline]
     fn count_if_awake(&mut self, key: Key, change: i32) {
         if let Node { place: Place::Awake, presence, .. } = *self.get(key) {
-            let awake: &mut u32 = &mut self.awake[presence as usize];
+            let awake = &mut self.awake[presence as usize];
             *awake = awake.wrapping_add_signed(change);
         }
     }
@@ -354,11 +352,19 @@ impl Queues {
     fn join(&mut self, member: Key, before: Option<Key>, after: Option<Key>) {
         match before {
             Some(before) => self.get_mut(before).after = after,
-            None => self.ends(member).into_iter().for_each(|ends| ends.first = after),
+            None => {
+                if let Some(ends) = self.ends(member) {
+                    ends.first = after;
+                }
+            }
         }
         match after {
             Some(after) => self.get_mut(after).before = before,
-            None => self.ends(member).into_iter().for_each(|ends| ends.last = before),
+            None => {
+                if let Some(ends) = self.ends(member) {
+                    ends.last = before;
+                }
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ impl Stopwatch {
 
     /// At least `step` has passed since the last reading.
     pub(super) fn read(&mut self, step: Duration) -> Duration {
-        let by_clock: u64 = sys::nanoseconds().saturating_sub(self.started);
+        let by_clock = sys::nanoseconds().saturating_sub(self.started);
         self.nanoseconds = by_clock.max(self.nanoseconds + u64::from(step.subsec_nanos()));
         self.last_reading()
     }

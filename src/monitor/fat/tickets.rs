@@ -50,7 +50,7 @@ impl Locked {
     pub(in crate::monitor) fn send_task_away(&mut self, key: Key, seat_id: u64) -> Option<Thread> {
         let is_it =
             |node: &&Node| (node.thread.seat_id(), node.presence()) == (seat_id, Presence::Task);
-        let thread: Thread = self.inner.queues.find(key).filter(is_it)?.thread.clone();
+        let thread = self.inner.queues.find(key).filter(is_it)?.thread.clone();
         self.inner.queues.set_presence(key, Presence::Away);
         Some(thread)
     }
@@ -94,7 +94,7 @@ impl Locked {
         if !self.slot.state.enter(seen, seen.holder(), Holder::Owner(me)) {
             return None;
         }
-        let served: Node = self.inner.queues.remove(key);
+        let served = self.inner.queues.remove(key);
         self.end_hand_off(key, &served);
         let held = self.inner.life != Life::Orphaned;
         if held {
@@ -116,7 +116,7 @@ impl Locked {
         // Had it left before it was notified, that notification and each later one would have gone
         // to the next waiter in line. So one more waiter is owed one, unless the wait set has been
         // empty since: then the spare notification would have found nobody.
-        let left: Node = self.inner.queues.remove(key);
+        let left = self.inner.queues.remove(key);
         if let Some(set) = left.set.filter(|_| left.place() != Place::Waiting) {
             self.notify_oldest(set);
         }

@@ -1,7 +1,7 @@
 //! Waiting and notifying. A monitor has a wait set of its own, and one for each condition in use.
 
 use super::Locked;
-use super::queues::{Key, Node, Place, Presence, SetId};
+use super::queues::{Key, Place, Presence, SetId};
 use crate::sys;
 use crate::thread::{State, Thread};
 
@@ -54,7 +54,7 @@ impl Locked {
     /// The same, for the monitor's own wait set.
     pub(in crate::monitor) fn own_set_to_join(&mut self) -> SetId {
         self.slot.may_have_waiters.set(1);
-        let set: SetId = self.set_to_join(self.inner.own_set);
+        let set = self.set_to_join(self.inner.own_set);
         *self.inner.own_set.insert(set)
     }
 
@@ -65,8 +65,8 @@ impl Locked {
         presence: Presence,
         set: SetId,
     ) -> (Key, u64) {
-        let key: Key = self.inner.queues.push(thread, presence, Some(set));
-        let depth: u64 = self.inner.nested + 1;
+        let key = self.inner.queues.push(thread, presence, Some(set));
+        let depth = self.inner.nested + 1;
         self.slot.exits.set(0);
         self.exit_all_levels();
         (key, depth)
@@ -91,7 +91,7 @@ impl Locked {
         // The exit wakes them all, since as successors each would wait for a whole wake-up after the last
         // one's exit ("notify_all to 100 waiters"). But while others that were notified are still queued,
         // more would only be in the way ("Queue, 32 threads").
-        let is_urgent: bool = self.inner.queues.latest_notified().is_none();
+        let is_urgent = self.inner.queues.latest_notified().is_none();
         let most: usize = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,
@@ -101,7 +101,7 @@ impl Locked {
         while count < most
             && let Some(key) = self.notify_oldest(set)
         {
-            let node: &mut Node = self.inner.queues.get_mut(key);
+            let node = self.inner.queues.get_mut(key);
             node.is_urgent |= is_urgent;
             self.inner.notified += usize::from(node.presence() == Presence::Thread);
             count += 1;
@@ -122,7 +122,7 @@ impl Locked {
     pub(super) fn notify_oldest(&mut self, set: SetId) -> Option<Key> {
         let (queues, chosen) = (&mut self.inner.queues, sys::hooks::chosen_waiter());
         let is_chosen = |&key: &Key| chosen.is_none_or(|id| queues.get(key).thread.seat_id() == id);
-        let key: Key = queues.notifiable(set).find(is_chosen)?;
+        let key = queues.notifiable(set).find(is_chosen)?;
         queues.set_place(key, Place::Asleep);
         queues.get(key).thread.set_activity_at(State::Blocked, self.slot.index.0);
         Some(key)

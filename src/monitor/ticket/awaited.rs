@@ -35,6 +35,8 @@ impl AwaitedTicket {
     pub(crate) fn step_away(self) {
         let _call = hooks::observe();
         let thread = fat::lock_slot(self.slot).send_task_away(self.key, self.seat_id);
-        thread.iter().for_each(|thread| thread.signal().raise());
+        if let Some(thread) = &thread {
+            thread.signal().raise();
+        }
     }
 }

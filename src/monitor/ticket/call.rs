@@ -98,7 +98,7 @@ pub(crate) async fn await_wait(
     is_interruptible: bool,
 ) -> Result<WaitOutcome, WaitError> {
     let mut timer = pin!(timer);
-    let is_time_up: bool = is_up(timer.as_mut());
+    let is_time_up = is_up(timer.as_mut());
     let deadline = Deadline::after(is_time_up.then_some(Duration::ZERO));
     let call = Call::wait(&lock, cx, deadline, is_interruptible)?;
     let rest = timer.as_pin_mut().map(|timer| async move {

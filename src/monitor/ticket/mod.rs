@@ -178,11 +178,11 @@ impl Ticket<'_> {
     /// One try for `goal`. All is decided under the monitor's lock, so a ticket ends for one reason.
     fn look(&mut self, presence: Presence, goal: Goal, timed_out: bool) -> Look {
         let (mut monitor, key) = self.lock();
-        let mut is_interruptible: bool = self.wait.is_interruptible;
+        let mut is_interruptible = self.wait.is_interruptible;
         monitor.set_presence(key, presence);
         if goal == Goal::Ready && is_interruptible && self.thread.has_interrupt_field() {
             // The holder may be in a safe region, so only its next `try_enter` can read the field.
-            let can_end: bool = !self.is_wait || monitor.is_waiting(key);
+            let can_end = !self.is_wait || monitor.is_waiting(key);
             if can_end && !timed_out && self.thread.has_interrupt_hint() {
                 monitor.set_presence(key, Presence::Away);
                 return Look::Done;
@@ -199,13 +199,13 @@ impl Ticket<'_> {
             }
             monitor.stop_waiting(key);
         }
-        let may_give_up: bool =
+        let may_give_up =
             !self.is_wait && (timed_out || is_interruptible && self.thread.has_interrupt());
         if may_give_up {
             // So it leaves only behind an owner or an heir, whose exit deflates the monitor.
             monitor.hold_off_exit();
         }
-        let access: Access = monitor.access(key);
+        let access = monitor.access(key);
         if goal == Goal::Enter {
             if let Access::Open(open) = access
                 && let Some(served) = monitor.serve(key, open, self.record.id, self.depth)
@@ -253,7 +253,7 @@ impl Ticket<'_> {
         let _call = self.hooks.call();
         let mut timed_out = false;
         loop {
-            let is_fresh: bool = std::mem::take(&mut self.is_fresh);
+            let is_fresh = std::mem::take(&mut self.is_fresh);
             let look =
                 if is_fresh { Look::Asleep } else { self.look(Presence::Thread, goal, timed_out) };
             timed_out |= match look {
@@ -317,7 +317,7 @@ impl Ticket<'_> {
     /// Awaits the ticket's end, with `timer` as its deadline.
     async fn until(&mut self, timer: Option<impl Future>) -> Answer {
         self.wait.state = State::waiting(timer.is_some());
-        let thread: Thread = self.thread.clone();
+        let thread = self.thread.clone();
         let check = |timed_out: bool| self.try_enter(Presence::Task, timed_out).then_some(());
         thread.signal().await_on(timer, check).await;
         self.answer()
@@ -349,7 +349,9 @@ impl Ticket<'_> {
         self.key = None;
         if served.as_ref().is_some_and(|served| served.notified || !self.is_wait) {
             self.ending = Ending::Answered;
-            self.watch.iter_mut().for_each(|watch| watch.is_answered = true);
+            if let Some(watch) = &mut self.watch {
+                watch.is_answered = true;
+            }
         }
         self.thread.set_activity(State::Runnable);
         if served.is_some_and(|served| served.held) {

@@ -204,7 +204,7 @@ pub(super) fn heeding_field(
     is_interruptible: bool,
     wait: impl FnOnce() -> Result<WaitOutcome, Interrupted>,
 ) -> Result<WaitOutcome, Interrupted> {
-    let has_field: bool = is_interruptible && current::with_thread(Thread::has_interrupt_field);
+    let has_field = is_interruptible && current::with_thread(Thread::has_interrupt_field);
     let take_field = || current::with_thread(Thread::take_hint_and_field);
     if has_field && take_field() {
         return Err(Interrupted);

@@ -154,7 +154,7 @@ impl<T: ?Sized> Monitor<T> {
         current::with_record(
             #[inline(always)]
             |record| {
-                let entered: bool = self.header.cell.enter_within(record, timeout)?;
+                let entered = self.header.cell.enter_within(record, timeout)?;
                 Ok(entered.then(|| MonitorGuard::new(self, record)))
             },
         )

@@ -121,12 +121,16 @@ impl ThreadDump {
         let mut listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
         let slots = listed.iter().filter_map(|it| it.activity.slot).collect();
         let monitors = monitor::snapshot(slots, || listed.iter_mut().for_each(FirstLook::ask_lock));
-        let stalls: Stalls = safepoint::stalls();
+        let stalls = safepoint::stalls();
         let mut threads = describe_threads(&listed, &monitors, &stalls);
         cycles::choose_readers(&mut threads);
-        let (monitor_labels, class_labels) = Default::default();
-        let (deadlocks, late_members) = (cycles::find(&threads), stalls.late);
-        Self { threads, deadlocks, late_members, monitor_labels, class_labels }
+        Self {
+            deadlocks: cycles::find(&threads),
+            threads,
+            late_members: stalls.late,
+            monitor_labels: Default::default(),
+            class_labels: Default::default(),
+        }
     }
 
     /// The threads by rising id: the live ones, and any that ended holding a lock that others want.
@@ -307,7 +311,7 @@ fn describe_threads(
         [(&stalls.requesters, Awaited::Safepoints), (&stalls.stopped, Awaited::Resumption)]
     {
         for thread in waiting {
-            let thread: &Thread = acts_as.get(&thread.id()).copied().unwrap_or(thread);
+            let thread = acts_as.get(&thread.id()).copied().unwrap_or(thread);
             if let Some(info) = threads.get_mut(&thread.id()) {
                 info.awaits.get_or_insert(awaits);
             }

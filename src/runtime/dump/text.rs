@@ -44,7 +44,7 @@ impl ThreadDump {
         lead: impl Display,
         info: &ThreadInfo,
     ) -> fmt::Result {
-        let (need, link): (&str, &str) = match info.awaits {
+        let (need, link) = match info.awaits {
             None => return Ok(()),
             Some(Awaited::Monitor) if info.state == State::Blocked => {
                 ("waiting to lock", ", held by")

@@ -99,7 +99,9 @@ impl Region {
     /// Every allocation from this region or its buffers must happen-before this call or after it,
     /// as when the world is stopped. Memory from before must not be used afterwards.
     pub unsafe fn reset(&self) {
-        self.0.limits.lock().values().for_each(|limit| limit.set(0));
+        for limit in self.0.limits.lock().values() {
+            limit.set(0);
+        }
         self.0.used.store(0, Relaxed);
     }
 

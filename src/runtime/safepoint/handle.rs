@@ -115,7 +115,7 @@ impl<T: Send + 'static> MemberHandle<T> {
     #[track_caller]
     pub fn handshake<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
         sys::note_caller();
-        let hold: Hold = self.begin_handshake()?;
+        let hold = self.begin_handshake()?;
         hold.block().map(|data| lend(hold, &data, work))
     }
 
@@ -131,7 +131,7 @@ impl<T: Send + 'static> MemberHandle<T> {
         work: impl FnOnce(&mut T) -> R,
     ) -> impl Future<Output = Option<R>> {
         sys::traced("handshake_async", async move {
-            let hold: Hold = self.begin_handshake()?;
+            let hold = self.begin_handshake()?;
             hold.granted().await.map(|data| lend(hold, &data, work))
         })
     }

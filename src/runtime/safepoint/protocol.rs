@@ -264,7 +264,7 @@ impl State {
         if let Some(awaited) = &mut self.awaited {
             awaited.insert(id);
         }
-        let entry: &mut Entry = self.members.get_mut(&id).expect("it is attached");
+        let entry = self.members.get_mut(&id).expect("it is attached");
         entry.is_cancelled = false;
         // Release: pairs with the acquire in `is_running`.
         entry.member.flags.running.store(true, Release);

@@ -12,7 +12,7 @@ use std::task::Poll;
 use std::{fmt, mem};
 
 use super::data::Attached;
-use super::protocol::{Membership, Purpose, Request, Shared, Target};
+use super::protocol::{Purpose, Request, Shared, Target};
 use super::{MemberHandle, SafeRegion, Stopped};
 use crate::monitor::AwaitedTicket;
 use crate::runtime::SharedContext;
@@ -114,7 +114,7 @@ impl<T> SharedMutator<T> {
     /// Takes a member from [`World::attach`](super::World::attach). Dropping the result detaches it.
     #[must_use]
     pub fn new(region: SafeRegion<T>) -> Self {
-        let member: Target = region.0.membership.target();
+        let member = region.0.membership.target();
         Self {
             attached: region.0,
             tenure: Arc::new(Tenure { state: AtomicU32::new(0), member }),
@@ -145,7 +145,11 @@ impl<T> SharedMutator<T> {
         let mutator = Self::new(region);
         mutator.tenure.member.set_thread(cx.thread());
         let tenure = Arc::downgrade(&mutator.tenure);
-        cx.before_end(move || tenure.upgrade().iter().for_each(|it| it.end_thread()));
+        cx.before_end(move || {
+            if let Some(tenure) = tenure.upgrade() {
+                tenure.end_thread();
+            }
+        });
         mutator
     }
 
@@ -170,21 +174,21 @@ impl<T> SharedMutator<T> {
     /// [`World::stop`](super::World::stop) across an await shows.
     pub async fn run<F: Future>(&self, future: F) -> F::Output {
         self.tenure.begin_run();
-        let membership: &Membership = &self.attached.membership;
+        let membership = &self.attached.membership;
         let _after_its_drop = OnDrop(|| {
             self.poller.clear();
             membership.stop_running();
             self.tenure.end_run();
         });
         let mut body = Body { mutator: self, future: Some(Box::pin(future)) };
-        let future: &mut Pin<Box<F>> = body.future.as_mut().expect("only its drop takes it");
+        let future = body.future.as_mut().expect("only its drop takes it");
 
         let mut ticket: Option<AwaitedTicket> = None;
         membership.start_running_async(None).await;
         loop {
             self.poller.set();
             let polled = poll_fn(|task| {
-                let outer: (usize, usize) = POLLING.get();
+                let outer = POLLING.get();
                 POLLING.set((membership.world.address(), self.tenure.member.address()));
                 let _restored = OnDrop(|| POLLING.set(outer));
                 Poll::Ready(AwaitedTicket::left_by(|| future.as_mut().poll(task)))
@@ -196,7 +200,7 @@ impl<T> SharedMutator<T> {
             }
             self.poller.clear();
             if let Some(purpose) = self.take_wanted_stop() {
-                let request: Option<Request> = self.await_stop(purpose, ticket).await;
+                let request = self.await_stop(purpose, ticket).await;
                 *self.stop.lock() = Stop::Granted(purpose, request);
             } else {
                 membership.stop_running();
@@ -255,12 +259,12 @@ impl<T> SharedMutator<T> {
     where
         T: Send + 'static,
     {
-        let result: Arc<UntrackedMutex<Option<Option<R>>>> = Arc::new(UntrackedMutex::new(None));
+        let result = Arc::new(UntrackedMutex::new(None));
         let (target, place) = (target.clone(), Arc::downgrade(&result));
         let errand = async move {
             // The task may have dropped the call in the poll in which it made it.
             if let Some(place) = place.upgrade() {
-                let result: Option<R> = target.handshake_async(work).await;
+                let result = target.handshake_async(work).await;
                 *place.lock() = Some(result);
             }
         };
@@ -301,9 +305,9 @@ impl<T> SharedMutator<T> {
 
     /// For a running member, which is running again afterwards.
     async fn await_stop(&self, purpose: Purpose, ticket: Option<AwaitedTicket>) -> Option<Request> {
-        let membership: &Membership = &self.attached.membership;
+        let membership = &self.attached.membership;
         loop {
-            let request: Option<Request> = match purpose {
+            let request = match purpose {
                 Purpose::Collection => membership.request_or_join_collection(),
                 Purpose::Other => Some(membership.request()),
             };
@@ -323,7 +327,7 @@ impl<T> SharedMutator<T> {
     }
 
     async fn await_errands_or_a_wake_up(&self) {
-        let errands: Vec<Errand> = self.take_errands();
+        let errands = self.take_errands();
         if errands.is_empty() {
             pending_once(false).await;
         }
@@ -386,7 +390,7 @@ impl<T, F> Drop for Body<'_, T, F> {
 
 /// Ready at its second poll, which it asks for only if `wakes`.
 fn pending_once(wakes: bool) -> impl Future<Output = ()> {
-    let mut was_polled: bool = false;
+    let mut was_polled = false;
     poll_fn(move |task| {
         if mem::replace(&mut was_polled, true) {
             return Poll::Ready(());

@@ -22,7 +22,7 @@ impl SharedContext {
     /// too if it panics or is cancelled, even before its first poll.
     pub fn end_after<F: Future>(&self, body: F) -> impl Future<Output = F::Output> + use<F> {
         // As one value, so that `body` is dropped first even if it is never polled.
-        let both: (F, Ending) = (body, Ending(self.clone()));
+        let both = (body, Ending(self.clone()));
         async move {
             let (body, _ending) = std::convert::identity(both);
             body.await
@@ -64,7 +64,7 @@ impl SharedContext {
         let both = (body, Unfinished(Some((step, |step| drop(spawn(step))))));
         async move {
             let (body, mut last) = std::convert::identity(both);
-            let output: F::Output = body.await;
+            let output = body.await;
             poll_fn(|task| last.poll(task)).await;
             output
         }
@@ -100,7 +100,7 @@ impl<L: Future<Output = ()>, S: FnOnce(LastStep<L>)> Unfinished<L, S> {
     fn poll(&mut self, task: &mut task::Context<'_>) -> Poll<()> {
         // Taken out, so that a step that panics is not passed on.
         let (mut step, spawn) = self.0.take().expect("it is not polled once it is done");
-        let poll: Poll<()> = Pin::new(&mut step).poll(task);
+        let poll = Pin::new(&mut step).poll(task);
         if poll.is_pending() {
             self.0 = Some((step, spawn));
         }

@@ -32,7 +32,7 @@ fn with_counts<R>(body: impl FnOnce(&mut Counts) -> R) -> R {
     let mut counts =
         COUNTS.get().map_or_else(Box::default, |it| unsafe { Box::from_raw(it.as_ptr()) });
     COUNTS.set(None);
-    let result: R = body(&mut counts);
+    let result = body(&mut counts);
     COUNTS.set(Some(counts).filter(|it| !it.is_empty()).map(|it| Box::leak(it).into()));
     IS_IN_USE.set(false);
     result

@@ -69,7 +69,7 @@ impl Audience {
     /// audience, with a light tier as a constant, so that the commonest read has one test of it.
     #[inline(always)]
     pub(crate) fn admit<R>(self, block: &Block, announce: impl Fn(Self) -> Option<R>) -> Option<R> {
-        let marks: u64 = block.marks.get();
+        let marks = block.marks.get();
         if (marks | LIGHT) & !self.0 == 0 {
             return announce(self.at(LIGHT));
         }
@@ -106,8 +106,8 @@ impl Audience {
         if self.0 == 0 {
             return self;
         }
-        let writes: u32 = WRITES.get() + 1;
-        let clears: bool = writes >= tuning().writes_per_clearing;
+        let writes = WRITES.get() + 1;
+        let clears = writes >= tuning().writes_per_clearing;
         WRITES.set(if clears { 0 } else { writes });
         Self(if clears { 0 } else { self.0 }).at(self.0 & FENCED)
     }
@@ -185,9 +185,9 @@ impl Audience {
     #[inline]
     fn places(self) -> u64 {
         const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-        let (rows, columns): (u64, u64) = (self.0 >> 56, self.0 >> 48 & 0xFF);
+        let (rows, columns) = (self.0 >> 56, self.0 >> 48 & 0xFF);
         // Byte n keeps bit n of the rows, which is then carried to its top and moved to its bottom.
-        let kept: u64 = (rows * EACH_BYTE) & 0x8040_2010_0804_0201;
+        let kept = (rows * EACH_BYTE) & 0x8040_2010_0804_0201;
         ((kept + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE) * columns
     }
 }

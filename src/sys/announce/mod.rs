@@ -202,7 +202,7 @@ impl Slot {
 
     #[inline(always)]
     fn finish<R>(&self, check: impl FnOnce() -> R) -> R {
-        let result: R = check();
+        let result = check();
         if self.has_ended.get() != 0 {
             table::release_if_idle();
         }

@@ -121,7 +121,7 @@ fn claim_for_life() -> Option<&'static Block> {
         return None;
     }
     // The last group is only ever lent. `MINE` is set first, since the hook opens a section.
-    let block: &Block = take(((GROUPS - 1) * WIDTH).min(tuning().kept_blocks as usize))?;
+    let block = take(((GROUPS - 1) * WIDTH).min(tuning().kept_blocks as usize))?;
     MINE.set(Some(block));
     match await_end(|| block) {
         None => end(block),
@@ -141,7 +141,7 @@ pub(crate) fn with_lent_block<R>(body: impl FnOnce(&'static Block) -> R) -> R {
     let mut snooze: Snooze = Snooze::new();
     loop {
         if let Some(block) = take(GROUPS * WIDTH) {
-            let result: R = body(block);
+            let result = body(block);
             release(block);
             return result;
         }
@@ -153,10 +153,10 @@ pub(crate) fn with_lent_block<R>(body: impl FnOnce(&'static Block) -> R) -> R {
 fn take(limit: usize) -> Option<&'static Block> {
     let mut index: usize = 0;
     loop {
-        let group: usize = index / WIDTH;
-        let claimed: &AtomicU64 = TABLE.claimed.get(group)?;
+        let group = index / WIDTH;
+        let claimed = TABLE.claimed.get(group)?;
         // Relaxed: only a guess.
-        let place: usize = claimed.load(Relaxed).trailing_ones() as usize;
+        let place = claimed.load(Relaxed).trailing_ones() as usize;
         index = group * WIDTH + place;
         if index >= limit {
             return None;
@@ -169,34 +169,36 @@ fn take(limit: usize) -> Option<&'static Block> {
     if index >= WIDTH {
         include_group((index / WIDTH) as u64);
     }
-    let block: &Block = &TABLE.blocks[index];
+    let block = &TABLE.blocks[index];
     block.index.set(index as u64);
     owner_of(block).set(thread_id());
     block.marks.set(Audience::marks_of(index % WIDTH));
     block.fenced_reads.set(0);
-    block.slots.iter().for_each(|slot| slot.has_ended.set(0));
+    for slot in &block.slots {
+        slot.has_ended.set(0);
+    }
     Some(block)
 }
 
 fn include_group(group: u64) {
     let raised = |last: u64| (last & !0xFF).wrapping_add(0x100) | (last & 0xFF).max(group);
     // Relaxed: only a guess. SeqCst: as for the claim.
-    let mut last: u64 = TABLE.last_group.load(Relaxed);
+    let mut last = TABLE.last_group.load(Relaxed);
     while let Err(found) = TABLE.last_group.compare_exchange(last, raised(last), SeqCst, Relaxed) {
         last = found;
     }
 }
 
 fn release(block: &Block) {
-    let index: usize = block.index.get() as usize;
-    let others: u64 = !(1 << (index % WIDTH));
+    let index = block.index.get() as usize;
+    let others = !(1 << (index % WIDTH));
     // Release: pairs with the block's next owner, and with a writer that skips it.
     if TABLE.claimed[index / WIDTH].fetch_and(others, Release) & others != 0 || index < WIDTH {
         return;
     }
     loop {
         // Acquire: pairs with `include_group`, so that its claim shows below.
-        let last: u64 = TABLE.last_group.load(Acquire);
+        let last = TABLE.last_group.load(Acquire);
         // Acquire and Release: pass the releases of a group's blocks on to a writer that skips it.
         if last & 0xFF == 0 || TABLE.claimed[last as u8 as usize].load(Acquire) != 0 {
             return;
@@ -209,7 +211,9 @@ fn end(block: &'static Block) {
     if !sys::abandoned() {
         MINE.set(Some(block));
         HAS_ENDED.set(true);
-        block.slots.iter().for_each(|slot| slot.has_ended.set(1));
+        for slot in &block.slots {
+            slot.has_ended.set(1);
+        }
         release_if_idle();
     }
 }
@@ -223,7 +227,9 @@ pub(super) fn release_if_idle() {
         release(block);
     } else {
         // So does a section, or the block could go in the middle of a later read.
-        block.slots.iter().for_each(|slot| slot.has_ended.set(0));
+        for slot in &block.slots {
+            slot.has_ended.set(0);
+        }
     }
 }
 
@@ -248,7 +254,7 @@ pub(super) fn blocks_at(places: u64) -> impl Iterator<Item = &'static Block> {
             left = TABLE.claimed[..groups].get(next_group)?.load(SeqCst) & places;
             next_group += 1;
         }
-        let place: usize = left.trailing_zeros() as usize;
+        let place = left.trailing_zeros() as usize;
         left &= left - 1;
         Some(&TABLE.blocks[(next_group - 1) * WIDTH + place])
     })
@@ -262,7 +268,9 @@ pub(crate) fn forget_other_threads() {
             && !block.is_mine()
         {
             let words = block.slots.iter().flat_map(|slot| [&slot.subject, &slot.notice]);
-            words.chain([&block.in_section]).for_each(|word| word.store(0, Relaxed));
+            for word in words.chain([&block.in_section]) {
+                word.store(0, Relaxed);
+            }
             block.index.set(index as u64);
             release(block);
         }
@@ -279,7 +287,12 @@ mod tests {
         const BURST: usize = 3 * WIDTH;
         let all_have_claimed = std::sync::Barrier::new(BURST);
         std::thread::scope(|scope| {
-            let member = || (claim().is_some(), blocks().count(), all_have_claimed.wait()).1;
+            let member = || {
+                claim();
+                let count = blocks().count();
+                all_have_claimed.wait();
+                count
+            };
             let members = [(); BURST].map(|()| scope.spawn(member));
             let counts = members.map(|member| member.join().unwrap());
             assert!(counts.into_iter().max() >= Some(BURST));

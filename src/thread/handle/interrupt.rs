@@ -70,7 +70,7 @@ impl Thread {
     #[track_caller]
     pub fn is_interrupted(&self) -> bool {
         note_caller();
-        let flag: u32 = self.0.interrupt.load(SeqCst);
+        let flag = self.0.interrupt.load(SeqCst);
         hooks::note_result("is_interrupted", flag != CLEAR && self.reads_as_set(flag))
     }
 
@@ -130,7 +130,7 @@ impl Thread {
     /// Whether there is an interrupt to take.
     #[inline]
     pub(crate) fn has_interrupt(&self) -> bool {
-        let flag: u32 = self.0.interrupt.load(SeqCst);
+        let flag = self.0.interrupt.load(SeqCst);
         flag != CLEAR
             && if self.has_interrupt_field() { self.is_takeable(flag) } else { flag == SET }
     }
@@ -178,7 +178,7 @@ impl Thread {
     /// Returns false if the thread's other seat has cleared the field first, which no claim prevents.
     pub(crate) fn finish_claim_unless_taken(&self) -> bool {
         if let Some(field) = self.field() {
-            let was_set: bool = field.take();
+            let was_set = field.take();
             // An interrupt since then has found the claim, and left no hint.
             self.withdraw_claim();
             return was_set;

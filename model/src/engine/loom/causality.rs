@@ -91,7 +91,7 @@ impl Promise {
 
     pub(crate) fn acquire_if_kept(&self, here: &Here) -> bool {
         let guard = self.guard.take();
-        let is_kept: bool = guard.is_none();
+        let is_kept = guard.is_none();
         self.guard.set(guard);
         if is_kept {
             self.spare.get().unwrap_or(&self.snapshot).acquire(here);

@@ -29,9 +29,9 @@ std::thread_local! {
 /// Runs `body` on a stack of its own, whose size is in words, as loom has it. If loom cancels the
 /// thread, that stack is leaked, and nothing on it runs again.
 pub(super) fn shielded(stack_size: Option<usize>, body: Box<dyn FnOnce() + Send>) {
-    let size: usize = stack_size.unwrap_or(DEFAULT_STACK_SIZE);
+    let size = stack_size.unwrap_or(DEFAULT_STACK_SIZE);
     let spare = SPARES.with_borrow_mut(|spares| {
-        let index: usize = spares.iter().position(|spare| spare.0 == size)?;
+        let index = spares.iter().position(|spare| spare.0 == size)?;
         Some(spares.swap_remove(index).1)
     });
     let mut inner = ManuallyDrop::new(spare.unwrap_or_else(|| Gn::new_opt(size, || ())));
@@ -69,7 +69,7 @@ pub(crate) fn halt(cause: String) -> ! {
 fn stop(payload: Payload) -> ! {
     assert!(generator::is_generator(), "jmm: a destructor has blocked after the model had ended");
     // This call needs no running thread, so it panics only once loom is dropping the coroutines.
-    let is_cancelled: bool = panics::probe(loom::skip_branch).is_none();
+    let is_cancelled = panics::probe(loom::skip_branch).is_none();
     leave((!is_cancelled).then_some(payload))
 }
 

@@ -54,11 +54,13 @@ pub(super) fn begin() {
 }
 
 pub(crate) fn fence(here: &Here, order: Ordering) {
-    let thread: usize = slot(here);
+    let thread = slot(here);
     if acquires(order) {
         let pending = with_fences(|fences| std::mem::take(&mut fences.pending[thread]));
         let others = pending.0.iter().enumerate().filter(|&(other, _)| other != thread);
-        others.filter_map(|(_, entry)| entry.as_ref()).for_each(|entry| entry.1.acquire(here));
+        for entry in others.filter_map(|(_, entry)| entry.as_ref()) {
+            entry.1.acquire(here);
+        }
     }
     if order == SeqCst {
         graph::with(|graph| graph.add(thread, Moment::new(), Action::Fence, true));
@@ -73,7 +75,7 @@ pub(crate) fn fence(here: &Here, order: Ordering) {
 
 /// What a write that the thread is about to make will release. It may be a scheduling point.
 pub(super) fn released_by_write(here: &Here, order: Ordering) -> Released {
-    let thread: usize = slot(here);
+    let thread = slot(here);
     if !releases(order) {
         return with_fences(|fences| fences.released[thread].clone());
     }
@@ -104,5 +106,7 @@ pub(crate) fn light_fence(here: &Here) {
 }
 
 pub(crate) fn heavy_fence(_here: &Here) {
-    channels().iter().for_each(lock_and_unlock);
+    for channel in channels().iter() {
+        lock_and_unlock(channel);
+    }
 }

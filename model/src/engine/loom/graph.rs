@@ -134,7 +134,7 @@ impl Graph {
         if self.events[newest].happens_before(&now) {
             return false;
         }
-        let mut later: Vec<&Event> = vec![&self.events[newest]];
+        let mut later = vec![&self.events[newest]];
         for event in self.events[newest + 1..].iter().chain([&now]) {
             if later
                 .iter()
@@ -206,7 +206,7 @@ impl Node<'_> {
         // thread reads its own write early, would break the rule.
         let fences = self.event.action.place().or(other.event.action.place()).is_none();
         let ordered = |a: &Action, b: &Action| a.precedes(*b) && (fences || b.is_write());
-        let ran_earlier: bool = std::ptr::from_ref(self.event) < std::ptr::from_ref(other.event);
+        let ran_earlier = std::ptr::from_ref(self.event) < std::ptr::from_ref(other.event);
         self.event.happens_before(other.event)
             || (ran_earlier && matches!(other.event.action, Action::AfterAll))
             || self.after.iter().any(|a| other.before.iter().any(|b| ordered(a, b)))

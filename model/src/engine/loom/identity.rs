@@ -66,16 +66,16 @@ impl Sentinel {
     fn new() -> Self {
         // This panics once the thread's destructors have started. Such a thread gets a spare index.
         let Some(handle) = probe(loom::thread::current) else {
-            let execution: Rc<Execution> = execution::last().unwrap_or_else(begin);
-            let index: usize = execution.threads.borrow().len().max(MAX_THREADS);
+            let execution = execution::last().unwrap_or_else(begin);
+            let index = execution.threads.borrow().len().max(MAX_THREADS);
             execution.thread(index).has_ended.set(true);
             execution.advise(LATE_DESTRUCTOR);
             return Self(index);
         };
         let mut numbers = Numbers::default();
         handle.id().hash(&mut numbers);
-        let is_known: bool = EXECUTION.replace(numbers.execution) == numbers.execution;
-        let execution: Rc<Execution> = execution::last().filter(|_| is_known).unwrap_or_else(begin);
+        let is_known = EXECUTION.replace(numbers.execution) == numbers.execution;
+        let execution = execution::last().filter(|_| is_known).unwrap_or_else(begin);
         MARKS[numbers.thread].with(|()| ());
         if let Some(name) = handle.name() {
             execution.thread(numbers.thread).name.replace(Some(name.to_owned()));
@@ -97,7 +97,7 @@ impl Drop for Sentinel {
 }
 
 fn begin() -> Rc<Execution> {
-    let given: Option<Facts> = GIVEN_FACTS.with_borrow(Clone::clone);
+    let given = GIVEN_FACTS.with_borrow(Clone::clone);
     let scheduler = Scheduler::Loom { starts_again: given.is_some() };
     // With no new start, only a fact that leaves the number of loom's steps as it is can be used.
     let is_observed = || execution::last().is_some_and(|last| last.learned.borrow().is_observed);
@@ -122,7 +122,7 @@ pub(crate) fn here() -> Option<Here> {
     if let Ok(index) = SENTINEL.try_with(|sentinel| sentinel.0) {
         return Some(Here::new(&execution::last()?, index));
     }
-    let index: usize = MARKS.iter().position(|mark| mark.try_with(|()| ()).is_err())?;
+    let index = MARKS.iter().position(|mark| mark.try_with(|()| ()).is_err())?;
     let here = Here::new(&execution::last()?, index);
     if !step::is_ending(index) {
         // loom runs a thread's destructors in a random order, and every execution must have the same.

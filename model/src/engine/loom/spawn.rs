@@ -26,7 +26,9 @@ pub(crate) fn spawn(
         super::here();
         job();
         // loom would run the thread's destructors in a random order.
-        super::here().iter().for_each(end_thread);
+        if let Some(here) = &super::here() {
+            end_thread(here);
+        }
     });
     switching(|| builder.spawn(move || shielded(stack, run))).map(drop)
 }

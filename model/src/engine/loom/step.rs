@@ -64,7 +64,9 @@ pub(super) fn set_ending(thread: usize, is_ending: bool) -> bool {
 fn unpark(task: &mut Task) {
     task.stands_aside = false;
     if std::mem::take(&mut task.is_parked) {
-        task.handle.iter().for_each(loom::thread::Thread::unpark);
+        if let Some(handle) = &task.handle {
+            handle.unpark();
+        }
     }
 }
 
@@ -79,9 +81,8 @@ pub(super) fn stepping<R>(here: &Here, body: impl FnOnce() -> R) -> R {
         return body();
     }
     ACTIVITY.set(ACTIVITY.get() + 1);
-    let outer: bool =
-        with_task(here.index(), |task| std::mem::replace(&mut task.is_stepping, true));
-    let result: R = switching(body);
+    let outer = with_task(here.index(), |task| std::mem::replace(&mut task.is_stepping, true));
+    let result = switching(body);
     with_task(here.index(), |task| task.is_stepping = outer);
     note_activity();
     result
@@ -114,8 +115,8 @@ pub(crate) fn same_step<R>(body: impl FnOnce() -> R) -> R {
     }
     let _leave = Leave;
     // This panics if the user's code has stopped exploring already.
-    let stopped: bool = probe(loom::stop_exploring).is_some();
-    let result: R = body();
+    let stopped = probe(loom::stop_exploring).is_some();
+    let result = body();
     if stopped {
         loom::explore();
     }
@@ -180,19 +181,23 @@ fn park_once(here: &Here) -> bool {
 fn waiting<R>(here: &Here, wait: impl FnOnce() -> R) -> R {
     ACTIVITY.set(ACTIVITY.get() + 1);
     with_task(here.index(), |task| task.is_waiting = true);
-    let result: R = switching(wait);
+    let result = switching(wait);
     with_task(here.index(), |task| task.is_waiting = false);
     note_activity();
     result
 }
 
 fn unpark_self(here: &Here) {
-    with_task(here.index(), |task| task.handle.iter().for_each(loom::thread::Thread::unpark));
+    with_task(here.index(), |task| {
+        if let Some(handle) = &task.handle {
+            handle.unpark();
+        }
+    });
 }
 
 /// Blocks until the thread is woken. The wake-up happens-before the return.
 pub(crate) fn park(here: &Here, _wants: Option<&Baton>) {
-    let mut strays: bool = false;
+    let mut strays = false;
     waiting(here, || {
         while !here.thread.is_woken.get() {
             strays |= !park_once(here);
@@ -222,7 +227,7 @@ pub(crate) fn park_until_idle(here: &Here) -> bool {
         while !here.thread.is_woken.get()
             && (quiet < needed || here.execution.next_turn() != Some(here.index()))
         {
-            let before: u64 = ACTIVITY.get();
+            let before = ACTIVITY.get();
             loom::thread::yield_now();
             quiet = if ACTIVITY.get() == before { quiet + 1 } else { 0 };
             if !here.thread.is_woken.get()
@@ -241,7 +246,7 @@ pub(crate) fn park_until_idle(here: &Here) -> bool {
             loom::thread::park();
         }
     });
-    let is_turn: bool = !here.thread.is_woken.get();
+    let is_turn = !here.thread.is_woken.get();
     if is_turn && matches!(here.thread.turn.get(), Some(Turn::Timeout { .. })) {
         // Time has passed, after which a volatile read sees each volatile write so far.
         let moment = Moment::new();
@@ -325,7 +330,7 @@ impl Coin {
 
     /// A scheduling point.
     pub(crate) fn is_heads(&self, _here: &Here) -> bool {
-        let look: usize = self.looks.replace(self.looks.get() + 1);
+        let look = self.looks.replace(self.looks.get() + 1);
         switching(|| self.tosses[look.min(self.tosses.len() - 1)].load(Relaxed))
     }
 }

@@ -75,9 +75,14 @@ impl Variable {
 
     fn over(value: u64, number: AtomicU64, made: Rc<Moment>) -> Self {
         let first = Write { value, seq_cst: true, released: Released::default() };
-        let (id, shadows, readers) =
-            (graph::with(graph::Graph::new_variable), Default::default(), Default::default());
-        Self { id, made, number, writes: RefCell::new(vec![first]), shadows, readers }
+        Self {
+            id: graph::with(graph::Graph::new_variable),
+            made,
+            number,
+            writes: RefCell::new(vec![first]),
+            shadows: Default::default(),
+            readers: Default::default(),
+        }
     }
 
     /// Whether making the variable happens-before the caller.
@@ -114,18 +119,18 @@ impl Variable {
         stepping(here, || match access.change {
             Change::None => self.load(here, access),
             Change::Store(value) => {
-                let intent: Intent = intent();
-                let number: u64 = self.look_at_newest(Relaxed) + 1;
+                let intent = intent();
+                let number = self.look_at_newest(Relaxed) + 1;
                 same_step(|| self.number.store(number, access.order));
                 self.note_write(here, intent, value)
             }
             Change::Update(change) => {
-                let intent: Intent = intent();
+                let intent = intent();
                 self.number.fetch_add(1, access.order);
                 self.note_update(here, intent, change(self.latest()))
             }
             Change::Exchange { current, new, failure } => {
-                let intent: Intent = intent();
+                let intent = intent();
                 self.shadows[slot(here)].touch(here);
                 let fails = |value: u64| value != current && (access.may_be_stale)(value);
                 let stale = self
@@ -153,8 +158,7 @@ impl Variable {
     fn load(&self, here: &Here, &Access { order, may_be_stale, .. }: &Access<'_>) -> Found {
         if order == SeqCst || !may_be_stale(self.latest()) {
             self.shadows[slot(here)].touch(here);
-            let after_seq_cst: bool =
-                self.writes.borrow().last().is_some_and(|write| write.seq_cst);
+            let after_seq_cst = self.writes.borrow().last().is_some_and(|write| write.seq_cst);
             if !self.has_older(may_be_stale)
                 || (after_seq_cst && !self.needs_stale_read(here, order, may_be_stale))
             {
@@ -187,18 +191,18 @@ impl Variable {
         order: Ordering,
         wanted: &dyn Fn(u64) -> bool,
     ) -> Option<Found> {
-        let number: u64 = self.number.load(without_seq_cst(order));
+        let number = self.number.load(without_seq_cst(order));
         self.readers[slot(here)].set(true);
         same_step(|| self.shadows[slot(here)].touch(here));
         let read = Action::Read { variable: self.id, number };
-        let is_legal: bool = number == self.newest()
+        let is_legal = number == self.newest()
             || graph::with(|graph| graph.allows(slot(here), read, order == SeqCst));
         (is_legal && wanted(self.value(number))).then(|| self.note_read(here, number, order))
     }
 
     /// Reads the newest write, as part of the step just taken.
     fn finish_with_newest(&self, here: &Here, order: Ordering) -> Found {
-        let number: u64 = same_step(|| self.look_at_newest(without_seq_cst(order)));
+        let number = same_step(|| self.look_at_newest(without_seq_cst(order)));
         self.note_read(here, number, order)
     }
 
@@ -213,7 +217,7 @@ impl Variable {
         let read = Action::Read { variable: self.id, number };
         graph::with(|graph| graph.add(slot(here), Moment::new(), read, order == SeqCst));
         fence::note_read(slot(here), order, &self.writes.borrow()[number as usize].released);
-        let is_stale: bool = number < self.newest();
+        let is_stale = number < self.newest();
         Found { value: self.value(number), source: number as u32, is_stale, wrote: None }
     }
 

@@ -189,7 +189,9 @@ impl Mutex {
     pub(crate) fn unlock(&self, here: &Here) {
         self.is_held.set(false);
         self.baton.release(here);
-        self.waiters.take().into_iter().for_each(|waiter| wake(here, waiter, Wake::LockIsFree));
+        for waiter in self.waiters.take() {
+            wake(here, waiter, Wake::LockIsFree);
+        }
     }
 }
 
@@ -226,7 +228,7 @@ pub(crate) fn light_fence(here: &Here) {
             machine.channels.open[me] = Some(clock);
             machine.touch(closed, Touch::Read);
         }
-        let released: Clock = machine.memory.release(me);
+        let released = machine.memory.release(me);
         machine.pass_channel(me, me, &released);
     });
 }
@@ -234,7 +236,7 @@ pub(crate) fn light_fence(here: &Here) {
 pub(crate) fn heavy_fence(here: &Here) {
     step(here, None);
     let (released, owners): (Clock, Vec<usize>) = with_memory(here, |machine, me| {
-        let released: Clock = machine.memory.release(me);
+        let released = machine.memory.release(me);
         machine.channels.closed.1.join(&released);
         machine.touch(machine.channels.closed.0, Touch::Write);
         let open = &machine.channels.open;

@@ -111,20 +111,20 @@ impl Machine {
 
     fn catch_up_with_shuttle(&mut self, thread: usize) {
         let (task, is_search) = (self.tasks[thread].id, self.search.is_some());
-        let foreign: &mut Foreign = &mut self.tasks[thread].foreign;
-        let has_switched: bool = if is_search {
+        let foreign = &mut self.tasks[thread].foreign;
+        let has_switched = if is_search {
             std::mem::take(&mut foreign.is_unclassed)
         } else {
-            let now: usize = ExecutionState::context_switches();
+            let now = ExecutionState::context_switches();
             foreign.switches.replace(now).is_some_and(|then| then != now)
         };
         let changed: Option<SmallVec<[u32; 8]>> = ExecutionState::with(|state| {
             let clock: &[u32] = state.get_clock(task);
             (*foreign.seen != *clock).then(|| SmallVec::from_slice(clock))
         });
-        let is_async: bool = foreign.is_async;
+        let is_async = foreign.is_async;
 
-        let has_ticked: bool = changed.is_some_and(|clock| self.import(thread, clock));
+        let has_ticked = changed.is_some_and(|clock| self.import(thread, clock));
         if !is_search {
             return self.catch_up_blindly(thread, has_switched, has_ticked);
         }
@@ -217,7 +217,7 @@ impl Machine {
     fn snapshot(&mut self, thread: usize, tick: u32) -> Clock {
         let index: usize = self.tasks[thread].foreign.snapshots.partition_point(|it| it.0 < tick);
         if index == self.tasks[thread].foreign.snapshots.len() {
-            let released: Clock = self.memory.release(thread);
+            let released = self.memory.release(thread);
             self.tasks[thread].foreign.snapshots.push((tick, released));
         }
         self.tasks[thread].foreign.snapshots[index].1.clone()

@@ -193,7 +193,7 @@ pub(crate) fn step_for_search(here: &Here) {
 
 /// Blocks until the thread is woken, and under the search until `wants` is free too.
 pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
-    let is_search: bool = with(|machine| {
+    let is_search = with(|machine| {
         machine.set_parked(here.index(), true);
         machine.set_wants(here.index(), wants);
         machine.search.is_some()
@@ -210,7 +210,7 @@ pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
 /// Blocks until the thread is woken, or until no other can run and it has the next
 /// [turn](crate::execution::Execution::next_turn). Returns true for the latter.
 pub(crate) fn park_until_idle(here: &Here) -> bool {
-    let is_turn: bool = await_idleness(here);
+    let is_turn = await_idleness(here);
     if is_turn {
         // Time has passed, after which a volatile read sees each volatile write so far.
         with(|machine| machine.memory.order_after_all(here.index()));
@@ -239,7 +239,7 @@ fn await_idleness(here: &Here) -> bool {
         if (is_idle || quiet >= QUIET_YIELDS) && here.execution.next_turn() == Some(here.index()) {
             return true;
         }
-        let before: usize = ExecutionState::context_switches();
+        let before = ExecutionState::context_switches();
         pause(here);
         quiet = if ExecutionState::context_switches() == before + 1 { quiet + 1 } else { 0 };
     }
@@ -296,7 +296,7 @@ pub(crate) fn pause(here: &Here) {
 impl Machine {
     /// A number that a replay gives again. `None` under a scheduler that has none, as `check_dfs`.
     pub(super) fn random(&mut self) -> Option<usize> {
-        let number: Option<u64> = self.has_random.then(|| probe(ExecutionState::next_u64))?;
+        let number = self.has_random.then(|| probe(ExecutionState::next_u64))?;
         self.has_random = number.is_some();
         number.map(|number| (number >> 33) as usize)
     }

@@ -12,10 +12,13 @@ use std::ops::{Deref, DerefMut};
 /// A value that is copied for each execution if it is a static.
 #[repr(C)]
 pub struct Fresh<T: ?Sized> {
+    /// Under loom no constructor is `const`, and its stacks are small.
+    #[cfg(engine = "search")]
     mark: Mark,
     value: T,
 }
 
+#[cfg(engine = "search")]
 #[repr(C, align(8))]
 struct Mark {
     magic: u64,
@@ -27,11 +30,13 @@ struct Mark {
 }
 
 /// Any number that other data is unlikely to have.
+#[cfg(engine = "search")]
 const MAGIC: u64 = 0x9c1d_6a6d_6d53_74e7;
 
 impl<T> Fresh<T> {
     pub const fn new(value: T) -> Self {
         Self {
+            #[cfg(engine = "search")]
             mark: Mark {
                 magic: MAGIC,
                 size: size_of::<Self>() as u64,

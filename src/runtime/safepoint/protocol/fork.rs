@@ -57,7 +57,7 @@ pub(in crate::runtime) fn detach_all_but(survivors: &[Survivor]) {
     let is_gone = |member: &Arc<Member>| !kept.contains(&Arc::as_ptr(member));
     for world in worlds() {
         let mut wakeups = Wakeups::NONE;
-        let state: &mut State = &mut world.state.lock();
+        let state = &mut world.state.lock();
         let members: Vec<MemberId> =
             state.members.iter().filter(|(_, it)| is_gone(&it.member)).map(|(&id, _)| id).collect();
         let requests: Vec<Order> = state
@@ -66,13 +66,17 @@ pub(in crate::runtime) fn detach_all_but(survivors: &[Survivor]) {
             .filter(|(_, it)| is_gone(it))
             .map(|(&order, _)| order)
             .collect();
-        members.into_iter().for_each(|id| state.detach(id, &mut wakeups));
+        for id in members {
+            state.detach(id, &mut wakeups);
+        }
         for (id, hold) in state.holds() {
             if world.own_handshake() != Some(hold) {
                 world.end_hold(state, id, hold, &mut wakeups);
             }
         }
-        requests.into_iter().for_each(|order| world.withdraw(state, order, &mut wakeups));
+        for order in requests {
+            world.withdraw(state, order, &mut wakeups);
+        }
         // No wake-up is delivered, as it may be for a thread that vanished inside its signal.
         wakeups.0.clear();
     }

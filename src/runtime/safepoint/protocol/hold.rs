@@ -73,8 +73,8 @@ impl Hold {
     /// `None` if the target has detached.
     pub(crate) fn new(target: &Target, kind: Kind) -> Option<Self> {
         let Target { world, member, id } = target;
-        let order: Order = world.update(|state, wakeups| {
-            let order: Order = state.next_order();
+        let order = world.update(|state, wakeups| {
+            let order = state.next_order();
             state.members.get_mut(id)?.holds(kind).insert(order);
             state.waiting_holds.insert(order, (*id, None));
             state.waiting_handshakes.extend((kind == Kind::Handshake).then_some(order));
@@ -90,7 +90,7 @@ impl Hold {
         let looks_stopped = || !member.flags.running.load(Relaxed);
         // A paused member starts to run only under the lock, so it needs no fence, which would interrupt
         // every running thread.
-        let has_paused: bool = sys::may_spin()
+        let has_paused = sys::may_spin()
             && !looks_stopped()
             && sys::spin(SPIN, SPIN_GAP, looks_stopped)
             && world.state.lock().paused.contains(id);
@@ -118,17 +118,17 @@ impl Hold {
     /// `None` if it must wait. Then `sleeper` is woken when it is worth trying again.
     fn try_grant(&self, sleeper: Option<&Arc<Member>>) -> Option<Option<AnyData>> {
         let state = &mut *self.world.state.lock();
-        let entry: Option<&Entry> = state.members.get(&self.target);
+        let entry = state.members.get(&self.target);
         // The child of a fork has ended the hold.
         let Some(entry) = entry.filter(|_| state.waiting_holds.contains_key(&self.order)) else {
             return Some(None);
         };
-        let is_next: bool = self.kind == Kind::Suspension || state.has_turn(entry, self.order);
+        let is_next = self.kind == Kind::Suspension || state.has_turn(entry, self.order);
         if !is_next || entry.member.is_running() {
             state.waiting_holds.insert(self.order, (self.target, sleeper.cloned()));
             return None;
         }
-        let data: AnyData = Arc::clone(&entry.data);
+        let data = Arc::clone(&entry.data);
         state.waiting_holds.remove(&self.order);
         if state.waiting_handshakes.remove(&self.order) {
             state.granted_handshakes.insert(self.order);
@@ -139,7 +139,7 @@ impl Hold {
 
     /// For a handshake that has been granted: runs `work`, and ends the handshake.
     pub(crate) fn run<R>(self, work: impl FnOnce() -> R) -> R {
-        let outer: Option<(usize, Order)> = INSIDE.get();
+        let outer = INSIDE.get();
         INSIDE.set(Some((self.world.address(), self.order)));
         let _restored = OnDrop(|| INSIDE.set(outer));
         work()

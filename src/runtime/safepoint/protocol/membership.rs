@@ -162,7 +162,7 @@ impl Membership {
     /// ends the stop. Returns false if it is suspended, and must not.
     pub(crate) fn start_running_in_own_stop(&self) -> bool {
         self.world.update(|state, _| {
-            let is_free: bool = state.members[&self.id].suspensions.is_empty();
+            let is_free = state.members[&self.id].suspensions.is_empty();
             if is_free {
                 state.mark_running(self.id);
             }

@@ -74,7 +74,7 @@ impl Member {
     }
 
     pub(super) fn describe(&self, id: MemberId) -> MemberInfo {
-        let identity: Identity = self.identity.lock().clone();
+        let identity = self.identity.lock().clone();
         let (thread, name) = match identity {
             Identity::Unknown => (None, None),
             Identity::Thread(thread) => (Some(thread.clone()), Some(thread.name())),

@@ -1,11 +1,10 @@
 //! A requester's side of the protocol.
 
-use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
 use super::report::Identity;
-use super::{AnyData, Entry, Member, MemberId, MemberInfo, Order, Shared, State, Wakeups};
+use super::{AnyData, Member, MemberInfo, Order, Shared, State, Wakeups};
 use crate::barrier;
 use crate::sys::{Deadline, MutexGuard, hooks};
 use crate::thread::signal::NO_TIMER;
@@ -39,12 +38,14 @@ impl Request {
         requester: Arc<Member>,
         purpose: Purpose,
     ) -> Self {
-        let order: Order = state.next_order();
+        let order = state.next_order();
         state.requesters.insert(order, Arc::clone(&requester));
         state.collections.extend((purpose == Purpose::Collection).then_some(order));
         if state.requesters.len() == 1 {
             world.refresh_wants_any(&state);
-            state.members.values().for_each(|entry| entry.member.want());
+            for entry in state.members.values() {
+                entry.member.want();
+            }
         }
         if state.awaited.is_none() {
             drop(state);
@@ -107,7 +108,7 @@ impl Drop for Request {
 
 impl Shared {
     pub(super) fn withdraw(&self, state: &mut State, request: Order, wakeups: &mut Wakeups) {
-        let had_turn: bool = state.requesters.keys().next() == Some(&request);
+        let had_turn = state.requesters.keys().next() == Some(&request);
         state.requesters.remove(&request);
         if state.collections.remove(&request) {
             // Even if its task was cancelled before it collected: no other may come.
@@ -122,10 +123,14 @@ impl Shared {
         if state.requesters.is_empty() {
             state.awaited = None;
             self.refresh_wants_any(state);
-            state.members.values().for_each(Entry::unwant_unless_held);
+            for entry in state.members.values() {
+                entry.unwant_unless_held();
+            }
         }
-        let paused: BTreeSet<MemberId> = state.paused.clone();
-        paused.into_iter().for_each(|id| state.resume(id, wakeups));
+        let paused = state.paused.clone();
+        for id in paused {
+            state.resume(id, wakeups);
+        }
         state.wake_holds(&state.waiting_handshakes, wakeups);
         state.wake_requester(wakeups);
     }

@@ -182,7 +182,9 @@ fn the_child_of_a_fork_does_not_wait_for_its_parents_thread() {
             kernel(process).single_threaded = true;
             assert!(succeeds(process));
             kernel(process).stalled = None;
-            parents.into_iter().for_each(|thread| thread.join().unwrap());
+            for thread in parents {
+                thread.join().unwrap();
+            }
         }
     }
 }

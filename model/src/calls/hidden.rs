@@ -7,15 +7,14 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering;
 
-use super::atomic::{self, Storage};
-use super::state::Home;
-use super::variable::Variable;
-use super::{Born, Deadline, Late, blocking, by_call, here, live, looping, spend, sync};
+use super::sleep::{Sleeper, sleep};
 use crate::basics::{Access, Change};
-use crate::calls::{self, Sleeper};
 use crate::engine::{self, Wake};
-use crate::execution::Here;
 use crate::loops::Pause;
+use crate::machine::Home;
+use crate::machine::atomic::{self, Storage};
+use crate::machine::variable::Variable;
+use crate::machine::{Born, Deadline, Late, blocking, by_call, here, live, looping, spend, sync};
 
 pub type AtomicU32 = Late<atomic::AtomicU32<Bits>>;
 pub type AtomicU64 = Late<atomic::AtomicU64<Bits>>;
@@ -30,7 +29,7 @@ pub struct Bits {
 #[allow(private_interfaces, reason = "as for the trait")]
 impl Storage for Bits {
     fn new(value: u64) -> Self {
-        let here: Here = here();
+        let here = here();
         let seen = (!by_call(&here)).then(|| Variable::new(value));
         Self { home: Home::of(&here), plain: Cell::new(value), seen }
     }
@@ -89,7 +88,7 @@ impl<T> BornMutex<T> {
                 match cell.try_borrow_mut() {
                     Ok(value) => break MutexGuard::Plain(value),
                     // The holder is in the user's code, such as the `Clone` of a table's key.
-                    Err(_) => super::snooze(),
+                    Err(_) => crate::machine::snooze(),
                 }
             },
         }
@@ -158,13 +157,13 @@ impl Futex {
             return false;
         }
         if by_call(&here()) {
-            return calls::sleep(&self.sleeper, deadline);
+            return sleep(&self.sleeper, deadline);
         }
         // Spending is a step, after which the word may have changed.
         if spend(&here(), |rules| &mut rules.spurious_wakeups) || self.word.latest() != expected {
             return false;
         }
-        let here: &Here = &blocking::about_to_block();
+        let here = &blocking::about_to_block();
         if deadline.end.is_some() {
             // Other threads may run before the caller's next step, and change the word.
             looping::pause(here, Pause::Eager, || false);
@@ -185,6 +184,8 @@ impl Futex {
         if by_call(here) {
             self.sleeper.notify(here);
         }
-        self.parked.take().into_iter().for_each(|parked| engine::wake(here, parked, Wake::Cause));
+        for parked in self.parked.take() {
+            engine::wake(here, parked, Wake::Cause);
+        }
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::time::Duration;
 
-use super::here;
-use crate::calls;
+use super::frame::read_clock;
+use crate::machine::{here, note_line};
 
 /// A moment on the model's clock, with the methods of [`std::time::Instant`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,8 +14,8 @@ impl Instant {
     #[must_use]
     #[track_caller]
     pub fn now() -> Self {
-        super::note_line(std::panic::Location::caller());
-        let _call = calls::read_clock();
+        note_line(std::panic::Location::caller());
+        let _call = read_clock();
         Self(here().execution.now.get())
     }
 
