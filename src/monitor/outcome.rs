@@ -17,7 +17,6 @@ use crate::thread::pause::Answer;
 /// assert_eq!(monitor.state(), LockState::Thin);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum LockState {
     /// Free, and tied to no thread.
     Unlocked,

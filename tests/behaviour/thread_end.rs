@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
-use jmm::raw::{Context, Header, Lock as _, MonitorTable, NotOwner};
+use jmm::raw::{Context, Lock as _, MonitorTable, NotOwner};
 use jmm::thread::{self, State};
 use jmm::{LockState, Monitor, MonitorGuard};
 

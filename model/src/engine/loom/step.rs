@@ -63,10 +63,10 @@ pub(super) fn set_ending(thread: usize, is_ending: bool) -> bool {
 
 fn unpark(task: &mut Task) {
     task.stands_aside = false;
-    if std::mem::take(&mut task.is_parked) {
-        if let Some(handle) = &task.handle {
-            handle.unpark();
-        }
+    if std::mem::take(&mut task.is_parked)
+        && let Some(handle) = &task.handle
+    {
+        handle.unpark();
     }
 }
 

@@ -182,7 +182,7 @@ fn the_child_of_a_fork_does_not_wait_for_its_parents_thread() {
             kernel(process).single_threaded = true;
             assert!(succeeds(process));
             kernel(process).stalled = None;
-            for thread in parents {
+            if let Some(thread) = parents {
                 thread.join().unwrap();
             }
         }
