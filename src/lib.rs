@@ -53,7 +53,7 @@
 //!
 //! To take a lock away from the thread that it is biased to, another thread has the system run a
 //! barrier on every core: `membarrier` on Linux, `FlushProcessWriteBuffers` on Windows. Where there
-//! is no such call, locks never bias and all else is the same. [`disable_bias`] turns it off, as a
+//! is no such call, locks never bias, and reads of an `RwLock` or a `VolatileArc` are slower. [`disable_bias`] turns it off, as a
 //! process must before it enters a sandbox that forbids the call. [`stats`] counts what it costs.
 //!
 //! # Model checking

@@ -136,7 +136,7 @@ impl WordCell {
         whom: Notify,
         condition: Option<&Condition>,
     ) -> Result<usize, Misuse> {
-        let has_none = condition.map(|it| it.may_have_waiters.get() == 0);
+        let has_none: Option<bool> = condition.map(|it| it.may_have_waiters.get() == 0);
         let is_done = match self.load().lock() {
             // A wait inflates, so an inline lock has no waiter.
             LockBits::Inline(lock) => lock.holder() == Some(me.id) && has_none.unwrap_or(true),

@@ -278,7 +278,7 @@ fn release_to_wait<R>(
         _ => false,
     };
     if deadline.is_immediate() && condition.is_none() && word(site, is_thin_once) == Some(true) {
-        // Such a wait is an exit and an enter. "A wait with a zero timeout" needs this.
+        // Such a wait is an exit and an enter, and so leaves the lock thin.
         let _pinned = me.pin();
         thread.set_activity(State::TimedWaiting);
         thread.set_activity(State::Runnable);

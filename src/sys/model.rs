@@ -75,7 +75,7 @@ impl<T: 'static> Global<T> {
         /// calls this to get it done before threads are spawned, where that edge hides nothing.
         pub(crate) fn prepare(&self) {
             #[cfg(engine = "loom")]
-            let _ = self;
+            let _built = Deref::deref(self);
         }
     }
 }

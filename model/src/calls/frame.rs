@@ -132,8 +132,8 @@ impl Visit {
         }
     }
 
-    /// Ends a step that began by resuming. This follows the taking of the baton: loom would not try
-    /// the owners in the other order if a point had already put this step after the last owner's.
+    /// Records the conflicts of a step that began by resuming. Call it after taking the baton, or loom would
+    /// see the two owners as ordered already, and never try the other order.
     pub(super) fn end_step(&self, here: &Here) {
         if let Some(resumed) = self.resumed.take() {
             self.touch_queue(here);
@@ -184,8 +184,8 @@ impl Frame {
 
     /// Whether it runs as one step, until it blocks.
     ///
-    /// A sleep, a park and a join need no such help. They act only on atomics that the engine sees, and
-    /// another thread can come between two of those. loom is too slow to be told.
+    /// The search may switch threads inside a sleep, a park or a join, since it sees their atomics.
+    /// Under loom each is one step, since those switches would cost too much.
     pub(super) fn is_one_step(&self) -> bool {
         match self.purpose {
             Purpose::Brief | Purpose::Lock(_) => true,
@@ -217,8 +217,8 @@ pub(super) struct Calls {
     pub(super) wakes: RefCell<Vec<usize>>,
     /// Every call reads this. One that looks at the state of all locks or threads writes it.
     pub(super) everything: Point,
-    /// A timeout reads this and a look at the clock writes it, so that only a program which looks
-    /// pays for their order.
+    /// Orders timeouts with `Instant::now`. Under loom a timeout reads it and `now` writes it, so that only
+    /// a program which asks the time pays for their order. Under the search `now` reads it.
     pub(super) clock: Point,
     /// The budget of spurious wake-ups.
     pub(super) budget: Point,
@@ -241,7 +241,7 @@ pub(super) fn calls(here: &Here) -> &Calls {
 #[derive(Default)]
 struct OwnCalls {
     frames: RefCell<SmallVec<[Rc<Frame>; 2]>>,
-    /// Its last caller of each kind: with no holder, and with one.
+    /// A cache for [`caller`]: the last one with no holder, and the last with one.
     callers: [Cell<Option<Rc<dyn Caller>>>; 2],
 }
 
@@ -386,7 +386,8 @@ pub fn brief() -> Call {
 /// A call on a semaphore, a latch or a barrier.
 ///
 /// It acts on its own word, on the caller's interrupt flag, and on the clock. So it is one step, unless an interrupt,
-/// an observer or a look at the clock could come in between. loom is too slow to be told.
+/// an observer or a look at the clock could come in between. Under loom it is always one step,
+/// since the switches would cost too much.
 pub fn open() -> Call {
     let is_plain = |here: &Here| {
         let facts = &here.execution.facts;
@@ -416,7 +417,7 @@ pub fn observe() -> Call {
     call
 }
 
-/// Before a thread stops showing that it waits. An observer may come between its last look and this.
+/// A scheduling point just before a thread's state goes back to `Runnable`, so that another can still see it waiting.
 pub fn stop_showing() {
     if let Some(here) = &hooked().filter(|here| here.execution.facts.is_observed) {
         looping::paced(here, || engine::step_for_search(here));

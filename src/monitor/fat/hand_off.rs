@@ -73,7 +73,8 @@ impl Locked {
             Some((_, waited)) => waited.read(EXIT_STEP),
             none => none.insert((now, Stopwatch::start())).1.last_reading(),
         };
-        let turn = tuning().turn / tickets.clamp(ROUND.0, ROUND.1) as u32 * ROUND.0 as u32;
+        let turn: Duration =
+            tuning().turn / tickets.clamp(ROUND.0, ROUND.1) as u32 * ROUND.0 as u32;
         self.inner.hand_off.heir = (is_wanted || waited >= turn).then_some(oldest);
         self.inner.hand_off.heir
     }

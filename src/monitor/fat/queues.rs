@@ -65,15 +65,15 @@ pub(super) struct Node {
     pub(super) since: u64,
     /// The wait set that it is in, or was notified in.
     pub(super) set: Option<SetId>,
-    /// From when it is first the oldest in the entry queue: that time, and how long it has waited.
+    /// Set once it is the oldest in the entry queue: the queues' clock then, and for how long others have passed it.
     pub(super) turn: Option<(u64, Stopwatch)>,
-    /// The exit after its notification wakes it, even if it is no successor.
+    /// It is woken when its notifier releases the monitor, even if it is not next in line.
     pub(super) is_urgent: bool,
     /// Where it last ran, if it is a blocked thread and the system tells.
     pub(super) core: Option<u16>,
-    /// How often the grace has doubled for it.
+    /// How often the time for which the monitor stays reserved for it has doubled: see `hand_off.rs`.
     pub(super) doublings: u8,
-    /// A reservation for it has lapsed, and it is not back yet. It is awake, and in no list.
+    /// It did not take a reserved monitor in time, and has not looked at the lock since. It is awake, and in no list.
     has_lapsed: bool,
     presence: Presence,
     place: Place,
@@ -177,7 +177,7 @@ impl Queues {
         self.nodes.remove(key.0 as usize)
     }
 
-    /// A node in a wait set keeps its place there. Any other moves to the list of its new kind.
+    /// A node in a wait set keeps its place there. Any other whose presence changes is awake, and moves to its new list.
     pub(super) fn set_presence(&mut self, key: Key, presence: Presence) {
         let node = self.get_mut(key);
         if node.place == Place::Waiting {
@@ -319,7 +319,7 @@ impl Queues {
         }
     }
 
-    /// A node goes first if it is older than the one that is, and otherwise last.
+    /// Puts a node at the front if it is older than the first, and otherwise at the back. So a list may not be in order of age.
     fn link(&mut self, key: Key) {
         self.count_if_awake(key, 1);
         let Some(&mut Ends { first, last }) = self.ends(key) else { return };

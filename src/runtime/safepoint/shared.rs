@@ -68,15 +68,15 @@ enum Stop {
     #[default]
     None,
     Wanted(Purpose),
-    /// For one poll. There is no request if another thread has collected instead. The member is
-    /// marked running, so it goes straight on when the request is dropped.
+    /// The stop is ready, and ends unless the next poll claims it. `None` means that another thread has collected
+    /// instead. The member is marked as running already, so it need not wait when the stop ends.
     Granted(Purpose, Option<Request>),
 }
 
 /// What `run` awaits in a safe region, before it polls the task's own future again.
 type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-/// Lets one `run` be under way at a time, and detaches the member once its thread and that have ended.
+/// Allows one `run` at a time. Detaches the member once its thread has ended and no `run` is under way.
 struct Tenure {
     state: AtomicU32,
     member: Target,
@@ -183,6 +183,7 @@ impl<T> SharedMutator<T> {
         let mut body = Body { mutator: self, future: Some(Box::pin(future)) };
         let future = body.future.as_mut().expect("only its drop takes it");
 
+        // The task's place in a monitor's queue, so that others can pass it there while it is held.
         let mut ticket: Option<AwaitedTicket> = None;
         membership.start_running_async(None).await;
         loop {
@@ -195,7 +196,7 @@ impl<T> SharedMutator<T> {
             });
             match polled.await {
                 (Poll::Ready(output), _) => return output,
-                // A poll may reach only some of the task's branches.
+                // This poll may have skipped the branch that has the ticket.
                 (Poll::Pending, left) => ticket = left.or(ticket),
             }
             self.poller.clear();
@@ -259,7 +260,8 @@ impl<T> SharedMutator<T> {
     where
         T: Send + 'static,
     {
-        let result = Arc::new(UntrackedMutex::new(None));
+        // The outer option is `Some` once the handshake is over.
+        let result: Arc<UntrackedMutex<Option<Option<R>>>> = Arc::new(UntrackedMutex::new(None));
         let (target, place) = (target.clone(), Arc::downgrade(&result));
         let errand = async move {
             // The task may have dropped the call in the poll in which it made it.
@@ -293,6 +295,8 @@ impl<T> SharedMutator<T> {
     }
 
     /// Takes what `run` has granted, or asks for it. Another branch of the task may have asked first.
+    ///
+    /// `None` means that it is not granted yet, and `Some(None)` that another thread has collected instead.
     fn claim_stop(&self, purpose: Purpose) -> Option<Option<Request>> {
         let mut stop = self.stop.lock();
         *stop = match mem::take(&mut *stop) {

@@ -191,7 +191,7 @@ fn include_group(group: u64) {
 
 fn release(block: &Block) {
     let index = block.index.get() as usize;
-    let others = !(1 << (index % WIDTH));
+    let others: u64 = !(1 << (index % WIDTH));
     // Release: pairs with the block's next owner, and with a writer that skips it.
     if TABLE.claimed[index / WIDTH].fetch_and(others, Release) & others != 0 || index < WIDTH {
         return;

@@ -296,7 +296,7 @@ pub(crate) fn pause(here: &Here) {
 impl Machine {
     /// A number that a replay gives again. `None` under a scheduler that has none, as `check_dfs`.
     pub(super) fn random(&mut self) -> Option<usize> {
-        let number = self.has_random.then(|| probe(ExecutionState::next_u64))?;
+        let number: Option<u64> = self.has_random.then(|| probe(ExecutionState::next_u64))?;
         self.has_random = number.is_some();
         number.map(|number| (number >> 33) as usize)
     }
