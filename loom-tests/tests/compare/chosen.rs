@@ -59,6 +59,11 @@ pub fn chosen() -> Vec<Program> {
             vec![wait_and_get(timed_wait)],
             vec![monitor(UnderLock::IncrementAndNotify(false))],
         ]),
+        // A notification may come before a timeout has moved the clock.
+        program([
+            vec![wait_and_get(timed_wait), observer(ObserverCall::HasTickPassed)],
+            vec![monitor(UnderLock::IncrementAndNotify(false))],
+        ]),
         // A try may miss a release.
         program([
             vec![load(Mode::Opaque), locked(Way::Try, vec![])],

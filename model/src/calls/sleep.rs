@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::blocked;
 use super::frame::{Asleep, Frame, Kind, Purpose, Resumed, Visit, calls, deliver_wakes, innermost};
 use crate::basics::{Object, Timeouts};
-use crate::engine;
+use crate::engine::{self, Point};
 use crate::execution::Here;
 use crate::loops::Pause;
 use crate::machine::{Deadline, blocking, looping, spend};
@@ -20,6 +20,10 @@ pub(crate) struct Sleeper {
 
 impl Sleeper {
     pub(crate) fn notify(&self, here: &Here) {
+        // A wake-up that comes before a timeout keeps that from moving the clock.
+        if here.execution.facts.reads_clock && self.thread.get().is_some() {
+            Point::new(Object::CLOCK).read_for_search(here);
+        }
         self.is_notified.set(true);
         calls(here).wakes.borrow_mut().extend(self.thread.get());
         if here.thread.depth.get() == 0 {
@@ -231,6 +235,11 @@ impl Sleep<'_> {
         calls(here).clock.read(here);
         self.deadline.reach(here);
         if cfg!(engine = "search") && here.execution.facts.reads_clock && !self.deadline.is_zero() {
+            // The clock would not have moved if a notification had come first, so this step races with one too.
+            if let Some(visit) = self.visit() {
+                visit.resumed.set(Some(Resumed::Early));
+                visit.end_step(here);
+            }
             self.step();
         }
     }
