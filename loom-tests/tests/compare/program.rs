@@ -113,6 +113,7 @@ impl Program {
     }
 
     /// The most tries of a loop that a wait on the same lines follows, and that so passes for part of it.
+    /// A wait whose looks take turns has one more for each look after its first.
     pub fn tries_before_wait(&self) -> u32 {
         let most_in = |script: &Script| tries_before_wait(&script.statements, &mut BTreeMap::new());
         self.scripts.iter().map(most_in).max().unwrap_or(0)
@@ -125,8 +126,13 @@ fn tries_before_wait(statements: &[Statement], by_line: &mut BTreeMap<u8, (u32, 
     for Statement { line, action } in statements {
         let (calls, tries) = by_line.entry(*line).or_default();
         match action {
-            Action::Loop(Loop { bound: Bound::Tries(count), .. }) => *tries = *calls + count,
-            Action::Loop(Loop { bound: Bound::None, .. }) => most = most.max(*tries),
+            Action::Loop(Loop { bound: Bound::Tries(count), .. }) => {
+                *calls += count;
+                *tries = *calls;
+            }
+            Action::Loop(Loop { bound: Bound::None, looks, .. }) if *tries > 0 => {
+                most = most.max(*tries + looks.len() as u32 - 1);
+            }
             Action::Call(_) | Action::Loop(_) => *calls += 1,
             Action::Section(_, body)
             | Action::If(_, body)

@@ -191,3 +191,24 @@ pub fn timed_wait() -> (bool, bool) {
 fn a_timed_wait_times_out_only_while_its_condition_holds() {
     assert_eq!(outcomes(timed_wait), [(false, true), (true, false)]);
 }
+
+/// The unlock makes a variable, and so wakes from a sleep set at a step that does not conflict with it.
+#[test]
+fn a_try_that_a_third_thread_allows_may_find_the_lock_held() {
+    use std::sync::atomic::Ordering::Relaxed;
+    static HAS_FAILED: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+    jmm_loom::model(|| {
+        let lock = jmm_loom::sync::Mutex::new(());
+        let may_try = jmm_loom::sync::atomic::AtomicBool::new(false);
+        jmm_loom::thread::scope(|scope| {
+            scope.spawn(|| may_try.store(true, Relaxed));
+            scope.spawn(|| {
+                if may_try.load(Relaxed) && lock.try_lock().is_err() {
+                    HAS_FAILED.store(true, Relaxed);
+                }
+            });
+            drop(lock.lock());
+        });
+    });
+    assert!(HAS_FAILED.load(Relaxed));
+}

@@ -41,7 +41,7 @@ use branches::{Branches, Holder, Sleeper, Sleepers};
 use footprint::Footprint;
 pub(crate) use footprint::Touch;
 pub(crate) use order::StepIndex;
-use order::{Order, Race};
+use order::{Initial, Order, Race};
 use runs::Trial;
 use sampler::Sampler;
 use schedule::MAX_DECISIONS;
@@ -499,14 +499,25 @@ impl Search {
     ///
     /// Any thread will do that can go first on the way there. But if the latest step may then touch other
     /// objects, the way is not known, except that it has the steps which that one always follows.
+    ///
+    /// A thread that is asleep there stands for the way only if the latest step needs it. The proof never meets
+    /// one that it does not need, since such a thread would not have been woken. But here a thread is also woken by
+    /// a step that only may conflict with its own, and what follows the reversal may well have to come before it.
     fn reverse(&mut self, race: Race) {
         let may_vary = self.footprint.may_vary && race.affects_later;
         let initials = self.order.initials(race.earlier, may_vary);
         let Some(pick) = self.node_of(race.earlier) else { return };
-        if pick.branches.with(|branches| initials.iter().any(|&thread| branches.covers(thread))) {
+        let is_covered = |branches: &mut Branches| {
+            initials.iter().any(|&Initial { thread, is_needed }| {
+                if is_needed { branches.covers(thread) } else { branches.to_try.contains(&thread) }
+            })
+        };
+        if pick.branches.with(is_covered) {
             return;
         }
-        match initials.into_iter().rev().find(|thread| pick.enabled.contains(thread)) {
+        let can_start = |initial: &&Initial| pick.enabled.contains(&initial.thread);
+        let first = initials.iter().rev().find(can_start).map(|initial| initial.thread);
+        match first.filter(|&thread| !pick.branches.with(|branches| branches.covers(thread))) {
             Some(thread) => pick.branches.with(|branches| branches.add(thread)),
             None => pick.try_all(),
         }

@@ -73,6 +73,13 @@ pub(super) struct Order {
     fixed: SmallVec<[StepIndex; 2]>,
 }
 
+/// A thread that could go first on the way to reversing a race.
+pub(super) struct Initial {
+    pub(super) thread: usize,
+    /// Whether the later step of the race is that thread's first one there, or depends on it.
+    pub(super) is_needed: bool,
+}
+
 impl Order {
     pub(super) fn len(&self) -> usize {
         self.len
@@ -313,7 +320,7 @@ impl Order {
     /// That way is every later step that does not follow `earlier`, and then the latest one. A thread
     /// can go first if its first step there has no other in its past. With `only_needed`, that first step
     /// must also be one that the latest step follows whatever it touches.
-    pub(super) fn initials(&self, earlier: StepIndex, only_needed: bool) -> SmallVec<[usize; 4]> {
+    pub(super) fn initials(&self, earlier: StepIndex, only_needed: bool) -> SmallVec<[Initial; 4]> {
         let latest = self.len - 1;
         let mut firsts: SmallVec<[StepIndex; 8]> = SmallVec::new();
         let mut initials: SmallVec<[StepIndex; 4]> = SmallVec::new();
@@ -329,8 +336,13 @@ impl Order {
         if only_needed {
             initials.retain(|&mut step| self.fixed.iter().any(|&it| self.reaches(step, it)));
         }
-        initials.sort_by_key(|&step| self.reaches(step, latest));
-        initials.into_iter().map(|step| self.steps[step].thread).collect()
+        let initial = |step: StepIndex| Initial {
+            thread: self.steps[step].thread,
+            is_needed: self.reaches(step, latest),
+        };
+        let mut initials: SmallVec<[Initial; 4]> = initials.into_iter().map(initial).collect();
+        initials.sort_by_key(|initial| initial.is_needed);
+        initials
     }
 
     /// The steps in an order that gives the same execution with few switches, and ends as this does.
