@@ -40,6 +40,8 @@ pub mod machine;
 #[cfg(engine = "search")]
 mod memory;
 mod method;
+#[cfg(engine = "search")]
+mod panic_count;
 mod panics;
 #[cfg(engine = "search")]
 pub mod primitives;

@@ -14,6 +14,7 @@ mod settings;
 mod signals;
 mod statics;
 mod threads;
+mod unwinding;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -289,7 +289,7 @@ fn begin(
     let skips_queue = cfg!(engine = "search")
         && (kind, is_owner) == (Kind::Enter, false)
         && !here.execution.facts.is_observed
-        && !here.is_panicking(&here.thread);
+        && !here.is_panicking();
     let begin = |wants: Option<&Baton>| Call::begin(here, Rc::clone(&frame), lock.object, wants);
     let call = if skips_queue {
         let call = blocked::listed(here, Some(&frame), false, || begin(Some(&lock.baton)));

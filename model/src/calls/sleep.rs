@@ -174,7 +174,7 @@ impl Sleep<'_> {
         if !may || self.here.rules().spurious_wakeups == 0 || !engine::is_faulty(self.here) {
             return false;
         }
-        if self.timeouts().is_none() && !self.here.is_panicking(&self.here.thread) {
+        if self.timeouts().is_none() && !self.here.is_panicking() {
             self.here.thread.is_woken.set(false);
             engine::park_spuriously(self.here);
             blocking::raise_if_failed(self.here);

@@ -103,10 +103,18 @@ impl Here {
         self.execution.rules.get()
     }
 
-    /// Whether a panic is on its way out of `thread`.
-    pub(crate) fn is_panicking(&self, thread: &Thread) -> bool {
-        let noted = || self.execution.panic.borrow().as_ref().and_then(|panic| panic.thread);
-        let owner = || self.execution.unwinder.get().or_else(noted).unwrap_or(self.index());
-        thread.holds_panic.get() || (std::thread::panicking() && owner() == thread.index)
+    /// Whether a panic is on its way out of the thread.
+    pub(crate) fn is_panicking(&self) -> bool {
+        self.thread.holds_panic.get() || (std::thread::panicking() && self.owns_a_panic())
+    }
+
+    /// For when some thread is unwinding.
+    fn owns_a_panic(&self) -> bool {
+        #[cfg(engine = "search")]
+        if let Some(others) = self.execution.panics_of_others.get() {
+            return others == 0 || crate::panic_count::panics_unwinding() > others;
+        }
+        let noted = self.execution.panic.borrow().as_ref().and_then(|panic| panic.thread);
+        noted.is_none_or(|owner| owner == self.index())
     }
 }

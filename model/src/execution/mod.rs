@@ -165,8 +165,9 @@ pub(crate) struct Execution {
     pub(crate) has_raced: Cell<bool>,
     pub(crate) trace: RefCell<Vec<Row>>,
     pub(crate) panic: RefCell<Option<Panic>>,
-    /// The first thread whose step has ended while a panic was unwinding, until none is. No hook sees a `resume_unwind`.
-    pub(crate) unwinder: Cell<Option<usize>>,
+    /// How many panics are unwinding in threads other than the one that runs. Only the search can tell.
+    #[cfg(engine = "search")]
+    pub(crate) panics_of_others: Cell<Option<usize>>,
     /// Set once a panic has left jmm's state unfit for destructors.
     pub(crate) has_failed: Cell<bool>,
     /// Advice for the report, each with the start of the failures that it is for.
@@ -240,7 +241,8 @@ impl Execution {
             has_raced: Cell::new(false),
             trace: RefCell::new(trace),
             panic: RefCell::new(None),
-            unwinder: Cell::new(None),
+            #[cfg(engine = "search")]
+            panics_of_others: Cell::new(None),
             has_failed: Cell::new(false),
             advice: RefCell::default(),
             is_reported: Cell::new(false),

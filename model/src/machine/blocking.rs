@@ -37,7 +37,7 @@ pub(crate) fn wait_for_turn(here: &Here, turn: Turn) -> bool {
 
 /// Blocks until the thread is woken. The search also waits until `wants` is free.
 pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
-    if !here.is_panicking(&here.thread) {
+    if !here.is_panicking() {
         engine::park(here, wants);
         raise_if_failed(here);
     } else if wait_for_turn(here, Turn::Panic) {
@@ -49,7 +49,7 @@ pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
 pub(crate) fn fail(here: &Here, message: String) -> ! {
     here.execution.has_failed.set(true);
     here.execution.note_failure(message, Some(here.index()));
-    if here.is_panicking(&here.thread) {
+    if here.is_panicking() {
         give_up(here);
     }
     raise(here)
@@ -57,7 +57,7 @@ pub(crate) fn fail(here: &Here, message: String) -> ! {
 
 /// A thread that is woken in an execution that has failed must not go on.
 pub(crate) fn raise_if_failed(here: &Here) {
-    if here.execution.has_failed.get() && !here.is_panicking(&here.thread) {
+    if here.execution.has_failed.get() && !here.is_panicking() {
         raise(here);
     }
 }
@@ -95,7 +95,7 @@ fn cause(here: &Here) -> String {
 pub(crate) fn about_to_block() -> Here {
     live().inspect(owners::notice_drops).unwrap_or_else(|| {
         let here = Here::last();
-        if !here.is_panicking(&here.thread) && !engine::has_given_up() {
+        if !here.is_panicking() && !engine::has_given_up() {
             raise(&here);
         }
         give_up(&here)

@@ -111,7 +111,7 @@ impl History {
 }
 
 #[cold]
-fn report(here: &Here, first: &str, second: &str) {
+pub(super) fn report(here: &Here, first: &str, second: &str) {
     here.execution.has_raced.set(true);
     if !here.rules().note_races {
         let message = format!("data race: nothing orders {first} and {second}");

@@ -41,7 +41,7 @@ const LONGEST_UNWINDING: usize = 1 << 20;
 fn cut_unwinding_short(here: &Here) {
     let rows = here.execution.trace.borrow().len();
     let began = here.execution.panic.borrow().as_ref().map_or(rows, |panic| panic.rows);
-    if here.is_panicking(&here.thread) && rows - began >= LONGEST_UNWINDING {
+    if here.is_panicking() && rows - began >= LONGEST_UNWINDING {
         here.execution.advise(
             "the panic was still unwinding after a million accesses, so it is taken as the failure",
         );

@@ -96,6 +96,11 @@ impl Variable {
             seen.glance();
             return self.note(here, self.access_unseen(access));
         }
+        // loom makes this check itself.
+        if cfg!(engine = "search") && !seen.is_reachable(here) {
+            let access = format!("an access to it by {}", here.thread.label());
+            super::races::report(here, "the making of a variable", &access);
+        }
 
         let may_be_stale = may_be_stale && (!is_inside || here.rules().step_by_step);
         let is_free = access.is_free && may_be_stale && !is_merged;

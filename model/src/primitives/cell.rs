@@ -78,7 +78,7 @@ impl Watch {
 
 impl Borrow {
     fn here(&self) -> Option<Here> {
-        live().filter(|here| self.uses.home.is_of(here) && !here.is_panicking(&here.thread))
+        live().filter(|here| self.uses.home.is_of(here))
     }
 
     /// The pointer is being followed.

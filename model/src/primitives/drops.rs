@@ -32,9 +32,6 @@ pub(super) fn by_models_arc<R>(drop_value: impl FnOnce() -> R) -> R {
 
 /// `is_in_use` says that another thread is in the middle of an access.
 pub(super) fn check(here: &Here, accesses: &History, is_in_use: bool) {
-    if here.is_panicking(&here.thread) {
-        return;
-    }
     let Some(access) = accesses.describe_unordered(here) else { return };
     if is_in_use || !is_by_stds_arc(here) {
         let dropper = here.execution.describe_after(here.index(), here.thread.line.get());
@@ -44,6 +41,7 @@ pub(super) fn check(here: &Here, accesses: &History, is_in_use: bool) {
             message += ". If std's `Arc` or `Rc` is dropping it, this is no fault: build with `strip = false`, \
                 so that the model can tell";
         }
+        here.execution.note_further_failure(message.clone(), here.index());
         blocking::fail(here, message);
     }
 }

@@ -88,7 +88,7 @@ pub fn own<T: Clone + 'static>(key: &'static impl Sized, new: impl FnOnce() -> T
 
 /// std can't tell, since all of a model's threads share one OS thread.
 pub fn is_panicking() -> bool {
-    std::thread::panicking() && live().is_none_or(|here| here.is_panicking(&here.thread))
+    std::thread::panicking() && live().is_none_or(|here| here.is_panicking())
 }
 
 pub fn sleep(duration: Duration) {

@@ -11,6 +11,7 @@ use super::plans::AtYield;
 use super::{Machine, set_current};
 use crate::basics::Object;
 use crate::heap::{self, Stamp};
+use crate::panic_count::panics_unwinding;
 use crate::search::Fault;
 
 /// No thread will run again. The text says why, if the director can't tell.
@@ -25,6 +26,8 @@ pub(super) struct Picking {
     pub(super) standstill: Option<Standstill>,
     /// Why the execution is known to hang. No thread is picked after that.
     pub(super) hang: Option<String>,
+    /// For each panic that was unwinding at the last switch, its thread.
+    pub(super) panics: Vec<usize>,
 }
 
 impl Machine {
@@ -149,18 +152,33 @@ impl Machine {
             let mut loops = self.execution.loops.borrow_mut();
             search.note_round(loops.is_repeating(last), loops.take_news(last));
             has_paused = loops.take_pause(last);
-            let unwinder = &self.execution.unwinder;
-            unwinder.set(unwinder.get().or(Some(last)).filter(|_| std::thread::panicking()));
         }
         let thread = search.pick(&enabled, has_paused, self.execution.next_object());
         if is_idle {
             search.touch_everything();
             search.follow_everything(thread);
         }
-        match search.fault {
-            Some(fault) => Err(Standstill(Some(describe(fault)))),
-            None => Ok((thread, is_idle)),
+        if let Some(fault) = search.fault {
+            return Err(Standstill(Some(describe(fault))));
         }
+        self.hand_over_panics(thread);
+        Ok((thread, is_idle))
+    }
+
+    /// Says how many panics are not those of `next`, which is about to run.
+    #[inline]
+    fn hand_over_panics(&mut self, next: usize) {
+        if !std::thread::panicking() && self.picking.panics.is_empty() {
+            return self.execution.panics_of_others.set(Some(0));
+        }
+        let panics = &mut self.picking.panics;
+        if let Some((last, _)) = self.picking.last.filter(|&(last, _)| last != next) {
+            // Only the last thread can have changed the count.
+            panics.retain(|&owner| owner != last);
+            panics.resize(panics_unwinding(), last);
+        }
+        let of_others = panics.iter().filter(|&&owner| owner != next).count();
+        self.execution.panics_of_others.set(Some(of_others));
     }
 
     pub(super) fn is_held(&self, lock: Object) -> bool {

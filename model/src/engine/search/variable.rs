@@ -126,11 +126,6 @@ impl Variable {
     /// Also returns the newest value.
     pub(crate) fn access(&self, here: &Here, access: &Access<'_>) -> (Found, u64) {
         step(here, None);
-        assert!(
-            self.is_reachable(here) || here.is_panicking(&here.thread),
-            "data race: nothing orders the making of a variable and an access to it by {}",
-            here.thread.label()
-        );
         with_memory(here, |machine, me| {
             let position = machine.position(self.object, here, access);
             let state = &mut machine.variables[self.object.index()];
