@@ -87,7 +87,8 @@ impl<S: Send + Sync + 'static> Litmus<S> {
         self
     }
 
-    /// Sets the final check. Every actor happens-before it.
+    /// Sets the final check, which runs after the actors and adds its values to the outcome. Every actor
+    /// happens-before it.
     #[doc(alias = "arbiter")]
     pub fn finally<V: Values>(mut self, check: impl Fn(&S) -> V + Send + Sync + 'static) -> Self {
         self.program.finally = Some(Observer::new(check));
@@ -112,7 +113,8 @@ impl<S: Send + Sync + 'static> Litmus<S> {
         self.list(Verdict::Interesting, outcomes, meaning)
     }
 
-    /// Lists outcomes that fail the test. So does any that is not listed, but with no meaning shown.
+    /// Lists outcomes that fail the test. An outcome that is not listed at all fails it too, but the report
+    /// can't say what that one means.
     pub fn forbidden<V: Values>(
         self,
         outcomes: impl IntoIterator<Item = V>,

@@ -70,7 +70,7 @@ pub struct Outcome {
 pub(crate) struct Tally {
     listed: Vec<(Outcome, u64)>,
     unlisted: HashMap<Vec<i64>, u64>,
-    /// How many distinct unlisted outcomes it takes.
+    /// The most distinct unlisted outcomes that it has room for.
     room: usize,
 }
 

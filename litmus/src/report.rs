@@ -88,7 +88,7 @@ pub struct Report {
     pub counts: Vec<(Outcome, u64)>,
     /// How long the run took.
     pub elapsed: Duration,
-    /// What makes the run weaker than it could be, such as having fewer cores than actors.
+    /// Why the run may have missed outcomes, such as having fewer cores than actors.
     pub caveat: Option<String>,
     /// What cut the run short.
     pub(crate) fault: Option<Failure>,

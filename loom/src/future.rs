@@ -7,7 +7,7 @@ use jmm_model::primitives::{Token, note_caller};
 
 use crate::sync::{Arc, Mutex};
 
-/// Polls `future` on the calling thread until it is ready. One poll may come with no wake-up.
+/// Polls `future` on the calling thread until it is ready. It may be polled once more than it is woken.
 ///
 /// The model fails if a clone of the waker is leaked.
 #[track_caller]

@@ -1,7 +1,7 @@
 //! loom's API on jmm's model checker. A crate that has loom tests changes one line, and keeps its sources:
 //!
 //! ```toml
-//! loom = { package = "jmm-loom", version = "0.3" }
+//! loom = { package = "jmm-loom", git = "..." }
 //! ```
 //!
 //! [`model()`] runs a closure once for each distinct execution that Rust's memory model allows.
@@ -21,7 +21,7 @@
 //! ```
 //!
 //! Each type here behaves as std's of the same name, and works only inside a model. A `static` starts afresh in each
-//! execution. Nothing that an execution has made, or has borrowed from a `static`, may be kept for after it.
+//! execution. Keep nothing for a later execution that an earlier one has made, or has borrowed from a `static`.
 //! `docs/loom.md` in jmm's manual says what is added to loom, and what differs.
 
 pub mod alloc;
@@ -66,7 +66,7 @@ pub mod hint {
 /// loom's limit, for code that sizes a table by it. A model may have more threads here.
 pub const MAX_THREADS: usize = 5;
 
-/// A number below `count`. The model is run with each.
+/// Returns a number below `count`. The model is run once with each of them.
 ///
 /// # Panics
 /// If `count` is 0.
@@ -83,7 +83,7 @@ pub fn explore() {
     primitives::explore();
 }
 
-/// From here to the next [`explore`], only one way is tried at each decision.
+/// From here to the next [`explore`], the search tries no other order of threads, and no stale value.
 pub fn stop_exploring() {
     primitives::stop_exploring();
 }

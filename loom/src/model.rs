@@ -22,32 +22,36 @@ pub fn replay<F: Fn() + Sync + Send + 'static>(schedule: &str, body: F) {
     Builder::new().replay(schedule, body);
 }
 
-/// A model's settings. A run that one of them keeps from trying every execution says so in one line.
+/// A model's settings. If one of them keeps a run from trying every execution, the run says so in one line.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Builder {
-    /// How often an execution may switch away from a thread that could go on. From `LOOM_MAX_PREEMPTIONS`.
+    /// How many times an execution may switch away from a thread that could go on. From `LOOM_MAX_PREEMPTIONS`.
     pub preemption_bound: Option<usize>,
     /// Stops the search after this many executions. From `LOOM_MAX_PERMUTATIONS`.
     pub max_permutations: Option<usize>,
     /// Stops the search after this long. From `LOOM_MAX_DURATION`, in seconds.
     pub max_duration: Option<Duration>,
-    /// Each execution explores nothing until it calls [`explore`](crate::explore).
+    /// If true, the search tries only one schedule up to each execution's call of [`explore`](crate::explore).
     pub expect_explicit_explore: bool,
-    /// How many OS threads share the search. From `JMM_CORES`, or else 1.
+    /// How many executions run at once, each on an OS thread. From `JMM_CORES`, or else 1. With more than one, the
+    /// model must not keep state in a static of std's types, since those executions would share it.
     pub cores: usize,
-    /// When a timed wait may time out. At any time, unless this is changed.
+    /// When a timed wait may time out. By default it may at any moment.
     pub timeouts: Timeouts,
     /// Does nothing: there is no limit on threads.
     pub max_threads: usize,
-    /// Under a bound, a loop that gives up within this many rounds is followed to its end, and a longer one is taken
-    /// for a wait. It is at least 1,000, and with no bound 10,000. From `LOOM_MAX_BRANCHES`.
+    /// A loop that ends by itself within this many rounds is checked in every round. A longer one is taken to be
+    /// waiting for another thread, and other threads are tried in only a few of its rounds. From `LOOM_MAX_BRANCHES`.
+    ///
+    /// With a [`preemption_bound`](Self::preemption_bound), a value below 1,000 counts as 1,000. With none, a value
+    /// below 10,000 counts as 10,000.
     pub max_branches: usize,
     /// Does nothing: a failure's report has a schedule for [`replay`]. From `LOOM_CHECKPOINT_FILE`.
     pub checkpoint_file: Option<PathBuf>,
     /// Does nothing. From `LOOM_CHECKPOINT_INTERVAL`.
     pub checkpoint_interval: usize,
-    /// Does nothing: a trace always has lines. From `LOOM_LOCATION`.
+    /// Does nothing: a trace always has source lines. From `LOOM_LOCATION`.
     pub location: bool,
     /// Does nothing: a failure always has a trace. From `LOOM_LOG`.
     pub log: bool,

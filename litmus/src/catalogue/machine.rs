@@ -1,4 +1,5 @@
-//! Reaching, under a checker, what hardware reaches by itself.
+//! Settings that let a checker reach what hardware reaches by itself: biased locks, and weak compare-and-sets
+//! that fail.
 
 #[cfg(any(loom, shuttle))]
 pub(super) use checker::*;

@@ -48,7 +48,7 @@ impl Cell {
         self.value.store(value, mode.order, mode.is_plain);
     }
 
-    /// Out of line, it leaves the interpreter's loop its registers.
+    /// It is not inlined, so that the interpreter's loop can keep its own values in registers.
     #[inline(never)]
     fn update(&self, update: Update, operand: i32, order: Ordering) -> i32 {
         self.value.update(update, operand, order)

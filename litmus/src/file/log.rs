@@ -35,7 +35,7 @@ impl fmt::Display for Observation {
 pub struct State {
     /// The value of each of [`Log::locations`].
     pub values: Vec<i64>,
-    /// How many samples, or executions of the search, ended so.
+    /// How many samples, or executions of the search, ended in this state.
     pub count: u64,
     /// Whether the file's proposition is true of it.
     pub satisfies: bool,
@@ -56,10 +56,10 @@ pub struct Log {
     pub raced: Option<bool>,
     /// How long the run took.
     pub elapsed: Duration,
-    /// What makes a run on hardware weaker than it could be, such as too few cores.
+    /// Why a run on hardware may have missed states, such as having too few cores.
     pub caveat: Option<String>,
-    /// How many runs are in no state, because an index was out of bounds in them or, as herd7 has
-    /// it, because a computed offset such as that of `y + r0` was not zero.
+    /// How many samples or executions were not counted. One is left out if an index was out of bounds in it.
+    /// As in herd7, it is also left out if a computed offset, such as that of `y + r0`, was not zero.
     pub left_out: u64,
     hash: String,
     dialect: Dialect,

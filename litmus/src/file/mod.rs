@@ -58,7 +58,7 @@ enum Dialect {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     name: String,
-    /// What herd's tools tell tests of one name apart by. It is not the hash that herd7 computes.
+    /// herd's tools use this to tell apart tests that have the same name. It is not the hash that herd7 computes.
     hash: String,
     dialect: Dialect,
     /// The first value of each shared location.
@@ -109,7 +109,7 @@ impl File {
         &self.name
     }
 
-    /// Where the file runs otherwise than its author may expect, or may have a misspelt name.
+    /// Notes on the places where the file may not run as its author expects, or may have a misspelt name.
     #[must_use]
     pub fn notes(&self) -> &[Message] {
         &self.notes

@@ -131,7 +131,8 @@ impl<T: ?Sized> Arc<T> {
         this.count.look(Relaxed).map_or(StdArc::weak_count(&this.real), |(_, weak)| weak)
     }
 
-    /// The value, if this thread sees that there is no other pointer to it. Their drops happen-before that.
+    /// The value, if this thread sees that there is no other pointer to it. The other pointers' drops then
+    /// happen-before this returns.
     #[track_caller]
     pub fn get_mut(this: &mut Self) -> Option<&mut T> {
         note_caller();

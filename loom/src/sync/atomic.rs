@@ -101,7 +101,7 @@ macro_rules! atomic {
                 exchange(&self.0, [current, new], [success, failure], false)
             }
 
-            /// As std's. By default it fails only if the value differs.
+            /// As std's, except that it fails only if the value that it reads differs.
             #[track_caller]
             pub fn compare_exchange_weak(
                 &self,
@@ -210,7 +210,7 @@ macro_rules! atomic {
             }
         }
 
-        /// Shows the last value that was written, and is no access.
+        /// Shows the last value that was written. The model does not count that as an access.
         impl $(<$target>)? fmt::Debug for $name $(<$target>)? {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 <$value>::from_word(self.0.latest()).fmt(f)

@@ -16,7 +16,7 @@ pub struct Condvar(primitives::Condvar);
 pub struct WaitTimeoutResult(bool);
 
 impl WaitTimeoutResult {
-    /// Whether the wait has ended for want of time.
+    /// Whether the wait timed out.
     pub fn timed_out(&self) -> bool {
         self.0
     }
@@ -58,7 +58,7 @@ impl Condvar {
         }
     }
 
-    /// As [`wait_while`](Self::wait_while), but it may time out. It says so only if `condition` still holds.
+    /// As [`wait_while`](Self::wait_while), but it may time out. It reports a timeout only if `condition` still holds.
     #[track_caller]
     pub fn wait_timeout_while<'a, T, F: FnMut(&mut T) -> bool>(
         &self,

@@ -38,7 +38,7 @@ impl<T: ?Sized> Mutex<T> {
         self.guard()
     }
 
-    /// Takes the lock unless it finds it held.
+    /// Takes the lock unless it finds it held. It may miss an unlock that does not happen-before this call.
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
         note_caller();

@@ -1,4 +1,4 @@
-//! Things that the first thread to come does for all.
+//! Initialisation that runs once, on whichever thread comes first.
 
 use std::mem;
 use std::ops::Deref;
@@ -11,7 +11,7 @@ use jmm_model::primitives::{self, note_caller};
 /// As [`std::sync::OnceLock`].
 pub struct OnceLock<T> {
     raw: primitives::Once,
-    /// It is set with no step, so std's never blocks.
+    /// No other thread of the model runs while this is being set, so std's `OnceLock` never blocks.
     value: Fresh<std::sync::OnceLock<T>>,
 }
 
@@ -110,7 +110,7 @@ impl Once {
     /// Runs `body` if this is the first call. That run happens-before each call returns.
     ///
     /// # Panics
-    /// If the first call's has panicked.
+    /// If the first call's `body` has panicked.
     #[track_caller]
     pub fn call_once<F: FnOnce()>(&self, body: F) {
         self.done.get_or_init(|| {

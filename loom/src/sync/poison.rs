@@ -1,4 +1,5 @@
-//! The value inside a lock, and its poisoning. std's can't serve, since it takes all of a model's threads for one.
+//! The value inside a lock, and its poisoning. std's poisoning would not work here, since all of a model's
+//! threads run on one OS thread.
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;

@@ -48,7 +48,7 @@ impl<T: ?Sized> RwLock<T> {
         self.read_guard()
     }
 
-    /// Begins to read unless it finds a writer.
+    /// Takes a read lock unless it finds a writer. It may miss an unlock that does not happen-before this call.
     #[track_caller]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
         note_caller();
@@ -63,7 +63,7 @@ impl<T: ?Sized> RwLock<T> {
         self.write_guard()
     }
 
-    /// Begins to write unless it finds the lock held.
+    /// Takes the write lock unless it finds the lock held. It may miss an unlock that does not happen-before this call.
     #[track_caller]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
         note_caller();

@@ -11,7 +11,7 @@ impl Notify {
         Self(Token::for_notify())
     }
 
-    /// Ends the present or the next [`wait`](Self::wait), and happens-before that returns.
+    /// Ends the present or the next [`wait`](Self::wait), and happens-before that wait's return.
     #[track_caller]
     pub fn notify(&self) {
         note_caller();
@@ -51,7 +51,7 @@ impl Barrier {
         Self { raw: primitives::Barrier::new(), parties }
     }
 
-    /// Blocks until the group is full. Each arrival happens-before each of its threads goes on.
+    /// Blocks until the group is full. Every thread's arrival happens-before every return in its group.
     #[track_caller]
     pub fn wait(&self) -> BarrierWaitResult {
         note_caller();

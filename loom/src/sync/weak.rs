@@ -1,4 +1,5 @@
-//! A pointer to an [`Arc`]'s value that does not own it. As there, each change goes to the count first.
+//! A pointer to an [`Arc`]'s value that does not own it. As in `Arc`, each change is made first to the
+//! model's count, and then to std's.
 
 use std::fmt;
 use std::sync::Weak as StdWeak;

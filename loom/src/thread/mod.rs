@@ -50,7 +50,7 @@ impl Thread {
         Self(Arc::new(Identity { id, name, token: Token::for_park() }))
     }
 
-    /// What tells it from the others.
+    /// The thread's id.
     pub fn id(&self) -> ThreadId {
         self.0.id
     }
@@ -60,7 +60,7 @@ impl Thread {
         self.0.name.as_deref()
     }
 
-    /// Ends the thread's present or next [`park`], and happens-before that returns.
+    /// Ends the thread's present or next [`park`], and happens-before that park's return.
     #[track_caller]
     pub fn unpark(&self) {
         note_caller();
@@ -115,7 +115,7 @@ pub fn sleep(duration: Duration) {
     primitives::sleep(duration);
 }
 
-/// Starts a thread. As under loom, nothing need be `Send`.
+/// Starts a thread. As under loom, neither the closure nor its result need be `Send`.
 #[track_caller]
 pub fn spawn<F, T>(body: F) -> JoinHandle<T>
 where
@@ -209,7 +209,8 @@ pub struct JoinHandle<T> {
 }
 
 impl<T> JoinHandle<T> {
-    /// Blocks until the thread has ended. All that it did happens-before this returns, which is never with an error.
+    /// Blocks until the thread has ended. All that it did happens-before this returns. It never returns an error,
+    /// since a panic in the thread fails the model.
     #[track_caller]
     pub fn join(self) -> Result<T> {
         note_caller();
