@@ -58,8 +58,8 @@
 //!
 //! # Model checking
 //!
-//! Under `--cfg shuttle` or `--cfg loom`, `jmm::model::check` runs this same code on each schedule, and
-//! prints the steps of a failure. `jmm::model::linearizable` checks a class from a list of its operations.
+//! Under `--cfg shuttle` or `--cfg loom`, `jmm::model::check` runs your code on each schedule, with most of
+//! jmm's calls simplified to one step. It prints the steps of a failure. `jmm::model::linearizable` checks a class from a list of its operations.
 //!
 //! # Features
 //!

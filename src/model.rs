@@ -45,7 +45,7 @@ pub fn check(body: impl Fn() + Send + Sync + 'static) -> usize {
     Builder::new().check(body)
 }
 
-/// A [`check`] with a bound, or on several cores. The engine on loom heeds neither.
+/// A [`check`] with a bound, or on several cores. Neither has any effect when loom is the checker.
 ///
 /// ```ignore
 /// jmm::model::Builder::new().preemptions(Some(2)).cores(8).check(|| { /* ... */ });

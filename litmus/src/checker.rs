@@ -76,6 +76,6 @@ fn explore(test: &Test, execution: impl Fn() + Send + Sync + 'static) -> Option<
 /// Returns the report's caveat.
 #[cfg(shuttle)]
 fn explore(_test: &Test, execution: impl Fn() + Send + Sync + 'static) -> Option<String> {
-    jmm::model::check(execution);
+    jmm::model::Builder::new().preemptions(None).check(execution);
     None
 }

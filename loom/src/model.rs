@@ -113,7 +113,8 @@ impl Builder {
             let mut rules = Rules { timeouts, ..machine::rules() };
             // A bound asks for a quick run. This is still as much as loom does with a loop.
             if machine::is_bounded() {
-                (rules.timeouts_in_a_row, rules.loop_limit, rules.fresh_retries) = (1, 1_000, true);
+                rules.timeouts_in_a_row = 1;
+                rules.loop_limit = 1_000;
             }
             rules.loop_limit =
                 rules.loop_limit.max(max_branches.try_into().unwrap_or(u32::MAX - 1));

@@ -72,8 +72,6 @@ pub struct Rules {
     pub heavy_fence: bool,
     pub spurious_wakeups: u32,
     pub weak_cas_failures: u32,
-    /// For jmm-loom: a compare-and-swap that follows its thread's stale failure on the same atomic is not stale.
-    pub fresh_retries: bool,
 }
 
 impl Default for Rules {
@@ -90,7 +88,6 @@ impl Default for Rules {
             heavy_fence: true,
             spurious_wakeups: 0,
             weak_cas_failures: 0,
-            fresh_retries: false,
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::thread::{Thread, vanish};
 ///
 /// It can't guard std's own locks. std takes one as each of its threads starts and ends, so a child
 /// that was forked just then hangs when it spawns. If the child will spawn, fork only while no thread
-/// of std's or of [`thread`](crate::thread)'s starts or ends. The crate starts none by itself.
+/// of std's or of [`thread`](crate::thread)'s starts or ends. jmm starts no such thread by itself.
 ///
 /// ```
 /// # #[cfg(target_os = "linux")] {

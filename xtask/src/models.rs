@@ -71,7 +71,7 @@ fn page(log: &str) -> Result<String> {
     }
     let mut page: String = "# The models\n\n\
         `cargo xtask models --table` writes this table. It counts the models of jmm's own code that CI runs\n\
-        step by step to their end, with no bound. [SAFETY.md](../SAFETY.md) says what they show.\n\n\
+        to their end, with no bound, and with each atomic access inside jmm as a step of its own. [SAFETY.md](../SAFETY.md) says what they show.\n\n\
         | Module | Most threads | Models | Executions under the search | Models that loom ran too | Executions under loom |\n\
         |---|--:|--:|--:|--:|--:|\n"
         .to_owned();

@@ -38,7 +38,7 @@ impl File {
 
 /// Gives `record` the values of each execution, and whether a plain access raced in it.
 fn explore(test: Test, dialect: Dialect, record: impl Fn(&[i64], bool) + Send + Sync + 'static) {
-    jmm::model::check(move || {
+    jmm::model::Builder::new().preemptions(None).check(move || {
         jmm::model::configure(|settings| {
             settings.note_races = true;
             settings.weak_cas_failures = u32::MAX;

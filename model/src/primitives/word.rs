@@ -21,8 +21,6 @@ struct State {
     /// How many threads are at the scheduling point of an access.
     users: Cell<u32>,
     whereabouts: Whereabouts,
-    /// A bit for each of the first threads whose last access was a compare-and-swap with a stale failure.
-    retriers: Cell<u64>,
 }
 
 crate::basics::shared_by_threads!(State);
@@ -45,7 +43,6 @@ impl Born for State {
             variable: Variable::reachable(value),
             accesses: Box::default(),
             users: Cell::new(0),
-            retriers: Cell::new(0),
             whereabouts: Whereabouts::default(),
         }
     }
@@ -164,17 +161,7 @@ impl Word {
             state.check(here, if only_reads { Kind::AtomicRead } else { Kind::AtomicWrite });
 
         state.users.update(|users| users + 1);
-        let own_bit = 1_u64.unbounded_shl(here.index() as u32);
-        let is_retry = is_exchange && state.retriers.get() & own_bit != 0;
-        let access = if is_retry {
-            Access { may_be_stale: &|_| false, is_free: false, ..access }
-        } else {
-            access
-        };
         let found = state.variable.access_in(Some(here), &access);
-        let will_retry =
-            is_exchange && found.is_stale && found.wrote.is_none() && here.rules().fresh_retries;
-        state.retriers.update(|bits| if will_retry { bits | own_bit } else { bits & !own_bit });
         state.users.update(|users| users - 1);
 
         let read = (!matches!(change, Change::Store(_))).then(|| show(found.value));

@@ -76,7 +76,7 @@ pub(super) struct Order {
 /// A thread that could go first on the way to reversing a race.
 pub(super) struct Initial {
     pub(super) thread: usize,
-    /// Whether the later step of the race is that thread's first one there, or depends on it.
+    /// Whether the later step of the race is that thread's first one there, or follows it whatever it touches.
     pub(super) is_needed: bool,
 }
 
@@ -333,12 +333,14 @@ impl Order {
                 firsts.push(step);
             }
         }
+        let is_always_followed =
+            |step: StepIndex| self.fixed.iter().any(|&it| self.reaches(step, it));
         if only_needed {
-            initials.retain(|&mut step| self.fixed.iter().any(|&it| self.reaches(step, it)));
+            initials.retain(|&mut step| is_always_followed(step));
         }
         let initial = |step: StepIndex| Initial {
             thread: self.steps[step].thread,
-            is_needed: self.reaches(step, latest),
+            is_needed: step == latest || is_always_followed(step),
         };
         let mut initials: SmallVec<[Initial; 4]> = initials.into_iter().map(initial).collect();
         initials.sort_by_key(|initial| initial.is_needed);
