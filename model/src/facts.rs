@@ -53,7 +53,7 @@ impl Facts {
         let is_bounded = cfg!(engine = "search") && options.preemptions.is_some();
         match options.method {
             // Threads queue for locks as where that is observed, and may be preempted before they drop an object.
-            Method::Search => Self {
+            Method::Search | Method::SleepSets => Self {
                 is_bounded,
                 is_observed: is_bounded,
                 has_destructors: is_bounded,

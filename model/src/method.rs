@@ -6,6 +6,9 @@ pub enum Method {
     /// One for each distinct execution.
     #[default]
     Search,
+    /// The search, but it tries every thread that is awake at every step, and not only those that reverse a race. It
+    /// finishes programs that are too large for the reference.
+    SleepSets,
     /// Every thread that can run at every step, and every write that an access may see. Each thread
     /// queues for a lock that is held, and each join reads whether its thread is alive. A thread that
     /// has paused more than `pauses` times sees no stale value, and goes on from a pause only when no
@@ -20,7 +23,7 @@ impl Method {
     /// `None` for the search, which does not unroll loops.
     pub(crate) fn pauses(self) -> Option<u32> {
         match self {
-            Self::Search => None,
+            Self::Search | Self::SleepSets => None,
             Self::Reference { pauses } | Self::Sample { pauses, .. } => Some(pauses),
         }
     }

@@ -2,8 +2,8 @@
 
 use std::fmt::Debug;
 
-/// Checks that a class is linearizable in every small scenario of `operations`, and returns how many there were. It exists
-/// only under `--cfg shuttle`.
+/// Checks that a class is linearizable in every small scenario of `operations`, and returns how many there were. It needs
+/// jmm's own search, and does not exist when loom is the checker.
 ///
 /// `new` makes an object, and `call` carries out one operation on it. The scenarios have up to two threads of two calls or
 /// three of one, with up to one call before and one after. Each is searched completely, the smallest first.

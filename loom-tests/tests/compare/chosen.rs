@@ -93,6 +93,13 @@ pub fn chosen() -> Vec<Program> {
             ],
             vec![wait_and_get(timed_wait)],
         ]),
+        // A look at the clock and a timeout may both come before a wake-up, with a thread asleep meanwhile.
+        program([
+            vec![latch(LatchCall::WaitTimeout(Length::Tick))],
+            vec![latch(LatchCall::CountDown), set(Mode::Volatile)],
+            vec![observer(ObserverCall::HasTickPassed)],
+            vec![load(Mode::Volatile)],
+        ]),
         // A thread may be seen to queue for a lock.
         program([
             vec![locked(Way::Block, vec![observer(ObserverCall::State(false))])],

@@ -2,6 +2,9 @@
 //!
 //! Each draws its calls from one to three families, so that they meet. A call that may block, and a
 //! loop, mostly come with a statement in another thread that ends the wait.
+//!
+//! Some programs are *crowds*: three or four short threads with no loop, whose calls often depend on another's store.
+//! A fault in how the search reverses races needs that many threads to show.
 
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
@@ -34,20 +37,27 @@ struct Generator {
     /// How many more loops the program may have.
     loops: u32,
     waits_for_time: bool,
+    is_crowd: bool,
 }
 
 pub fn generate(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let (lines, loops) = ([1, 2, 8, 8][rng.usize(..4)], [0, 0, 1, 1, 2][rng.usize(..5)]);
+    let is_crowd = seed % 5 == 4;
     let mut generator = Generator {
         rng,
         families: Vec::new(),
         lines,
         owed: Vec::new(),
-        loops,
+        loops: if is_crowd { 0 } else { loops },
         waits_for_time: false,
+        is_crowd,
     };
-    generator.choose_families();
+    if is_crowd {
+        generator.choose_families_for_crowd();
+    } else {
+        generator.choose_families();
+    }
     let scripts = generator.scripts();
     let options = generator.options();
     Program {
@@ -94,6 +104,28 @@ impl Generator {
         }
     }
 
+    fn choose_families_for_crowd(&mut self) {
+        use Family::{
+            Barrier, Latch, Monitors, Observers, ReadWrite, References, RustLocks, RustSignals,
+            Semaphore, Threads, Volatiles,
+        };
+        let blocking = [
+            Monitors,
+            ReadWrite,
+            Semaphore,
+            Latch,
+            Barrier,
+            Threads,
+            References,
+            RustLocks,
+            RustSignals,
+        ];
+        let first = self.rng.choice(blocking).unwrap();
+        self.families.extend([first, first, first, Volatiles]);
+        let other = self.rng.choice([first, first, Threads, Observers]).unwrap();
+        self.families.push(other);
+    }
+
     fn family(&mut self) -> Family {
         *self.rng.choice(&self.families).unwrap()
     }
@@ -119,7 +151,8 @@ impl Generator {
             matches!(family, Family::Foreign | Family::Observers | Family::Safepoints)
         };
         let odds = if self.families.iter().any(is_dear) { 12 } else { 4 };
-        let count = if self.one_in(odds) { 3 } else { 2 };
+        let fewest = if self.is_crowd { 3 } else { 2 };
+        let count = fewest + usize::from(self.one_in(odds));
         let mut scripts = Vec::new();
         let mut owed = Vec::new();
         for index in 0..count {
@@ -129,7 +162,13 @@ impl Generator {
             let is_rust = index > 0 && Family::RUST.contains(&self.families[0]) && !self.one_in(3);
             let own = if is_rust { Host::LoomThread } else { Host::JmmThread };
             let host = if is_foreign { foreign } else { own };
-            let length = if self.one_in(8) { 5 - count } else { self.rng.usize(1..5 - count) };
+            let length = if self.is_crowd {
+                if self.one_in(3) { 2 } else { 1 }
+            } else if self.one_in(8) {
+                5 - count
+            } else {
+                self.rng.usize(1..5 - count)
+            };
             scripts.push(Script { host, statements: self.statements(length, 2) });
             owed.extend(self.owed.drain(..).map(|call| (index, call)));
         }
@@ -181,11 +220,20 @@ impl Generator {
                 Action::Unwind(self.statements(length, 0))
             }
             (14, _) if self.one_in(3) => Action::Scope(self.statements(1, 0)),
+            (15..20, _) if self.is_crowd => {
+                self.owed.push(Call::Volatile(VolatileCall::Set(false, Mode::Volatile)));
+                let is_set = Call::Volatile(VolatileCall::Load(false, Mode::Volatile));
+                Action::If(is_set, self.statements(1, depth - 1))
+            }
             _ => Action::Call(self.call(family)),
         }
     }
 
     fn call(&mut self, family: Family) -> Call {
+        if self.is_crowd && family == Family::Observers {
+            // The others conflict with every step, and so leave the search nothing to skip.
+            return Call::Observer(ObserverCall::HasTickPassed);
+        }
         let call = self.draw(|random| family.call(random));
         let who = self.rng.bool();
         let interrupt = Call::Thread(ThreadCall::Interrupt(who));

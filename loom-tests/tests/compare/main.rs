@@ -2,7 +2,8 @@
 //!
 //! 1. The search must give every outcome of the *reference*, which tries each thread at each step, and
 //!    must fail if that does. Where the reference can finish, the search must give nothing else.
-//!    Where it can't, it runs random schedules.
+//!    Where it can't, it runs random schedules. With three threads or more, the search must then also
+//!    give every outcome that it has with sleep sets as its only way to skip a schedule.
 //! 2. The search must give every outcome that the shipped code has when that runs step by step, with
 //!    no stand-in.
 //! 3. With a bound on preemptions, it must give every outcome that the reference has within that bound, and
@@ -40,6 +41,7 @@ use program::Program;
 /// counted, and not compared.
 const SEARCH: usize = 1_000;
 const REFERENCE: usize = 500;
+const SLEEP_SETS: usize = 500;
 const SAMPLE: usize = 100;
 const STEP_BY_STEP: usize = 100;
 
@@ -146,6 +148,12 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
     }
     if let Some(lost) = search.lacks(&reference) {
         return Err(format!("the search has lost {lost}"));
+    }
+    if !reference.is_whole() && program.scripts.len() > 2 {
+        let sleep_sets = run(Method::SleepSets, Code::ByCall, effort * SLEEP_SETS);
+        if let Some(lost) = search.lacks(&sleep_sets) {
+            return Err(format!("reversing only races has lost {lost}"));
+        }
     }
     // Time creeps while threads spin, for more rounds than the reference lets any other wait.
     if let Some(invented) =

@@ -212,3 +212,23 @@ fn a_try_that_a_third_thread_allows_may_find_the_lock_held() {
     });
     assert!(HAS_FAILED.load(Relaxed));
 }
+
+/// The last thread's lock follows the other's release, and so all that the other did before. Once the two are reversed it does not.
+#[test]
+fn a_try_that_another_lock_allows_may_find_its_lock_held() {
+    let has_failed = outcomes(|| {
+        let (inner, outer) = (Mutex::new(()), Mutex::new(false));
+        loom::thread::scope(|scope| {
+            scope.spawn(|| *outer.lock().unwrap() = true);
+            let trier = scope.spawn(|| {
+                let may_try = outer.lock().unwrap();
+                let has_failed = *may_try && inner.try_lock().is_err();
+                drop(inner.lock());
+                has_failed
+            });
+            drop(inner.lock());
+            trier.join().unwrap()
+        })
+    });
+    assert_eq!(has_failed, [false, true]);
+}

@@ -221,6 +221,10 @@ impl Sleep<'_> {
         // One that is notified must take its lock in the step that has waited for that, or it would race with no rival.
         if !self.is_woken() {
             self.step();
+            // This step moves the clock unless a wake-up has come first. It must race with that wake-up either way.
+            if here.execution.facts.reads_clock {
+                Point::new(Object::CLOCK).write_for_search(here);
+            }
         }
         blocking::raise_if_failed(self.here);
         if !self.is_woken() {

@@ -29,12 +29,11 @@
 //!   sibling of it runs in `u` while asleep, move that one's stretch to the front in the same way, and go on from there.
 
 use super::{Node, Search, StepIndex};
-use crate::Method;
 
 impl Search {
     /// Whether each race is run the other way round, which a bound may not allow. The reference has no use for that.
     pub(crate) fn reverses_races(&self) -> bool {
-        self.method == Method::Search && self.bound.is_none()
+        self.has_shortcuts() && self.bound.is_none()
     }
 
     /// Whether accesses to variables go by [`loads`](super::loads).

@@ -34,14 +34,15 @@ mod runs;
 mod sampler;
 mod schedule;
 mod sharing;
+mod step;
 
 use std::collections::BTreeMap;
 
-use branches::{Branches, Holder, Sleeper, Sleepers};
+use branches::{Branches, Holder, Sleepers};
 use footprint::Footprint;
 pub(crate) use footprint::Touch;
+use order::Order;
 pub(crate) use order::StepIndex;
-use order::{Initial, Order, Race};
 use runs::Trial;
 use sampler::Sampler;
 use schedule::MAX_DECISIONS;
@@ -159,7 +160,6 @@ pub(crate) struct Search {
     pub(crate) fault: Option<Fault>,
 }
 
-/// Decisions.
 impl Search {
     pub(crate) fn new(method: Method, bound: Option<u32>) -> Self {
         let sampler = match method {
@@ -171,6 +171,11 @@ impl Search {
 
     pub(crate) fn only(schedule: Schedule, is_bounded: bool) -> Self {
         Self { given: Some(schedule), bound: is_bounded.then_some(u32::MAX), ..Self::default() }
+    }
+
+    /// False for the reference.
+    fn has_shortcuts(&self) -> bool {
+        self.method.pauses().is_none()
     }
 
     /// Ends the step that is running, and says whose is next. `enabled` is not empty. `has_paused` is for the
@@ -357,169 +362,5 @@ impl Search {
     pub(crate) fn summary(&mut self) -> (&Schedule, Vec<StepIndex>) {
         self.end_step();
         (&self.taken, self.order.with_few_switches())
-    }
-}
-
-/// The step that is running.
-impl Search {
-    pub(crate) fn step(&self) -> StepIndex {
-        self.order.len()
-    }
-
-    #[inline]
-    pub(crate) fn touch(&mut self, object: Object, touch: Touch) {
-        self.footprint.add(object, touch);
-    }
-
-    /// It could not begin until the lock that it acquires was free.
-    pub(crate) fn note_wait(&mut self) {
-        self.footprint.has_waited = true;
-    }
-
-    /// What it touches depends on what it finds.
-    pub(crate) fn note_call(&mut self) {
-        self.footprint.may_vary = true;
-    }
-
-    /// Says whether it is part of a round that has only repeated the one before, and whether it has changed
-    /// anything all the same.
-    pub(crate) fn note_round(&mut self, is_repeat: bool, has_news: bool) {
-        (self.footprint.is_repeat, self.footprint.has_news) = (is_repeat, has_news);
-    }
-
-    /// It conflicts with every other step.
-    pub(crate) fn touch_everything(&mut self) {
-        self.footprint.is_global = true;
-    }
-
-    /// Has every other thread tried in its place.
-    pub(crate) fn try_all_instead(&mut self) {
-        if !self.is_replay() {
-            self.try_all_at(self.step());
-        }
-    }
-
-    /// Ends the last step of an execution in which a thread waits for `lock` for ever. That thread has not shown its
-    /// race with the holder, so every other thread is tried in place of that.
-    pub(crate) fn note_endless_wait(&mut self, lock: Object) {
-        self.end_step();
-        if let Some(step) = self.order.last_acquire(lock) {
-            self.try_all_at(step);
-        }
-    }
-
-    /// The step that `thread` is taking, or else its next, could not have run before any step so far.
-    pub(crate) fn follow_everything(&mut self, thread: usize) {
-        let causes: SmallVec<[StepIndex; 8]> =
-            self.order.last_steps().chain([self.step()]).collect();
-        for cause in causes {
-            self.order.add_cause(thread, cause);
-        }
-    }
-
-    /// The step that `thread` is taking, or else its next, cannot run before `cause`.
-    pub(crate) fn add_cause(&mut self, thread: usize, cause: StepIndex) {
-        self.order.add_cause(thread, cause);
-    }
-
-    pub(crate) fn last_step(&self, thread: usize) -> Option<StepIndex> {
-        self.order.last_step(thread)
-    }
-
-    /// Whether the step of `thread` that is running follows `step`, whatever it goes on to touch.
-    pub(crate) fn is_past(&self, step: StepIndex, thread: usize) -> bool {
-        self.order.is_past(step, thread)
-    }
-
-    fn is_replay(&self) -> bool {
-        self.taken.0.len() <= self.unchanged
-    }
-
-    fn node_of(&mut self, step: StepIndex) -> Option<&mut Pick> {
-        match &mut self.path[*self.nodes.get(step)?] {
-            Node::Pick(pick) => Some(pick),
-            _ => None,
-        }
-    }
-
-    fn end_step(&mut self) {
-        let Some(thread) = self.running.take() else { return };
-        let step = self.step();
-        if self.is_replay() {
-            return self.order.push_again(thread, &self.footprint);
-        }
-        let races = self.order.push(thread, &self.footprint);
-        if self.method != Method::Search {
-            return;
-        }
-        if let Some(&position) = self.nodes.get(step) {
-            self.note_footprint(position);
-        }
-        for race in races {
-            // A thread that waits for a lock when a repeat begins has not yet shown its race.
-            if self.is_repeat && !race.is_for_lock {
-                continue;
-            }
-            match self.bound {
-                Some(_) => self.try_all_at(race.earlier),
-                None => self.reverse(race),
-            }
-        }
-    }
-
-    /// Notes the latest step's footprint at its node, and wakes the threads that it conflicts with.
-    fn note_footprint(&mut self, position: usize) {
-        let Node::Pick(pick) = &mut self.path[position] else { return };
-        pick.footprint.merge(&self.footprint);
-        self.asleep.clear();
-        pick.branches.with(|branches| {
-            for sleeper in branches.asleep.iter().filter(|sleeper| sleeper.thread != pick.taken) {
-                let conflicts = sleeper.footprint.conflicts_with(&self.footprint);
-                let may_doze = || {
-                    sleeper.load_at.is_some()
-                        && !sleeper
-                            .footprint
-                            .conflicts_by(&self.footprint, |touch| touch != Touch::Load)
-                };
-                if !conflicts || may_doze() {
-                    self.asleep.push(Sleeper {
-                        is_dozing: sleeper.is_dozing || conflicts,
-                        ..sleeper.clone()
-                    });
-                }
-            }
-        });
-        let first = pick.first_of_stretch;
-        if let (true, Node::Pick(first)) = (first != position, &mut self.path[first]) {
-            first.footprint.merge(&self.footprint);
-        }
-    }
-
-    /// Sees to it that some later execution runs the latest step before the earlier one of `race`.
-    ///
-    /// Any thread will do that can go first on the way there. But if the latest step may then touch other
-    /// objects, the way is not known, except that it has the steps which that one always follows.
-    ///
-    /// A thread that is asleep there stands for the way only if the latest step needs it. The proof never meets
-    /// one that it does not need, since such a thread would not have been woken. But here a thread is also woken by
-    /// a step that only may conflict with its own, and what follows the reversal may well have to come before it.
-    fn reverse(&mut self, race: Race) {
-        let may_vary = self.footprint.may_vary && race.affects_later;
-        let initials = self.order.initials(race.earlier, may_vary);
-        let Some(pick) = self.node_of(race.earlier) else { return };
-        let is_covered = |branches: &mut Branches| {
-            initials.iter().any(|&Initial { thread, is_needed }| {
-                if is_needed { branches.covers(thread) } else { branches.to_try.contains(&thread) }
-            })
-        };
-        if pick.branches.with(is_covered) {
-            return;
-        }
-        let can_start = |initial: &&Initial| pick.enabled.contains(&initial.thread);
-        let first = initials.iter().rev().find(can_start).map(|initial| initial.thread);
-        match first.filter(|&thread| !pick.branches.with(|branches| branches.covers(thread))) {
-            Some(thread) => pick.branches.with(|branches| branches.add(thread)),
-            None => pick.try_all(),
-        }
     }
 }
