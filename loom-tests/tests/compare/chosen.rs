@@ -2,13 +2,14 @@
 
 use jmm::model::Timeouts;
 
+use crate::calls::foreign::ForeignCall;
 use crate::calls::locks::{MonitorCall, MonitorSection, UnderLock, Way, Which};
-use crate::calls::memory::{AdderCall, Mode, VolatileCall};
+use crate::calls::memory::{AdderCall, FieldCall, Mode, VolatileCall};
 use crate::calls::references::{ReferenceCall, ReferenceSection};
 use crate::calls::synchronisers::LatchCall;
 use crate::calls::threads::{ObserverCall, ThreadCall};
 use crate::calls::{Call, Family, Length, Section};
-use crate::program::{Action, Host, Options, Program, Script, Statement};
+use crate::program::{Action, Bound, Host, Loop, Options, Pause, Program, Script, Statement};
 
 /// As another thread names them. To the main thread, `false` is the first of the others.
 const MAIN: bool = false;
@@ -24,13 +25,25 @@ pub fn chosen() -> Vec<Program> {
     let latch = |call| Action::Call(Call::Latch(call));
     let set = |mode| Action::Call(Call::Volatile(VolatileCall::Set(false, mode)));
     let load = |mode| Action::Call(Call::Volatile(VolatileCall::Load(false, mode)));
+    let write_field = || Action::Call(Call::Field(FieldCall::Set));
+    let private_channel = Action::Call(Call::Foreign(ForeignCall::PrivateChannel));
+    let is_set = Call::Volatile(VolatileCall::Load(false, Mode::Opaque));
     let locked = |way, body| {
         let section = Section::Monitor(MonitorSection(Which::First, way, false));
         Action::Section(section, statements(body))
     };
     let wait_and_get = |wait| locked(Way::Block, vec![monitor(wait), monitor(UnderLock::Get)]);
+    let wait_for = |look| {
+        let looks = vec![statements(look)];
+        Action::Loop(Loop { bound: Bound::None, looks, undo: Vec::new(), pause: Pause::Yield })
+    };
     let timed_wait = UnderLock::WaitTimeout(false, Length::Tick);
     vec![
+        // A loop that polls under a lock must not hide the orders in which another thread locks before it.
+        program([
+            vec![monitor(UnderLock::Get), wait_for(vec![monitor(UnderLock::Get)])],
+            vec![monitor(UnderLock::Increment)],
+        ]),
         // A join may report an interrupt that has come after the end.
         program([
             vec![thread(Join(false))],
@@ -63,6 +76,12 @@ pub fn chosen() -> Vec<Program> {
         program([
             vec![wait_and_get(timed_wait), observer(ObserverCall::HasTickPassed)],
             vec![monitor(UnderLock::IncrementAndNotify(false))],
+        ]),
+        // Neither shuttle's tasks nor a channel of a thread's own may hide a race.
+        on_tasks(program([vec![], vec![write_field()], vec![write_field()]])),
+        program([
+            vec![Action::If(is_set, statements(vec![private_channel, write_field()]))],
+            vec![write_field(), set(Mode::Opaque)],
         ]),
         // A try may miss a release.
         program([
@@ -123,9 +142,17 @@ fn statements(actions: Vec<Action>) -> Vec<Statement> {
     actions.into_iter().zip(0..).map(|(action, line)| Statement { line, action }).collect()
 }
 
+fn on_tasks(mut program: Program) -> Program {
+    for script in &mut program.scripts[1..] {
+        script.host = Host::ShuttleTask;
+    }
+    program
+}
+
 fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
-    use Family::{Adders, Latch, Monitors, Observers, References, Volatiles};
-    let has_observer = format!("{threads:?}").contains("Observer");
+    use Family::{Adders, Fields, Foreign, Latch, Monitors, Observers, References, Volatiles};
+    let uses = |name| format!("{threads:?}").contains(name);
+    let (has_observer, has_foreign) = (uses("Observer"), uses("Foreign"));
     let script = |actions| Script { host: Host::JmmThread, statements: statements(actions) };
     Program {
         options: Options {
@@ -136,9 +163,10 @@ fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
             notes_races: false,
             has_contexts: false,
         },
-        families: [Adders, Latch, Monitors, References, Volatiles]
+        families: [Adders, Fields, Latch, Monitors, References, Volatiles]
             .into_iter()
             .chain(has_observer.then_some(Observers))
+            .chain(has_foreign.then_some(Foreign))
             .collect(),
         waits_for_time: false,
         scripts: threads.map(script).to_vec(),

@@ -8,6 +8,8 @@
 //!    no stand-in.
 //! 3. With a bound on preemptions, it must give every outcome that the reference has within that bound, and
 //!    none that it lacks with no bound.
+//! 4. It must give every outcome that the program has on our own threads in place of shuttle's, and with no private
+//!    channel. The reference takes the same edges from shuttle as the search does, so it can't show one too many.
 //!
 //! Some programs are searched on two cores, and with `JMM_CORES` all are.
 //!
@@ -115,11 +117,18 @@ fn compare(program: Program, seed: u64, effort: usize) -> Result<Compared, Strin
     if seed % 8 == 7 {
         builder = builder.cores(2);
     }
-    let run = |method, code, limit| run(&builder, program, method, code, limit);
-    let search = run(Method::Search, Code::ByCall, effort * SEARCH);
+    let search_of = |program| run(&builder, program, Method::Search, Code::ByCall, effort * SEARCH);
+    let search = search_of(program);
     if !search.is_whole() {
         return Ok(Compared::Not);
     }
+    // In a loop, shuttle's calls are counted in their own way.
+    if let Some(twin) = program.with_less_of_shuttle().filter(|_| !program.has_loop())
+        && let Some(lost) = search.lacks(&search_of(&Arc::new(twin)))
+    {
+        return Err(format!("shuttle's threads or channels have hidden {lost}"));
+    }
+    let run = |method, code, limit| run(&builder, program, method, code, limit);
 
     let pauses = program.bounded_pauses() + 1;
     // Half the seeds have a bound, of 0 to 2. A chosen program has each.

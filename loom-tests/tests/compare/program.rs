@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jmm::model::Timeouts;
 
+use crate::calls::foreign::ForeignCall;
 use crate::calls::{Call, Family, Section};
 
 #[derive(Clone, Debug)]
@@ -112,11 +113,38 @@ impl Program {
         self.to_string().contains("Loop")
     }
 
+    /// The same program with none of shuttle's threads, tasks or private channels. `None` if it has none anyway.
+    pub fn with_less_of_shuttle(&self) -> Option<Self> {
+        let mut twin = self.clone();
+        for script in &mut twin.scripts {
+            if matches!(script.host, Host::ShuttleThread | Host::ShuttleTask) {
+                script.host = Host::LoomThread;
+            }
+            remove_private_channels(&mut script.statements);
+        }
+        (twin.to_string() != self.to_string()).then_some(twin)
+    }
+
     /// The most tries of a loop that a wait on the same lines follows, and that so passes for part of it.
     /// A wait whose looks take turns has one more for each look after its first.
     pub fn tries_before_wait(&self) -> u32 {
         let most_in = |script: &Script| tries_before_wait(&script.statements, &mut BTreeMap::new());
         self.scripts.iter().map(most_in).max().unwrap_or(0)
+    }
+}
+
+fn remove_private_channels(statements: &mut [Statement]) {
+    for statement in statements {
+        match &mut statement.action {
+            Action::Call(Call::Foreign(call @ ForeignCall::PrivateChannel)) => {
+                *call = ForeignCall::Nothing
+            }
+            Action::Call(_) | Action::Loop(_) => {}
+            Action::Section(_, body)
+            | Action::If(_, body)
+            | Action::Unwind(body)
+            | Action::Scope(body) => remove_private_channels(body),
+        }
     }
 }
 

@@ -49,6 +49,8 @@ pub enum ForeignCall {
     TrySend,
     TryReceive,
     PrivateChannel,
+    /// What the use of a private channel must be no different from.
+    Nothing,
     /// The main thread parks, and any other unparks it.
     ParkOrUnpark,
     Yield,
@@ -80,6 +82,7 @@ impl ForeignCall {
             Self::TryReceive => {
                 foreign.receiver.lock().is_ok_and(|it| it.try_recv().is_ok()).into()
             }
+            Self::Nothing => done(()),
             Self::PrivateChannel => {
                 let (sender, receiver) = mpsc::channel();
                 sender.send(()).unwrap();
