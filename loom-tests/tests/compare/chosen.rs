@@ -6,6 +6,7 @@ use crate::calls::foreign::ForeignCall;
 use crate::calls::locks::{MonitorCall, MonitorSection, UnderLock, Way, Which};
 use crate::calls::memory::{AdderCall, FieldCall, Mode, VolatileCall};
 use crate::calls::references::{ReferenceCall, ReferenceSection};
+use crate::calls::rust::{AtomicCall, LockCall, Order, RustCall, RustSection};
 use crate::calls::synchronisers::LatchCall;
 use crate::calls::threads::{ObserverCall, ThreadCall};
 use crate::calls::{Call, Family, Length, Section};
@@ -37,6 +38,10 @@ pub fn chosen() -> Vec<Program> {
         let looks = vec![statements(look)];
         Action::Loop(Loop { bound: Bound::None, looks, undo: Vec::new(), pause: Pause::Yield })
     };
+    let rust_atomic = |call| Call::Rust(RustCall::Atomic(call));
+    let rust_lock = || Action::Call(Call::Rust(RustCall::Lock(LockCall::Get)));
+    let rust_try =
+        || statements(vec![Action::Section(Section::Rust(RustSection::TryLock), Vec::new())]);
     let timed_wait = UnderLock::WaitTimeout(false, Length::Tick);
     vec![
         // A loop that polls under a lock must not hide the orders in which another thread locks before it.
@@ -78,7 +83,7 @@ pub fn chosen() -> Vec<Program> {
             vec![monitor(UnderLock::IncrementAndNotify(false))],
         ]),
         // Neither shuttle's tasks nor a channel of a thread's own may hide a race.
-        on_tasks(program([vec![], vec![write_field()], vec![write_field()]])),
+        on(Host::ShuttleTask, program([vec![], vec![write_field()], vec![write_field()]])),
         program([
             vec![Action::If(is_set, statements(vec![private_channel, write_field()]))],
             vec![write_field(), set(Mode::Opaque)],
@@ -88,6 +93,41 @@ pub fn chosen() -> Vec<Program> {
             vec![load(Mode::Opaque), locked(Way::Try, vec![])],
             vec![monitor(UnderLock::Increment), set(Mode::Opaque)],
         ]),
+        // A try that a third thread allows may find the lock held, by way of a variable or of another lock.
+        on(
+            Host::LoomThread,
+            program([
+                vec![rust_lock()],
+                vec![Action::Call(rust_atomic(AtomicCall::Store(false, false, Order::Relaxed)))],
+                vec![Action::If(rust_atomic(AtomicCall::Load(false, Order::Relaxed)), rust_try())],
+            ]),
+        ),
+        on(
+            Host::LoomThread,
+            program([
+                vec![rust_lock()],
+                vec![monitor(UnderLock::Increment)],
+                vec![locked(
+                    Way::Block,
+                    vec![
+                        Action::If(
+                            Call::Monitor(MonitorCall(Which::First, UnderLock::Get)),
+                            rust_try(),
+                        ),
+                        rust_lock(),
+                    ],
+                )],
+            ]),
+        ),
+        // A wait that has gone on for long may end before its waker's next step.
+        when_idle(program([
+            vec![wait_for(vec![load(Mode::Volatile)]), monitor(UnderLock::Get)],
+            vec![
+                thread(ThreadCall::Sleep(Length::Tick)),
+                set(Mode::Volatile),
+                monitor(UnderLock::Increment),
+            ],
+        ])),
         // A reader may be the last owner.
         program([
             vec![reference(ReferenceCall::Swap), reference(ReferenceCall::IsFirstDropped)],
@@ -142,17 +182,29 @@ fn statements(actions: Vec<Action>) -> Vec<Statement> {
     actions.into_iter().zip(0..).map(|(action, line)| Statement { line, action }).collect()
 }
 
-fn on_tasks(mut program: Program) -> Program {
+fn on(host: Host, mut program: Program) -> Program {
     for script in &mut program.scripts[1..] {
-        script.host = Host::ShuttleTask;
+        script.host = host;
     }
     program
 }
 
+fn when_idle(mut program: Program) -> Program {
+    program.options.timeouts = Timeouts::WhenIdle;
+    program
+}
+
 fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
-    use Family::{Adders, Fields, Foreign, Latch, Monitors, Observers, References, Volatiles};
-    let uses = |name| format!("{threads:?}").contains(name);
-    let (has_observer, has_foreign) = (uses("Observer"), uses("Foreign"));
+    use Family::{
+        Adders, Fields, Foreign, Latch, Monitors, Observers, References, RustLocks, Volatiles,
+    };
+    let mut families = vec![Adders, Fields, Latch, Monitors, References, Volatiles];
+    // Merely to make the objects of these would change the search.
+    for (name, family) in [("Observer", Observers), ("Foreign", Foreign), ("Rust", RustLocks)] {
+        if format!("{threads:?}").contains(name) {
+            families.push(family);
+        }
+    }
     let script = |actions| Script { host: Host::JmmThread, statements: statements(actions) };
     Program {
         options: Options {
@@ -163,11 +215,7 @@ fn program<const N: usize>(threads: [Vec<Action>; N]) -> Program {
             notes_races: false,
             has_contexts: false,
         },
-        families: [Adders, Fields, Latch, Monitors, References, Volatiles]
-            .into_iter()
-            .chain(has_observer.then_some(Observers))
-            .chain(has_foreign.then_some(Foreign))
-            .collect(),
+        families,
         waits_for_time: false,
         scripts: threads.map(script).to_vec(),
     }
