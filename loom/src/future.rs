@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
-use jmm_model::primitives::{Token, note_caller};
+use jmm_model::primitives::{Permit, note_caller};
 
 use crate::sync::{Arc, Mutex};
 
@@ -13,41 +13,41 @@ use crate::sync::{Arc, Mutex};
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
     let mut future = pin!(future);
-    let token = Arc::new(Token::for_notify());
+    let permit = Arc::new(Permit::for_notify());
     // SAFETY: the pointer has a strong reference, as the table's functions expect.
-    let waker = unsafe { Waker::new(Arc::into_raw(token.clone()).cast(), &WAKER) };
+    let waker = unsafe { Waker::new(Arc::into_raw(permit.clone()).cast(), &WAKER) };
     let mut context = Context::from_waker(&waker);
     loop {
         if let Poll::Ready(output) = future.as_mut().poll(&mut context) {
             return output;
         }
         note_caller();
-        token.take(None);
+        permit.take(None);
     }
 }
 
-/// Each waker's data is from `Arc::<Token>::into_raw`. These have no line of the user's, and so note none.
+/// Each waker's data is from `Arc::<Permit>::into_raw`. These have no line of the user's, and so note none.
 static WAKER: RawWakerVTable = RawWakerVTable::new(clone_waker, wake, wake_by_ref, drop_waker);
 
-unsafe fn clone_waker(token: *const ()) -> RawWaker {
+unsafe fn clone_waker(permit: *const ()) -> RawWaker {
     // SAFETY: the waker has a strong reference.
-    unsafe { Arc::<Token>::increment_unnoted(token.cast()) };
-    RawWaker::new(token, &WAKER)
+    unsafe { Arc::<Permit>::increment_unnoted(permit.cast()) };
+    RawWaker::new(permit, &WAKER)
 }
 
-unsafe fn wake(token: *const ()) {
+unsafe fn wake(permit: *const ()) {
     // SAFETY: the waker gives up its strong reference.
-    unsafe { Arc::<Token>::from_raw_unnoted(token.cast()) }.give();
+    unsafe { Arc::<Permit>::from_raw_unnoted(permit.cast()) }.give();
 }
 
-unsafe fn wake_by_ref(token: *const ()) {
+unsafe fn wake_by_ref(permit: *const ()) {
     // SAFETY: the waker has a strong reference.
-    unsafe { &*token.cast::<Token>() }.give();
+    unsafe { &*permit.cast::<Permit>() }.give();
 }
 
-unsafe fn drop_waker(token: *const ()) {
+unsafe fn drop_waker(permit: *const ()) {
     // SAFETY: the waker gives up its strong reference.
-    drop(unsafe { Arc::<Token>::from_raw_unnoted(token.cast()) });
+    drop(unsafe { Arc::<Permit>::from_raw_unnoted(permit.cast()) });
 }
 
 /// A place for one task's waker, which any thread may wake.

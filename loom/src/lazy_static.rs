@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use jmm_model::primitives::{drop_at_end, lasting};
+use jmm_model::primitives::{drop_at_end, per_execution_value};
 
 use crate::sync::OnceLock;
 #[doc(no_inline)]
@@ -22,7 +22,7 @@ impl<T: 'static> Lazy<T> {
     #[track_caller]
     pub fn get(&'static self) -> &'static T {
         // SAFETY: it lasts until all the execution's threads have ended.
-        unsafe { lasting(self, OnceLock::new).as_ref() }.get_or_init(|| {
+        unsafe { per_execution_value(self, OnceLock::new).as_ref() }.get_or_init(|| {
             let value = (self.init)();
             // Only now, so that any static that it has used outlasts it.
             drop_at_end::<OnceLock<T>>(self);

@@ -11,7 +11,7 @@ pub(crate) const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 
 pub type Line = &'static Location<'static>;
 
 /// `line` after `words`, for a report. Empty if there is none, or if it is std's, as when a `Vec` clones its items.
-pub(crate) fn place(words: &str, line: Option<Line>) -> String {
+pub(crate) fn describe_line(words: &str, line: Option<Line>) -> String {
     line.filter(|line| is_users(line)).map(|line| format!("{words}{line}")).unwrap_or_default()
 }
 
@@ -42,7 +42,7 @@ impl Object {
     /// Any plain field.
     pub(crate) const PLAIN: Self = Self(7);
     /// Which objects from `VolatileArc`s are alive.
-    pub(crate) const LIVES: Self = Self(8);
+    pub(crate) const LIVE_ARCS: Self = Self(8);
     pub(crate) const FIRST_MADE: Self = Self(9);
 
     pub(crate) fn index(self) -> usize {
@@ -94,8 +94,8 @@ impl Default for Rules {
 
 /// What an access does to a variable.
 #[derive(Clone, Copy)]
-pub(crate) enum Change<'a> {
-    None,
+pub(crate) enum Effect<'a> {
+    Load,
     Store(u64),
     /// A read-modify-write that cannot fail.
     Update(&'a dyn Fn(u64) -> u64),
@@ -110,39 +110,39 @@ pub(crate) enum Change<'a> {
 /// One access to a variable.
 #[derive(Clone, Copy)]
 pub(crate) struct Access<'a> {
-    pub(crate) change: Change<'a>,
+    pub(crate) effect: Effect<'a>,
     pub(crate) order: Ordering,
     /// Whether the user's code calls it plain. Its `order` is then `Relaxed`.
     #[cfg_attr(engine = "loom", allow(dead_code, reason = "loom has no such access"))]
     pub(crate) is_plain: bool,
     /// Whether it may act on an overwritten value, where the memory model allows that.
     pub(crate) may_be_stale: &'a dyn Fn(u64) -> bool,
-    /// Whether that is known to be so for every value.
+    /// Whether `may_be_stale` is known to hold for every value.
     #[cfg_attr(engine = "loom", allow(dead_code, reason = "only a bound needs it"))]
-    pub(crate) is_free: bool,
+    pub(crate) may_always_be_stale: bool,
 }
 
 impl<'a> Access<'a> {
     /// One that may be as stale as the memory model allows.
-    pub(crate) fn new(change: Change<'a>, order: Ordering) -> Self {
-        Self { change, order, is_plain: false, may_be_stale: &|_| true, is_free: true }
+    pub(crate) fn new(effect: Effect<'a>, order: Ordering) -> Self {
+        Self { effect, order, is_plain: false, may_be_stale: &|_| true, may_always_be_stale: true }
     }
 
     /// What it writes if it finds `old`.
     pub(crate) fn writes(&self, old: u64) -> Option<u64> {
-        match self.change {
-            Change::None => None,
-            Change::Store(new) => Some(new),
-            Change::Update(change) => Some(change(old)),
-            Change::Exchange { current, new, .. } => (old == current).then_some(new),
+        match self.effect {
+            Effect::Load => None,
+            Effect::Store(new) => Some(new),
+            Effect::Update(change) => Some(change(old)),
+            Effect::Exchange { current, new, .. } => (old == current).then_some(new),
         }
     }
 
     /// Its ordering if it finds `old`.
     #[cfg(engine = "search")]
     pub(crate) fn order_at(&self, old: u64) -> Ordering {
-        match self.change {
-            Change::Exchange { current, failure, .. } if old != current => failure,
+        match self.effect {
+            Effect::Exchange { current, failure, .. } if old != current => failure,
             _ => self.order,
         }
     }
@@ -185,14 +185,14 @@ pub(crate) fn entry<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
 /// A vector clock: a number for each thread, which is 0 until it is set.
 #[cfg(engine = "search")]
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Clock {
+pub(crate) struct VectorClock {
     first: [u32; Self::FIRST],
     /// Few models have these threads.
     rest: Option<Box<[u32]>>,
 }
 
 #[cfg(engine = "search")]
-impl Clock {
+impl VectorClock {
     const FIRST: usize = 8;
 
     #[inline]

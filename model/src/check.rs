@@ -28,15 +28,18 @@ impl Options {
 pub fn number_in_environment<T: std::str::FromStr>(name: &str) -> Option<T> {
     let text = std::env::var_os(name)?;
     let text = text.to_string_lossy();
-    let refuse = |_| panic!("jmm: {name} is {text:?}, which is not a number that it can be");
-    Some(text.trim())
-        .filter(|text| !text.is_empty())
-        .map(|text| text.parse().unwrap_or_else(refuse))
+    if text.trim().is_empty() {
+        return None;
+    }
+    match text.trim().parse() {
+        Ok(number) => Some(number),
+        Err(_) => panic!("jmm: {name} is {text:?}, which is not a number that it can be"),
+    }
 }
 
 /// Returns the number of distinct executions. A run that has left any out says so.
 pub fn check(options: &Options, body: impl Fn() + Send + Sync + 'static) -> usize {
-    let team = run(options, Arc::new(body), Facts::at_first(options));
+    let team = search_until_facts_settle(options, Arc::new(body), Facts::at_first(options));
     let is_cut_short = match team.take_ending() {
         Some(Ending::Failure(payload)) => panic::resume_unwind(payload),
         ending => ending.is_some(),
@@ -50,7 +53,7 @@ pub fn check(options: &Options, body: impl Fn() + Send + Sync + 'static) -> usiz
 /// As [`check`], but it returns a failure, and says nothing of its own.
 #[cfg(engine = "search")]
 pub fn survey(options: &Options, body: impl Fn() + Send + Sync + 'static) -> crate::Survey {
-    let team = run(options, Arc::new(body), Facts::at_first(options));
+    let team = search_until_facts_settle(options, Arc::new(body), Facts::at_first(options));
     let ending = team.take_ending();
     let failure = match &ending {
         Some(Ending::Failure(payload)) => Some(crate::panics::text_of(&**payload).to_owned()),
@@ -75,8 +78,13 @@ pub fn replay(options: &Options, schedule: &str, body: impl Fn() + Send + Sync +
     }
 }
 
-/// An execution that shows a new fact ends the search, since that has been too coarse.
-pub(crate) fn run(options: &Options, body: Body, mut facts: Facts) -> Arc<Team> {
+/// An execution that shows a new fact ends the search, since that has been too coarse. This starts it again
+/// until none does.
+pub(crate) fn search_until_facts_settle(
+    options: &Options,
+    body: Body,
+    mut facts: Facts,
+) -> Arc<Team> {
     let start = Instant::now();
     loop {
         let team = Arc::new(Team::new(options.clone(), Arc::clone(&body), facts));

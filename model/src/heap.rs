@@ -304,7 +304,8 @@ impl Arena {
         };
         self.chunks.push((chunk, self.blocks.len()));
         self.start = chunk.addr().get() + size_of::<Chunk>();
-        (self.cursor, self.end) = (self.start, chunk.addr().get() + size);
+        self.cursor = self.start;
+        self.end = chunk.addr().get() + size;
         self.survivors.clear();
         self.find_room(wanted)
     }
@@ -336,7 +337,8 @@ impl Arena {
             self.start = self.survivors[self.survivors.len() - 1].end();
             self.survivors.clear();
         }
-        (self.cursor, self.passed) = (self.start, 0);
+        self.cursor = self.start;
+        self.passed = 0;
         // An execution that went on into another chunk would get its addresses in another order.
         if self.start - chunk.addr().get() > self.end - self.start {
             self.leave_chunk();
@@ -350,7 +352,9 @@ impl Arena {
             unsafe { release(chunk.as_ptr()) };
         }
         self.survivors.clear();
-        (self.start, self.cursor, self.end) = (0, 0, 0);
+        self.start = 0;
+        self.cursor = 0;
+        self.end = 0;
     }
 
     fn find(&self, address: usize) -> Option<usize> {
@@ -424,18 +428,24 @@ pub(crate) fn is_installed() -> bool {
 
 /// Remembers in which block a value lay when it was last used.
 #[derive(Default)]
-pub(crate) struct Whereabouts(Cell<(usize, Option<u32>)>);
+pub(crate) struct BlockCache {
+    /// Where the value lay.
+    address: Cell<usize>,
+    /// The index of the block that has that address.
+    index: Cell<Option<u32>>,
+}
 
-impl Whereabouts {
+impl BlockCache {
     /// The block that `self` lies in, if that is from the present execution.
     #[inline]
     pub(crate) fn block(&self) -> Option<Block> {
         let address = ptr::from_ref(self).addr();
         with_arena(|arena, _| {
-            if self.0.get().0 != address {
-                self.0.set((address, arena.find(address).map(|index| index as u32)));
+            if self.address.get() != address {
+                self.address.set(address);
+                self.index.set(arena.find(address).map(|index| index as u32));
             }
-            arena.blocks.get(self.0.get().1? as usize).copied()
+            arena.blocks.get(self.index.get()? as usize).copied()
         })?
     }
 }

@@ -94,10 +94,10 @@ fn note(panic: &PanicHookInfo<'_>) {
     if is_deadlock(message) {
         return;
     }
-    let place = panic.location().map(ToString::to_string);
+    let location = panic.location().map(ToString::to_string);
     let new = |rows: usize| Panic {
         message: message.to_owned(),
-        place: place.clone(),
+        location: location.clone(),
         thread: None,
         rows,
     };

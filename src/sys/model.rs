@@ -9,7 +9,7 @@ use crossbeam_utils::CachePadded;
 pub(crate) use jmm_model::calls::{hidden, time};
 pub(crate) use jmm_model::const_fn;
 pub use jmm_model::machine::LocalKey;
-use jmm_model::machine::{self, Born, Late, Storage};
+use jmm_model::machine::{self, Lazy, LazyInit, Storage};
 pub(crate) use jmm_model::machine::{
     Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh, Ghost, JoinHandle,
     LocalCell, Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator,
@@ -159,7 +159,7 @@ pub(crate) fn tuning() -> Tuning {
     Tuning { turn, ..settings.tuning }
 }
 
-impl<S: Storage> Exclusive<u64> for Late<machine::BornU64<S>> {
+impl<S: Storage> Exclusive<u64> for Lazy<machine::InnerU64<S>> {
     fn read(&mut self) -> u64 {
         self.get_mut().map_or_else(|seed| *seed, |word| word.latest())
     }
@@ -169,7 +169,7 @@ impl<S: Storage> Exclusive<u64> for Late<machine::BornU64<S>> {
     }
 }
 
-impl<S: Storage> SoleWriter for Late<machine::BornU64<S>> {
+impl<S: Storage> SoleWriter for Lazy<machine::InnerU64<S>> {
     fn last_stored(&self) -> u64 {
         self.latest()
     }
@@ -299,7 +299,7 @@ pub(crate) fn stripes() -> usize {
 type Reference<T> = Option<std::sync::Arc<T>>;
 
 /// An atomic `Option<Arc<T>>`.
-pub(crate) struct AtomicArc<T>(Late<EitherArc<T>>);
+pub(crate) struct AtomicArc<T>(Lazy<EitherArc<T>>);
 
 /// The one that ships, or a stand-in that takes one step for each call.
 enum EitherArc<T> {
@@ -307,10 +307,10 @@ enum EitherArc<T> {
     StandIn(machine::AtomicArc<T>),
 }
 
-impl<T> Born for EitherArc<T> {
-    type Seed = Reference<T>;
+impl<T> LazyInit for EitherArc<T> {
+    type Args = Reference<T>;
 
-    fn born(value: Reference<T>) -> Self {
+    fn init(value: Reference<T>) -> Self {
         match (settings().shipped_volatile_arc, value) {
             (true, None) => Self::Shipped(PackedArc::null()),
             (true, value) => Self::Shipped(PackedArc::new(value)),
@@ -333,12 +333,12 @@ macro_rules! either {
 impl<T> AtomicArc<T> {
     const_fn! {
         pub(crate) fn null() -> Self {
-            Self(Late::new(None))
+            Self(Lazy::new(None))
         }
     }
 
     pub(crate) fn new(value: Reference<T>) -> Self {
-        Self(Late::now(EitherArc::born(value)))
+        Self(Lazy::now(EitherArc::init(value)))
     }
 
     pub(crate) fn into_inner(self) -> Reference<T> {

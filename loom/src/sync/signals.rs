@@ -1,14 +1,14 @@
 //! Ways to wait for other threads that carry no value.
 
-use jmm_model::primitives::{self, Token, note_caller};
+use jmm_model::primitives::{self, Permit, note_caller};
 
 /// A wake-up for one waiting thread, on which to build a parker or an executor.
-pub struct Notify(Token);
+pub struct Notify(Permit);
 
 impl Notify {
     /// One that has not been notified.
     pub const fn new() -> Self {
-        Self(Token::for_notify())
+        Self(Permit::for_notify())
     }
 
     /// Ends the present or the next [`wait`](Self::wait), and happens-before that wait's return.

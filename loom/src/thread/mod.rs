@@ -10,7 +10,7 @@ use std::{fmt, io, mem};
 use jmm_model::machine::{self, ThreadBuilder};
 #[doc(inline)]
 pub use jmm_model::machine::{AccessError, LocalKey};
-use jmm_model::primitives::{self, Life, Token, note_caller};
+use jmm_model::primitives::{self, JoinTarget, Permit, note_caller};
 pub use scope::{Scope, ScopedJoinHandle, scope};
 #[doc(no_inline)]
 pub use std::thread::Result;
@@ -27,7 +27,7 @@ pub struct Thread(Arc<Identity>);
 struct Identity {
     id: ThreadId,
     name: Option<String>,
-    token: Token,
+    permit: Permit,
 }
 
 /// No two threads of one execution have the same.
@@ -47,7 +47,7 @@ impl ThreadId {
 
 impl Thread {
     fn new(id: ThreadId, name: Option<String>) -> Self {
-        Self(Arc::new(Identity { id, name, token: Token::for_park() }))
+        Self(Arc::new(Identity { id, name, permit: Permit::for_park() }))
     }
 
     /// The thread's id.
@@ -64,7 +64,7 @@ impl Thread {
     #[track_caller]
     pub fn unpark(&self) {
         note_caller();
-        self.0.token.give();
+        self.0.permit.give();
     }
 }
 
@@ -98,14 +98,14 @@ pub fn yield_now() {
 #[track_caller]
 pub fn park() {
     note_caller();
-    current().0.token.take(None);
+    current().0.permit.take(None);
 }
 
 /// As [`park`], but it may time out.
 #[track_caller]
 pub fn park_timeout(timeout: Duration) {
     note_caller();
-    current().0.token.take(Some(timeout));
+    current().0.permit.take(Some(timeout));
 }
 
 /// Lets the model's time pass. It takes no real time, and orders nothing.
@@ -166,7 +166,7 @@ impl Builder {
     unsafe fn spawn_unchecked<T>(
         self,
         body: impl FnOnce() -> T,
-        use_of_borrows: Option<Arc<Life>>,
+        use_of_borrows: Option<Arc<JoinTarget>>,
     ) -> io::Result<JoinHandle<T>> {
         note_caller();
         let mut builder = ThreadBuilder::new();
@@ -178,13 +178,13 @@ impl Builder {
         }
         let handle = JoinHandle {
             thread: Thread::new(ThreadId::next(), self.name),
-            life: Life::new(),
+            target: JoinTarget::new(),
             result: Arc::default(),
         };
-        let (thread, life, result) =
-            (handle.thread.clone(), Arc::clone(&handle.life), Arc::clone(&handle.result));
+        let (thread, target, result) =
+            (handle.thread.clone(), Arc::clone(&handle.target), Arc::clone(&handle.result));
         let run: Box<dyn FnOnce() + '_> = Box::new(move || {
-            life.begin();
+            target.begin();
             primitives::own(&CURRENT, || thread);
             let value = body();
             *result.lock().expect("no panic while it is held") = Some(value);
@@ -204,7 +204,7 @@ impl Builder {
 /// As [`std::thread::JoinHandle`].
 pub struct JoinHandle<T> {
     thread: Thread,
-    life: Arc<Life>,
+    target: Arc<JoinTarget>,
     result: Arc<Mutex<Option<T>>>,
 }
 
@@ -214,7 +214,7 @@ impl<T> JoinHandle<T> {
     #[track_caller]
     pub fn join(self) -> Result<T> {
         note_caller();
-        self.life.join();
+        self.target.join();
         let result = self.result.lock().expect("no panic while it is held").take();
         Ok(result.expect("a thread that has ended has left its result"))
     }
@@ -223,7 +223,7 @@ impl<T> JoinHandle<T> {
     #[track_caller]
     pub fn is_finished(&self) -> bool {
         note_caller();
-        self.life.has_ended()
+        self.target.has_ended()
     }
 
     /// The thread.

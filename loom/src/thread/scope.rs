@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use jmm_model::calls::ScopeEnd;
-use jmm_model::primitives::Life;
+use jmm_model::primitives::JoinTarget;
 
 use super::{Builder, JoinHandle, NO_THREAD, Result, Thread};
 
@@ -20,8 +20,8 @@ where
     let scope = Scope { unjoined: Mutex::default(), invariant: PhantomData };
     let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
     ScopeEnd::new(result.is_err()).join(|| {
-        for life in std::iter::from_fn(|| scope.unjoined().pop_front()) {
-            life.join();
+        for target in std::iter::from_fn(|| scope.unjoined().pop_front()) {
+            target.join();
         }
     });
     result.unwrap_or_else(|payload| resume_unwind(payload))
@@ -30,7 +30,7 @@ where
 /// As [`std::thread::Scope`].
 pub struct Scope<'scope, 'env: 'scope> {
     /// A thread lists its children before it ends itself.
-    unjoined: Mutex<VecDeque<Arc<Life>>>,
+    unjoined: Mutex<VecDeque<Arc<JoinTarget>>>,
     invariant: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
@@ -45,7 +45,7 @@ impl<'scope> Scope<'scope, '_> {
         Builder::new().spawn_scoped(self, body).expect(NO_THREAD)
     }
 
-    fn unjoined(&self) -> MutexGuard<'_, VecDeque<Arc<Life>>> {
+    fn unjoined(&self) -> MutexGuard<'_, VecDeque<Arc<JoinTarget>>> {
         self.unjoined.lock().expect("no panic while it is held")
     }
 }
@@ -63,7 +63,7 @@ impl Builder {
         T: Send + 'scope,
     {
         // As in std, the scope does not wait for the thread's thread-locals to be dropped.
-        let use_of_borrows = Life::new();
+        let use_of_borrows = JoinTarget::new();
         // SAFETY: that is listed, so it has ended or the thread will never run again when `scope` returns.
         let handle = unsafe { self.spawn_unchecked(body, Some(Arc::clone(&use_of_borrows))) }?;
         scope.unjoined().push_back(use_of_borrows);

@@ -1,9 +1,11 @@
 //! What a report says of a thread that is blocked in a call.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::frame::{Asleep, Frame, Purpose, Visit, calls};
-use crate::basics::{Line, place};
+use super::frame::{BlockedCall, Frame, Purpose, calls};
+use super::lock_state::LockCall;
+use crate::basics::{Line, describe_line};
 use crate::execution::{Blocker, Here};
 use crate::machine::blocking;
 use crate::report;
@@ -28,13 +30,14 @@ impl Blocker for Frame {
     }
 
     fn awaited(&self) -> String {
-        let is_queued = || self.caller.iter().any(|caller| caller.is_queued());
         match &self.purpose {
-            Purpose::Lock(visit) if !visit.is_wait() => format!("a monitor{}", holder(visit)),
-            Purpose::Lock(visit) if is_queued() => {
-                format!("the return of a monitor{}", holder(visit))
+            Purpose::Lock(lock_call) if !lock_call.is_wait() => {
+                format!("a monitor{}", holder(lock_call))
             }
-            Purpose::Lock(visit) => format!("a notification on a monitor{}", holder(visit)),
+            Purpose::Lock(lock_call) if self.is_caller_queued() => {
+                format!("the return of a monitor{}", holder(lock_call))
+            }
+            Purpose::Lock(lock_call) => format!("a notification on a monitor{}", holder(lock_call)),
             Purpose::Park => "an unpark".to_owned(),
             Purpose::Join(target) => format!("the end of {:?}", target.name()),
             Purpose::Other(what) => (*what).to_owned(),
@@ -44,33 +47,46 @@ impl Blocker for Frame {
     }
 }
 
-fn holder(visit: &Visit) -> String {
-    let Some(owner) = &*visit.lock.owner.borrow() else { return " that nobody holds".to_owned() };
-    let since = place(" since ", owner.line);
+fn holder(lock_call: &LockCall) -> String {
+    let Some(owner) = &*lock_call.lock.owner.borrow() else {
+        return " that nobody holds".to_owned();
+    };
+    let since = describe_line(" since ", owner.line);
     format!(" that {:?} has held{since}", owner.caller.name())
 }
 
 /// Fails the execution if threads wait for each other's locks. loom would find that only when no
 /// thread can run, and could then not be called by the user's destructors.
 pub(super) fn refuse_cycle(here: &Here) {
-    let asleep = calls(here).asleep.borrow();
-    let next = |waiter: &Asleep| {
-        let visit = waiter.frame.as_deref()?.visit().filter(|it| it.returns_with_lock())?;
-        let is_owner = |other: &&Asleep| {
-            other
-                .frame
-                .iter()
-                .flat_map(|it| &it.caller)
-                .any(|caller| visit.lock.is_owned_by(&**caller))
-        };
-        asleep.values().find(is_owner)
-    };
-    // A path with more steps than there are threads goes round.
-    let goes_round = std::iter::successors(asleep.get(&here.index()), |&it| next(it))
-        .nth(asleep.len())
-        .is_some();
-    drop(asleep);
-    if goes_round && let Some(report) = report::blocked_threads(&here.execution) {
+    let is_in_cycle = leads_into_cycle(&calls(here).blocked.borrow(), here.index());
+    if is_in_cycle && let Some(report) = report::blocked_threads(&here.execution) {
         blocking::fail(here, report);
     }
+}
+
+/// Follows the path from `thread` to the owner of the lock that it needs, and so on. A path with as
+/// many steps as there are blocked threads goes round.
+fn leads_into_cycle(blocked: &BTreeMap<usize, BlockedCall>, thread: usize) -> bool {
+    let Some(mut waiter) = blocked.get(&thread) else { return false };
+    for _ in 0..blocked.len() {
+        match blocked_owner(blocked, waiter) {
+            Some(owner) => waiter = owner,
+            None => return false,
+        }
+    }
+    true
+}
+
+/// The owner of the lock without which `waiter` can't return, if that owner is blocked too.
+fn blocked_owner<'a>(
+    blocked: &'a BTreeMap<usize, BlockedCall>,
+    waiter: &BlockedCall,
+) -> Option<&'a BlockedCall> {
+    let lock_call = waiter.frame.as_deref()?.lock_call()?;
+    if !lock_call.returns_with_lock() {
+        return None;
+    }
+    blocked
+        .values()
+        .find(|other| other.frame.as_ref().is_some_and(|frame| frame.caller_owns(&lock_call.lock)))
 }

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed};
 
 use super::frame::{Call, hooked};
-use crate::basics::Change;
+use crate::basics::Effect;
 use crate::machine::Fresh;
 use crate::machine::variable::Variable;
 
@@ -29,8 +29,13 @@ impl Fields {
 
     /// What `load` gives, or the word as an earlier change left it.
     pub fn read(&self, load: impl Fn() -> u64) -> u64 {
-        let found = hooked().map(|_| self.variable(&load).access(Change::None, Acquire));
-        found.filter(|found| found.is_stale).map_or_else(load, |found| found.value)
+        if hooked().is_some() {
+            let found = self.variable(&load).access(Effect::Load, Acquire);
+            if found.is_stale {
+                return found.value;
+            }
+        }
+        load()
     }
 
     /// Runs `change` as one step. It returns whether it has written the word, which `load` gives.
@@ -46,9 +51,9 @@ impl Fields {
         let has_written = change();
         let word = load();
         if has_written {
-            variable.access(Change::Update(&|_| word), order)
+            variable.access(Effect::Update(&|_| word), order)
         } else {
-            variable.access(Change::None, Relaxed)
+            variable.access(Effect::Load, Relaxed)
         };
         has_written
     }

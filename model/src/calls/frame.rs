@@ -1,16 +1,16 @@
 //! The calls that are in progress, and what each knows.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
 use smallvec::SmallVec;
 
-use super::releases::Releases;
+use super::lock_state::{LockCall, LockState};
 use crate::basics::{Line, Object};
-use crate::engine::{self, Baton, Coin, Point, Wake};
+use crate::engine::{self, ConflictPoint, LockEdges, Wake};
 use crate::execution::{Here, Row};
-use crate::machine::{by_call, live, looping, owners, step_on_everything, trace};
+use crate::machine::{by_call, live, looping, owners, trace};
 
 /// A language thread, which jmm defines.
 pub trait Caller {
@@ -32,124 +32,11 @@ pub trait ToCaller {
     fn to_caller(&self) -> Rc<dyn Caller>;
 }
 
-pub(super) struct Owner {
-    pub(super) caller: Rc<dyn Caller>,
-    pub(super) line: Option<Line>,
-    pub(super) depth: u64,
-}
-
-/// One lock. It outlives the header for as long as a ticket or a moved header has it.
-pub(super) struct LockState {
-    pub(super) object: Object,
-    pub(super) owner: RefCell<Option<Owner>>,
-    pub(super) baton: Baton,
-    /// Who owns the lock, and who is queued.
-    pub(super) queue: Point,
-    /// A notification reads this, and a waiter that may leave without one writes it.
-    pub(super) wait_set: Point,
-    pub(super) releases: Releases,
-    /// The threads in the wait set, of which a `notify` may ask whether each is the one.
-    pub(super) waiters: RefCell<Vec<Waiter>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Waiter {
-    pub(super) caller: Rc<dyn Caller>,
-    /// Under `notify_any`, it says whether a `notify` picks this waiter.
-    pub(super) coin: Rc<Coin>,
-    /// The condition that it waits on, or `None` for the monitor's own wait set.
-    pub(super) condition: Option<Object>,
-}
-
-impl LockState {
-    pub(super) fn is_owned_by(&self, caller: &dyn Caller) -> bool {
-        self.owner.borrow().as_ref().is_some_and(|owner| owner.caller.holder() == caller.holder())
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// It returns only with the lock.
-    Enter,
-    /// The same, after time in the wait set.
-    Wait,
-    /// It may return without the lock.
-    Attempt,
-    /// It goes on with a wait that an earlier call began.
-    WaitTicket,
-    /// It neither takes the lock nor blocks.
-    Other,
-}
-
-/// Why a blocked call has resumed, which decides what its step conflicts with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Resumed {
-    /// Only a notification or a free lock could have ended it.
-    InTurn,
-    /// A timeout, an interrupt or a spurious wake-up has ended it, or could have. A wait then races with each notification.
-    Early,
-}
-
-/// One call's part in a lock.
-pub(super) struct Visit {
-    pub(super) lock: Rc<LockState>,
-    pub(super) kind: Kind,
-    /// How many levels it has on getting the lock.
-    pub(super) depth: Cell<u64>,
-    /// Set when the call resumes after blocking, and cleared at the end of that step.
-    pub(super) resumed: Cell<Option<Resumed>>,
-    pub(super) coin: Cell<Option<Rc<Coin>>>,
-    pub(super) chosen: Cell<Option<u64>>,
-    /// Whether a wait has ended for no reason. The calls on one ticket share it.
-    pub(super) spurious: OnceCell<Rc<Cell<bool>>>,
-    pub(super) is_interruptible: Cell<bool>,
-}
-
-impl Visit {
-    pub(super) fn is_wait(&self) -> bool {
-        matches!(self.kind, Kind::Wait | Kind::WaitTicket)
-    }
-
-    pub(super) fn returns_with_lock(&self) -> bool {
-        matches!(self.kind, Kind::Enter | Kind::Wait)
-    }
-
-    pub(super) fn acquire(&self, here: &Here, frame: &Frame) {
-        let Some(caller) = frame.caller.clone().filter(|it| !self.lock.is_owned_by(&**it)) else {
-            return;
-        };
-        self.lock.baton.take(here);
-        self.lock.waiters.borrow_mut().retain(|waiter| waiter.caller.id() != caller.id());
-        self.lock.owner.replace(Some(Owner { caller, line: frame.line, depth: self.depth.get() }));
-        looping::change(here, self.lock.object);
-        frame.note(here, if self.is_wait() { "has again" } else { "lock" });
-    }
-
-    pub(super) fn touch_queue(&self, here: &Here) {
-        match self.kind {
-            Kind::Attempt | Kind::WaitTicket => self.lock.queue.write(here),
-            _ => self.lock.queue.read_in_order(here, here.execution.learned.borrow().is_observed),
-        }
-    }
-
-    /// Records the conflicts of a step that began by resuming. Call it after taking the baton, or loom would
-    /// see the two owners as ordered already, and never try the other order.
-    pub(super) fn end_step(&self, here: &Here) {
-        if let Some(resumed) = self.resumed.take() {
-            self.touch_queue(here);
-            if resumed == Resumed::Early && self.is_wait() {
-                self.lock.wait_set.write(here);
-            }
-            calls(here).everything.read(here);
-        }
-    }
-}
-
 /// What a call does, as far as blocking goes.
 pub(super) enum Purpose {
     /// It never blocks.
     Brief,
-    Lock(Visit),
+    Lock(LockCall),
     Sleep,
     Park,
     Join(Rc<dyn Caller>),
@@ -178,8 +65,17 @@ impl Frame {
         }
     }
 
-    pub(super) fn visit(&self) -> Option<&Visit> {
-        if let Purpose::Lock(visit) = &self.purpose { Some(visit) } else { None }
+    pub(super) fn lock_call(&self) -> Option<&LockCall> {
+        if let Purpose::Lock(lock_call) = &self.purpose { Some(lock_call) } else { None }
+    }
+
+    /// Whether its caller is queued for a lock.
+    pub(super) fn is_caller_queued(&self) -> bool {
+        self.caller.as_ref().is_some_and(|caller| caller.is_queued())
+    }
+
+    pub(super) fn caller_owns(&self, lock: &LockState) -> bool {
+        self.caller.as_deref().is_some_and(|caller| lock.is_owned_by(caller))
     }
 
     /// Whether it runs as one step, until it blocks.
@@ -196,43 +92,66 @@ impl Frame {
 
     /// Adds a row to the trace.
     pub(super) fn note(&self, here: &Here, call: &'static str) {
-        let object = self.visit().map(|visit| visit.lock.object);
+        let object = self.lock_call().map(|lock_call| lock_call.lock.object);
         trace::push(here, Row { line: self.line, ..trace::row(here, call, object) });
     }
 }
 
 /// A thread that is blocked in a call.
 #[derive(Clone)]
-pub(super) struct Asleep {
+pub(super) struct BlockedCall {
     pub(super) frame: Option<Rc<Frame>>,
     /// It waits only for its lock to be free.
     pub(super) is_queued: bool,
 }
 
+impl BlockedCall {
+    fn reason_to_wake(&self, here: &Here) -> Wake<'_> {
+        if let Some(frame) = &self.frame
+            && let Some(lock_call) = frame.lock_call()
+        {
+            if lock_call.returns_with_lock() && self.is_queued {
+                return Wake::LockIsFree;
+            }
+            // A waiter that is queued by now has been notified.
+            if lock_call.returns_with_lock() && frame.is_caller_queued() {
+                return Wake::CauseThenLock(&lock_call.lock.edges);
+            }
+            // The hooks for a lock make an interrupt race with whatever else ends the call.
+            return Wake::Cause;
+        }
+        if may_be_interrupted(here, self.frame.as_deref()) {
+            Wake::OneOfSeveral
+        } else {
+            Wake::Cause
+        }
+    }
+}
+
 /// The calls of one execution. Threads here are the engine's, by index.
 pub(super) struct Calls {
-    pub(super) asleep: RefCell<BTreeMap<usize, Asleep>>,
+    pub(super) blocked: RefCell<BTreeMap<usize, BlockedCall>>,
     /// Threads to wake when the step is over. Under loom a wake-up passes on all that the waker has
     /// done so far, and may switch threads at the next access.
     pub(super) wakes: RefCell<Vec<usize>>,
     /// Every call reads this. One that looks at the state of all locks or threads writes it.
-    pub(super) everything: Point,
+    pub(super) everything: ConflictPoint,
     /// Orders timeouts with `Instant::now`. Under loom a timeout reads it and `now` writes it, so that only
     /// a program which asks the time pays for their order. Under the search `now` reads it.
-    pub(super) clock: Point,
+    pub(super) clock: ConflictPoint,
     /// The budget of spurious wake-ups.
-    pub(super) budget: Point,
+    pub(super) budget: ConflictPoint,
     /// Every lock that has been used.
     pub(super) locks: RefCell<Vec<Weak<LockState>>>,
 }
 
 pub(super) fn calls(here: &Here) -> &Calls {
     here.execution.calls.get(|| Calls {
-        asleep: RefCell::default(),
+        blocked: RefCell::default(),
         wakes: RefCell::default(),
-        everything: Point::new(Object::EVERYTHING),
-        clock: Point::new(Object::CLOCK),
-        budget: Point::new(Object::NONE),
+        everything: ConflictPoint::new(Object::EVERYTHING),
+        clock: ConflictPoint::new(Object::CLOCK),
+        budget: ConflictPoint::new(Object::NONE),
         locks: RefCell::default(),
     })
 }
@@ -268,28 +187,15 @@ pub(super) fn innermost(here: &Here) -> Option<Rc<Frame>> {
     frames(here).borrow().last().cloned()
 }
 
+/// Wakes the threads that the step has signalled.
 pub(super) fn deliver_wakes(here: &Here) {
-    let Calls { wakes, asleep, .. } = calls(here);
+    let Calls { wakes, blocked, .. } = calls(here);
     if wakes.borrow().is_empty() {
         return;
     }
     for thread in wakes.take() {
-        let Some(Asleep { frame, is_queued }) = asleep.borrow().get(&thread).cloned() else {
-            continue;
-        };
-        let visit =
-            frame.as_deref().and_then(Frame::visit).filter(|visit| visit.returns_with_lock());
-        let is_notified =
-            || frame.iter().flat_map(|it| &it.caller).any(|caller| caller.is_queued());
-        let why = match visit {
-            Some(_) if is_queued => Wake::LockIsFree,
-            Some(visit) if is_notified() => Wake::CauseThenLock(&visit.lock.baton),
-            // The hooks for a lock make an interrupt race with whatever else ends the call.
-            _ if frame.as_deref().and_then(Frame::visit).is_some() => Wake::Cause,
-            _ if may_be_interrupted(here, frame.as_deref()) => Wake::OneOfSeveral,
-            _ => Wake::Cause,
-        };
-        engine::wake(here, thread, why);
+        let Some(blocked) = blocked.borrow().get(&thread).cloned() else { continue };
+        engine::wake(here, thread, blocked.reason_to_wake(here));
     }
 }
 
@@ -305,7 +211,7 @@ pub(super) fn hooked() -> Option<Here> {
     live().filter(by_call)
 }
 
-/// Keep it until the shipped code has returned.
+/// The guard of a call in progress. Keep it until the shipped code has returned.
 #[must_use]
 pub struct Call {
     pub(super) frame: Option<Rc<Frame>>,
@@ -315,6 +221,7 @@ pub struct Call {
 unsafe impl Send for Call {}
 
 impl Call {
+    /// For when the hooks are not in force. Dropping it does nothing.
     pub(super) const OFF: Self = Self { frame: None };
 
     /// Lets the engine switch threads, unless this call is part of another. The search also waits
@@ -323,24 +230,24 @@ impl Call {
         here: &Here,
         frame: Rc<Frame>,
         object: Object,
-        wants: Option<&Baton>,
+        wants: Option<&LockEdges>,
     ) -> Self {
-        let depth = here.thread.depth.get();
+        let depth = here.thread.one_step_depth.get();
         here.thread.is_line_new.set(false);
         if !matches!(frame.purpose, Purpose::Other(_)) {
             looping::begin(here, object);
             if depth == 0 {
-                looping::paced(here, || calls(here).everything.step(here, wants));
+                looping::step_if_due(here, || calls(here).everything.step(here, wants));
             }
         }
         if frame.is_one_step() {
-            here.thread.depth.set(depth + 1);
+            here.thread.one_step_depth.set(depth + 1);
             // Taking a free lock is the same whoever has held it.
             if wants.is_none() {
-                engine::note_call(here);
+                engine::note_may_vary(here);
             }
         }
-        here.thread.calls_open.update(|calls| calls + 1);
+        here.thread.call_depth.update(|calls| calls + 1);
         frames(here).borrow_mut().push(Rc::clone(&frame));
         Self { frame: Some(frame) }
     }
@@ -354,21 +261,23 @@ impl Drop for Call {
     fn drop(&mut self) {
         let Some(frame) = self.frame.take() else { return };
         let Some(here) = &live() else { return };
-        if let Some(visit) = frame.visit() {
-            if visit.returns_with_lock() {
-                visit.acquire(here, &frame);
+        if let Some(lock_call) = frame.lock_call() {
+            if lock_call.returns_with_lock() {
+                lock_call.acquire(here, &frame);
             }
-            visit.end_step(here);
-            if let Some(coin) = visit.coin.take() {
+            lock_call.end_step(here);
+            if let Some(coin) = lock_call.coin.take() {
                 engine::same_step(|| coin.toss());
             }
         } else if frame.has_blocked.get() {
             frame.note(here, "wakes");
         }
         frames(here).borrow_mut().pop();
-        here.thread.depth.update(|depth| depth - u32::from(frame.is_one_step()));
-        here.thread.calls_open.update(|calls| calls - 1);
-        if here.thread.depth.get() == 0 {
+        if frame.is_one_step() {
+            here.thread.one_step_depth.update(|depth| depth - 1);
+        }
+        here.thread.call_depth.update(|calls| calls - 1);
+        if here.thread.one_step_depth.get() == 0 {
             deliver_wakes(here);
             if !matches!(frame.purpose, Purpose::Brief) {
                 looping::change(here, Object::EVERYTHING);
@@ -376,69 +285,4 @@ impl Drop for Call {
             owners::after_operation(here);
         }
     }
-}
-
-/// A call that never blocks, and whose every race is on an atomic that the engine sees.
-pub fn brief() -> Call {
-    hooked().map_or(Call::OFF, |here| Call::brief_on(&here, Object::LABELS))
-}
-
-/// A call on a semaphore, a latch or a barrier.
-///
-/// It acts on its own word, on the caller's interrupt flag, and on the clock. So it is one step, unless an interrupt,
-/// an observer or a look at the clock could come in between. Under loom it is always one step,
-/// since the switches would cost too much.
-pub fn open() -> Call {
-    let is_plain = |here: &Here| {
-        let facts = &here.execution.facts;
-        cfg!(engine = "loom")
-            || (facts.interrupted == 0 && !facts.is_observed && !facts.reads_clock)
-    };
-    hooked().filter(is_plain).map_or(Call::OFF, |here| Call::brief_on(&here, Object::NONE))
-}
-
-/// A call that reads what any other call may change, such as a thread's state or a lock's.
-pub fn observe() -> Call {
-    let Some(here) = &live() else { return Call::OFF };
-    if !by_call(here) {
-        looping::begin(here, Object::EVERYTHING);
-        step_on_everything(here);
-        return Call::begin(
-            here,
-            Rc::new(Frame::new(here, Purpose::Other("a look"), None)),
-            Object::NONE,
-            None,
-        );
-    }
-    here.execution.learned.borrow_mut().is_observed = true;
-    let call = Call::brief_on(here, Object::EVERYTHING);
-    calls(here).everything.write(here);
-    looping::change(here, Object::LABELS);
-    call
-}
-
-/// A scheduling point just before a thread's state goes back to `Runnable`, so that another can still see it waiting.
-pub fn stop_showing() {
-    if let Some(here) = &hooked().filter(|here| here.execution.facts.is_observed) {
-        looping::paced(here, || engine::step_for_search(here));
-    }
-}
-
-/// A look at the clock.
-pub(crate) fn read_clock() -> Call {
-    let Some(here) = &live() else { return Call::OFF };
-    here.execution.learned.borrow_mut().reads_clock = true;
-    let call = Call::brief_on(here, Object::CLOCK);
-    if cfg!(engine = "loom") {
-        calls(here).clock.write(here)
-    } else {
-        calls(here).clock.read(here)
-    }
-    call
-}
-
-/// Only says, for a deadlock's report, what the caller waits for if it blocks.
-pub fn awaiting(what: &'static str) -> Call {
-    let Some(here) = &hooked() else { return Call::OFF };
-    Call::begin(here, Rc::new(Frame::new(here, Purpose::Other(what), None)), Object::NONE, None)
 }

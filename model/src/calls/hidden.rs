@@ -7,18 +7,20 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering;
 
-use super::sleep::{Sleeper, sleep};
-use crate::basics::{Access, Change};
+use super::sleep::{WakeFlag, sleep};
+use crate::basics::{Access, Effect};
 use crate::engine::{self, Wake};
 use crate::loops::Pause;
 use crate::machine::Home;
 use crate::machine::atomic::{self, Storage};
 use crate::machine::variable::Variable;
-use crate::machine::{Born, Deadline, Late, blocking, by_call, here, live, looping, spend, sync};
+use crate::machine::{
+    Deadline, Lazy, LazyInit, blocking, by_call, here, live, looping, spend, sync,
+};
 
-pub type AtomicU32 = Late<atomic::AtomicU32<Bits>>;
-pub type AtomicU64 = Late<atomic::AtomicU64<Bits>>;
-pub type Mutex<T> = Late<BornMutex<T>>;
+pub type AtomicU32 = Lazy<atomic::AtomicU32<Bits>>;
+pub type AtomicU64 = Lazy<atomic::AtomicU64<Bits>>;
+pub type Mutex<T> = Lazy<InnerMutex<T>>;
 
 pub struct Bits {
     home: Home,
@@ -38,14 +40,17 @@ impl Storage for Bits {
         self.seen.as_ref().map_or(self.plain.get(), Variable::latest)
     }
 
-    fn apply(&self, change: Change<'_>, order: Ordering) -> u64 {
+    fn apply(&self, effect: Effect<'_>, order: Ordering) -> u64 {
         if let Some(seen) = &self.seen {
-            return seen.access(change, order).value;
+            return seen.access(effect, order).value;
         }
         self.home.check_if_live();
-        let access = Access::new(change, order);
-        let new = access.writes(self.plain.get());
-        self.plain.replace(new.unwrap_or(self.plain.get()))
+        let access = Access::new(effect, order);
+        let old = self.plain.get();
+        if let Some(new) = access.writes(old) {
+            self.plain.set(new);
+        }
+        old
     }
 
     fn may_fail_spuriously(&self) -> bool {
@@ -53,7 +58,7 @@ impl Storage for Bits {
     }
 }
 
-pub enum BornMutex<T> {
+pub enum InnerMutex<T> {
     Seen(sync::Mutex<T>),
     Plain(RefCell<T>),
 }
@@ -64,23 +69,23 @@ pub enum MutexGuard<'a, T> {
 }
 
 // SAFETY: an engine runs all of a model's threads on one OS thread.
-unsafe impl<T: Send> Sync for BornMutex<T> {}
-impl<T> std::panic::RefUnwindSafe for BornMutex<T> {}
-impl<T> std::panic::UnwindSafe for BornMutex<T> {}
+unsafe impl<T: Send> Sync for InnerMutex<T> {}
+impl<T> std::panic::RefUnwindSafe for InnerMutex<T> {}
+impl<T> std::panic::UnwindSafe for InnerMutex<T> {}
 
-impl<T> Born for BornMutex<T> {
-    type Seed = T;
+impl<T> LazyInit for InnerMutex<T> {
+    type Args = T;
 
-    fn born(value: T) -> Self {
+    fn init(value: T) -> Self {
         if by_call(&here()) {
             Self::Plain(RefCell::new(value))
         } else {
-            Self::Seen(sync::Mutex::born(value))
+            Self::Seen(sync::Mutex::init(value))
         }
     }
 }
 
-impl<T> BornMutex<T> {
+impl<T> InnerMutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         match self {
             Self::Seen(mutex) => MutexGuard::Seen(mutex.lock()),
@@ -122,7 +127,7 @@ impl<T> DerefMut for MutexGuard<'_, T> {
 pub struct Futex {
     word: AtomicU32,
     /// By call.
-    sleeper: Sleeper,
+    wake_flag: WakeFlag,
     /// Step by step.
     parked: RefCell<Vec<usize>>,
 }
@@ -141,7 +146,7 @@ impl Futex {
     pub fn new(value: u32) -> Self {
         Self {
             word: AtomicU32::new(value),
-            sleeper: Sleeper::default(),
+            wake_flag: WakeFlag::default(),
             parked: RefCell::default(),
         }
     }
@@ -157,7 +162,7 @@ impl Futex {
             return false;
         }
         if by_call(&here()) {
-            return sleep(&self.sleeper, deadline);
+            return sleep(&self.wake_flag, deadline);
         }
         // Spending is a step, after which the word may have changed.
         if spend(&here(), |rules| &mut rules.spurious_wakeups) || self.word.latest() != expected {
@@ -182,7 +187,7 @@ impl Futex {
     pub fn wake(&self) {
         let Some(here) = &live() else { return };
         if by_call(here) {
-            self.sleeper.notify(here);
+            self.wake_flag.notify(here);
         }
         for parked in self.parked.take() {
             engine::wake(here, parked, Wake::Cause);

@@ -18,11 +18,13 @@ impl<K> Locks<K> {
     where
         K: Eq + Clone,
     {
-        let Some(mut locks) = self.0.as_ref().map(|locks| locks.lock()) else { return Lock::new() };
-        let index: usize = locks.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
-            locks.push((key.clone(), Lock::new()));
-            locks.len() - 1
-        });
-        locks[index].1.share()
+        let Some(locks) = &self.0 else { return Lock::new() };
+        let mut locks = locks.lock();
+        if let Some((_, lock)) = locks.iter().find(|(known, _)| known == key) {
+            return lock.share();
+        }
+        locks.push((key.clone(), Lock::new()));
+        let (_, lock) = &locks[locks.len() - 1];
+        lock.share()
     }
 }

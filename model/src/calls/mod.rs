@@ -13,9 +13,11 @@ mod adder;
 mod blocked;
 mod fields;
 mod frame;
+mod general;
 pub mod hidden;
 mod keys;
 mod lock;
+mod lock_state;
 pub(crate) mod releases;
 mod scope;
 pub(crate) mod shared;
@@ -25,13 +27,14 @@ pub mod time;
 
 pub use adder::SecondCell;
 pub use fields::Fields;
-pub use frame::{Call, Caller, ToCaller, awaiting, brief, caller, observe, open, stop_showing};
+pub use frame::{Call, Caller, ToCaller, caller};
+pub use general::{awaiting, brief, observe, open, stop_showing};
 pub use keys::Locks;
 pub use lock::{Lock, Ticket, WaitSet, chosen_waiter, release_all, served};
 pub use scope::ScopeEnd;
 pub use shared::{SharedLock, is_one_step};
 #[cfg(engine = "search")]
-pub(crate) use sleep::{Sleeper, sleep};
+pub(crate) use sleep::{WakeFlag, sleep};
 #[cfg(engine = "search")]
-pub(crate) use thread::asleep;
+pub(crate) use thread::uninterruptible_sleep;
 pub use thread::{Life, SignalEdges, heeds, joining, parking, sleeping, use_now};

@@ -7,7 +7,7 @@
 use std::cell::OnceCell;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::basics::{Change, Object};
+use crate::basics::{Effect, Object};
 use crate::engine;
 use crate::execution::Here;
 use crate::machine::looping;
@@ -24,20 +24,22 @@ impl Releases {
     pub(crate) fn note(&self, here: &Here) {
         let variable =
             if here.execution.facts.has_tries { Some(self.variable()) } else { self.0.get() };
-        if let Some(variable) = variable.filter(|variable| variable.is_reachable()) {
-            variable.access(Change::Store(0), Relaxed);
+        if let Some(variable) = variable
+            && variable.is_reachable()
+        {
+            variable.access(Effect::Store(0), Relaxed);
         }
     }
 
     /// For a call that has found the lock held. Barriers can order that before the release that it has missed.
     pub(crate) fn find_held(&self) {
-        self.variable().access(Change::None, Relaxed);
+        self.variable().access(Effect::Load, Relaxed);
     }
 
     /// Before a try. It races with a release only if the answer may be yes.
     pub(crate) fn is_missed(&self, here: &Here) -> bool {
-        let variable = self.0.get().filter(|variable| variable.may_be_stale(here));
-        variable.is_some_and(|variable| variable.access(Change::None, Relaxed).is_stale)
+        let Some(variable) = self.0.get() else { return false };
+        variable.may_be_stale(here) && variable.access(Effect::Load, Relaxed).is_stale
     }
 
     fn variable(&self) -> &Variable {
@@ -47,14 +49,16 @@ impl Releases {
 
 /// The calling thread, if it is about to make a try that is not part of another call.
 pub(super) fn trying() -> Option<Here> {
-    let here = super::frame::hooked()
-        .filter(|here| cfg!(engine = "search") && here.thread.calls_open.get() == 0)?;
-    here.execution.learned.borrow_mut().has_tries = true;
+    let here = super::frame::hooked()?;
+    if cfg!(engine = "loom") || here.thread.call_depth.get() > 0 {
+        return None;
+    }
+    here.execution.note_try();
     // The last step must end, for the search to know what that has followed.
-    looping::paced(&here, || engine::step_for_search(&here));
+    looping::step_if_due(&here, || engine::step_for_search(&here));
     // With a bound, the search must try a release just before this look, and the lock may have had none yet.
     if here.execution.facts.is_bounded {
-        engine::Point::new(Object::EVERYTHING).write_for_search(&here);
+        engine::ConflictPoint::new(Object::EVERYTHING).write_for_search(&here);
     }
     Some(here)
 }

@@ -10,8 +10,8 @@ use crate::execution::{self, Here};
 use crate::machine::{blocking, here, note_line, without_unwinding};
 use crate::{engine, report};
 
-/// `None` if no thread of the scope can run. Otherwise the scope's thread, and whether that held a
-/// panic before.
+/// `None` if no thread of the scope can run. Otherwise the scope's thread, and whether that had
+/// caught a panic before the scope.
 pub struct ScopeEnd(Option<(Here, bool)>);
 
 impl ScopeEnd {
@@ -21,21 +21,22 @@ impl ScopeEnd {
         if report::is_without_steps() || (has_panicked && engine::has_given_up()) {
             return Self(None);
         }
-        // Finding the thread would take a panic for caught for good, and forget it.
+        // Finding the thread forgets a panic that is no longer unwinding. This one is to be resumed, so it
+        // is set aside meanwhile.
         let panic = execution::last().filter(|_| has_panicked).and_then(|last| last.panic.take());
         let here = here();
         if panic.is_some() {
             here.execution.panic.replace(panic);
         }
-        let was_held = here.thread.holds_panic.get();
-        here.thread.holds_panic.set(has_panicked || was_held);
-        Self(Some((here, was_held)))
+        let had_caught = here.thread.has_caught_panic.get();
+        here.thread.has_caught_panic.set(has_panicked || had_caught);
+        Self(Some((here, had_caught)))
     }
 
     /// Runs `join_all`, or sees to it in another way that the scope's threads never run again.
     #[track_caller]
     pub fn join(self, join_all: impl FnOnce()) {
-        let Some((here, was_held)) = &self.0 else { return };
+        let Some((here, had_caught)) = &self.0 else { return };
         note_line(std::panic::Location::caller());
         // After a failure the thread's own state is unfit for a join.
         let has_joined = !here.execution.has_failed.get()
@@ -43,6 +44,6 @@ impl ScopeEnd {
         if !has_joined {
             blocking::give_up(here);
         }
-        here.thread.holds_panic.set(*was_held);
+        here.thread.has_caught_panic.set(*had_caught);
     }
 }

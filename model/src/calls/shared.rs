@@ -2,23 +2,22 @@
 //!
 //! Readers' calls commute with each other, and give each other no edge.
 
-use crate::machine::looping;
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::frame::{Call, hooked};
 use super::releases::{self, Releases};
 use crate::basics::{Object, entry};
-use crate::engine::{Point, Snapshot, same_step};
+use crate::engine::{ConflictPoint, Snapshot, same_step};
 use crate::execution::Here;
-use crate::machine::{Born, Home, Late, here, trace};
+use crate::machine::{Home, Lazy, LazyInit, here, looping, trace};
 
 /// What a read-write lock has in a model.
-pub struct SharedLock(Late<State>);
+pub struct SharedLock(Lazy<State>);
 
 struct State {
     home: Home,
-    point: Point,
+    point: ConflictPoint,
     edges: Edges,
 }
 
@@ -29,31 +28,31 @@ pub fn is_one_step() -> bool {
     hooked().is_some()
 }
 
-impl Born for State {
-    type Seed = ();
+impl LazyInit for State {
+    type Args = ();
 
-    fn born((): ()) -> Self {
+    fn init((): ()) -> Self {
         let here = here();
         let object = here.execution.new_object();
-        Self { home: Home::of(&here), point: Point::new(object), edges: Edges::new(object) }
+        Self { home: Home::of(&here), point: ConflictPoint::new(object), edges: Edges::new(object) }
     }
 }
 
 impl SharedLock {
     #[allow(clippy::new_without_default, reason = "as the real one")]
     pub const fn new() -> Self {
-        Self(Late::later(()))
+        Self(Lazy::later(()))
     }
 
     pub fn reader_step(&self) -> Call {
-        self.call(Point::read)
+        self.call(ConflictPoint::read)
     }
 
     pub fn writer_step(&self) -> Call {
-        self.call(Point::write)
+        self.call(ConflictPoint::write)
     }
 
-    fn call(&self, touch: fn(&Point, &Here)) -> Call {
+    fn call(&self, touch: fn(&ConflictPoint, &Here)) -> Call {
         let Some(here) = &hooked() else { return Call::OFF };
         self.0.home.check_in(here);
         let call = Call::brief_on(here, self.0.edges.object);

@@ -1,36 +1,38 @@
 //! The hooks for calls on a thread. Its interrupt status, its permit and whether it is alive are
 //! atomics that the engine sees, and give their own edges.
 
-use crate::machine::looping;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::frame::{Call, Frame, Kind, Purpose, ToCaller, brief, calls, hooked, innermost};
+use super::frame::{Call, Frame, Purpose, ToCaller, calls, hooked, innermost};
+use super::general::brief;
+use super::lock_state::Kind;
 use crate::basics::Object;
-use crate::engine::{Promise, Snapshot, same_step};
+use crate::engine::{DeferredSnapshot, Snapshot, same_step};
 use crate::execution::Here;
 use crate::facts::Facts;
+use crate::machine::looping;
 
 pub fn sleeping(me: &impl ToCaller) -> Call {
-    pause(me, true, "sleep", || Purpose::Sleep)
+    begin_blocking_call(me, true, "sleep", || Purpose::Sleep)
 }
 
 /// A sleep that nothing can interrupt.
 #[cfg(engine = "search")]
-pub(crate) fn asleep() -> Call {
+pub(crate) fn uninterruptible_sleep() -> Call {
     let Some(here) = &crate::machine::live() else { return Call::OFF };
     Call::begin(here, Rc::new(Frame::new(here, Purpose::Sleep, None)), Object::NONE, None)
 }
 
 pub fn parking(me: &impl ToCaller, is_timed: bool) -> Call {
-    pause(me, is_timed, "park", || Purpose::Park)
+    begin_blocking_call(me, is_timed, "park", || Purpose::Park)
 }
 
 pub fn joining(me: &impl ToCaller, is_timed: bool, target: &impl ToCaller) -> Call {
-    pause(me, is_timed, "join", || Purpose::Join(target.to_caller()))
+    begin_blocking_call(me, is_timed, "join", || Purpose::Join(target.to_caller()))
 }
 
-fn pause(
+fn begin_blocking_call(
     me: &impl ToCaller,
     is_timed: bool,
     name: &'static str,
@@ -51,19 +53,31 @@ pub fn heeds(target: u64, is_interrupt: bool) -> bool {
     if is_interrupt && cfg!(engine = "search") {
         here.execution.learned.borrow_mut().interrupted |= Facts::interrupt_bit(target);
     }
-    let asleep = calls(here).asleep.borrow();
-    let frames = asleep.values().filter_map(|asleep| asleep.frame.as_deref());
-    let mut callers = frames.filter_map(|frame| Some((frame, frame.caller.as_deref()?)));
-    callers.find(|(_, it)| it.id() == target).is_none_or(|(frame, target)| match &frame.purpose {
+    let Some(frame) = blocked_call_of(here, target) else { return true };
+    match &frame.purpose {
         Purpose::Park => true,
-        Purpose::Lock(visit) if visit.is_wait() && is_interrupt && visit.is_interruptible.get() => {
+        _ if !is_interrupt => false,
+        Purpose::Lock(lock_call) if lock_call.is_wait() && lock_call.is_interruptible.get() => {
             // Had it come before a notification, the waiter could have left the wait set first.
-            visit.lock.wait_set.write_for_search(here);
-            !target.is_queued()
+            lock_call.lock.wait_set.write_for_search(here);
+            !frame.is_caller_queued()
         }
-        Purpose::Lock(visit) => is_interrupt && visit.kind == Kind::Attempt,
-        _ => is_interrupt,
-    })
+        Purpose::Lock(lock_call) => lock_call.kind == Kind::Attempt,
+        Purpose::Brief | Purpose::Sleep | Purpose::Join(_) | Purpose::Other(_) => true,
+    }
+}
+
+/// The call in which the caller with this id is blocked.
+fn blocked_call_of(here: &Here, id: u64) -> Option<Rc<Frame>> {
+    for blocked in calls(here).blocked.borrow().values() {
+        if let Some(frame) = &blocked.frame
+            && let Some(caller) = &frame.caller
+            && caller.id() == id
+        {
+            return Some(Rc::clone(frame));
+        }
+    }
+    None
 }
 
 /// A thread's end, for joins that nothing else can end.
@@ -72,13 +86,13 @@ pub fn heeds(target: u64, is_interrupt: bool) -> bool {
 /// tell which it did. So it takes its edge from here, and does not read the atomic, around which the
 /// engine would try both orders.
 pub struct Life {
-    end: Option<Promise>,
+    end: Option<DeferredSnapshot>,
     was_made_new: bool,
 }
 
 crate::basics::shared_by_threads!(Life, SignalEdges);
 
-/// Has a value born now. One that is born inside a call makes the search repeat a few executions.
+/// Has a lazy value made now. One that is made inside a call makes the search repeat a few executions.
 pub fn use_now(value: &impl std::ops::Deref) {
     _ = &**value;
 }
@@ -86,9 +100,14 @@ pub fn use_now(value: &impl std::ops::Deref) {
 impl Life {
     /// For a thread that is not `alive` yet a join returns at once, so it races with the start.
     pub fn new(is_alive: bool) -> Self {
-        let is_unseen = |here: &Here| cfg!(engine = "loom") || !here.execution.facts.is_observed;
-        let here = hooked().filter(|here| is_alive && is_unseen(here));
-        Self { end: here.map(|here| looping::paced(&here, Promise::new)), was_made_new: !is_alive }
+        let mut end = None;
+        if let Some(here) = &hooked()
+            && is_alive
+            && (cfg!(engine = "loom") || !here.execution.facts.is_observed)
+        {
+            end = Some(looping::step_if_due(here, DeferredSnapshot::new));
+        }
+        Self { end, was_made_new: !is_alive }
     }
 
     /// Whether a join is to look first if the thread is still new. That may be stale, as no read inside a call is.
@@ -102,8 +121,8 @@ impl Life {
         impl Drop for Ending<'_> {
             fn drop(&mut self) {
                 if let Some(here) = &hooked() {
-                    if let Some(promise) = &self.0.end {
-                        promise.keep(here);
+                    if let Some(end) = &self.0.end {
+                        end.take(here);
                     }
                     looping::change(here, Object::EVERYTHING);
                 }
@@ -114,19 +133,25 @@ impl Life {
 
     /// Whether the thread has ended, for the join in progress. `None` if that must read the atomic.
     pub fn settles_join(&self, is_interruptible: bool) -> Option<bool> {
-        let (promise, here) = (self.end.as_ref()?, hooked()?);
+        let end = self.end.as_ref()?;
+        let here = hooked()?;
         let frame = innermost(&here)?;
         let is_untimed = matches!(frame.purpose, Purpose::Join(_)) && !frame.is_timed.get();
         let caller = frame.caller.as_ref()?;
-        let may_be_interrupted = || {
-            if cfg!(engine = "loom") {
+        if !is_untimed {
+            return None;
+        }
+        if is_interruptible {
+            let may_be_interrupted = if cfg!(engine = "loom") {
                 caller.glance_at_interrupt()
             } else {
                 here.execution.facts.interrupts(caller.id())
+            };
+            if may_be_interrupted {
+                return None;
             }
-        };
-        (is_untimed && !(is_interruptible && may_be_interrupted()))
-            .then(|| same_step(|| promise.acquire_if_kept(&here)))
+        }
+        Some(same_step(|| end.acquire_if_taken(&here)))
     }
 }
 
@@ -137,7 +162,9 @@ pub struct SignalEdges(RefCell<Vec<Snapshot>>);
 
 impl SignalEdges {
     pub fn release(&self) {
-        if let Some(here) = hooked().filter(|here| here.thread.depth.get() == 0) {
+        if let Some(here) = hooked()
+            && here.thread.one_step_depth.get() == 0
+        {
             let snapshot = Snapshot::take(&here);
             self.0.borrow_mut().push(snapshot);
         }
@@ -157,6 +184,6 @@ impl SignalEdges {
 
 /// Whether the thread is in code that the engine follows step by step, and not in a sleep, park or join.
 fn is_followed(here: &Here) -> bool {
-    here.thread.depth.get() == 0
+    here.thread.one_step_depth.get() == 0
         && innermost(here).is_none_or(|it| matches!(it.purpose, Purpose::Other(_)))
 }

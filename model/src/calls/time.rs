@@ -3,7 +3,7 @@
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::time::Duration;
 
-use super::frame::read_clock;
+use super::general::read_clock;
 use crate::machine::{here, note_line};
 
 /// A moment on the model's clock, with the methods of [`std::time::Instant`].

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 
 use super::{Execution, Thread, last};
-use crate::basics::{Rules, place};
+use crate::basics::{Rules, describe_line};
 
 /// Each call of jmm's finds this many times over, so it counts no references. It is good until the next execution
 /// begins on its OS thread. Only a call in progress keeps one, and a call that is left over from an execution never goes on.
@@ -77,9 +77,9 @@ impl Here {
         let mut panic = execution.panic.borrow_mut();
         let Some(known) = &mut *panic else { return };
         known.thread.get_or_insert(self.index());
-        let is_held = execution.threads.borrow().iter().any(|it| it.holds_panic.get());
+        let is_caught = execution.threads.borrow().iter().any(|it| it.has_caught_panic.get());
         // One that jmm has raised stands all the same.
-        panic.take_if(|_| !std::thread::panicking() && !is_held && !execution.has_failed.get());
+        panic.take_if(|_| !std::thread::panicking() && !is_caught && !execution.has_failed.get());
     }
 
     /// For destructors that run after the engine has given up.
@@ -96,7 +96,7 @@ impl Here {
     }
 
     pub(crate) fn describe_call(&self) -> String {
-        self.thread.label() + &place(" at ", self.thread.line.get())
+        self.thread.label() + &describe_line(" at ", self.thread.line.get())
     }
 
     pub(crate) fn rules(&self) -> Rules {
@@ -105,7 +105,7 @@ impl Here {
 
     /// Whether a panic is on its way out of the thread.
     pub(crate) fn is_panicking(&self) -> bool {
-        self.thread.holds_panic.get() || (std::thread::panicking() && self.owns_a_panic())
+        self.thread.has_caught_panic.get() || (std::thread::panicking() && self.owns_a_panic())
     }
 
     /// For when some thread is unwinding.

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub(crate) use here::{Here, Lent, current, set_current};
 use storage::{Cells, Entries, Extension};
 
-use crate::basics::{Found, Line, Object, Rules, Timeouts, place};
+use crate::basics::{Found, Line, Object, Rules, Timeouts, describe_line};
 use crate::facts::Facts;
 use crate::loops::{Loops, Scheduler};
 
@@ -47,7 +47,7 @@ impl Turn {
         }
     }
 
-    /// The least goes first.
+    /// The least goes first: by time, then those that move the clock, then by rounds spun.
     fn rank(self) -> (Duration, bool, u32) {
         match self {
             Self::Timeout { deadline } => (deadline, false, 0),
@@ -75,10 +75,10 @@ pub(crate) struct Thread {
     /// Where it last called jmm, and whether that call is still to begin.
     pub(crate) line: Cell<Option<Line>>,
     pub(crate) is_line_new: Cell<bool>,
-    /// How many calls it is inside, during which the engine must not switch threads.
-    pub(crate) depth: Cell<u32>,
-    /// How many calls it is inside, with those in which the engine may.
-    pub(crate) calls_open: Cell<u32>,
+    /// How many calls it is inside that each run as one step, so that the engine must not switch threads.
+    pub(crate) one_step_depth: Cell<u32>,
+    /// How many calls of any kind it is inside.
+    pub(crate) call_depth: Cell<u32>,
     /// Whether the operation in progress is merged into the last step. See [`crate::loops`].
     pub(crate) is_merged: Cell<bool>,
     pub(crate) last_access: Cell<Option<(Object, Found)>>,
@@ -87,7 +87,7 @@ pub(crate) struct Thread {
     /// While it is blocked in jmm: on what, and whether it has a timeout.
     pub(crate) blocked: RefCell<Option<(Rc<dyn Blocker>, bool)>>,
     /// It has caught a panic, and will resume that.
-    pub(crate) holds_panic: Cell<bool>,
+    pub(crate) has_caught_panic: Cell<bool>,
     pub(crate) has_ended: Cell<bool>,
     pub(crate) locals: Entries,
     pub(crate) cells: Cells,
@@ -139,7 +139,7 @@ pub(crate) struct Row {
 /// A panic that is on its way out, as far as anyone knows.
 pub(crate) struct Panic {
     pub(crate) message: String,
-    pub(crate) place: Option<String>,
+    pub(crate) location: Option<String>,
     /// Known from its next call into jmm.
     pub(crate) thread: Option<usize>,
     /// How many rows the trace had.
@@ -273,9 +273,14 @@ impl Execution {
     /// facts only show that the search has left orders out.
     #[cfg(engine = "search")]
     #[inline]
-    pub(crate) fn is_unreal(&self) -> bool {
+    pub(crate) fn took_invalid_shortcut(&self) -> bool {
         let key = |facts: &Facts| (facts.is_observed, facts.reads_clock, facts.interrupted);
         key(&self.learned.borrow()) != key(&self.facts)
+    }
+
+    /// A thread makes a call that never blocks, and so can tell whether another has got somewhere yet.
+    pub(crate) fn note_try(&self) {
+        self.learned.borrow_mut().has_tries = true;
     }
 
     pub(crate) fn new_facts(&self) -> Option<Facts> {
@@ -317,19 +322,26 @@ impl Execution {
             let threads = self.threads.borrow();
             threads.iter().filter_map(|other| other.turn.get()?.deadline()).min().unwrap_or(now)
         } else if cfg!(engine = "loom") || self.rules.get().timeouts == Timeouts::AnyTime {
-            now + loops.leap(thread)
+            now + loops.large_time_step(thread)
         } else {
-            now + loops.creep(thread)
+            now + loops.small_time_step(thread)
         };
         Turn::Spin { at, reads_clock, idle_rounds: loops.idle_rounds(thread) }
     }
 
-    /// For a thread that is about to be held. If it and another spin on the clock, `takes` says which moves it.
-    pub(crate) fn offer_clock(&self, thread: usize, takes: impl FnOnce() -> bool) {
-        let has_rival = self.loops.borrow_mut().offer_clock(thread, &self.rules.get());
-        if has_rival && takes() {
-            self.loops.borrow_mut().take_clock(thread);
+    /// For a thread that is about to be held. Returns the turn that it is to wait for. If it and another
+    /// thread both spin on the clock, `takes_clock` chooses whether this one's turns move that.
+    pub(crate) fn prepare_to_hold(
+        &self,
+        thread: &Thread,
+        takes_clock: impl FnOnce() -> bool,
+    ) -> Turn {
+        let has_rival = self.loops.borrow_mut().offer_clock(thread.index, &self.rules.get());
+        if has_rival && takes_clock() {
+            self.loops.borrow_mut().take_clock(thread.index);
         }
+        thread.is_woken.set(false);
+        self.turn_of(thread.index)
     }
 
     /// Moves the clock on for a thread that spins.
@@ -346,21 +358,22 @@ impl Execution {
     pub(crate) fn next_turn(&self) -> Option<usize> {
         let threads = self.threads.borrow();
         let loops = self.loops.borrow();
-        let rank = |it: &Rc<Thread>| {
-            Some((!loops.is_impatient(it.index), it.turn.get()?.rank(), it.index))
+        let rank = |thread: &Rc<Thread>| {
+            let can_wait = !loops.goes_before_timeouts(thread.index);
+            Some((can_wait, thread.turn.get()?.rank(), thread.index))
         };
         threads.iter().filter_map(rank).min().map(|(.., thread)| thread)
     }
 
     /// For what a thread has done with no line of its own, such as a drop. `line` is that of its last call.
     pub(crate) fn describe_after(&self, thread: usize, line: Option<Line>) -> String {
-        self.thread(thread).label() + &place(" after its call at ", line)
+        self.thread(thread).label() + &describe_line(" after its call at ", line)
     }
 
     /// For a failure that jmm raises itself, and that no panic hook sees.
     pub(crate) fn note_failure(&self, message: String, thread: Option<usize>) {
         let rows = self.trace.borrow().len();
-        self.panic.borrow_mut().get_or_insert(Panic { message, place: None, thread, rows });
+        self.panic.borrow_mut().get_or_insert(Panic { message, location: None, thread, rows });
     }
 
     /// As [`note_failure`](Self::note_failure), for one that counts even if a panic that is unwinding is caught.

@@ -6,8 +6,17 @@ use super::subject::Outcome;
 /// A set of calls, with a bit for each.
 type Calls = u64;
 
+/// The set of the calls whose numbers are below `count`.
+fn first_calls(count: usize) -> Calls {
+    let mut set = 0;
+    for call in 0..count {
+        set |= 1 << call;
+    }
+    set
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct Call {
+pub(super) struct RecordedCall {
     pub(super) operation: usize,
     /// Its place in [`Scenario::parts`].
     pub(super) part: usize,
@@ -22,7 +31,7 @@ pub(super) struct Call {
 
 #[derive(Clone)]
 pub(super) struct History {
-    pub(super) calls: Vec<Call>,
+    pub(super) calls: Vec<RecordedCall>,
     ended: Calls,
     time: usize,
 }
@@ -33,15 +42,22 @@ pub(super) type Allows<'a, E> = dyn FnMut(&[usize], &[Outcome]) -> Result<bool, 
 impl History {
     /// With no call begun.
     pub(super) fn new(scenario: &Scenario) -> Self {
-        let first = |count: usize| (0..count).fold(0, |set: Calls, call| set | 1 << call);
         let mut calls = Vec::with_capacity(scenario.len());
         for (part, operations) in scenario.parts().enumerate() {
-            let is_after = part > scenario.threads.len();
-            let mut follows = first(if is_after { calls.len() } else { scenario.before.len() });
-            follows &= first(calls.len());
+            // A thread's calls follow those that the main thread makes first. The main thread's own calls follow
+            // all that have been listed so far.
+            let is_thread = (1..=scenario.threads.len()).contains(&part);
+            let mut follows =
+                first_calls(if is_thread { scenario.before.len() } else { calls.len() });
             for &operation in operations {
-                let (begin, end, outcome) = (None, None, Outcome::Blocks);
-                calls.push(Call { operation, part, follows, begin, end, outcome });
+                calls.push(RecordedCall {
+                    operation,
+                    part,
+                    follows,
+                    begin: None,
+                    end: None,
+                    outcome: Outcome::Blocks,
+                });
                 follows |= 1 << (calls.len() - 1);
             }
         }
@@ -57,7 +73,8 @@ impl History {
     }
 
     pub(super) fn end(&mut self, call: usize, outcome: Outcome) {
-        (self.calls[call].end, self.calls[call].outcome) = (Some(self.tick()), outcome);
+        self.calls[call].end = Some(self.tick());
+        self.calls[call].outcome = outcome;
         self.ended |= 1 << call;
     }
 
@@ -67,7 +84,7 @@ impl History {
     }
 
     /// The calls that have begun and not ended.
-    pub(super) fn pending(&self) -> impl Iterator<Item = &Call> {
+    pub(super) fn pending(&self) -> impl Iterator<Item = &RecordedCall> {
         self.calls.iter().filter(|call| call.begin.is_some() && call.end.is_none())
     }
 
@@ -89,19 +106,19 @@ impl History {
     pub(super) fn is_explained<E>(&self, allows: &mut Allows<'_, E>) -> Result<bool, E> {
         let room = self.calls.len();
         let (operations, outcomes) = (Vec::with_capacity(room), Vec::with_capacity(room));
-        Attempt { history: self, allows, operations, outcomes }.places(self.ended)
+        OrderPrefix { history: self, allows, operations, outcomes }.places(self.ended)
     }
 }
 
 /// The start of an order.
-struct Attempt<'a, 'b, E> {
+struct OrderPrefix<'a, 'b, E> {
     history: &'a History,
     allows: &'a mut Allows<'b, E>,
     operations: Vec<usize>,
     outcomes: Vec<Outcome>,
 }
 
-impl<E> Attempt<'_, '_, E> {
+impl<E> OrderPrefix<'_, '_, E> {
     /// Whether it can go on with the calls that are `left`.
     fn places(&mut self, left: Calls) -> Result<bool, E> {
         if left == 0 {
@@ -113,7 +130,7 @@ impl<E> Attempt<'_, '_, E> {
             return Ok(true);
         }
         for (index, call) in self.history.calls.iter().enumerate() {
-            let can_be_next = left & 1 << index != 0 && left & call.follows == 0;
+            let can_be_next = left & (1 << index) != 0 && left & call.follows == 0;
             if can_be_next && self.with(call, |it| it.places(left & !(1 << index)))? {
                 return Ok(true);
             }
@@ -124,7 +141,7 @@ impl<E> Attempt<'_, '_, E> {
     /// Whether `call` can come next, and `rest` holds after that.
     fn with(
         &mut self,
-        call: &Call,
+        call: &RecordedCall,
         rest: impl FnOnce(&mut Self) -> Result<bool, E>,
     ) -> Result<bool, E> {
         self.operations.push(call.operation);

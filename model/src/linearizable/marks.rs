@@ -12,7 +12,7 @@
 //! would always begin after that one's end. Its `SeqCst` events would then never come earlier, which a relaxed write allows.
 
 use crate::basics::Object;
-use crate::engine::{self, Point};
+use crate::engine::{self, ConflictPoint};
 use crate::execution::Here;
 use crate::machine::looping;
 
@@ -27,18 +27,18 @@ impl Marks {
     pub(super) fn begin(&self, here: &Here) {
         step(here);
         for &object in &self.0 {
-            Point::new(object).read(here);
+            ConflictPoint::new(object).read(here);
         }
     }
 
     pub(super) fn end(&self, here: &Here, thread: usize) {
         step(here);
-        Point::new(self.0[thread]).write(here);
+        ConflictPoint::new(self.0[thread]).write(here);
     }
 }
 
 fn step(here: &Here) {
-    looping::paced(here, || engine::step_for_search(here));
+    looping::step_if_due(here, || engine::step_for_search(here));
     engine::order_in_time(here);
 }
 

@@ -28,7 +28,7 @@ use std::panic;
 use std::sync::Arc;
 use std::time::Instant;
 
-use play::{Mode, Play, Stage};
+use play::{CheckContext, Mode, Play};
 use scenario::{Scenario, Sizes};
 use specification::Specification;
 use subject::{Results, Subject};
@@ -182,7 +182,9 @@ where
             }
             let Some(scenario) = scenario.in_some_order(|it| self.allows(it)) else { continue };
             let is_timed = self.is_timed && !scenario.threads.is_empty();
-            for mode in [Mode::Untimed].into_iter().chain(is_timed.then_some(Mode::Timed)) {
+            let modes: &[Mode] =
+                if is_timed { &[Mode::Untimed, Mode::Timed] } else { &[Mode::Untimed] };
+            for &mode in modes {
                 let play = self.play(&specification, scenario.clone(), mode);
                 let team = play
                     .search(&self.options, &mut facts)
@@ -199,9 +201,13 @@ where
         );
 
         let property = if self.is_timed { "linearizable" } else { "sequentially consistent" };
-        let limited = if self.limits.is_empty() { "" } else { ", within its limits" };
-        let loops = self.loop_limit.map(|rounds| format!(", and a loop limit of {rounds}"));
-        let limited = limited.to_owned() + &loops.unwrap_or_default();
+        let mut limited = String::new();
+        if !self.limits.is_empty() {
+            limited += ", within its limits";
+        }
+        if let Some(rounds) = self.loop_limit {
+            limited += &format!(", and a loop limit of {rounds}");
+        }
         let gaps = gaps.map(|gaps| format!(". Not every execution was run: {gaps}"));
         say(&format!(
             "is {property} in {scenarios} scenarios of {} operations ({}{limited}): {executions} executions in {:.1} s{}",
@@ -228,8 +234,8 @@ where
 
     fn sequential(&self) -> Arc<Specification> {
         let results = Arc::<Results<R>>::clone(&self.results);
-        let stage = Stage::new(&self.operations, results, self.loop_limit);
-        Arc::new(Specification::new(stage, self.model.as_ref().unwrap_or(&self.class)))
+        let context = CheckContext::new(&self.operations, results, self.loop_limit);
+        Arc::new(Specification::new(context, self.model.as_ref().unwrap_or(&self.class)))
     }
 
     fn play(

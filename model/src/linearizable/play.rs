@@ -12,11 +12,11 @@ use super::scenario::Scenario;
 use super::specification::{Possible, Reported, Specification};
 use super::subject::{Instance, Outcome, ShowsResults, Subject, lock, text_of};
 use super::table;
-use crate::engine::{self, Referee};
+use crate::engine::{self, HangJudge};
 use crate::execution::{Execution, Row};
 use crate::facts::Facts;
 use crate::machine::{self, ThreadBuilder, blocking, here, trace};
-use crate::primitives::Life;
+use crate::primitives::JoinTarget;
 use crate::team::{Ending, Options, Team};
 use crate::{Rules, check, heap};
 
@@ -58,7 +58,7 @@ pub(super) fn parse(text: &str, operations: usize) -> Option<(Scenario, Mode, &s
 }
 
 /// What all the scenarios of one check have in common.
-pub(super) struct Stage {
+pub(super) struct CheckContext {
     pub(super) operations: Vec<String>,
     pub(super) results: Arc<dyn ShowsResults>,
     /// For each operation, the rows of a trace for its beginning and its end. Such a row has to be static.
@@ -66,7 +66,7 @@ pub(super) struct Stage {
     loop_limit: Option<u32>,
 }
 
-impl Stage {
+impl CheckContext {
     pub(super) fn new(
         operations: &[impl Debug],
         results: Arc<dyn ShowsResults>,
@@ -79,7 +79,7 @@ impl Stage {
 }
 
 /// What becomes of a history.
-enum Audience {
+enum HistoryUse {
     Judge(Arc<Specification>),
     Recorder(Arc<Mutex<Possible>>),
 }
@@ -87,10 +87,10 @@ enum Audience {
 /// A scenario, ready to be searched.
 pub(super) struct Play {
     subject: Subject,
-    stage: Arc<Stage>,
+    context: Arc<CheckContext>,
     scenario: Scenario,
     mode: Mode,
-    audience: Audience,
+    history_use: HistoryUse,
 }
 
 impl Play {
@@ -100,20 +100,20 @@ impl Play {
         scenario: Scenario,
         mode: Mode,
     ) -> Arc<Self> {
-        let (subject, stage) = (Arc::clone(class), Arc::clone(&specification.stage));
-        let audience = Audience::Judge(Arc::clone(specification));
-        Arc::new(Self { subject, stage, scenario, mode, audience })
+        let (subject, context) = (Arc::clone(class), Arc::clone(&specification.context));
+        let history_use = HistoryUse::Judge(Arc::clone(specification));
+        Arc::new(Self { subject, context, scenario, mode, history_use })
     }
 
     pub(super) fn recorded(
         subject: &Subject,
-        stage: &Arc<Stage>,
+        context: &Arc<CheckContext>,
         scenario: Scenario,
         found: Arc<Mutex<Possible>>,
     ) -> Arc<Self> {
-        let (subject, stage) = (Arc::clone(subject), Arc::clone(stage));
-        let (mode, audience) = (Mode::Specification, Audience::Recorder(found));
-        Arc::new(Self { subject, stage, scenario, mode, audience })
+        let (subject, context) = (Arc::clone(subject), Arc::clone(context));
+        let (mode, history_use) = (Mode::Specification, HistoryUse::Recorder(found));
+        Arc::new(Self { subject, context, scenario, mode, history_use })
     }
 
     /// Runs every execution. A failure has been reported by the time that it is returned.
@@ -124,7 +124,11 @@ impl Play {
         options: &Options,
         facts: &mut Facts,
     ) -> Result<Arc<Team>, Box<dyn Any + Send>> {
-        let team = check::run(options, Arc::new(move || self.perform()), facts.clone());
+        let team = check::search_until_facts_settle(
+            options,
+            Arc::new(move || self.perform()),
+            facts.clone(),
+        );
         facts.clone_from(&team.facts);
         match team.take_ending() {
             Some(Ending::Failure(payload)) => Err(payload),
@@ -135,51 +139,52 @@ impl Play {
     /// The model's main thread.
     pub(super) fn perform(self: &Arc<Self>) {
         let (here, Scenario { before, threads, after }) = (here(), &self.scenario);
-        let run = Arc::new(Run {
+        let played = Arc::new(ScenarioExecution {
             play: Arc::clone(self),
             marks: (self.mode == Mode::Timed).then(|| Marks::new(&here, threads.len())),
             history: Mutex::new(History::new(&self.scenario)),
             instance: Mutex::default(),
             threads: Mutex::default(),
         });
-        engine::appoint(&here, Rc::new(Arc::clone(&run)));
+        engine::set_hang_judge(&here, Rc::new(Arc::clone(&played)));
         let instance = (self.subject)();
-        *lock(&run.instance) = Some(ManuallyDrop::new(Arc::clone(&instance)));
-        if let Some(loop_limit) = self.stage.loop_limit {
+        *lock(&played.instance) = Some(ManuallyDrop::new(Arc::clone(&instance)));
+        if let Some(loop_limit) = self.context.loop_limit {
             machine::configure(Rules { loop_limit, ..here.rules() });
         }
 
-        run.make_calls(&instance, 0..before.len(), None);
+        played.make_calls(&instance, 0..before.len(), None);
         let mut first = before.len();
-        let mut lives = Vec::with_capacity(threads.len());
+        let mut targets = Vec::with_capacity(threads.len());
         for (thread, calls) in threads.iter().enumerate() {
-            let (life, calls) = (Life::new(), first..first + calls.len());
+            let target = JoinTarget::new();
+            let calls = first..first + calls.len();
             first = calls.end;
-            lives.push(Arc::clone(&life));
-            let (run, instance) = (Arc::clone(&run), Arc::clone(&instance));
+            targets.push(Arc::clone(&target));
+            let (played, instance) = (Arc::clone(&played), Arc::clone(&instance));
             let body = move || {
-                life.begin();
-                lock(&run.threads).push((thread + 1, self::here().index()));
-                run.make_calls(&instance, calls, Some(thread));
+                target.begin();
+                lock(&played.threads).push((thread + 1, self::here().index()));
+                played.make_calls(&instance, calls, Some(thread));
             };
             let builder = ThreadBuilder::new().name(table::name_of(thread));
             builder.spawn(body).expect("the execution is running");
         }
         here.thread.line.set(None);
-        for life in &lives {
-            life.join();
+        for target in &targets {
+            target.join();
         }
-        run.make_calls(&instance, first..first + after.len(), None);
+        played.make_calls(&instance, first..first + after.len(), None);
 
-        if let Some(failure) = run.judge(&here.execution) {
+        if let Some(failure) = played.judge(&here.execution) {
             blocking::fail(&here, failure);
         }
-        run.clear();
+        played.clear();
     }
 }
 
 /// One execution. Its locks are std's, and are never held across a scheduling point.
-struct Run {
+struct ScenarioExecution {
     play: Arc<Play>,
     marks: Option<Marks>,
     history: Mutex<History>,
@@ -189,7 +194,7 @@ struct Run {
     threads: Mutex<Vec<(usize, usize)>>,
 }
 
-impl Run {
+impl ScenarioExecution {
     /// `thread` is `None` for the main one, which a start or a join orders with all others.
     fn make_calls(
         &self,
@@ -200,9 +205,11 @@ impl Run {
         let (here, marks) = (&here(), self.marks.as_ref().zip(thread));
         for call in calls {
             let operation = lock(&self.history).calls[call].operation;
-            let [begins, returns] = self.play.stage.rows[operation];
+            let [begins, returns] = self.play.context.rows[operation];
             marks::leave_loops(here);
-            marks.inspect(|(marks, _)| marks.begin(here));
+            if let Some((marks, _)) = marks {
+                marks.begin(here);
+            }
             lock(&self.history).begin(call, marks.is_some());
             trace::push(here, trace::row(here, begins, None));
 
@@ -213,7 +220,9 @@ impl Run {
             }
 
             marks::leave_loops(here);
-            marks.inspect(|(marks, thread)| marks.end(here, *thread));
+            if let Some((marks, thread)) = marks {
+                marks.end(here, thread);
+            }
             lock(&self.history).end(call, outcome);
             trace::push(here, trace::row(here, returns, None));
         }
@@ -222,9 +231,9 @@ impl Run {
     /// What is wrong with the history, once no call can go on.
     fn judge(&self, execution: &Execution) -> Option<String> {
         let history = lock(&self.history);
-        let specification = match &self.play.audience {
-            Audience::Judge(specification) => specification,
-            Audience::Recorder(found) => {
+        let specification = match &self.play.history_use {
+            HistoryUse::Judge(specification) => specification,
+            HistoryUse::Recorder(found) => {
                 heap::outside_execution(|| lock(found).insert(history.outcomes()));
                 return None;
             }
@@ -265,7 +274,7 @@ impl Run {
     }
 }
 
-impl Referee for Arc<Run> {
+impl HangJudge for Arc<ScenarioExecution> {
     fn judge_hang(&self, execution: &Execution, hang: &str) -> Option<String> {
         if !self.hangs_in_calls(execution) {
             return Some(hang.to_owned());
@@ -279,9 +288,9 @@ impl Referee for Arc<Run> {
     }
 
     fn begin_report(&self, execution: &Execution, schedule: &str) -> String {
-        let Play { stage, scenario, mode, .. } = &*self.play;
+        let Play { context, scenario, mode, .. } = &*self.play;
         if !execution.is_reported.get() {
-            eprint!("\n{}", table::text(stage, scenario, *mode, &lock(&self.history)));
+            eprint!("\n{}", table::text(context, scenario, *mode, &lock(&self.history)));
         }
         format!(
             "to run just this again, call Linearizability::new(...).replay(\"{scenario}:{}:{schedule}\"), \

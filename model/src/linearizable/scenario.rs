@@ -122,13 +122,14 @@ impl Sizes {
 
     /// How many there are.
     pub(super) fn count(&self, operations: usize) -> f64 {
-        let lists = |calls: usize| (operations as f64).powi(calls as i32);
-        let multisets = |alike: &[usize]| -> f64 {
-            (0..alike.len()).map(|it| (lists(alike[0]) + it as f64) / (it + 1) as f64).product()
-        };
+        let lists_of = |calls: usize| (operations as f64).powi(calls as i32);
         let count = |shape: &Shape| {
-            let threads: f64 = shape.threads.chunk_by(usize::eq).map(multisets).product();
-            threads * lists(shape.before + shape.after)
+            // The order of threads with the same number of calls does not matter.
+            let mut threads = 1.0;
+            for alike in shape.threads.chunk_by(usize::eq) {
+                threads *= multisets(lists_of(alike[0]), alike.len());
+            }
+            threads * lists_of(shape.before + shape.after)
         };
         self.shapes().iter().map(count).sum()
     }
@@ -162,11 +163,22 @@ impl Sizes {
     }
 }
 
+/// In how many ways `size` things can be taken from `kinds` kinds, in no order and any kind more than once.
+/// That is the binomial coefficient of `kinds + size - 1` over `size`.
+fn multisets(kinds: f64, size: usize) -> f64 {
+    (0..size).map(|taken| (kinds + taken as f64) / (taken + 1) as f64).product()
+}
+
 /// Each list of up to `threads` lengths from 1 to `longest`, with the longest first.
 fn lengths(threads: usize, longest: usize) -> Vec<Vec<usize>> {
     let mut all = vec![Vec::new()];
-    for first in (1..=longest).filter(|_| threads > 0) {
-        all.extend(lengths(threads - 1, first).iter().map(|rest| [&[first], &rest[..]].concat()));
+    if threads == 0 {
+        return all;
+    }
+    for first in 1..=longest {
+        for rest in lengths(threads - 1, first) {
+            all.push([vec![first], rest].concat());
+        }
     }
     all
 }

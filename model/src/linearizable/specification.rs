@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::{HashMap, HashSet};
 
 use super::history::History;
-use super::play::{Play, Stage};
+use super::play::{CheckContext, Play};
 use super::scenario::Scenario;
 use super::subject::{Outcome, Subject, lock};
 use crate::facts::Facts;
@@ -22,16 +22,16 @@ pub(super) type Possible = HashSet<Vec<Outcome>>;
 pub(super) struct Reported(pub(super) String);
 
 pub(super) struct Specification {
-    pub(super) stage: Arc<Stage>,
+    pub(super) context: Arc<CheckContext>,
     subject: Subject,
     known: Mutex<HashMap<Vec<usize>, Result<Possible, Reported>>>,
     facts: Mutex<Facts>,
 }
 
 impl Specification {
-    pub(super) fn new(stage: Stage, subject: &Subject) -> Self {
+    pub(super) fn new(context: CheckContext, subject: &Subject) -> Self {
         Self {
-            stage: Arc::new(stage),
+            context: Arc::new(context),
             subject: Arc::clone(subject),
             known: Mutex::default(),
             facts: Mutex::default(),
@@ -63,6 +63,6 @@ impl Specification {
 
     /// Each of its executions adds to `found`.
     pub(super) fn play(&self, scenario: Scenario, found: Arc<Mutex<Possible>>) -> Arc<Play> {
-        Play::recorded(&self.subject, &self.stage, scenario, found)
+        Play::recorded(&self.subject, &self.context, scenario, found)
     }
 }

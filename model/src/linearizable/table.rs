@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::history::{Call, History};
-use super::play::{Mode, Stage};
+use super::history::{History, RecordedCall};
+use super::play::{CheckContext, Mode};
 use super::scenario::Scenario;
 use super::subject::Outcome;
 
@@ -12,9 +12,14 @@ pub(super) fn name_of(thread: usize) -> String {
     format!("thread {}", thread + 1)
 }
 
-pub(super) fn text(stage: &Stage, scenario: &Scenario, mode: Mode, history: &History) -> String {
+pub(super) fn text(
+    context: &CheckContext,
+    scenario: &Scenario,
+    mode: Mode,
+    history: &History,
+) -> String {
     let mut rows = vec![["thread", "call", "result", "from", "to"].map(str::to_owned)];
-    rows.extend(history.calls.iter().map(|call| row(stage, scenario, call)));
+    rows.extend(history.calls.iter().map(|call| row(context, scenario, call)));
     // With no marks, the times would say nothing.
     let columns = if mode == Mode::Timed { 5 } else { 3 };
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
@@ -33,7 +38,7 @@ pub(super) fn text(stage: &Stage, scenario: &Scenario, mode: Mode, history: &His
     text
 }
 
-fn row(stage: &Stage, scenario: &Scenario, call: &Call) -> [String; 5] {
+fn row(context: &CheckContext, scenario: &Scenario, call: &RecordedCall) -> [String; 5] {
     let thread = match call.part {
         _ if scenario.threads.is_empty() => "main".to_owned(),
         0 => "main, before".to_owned(),
@@ -43,8 +48,8 @@ fn row(stage: &Stage, scenario: &Scenario, call: &Call) -> [String; 5] {
     let result = match (call.begin, call.outcome) {
         (None, _) => "(has not begun)".to_owned(),
         (_, Outcome::Blocks) => "(has not returned)".to_owned(),
-        (_, Outcome::Returns(number)) => stage.results.show(number),
+        (_, Outcome::Returns(number)) => context.results.show(number),
     };
     let time = |time: Option<usize>| time.map(|time| time.to_string()).unwrap_or_default();
-    [thread, stage.operations[call.operation].clone(), result, time(call.begin), time(call.end)]
+    [thread, context.operations[call.operation].clone(), result, time(call.begin), time(call.end)]
 }

@@ -6,7 +6,7 @@ use super::{Loops, Run, RunKind, Scheduler};
 use crate::basics::{FOR_EVER, Object, Rules, Timeouts};
 
 /// Small steps of the clock pass any deadline in this many rounds.
-const CREEPING_ROUNDS: u32 = 300;
+const SMALL_STEP_ROUNDS: u32 = 300;
 
 impl Loops {
     /// Whether the thread's last round has looked at the clock.
@@ -35,8 +35,8 @@ impl Loops {
         }
         let keeper = self.timekeeper().unwrap_or(thread);
         self.timekeeper = Some(keeper);
-        !std::mem::replace(&mut self.threads[thread].has_been_offered_clock, true)
-            && keeper != thread
+        let was_offered = std::mem::replace(&mut self.threads[thread].has_been_offered_clock, true);
+        !was_offered && keeper != thread
     }
 
     pub(crate) fn take_clock(&mut self, thread: usize) {
@@ -46,37 +46,44 @@ impl Loops {
     /// How much time passes at a yield. Where a timeout may fire at any time, so may a deadline that the
     /// round has looked at.
     pub(crate) fn time_at_yield(&self, thread: usize, rules: &Rules) -> Option<Duration> {
-        let is_reading =
-            self.has_read_clock(thread) && !self.threads[thread].history.is_round_empty();
-        let creeps =
-            is_reading && self.threads[thread].run.is_some_and(|run| run.kind == RunKind::Creep);
-        (is_reading && rules.timeouts == Timeouts::AnyTime)
-            .then(|| if creeps { self.creep(thread) } else { self.leap(thread) })
+        if rules.timeouts != Timeouts::AnyTime || !self.has_read_clock(thread) {
+            return None;
+        }
+        let me = &self.threads[thread];
+        if me.history.is_round_empty() {
+            return None;
+        }
+        let takes_small_steps = me.run.is_some_and(|run| run.kind == RunKind::SmallTimeSteps);
+        Some(if takes_small_steps {
+            self.small_time_step(thread)
+        } else {
+            self.large_time_step(thread)
+        })
     }
 
     /// Whether the search is to try small steps for the thread's spin on the clock, which begins here.
-    pub(crate) fn may_creep(&self, thread: usize) -> bool {
+    pub(crate) fn may_take_small_time_steps(&self, thread: usize) -> bool {
         let me = &self.threads[thread];
         self.scheduler == Scheduler::Search && me.time_spun.is_zero() && me.run.is_none()
     }
 
-    pub(crate) fn start_creeping(&mut self, thread: usize) {
+    pub(crate) fn start_small_time_steps(&mut self, thread: usize) {
         let me = &mut self.threads[thread];
         me.run = Some(Run {
             first_round: me.history.round(),
-            rounds: CREEPING_ROUNDS,
-            kind: RunKind::Creep,
+            rounds: SMALL_STEP_ROUNDS,
+            kind: RunKind::SmallTimeSteps,
         });
     }
 
     /// How much time passes in the next round of a thread that spins on the clock, if its deadline may
     /// come at any time. It grows quickly, so that the loop has few rounds.
-    pub(crate) fn leap(&self, thread: usize) -> Duration {
+    pub(crate) fn large_time_step(&self, thread: usize) -> Duration {
         (3 * self.threads[thread].time_spun).clamp(Duration::from_millis(1), FOR_EVER)
     }
 
     /// The same if deadlines must come in their order. It grows slowly, so that it overshoots none by much.
-    pub(crate) fn creep(&self, thread: usize) -> Duration {
+    pub(crate) fn small_time_step(&self, thread: usize) -> Duration {
         (self.threads[thread].time_spun / 8).clamp(Duration::from_micros(10), FOR_EVER)
     }
 

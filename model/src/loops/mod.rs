@@ -18,10 +18,11 @@
 //!    *late* round, which is ordinary, so that other threads may come in the middle of one. Then it is *held*
 //!    until another changes something that the wait uses, and has an ordinary round. For as long as it does
 //!    only operations of its waits, those see no stale value and wake nobody. What they have changed is
-//!    announced as soon as it does anything else.
-//! 4. If a grant has not got the thread as far as the run did, the next run promises just the same, and it has
-//!    met the work of another loop, then the two are undoing each other's work. It is held, with its last round
-//!    as its wait: at once if its rounds have left memory as they found it, and otherwise the fourth time.
+//!    hidden, and is announced as soon as it does anything else.
+//! 4. Suppose that a grant has not got the thread as far as the run did, that the next run asks for the same
+//!    grant, and that the thread has used what another loop has changed. Then the two are undoing each other's
+//!    work. The thread is held, with its last round as its wait: at once if its rounds have left memory as
+//!    they found it, and otherwise the fourth time.
 //! 5. When no thread can run, those that are held take *turns*, since they may be making progress that
 //!    no hook sees. After ten times the limit on rounds, that is a livelock. A timeout that fires then
 //!    gives each of them a late round, as they would really be running.
@@ -33,11 +34,11 @@
 //! is only this: another thread's step in the middle of a run. The executions in which that step comes in an
 //! early round or in the late one are kept, and differ only in the number of rounds before it. So the one
 //! assumption is that this number does not matter, in a loop that outlasts the limit with rounds that look
-//! alike. Rule 4 and the silence of rule 3 leave out more rounds of such a loop, and no more.
+//! alike. Rule 4 and the hidden changes of rule 3 leave out more rounds of such a loop, and no more.
 //!
 //! # The long run
 //!
-//! A run to the limit is dear, and a search meets the same wait in many executions. So runs are *short*,
+//! A run to the limit is costly, and a search meets the same wait in many executions. So runs are *short*,
 //! but for one *long* run each time that a wait is reached with another past: see
 //! [`Search::needs_long_run`](crate::search::Search::needs_long_run). A thread that has seen the same does the
 //! same, so one long run speaks for all. Under a bound on preemptions, if all its rounds have been alike, the others
@@ -51,13 +52,14 @@ mod pauses;
 
 use std::time::Duration;
 
-use history::{History, Operation};
+use history::{Operation, RoundHistory};
 
 use crate::basics::{Found, Object};
 
 /// The rounds of a short run, unless the limit is low.
 const SHORT_RUN: u32 = 128;
 
+/// The rounds of a brief run. No short run has fewer.
 const BRIEF_RUN: u32 = 4;
 
 /// Who picks the next thread.
@@ -90,11 +92,15 @@ pub(crate) enum Pause {
 /// What a thread does when its ordinary rounds are used up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Plan {
+    /// It goes on alone, to see whether the loop ends.
     Run,
+    /// It gets more ordinary rounds.
     Grant(Grant),
+    /// It is held at once.
     Hold,
 }
 
+/// More ordinary rounds, for a loop that a run has shown to end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Grant {
     /// How many pauses it passes.
@@ -119,16 +125,16 @@ pub(crate) enum Next {
 
 /// How an operation is to be made.
 #[derive(Clone, Copy)]
-pub(crate) struct Pace {
+pub(crate) struct StepMode {
     /// It has no scheduling point.
     pub(crate) is_merged: bool,
     pub(crate) may_be_stale: bool,
     /// What it has found in the last rounds, if nothing has changed and one more read would order nothing.
-    pub(crate) repeats: Option<Found>,
+    pub(crate) same_result: Option<Found>,
 }
 
-impl Pace {
-    const ORDINARY: Self = Self { is_merged: false, may_be_stale: true, repeats: None };
+impl StepMode {
+    const ORDINARY: Self = Self { is_merged: false, may_be_stale: true, same_result: None };
 }
 
 /// Rounds that a thread goes through alone.
@@ -141,25 +147,29 @@ struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RunKind {
+    /// These three are trials: see "The long run" above.
     Brief,
     Short,
     Long,
+    /// A held thread's turn, when no thread can run.
     Turn,
     /// The thread spins on the clock, which moves in small steps. The search tries the large ones too.
-    Creep,
+    SmallTimeSteps,
 }
 
 /// One thread.
 #[derive(Default)]
-struct Looper {
-    history: History,
+struct LoopState {
+    history: RoundHistory,
     /// How many more pauses it passes before it needs a plan.
     early_pauses: u32,
     granted_pauses: u32,
+    /// Pauses in a row with no operation between them.
     empty_pauses: u32,
     /// Whether it has changed a variable or a lock in this round.
     has_written: bool,
-    has_news: bool,
+    /// Whether it has changed one outside a wait, since its last step began.
+    has_new_change: bool,
     /// Whether it has paused since its last step began.
     has_paused: bool,
     run: Option<Run>,
@@ -170,7 +180,7 @@ struct Looper {
     has_met_loop: bool,
     /// A sum of its own changes since its last grant, which is 0 if they have cancelled out.
     net_change: u64,
-    /// During a late round, the time at which that began.
+    /// During a late round, the count of changes at which that began.
     late_round: Option<u32>,
     has_had_late_round: bool,
     /// In a turn: it has changed what a held thread watches, which is to look before that is undone.
@@ -178,11 +188,12 @@ struct Looper {
     /// Whether it has done only operations of its waits since it was last found to be in one.
     is_waiting: bool,
     /// The same, with no grant since. Its changes are then not announced.
-    is_silent: bool,
-    unannounced: Vec<Object>,
+    hides_changes: bool,
+    /// What it has changed meanwhile.
+    hidden_changes: Vec<Object>,
     /// While it is held: the objects whose change wakes it.
     watched: Vec<Object>,
-    /// Since it last did something new, or left a wait.
+    /// These five start again when it does something new, or leaves a wait.
     turns: u32,
     idle_timeouts: u32,
     idle_rounds: u32,
@@ -192,8 +203,8 @@ struct Looper {
 
 /// The last change of an object.
 #[derive(Clone, Copy, Default)]
-struct Change {
-    time: u32,
+struct LastChange {
+    change_count: u32,
     thread: usize,
     /// Whether that thread was repeating a round.
     is_in_loop: bool,
@@ -201,26 +212,26 @@ struct Change {
 
 pub(crate) struct Loops {
     scheduler: Scheduler,
-    threads: Vec<Looper>,
+    threads: Vec<LoopState>,
     held: Vec<usize>,
     /// By object.
-    changes: Vec<Change>,
+    changes: Vec<LastChange>,
     /// Of the objects that have been used.
     newest: Object,
-    /// Counts changes.
-    time: u32,
+    /// How many changes there have been.
+    change_count: u32,
     /// The thread whose turns move the clock, while several spin on it.
     timekeeper: Option<usize>,
     /// For the caller to take: held threads to wake.
     pub(crate) woken: Vec<usize>,
     /// For the caller to take.
-    pub(crate) verdict: Option<Verdict>,
+    pub(crate) run_result: Option<RunResult>,
 }
 
-/// For a run that has ended.
-pub(crate) struct Verdict {
+/// What a run has shown, once it has ended.
+pub(crate) struct RunResult {
     pub(crate) thread: usize,
-    /// The one that it should have had.
+    /// The plan that the thread should have had.
     pub(crate) plan: Plan,
     /// Whether each of its rounds has only repeated the one before.
     #[cfg_attr(engine = "loom", allow(dead_code, reason = "loom has no long run"))]
@@ -235,19 +246,19 @@ impl Loops {
             held: Vec::new(),
             changes: Vec::new(),
             newest: Object::default(),
-            time: 0,
+            change_count: 0,
             timekeeper: None,
             woken: Vec::new(),
-            verdict: None,
+            run_result: None,
         }
     }
 
     /// For the next execution.
     pub(crate) fn reset(&mut self, scheduler: Scheduler) {
-        let (mut threads, mut changes) =
-            (std::mem::take(&mut self.threads), std::mem::take(&mut self.changes));
-        for looper in &mut threads {
-            *looper = Looper { history: looper.history.emptied(), ..Looper::default() };
+        let mut threads = std::mem::take(&mut self.threads);
+        let mut changes = std::mem::take(&mut self.changes);
+        for state in &mut threads {
+            *state = LoopState { history: state.history.emptied(), ..LoopState::default() };
         }
         changes.clear();
         *self = Self { threads, changes, ..Self::new(scheduler) };
@@ -263,24 +274,29 @@ impl Loops {
     }
 }
 
-impl Looper {
+impl LoopState {
     fn note_progress(&mut self) {
-        (self.turns, self.idle_timeouts, self.idle_rounds) = (0, 0, 0);
+        self.turns = 0;
+        self.idle_timeouts = 0;
+        self.idle_rounds = 0;
         self.time_spun = Duration::ZERO;
         self.has_had_late_round = false;
         self.has_been_offered_clock = false;
     }
 
-    /// Rule 4.
+    /// Rule 4: the thread gets `grant`, unless another loop keeps undoing what such grants achieve.
     fn plan_for(&self, grant: Grant) -> Plan {
         let failures = self.grants.iter().filter(|&&earlier| earlier == grant).count();
-        let is_undone = self.has_met_loop && failures >= if self.net_change == 0 { 1 } else { 3 };
+        let most_failures = if self.net_change == 0 { 1 } else { 3 };
+        let is_undone = self.has_met_loop && failures >= most_failures;
         if is_undone { Plan::Hold } else { Plan::Grant(grant) }
     }
 
     /// Whether another thread could come in the middle of its last round, which ends with a pause.
     fn has_long_round(&self) -> bool {
-        self.history.last_round().filter(|it| it.object != Object::PLAIN).nth(2).is_some()
+        // That takes two operations with steps, and the pause is a third.
+        let mut with_steps = self.history.last_round().filter(|it| it.object != Object::PLAIN);
+        with_steps.nth(2).is_some()
     }
 
     fn start_run(&mut self, rounds: u32, kind: RunKind) {
@@ -289,8 +305,8 @@ impl Looper {
     }
 
     /// Whether its wait writes or locks.
-    fn is_dear(&self) -> bool {
-        self.unannounced.iter().any(|&object| object >= Object::FIRST_MADE)
+    fn wait_writes(&self) -> bool {
+        self.hidden_changes.iter().any(|&object| object >= Object::FIRST_MADE)
     }
 }
 

@@ -31,13 +31,13 @@ pub fn forgo() -> bool {
 
 /// Inside a call, a fence orders only hidden memory.
 fn outside_calls() -> Option<Here> {
-    live().filter(|here| here.thread.depth.get() == 0)
+    live().filter(|here| here.thread.one_step_depth.get() == 0)
 }
 
 fn run(fence: fn(&Here)) {
     if let Some(here) = outside_calls() {
         looping::begin(&here, Object::FENCE);
-        looping::paced(&here, || fence(&here));
+        looping::step_if_due(&here, || fence(&here));
     }
 }
 

@@ -1,11 +1,11 @@
 //! std's atomic types, over a [`Variable`] or a [hidden](super::hidden) one.
 
-use super::looping;
 use std::sync::atomic::Ordering;
 
+use super::looping;
 use super::variable::Variable;
-use super::{Born, by_call, here, live, spend, trace};
-use crate::basics::Change;
+use super::{LazyInit, by_call, here, live, spend, trace};
+use crate::basics::Effect;
 use crate::engine;
 use crate::execution::Row;
 
@@ -16,7 +16,7 @@ pub trait Storage {
     /// The newest value. This is no access.
     fn latest(&self) -> u64;
     /// Returns the value that it finds.
-    fn apply(&self, change: Change<'_>, order: Ordering) -> u64;
+    fn apply(&self, effect: Effect<'_>, order: Ordering) -> u64;
     fn may_fail_spuriously(&self) -> bool;
 }
 
@@ -31,8 +31,8 @@ impl Storage for Variable {
         self.latest()
     }
 
-    fn apply(&self, change: Change<'_>, order: Ordering) -> u64 {
-        let found = self.access(change, order);
+    fn apply(&self, effect: Effect<'_>, order: Ordering) -> u64 {
+        let found = self.access(effect, order);
         if let Some(here) = &live() {
             super::owners::after_operation(here);
         }
@@ -46,9 +46,10 @@ impl Storage for Variable {
 
 /// Whether the next weak compare-and-swap fails for no reason, which is a choice while the budget lasts.
 pub(crate) fn fails_spuriously() -> bool {
-    live()
-        .filter(|here| here.rules().weak_cas_failures > 0 && engine::is_faulty(here))
-        .is_some_and(|here| spend(&here, |rules| &mut rules.weak_cas_failures))
+    let Some(here) = &live() else { return false };
+    here.rules().weak_cas_failures > 0
+        && engine::injects_fault(here)
+        && spend(here, |rules| &mut rules.weak_cas_failures)
 }
 
 /// A number below `count`, of which the search tries each.
@@ -63,7 +64,7 @@ pub fn fence(order: Ordering) {
 /// With the words for its row of the trace.
 pub(crate) fn fence_as(call: &'static str, mode: &'static str, order: Ordering) {
     let Some(here) = live() else { return };
-    looping::paced(&here, || engine::fence(&here, order));
+    looping::step_if_due(&here, || engine::fence(&here, order));
     if here.thread.is_line_new.replace(false) {
         trace::push(&here, Row { mode, ..trace::row(&here, call, None) });
     }
@@ -84,10 +85,10 @@ macro_rules! atomic {
     ($name:ident, $type:ty, $narrow:expr) => {
         pub struct $name<S = Variable>(S);
 
-        impl<S: Storage> Born for $name<S> {
-            type Seed = $type;
+        impl<S: Storage> LazyInit for $name<S> {
+            type Args = $type;
 
-            fn born(value: $type) -> Self {
+            fn init(value: $type) -> Self {
                 Self(S::new(value.into()))
             }
         }
@@ -99,11 +100,11 @@ macro_rules! atomic {
             }
 
             pub fn load(&self, order: Ordering) -> $type {
-                $narrow(self.0.apply(Change::None, order))
+                $narrow(self.0.apply(Effect::Load, order))
             }
 
             pub fn store(&self, value: $type, order: Ordering) {
-                self.0.apply(Change::Store(value.into()), order);
+                self.0.apply(Effect::Store(value.into()), order);
             }
 
             pub fn swap(&self, value: $type, order: Ordering) -> $type {
@@ -119,7 +120,7 @@ macro_rules! atomic {
             }
 
             fn modify(&self, order: Ordering, new: impl Fn($type) -> $type) -> $type {
-                $narrow(self.0.apply(Change::Update(&|old| new($narrow(old)).into()), order))
+                $narrow(self.0.apply(Effect::Update(&|old| new($narrow(old)).into()), order))
             }
 
             pub fn compare_exchange(
@@ -129,8 +130,8 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$type, $type> {
-                let change = Change::Exchange { current: current.into(), new: new.into(), failure };
-                let found = $narrow(self.0.apply(change, success));
+                let effect = Effect::Exchange { current: current.into(), new: new.into(), failure };
+                let found = $narrow(self.0.apply(effect, success));
                 if found == current { Ok(found) } else { Err(found) }
             }
 

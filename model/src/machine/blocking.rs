@@ -8,7 +8,7 @@ use std::panic;
 use std::rc::Rc;
 
 use super::{live, owners};
-use crate::engine::{self, Baton};
+use crate::engine::{self, LockEdges};
 use crate::execution::{Blocker, Here, Turn};
 use crate::report;
 
@@ -36,7 +36,7 @@ pub(crate) fn wait_for_turn(here: &Here, turn: Turn) -> bool {
 }
 
 /// Blocks until the thread is woken. The search also waits until `wants` is free.
-pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
+pub(crate) fn park(here: &Here, wants: Option<&LockEdges>) {
     if !here.is_panicking() {
         engine::park(here, wants);
         raise_if_failed(here);
@@ -93,11 +93,13 @@ fn cause(here: &Here) -> String {
 
 /// The calling thread, for a call that is about to block. There is no return if the model has failed.
 pub(crate) fn about_to_block() -> Here {
-    live().inspect(owners::notice_drops).unwrap_or_else(|| {
-        let here = Here::last();
-        if !here.is_panicking() && !engine::has_given_up() {
-            raise(&here);
-        }
-        give_up(&here)
-    })
+    if let Some(here) = live() {
+        owners::notice_drops(&here);
+        return here;
+    }
+    let here = Here::last();
+    if !here.is_panicking() && !engine::has_given_up() {
+        raise(&here);
+    }
+    give_up(&here)
 }

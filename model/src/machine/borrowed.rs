@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::here;
-use super::races::History;
+use super::races::AccessHistory;
 use super::variable::Variable;
 
 pub(super) struct Location {
     pub(super) variable: Variable,
-    pub(super) accesses: History,
+    pub(super) accesses: AccessHistory,
     /// The memory's bits when it was given this variable.
     pub(super) first: u64,
     /// The bits that a view last left in the memory.
@@ -30,7 +30,7 @@ pub(super) fn locate(address: usize, size: usize, bits: u64) -> &'static Locatio
     let mut table = here.execution.statics.get_or_insert(&KEY, Table::default).borrow_mut();
     let known = table.entry((address, size)).or_default();
     if known.last().is_none_or(|last| last.written.get() != bits) {
-        let (variable, accesses) = (Variable::reachable(0), History::default());
+        let (variable, accesses) = (Variable::reachable(0), AccessHistory::default());
         known.push(Rc::new(Location { variable, accesses, first: bits, written: Cell::new(bits) }));
     }
     // SAFETY: the table keeps the location until the next execution starts, and nothing that a

@@ -1,11 +1,11 @@
 //! Deadlines and yields, for an engine that has no clock.
 
-use super::looping;
 use std::time::Duration;
 
+use super::looping;
 use super::{blocking, by_call, here, live, trace};
 use crate::basics::{FOR_EVER, Object};
-use crate::engine::{self, Point, Wake};
+use crate::engine::{self, ConflictPoint, Wake};
 use crate::execution::{Here, Turn};
 use crate::loops::Pause;
 
@@ -21,14 +21,16 @@ impl Deadline {
     pub const NEVER: Self = Self { timeout: None, end: None };
 
     pub fn after(timeout: Option<Duration>) -> Self {
-        let end = timeout.filter(|&timeout| timeout < FOR_EVER).map(|timeout| {
-            if let Some(here) = live().filter(|here| here.execution.facts.reads_clock) {
-                looping::paced(&here, || engine::step_for_search(&here));
-                Point::new(Object::CLOCK).read_for_search(&here);
-            }
-            here().execution.now.get() + timeout
-        });
-        Self { timeout, end }
+        let Some(duration) = timeout.filter(|&timeout| timeout < FOR_EVER) else {
+            return Self { timeout, end: None };
+        };
+        if let Some(here) = &live()
+            && here.execution.facts.reads_clock
+        {
+            looping::step_if_due(here, || engine::step_for_search(here));
+            ConflictPoint::new(Object::CLOCK).read_for_search(here);
+        }
+        Self { timeout, end: Some(here().execution.now.get() + duration) }
     }
 
     pub fn is_timed(self) -> bool {
@@ -82,8 +84,8 @@ impl Deadline {
 
 /// Starts a step that moves the clock.
 pub(super) fn step_to_write(here: &Here) {
-    let clock = Point::new(Object::CLOCK);
-    looping::paced(here, || engine::step_for_search(here));
+    let clock = ConflictPoint::new(Object::CLOCK);
+    looping::step_if_due(here, || engine::step_for_search(here));
     clock.write_for_search(here);
 }
 
@@ -91,7 +93,7 @@ pub(super) fn step_to_write(here: &Here) {
 pub(super) fn advance_to(here: &Here, time: Duration) {
     // What the clock reads depends on the order of timeouts, which only a program that looks pays for.
     if here.execution.facts.reads_clock {
-        Point::new(Object::CLOCK).write_for_search(here);
+        ConflictPoint::new(Object::CLOCK).write_for_search(here);
     }
     if time > here.execution.now.get() {
         here.execution.now.set(time);
@@ -108,13 +110,13 @@ pub fn yield_now() {
     }
     drop(trace);
     looping::let_time_pass(here);
-    engine::pause(here);
+    engine::yield_to_scheduler(here);
     looping::pause(here, Pause::Eager, || false);
 }
 
 /// As [`yield_now`], in a loop of jmm's own that is known not to give up.
 pub fn snooze() {
     let here = &blocking::about_to_block();
-    engine::pause(here);
+    engine::yield_to_scheduler(here);
     looping::pause(here, Pause::Snooze, || false);
 }

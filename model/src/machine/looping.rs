@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::{blocking, owners};
-use crate::basics::{Found, Line, Object, place};
+use crate::basics::{Found, Line, Object, describe_line};
 use crate::engine;
 use crate::execution::{Here, Turn};
-use crate::loops::{Loops, Next, Pace, Pause};
+use crate::loops::{Loops, Next, Pause, StepMode};
 use crate::report;
 
 /// Runs `body`, and then has the engine act on what that has found.
@@ -14,29 +14,29 @@ use crate::report;
 fn with_loops<R>(here: &Here, body: impl FnOnce(&mut Loops, usize) -> R) -> R {
     let mut loops = here.execution.loops.borrow_mut();
     let result = body(&mut loops, here.index());
-    let has_news = loops.verdict.is_some() || !loops.woken.is_empty();
+    let has_findings = loops.run_result.is_some() || !loops.woken.is_empty();
     drop(loops);
-    if has_news {
+    if has_findings {
         engine::heed_loops(here);
     }
     result
 }
 
 /// Before each operation on `object` that is not hidden inside a call.
-pub(crate) fn begin(here: &Here, object: Object) -> Pace {
-    let is_inside = here.thread.depth.get() > 0;
+pub(crate) fn begin(here: &Here, object: Object) -> StepMode {
+    let is_inside = here.thread.one_step_depth.get() > 0;
     if !is_inside {
         owners::notice_drops(here);
-        let place = here.execution.loops.borrow_mut().stands_aside(here.index());
-        if let Some(idle_rounds) = place {
+        let rank = here.execution.loops.borrow_mut().stands_aside(here.index());
+        if let Some(idle_rounds) = rank {
             stand_aside(here, idle_rounds);
         }
     }
-    let pace = with_loops(here, |loops, me| loops.begin(me, here.thread.line.get(), object));
+    let mode = with_loops(here, |loops, me| loops.begin(me, here.thread.line.get(), object));
     if !is_inside {
-        here.thread.is_merged.set(pace.is_merged);
+        here.thread.is_merged.set(mode.is_merged);
     }
-    pace
+    mode
 }
 
 /// Lets each held thread have a turn in the middle of this one's.
@@ -53,8 +53,8 @@ pub(crate) fn note_plain_access(here: &Here, line: Option<Line>) {
 
 /// Runs `operation`, which has a scheduling point unless it is part of a call or of a run.
 #[inline]
-pub(crate) fn paced<R>(here: &Here, operation: impl FnOnce() -> R) -> R {
-    let has_step = here.thread.depth.get() == 0 && !here.thread.is_merged.get();
+pub(crate) fn step_if_due<R>(here: &Here, operation: impl FnOnce() -> R) -> R {
+    let has_step = here.thread.one_step_depth.get() == 0 && !here.thread.is_merged.get();
     if !has_step {
         return engine::same_step(operation);
     }
@@ -92,23 +92,25 @@ pub(crate) fn pause(here: &Here, pause: Pause, is_over: impl Fn() -> bool) {
                 let goes_on = engine::needs_long_run(here);
                 with_loops(here, |loops, me| loops.end_short_run(me, goes_on, rules))
             }
-            Next::Hold => break hold(here, is_over()),
+            Next::Hold => {
+                hold(here, is_over());
+                break;
+            }
         };
     }
     here.thread.is_merged.set(here.execution.loops.borrow().is_merged(here.index()));
 }
 
+/// Blocks until a change wakes the thread, or until it has a turn.
 fn hold(here: &Here, is_over: bool) {
-    here.execution.offer_clock(here.index(), || engine::choose(here, 2) == 1);
-    let turn = here.execution.turn_of(here.index());
+    let turn = here.execution.prepare_to_hold(&here.thread, || engine::choose(here, 2) == 1);
     here.thread.is_merged.set(false);
-    here.thread.is_woken.set(false);
     let is_turn = !is_over && blocking::wait_for_turn(here, turn);
     if !with_loops(here, |loops, me| loops.resume(me, is_turn, &here.rules())) {
         fail_as_livelock(here);
     }
-    if let (true, Turn::Spin { at, reads_clock: true, .. }) = (is_turn, turn) {
-        pass_time_until(here, at);
+    if is_turn && let Some(time) = turn.deadline() {
+        pass_time_until(here, time);
     }
 }
 
@@ -119,10 +121,11 @@ pub(crate) fn let_time_pass(here: &Here) {
         return;
     }
     super::clock::step_to_write(here);
-    let may_creep = here.execution.loops.borrow().may_creep(here.index());
-    if may_creep && engine::choose(here, 2) == 1 {
-        here.execution.loops.borrow_mut().start_creeping(here.index());
-        engine::note_call(here);
+    let may_take_small_time_steps =
+        here.execution.loops.borrow().may_take_small_time_steps(here.index());
+    if may_take_small_time_steps && engine::choose(here, 2) == 1 {
+        here.execution.loops.borrow_mut().start_small_time_steps(here.index());
+        engine::note_may_vary(here);
     }
     pass_time_until(here, here.execution.now.get() + time().unwrap_or_default());
 }
@@ -149,16 +152,17 @@ pub(crate) fn note_idle_timeout(here: &Here) {
 }
 
 fn fail_as_livelock(here: &Here) -> ! {
-    let place = place(" at ", here.thread.line.get());
-    let mut message = format!("livelock: {} never leaves its loop{place}", here.thread.label());
+    let at_line = describe_line(" at ", here.thread.line.get());
+    let mut message = format!("livelock: {} never leaves its loop{at_line}", here.thread.label());
     if let Some(blocked) = report::blocked_threads(&here.execution) {
-        message += &format!(", and{}", &blocked[blocked.find('\n').unwrap_or(0)..]);
+        let without_heading = &blocked[blocked.find('\n').unwrap_or(0)..];
+        message += &format!(", and{without_heading}");
     }
     if cfg!(engine = "loom") {
         message += "\nloom can follow a loop that locks or writes for only 128 rounds. The search \
             goes much further: run `jmm::model::check` under `--cfg shuttle`";
     }
     #[cfg(engine = "search")]
-    engine::refer_livelock(here, &message);
+    engine::leave_livelock_to_judge(here, &message);
     blocking::fail(here, message)
 }

@@ -6,7 +6,7 @@ pub(crate) mod blocking;
 mod borrowed;
 pub(crate) mod clock;
 mod fresh;
-mod late;
+mod lazy;
 mod locals;
 pub(crate) mod looping;
 pub(crate) mod owners;
@@ -19,12 +19,12 @@ mod thread;
 pub(crate) mod trace;
 pub(crate) mod variable;
 
-pub use atomic::{AtomicU64 as BornU64, Storage, choose, fence};
+pub use atomic::{AtomicU64 as InnerU64, Storage, choose, fence};
 #[cfg(engine = "search")]
 pub(crate) use atomic::{fails_spuriously, fence_as};
 pub use clock::{Deadline, snooze, yield_now};
 pub use fresh::Fresh;
-pub use late::{Born, Late};
+pub use lazy::{Lazy, LazyInit};
 pub use locals::{
     AccessError, LocalCell, LocalKey, global, per_execution, thread_index, with_settings,
 };
@@ -37,7 +37,7 @@ pub use sync::{Ghost, MutexGuard, Once};
 pub use thread::{JoinHandle, ThreadBuilder, name_thread, thread_name};
 pub use trace::{note, note_line, note_result};
 
-pub type AtomicBool = Late<atomic::AtomicBool>;
-pub type AtomicU32 = Late<atomic::AtomicU32>;
-pub type AtomicU64 = Late<atomic::AtomicU64>;
-pub type Mutex<T> = Late<sync::Mutex<T>>;
+pub type AtomicBool = Lazy<atomic::AtomicBool>;
+pub type AtomicU32 = Lazy<atomic::AtomicU32>;
+pub type AtomicU64 = Lazy<atomic::AtomicU64>;
+pub type Mutex<T> = Lazy<sync::Mutex<T>>;

@@ -19,7 +19,7 @@ use std::sync::{Arc, Weak};
 
 use super::looping;
 use crate::basics::Object;
-use crate::engine::{self, Point, Snapshot};
+use crate::engine::{self, ConflictPoint, Snapshot};
 use crate::execution::Here;
 
 const UNSEEN_DROP: &str = "the last `Arc` of an object from a `VolatileArc` was dropped, and loom's \
@@ -41,6 +41,15 @@ struct Watched {
     last_count: usize,
     /// `None` for a type with no destructor. Otherwise each thread's last release.
     releases: Option<Vec<(usize, Snapshot)>>,
+}
+
+impl Watched {
+    /// What threads other than the caller have released by their drops.
+    fn releases_of_others(&self, here: &Here) -> impl Iterator<Item = &Snapshot> {
+        let me = here.index();
+        let releases = self.releases.as_deref().unwrap_or_default();
+        releases.iter().filter(move |(thread, _)| *thread != me).map(|(_, release)| release)
+    }
 }
 
 impl Drop for Watched {
@@ -93,7 +102,9 @@ unsafe fn is_being_dropped<T>(pointer: *const ()) -> bool {
 /// The object has been read through a guard, whose purpose is to decide when it is dropped.
 pub(super) fn note_guard<T>(here: &Here, object: &Arc<T>) {
     for it in owners(here).watched.borrow_mut().iter_mut() {
-        it.is_ordered |= it.pointer == Arc::as_ptr(object).cast() && it.releases.is_some();
+        if it.pointer == Arc::as_ptr(object).cast() && it.releases.is_some() {
+            it.is_ordered = true;
+        }
     }
 }
 
@@ -106,31 +117,32 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
         .iter()
         .find(|it| it.pointer == Arc::as_ptr(object).cast())
         .map(|it| it.number);
-    known.unwrap_or_else(|| {
-        numbered.set(numbered.get() + 1);
-        here.execution.at_foreign_stop.set(Some(notice_drops));
-        watched.borrow_mut().push(Watched {
-            number: numbered.get(),
-            object: here.execution.new_object(),
-            pointer: Arc::downgrade(object).into_raw().cast(),
-            // SAFETY: both get only `pointer`. Dropping a `Weak` runs none of `T`'s code.
-            strong_count: |pointer| unsafe { borrow::<T>(pointer) }.strong_count(),
-            is_being_dropped: is_being_dropped::<T>,
-            is_ordered: std::mem::needs_drop::<T>() && here.execution.facts.has_destructors,
-            // SAFETY: as above.
-            forget: |pointer| drop(ManuallyDrop::into_inner(unsafe { borrow::<T>(pointer) })),
-            last_count: Arc::strong_count(object),
-            releases: std::mem::needs_drop::<T>().then(Vec::new),
-        });
-        numbered.get()
-    })
+    if let Some(number) = known {
+        return number;
+    }
+    numbered.set(numbered.get() + 1);
+    here.execution.at_foreign_stop.set(Some(notice_drops));
+    watched.borrow_mut().push(Watched {
+        number: numbered.get(),
+        object: here.execution.new_object(),
+        pointer: Arc::downgrade(object).into_raw().cast(),
+        // SAFETY: both get only `pointer`. Dropping a `Weak` runs none of `T`'s code.
+        strong_count: |pointer| unsafe { borrow::<T>(pointer) }.strong_count(),
+        is_being_dropped: is_being_dropped::<T>,
+        is_ordered: std::mem::needs_drop::<T>() && here.execution.facts.has_destructors,
+        // SAFETY: as above.
+        forget: |pointer| drop(ManuallyDrop::into_inner(unsafe { borrow::<T>(pointer) })),
+        last_count: Arc::strong_count(object),
+        releases: std::mem::needs_drop::<T>().then(Vec::new),
+    });
+    numbered.get()
 }
 
 /// For a read, which can be stale only while the older object is alive. With a bound, to run it just before that is
 /// dropped may take fewer preemptions than to run it before the write.
 pub(super) fn note_read(here: &Here) {
     if here.execution.facts.is_bounded {
-        Point::new(Object::LIVES).read_for_search(here);
+        ConflictPoint::new(Object::LIVE_ARCS).read_for_search(here);
     }
 }
 
@@ -154,7 +166,7 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
     if Arc::strong_count(object) > 1 {
         return;
     }
-    let is_own = |it: &Watched| it.releases.iter().flatten().all(|it| it.0 == here.index());
+    let is_own = |it: &Watched| it.releases_of_others(here).next().is_none();
     let is_alone =
         || here.execution.threads.borrow().iter().filter(|it| !it.has_ended.get()).count() == 1;
     let mut watched = owners(here).watched.borrow_mut();
@@ -162,8 +174,9 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
         |it: &mut Watched| it.pointer == Arc::as_ptr(object).cast() && (is_own(it) || is_alone());
     for it in watched.extract_if(.., is_it) {
         // Nothing will tell whether its destructor uses the model, and another thread might have run that.
-        here.execution.learned.borrow_mut().has_destructors |=
-            cfg!(engine = "search") && !is_own(&it);
+        if cfg!(engine = "search") && !is_own(&it) {
+            here.execution.learned.borrow_mut().has_destructors = true;
+        }
         acquire(here, &it);
     }
 }
@@ -171,13 +184,12 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
 /// For the last owner.
 fn acquire(here: &Here, object: &Watched) {
     if here.execution.facts.is_bounded {
-        Point::new(Object::LIVES).write_for_search(here);
+        ConflictPoint::new(Object::LIVE_ARCS).write_for_search(here);
     }
     if object.is_ordered {
-        Point::new(object.object).write_for_search(here);
+        ConflictPoint::new(object.object).write_for_search(here);
     }
-    let others = object.releases.iter().flatten().filter(|it| it.0 != here.index());
-    for (_, release) in others {
+    for release in object.releases_of_others(here) {
         engine::same_step(|| release.acquire(here));
     }
 }
@@ -214,33 +226,40 @@ fn look_for_drops(here: &Here, owners: &Owners) {
     look_for_destructors(here, owners);
     owners.watched.borrow_mut().retain_mut(|object| {
         // SAFETY: the function is for the pointer's type.
-        let count: usize = unsafe { (object.strong_count)(object.pointer) };
-        let has_fallen = count < std::mem::replace(&mut object.last_count, count);
+        let count = unsafe { (object.strong_count)(object.pointer) };
+        let last_count = std::mem::replace(&mut object.last_count, count);
         if count == 0 {
             acquire(here, object);
-        } else if let Some(releases) = object.releases.as_mut().filter(|_| has_fallen) {
-            if object.is_ordered {
-                Point::new(object.object).write_for_search(here);
-            }
-            // A round of a loop that only repeats has nothing new to release, and loom has few steps.
-            if here.thread.is_merged.get() && releases.iter().any(|it| it.0 == here.index()) {
-                return true;
-            }
-            releases.retain(|it| it.0 != here.index());
-            releases.push((here.index(), engine::same_step(|| Snapshot::take(here))));
-            if cfg!(engine = "loom") {
-                here.execution.advise_if("Causality violation", UNSEEN_DROP);
-            }
+        } else if count < last_count {
+            release(here, object);
         }
         count > 0
     });
+}
+
+/// For an owner that has dropped a reference, and was not the last.
+fn release(here: &Here, object: &mut Watched) {
+    let Some(releases) = &mut object.releases else { return };
+    if object.is_ordered {
+        ConflictPoint::new(object.object).write_for_search(here);
+    }
+    let me = here.index();
+    // A round of a loop that only repeats has nothing new to release, and loom has few steps.
+    if here.thread.is_merged.get() && releases.iter().any(|(thread, _)| *thread == me) {
+        return;
+    }
+    releases.retain(|(thread, _)| *thread != me);
+    releases.push((me, engine::same_step(|| Snapshot::take(here))));
+    if cfg!(engine = "loom") {
+        here.execution.advise_if("Causality violation", UNSEEN_DROP);
+    }
 }
 
 /// Starts a step for whatever the thread drops before its next operation.
 pub(crate) fn after_operation(here: &Here) {
     let Some(owners) = here.execution.objects_of_arcs.get_if_made::<Owners>() else { return };
     if cfg!(engine = "search") && owners.watched.borrow().iter().any(|object| object.is_ordered) {
-        looping::paced(here, || engine::step_for_search(here));
+        looping::step_if_due(here, || engine::step_for_search(here));
     }
 }
 

@@ -12,11 +12,11 @@ use bytemuck::NoUninit;
 
 use super::atomic::{fails_spuriously, mode};
 use super::borrowed::{self, Location};
-use super::races::{self, History, Kind};
+use super::races::{self, AccessHistory, Kind};
 use super::variable::Variable;
-use super::{Born, Late, live, trace};
-use crate::basics::{Access, Change};
-use crate::execution::{Here, Row};
+use super::{Lazy, LazyInit, live, trace};
+use crate::basics::{Access, Effect};
+use crate::execution::Row;
 
 /// A read-modify-write on a value's bits, taken as an unsigned integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,21 +76,21 @@ pub type PtrPlace<'a, T> = Place<'a, *mut T, Address>;
 
 pub struct Atomic<T, C = Bytes> {
     first: T,
-    cell: Late<Cell>,
+    cell: Lazy<Cell>,
     /// Invariant in `T`, as a real cell is.
     marker: PhantomData<fn(T, C) -> T>,
 }
 
 struct Cell {
     variable: Variable,
-    accesses: History,
+    accesses: AccessHistory,
 }
 
-impl Born for Cell {
-    type Seed = ();
+impl LazyInit for Cell {
+    type Args = ();
 
-    fn born((): ()) -> Self {
-        Self { variable: Variable::new(0), accesses: History::default() }
+    fn init((): ()) -> Self {
+        Self { variable: Variable::new(0), accesses: AccessHistory::default() }
     }
 }
 
@@ -108,7 +108,7 @@ impl<T: Copy, C: Codec<T>> Atomic<T, C> {
     crate::const_fn! {
         pub fn new(first: T) -> Self {
             const { assert!(size_of::<T>() <= size_of::<u64>(), "a volatile value must be lock-free") };
-            Self { first, cell: Late::new(()), marker: PhantomData }
+            Self { first, cell: Lazy::new(()), marker: PhantomData }
         }
     }
 
@@ -130,7 +130,7 @@ impl<T: Copy, C: Codec<T>> Atomic<T, C> {
 
 pub struct Place<'a, T, C = Bytes> {
     variable: &'a Variable,
-    accesses: &'a History,
+    accesses: &'a AccessHistory,
     first: u64,
     /// Borrowed memory, which each write also goes to.
     home: Option<(NonNull<T>, &'a Location)>,
@@ -143,7 +143,7 @@ pub struct Place<'a, T, C = Bytes> {
 impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
     fn new(
         variable: &'a Variable,
-        accesses: &'a History,
+        accesses: &'a AccessHistory,
         first: u64,
         home: Option<(NonNull<T>, &'a Location)>,
     ) -> Self {
@@ -162,7 +162,7 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
     /// While the place lives, `address` holds a `T` and may be written.
     pub unsafe fn at(address: NonNull<T>) -> Self {
         // SAFETY: the caller's promise. All of a model's threads run on one OS thread.
-        let bits: u64 = C::encode(unsafe { address.read() });
+        let bits = C::encode(unsafe { address.read() });
         let location = borrowed::locate(address.addr().get(), size_of::<T>(), bits);
         Self::new(&location.variable, &location.accesses, location.first, Some((address, location)))
     }
@@ -176,7 +176,7 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
     }
 
     pub fn load(&self, order: Ordering) -> T {
-        self.access("load", Change::None, order).0
+        self.access("load", Effect::Load, order).0
     }
 
     /// No engine tracks dependencies, so this orders every later access.
@@ -185,16 +185,16 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
     }
 
     pub fn store(&self, value: T, order: Ordering) {
-        self.access("store", Change::Store(self.encode(value)), order);
+        self.access("store", Effect::Store(self.encode(value)), order);
     }
 
     /// A swap whose result is not used.
     pub fn store_by_swap(&self, value: T, order: Ordering) {
-        self.access("store", Change::Update(&|_| self.encode(value)), order);
+        self.access("store", Effect::Update(&|_| self.encode(value)), order);
     }
 
     pub fn swap(&self, value: T, order: Ordering) -> T {
-        self.access("swap", Change::Update(&|_| self.encode(value)), order).0
+        self.access("swap", Effect::Update(&|_| self.encode(value)), order).0
     }
 
     pub fn compare_exchange(
@@ -204,9 +204,9 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
         success: Ordering,
         failure: Ordering,
     ) -> Result<T, T> {
-        let change =
-            Change::Exchange { current: self.encode(current), new: self.encode(new), failure };
-        let (found, has_written) = self.access("compare_exchange", change, success);
+        let effect =
+            Effect::Exchange { current: self.encode(current), new: self.encode(new), failure };
+        let (found, has_written) = self.access("compare_exchange", effect, success);
         if has_written { Ok(found) } else { Err(found) }
     }
 
@@ -218,7 +218,7 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
         failure: Ordering,
     ) -> Result<T, T> {
         if fails_spuriously() {
-            return Err(self.access("compare_exchange_weak, failing", Change::None, failure).0);
+            return Err(self.access("compare_exchange_weak, failing", Effect::Load, failure).0);
         }
         self.compare_exchange(current, new, success, failure)
     }
@@ -238,23 +238,28 @@ impl<'a, T: Copy, C: Codec<T>> Place<'a, T, C> {
             // SAFETY: the caller's promise.
             self.encode(unsafe { C::decode(apply(old ^ self.first, C::encode(operand))) })
         };
-        self.access(call, Change::Update(&change), order).0
+        self.access(call, Effect::Update(&change), order).0
     }
 
     /// Returns the value that it finds, and whether it has written.
-    fn access(&self, call: &'static str, change: Change<'_>, order: Ordering) -> (T, bool) {
+    fn access(&self, call: &'static str, effect: Effect<'_>, order: Ordering) -> (T, bool) {
         let here = live();
-        let is_checked =
-            |here: &&Here| here.rules().note_races || (self.is_plain && here.rules().data_races);
-        let begin =
-            |here: &Here| races::Access::begin(here, here.thread.line.get(), Kind::PlainRead);
-        let checked = here.as_ref().filter(is_checked).map(begin);
-        let access = Access { is_plain: self.is_plain, ..Access::new(change, order) };
+        let mut checked = None;
+        if let Some(here) = &here
+            && (here.rules().note_races || (self.is_plain && here.rules().data_races))
+        {
+            // Its kind is set below, once it is known whether it writes.
+            checked =
+                Some(races::RecordedAccess::begin(here, here.thread.line.get(), Kind::PlainRead));
+        }
+        let access = Access { is_plain: self.is_plain, ..Access::new(effect, order) };
         let found = self.variable.access_in(here.as_ref(), &access);
         if found.wrote.is_some() {
             self.write_through();
         }
-        if let Some(here) = here.as_ref().filter(|_| self.is_traced) {
+        if self.is_traced
+            && let Some(here) = &here
+        {
             let value = |held: u64| trace::value_of::<T>(held ^ self.first);
             let read = (call != "store").then(|| value(found.value));
             let written = found.wrote.map(|(_, new)| value(new));

@@ -5,11 +5,11 @@ use std::cell::RefCell;
 use smallvec::SmallVec;
 
 use super::state::Home;
-use super::{Born, Late, blocking, here, live, owners, trace};
-use crate::basics::{Line, place};
+use super::{Lazy, LazyInit, blocking, here, live, owners, trace};
+use crate::basics::{Line, describe_line};
 use crate::engine::Moment;
 use crate::execution::{Here, Row};
-use crate::heap::Whereabouts;
+use crate::heap::BlockCache;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -40,12 +40,16 @@ impl Kind {
     fn describe(self, here: &Here, thread: usize, line: Option<Line>) -> String {
         let how = if self.is_plain() { "a plain" } else { "an atomic" };
         let what = if self.writes() { "write" } else { "read" };
-        format!("{how} {what}{} by {}", place(" at ", line), here.execution.thread(thread).label())
+        format!(
+            "{how} {what}{} by {}",
+            describe_line(" at ", line),
+            here.execution.thread(thread).label()
+        )
     }
 }
 
 #[cfg_attr(engine = "search", derive(Clone))]
-pub(crate) struct Access {
+pub(crate) struct RecordedAccess {
     pub(crate) thread: usize,
     pub(crate) kind: Kind,
     pub(crate) line: Option<Line>,
@@ -53,7 +57,7 @@ pub(crate) struct Access {
     pub(crate) moment: Moment,
 }
 
-impl Access {
+impl RecordedAccess {
     #[inline]
     pub(crate) fn begin(here: &Here, line: Option<Line>, kind: Kind) -> Self {
         // What the thread has dropped before this access must not seem to come after it.
@@ -68,15 +72,23 @@ impl Access {
 
 /// Each thread's last access of each kind to one variable. loom's moments are too large to keep in place.
 #[derive(Default)]
-pub(crate) struct History(RefCell<SmallVec<[Access; if cfg!(engine = "loom") { 0 } else { 2 }]>>);
+pub(crate) struct AccessHistory(
+    RefCell<SmallVec<[RecordedAccess; if cfg!(engine = "loom") { 0 } else { 2 }]>>,
+);
 
-impl History {
-    /// Java's races are between plain accesses. In Rust and in C, `one_plain_will_do`. A race fails the model, unless
-    /// races are only noted.
-    pub(crate) fn check(&self, here: &Here, new: Access, one_plain_will_do: bool) {
-        let races = |old: &&Access| {
-            let plain = u8::from(old.kind.is_plain()) + u8::from(new.kind.is_plain());
-            plain + u8::from(one_plain_will_do) >= 2
+impl AccessHistory {
+    /// Adds an access. If it races with an earlier one, that fails the model, unless races are only noted.
+    ///
+    /// In Java a race takes two plain accesses. In Rust and in C one is enough, which `one_plain_will_do` asks for.
+    pub(crate) fn check(&self, here: &Here, new: RecordedAccess, one_plain_will_do: bool) {
+        let races = |old: &&RecordedAccess| {
+            let (is_old_plain, is_new_plain) = (old.kind.is_plain(), new.kind.is_plain());
+            let are_plain_enough = if one_plain_will_do {
+                is_old_plain || is_new_plain
+            } else {
+                is_old_plain && is_new_plain
+            };
+            are_plain_enough
                 && (old.kind.writes() || new.kind.writes())
                 && old.thread != new.thread
                 && !old.moment.is_past(here)
@@ -100,7 +112,7 @@ impl History {
         let own = known.iter().find(|old| (old.thread, old.kind) == (thread, kind));
         let moment = Moment::before_last_event(here, own.map(|own| &own.moment));
         drop(known);
-        self.check(here, Access { thread, kind, line, moment }, true);
+        self.check(here, RecordedAccess { thread, kind, line, moment }, true);
     }
 
     /// Some access that does not happen-before the caller.
@@ -123,8 +135,8 @@ pub(super) fn report(here: &Here, first: &str, second: &str) {
 /// For an access to a value on the heap. Its block must not have been freed, and its allocation must happen-before this.
 #[cfg(engine = "search")]
 #[inline]
-pub(crate) fn check_block(here: &Here, whereabouts: &Whereabouts, kind: Kind) {
-    let Some(block) = whereabouts.block() else { return };
+pub(crate) fn check_block(here: &Here, block_cache: &BlockCache, kind: Kind) {
+    let Some(block) = block_cache.block() else { return };
     let access = || kind.describe(here, here.index(), here.thread.line.get());
     let by = |stamp: crate::heap::Stamp| here.execution.describe_after(stamp.thread, stamp.line);
     if let Some(freed) = block.freed {
@@ -139,26 +151,30 @@ pub(crate) fn check_block(here: &Here, whereabouts: &Whereabouts, kind: Kind) {
 }
 
 #[cfg(engine = "loom")]
-fn check_block(_here: &Here, _whereabouts: &Whereabouts, _kind: Kind) {}
+fn check_block(_here: &Here, _whereabouts: &BlockCache, _kind: Kind) {}
 
 pub fn has_raced() -> bool {
     here().execution.has_raced.get()
 }
 
 /// The accesses to some plain memory. Two that race fail the model.
-pub struct Accesses(Late<Record>);
+pub struct Accesses(Lazy<CheckedMemory>);
 
-struct Record {
-    history: History,
+struct CheckedMemory {
+    history: AccessHistory,
     home: Home,
-    whereabouts: Whereabouts,
+    block_cache: BlockCache,
 }
 
-impl Born for Record {
-    type Seed = ();
+impl LazyInit for CheckedMemory {
+    type Args = ();
 
-    fn born((): ()) -> Self {
-        Self { history: History::default(), home: Home::new(), whereabouts: Whereabouts::default() }
+    fn init((): ()) -> Self {
+        Self {
+            history: AccessHistory::default(),
+            home: Home::new(),
+            block_cache: BlockCache::default(),
+        }
     }
 }
 
@@ -167,7 +183,7 @@ crate::basics::shared_by_threads!(Accesses);
 impl Accesses {
     #[allow(clippy::new_without_default, reason = "as the other types here")]
     pub const fn new() -> Self {
-        Self(Late::later(()))
+        Self(Lazy::later(()))
     }
 
     /// `call` names it in a trace, unless that is empty.
@@ -181,8 +197,8 @@ impl Accesses {
         }
         let kind = Kind::new(true, writes);
         let last_line = here.thread.line.replace(Some(line));
-        check_block(&here, &self.0.whereabouts, kind);
+        check_block(&here, &self.0.block_cache, kind);
         here.thread.line.set(last_line);
-        self.0.history.check(&here, Access::begin(&here, Some(line), kind), false);
+        self.0.history.check(&here, RecordedAccess::begin(&here, Some(line), kind), false);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::variable::Variable;
 use super::{here, live, owners, trace};
-use crate::basics::{Access, Change, Found};
+use crate::basics::{Access, Effect, Found};
 use crate::execution::{Row, Value};
 
 /// The variable holds the object's [number](owners::number_of). Every write is an update, so it acts
@@ -29,13 +29,13 @@ impl<T> AtomicArc<T> {
     }
 
     pub fn load(&self) -> Option<Arc<T>> {
-        let found = self.access("load", Change::None);
+        let found = self.access("load", Effect::Load);
         after_access(self.read(found))
     }
 
     /// As [`load`](Self::load), for a guard.
     pub fn lend(&self) -> Option<Arc<T>> {
-        let value = self.read(self.access("load", Change::None));
+        let value = self.read(self.access("load", Effect::Load));
         if let Some((object, here)) = value.as_ref().zip(live()) {
             owners::note_guard(&here, object);
         }
@@ -58,7 +58,7 @@ impl<T> AtomicArc<T> {
     ) -> Option<Arc<T>> {
         let [current, number] = [current, new.as_ref()].map(|it| owners::number_of(&here(), it));
         let found = self
-            .access("compare_exchange", Change::Exchange { current, new: number, failure: SeqCst });
+            .access("compare_exchange", Effect::Exchange { current, new: number, failure: SeqCst });
         let old = match found.wrote {
             Some(_) => std::mem::replace(&mut *self.value(), new),
             None => {
@@ -73,18 +73,22 @@ impl<T> AtomicArc<T> {
 
     fn replace(&self, call: &'static str, value: Option<Arc<T>>) -> Option<Arc<T>> {
         let number = owners::number_of(&here(), value.as_ref());
-        self.access(call, Change::Update(&|_| number));
+        self.access(call, Effect::Update(&|_| number));
         let old = std::mem::replace(&mut *self.value(), value);
         after_access(old)
     }
 
-    fn access(&self, call: &'static str, change: Change<'_>) -> Found {
+    fn access(&self, call: &'static str, effect: Effect<'_>) -> Found {
         let here = live();
         let may_be_stale =
             |number: u64| here.as_ref().is_some_and(|here| owners::is_alive(here, number));
         let found = self.variable.access_in(
             here.as_ref(),
-            &Access { may_be_stale: &may_be_stale, is_free: false, ..Access::new(change, SeqCst) },
+            &Access {
+                may_be_stale: &may_be_stale,
+                may_always_be_stale: false,
+                ..Access::new(effect, SeqCst)
+            },
         );
         if let Some(here) = &here {
             owners::note_read(here);
@@ -101,7 +105,7 @@ impl<T> AtomicArc<T> {
     }
 
     fn read(&self, found: Found) -> Option<Arc<T>> {
-        let value: Option<Arc<T>> = match live().filter(|_| found.is_stale) {
+        let value = match live().filter(|_| found.is_stale) {
             // SAFETY: the variable has held only numbers of `Arc<T>`s.
             Some(here) => unsafe { owners::upgrade(&here, found.value) },
             None => self.value().clone(),
@@ -127,7 +131,9 @@ fn after_access<T>(found: T) -> T {
 
 /// For a reference that leaves a cell.
 fn hand_over<T>(value: Option<Arc<T>>) -> Option<Arc<T>> {
-    if let Some((object, here)) = value.as_ref().and_then(|object| Some((object, live()?))) {
+    if let Some(object) = &value
+        && let Some(here) = live()
+    {
         owners::notice_drops(&here);
         owners::hand_over(&here, object);
     }

@@ -24,12 +24,13 @@ fn ask_engine() -> Option<Here> {
     engine::here().filter(|here| !(here.execution.has_failed.get() && std::thread::panicking()))
 }
 
+/// The calling thread. After a failure, it is the one that ran last.
 #[inline(always)]
 pub(crate) fn here() -> Here {
     live().unwrap_or_else(Here::last)
 }
 
-/// Whether destructors must do nothing.
+/// Whether the model has failed or ended, so that destructors must do nothing.
 pub fn abandoned() -> bool {
     live().is_none()
 }
@@ -78,8 +79,8 @@ pub(crate) fn spend(here: &Here, budget: fn(&mut Rules) -> &mut u32) -> bool {
 
 /// Starts a step that the search tries before and after each step of every other thread.
 pub(crate) fn step_on_everything(here: &Here) {
-    super::looping::paced(here, || engine::step_for_search(here));
-    engine::Point::new(crate::basics::Object::EVERYTHING).write_for_search(here);
+    super::looping::step_if_due(here, || engine::step_for_search(here));
+    engine::ConflictPoint::new(crate::basics::Object::EVERYTHING).write_for_search(here);
 }
 
 /// A failure is reported by a panic, which must get out. A guard that it meets on the way may not
@@ -88,7 +89,9 @@ pub fn without_unwinding<R>(body: impl FnOnce() -> R) -> R {
     struct Fail;
     impl Drop for Fail {
         fn drop(&mut self) {
-            execution::last().inspect(|last| last.has_failed.set(true));
+            if let Some(last) = execution::last() {
+                last.has_failed.set(true);
+            }
         }
     }
     let fail = Fail;

@@ -1,14 +1,14 @@
 //! A mutex that the engine sees, and values that are built on first use.
 
-use super::looping;
 use std::cell::{OnceCell, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 
+use super::looping;
 use super::state::Home;
-use super::{Accesses, Born, blocking, by_call, here, live};
+use super::{Accesses, LazyInit, blocking, by_call, here, live};
 use crate::basics::Object;
-use crate::engine::{self, Birth};
+use crate::engine::{self, CreationEdge};
 
 pub struct Mutex<T> {
     home: Home,
@@ -30,10 +30,10 @@ pub struct MutexGuard<'a, T> {
     pub(super) value: Option<RefMut<'a, T>>,
 }
 
-impl<T> Born for Mutex<T> {
-    type Seed = T;
+impl<T> LazyInit for Mutex<T> {
+    type Args = T;
 
-    fn born(value: T) -> Self {
+    fn init(value: T) -> Self {
         let here = here();
         let object = here.execution.new_object();
         Self {
@@ -52,7 +52,7 @@ impl<T> Mutex<T> {
             looping::begin(&here, self.object);
             // Its holder is suspended, so it can't be taken with no step.
             if self.value.try_borrow_mut().is_ok() {
-                looping::paced(&here, || self.raw.lock(&here));
+                looping::step_if_due(&here, || self.raw.lock(&here));
             } else {
                 self.raw.lock(&here);
             }
@@ -65,7 +65,8 @@ impl<T> Mutex<T> {
 
 impl<T> Drop for MutexGuard<'_, T> {
     fn drop(&mut self) {
-        if let Some(here) = self.value.take().and_then(|_| live()) {
+        let was_locked = self.value.take().is_some();
+        if was_locked && let Some(here) = live() {
             self.mutex.raw.unlock(&here);
             looping::change(&here, self.mutex.object);
         }
@@ -109,7 +110,7 @@ impl Ghost {
 ///
 /// It is boxed because loom gives a thread 32 KiB of stack, and an unoptimised build copies a
 /// pool's row of these many times.
-pub struct Once<T>(OnceCell<Box<(T, Option<Birth>)>>);
+pub struct Once<T>(OnceCell<Box<(T, Option<CreationEdge>)>>);
 
 // SAFETY: an engine runs all of a model's threads on one OS thread, and switches none inside a
 // call to the cell.
@@ -128,19 +129,23 @@ impl<T> Once<T> {
     }
 
     pub fn get(&self) -> Option<&T> {
-        let (value, birth) = &**self.0.get()?;
-        if let Some(birth) = &birth
+        let (value, creation) = &**self.0.get()?;
+        if let Some(creation) = &creation
             && let Some(here) = &live()
         {
-            birth.observe(here);
+            creation.acquire(here);
         }
         Some(value)
     }
 
     pub fn get_or_init(&self, build: impl FnOnce() -> T) -> &T {
         if self.0.get().is_none() {
-            let birth = || live().filter(|here| !by_call(here)).map(|it| Birth::announce(&it));
-            let built = Box::new((build(), birth()));
+            let value = build();
+            let creation = match live() {
+                Some(here) if !by_call(&here) => Some(CreationEdge::release(&here)),
+                _ => None,
+            };
+            let built = Box::new((value, creation));
             self.0.get_or_init(|| built);
         }
         self.get().expect("it has a value now")

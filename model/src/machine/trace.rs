@@ -61,7 +61,7 @@ pub fn note_result<T: NoUninit>(call: &'static str, value: T) -> T {
 }
 
 fn note_with(call: &'static str, read: Option<Value>) {
-    if let Some(here) = live().filter(|here| here.thread.calls_open.get() == 0) {
+    if let Some(here) = live().filter(|here| here.thread.call_depth.get() == 0) {
         let (object, found) = here.thread.last_access.take().unzip();
         push(&here, Row { read, found, ..row(&here, call, object) });
     }

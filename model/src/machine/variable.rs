@@ -1,15 +1,14 @@
 //! Sixty-four bits that threads access atomically, in full view of the engine.
 
-use super::looping;
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use super::live;
+use super::looping;
 use super::state::Home;
-use crate::basics::{Access, Change, Found, Object};
+use crate::basics::{Access, Effect, Found, Object};
 use crate::engine;
 use crate::execution::Here;
-use crate::loops::Pace;
 
 /// loom's is large, and loom gives a thread only 32 KiB of stack.
 #[cfg(engine = "loom")]
@@ -60,8 +59,8 @@ impl Variable {
         self.seen.as_ref().is_some_and(|seen| seen.may_be_stale(here))
     }
 
-    pub(crate) fn access(&self, change: Change<'_>, order: Ordering) -> Found {
-        let access = Access::new(change, order);
+    pub(crate) fn access(&self, effect: Effect<'_>, order: Ordering) -> Found {
+        let access = Access::new(effect, order);
         self.access_in(live().as_ref(), &access)
     }
 
@@ -71,29 +70,17 @@ impl Variable {
         let Some((here, seen)) = here.zip(self.seen.as_ref()) else {
             return self.access_unseen(access);
         };
-        let is_inside = here.thread.calls_open.get() > 0;
-        let Pace { is_merged, may_be_stale, repeats } = looping::begin(here, self.object);
-        // loom has few steps for a run, so there an update that changes nothing counts as a read.
-        let is_read = |found: &Found| match access.writes(found.value) {
-            None => found.wrote.is_none(),
-            Some(new) => {
-                cfg!(engine = "loom")
-                    && new == found.value
-                    && found.wrote.is_some_and(|it| it.1 == new)
-            }
-        };
-        // Meanwhile the thread may have read a newer value at another line, or the old one's object may have been dropped.
-        let is_still_allowed = |found: &Found| {
-            !found.is_stale
-                || ((access.may_be_stale)(found.value) && seen.may_read_again(here, found.source))
-        };
-        if let Some(found) = repeats.filter(is_read).filter(is_still_allowed) {
-            seen.glance();
+        let is_inside = here.thread.call_depth.get() > 0;
+        let mode = looping::begin(here, self.object);
+        if let Some(found) = mode.same_result
+            && can_reuse(here, seen, access, found)
+        {
+            seen.touch_as_read();
             return self.note(here, found);
         }
         // A thread dump reaches threads through hidden memory.
-        if is_inside && matches!(access.change, Change::None) && !seen.is_reachable(here) {
-            seen.glance();
+        if is_inside && matches!(access.effect, Effect::Load) && !seen.is_reachable(here) {
+            seen.touch_as_read();
             return self.note(here, self.access_unseen(access));
         }
         // loom makes this check itself.
@@ -102,24 +89,28 @@ impl Variable {
             super::races::report(here, "the making of a variable", &access);
         }
 
-        let may_be_stale = may_be_stale && (!is_inside || here.rules().step_by_step);
-        let is_free = access.is_free && may_be_stale && !is_merged;
+        let allows_stale = mode.may_be_stale && (!is_inside || here.rules().step_by_step);
+        let may_always_be_stale = access.may_always_be_stale && allows_stale && !mode.is_merged;
         let may_be_stale = |value: u64| {
-            let is_read_if_merged = !is_merged || access.writes(value).is_none();
-            may_be_stale && is_read_if_merged && (access.may_be_stale)(value)
+            // In a run, only a read may be stale.
+            let writes_in_run = mode.is_merged && access.writes(value).is_some();
+            allows_stale && !writes_in_run && (access.may_be_stale)(value)
         };
-        let access = Access { may_be_stale: &may_be_stale, is_free, ..*access };
-        let (found, newest) = looping::paced(here, || seen.access(here, &access));
+        let access = Access { may_be_stale: &may_be_stale, may_always_be_stale, ..*access };
+        let (found, newest) = looping::step_if_due(here, || seen.access(here, &access));
         if self.latest.replace(newest) != newest {
             looping::change(here, self.object);
         }
         self.note(here, found)
     }
 
+    /// Acts on the newest value, and tells the engine nothing.
     fn access_unseen(&self, access: &Access<'_>) -> Found {
         let value = self.latest();
         let wrote = access.writes(value).map(|new| (u32::MAX, new));
-        wrote.inspect(|&(_, new)| self.latest.set(new));
+        if let Some((_, new)) = wrote {
+            self.latest.set(new);
+        }
         Found { value, source: u32::MAX, is_stale: false, wrote }
     }
 
@@ -128,4 +119,26 @@ impl Variable {
         here.thread.last_access.set(Some((self.object, found)));
         found
     }
+}
+
+/// Whether `access` can be skipped, and give what the same operation has `found` in the last rounds.
+fn can_reuse(here: &Here, seen: &Seen, access: &Access<'_>, found: Found) -> bool {
+    let only_reads = match access.writes(found.value) {
+        None => found.wrote.is_none(),
+        // loom has few steps for a run, so there an update that changes nothing counts as a read.
+        Some(new) => {
+            cfg!(engine = "loom")
+                && new == found.value
+                && found.wrote.is_some_and(|(_, written)| written == new)
+        }
+    };
+    if !only_reads {
+        return false;
+    }
+    if !found.is_stale {
+        return true;
+    }
+    // Meanwhile the old value's object may have been dropped, or the thread may have read a newer value at
+    // another line.
+    (access.may_be_stale)(found.value) && seen.may_read_again(here, found.source)
 }

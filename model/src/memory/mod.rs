@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::{self, SeqCst};
 use smallvec::SmallVec;
 use total_order::{Event, Events, Kind};
 
-use crate::basics::{Access, Change, Clock, Found, Object, acquires, entry, releases};
+use crate::basics::{Access, Effect, Found, Object, VectorClock, acquires, entry, releases};
 
 /// A write's place in modification order. Ranks leave room for later writes in between, and are
 /// spread out again when that runs out.
@@ -32,32 +32,39 @@ struct Write {
     /// Whether it is part of a [run](crate::loops).
     is_in_run: bool,
     /// What an acquire that reads it learns.
-    released: Clock,
-    /// Its own thread and each that has read it, with the time at which that first did.
-    seen: SmallVec<[(u32, u32); 3]>,
+    released: VectorClock,
+    /// The write itself, and then each other thread's first read of it.
+    seen: SmallVec<[Sighting; 3]>,
     /// The index of its event.
     event: usize,
 }
 
+/// An event by which a thread has come to know of a write.
+#[derive(Clone, Copy)]
+struct Sighting {
+    thread: u32,
+    time: u32,
+}
+
 impl Write {
     /// Whether it, or a read of it, happens-before a thread with this clock.
-    fn is_seen_by(&self, clock: &Clock) -> bool {
-        self.seen.iter().any(|&(thread, time)| clock.get(thread as usize) >= time)
+    fn is_seen_by(&self, clock: &VectorClock) -> bool {
+        self.seen.iter().any(|seen| clock.get(seen.thread as usize) >= seen.time)
     }
 }
 
 /// One variable.
 #[derive(Default)]
-pub(crate) struct History {
+pub(crate) struct WriteHistory {
     object: Object,
     /// In modification order.
     writes: Vec<Write>,
     /// For C++11's release sequences: what each thread last released here.
-    released_by: Vec<Clock>,
+    released_by: Vec<VectorClock>,
     has_run: bool,
 }
 
-impl History {
+impl WriteHistory {
     /// Starts a variable, in the memory of one from an earlier execution.
     pub(crate) fn reset(&mut self, object: Object, value: u64) {
         self.object = object;
@@ -70,7 +77,7 @@ impl History {
             rank: 0,
             is_update: false,
             is_in_run: false,
-            released: Clock::default(),
+            released: VectorClock::default(),
             seen: SmallVec::new(),
             event: 0,
         });
@@ -112,13 +119,18 @@ impl History {
 
     /// The thread that made the newest write, unless that is the first value.
     pub(crate) fn newest_writer(&self) -> Option<usize> {
-        self.writes[1..].last().map(|write| write.seen[0].0 as usize)
+        self.writes[1..].last().map(|write| write.seen[0].thread as usize)
     }
 
     /// The rank of a write that goes straight after `position`.
     fn rank_after(&self, position: usize) -> Rank {
         let rank = self.rank(position);
         self.writes.get(position + 1).map_or(rank + RANK_STEP, |next| rank.midpoint(next.rank))
+    }
+
+    /// The positions before the newest that rule 1 allows a thread with this clock, newest first.
+    fn coherent_positions(&self, clock: &VectorClock) -> impl Iterator<Item = usize> {
+        (0..self.newest()).rev().take_while(|position| !self.writes[position + 1].is_seen_by(clock))
     }
 
     /// The index of the first event that overwrote `position`.
@@ -131,11 +143,11 @@ impl History {
 #[derive(Default)]
 struct View {
     /// The time of each thread's last event that happens-before this thread's next.
-    clock: Clock,
+    clock: VectorClock,
     /// What its last release fence released.
-    released: Clock,
+    released: VectorClock,
     /// What its next acquire fence will acquire.
-    pending: Clock,
+    pending: VectorClock,
     /// Its time at its last fence, and that fence's ordering.
     last_fence: Option<(u32, Ordering)>,
 }
@@ -154,45 +166,45 @@ impl Memory {
     }
 
     #[inline]
-    pub(crate) fn clock(&mut self, thread: usize) -> &Clock {
+    pub(crate) fn clock(&mut self, thread: usize) -> &VectorClock {
         &entry(&mut self.views, thread).clock
     }
 
     /// Counts an event that touches no variable.
     fn tick(&mut self, thread: usize) -> &mut View {
         let view = entry(&mut self.views, thread);
-        self.events.begin_run(thread, None, &view.clock);
+        self.events.begin_segment(thread, None, &view.clock);
         view.clock.set(thread, view.clock.get(thread) + 1);
         view
     }
 
     /// All that `thread` has done and learnt so far.
-    pub(crate) fn release(&mut self, thread: usize) -> Clock {
+    pub(crate) fn release(&mut self, thread: usize) -> VectorClock {
         self.tick(thread).clock.clone()
     }
 
-    pub(crate) fn acquire(&mut self, thread: usize, released: &Clock) {
+    pub(crate) fn acquire(&mut self, thread: usize, released: &VectorClock) {
         self.tick(thread).clock.join(released);
     }
 
     /// As [`acquire`](Self::acquire), with no event.
-    pub(crate) fn learn(&mut self, thread: usize, released: &Clock) {
+    pub(crate) fn learn(&mut self, thread: usize, released: &VectorClock) {
         entry(&mut self.views, thread).clock.join(released);
     }
 
     /// What the thread's last release fence released.
-    pub(crate) fn fenced(&mut self, thread: usize) -> &Clock {
+    pub(crate) fn fenced(&mut self, thread: usize) -> &VectorClock {
         &entry(&mut self.views, thread).released
     }
 
-    pub(crate) fn acquire_at_fence(&mut self, thread: usize, released: &Clock) {
+    pub(crate) fn acquire_at_fence(&mut self, thread: usize, released: &VectorClock) {
         entry(&mut self.views, thread).pending.join(released);
     }
 
     pub(crate) fn fence(&mut self, thread: usize, order: Ordering) {
         let view = entry(&mut self.views, thread);
         // A loop's fence with no event since the last one adds nothing to the total order.
-        let is_repeat = view.last_fence == Some((view.clock.get(thread), order));
+        let is_redundant = view.last_fence == Some((view.clock.get(thread), order));
         let view = self.tick(thread);
         view.last_fence = Some((view.clock.get(thread), order));
         if acquires(order) {
@@ -201,7 +213,7 @@ impl Memory {
         if releases(order) {
             view.released.clone_from(&view.clock);
         }
-        if order == SeqCst && !is_repeat {
+        if order == SeqCst && !is_redundant {
             let clock = view.clock.clone();
             self.events.push(self.events.next(thread, Kind::Fence, true, clock), None);
         }
@@ -209,15 +221,15 @@ impl Memory {
 
     /// Puts the thread's later `SeqCst` events after all that there are so far.
     pub(crate) fn order_after_all(&mut self, thread: usize) {
-        self.mark(thread, Kind::AfterAll);
+        self.push_ordering_event(thread, Kind::AfterAll);
     }
 
     /// For an operation on one of shuttle's own types. Those are `SeqCst`, in the order in which they run.
     pub(crate) fn order_foreign(&mut self, thread: usize) {
-        self.mark(thread, Kind::Foreign);
+        self.push_ordering_event(thread, Kind::Foreign);
     }
 
-    fn mark(&mut self, thread: usize, kind: Kind) {
+    fn push_ordering_event(&mut self, thread: usize, kind: Kind) {
         let clock = self.tick(thread).clock.clone();
         self.events.push(self.events.next(thread, kind, true, clock), None);
     }
@@ -226,12 +238,17 @@ impl Memory {
 /// Accesses.
 impl Memory {
     /// Whether rule 1 allows no position before the newest.
-    pub(crate) fn has_seen_newest(&mut self, thread: usize, history: &History) -> bool {
+    pub(crate) fn has_seen_newest(&mut self, thread: usize, history: &WriteHistory) -> bool {
         history.newest() == 0 || history.writes[history.newest()].is_seen_by(self.clock(thread))
     }
 
     /// Whether rule 1 allows the position of the write with this number.
-    pub(crate) fn is_coherent(&mut self, thread: usize, history: &History, number: u32) -> bool {
+    pub(crate) fn is_coherent(
+        &mut self,
+        thread: usize,
+        history: &WriteHistory,
+        number: u32,
+    ) -> bool {
         let clock = self.clock(thread);
         let mut later = history.writes.iter().rev().take_while(|write| write.number != number);
         !later.any(|write| write.is_seen_by(clock))
@@ -241,12 +258,10 @@ impl Memory {
     pub(crate) fn could_write(
         &mut self,
         thread: usize,
-        history: &History,
+        history: &WriteHistory,
         access: &Access<'_>,
     ) -> bool {
-        let clock = self.clock(thread);
-        let mut coherent =
-            (0..history.newest()).rev().take_while(|it| !history.writes[it + 1].is_seen_by(clock));
+        let mut coherent = history.coherent_positions(self.clock(thread));
         coherent.any(|position| access.writes(history.value(position)).is_some())
     }
 
@@ -254,25 +269,29 @@ impl Memory {
     pub(crate) fn older_positions(
         &mut self,
         thread: usize,
-        history: &History,
+        history: &WriteHistory,
         access: &Access<'_>,
     ) -> SmallVec<[usize; 4]> {
-        let clock = self.clock(thread);
-        let has_room = |position: usize| !history.writes[position + 1].is_update;
-        let coherent =
-            (0..history.newest()).rev().take_while(|it| !history.writes[it + 1].is_seen_by(clock));
-        coherent
-            .filter(|&it| !(history.writes[it].is_in_run && history.writes[it + 1].is_in_run))
-            .filter(|&position| (access.may_be_stale)(history.value(position)))
-            .filter(|&it| access.writes(history.value(it)).is_none() || has_room(it))
-            .collect()
+        let mut positions = SmallVec::new();
+        for position in history.coherent_positions(self.clock(thread)) {
+            let (write, next) = (&history.writes[position], &history.writes[position + 1]);
+            let is_inside_run = write.is_in_run && next.is_in_run;
+            if is_inside_run || !(access.may_be_stale)(write.value) {
+                continue;
+            }
+            let splits_update = access.writes(write.value).is_some() && next.is_update;
+            if !splits_update {
+                positions.push(position);
+            }
+        }
+        positions
     }
 
     /// Rule 3, for an older position. False too if that takes a look at over `limit` events.
     pub(crate) fn fits_total_order(
         &mut self,
         thread: usize,
-        history: &History,
+        history: &WriteHistory,
         access: &Access<'_>,
         position: usize,
         limit: usize,
@@ -283,20 +302,21 @@ impl Memory {
             .is_none_or(|first| self.events.allows(event, first, limit))
     }
 
+    /// The event that `access` would be at `position`.
     fn event(
         &mut self,
         thread: usize,
-        history: &History,
+        history: &WriteHistory,
         access: &Access<'_>,
         position: usize,
     ) -> Event {
         let source = &history.writes[position];
         let order = access.order_at(source.value);
         let view = entry(&mut self.views, thread);
-        self.events.begin_run(thread, Some(history.object), &view.clock);
+        self.events.begin_segment(thread, Some(history.object), &view.clock);
         let mut clock = view.clock.clone();
         clock.set(thread, clock.get(thread) + 1);
-        if acquires(order) && !matches!(access.change, Change::Store(_)) {
+        if acquires(order) && !matches!(access.effect, Effect::Store(_)) {
             clock.join(&source.released);
         }
         let writes = access.writes(source.value).is_some();
@@ -311,7 +331,7 @@ impl Memory {
     pub(crate) fn access(
         &mut self,
         thread: usize,
-        history: &mut History,
+        history: &mut WriteHistory,
         access: &Access<'_>,
         position: usize,
         is_c11: bool,
@@ -319,19 +339,19 @@ impl Memory {
         let event = self.event(thread, history, access, position);
         let view = &mut self.views[thread];
         view.clock.clone_from(&event.clock);
-        let seen = (thread as u32, view.clock.get(thread));
+        let seen = Sighting { thread: thread as u32, time: view.clock.get(thread) };
         let index = self.events.push(event, history.first_overwrite(position));
 
         let (is_stale, rank) = (position < history.newest(), history.rank_after(position));
         let number = history.writes.len() as u32;
         let source = &mut history.writes[position];
-        let reads = !matches!(access.change, Change::Store(_));
+        let reads = !matches!(access.effect, Effect::Store(_));
         let is_atomic = !(is_c11 && access.is_plain);
         if reads {
             if is_atomic {
                 view.pending.join(&source.released);
             }
-            if source.seen.iter().all(|it| it.0 != seen.0) {
+            if source.seen.iter().all(|it| it.thread != seen.thread) {
                 source.seen.push(seen);
             }
         }
@@ -342,7 +362,7 @@ impl Memory {
         let mut released =
             if releases(access.order) { &view.clock } else { &view.released }.clone();
         if !is_atomic {
-            released = Clock::default();
+            released = VectorClock::default();
         } else if is_c11 {
             let earlier = entry(&mut history.released_by, thread);
             released.join(earlier);
@@ -363,23 +383,23 @@ impl Memory {
             event: index,
         };
         history.writes.insert(position + 1, write);
-        if history.rank(position) + 1 >= rank || history.rank_after(position + 1) == rank {
+        let has_room_before = history.rank(position) + 1 < rank;
+        if !has_room_before || history.rank_after(position + 1) == rank {
             self.spread_ranks(history);
         }
         found
     }
 
     /// Makes room after each of a variable's writes.
-    fn spread_ranks(&mut self, history: &mut History) {
+    fn spread_ranks(&mut self, history: &mut WriteHistory) {
         let new_rank = |old: Rank| {
             RANK_STEP * history.writes.partition_point(|write| write.rank < old) as Rank
         };
         for event in &mut self.events.all {
-            match &mut event.kind {
-                Kind::Access { variable, rank, .. } if *variable == history.object => {
-                    *rank = new_rank(*rank)
-                }
-                _ => {}
+            if let Kind::Access { variable, rank, .. } = &mut event.kind
+                && *variable == history.object
+            {
+                *rank = new_rank(*rank);
             }
         }
         for (position, write) in history.writes.iter_mut().enumerate() {

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::Rank;
-use crate::basics::{Clock, Object, entry};
+use crate::basics::{Object, VectorClock, entry};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -29,9 +29,16 @@ pub(super) struct Event {
     thread: usize,
     pub(super) kind: Kind,
     /// With its own time.
-    pub(super) clock: Clock,
-    /// If it is `SeqCst`: the number of its run, and what happens-before that.
-    seq_cst: Option<(usize, Clock)>,
+    pub(super) clock: VectorClock,
+    /// Its segment, if it is `SeqCst`.
+    seq_cst: Option<Segment>,
+}
+
+struct Segment {
+    /// Among those of its thread.
+    number: usize,
+    /// What happens-before its first event.
+    before: VectorClock,
 }
 
 impl Event {
@@ -40,16 +47,17 @@ impl Event {
     }
 }
 
-/// An access's place in its variable's history, where each read follows the write that it saw.
-type Place = (Rank, bool);
+/// Orders the accesses to one variable: a write's rank, and whether this is a read of that write.
+type CoherenceKey = (Rank, bool);
 
-/// A thread's *runs*: its longest stretches of events on one variable. Any other event is a run.
+/// A thread's *segments*: its longest sequences of events on one variable. Any other event is a segment
+/// of its own.
 #[derive(Default)]
-struct Runs {
+struct Segments {
     variable: Option<Object>,
-    /// What happens-before the present run.
-    before: Clock,
-    /// The time of each run's first event.
+    /// What happens-before the present segment.
+    before: VectorClock,
+    /// The time of each segment's first event.
     starts: Vec<u32>,
     /// The index of each of the thread's `SeqCst` fences.
     fences: Vec<usize>,
@@ -59,7 +67,7 @@ struct Runs {
 pub(super) struct Events {
     /// Accesses and `SeqCst` events, as they ran.
     pub(super) all: Vec<Event>,
-    runs: Vec<Runs>,
+    segments: Vec<Segments>,
     /// For each stale access, the first write that it passed, and its own index.
     stale: Vec<(usize, usize)>,
 }
@@ -68,34 +76,50 @@ impl Events {
     pub(super) fn clear(&mut self) {
         self.all.clear();
         self.stale.clear();
-        for runs in &mut self.runs {
-            runs.variable = None;
-            runs.starts.clear();
-            runs.fences.clear();
+        for segments in &mut self.segments {
+            segments.variable = None;
+            segments.starts.clear();
+            segments.fences.clear();
         }
     }
 
     /// Before each event of `thread`, whose clock does not yet count it.
-    pub(super) fn begin_run(&mut self, thread: usize, variable: Option<Object>, clock: &Clock) {
-        let runs = entry(&mut self.runs, thread);
-        if variable.is_none() || variable != runs.variable {
-            runs.variable = variable;
-            runs.before.clone_from(clock);
-            runs.starts.push(clock.get(thread) + 1);
+    pub(super) fn begin_segment(
+        &mut self,
+        thread: usize,
+        variable: Option<Object>,
+        clock: &VectorClock,
+    ) {
+        let segments = entry(&mut self.segments, thread);
+        if variable.is_none() || variable != segments.variable {
+            segments.variable = variable;
+            segments.before.clone_from(clock);
+            segments.starts.push(clock.get(thread) + 1);
         }
     }
 
-    pub(super) fn next(&self, thread: usize, kind: Kind, is_seq_cst: bool, clock: Clock) -> Event {
-        let runs = &self.runs[thread];
-        let seq_cst = is_seq_cst.then(|| (runs.starts.len() - 1, runs.before.clone()));
+    pub(super) fn next(
+        &self,
+        thread: usize,
+        kind: Kind,
+        is_seq_cst: bool,
+        clock: VectorClock,
+    ) -> Event {
+        let segments = &self.segments[thread];
+        let seq_cst = is_seq_cst.then(|| Segment {
+            number: segments.starts.len() - 1,
+            before: segments.before.clone(),
+        });
         Event { thread, kind, clock, seq_cst }
     }
 
     /// Returns the event's index. If it is stale, `overwrite` is the first write that it passes.
     pub(super) fn push(&mut self, event: Event, overwrite: Option<usize>) -> usize {
-        self.stale.extend(overwrite.map(|write| (write, self.all.len())));
+        if let Some(write) = overwrite {
+            self.stale.push((write, self.all.len()));
+        }
         if event.kind == Kind::Fence {
-            self.runs[event.thread].fences.push(self.all.len());
+            self.segments[event.thread].fences.push(self.all.len());
         }
         self.all.push(event);
         self.all.len() - 1
@@ -116,10 +140,11 @@ impl Events {
         // Each new edge starts at the access itself, or at a fence before it. A cycle through one of a
         // thread's fences would go through its later ones too.
         let mut sources: SmallVec<[(usize, &Event); 4]> = SmallVec::new();
-        for (thread, runs) in self.runs.iter().enumerate() {
-            let count =
-                runs.fences.partition_point(|&it| self.all[it].time() <= event.clock.get(thread));
-            if let Some(&fence) = runs.fences[..count].last().filter(|&&fence| fence >= first) {
+        for (thread, segments) in self.segments.iter().enumerate() {
+            let count = segments
+                .fences
+                .partition_point(|&it| self.all[it].time() <= event.clock.get(thread));
+            if let Some(&fence) = segments.fences[..count].last().filter(|&&fence| fence >= first) {
                 sources.push((fence, &self.all[fence]));
             }
         }
@@ -137,8 +162,8 @@ struct Firsts(SmallVec<[(usize, u32); 4]>);
 
 impl Firsts {
     fn add(&mut self, thread: usize, time: u32) {
-        match self.0.iter_mut().find(|first| first.0 == thread) {
-            Some(first) => first.1 = time.min(first.1),
+        match self.0.iter_mut().find(|(known, _)| *known == thread) {
+            Some((_, first)) => *first = time.min(*first),
             None => self.0.push((thread, time)),
         }
     }
@@ -149,7 +174,7 @@ impl Firsts {
         self.0.iter().any(|&(thread, time)| time + own(thread) <= event.clock.get(thread))
     }
 
-    fn is_known_to(&self, clock: &Clock) -> bool {
+    fn is_known_to(&self, clock: &VectorClock) -> bool {
         self.0.iter().any(|&(thread, time)| time <= clock.get(thread))
     }
 }
@@ -157,10 +182,10 @@ impl Firsts {
 /// What is reached in one variable.
 #[derive(Default)]
 struct InVariable {
-    /// The least place of a reached access, or of any access that a reached fence happens-before.
-    least: Option<Place>,
+    /// The least key of a reached access, or of any access that a reached fence happens-before.
+    least: Option<CoherenceKey>,
     /// The same, of the second kind only.
-    least_after_fence: Option<Place>,
+    least_after_fence: Option<CoherenceKey>,
     accesses: Firsts,
 }
 
@@ -170,8 +195,8 @@ struct Reach<'a> {
     events: &'a Events,
     all: Firsts,
     fences: Firsts,
-    /// The start of the run after each reached event's.
-    next_runs: Firsts,
+    /// The start of the segment after each reached event's.
+    next_segments: Firsts,
     /// Accesses, of any ordering, that give an edge to each fence that they happen-before.
     before_fences: Firsts,
     variables: HashMap<Object, InVariable>,
@@ -188,7 +213,7 @@ impl<'a> Reach<'a> {
             events,
             all: Firsts::default(),
             fences: Firsts::default(),
-            next_runs: Firsts::default(),
+            next_segments: Firsts::default(),
             before_fences: Firsts::default(),
             variables: HashMap::new(),
             first_index: usize::MAX,
@@ -226,9 +251,11 @@ impl<'a> Reach<'a> {
         // Happens-before orders two accesses only within a thread or a variable, or if it leaves the first
         // and reaches the second through events on other variables.
         let is_later_in_thread =
-            self.all.0.iter().any(|it| it.0 == event.thread && it.1 < event.time());
-        let is_strongly_after =
-            event.seq_cst.iter().any(|(_, before)| self.next_runs.is_known_to(before));
+            self.all.0.iter().any(|&(thread, time)| thread == event.thread && time < event.time());
+        let is_strongly_after = event
+            .seq_cst
+            .as_ref()
+            .is_some_and(|segment| self.next_segments.is_known_to(&segment.before));
         if is_later_in_thread || is_strongly_after || self.fences.is_before(event) {
             return true;
         }
@@ -246,11 +273,10 @@ impl<'a> Reach<'a> {
     fn add(&mut self, index: usize, event: &Event) {
         self.all.add(event.thread, event.time());
         self.first_index = self.first_index.min(index);
-        let next_run = event.seq_cst.as_ref().map(|(run, _)| run + 1);
-        if let Some(&start) =
-            next_run.and_then(|run| self.events.runs[event.thread].starts.get(run))
+        if let Some(segment) = &event.seq_cst
+            && let Some(&start) = self.events.segments[event.thread].starts.get(segment.number + 1)
         {
-            self.next_runs.add(event.thread, start);
+            self.next_segments.add(event.thread, start);
         }
         match event.kind {
             Kind::Access { variable, rank, writes } => {
@@ -267,31 +293,31 @@ impl<'a> Reach<'a> {
     /// A fence stands for the accesses on each side of it.
     fn pass_access(&mut self, event: &Event) {
         let Kind::Access { variable, rank, writes } = event.kind else { return };
-        let place = (rank, !writes);
+        let key = (rank, !writes);
         if self.fences.is_before(event) {
             let reached = self.variables.entry(variable).or_default();
-            self.has_grown |=
-                lower(&mut reached.least, place) | lower(&mut reached.least_after_fence, place);
+            self.has_grown |= lower(&mut reached.least, key);
+            self.has_grown |= lower(&mut reached.least_after_fence, key);
         }
         // A read follows an earlier write or read only between two fences. Otherwise x86, where a
         // thread reads its own write early, would break the rule.
         if let Some(reached) = self.variables.get(&variable)
-            && is_after(if writes { reached.least } else { reached.least_after_fence }, place)
+            && is_after(if writes { reached.least } else { reached.least_after_fence }, key)
         {
             self.before_fences.add(event.thread, event.time());
         }
     }
 }
 
-fn is_after(least: Option<Place>, place: Place) -> bool {
-    least.is_some_and(|least| least < place)
+fn is_after(least: Option<CoherenceKey>, key: CoherenceKey) -> bool {
+    least.is_some_and(|least| least < key)
 }
 
-/// Returns whether that has changed it.
-fn lower(least: &mut Option<Place>, place: Place) -> bool {
-    let is_lower = least.is_none_or(|least| place < least);
+/// Lowers `least` to `key`, and returns whether that has changed it.
+fn lower(least: &mut Option<CoherenceKey>, key: CoherenceKey) -> bool {
+    let is_lower = least.is_none_or(|least| key < least);
     if is_lower {
-        *least = Some(place);
+        *least = Some(key);
     }
     is_lower
 }

@@ -3,17 +3,17 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::gate::{Call, Edge, Gate, Hidden};
+use super::primitive::{Edge, Primitive, PrimitiveCall, PrimitiveState};
 use crate::basics::Object;
 use crate::execution::Here;
 use crate::machine::{Deadline, blocking};
 
-pub struct Barrier(Gate<Generation>);
+pub struct Barrier(Primitive<Generation>);
 
 /// The arrivals of the generation that is filling.
 struct Generation(RefCell<Rc<RefCell<Vec<Edge>>>>);
 
-impl Hidden for Generation {
+impl PrimitiveState for Generation {
     fn new(_here: &Here, _object: Object) -> Self {
         Self(RefCell::default())
     }
@@ -26,7 +26,7 @@ impl Hidden for Generation {
 impl Barrier {
     #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
     pub const fn new() -> Self {
-        Self(Gate::new())
+        Self(Primitive::new())
     }
 
     /// Returns whether the caller was the last to arrive.
@@ -43,7 +43,7 @@ impl Barrier {
                 call.0.take();
                 call.wake_all();
             }
-            call.retry(Call::touch_nothing, Deadline::NEVER, is_full);
+            call.retry(PrimitiveCall::touch_nothing, Deadline::NEVER, is_full);
             for arrival in &*arrivals.borrow() {
                 call.acquire(arrival);
             }

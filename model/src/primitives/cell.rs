@@ -8,36 +8,47 @@ use std::rc::Rc;
 use super::{drops, note_caller};
 use crate::basics::Line;
 use crate::execution::Here;
-use crate::heap::Whereabouts;
-use crate::machine::races::{self, History, Kind};
-use crate::machine::{Born, Fresh, Home, Late, blocking, live, looping, trace};
+use crate::heap::BlockCache;
+use crate::machine::races::{self, AccessHistory, Kind};
+use crate::machine::{Fresh, Home, Lazy, LazyInit, blocking, live, looping, trace};
 
-struct Record {
+struct CellState {
     uses: Rc<Uses>,
-    whereabouts: Whereabouts,
+    block_cache: BlockCache,
 }
 
 /// A pointer into the cell has a share in this.
 struct Uses {
     home: Home,
-    accesses: History,
-    /// How many pointers are out, the line of the last, and whether they may write.
-    pointers: StdCell<(usize, Option<Line>, bool)>,
+    accesses: AccessHistory,
+    pointers: StdCell<Pointers>,
 }
 
-crate::basics::shared_by_threads!(Record);
+/// The pointers into a cell that have not been dropped.
+#[derive(Clone, Copy, Default)]
+struct Pointers {
+    count: usize,
+    /// Where the last was made.
+    line: Option<Line>,
+    may_write: bool,
+}
 
-impl Born for Record {
-    type Seed = ();
+crate::basics::shared_by_threads!(CellState);
 
-    fn born((): ()) -> Self {
-        let uses =
-            Uses { home: Home::new(), accesses: History::default(), pointers: StdCell::default() };
-        Self { uses: Rc::new(uses), whereabouts: Whereabouts::default() }
+impl LazyInit for CellState {
+    type Args = ();
+
+    fn init((): ()) -> Self {
+        let uses = Uses {
+            home: Home::new(),
+            accesses: AccessHistory::default(),
+            pointers: StdCell::default(),
+        };
+        Self { uses: Rc::new(uses), block_cache: BlockCache::default() }
     }
 }
 
-struct Watch(Late<Record>);
+struct Watch(Lazy<CellState>);
 
 /// An access that lasts until this is dropped.
 struct Borrow {
@@ -48,31 +59,31 @@ struct Borrow {
 
 impl Watch {
     fn borrow(&self, kind: Kind) -> Borrow {
-        let (record, writes) = (&*self.0, kind == Kind::PlainWrite);
-        let (count, other_line, others_write) = record.uses.pointers.get();
+        let (cell, writes) = (&*self.0, kind == Kind::PlainWrite);
+        let others = cell.uses.pointers.get();
         let mut line = None;
         if let Some(here) = &live() {
             line = here.thread.line.get();
-            record.uses.home.check_in(here);
+            cell.uses.home.check_in(here);
             looping::note_plain_access(here, line);
             trace::push(
                 here,
                 trace::row(here, if writes { "writes a cell" } else { "reads a cell" }, None),
             );
-            races::check_block(here, &record.whereabouts, kind);
-            record.uses.accesses.check(here, races::Access::begin(here, line, kind), true);
-            if count > 0 && (writes || others_write) {
+            races::check_block(here, &cell.block_cache, kind);
+            cell.uses.accesses.check(here, races::RecordedAccess::begin(here, line, kind), true);
+            if others.count > 0 && (writes || others.may_write) {
                 let (user, since) =
-                    (here.describe_call(), crate::basics::place(" since ", other_line));
-                let state = if others_write { "writing to" } else { "reading from" };
+                    (here.describe_call(), crate::basics::describe_line(" since ", others.line));
+                let state = if others.may_write { "writing to" } else { "reading from" };
                 blocking::fail(
                     here,
                     format!("{user} uses a cell, and a pointer is currently {state} cell{since}"),
                 );
             }
         }
-        record.uses.pointers.set((count + 1, line, writes));
-        Borrow { uses: Rc::clone(&record.uses), kind, line }
+        cell.uses.pointers.set(Pointers { count: others.count + 1, line, may_write: writes });
+        Borrow { uses: Rc::clone(&cell.uses), kind, line }
     }
 }
 
@@ -84,14 +95,18 @@ impl Borrow {
     /// The pointer is being followed.
     fn note_use(&self) {
         if let Some(here) = &self.here() {
-            self.uses.accesses.check(here, races::Access::begin(here, self.line, self.kind), true);
+            self.uses.accesses.check(
+                here,
+                races::RecordedAccess::begin(here, self.line, self.kind),
+                true,
+            );
         }
     }
 }
 
 impl Drop for Borrow {
     fn drop(&mut self) {
-        self.uses.pointers.update(|(count, line, writes)| (count - 1, line, writes));
+        self.uses.pointers.update(|pointers| Pointers { count: pointers.count - 1, ..pointers });
         if let Some(here) = &self.here() {
             self.uses.accesses.end(here, self.line, self.kind);
         }
@@ -101,12 +116,12 @@ impl Drop for Borrow {
 impl Drop for Watch {
     fn drop(&mut self) {
         let Some(here) = &live() else { return };
-        if let Ok(Record { uses, .. }) = self.0.get_mut()
+        if let Ok(CellState { uses, .. }) = self.0.get_mut()
             && uses.home.is_of(here)
         {
             drops::check(here, &uses.accesses, false);
         }
-        self.0.bury(here);
+        self.0.mark_dropped(here);
     }
 }
 
@@ -133,7 +148,7 @@ pub struct MutPtr<T: ?Sized> {
 impl<T> UnsafeCell<T> {
     /// A cell that holds `value`.
     pub const fn new(value: T) -> Self {
-        Self { watch: Watch(Late::later(())), value: Fresh::new(std::cell::UnsafeCell::new(value)) }
+        Self { watch: Watch(Lazy::later(())), value: Fresh::new(std::cell::UnsafeCell::new(value)) }
     }
 
     /// Takes the value out.

@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::gate::{Call, Edge, Gate, Hidden};
-use crate::basics::{Change, Object};
+use super::primitive::{Edge, Primitive, PrimitiveCall, PrimitiveState};
+use crate::basics::{Effect, Object};
 use crate::execution::Here;
 use crate::machine::blocking;
 use crate::machine::variable::Variable;
 
-pub struct Channel(Gate<State>);
+pub struct Channel(Primitive<State>);
 
 struct State {
     sendings: RefCell<VecDeque<Edge>>,
@@ -24,7 +24,7 @@ struct State {
     received: Cell<u64>,
 }
 
-impl Hidden for State {
+impl PrimitiveState for State {
     const IS_USERS: bool = false;
 
     fn new(_here: &Here, _object: Object) -> Self {
@@ -54,12 +54,12 @@ pub enum Received {
 impl Channel {
     #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
     pub const fn new() -> Self {
-        Self(Gate::new())
+        Self(Primitive::new())
     }
 
     /// `push` is not run if the receiver has gone.
     pub fn send(&self, mut push: impl FnMut()) {
-        let has_run = self.0.call(|call| {
+        let has_sent = self.0.call(|call| {
             call.step();
             call.write();
             call.note_change("send");
@@ -67,7 +67,7 @@ impl Channel {
                 push();
                 if call.here.execution.facts.has_tries {
                     call.in_same_step(|| {
-                        call.sent.access(Change::Update(&|sent| sent + 1), Relaxed)
+                        call.sent.access(Effect::Update(&|sent| sent + 1), Relaxed)
                     });
                 }
                 call.sendings.borrow_mut().push_back(call.edge());
@@ -75,17 +75,19 @@ impl Channel {
             }
         });
         // After a failure, an error would make a destructor that expects none panic again.
-        has_run.unwrap_or_else(push);
+        if has_sent.is_none() {
+            push();
+        }
     }
 
     /// With `Some(Duration::ZERO)` it does not block.
     pub fn receive(&self, timeout: Option<Duration>) -> Received {
         let received = self.0.call(|call| {
             if timeout == Some(Duration::ZERO) {
-                call.here.execution.learned.borrow_mut().has_tries = true;
+                call.here.execution.note_try();
                 call.step();
                 call.write();
-                let sent = call.in_same_step(|| call.sent.access(Change::None, Relaxed));
+                let sent = call.in_same_step(|| call.sent.access(Effect::Load, Relaxed));
                 if sent.is_stale && sent.value <= call.received.get() {
                     call.note("finds, by a STALE view, no message in");
                     return Received::Nothing;
@@ -95,7 +97,8 @@ impl Channel {
                     !call.sendings.borrow().is_empty() || call.senders.get() == 0
                 });
             }
-            let learn = if timeout.is_none() { Call::follow } else { Call::acquire };
+            let learn =
+                if timeout.is_none() { PrimitiveCall::follow } else { PrimitiveCall::acquire };
             if let Some(sending) = call.sendings.borrow_mut().pop_front() {
                 learn(call, &sending);
                 call.received.update(|received| received + 1);

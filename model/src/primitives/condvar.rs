@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use super::Mutex;
-use super::gate::{Call, Gate, Hidden};
+use super::primitive::{Primitive, PrimitiveCall, PrimitiveState};
 use crate::basics::Object;
 use crate::engine;
 use crate::execution::Here;
 use crate::machine::{Deadline, blocking, spend};
 
-pub struct Condvar(Gate<Waiters>);
+pub struct Condvar(Primitive<Waiters>);
 
 /// Those that have not been notified, oldest first.
 struct Waiters(RefCell<Vec<usize>>);
 
-impl Hidden for Waiters {
+impl PrimitiveState for Waiters {
     fn new(_here: &Here, _object: Object) -> Self {
         Self(RefCell::default())
     }
@@ -28,7 +28,7 @@ impl Hidden for Waiters {
 impl Condvar {
     #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
     pub const fn new() -> Self {
-        Self(Gate::new())
+        Self(Primitive::new())
     }
 
     /// The caller holds `mutex`, and has it again afterwards. Returns whether it has timed out.
@@ -47,7 +47,11 @@ impl Condvar {
             }
             call.0.borrow_mut().push(me);
             // Only a waiter that may leave with no notification races with one.
-            let touch = if deadline.end.is_some() { Call::write } else { Call::touch_nothing };
+            let touch = if deadline.end.is_some() {
+                PrimitiveCall::write
+            } else {
+                PrimitiveCall::touch_nothing
+            };
             let is_notified = call.retry(touch, deadline, || !call.0.borrow().contains(&me));
             if !is_notified {
                 call.0.borrow_mut().retain(|&waiter| waiter != me);
@@ -83,6 +87,6 @@ impl Condvar {
 /// A choice, while the budget lasts.
 pub(super) fn wakes_spuriously(here: &Here) -> bool {
     here.rules().spurious_wakeups > 0
-        && engine::is_faulty(here)
+        && engine::injects_fault(here)
         && spend(here, |rules| &mut rules.spurious_wakeups)
 }

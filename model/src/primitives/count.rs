@@ -18,8 +18,8 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Tracked, drops};
-use crate::basics::{Change, Object};
-use crate::engine::{self, Moment, Point, Snapshot};
+use crate::basics::{Effect, Object};
+use crate::engine::{self, ConflictPoint, Moment, Snapshot};
 use crate::execution::{Execution, Here};
 use crate::facts::Facts;
 use crate::machine::variable::Variable;
@@ -121,8 +121,8 @@ impl Count {
             if is_strong {
                 state.step(here, false);
             }
-            let old = state
-                .change(here, Relaxed, &|counts| counts + if is_strong { STRONG } else { WEAK });
+            let one = if is_strong { STRONG } else { WEAK };
+            let old = state.change(here, Relaxed, &|counts| counts + one);
             if is_strong && strong(old) == 0 {
                 let user = here.describe_call();
                 blocking::fail(
@@ -154,10 +154,10 @@ impl Count {
     pub fn look(self, order: Ordering) -> Option<(usize, usize)> {
         let counts = self.with(|here, state| {
             state.note_look(here);
-            state
-                .atomic
-                .as_ref()
-                .map_or(state.counts.get(), |atomic| atomic.access(Change::None, order).value)
+            match &state.atomic {
+                Some(atomic) => atomic.access(Effect::Load, order).value,
+                None => state.counts.get(),
+            }
         })?;
         Some((strong(counts) as usize, (counts / WEAK) as usize))
     }
@@ -166,7 +166,10 @@ impl Count {
     pub fn upgrade(self) {
         self.with(|here, state| {
             state.note_look(here);
-            if strong(state.change(here, Relaxed, &|counts| counts + strong(counts).min(1))) > 0 {
+            let add_if_alive =
+                |counts: u64| if strong(counts) > 0 { counts + STRONG } else { counts };
+            let old = state.change(here, Relaxed, &add_if_alive);
+            if strong(old) > 0 {
                 state.acquire(here);
             }
         });
@@ -180,10 +183,10 @@ impl Count {
         }
         self.with(|here, state| {
             state.note_look(here);
-            if strong(
-                state.change(here, Relaxed, &|counts| counts - u64::from(strong(counts) == 1)),
-            ) == 1
-            {
+            let take_if_only =
+                |counts: u64| if strong(counts) == 1 { counts - STRONG } else { counts };
+            let old = state.change(here, Relaxed, &take_if_only);
+            if strong(old) == 1 {
                 state.acquire(here);
                 state.tracked.release();
             }
@@ -216,7 +219,7 @@ impl State {
     /// Returns the counts as they were.
     fn change(&self, here: &Here, order: Ordering, change: &dyn Fn(u64) -> u64) -> u64 {
         if let Some(atomic) = &self.atomic {
-            atomic.access(Change::Update(change), order);
+            atomic.access(Effect::Update(change), order);
         } else {
             if self.races_with(here, |it| it.look.as_ref()) {
                 here.execution.learned.borrow_mut().inspected |= self.line_bit;
@@ -229,7 +232,7 @@ impl State {
     /// After a change. All drops so far happen-before the caller.
     fn acquire(&self, here: &Here) {
         if let Some(atomic) = &self.atomic {
-            engine::same_step(|| atomic.access(Change::None, Acquire));
+            engine::same_step(|| atomic.access(Effect::Load, Acquire));
         }
         for (_, release) in self.uses.borrow().iter().filter_map(|it| it.drop.as_ref()) {
             release.acquire(here);
@@ -238,18 +241,22 @@ impl State {
 
     /// For the second row of the table.
     fn step(&self, here: &Here, is_drop: bool) {
-        if let Some(object) = self.drops.filter(|_| self.atomic.is_none()) {
+        if self.atomic.is_none()
+            && let Some(object) = self.drops
+        {
             looping::begin(here, object);
-            looping::paced(here, || engine::step_for_search(here));
-            engine::note_call(here);
-            Point::new(object).read_in_order(here, is_drop && strong(self.counts.get()) <= 2);
+            looping::step_if_due(here, || engine::step_for_search(here));
+            engine::note_may_vary(here);
+            let is_one_of_last_two = is_drop && strong(self.counts.get()) <= 2;
+            ConflictPoint::new(object).read_in_order(here, is_one_of_last_two);
         }
     }
 
     /// Returns whether it was the last.
     fn drop_strong(&self, here: &Here) -> bool {
         self.step(here, true);
-        if strong(self.change(here, Release, &|counts| counts - STRONG)) > 1 {
+        let old = self.change(here, Release, &|counts| counts - STRONG);
+        if strong(old) > 1 {
             if self.atomic.is_none() {
                 self.with_own_use(here, |own| {
                     own.drop = Some((Moment::now(here), Snapshot::take(here)))

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use crate::execution::Here;
 use crate::heap;
-use crate::machine::races::History;
+use crate::machine::races::AccessHistory;
 use crate::machine::{blocking, here};
 
 /// How many of the model's own `Arc`s the thread is dropping the values of. Each has one of std's inside.
@@ -31,7 +31,7 @@ pub(super) fn by_models_arc<R>(drop_value: impl FnOnce() -> R) -> R {
 }
 
 /// `is_in_use` says that another thread is in the middle of an access.
-pub(super) fn check(here: &Here, accesses: &History, is_in_use: bool) {
+pub(super) fn check(here: &Here, accesses: &AccessHistory, is_in_use: bool) {
     let Some(access) = accesses.describe_unordered(here) else { return };
     if is_in_use || !is_by_stds_arc(here) {
         let dropper = here.execution.describe_after(here.index(), here.thread.line.get());

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use crate::basics::{Line, place};
+use crate::basics::{Line, describe_line};
 use crate::execution::Execution;
 use crate::machine::{here, live};
 
@@ -24,7 +24,7 @@ fn find_leak(execution: &Execution) -> Option<String> {
     let (what, line) = *ledger(execution).borrow().entries.iter().flatten().next()?;
     Some(format!(
         "{what} leaked: one that was made{} has outlived every thread",
-        place(" at ", line)
+        describe_line(" at ", line)
     ))
 }
 

@@ -8,27 +8,27 @@ mod channel;
 mod condvar;
 mod count;
 mod drops;
-mod gate;
-mod lasting;
 mod leaks;
 mod mutex;
 mod once;
+mod permit;
+mod primitive;
 mod rw_lock;
+mod statics;
 mod thread;
-mod token;
 mod word;
 
 pub use barrier::Barrier;
 pub use channel::{Channel, Received};
 pub use condvar::Condvar;
 pub use count::Count;
-pub use lasting::{drop_at_end, lasting};
 pub use leaks::Tracked;
 pub use mutex::Mutex;
 pub use once::Once;
+pub use permit::Permit;
 pub use rw_lock::RwLock;
-pub use thread::{Life, explore, is_panicking, own, skip_rest, sleep, stop_exploring};
-pub use token::Token;
+pub use statics::{drop_at_end, per_execution_value};
+pub use thread::{JoinTarget, explore, is_panicking, own, skip_rest, sleep, stop_exploring};
 pub use word::{Word, fence};
 
 /// Notes the user's line, for the call that is about to begin.

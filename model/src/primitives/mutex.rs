@@ -2,29 +2,29 @@
 
 use std::cell::Cell;
 
-use super::gate::{Call, Gate, Hidden};
+use super::primitive::{Primitive, PrimitiveCall, PrimitiveState};
 use crate::basics::{Line, Object};
 use crate::calls::releases::{MISSED, Releases};
-use crate::engine::{self, Point};
+use crate::engine::{self, ConflictPoint};
 use crate::execution::{self, Here};
 use crate::machine::{blocking, here, looping};
 
-pub struct Mutex(Gate<State>);
+pub struct Mutex(Primitive<State>);
 
 struct State {
     raw: engine::Mutex,
     holder: Cell<Option<(usize, Option<Line>)>>,
     /// A try writes this, and a lock or an unlock reads it.
-    tries: Point,
+    tries: ConflictPoint,
     releases: Releases,
 }
 
-impl Hidden for State {
+impl PrimitiveState for State {
     fn new(here: &Here, object: Object) -> Self {
         Self {
             raw: engine::Mutex::new(object),
             holder: Cell::new(None),
-            tries: Point::new(here.execution.new_object()),
+            tries: ConflictPoint::new(here.execution.new_object()),
             releases: Releases::default(),
         }
     }
@@ -33,7 +33,7 @@ impl Hidden for State {
         let (Some((thread, line)), Some(execution)) = (self.holder.get(), execution::last()) else {
             return "a mutex".to_owned();
         };
-        let since = crate::basics::place(" since ", line);
+        let since = crate::basics::describe_line(" since ", line);
         format!("a mutex that {} has held{since}", execution.thread(thread).label())
     }
 }
@@ -41,7 +41,7 @@ impl Hidden for State {
 impl Mutex {
     #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
     pub const fn new() -> Self {
-        Self(Gate::new())
+        Self(Primitive::new())
     }
 
     pub fn lock(&self) {
@@ -51,7 +51,7 @@ impl Mutex {
             if call.holder.get().is_some() {
                 lock()
             } else {
-                looping::paced(&call.here, lock)
+                looping::step_if_due(&call.here, lock)
             }
             blocking::raise_if_failed(&call.here);
             call.resume();
@@ -68,9 +68,9 @@ impl Mutex {
     pub fn try_lock(&self) -> bool {
         let has_locked = self.0.call(|call| {
             let here = &call.here;
-            here.execution.learned.borrow_mut().has_tries = true;
+            here.execution.note_try();
             call.step();
-            engine::note_call(here);
+            engine::note_may_vary(here);
             call.tries.write(here);
             if call.holder.get().is_some() {
                 call.in_same_step(|| call.releases.find_held());
@@ -118,12 +118,14 @@ impl Mutex {
     fn take_unseen(&self) -> bool {
         let holder = &self.0.state().holder;
         let is_free = holder.get().is_none();
-        holder.set(holder.get().or(Some((0, None))));
+        if is_free {
+            holder.set(Some((0, None)));
+        }
         is_free
     }
 }
 
-fn take(call: &Call<'_, State>) {
+fn take(call: &PrimitiveCall<'_, State>) {
     call.holder.set(Some((call.here.index(), call.here.thread.line.get())));
     call.note_change("lock");
 }

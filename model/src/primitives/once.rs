@@ -3,14 +3,14 @@
 use std::cell::{Cell, OnceCell};
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::gate::{Call, Edge, Gate, Hidden};
-use crate::basics::{Change, Object};
+use super::primitive::{Edge, Primitive, PrimitiveCall, PrimitiveState};
+use crate::basics::{Effect, Object};
 use crate::engine::{self, Moment};
 use crate::execution::Here;
 use crate::machine::variable::Variable;
 use crate::machine::{Deadline, blocking, live};
 
-pub struct Once(Gate<State>);
+pub struct Once(Primitive<State>);
 
 struct State {
     is_running: Cell<bool>,
@@ -20,7 +20,7 @@ struct State {
     flag: Variable,
 }
 
-impl Hidden for State {
+impl PrimitiveState for State {
     fn new(_here: &Here, _object: Object) -> Self {
         Self {
             is_running: Cell::new(false),
@@ -38,7 +38,7 @@ impl Hidden for State {
 impl Once {
     #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
     pub const fn new() -> Self {
-        Self(Gate::new())
+        Self(Primitive::new())
     }
 
     /// If its end happens-before the caller, a look can find nothing else, and needs no step.
@@ -48,9 +48,9 @@ impl Once {
     }
 
     pub fn is_done(&self) -> bool {
-        let look = |call: &Call<'_, State>| {
+        let look = |call: &PrimitiveCall<'_, State>| {
             call.step();
-            let is_done = call.in_same_step(|| call.flag.access(Change::None, Acquire)).value == 1;
+            let is_done = call.in_same_step(|| call.flag.access(Effect::Load, Acquire)).value == 1;
             call.note(if is_done { "finds a value in" } else { "finds no value in" });
             is_done
         };
@@ -59,10 +59,10 @@ impl Once {
 
     /// Returns true if the caller is to do it, and then to call [`finish`](Self::finish).
     pub fn begin(&self) -> bool {
-        let begin = |call: &Call<'_, State>| {
+        let begin = |call: &PrimitiveCall<'_, State>| {
             call.step();
-            call.retry(Call::read, Deadline::NEVER, || !call.is_running.get());
-            engine::note_call(&call.here);
+            call.retry(PrimitiveCall::read, Deadline::NEVER, || !call.is_running.get());
+            engine::note_may_vary(&call.here);
             if let Some((_, edge)) = call.done.get() {
                 call.acquire(edge);
                 return false;
@@ -75,11 +75,13 @@ impl Once {
             }
             true
         };
-        !self.is_known()
-            && self.0.call(begin).unwrap_or_else(|| {
-                blocking::halt_if_failed();
-                true
-            })
+        if self.is_known() {
+            return false;
+        }
+        self.0.call(begin).unwrap_or_else(|| {
+            blocking::halt_if_failed();
+            true
+        })
     }
 
     /// If it has not succeeded, another thread may try.
@@ -91,7 +93,7 @@ impl Once {
             call.is_running.set(false);
             if has_succeeded {
                 let end = Moment::now(&call.here);
-                call.in_same_step(|| call.flag.access(Change::Store(1), Release));
+                call.in_same_step(|| call.flag.access(Effect::Store(1), Release));
                 call.done.get_or_init(|| (end, call.edge()));
             } else {
                 call.last_failure.set(Some(call.edge()));

@@ -2,14 +2,14 @@
 
 use std::cell::Cell;
 
-use super::gate::{Call, Gate, Hidden};
+use super::primitive::{Primitive, PrimitiveCall, PrimitiveState};
 use crate::basics::Object;
 use crate::calls::shared::Edges;
 use crate::engine;
 use crate::execution::Here;
 use crate::machine::{Deadline, blocking, here};
 
-pub struct RwLock(Gate<State>);
+pub struct RwLock(Primitive<State>);
 
 struct State {
     /// How many read it, or -1 for a writer.
@@ -17,7 +17,7 @@ struct State {
     edges: Edges,
 }
 
-impl Hidden for State {
+impl PrimitiveState for State {
     fn new(_here: &Here, object: Object) -> Self {
         Self { holders: Cell::new(0), edges: Edges::new(object) }
     }
@@ -42,14 +42,14 @@ impl State {
     }
 }
 
-fn touch<'a>(writes: bool) -> fn(&Call<'a, State>) {
-    if writes { Call::write } else { Call::read }
+fn touch<'a>(writes: bool) -> fn(&PrimitiveCall<'a, State>) {
+    if writes { PrimitiveCall::write } else { PrimitiveCall::read }
 }
 
 impl RwLock {
     #[allow(clippy::new_without_default, reason = "only jmm-loom makes one")]
     pub const fn new() -> Self {
-        Self(Gate::new())
+        Self(Primitive::new())
     }
 
     pub fn lock(&self, writes: bool) {
@@ -66,9 +66,9 @@ impl RwLock {
 
     pub fn try_lock(&self, writes: bool) -> bool {
         let has_locked = self.0.call(|call| {
-            call.here.execution.learned.borrow_mut().has_tries = true;
+            call.here.execution.note_try();
             call.step();
-            engine::note_call(&call.here);
+            engine::note_may_vary(&call.here);
             touch(writes)(call);
             if !call.admits(writes) {
                 call.note("fails to lock");

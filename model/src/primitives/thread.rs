@@ -5,19 +5,19 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::gate::{Edge, Gate, Hidden};
+use super::primitive::{Edge, Primitive, PrimitiveState};
 use crate::basics::Object;
-use crate::calls::{self, Sleeper};
+use crate::calls::{self, WakeFlag};
 use crate::engine;
 use crate::execution::Here;
 use crate::machine::{Deadline, blocking, here, live, trace};
 
 /// All that a thread does, with its thread-locals' destructors, happens-before a join of it returns.
-pub struct Life(Gate<End>);
+pub struct JoinTarget(Primitive<End>);
 
 struct End(OnceCell<Edge>);
 
-impl Hidden for End {
+impl PrimitiveState for End {
     const IS_USERS: bool = false;
 
     fn new(_here: &Here, _object: Object) -> Self {
@@ -29,12 +29,12 @@ impl Hidden for End {
     }
 }
 
-impl Life {
+impl JoinTarget {
     pub fn new() -> Arc<Self> {
-        let life = Arc::new(Self(Gate::new()));
-        // So that it is not born inside a step.
-        life.0.state();
-        life
+        let target = Arc::new(Self(Primitive::new()));
+        // So that its state is not made inside a step.
+        target.0.state();
+        target
     }
 
     /// For the thread itself, before it does anything else.
@@ -63,7 +63,9 @@ impl Life {
     pub fn join(&self) {
         let has_joined = self.0.call(|call| {
             call.await_ready(None, || call.0.get().is_some());
-            call.0.get().inspect(|end| call.follow(end));
+            if let Some(end) = call.0.get() {
+                call.follow(end);
+            }
             trace::push(&call.here, trace::row(&call.here, "join", None));
         });
         has_joined.unwrap_or_else(|| blocking::give_up(&blocking::about_to_block()));
@@ -72,7 +74,7 @@ impl Life {
     /// It gives no edge.
     pub fn has_ended(&self) -> bool {
         let has_ended = self.0.call(|call| {
-            call.here.execution.learned.borrow_mut().has_tries = true;
+            call.here.execution.note_try();
             call.step();
             call.read();
             call.0.get().is_some()
@@ -94,8 +96,8 @@ pub fn is_panicking() -> bool {
 pub fn sleep(duration: Duration) {
     let here = blocking::about_to_block();
     trace::push(&here, trace::row(&here, "sleep", None));
-    let _call = calls::asleep();
-    calls::sleep(&Sleeper::default(), Deadline::after(Some(duration)));
+    let _call = calls::uninterruptible_sleep();
+    calls::sleep(&WakeFlag::default(), Deadline::after(Some(duration)));
 }
 
 /// Whether this execution has stopped exploring for good.

@@ -5,22 +5,22 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
 use super::drops;
-use crate::basics::{Access, Change, Found};
+use crate::basics::{Access, Effect, Found};
 use crate::execution::{Here, Row, Value};
-use crate::heap::Whereabouts;
-use crate::machine::races::{self, History, Kind};
+use crate::heap::BlockCache;
+use crate::machine::races::{self, AccessHistory, Kind};
 use crate::machine::variable::Variable;
-use crate::machine::{self, Born, Late, live, owners, trace};
+use crate::machine::{self, Lazy, LazyInit, live, owners, trace};
 
-pub struct Word(Late<State>);
+pub struct Word(Lazy<State>);
 
 struct State {
     variable: Variable,
     /// Boxed to keep a word small, as some models make thousands that they never use.
-    accesses: Box<History>,
+    accesses: Box<AccessHistory>,
     /// How many threads are at the scheduling point of an access.
     users: Cell<u32>,
-    whereabouts: Whereabouts,
+    block_cache: BlockCache,
 }
 
 crate::basics::shared_by_threads!(State);
@@ -31,10 +31,10 @@ enum First {
     Pointer(AtomicPtr<()>),
 }
 
-impl Born for State {
-    type Seed = First;
+impl LazyInit for State {
+    type Args = First;
 
-    fn born(first: First) -> Self {
+    fn init(first: First) -> Self {
         let value = match first {
             First::Bits(bits) => bits,
             First::Pointer(pointer) => pointer.into_inner().expose_provenance() as u64,
@@ -43,7 +43,7 @@ impl Born for State {
             variable: Variable::reachable(value),
             accesses: Box::default(),
             users: Cell::new(0),
-            whereabouts: Whereabouts::default(),
+            block_cache: BlockCache::default(),
         }
     }
 }
@@ -66,22 +66,22 @@ pub fn fence(order: Ordering) {
 /// `T` is the type that a trace shows the bits as.
 impl Word {
     pub const fn new(value: u64) -> Self {
-        Self(Late::later(First::Bits(value)))
+        Self(Lazy::later(First::Bits(value)))
     }
 
     /// Its bits are the pointer's address, with the provenance exposed.
     pub const fn of_pointer(pointer: *mut ()) -> Self {
-        Self(Late::later(First::Pointer(AtomicPtr::new(pointer))))
+        Self(Lazy::later(First::Pointer(AtomicPtr::new(pointer))))
     }
 
     pub fn load<T>(&self, order: Ordering) -> u64 {
         assert!(!matches!(order, Release | AcqRel), "there is no such thing as a {order:?} load");
-        self.access("load", Change::None, order, trace::value_of::<T>).value
+        self.access("load", Effect::Load, order, trace::value_of::<T>).value
     }
 
     pub fn store<T>(&self, value: u64, order: Ordering) {
         assert!(!matches!(order, Acquire | AcqRel), "there is no such thing as a {order:?} store");
-        self.access("store", Change::Store(value), order, trace::value_of::<T>);
+        self.access("store", Effect::Store(value), order, trace::value_of::<T>);
     }
 
     pub fn update<T>(
@@ -90,7 +90,7 @@ impl Word {
         order: Ordering,
         change: &dyn Fn(u64) -> u64,
     ) -> u64 {
-        self.access(call, Change::Update(change), order, trace::value_of::<T>).value
+        self.access(call, Effect::Update(change), order, trace::value_of::<T>).value
     }
 
     pub fn compare_exchange<T>(
@@ -106,12 +106,12 @@ impl Word {
         let show = trace::value_of::<T>;
         if is_weak && machine::fails_spuriously() {
             return Err(self
-                .access("compare_exchange_weak, failing", Change::None, failure, show)
+                .access("compare_exchange_weak, failing", Effect::Load, failure, show)
                 .value);
         }
         let found = self.access(
             "compare_exchange",
-            Change::Exchange { current, new, failure },
+            Effect::Exchange { current, new, failure },
             success,
             show,
         );
@@ -148,15 +148,15 @@ impl Word {
     fn access(
         &self,
         call: &'static str,
-        change: Change<'_>,
+        effect: Effect<'_>,
         order: Ordering,
         show: fn(u64) -> Value,
     ) -> Found {
         let (state, here) = (&*self.0, live());
-        let access = Access::new(change, order);
+        let access = Access::new(effect, order);
         let Some(here) = &here else { return state.variable.access_in(None, &access) };
-        let is_exchange = matches!(change, Change::Exchange { .. });
-        let only_reads = is_exchange || matches!(change, Change::None);
+        let is_exchange = matches!(effect, Effect::Exchange { .. });
+        let only_reads = is_exchange || matches!(effect, Effect::Load);
         let before =
             state.check(here, if only_reads { Kind::AtomicRead } else { Kind::AtomicWrite });
 
@@ -164,14 +164,18 @@ impl Word {
         let found = state.variable.access_in(Some(here), &access);
         state.users.update(|users| users - 1);
 
-        let read = (!matches!(change, Change::Store(_))).then(|| show(found.value));
+        let read = (!matches!(effect, Effect::Store(_))).then(|| show(found.value));
         let written = found.wrote.map(|(_, new)| show(new));
         let row = trace::row(here, call, Some(state.variable.object));
         let mode = name_of(access.order_at(found.value));
         trace::push(here, Row { mode, read, written, found: Some(found), ..row });
-        races::check_block(here, &state.whereabouts, before.kind);
+        races::check_block(here, &state.block_cache, before.kind);
         if is_exchange && found.wrote.is_some() {
-            state.accesses.check(here, races::Access { kind: Kind::AtomicWrite, ..before }, true);
+            state.accesses.check(
+                here,
+                races::RecordedAccess { kind: Kind::AtomicWrite, ..before },
+                true,
+            );
         }
         owners::after_operation(here);
         found
@@ -179,10 +183,10 @@ impl Word {
 }
 
 impl State {
-    fn check(&self, here: &Here, kind: Kind) -> races::Access {
+    fn check(&self, here: &Here, kind: Kind) -> races::RecordedAccess {
         self.variable.home.check_in(here);
-        races::check_block(here, &self.whereabouts, kind);
-        let access = races::Access::begin(here, here.thread.line.get(), kind);
+        races::check_block(here, &self.block_cache, kind);
+        let access = races::RecordedAccess::begin(here, here.thread.line.get(), kind);
         self.accesses.check(here, access.clone(), true);
         access
     }
@@ -196,6 +200,6 @@ impl Drop for Word {
         {
             drops::check(here, &state.accesses, state.users.get() > 0);
         }
-        self.0.bury(here);
+        self.0.mark_dropped(here);
     }
 }

@@ -5,7 +5,7 @@ mod trace;
 use std::cell::Cell;
 use std::fmt::Write;
 
-use crate::basics::place;
+use crate::basics::describe_line;
 use crate::execution::{self, Execution};
 
 std::thread_local!(static IS_WITHOUT_STEPS: Cell<bool> = const { Cell::new(false) });
@@ -33,9 +33,9 @@ pub(crate) fn blocked_threads(execution: &Execution) -> Option<String> {
         let Some((blocker, is_timed)) = &*thread.blocked.borrow() else { continue };
         let ((name, line), awaited) = without_steps(|| (blocker.who(), blocker.awaited()));
         let name = name.map_or_else(|| thread.label(), |name| format!("{name:?}"));
-        let place = place(" at ", line.or(thread.line.get()));
+        let at_line = describe_line(" at ", line.or(thread.line.get()));
         let timeout = if *is_timed { ", with a timeout that has not fired" } else { "" };
-        _ = write!(list, "\n  {name}{place}\n    awaits {awaited}{timeout}");
+        _ = write!(list, "\n  {name}{at_line}\n    awaits {awaited}{timeout}");
     }
     let heading = if threads[0].has_ended.get() {
         "the main thread has ended, and these threads are left blocked"
@@ -58,8 +58,10 @@ pub(crate) fn print(execution: &Execution, steps: Option<&[usize]>, last_words: 
     }
     let mut report = trace::text(execution, steps);
     let panic = execution.panic.borrow().as_ref().map(|panic| panic.message.clone());
-    if panic.is_none() {
-        report.extend(blocked_threads(execution).map(|blocked| format!("{blocked}\n")));
+    if panic.is_none()
+        && let Some(blocked) = blocked_threads(execution)
+    {
+        _ = writeln!(report, "{blocked}");
     }
     for (failure, advice) in &*execution.advice.borrow() {
         if panic.as_deref().unwrap_or_default().starts_with(failure) {

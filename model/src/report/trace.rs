@@ -14,57 +14,102 @@ const END: usize = 20;
 const LONGEST: usize = 200;
 /// The most rows in one round of a loop that is folded.
 const ROUND: usize = 16;
+/// A loop with fewer rounds is shown whole.
+const FEWEST_FOLDED_ROUNDS: usize = 4;
 
 pub(super) fn text(execution: &Execution, steps: Option<&[usize]>) -> String {
     let panic = execution.panic.borrow();
     let mut rows = execution.trace.borrow().clone();
-    rows.truncate(panic.as_ref().map_or(usize::MAX, |panic| panic.rows));
+    if let Some(panic) = &*panic {
+        rows.truncate(panic.rows);
+    }
     if let Some(steps) = steps {
-        let mut places = vec![0; steps.len() + 1];
-        for (place, &step) in steps.iter().enumerate() {
-            places[step] = place;
-        }
-        // The last row leads to the failure, so nothing that merely could come later is put there.
-        let last = rows.last().map(|row| row.step);
-        rows.sort_by_key(|row| (Some(row.step) == last, places.get(row.step).copied()));
+        sort_by_steps(&mut rows, steps);
     }
 
-    let labels: Vec<String> = execution.threads.borrow().iter().map(|it| it.label()).collect();
-    let mut names = Names::default();
-    let mut table: Vec<Result<[String; 4], String>> = Vec::new();
-    for line in shorten(&rows, fold(&rows)) {
-        table.push(match line {
-            Shown::Row(index) => {
-                let row = &rows[index];
-                let place =
-                    row.line.filter(|line| is_users(line)).map_or_else(String::new, |line| {
-                        format!("{}:{}", line.file().escape_debug(), line.line())
-                    });
-                let what = describe(&rows, index, &mut names);
-                Ok([(index + 1).to_string(), labels[row.thread].clone(), place, what])
-            }
-            Shown::Rounds(count) => Err(format!("... and {count} more such rounds")),
-            Shown::Gap(count) => Err(format!("... {count} more steps")),
-        });
-    }
-
-    let width = |column: usize| table.iter().flatten().map(|it| it[column].chars().count()).max();
-    let [numbers, threads, places] = [0, 1, 2].map(|column| width(column).unwrap_or(0));
     let mut text = String::from("the steps that led to the failure\n");
-    for line in &table {
-        _ = match line {
-            Ok([number, thread, place, what]) => {
-                writeln!(text, "  {number:>numbers$}  {thread:threads$}  {place:places$}  {what}")
-            }
-            Err(gap) => writeln!(text, "  {:numbers$}  {gap}", ""),
+    write_table(&mut text, &table(execution, &rows));
+    if let Some(panic) = &*panic {
+        _ = match &panic.location {
+            Some(location) => writeln!(text, "  then the panic at {location}"),
+            None => writeln!(text, "{}", panic.message),
         };
     }
-    _ = match panic.as_ref().map(|panic| (&panic.place, &panic.message)) {
-        Some((Some(place), _)) => writeln!(text, "  then the panic at {place}"),
-        Some((None, message)) => writeln!(text, "{message}"),
-        None => Ok(()),
-    };
     text
+}
+
+/// Puts the rows in the order that `steps` gives.
+fn sort_by_steps(rows: &mut [Row], steps: &[usize]) {
+    let mut positions = vec![0; steps.len() + 1];
+    for (position, &step) in steps.iter().enumerate() {
+        positions[step] = position;
+    }
+    // The last row leads to the failure, so nothing that merely could come later is put there.
+    let last = rows.last().map(|row| row.step);
+    rows.sort_by_key(|row| (Some(row.step) == last, positions.get(row.step).copied()));
+}
+
+/// One line of the table.
+enum TableLine {
+    Step {
+        number: String,
+        thread: String,
+        location: String,
+        what: String,
+    },
+    /// It stands for steps that are left out.
+    Omission(String),
+}
+
+fn table(execution: &Execution, rows: &[Row]) -> Vec<TableLine> {
+    let labels: Vec<String> = execution.threads.borrow().iter().map(|it| it.label()).collect();
+    let mut names = Names::default();
+    let mut table = Vec::new();
+    for shown in shorten(rows, fold(rows)) {
+        table.push(match shown {
+            Shown::Row(index) => TableLine::Step {
+                number: (index + 1).to_string(),
+                thread: labels[rows[index].thread].clone(),
+                location: location_of(&rows[index]),
+                what: describe(rows, index, &mut names),
+            },
+            Shown::Rounds(count) => {
+                TableLine::Omission(format!("... and {count} more such rounds"))
+            }
+            Shown::Gap(count) => TableLine::Omission(format!("... {count} more steps")),
+        });
+    }
+    table
+}
+
+fn location_of(row: &Row) -> String {
+    match row.line {
+        Some(line) if is_users(line) => format!("{}:{}", line.file().escape_debug(), line.line()),
+        _ => String::new(),
+    }
+}
+
+fn write_table(text: &mut String, table: &[TableLine]) {
+    // The widths of the first three columns.
+    let (mut numbers, mut threads, mut locations) = (0, 0, 0);
+    for line in table {
+        if let TableLine::Step { number, thread, location, .. } = line {
+            numbers = number.chars().count().max(numbers);
+            threads = thread.chars().count().max(threads);
+            locations = location.chars().count().max(locations);
+        }
+    }
+    for line in table {
+        _ = match line {
+            TableLine::Step { number, thread, location, what } => {
+                writeln!(
+                    text,
+                    "  {number:>numbers$}  {thread:threads$}  {location:locations$}  {what}"
+                )
+            }
+            TableLine::Omission(note) => writeln!(text, "  {:numbers$}  {note}", ""),
+        };
+    }
 }
 
 /// Objects and addresses, which are numbered as they first appear.
@@ -75,11 +120,11 @@ struct Names {
 }
 
 fn number_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    let index = list.iter().position(|known| *known == item).unwrap_or(list.len());
-    if index == list.len() {
-        list.push(item);
+    if let Some(index) = list.iter().position(|known| *known == item) {
+        return index + 1;
     }
-    index + 1
+    list.push(item);
+    list.len()
 }
 
 impl Names {
@@ -140,23 +185,54 @@ enum Shown {
 
 /// Shows only the first and the last round of a loop.
 fn fold(rows: &[Row]) -> Vec<Shown> {
-    let is_alike = |(a, b): (&Row, &Row)| {
-        (a.thread, a.line, a.call, a.object) == (b.thread, b.line, b.call, b.object)
-            && !b.found.is_some_and(|found| found.is_stale)
-    };
-    let (mut shown, mut start): (Vec<Shown>, usize) = (Vec::new(), 0);
+    let mut shown = Vec::new();
+    let mut start = 0;
     while start < rows.len() {
-        let rounds = |length: usize| {
-            let later = rows.iter().skip(start + length);
-            1 + rows[start..].iter().zip(later).take_while(|&pair| is_alike(pair)).count() / length
+        let Some(Fold { length, hidden_rounds }) = best_fold(&rows[start..]) else {
+            shown.push(Shown::Row(start));
+            start += 1;
+            continue;
         };
-        let longest = (1..=ROUND).map(|length| (length, rounds(length))).filter(|it| it.1 > 3);
-        let (length, rounds) = longest.rev().max_by_key(|it| it.0 * (it.1 - 2)).unwrap_or((1, 2));
         shown.extend((start..start + length).map(Shown::Row));
-        shown.extend((rounds > 2).then_some(Shown::Rounds(rounds - 2)));
-        start += length * (rounds - 1);
+        shown.push(Shown::Rounds(hidden_rounds));
+        // This goes on at the last round.
+        start += length * (1 + hidden_rounds);
     }
     shown
+}
+
+/// A loop in the trace.
+struct Fold {
+    /// The rows in one round.
+    length: usize,
+    /// All but the first and the last.
+    hidden_rounds: usize,
+}
+
+/// Of the loops that `rows` starts with, the one that hides the most rows. The shortest round wins a tie.
+fn best_fold(rows: &[Row]) -> Option<Fold> {
+    let mut best = None;
+    let mut most_hidden_rows = 0;
+    for length in 1..=ROUND {
+        let pairs = rows.iter().zip(rows.iter().skip(length));
+        let repeated_rows = pairs.take_while(|(earlier, later)| is_alike(earlier, later)).count();
+        let rounds = 1 + repeated_rows / length;
+        if rounds < FEWEST_FOLDED_ROUNDS {
+            continue;
+        }
+        let hidden_rounds = rounds - 2;
+        if length * hidden_rounds > most_hidden_rows {
+            most_hidden_rows = length * hidden_rounds;
+            best = Some(Fold { length, hidden_rounds });
+        }
+    }
+    best
+}
+
+/// A stale access is never hidden.
+fn is_alike(a: &Row, b: &Row) -> bool {
+    (a.thread, a.line, a.call, a.object) == (b.thread, b.line, b.call, b.object)
+        && !b.found.is_some_and(|found| found.is_stale)
 }
 
 fn shorten(rows: &[Row], shown: Vec<Shown>) -> Vec<Shown> {
@@ -177,11 +253,14 @@ fn shorten(rows: &[Row], shown: Vec<Shown>) -> Vec<Shown> {
         kept.drain(END..kept.len() + END - LONGEST);
     }
 
-    let (mut short, mut next): (Vec<Shown>, usize) = (Vec::new(), 0);
-    for place in kept {
-        short.extend((place > next).then(|| Shown::Gap(place - next)));
-        short.push(shown[place]);
-        next = place + 1;
+    let mut short = Vec::new();
+    let mut next = 0;
+    for index in kept {
+        if index > next {
+            short.push(Shown::Gap(index - next));
+        }
+        short.push(shown[index]);
+        next = index + 1;
     }
     short
 }

@@ -51,9 +51,10 @@ impl Search {
     /// Rule 6: the first step whose write the running one need see, if its thread was dozing.
     pub(crate) fn first_new_write(&mut self) -> Option<StepIndex> {
         let pick = self.node_of(self.step())?;
-        let (thread, inherited) = (pick.taken, pick.inherited);
-        pick.branches
-            .with(|it| it.asleep[..inherited].iter().find(|it| it.thread == thread)?.load_at)
+        pick.branches.with(|branches| {
+            let inherited = &branches.asleep[..pick.inherited];
+            inherited.iter().find(|sleeper| sleeper.thread == pick.taken)?.load_step
+        })
     }
 
     pub(super) fn can_preempt(&self) -> bool {

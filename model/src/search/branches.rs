@@ -13,7 +13,7 @@ pub(super) struct Sleeper {
     pub(super) thread: usize,
     pub(super) footprint: Arc<Footprint>,
     /// [Under a bound](super::bound), for one whose step is a single load: the step that it was tried as.
-    pub(super) load_at: Option<StepIndex>,
+    pub(super) load_step: Option<StepIndex>,
     /// There are new writes for that load to see. So it may be picked, but need see no older one.
     pub(super) is_dozing: bool,
 }
@@ -43,12 +43,12 @@ impl Branches {
     }
 
     /// The open thread has had all its choices, and has touched `footprint`.
-    pub(super) fn close(&mut self, footprint: Footprint, load_at: Option<StepIndex>) {
+    pub(super) fn close(&mut self, footprint: Footprint, load_step: Option<StepIndex>) {
         if let Some(thread) = self.open.take() {
             self.asleep.push(Sleeper {
                 thread,
                 footprint: Arc::new(footprint),
-                load_at,
+                load_step,
                 is_dozing: false,
             });
         }
@@ -66,12 +66,12 @@ impl Branches {
 }
 
 /// A node's branches, which several cores may have on their paths.
-pub(super) enum Holder {
+pub(super) enum MaybeShared {
     Own(Branches),
     Shared(Arc<Mutex<Branches>>),
 }
 
-impl Holder {
+impl MaybeShared {
     pub(super) fn with<R>(&mut self, body: impl FnOnce(&mut Branches) -> R) -> R {
         match self {
             Self::Own(branches) => body(branches),
@@ -79,7 +79,7 @@ impl Holder {
         }
     }
 
-    /// Returns another core's hold on the same branches.
+    /// Returns a handle on the same branches, for another core.
     pub(super) fn share(&mut self) -> Self {
         let shared = match self {
             Self::Own(branches) => Arc::new(Mutex::new(std::mem::take(branches))),

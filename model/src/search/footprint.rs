@@ -44,15 +44,15 @@ pub(super) struct Footprint {
     /// It conflicts with every step.
     pub(super) is_global: bool,
     /// It could not begin until the lock that it acquires was free.
-    pub(super) has_waited: bool,
+    pub(super) was_blocked_on_lock: bool,
     /// What it touches depends on what it finds.
     pub(super) may_vary: bool,
     /// It is many rounds of a loop.
     pub(super) is_run: bool,
     /// It is part of a round that has only repeated the round before.
-    pub(super) is_repeat: bool,
+    pub(super) repeats_round: bool,
     /// It has changed something, and is not in a wait.
-    pub(super) has_news: bool,
+    pub(super) has_new_change: bool,
     /// Under a bound: the steps whose writes it has read.
     pub(super) sources: SmallVec<[usize; 2]>,
     /// A digest of its choices.
@@ -68,9 +68,14 @@ impl Footprint {
     pub(super) fn reset(&mut self, first_new: Object) {
         self.touches.clear();
         self.sources.clear();
-        (self.first_new, self.choices) = (first_new, 0);
-        (self.is_global, self.has_waited, self.may_vary) = (false, false, false);
-        (self.is_run, self.is_repeat, self.has_news) = (false, false, false);
+        self.first_new = first_new;
+        self.choices = 0;
+        self.is_global = false;
+        self.was_blocked_on_lock = false;
+        self.may_vary = false;
+        self.is_run = false;
+        self.repeats_round = false;
+        self.has_new_change = false;
     }
 
     pub(super) fn note_choice(&mut self, choice: usize) {

@@ -10,20 +10,20 @@ use smallvec::SmallVec;
 
 use super::StepIndex;
 use super::footprint::{Footprint, Touch};
-use crate::basics::{Clock, entry};
+use crate::basics::{VectorClock, entry};
 
 /// By thread: the steps that no race has been reported for yet, in order.
 type Unraced = Vec<Vec<StepIndex>>;
 
 #[derive(Default)]
-struct Accesses {
+struct UnracedAccesses {
     loads: Unraced,
     stores: Unraced,
 }
 
 #[derive(Default)]
 pub(super) struct Variables {
-    by_object: Vec<Accesses>,
+    by_object: Vec<UnracedAccesses>,
     /// The indices of those that have been touched.
     touched: Vec<usize>,
 }
@@ -31,7 +31,7 @@ pub(super) struct Variables {
 impl Variables {
     pub(super) fn clear(&mut self) {
         for index in self.touched.drain(..) {
-            let Accesses { loads, stores } = &mut self.by_object[index];
+            let UnracedAccesses { loads, stores } = &mut self.by_object[index];
             for steps in loads.iter_mut().chain(stores) {
                 steps.clear();
             }
@@ -43,7 +43,7 @@ impl Variables {
         &mut self,
         step: StepIndex,
         thread: usize,
-        past: &Clock,
+        past: &VectorClock,
         footprint: &Footprint,
     ) -> SmallVec<[StepIndex; 4]> {
         let mut races = SmallVec::new();
@@ -52,25 +52,33 @@ impl Variables {
                 continue;
             }
             self.touched.push(object.index());
-            let Accesses { loads, stores } = entry(&mut self.by_object, object.index());
-            let (own, rivals) = match touch {
-                Touch::Load => (Some(loads), None),
-                Touch::Store => (Some(stores), Some(loads)),
-                _ => (None, Some(stores)),
-            };
-            for (other, steps) in
-                rivals.into_iter().flatten().enumerate().filter(|it| it.0 != thread)
-            {
-                while let Some(earlier) =
-                    steps.pop_if(|earlier| past.get(other) as usize <= *earlier)
-                {
-                    races.push(earlier);
+            let UnracedAccesses { loads, stores } = entry(&mut self.by_object, object.index());
+            match touch {
+                Touch::Load => entry(loads, thread).push(step),
+                Touch::Store => {
+                    take_races(loads, thread, past, &mut races);
+                    entry(stores, thread).push(step);
                 }
-            }
-            if let Some(own) = own {
-                entry(own, thread).push(step);
+                _ => take_races(stores, thread, past, &mut races),
             }
         }
         races
+    }
+}
+
+/// Moves to `races` each step of another thread than `thread` that is not in `past`.
+fn take_races(
+    rivals: &mut Unraced,
+    thread: usize,
+    past: &VectorClock,
+    races: &mut SmallVec<[StepIndex; 4]>,
+) {
+    for (other, steps) in rivals.iter_mut().enumerate() {
+        if other == thread {
+            continue;
+        }
+        while let Some(earlier) = steps.pop_if(|earlier| past.get(other) as usize <= *earlier) {
+            races.push(earlier);
+        }
     }
 }

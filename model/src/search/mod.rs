@@ -38,7 +38,7 @@ mod step;
 
 use std::collections::BTreeMap;
 
-use branches::{Branches, Holder, Sleepers};
+use branches::{Branches, MaybeShared, Sleepers};
 use footprint::Footprint;
 pub(crate) use footprint::Touch;
 use order::Order;
@@ -73,7 +73,7 @@ struct Pick {
     /// What the step of `taken` has touched, over all its choices so far. At the start of a
     /// [stretch](bound), the same for all of that.
     footprint: Footprint,
-    branches: Holder,
+    branches: MaybeShared,
     /// How many threads were asleep when the search came here.
     inherited: usize,
     /// Whether this core has `taken` [open](Branches::open).
@@ -89,28 +89,35 @@ struct Pick {
 impl Pick {
     fn try_all(&mut self) {
         if self.has_alternatives {
-            self.branches.with(|branches| self.enabled.iter().for_each(|&it| branches.add(it)));
+            self.branches.with(|branches| {
+                for &thread in &self.enabled {
+                    branches.add(thread);
+                }
+            });
         }
     }
 
+    /// Puts `taken` to sleep here, now that all its choices have been tried.
     fn close(&mut self) {
         if std::mem::take(&mut self.is_open) {
             let next = Footprint::new(self.footprint.first_new);
             let footprint = std::mem::replace(&mut self.footprint, next);
-            let load_at = self.within_stretch.take().filter(|_| footprint.loads() == 1);
-            self.branches.with(|branches| branches.close(footprint, load_at));
+            let load_step = self.within_stretch.take().filter(|_| footprint.loads() == 1);
+            self.branches.with(|branches| branches.close(footprint, load_step));
         }
     }
 
     /// Goes on to the next thread, if there is one. `position` is the node's own.
     fn advance(&mut self, position: usize) -> bool {
-        if matches!(&self.branches, Holder::Own(branches) if branches.to_try.is_empty()) {
+        if matches!(&self.branches, MaybeShared::Own(branches) if branches.to_try.is_empty()) {
             return false;
         }
         self.close();
         let Some(next) = self.branches.with(Branches::open_next) else { return false };
-        (self.taken, self.is_open) = (next, true);
-        (self.first_of_stretch, self.within_stretch) = (position, None);
+        self.taken = next;
+        self.is_open = true;
+        self.first_of_stretch = position;
+        self.within_stretch = None;
         true
     }
 }
@@ -133,7 +140,7 @@ pub(crate) struct Search {
     preemptions: u32,
     /// The nodes from the root to the execution that is running.
     path: Vec<Node>,
-    /// How many of them are as in the last execution. Up to there, this one is a *replay*.
+    /// How many of them are as in the last execution. Up to there, this one is in its *known prefix*.
     unchanged: usize,
     /// If there is one, it alone is run.
     given: Option<Schedule>,
@@ -206,29 +213,58 @@ impl Search {
         if position < self.path.len() {
             self.nodes.push(position);
         }
-        self.preemptions += u32::from(!has_paused && last.is_some_and(|last| last != thread));
+        if !has_paused && last.is_some_and(|last| last != thread) {
+            self.preemptions += 1;
+        }
         self.running = Some(thread);
         self.decide(thread)
     }
 
-    /// Staying with the last thread gives executions with few switches.
+    /// Picks a thread beyond the end of the path. `last` is the one that ran last, if it can go on.
     fn pick_anew(&mut self, enabled: &[usize], last: Option<usize>, has_paused: bool) -> usize {
         let is_in_stretch = last.is_some() && !has_paused;
         let has_alternatives = !is_in_stretch || self.can_preempt();
         if let Some(sampler) = &mut self.sampler {
-            return sampler.pick(if has_alternatives { enabled } else { last.as_slice() }, last);
+            let candidates = if has_alternatives { enabled } else { last.as_slice() };
+            return sampler.pick(candidates, last);
         }
-        let is_awake =
-            |thread: &usize| self.asleep.iter().all(|it| it.thread != *thread || it.is_dozing);
-        let awake = last.iter().chain(enabled).copied().find(is_awake);
-        self.is_repeat |= awake.is_none() || self.given.is_some();
-        let Some(taken) = awake.filter(|_| !self.is_repeat) else {
-            return last.unwrap_or(enabled[0]);
-        };
+        if !self.is_repeat
+            && self.given.is_none()
+            && let Some(taken) = self.first_awake(enabled, last)
+        {
+            self.push_pick(enabled, taken, is_in_stretch, has_alternatives);
+            return taken;
+        }
+        self.is_repeat = true;
+        last.unwrap_or(enabled[0])
+    }
 
+    /// Staying with the last thread gives executions with few switches.
+    fn first_awake(&self, enabled: &[usize], last: Option<usize>) -> Option<usize> {
+        if let Some(last) = last
+            && self.is_awake(last)
+        {
+            return Some(last);
+        }
+        enabled.iter().copied().find(|&thread| self.is_awake(thread))
+    }
+
+    fn is_awake(&self, thread: usize) -> bool {
+        !self.asleep.iter().any(|sleeper| sleeper.thread == thread && !sleeper.is_dozing)
+    }
+
+    /// Adds a node at which `taken` is the first thread to be tried.
+    fn push_pick(
+        &mut self,
+        enabled: &[usize],
+        taken: usize,
+        is_in_stretch: bool,
+        has_alternatives: bool,
+    ) {
         let mut first_of_stretch = self.path.len();
-        let within_stretch = (is_in_stretch && self.bound.is_some()).then(|| self.step());
-        if within_stretch.is_some() {
+        let mut within_stretch = None;
+        if is_in_stretch && self.bound.is_some() {
+            within_stretch = Some(self.step());
             first_of_stretch = self.node_of(self.step() - 1).map_or(0, |it| it.first_of_stretch);
         }
         let asleep = std::mem::take(&mut self.asleep);
@@ -237,7 +273,11 @@ impl Search {
             taken,
             footprint: Footprint::new(self.footprint.first_new),
             inherited: asleep.len(),
-            branches: Holder::Own(Branches { to_try: SmallVec::new(), asleep, open: Some(taken) }),
+            branches: MaybeShared::Own(Branches {
+                to_try: SmallVec::new(),
+                asleep,
+                open: Some(taken),
+            }),
             is_open: true,
             has_alternatives,
             first_of_stretch,
@@ -247,7 +287,6 @@ impl Search {
             pick.try_all();
         }
         self.path.push(Node::Pick(pick));
-        taken
     }
 
     /// A number below `count`, for the step that is running.
@@ -278,7 +317,8 @@ impl Search {
         0
     }
 
-    /// The answer to a question that is dear to work out. A replay asks the same ones, and is told.
+    /// The answer to a question that is costly to work out. In its known prefix an execution asks the same
+    /// questions as the last one, and gets the answers that were kept.
     pub(crate) fn remember(&mut self, work_out: impl FnOnce() -> bool) -> bool {
         if self.answers_used == self.answers.len() {
             self.answers.push(work_out());
@@ -300,6 +340,7 @@ impl Search {
         decision
     }
 
+    /// Notes that the model has left the path. Returns `decision`, with which to go on meanwhile.
     fn diverge(&mut self, decision: usize) -> usize {
         self.fault = Some(Fault::NotDeterministic);
         decision
@@ -325,7 +366,9 @@ impl Search {
         self.taken.0.clear();
         self.nodes.clear();
         self.asleep.clear();
-        (self.answers_used, self.preemptions, self.is_repeat) = (0, 0, false);
+        self.answers_used = 0;
+        self.preemptions = 0;
+        self.is_repeat = false;
         has_next
     }
 
@@ -350,7 +393,10 @@ impl Search {
             }
             self.path.truncate(position);
         }
-        self.sampler.as_mut().map(Sampler::advance).is_some()
+        // A sampler always has another schedule.
+        let Some(sampler) = &mut self.sampler else { return false };
+        sampler.advance();
+        true
     }
 
     /// For [`Method::Sample`]: about how many schedules there are.

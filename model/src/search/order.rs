@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::footprint::{Footprint, Touch};
 use super::loads::Variables;
-use crate::basics::{Clock, entry};
+use crate::basics::{VectorClock, entry};
 
 /// Steps are numbered as they run.
 pub(crate) type StepIndex = usize;
@@ -19,11 +19,11 @@ pub(crate) type StepIndex = usize;
 struct Step {
     thread: usize,
     /// For each thread, one more than the index of its last step in this one's past, or of this one.
-    clock: Clock,
+    clock: VectorClock,
     /// As in its footprint.
     choices: u64,
-    is_repeat: bool,
-    has_news: bool,
+    repeats_round: bool,
+    has_new_change: bool,
 }
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ struct Earlier {
 
 #[derive(Default)]
 pub(super) struct Order {
-    /// Those that have ended. In a replay, the last execution's later ones are still here.
+    /// Those that have ended. In the known prefix, the last execution's later ones are still here.
     steps: Vec<Step>,
     /// How many have ended.
     len: usize,
@@ -85,7 +85,7 @@ impl Order {
         self.len
     }
 
-    /// For the next execution, which replays the start of this one.
+    /// For the next execution, which starts as this one did.
     pub(super) fn rewind(&mut self) {
         self.len = 0;
         self.variables.clear();
@@ -97,7 +97,7 @@ impl Order {
         self.last_global = None;
     }
 
-    /// The next execution replays some other.
+    /// The next execution starts as another core's did.
     pub(super) fn forget(&mut self) {
         self.steps.clear();
     }
@@ -132,7 +132,7 @@ impl Order {
             || followed.into_iter().any(|&it| !is_current(it) && self.reaches(step, it))
     }
 
-    /// As [`push`](Self::push) in a replay, where the step's past is known and its races have been dealt with.
+    /// As [`push`](Self::push) in the known prefix, where the step's past is known and its races have been dealt with.
     pub(super) fn push_again(&mut self, thread: usize, footprint: &Footprint) {
         if self.steps.get(self.len).is_none_or(|step| step.thread != thread) {
             self.push(thread, footprint);
@@ -156,7 +156,7 @@ impl Order {
         let footprint = shortened.as_ref().unwrap_or(footprint);
         let mut fixed = std::mem::take(entry(&mut self.follows, thread));
         fixed.retain(|step| *step != index);
-        let mut clock = Clock::default();
+        let mut clock = VectorClock::default();
         for &step in &fixed {
             clock.join(&self.steps[step].clock);
         }
@@ -175,8 +175,8 @@ impl Order {
             }
         }
         clock.set(thread, index as u32 + 1);
-        let Footprint { choices, is_repeat, has_news, .. } = *footprint;
-        self.steps.push(Step { thread, clock, choices, is_repeat, has_news });
+        let Footprint { choices, repeats_round, has_new_change, .. } = *footprint;
+        self.steps.push(Step { thread, clock, choices, repeats_round, has_new_change });
         self.fixed = fixed;
         self.note_touches(footprint);
         races
@@ -184,7 +184,8 @@ impl Order {
 
     fn races(&self, earlier: &Earlier, footprint: &Footprint) -> SmallVec<[Race; 4]> {
         // With another conflict in between, that one must be reversed first.
-        let awaited: &[StepIndex] = if footprint.has_waited { &earlier.releases } else { &[] };
+        let awaited: &[StepIndex] =
+            if footprint.was_blocked_on_lock { &earlier.releases } else { &[] };
         let is_direct = |step: StepIndex| {
             let mut others = earlier.writes.iter().chain(&earlier.reads).chain(awaited);
             !others.any(|&other| other != step && self.reaches(step, other))
@@ -202,7 +203,7 @@ impl Order {
     }
 
     /// Leaves out those that `known` has in its past.
-    fn earlier(&self, footprint: &Footprint, known: &Clock) -> Earlier {
+    fn earlier(&self, footprint: &Footprint, known: &VectorClock) -> Earlier {
         let add = |list: &mut SmallVec<[StepIndex; 4]>, step: Option<StepIndex>| {
             if let Some(step) = step.filter(|&it| known.get(self.steps[it].thread) as usize <= it) {
                 list.push(step);
@@ -254,33 +255,28 @@ impl Order {
     /// A digest of the past of the step that `thread` is taking, which has `footprint` so far. It leaves out
     /// the steps that only repeat a round of a loop, unless another thread has changed something in one.
     pub(super) fn hash_of_past(&self, thread: usize, footprint: &Footprint) -> u64 {
-        // For each step, the digest of its thread's last step with news.
+        // For each step, the digest of its thread's last step that counts.
         let mut digests: Vec<u64> = Vec::with_capacity(self.len);
         let mut last_digests = vec![0; self.last_steps.len()];
-        let digest = |digests: &[u64], clock: &Clock, (thread, own): (usize, u64), news: u64| {
-            let mut hasher = DefaultHasher::new();
-            (thread, own, news).hash(&mut hasher);
-            for (_, time) in clock.iter().filter(|&(other, time)| other != thread && time > 0) {
-                digests[time as usize - 1].hash(&mut hasher);
-            }
-            hasher.finish()
-        };
         for step in &self.steps[..self.len] {
             let own = &mut last_digests[step.thread];
-            if !step.is_repeat || (step.has_news && step.thread != thread) {
-                *own = digest(&digests, &step.clock, (step.thread, *own), step.choices);
+            if !step.repeats_round || (step.has_new_change && step.thread != thread) {
+                *own = digest_of_step(step.thread, *own, step.choices, &step.clock, &digests);
             }
             digests.push(*own);
         }
 
-        let Earlier { writes, releases, .. } = self.earlier(footprint, &Clock::default());
-        let mut clock = Clock::default();
+        let Earlier { writes, releases, .. } = self.earlier(footprint, &VectorClock::default());
+        let mut clock = VectorClock::default();
         for &step in
             self.follows[thread].iter().chain(&writes).chain(&releases).chain(&footprint.sources)
         {
-            self.steps[..self.len].get(step).inspect(|step| clock.join(&step.clock));
+            // The step in progress may be listed too, and has no clock yet.
+            if step < self.len {
+                clock.join(&self.steps[step].clock);
+            }
         }
-        digest(&digests, &clock, (thread, last_digests[thread]), 0)
+        digest_of_step(thread, last_digests[thread], 0, &clock, &digests)
     }
 
     fn note_touches(&mut self, footprint: &Footprint) {
@@ -354,28 +350,58 @@ impl Order {
         for step in (0..latest).rev() {
             left[self.steps[step].thread].push(step);
         }
-        let mut order: Vec<StepIndex> = Vec::new();
-        loop {
-            let is_ready = |step: &&StepIndex| {
-                let Step { thread, clock, .. } = &self.steps[**step];
-                let is_done = |(other, time): (usize, u32)| {
-                    other == *thread
-                        || time == 0
-                        || left[other].last().is_none_or(|&next| next >= time as usize)
-                };
-                clock.iter().all(is_done)
-            };
-            let run = |thread: usize| left[thread].iter().rev().take_while(is_ready).count();
-            // A thread that can finish goes first, unless it is needed again for the latest step.
-            let finishes = |thread: usize| {
-                run(thread) == left[thread].len() && thread != self.steps[latest].thread
-            };
-            let ready = (0..left.len()).rev().filter(|&thread| run(thread) > 0);
-            let Some(thread) = ready.max_by_key(|&it| (finishes(it), run(it))) else { break };
-            let rest = left[thread].len() - run(thread);
+        let mut order = Vec::new();
+        while let Some(thread) = self.next_to_show(&left, self.steps[latest].thread) {
+            let rest = left[thread].len() - self.count_ready(&left, thread);
             order.extend(left[thread].drain(rest..).rev());
         }
         order.push(latest);
         order
     }
+
+    /// `left` has each thread's steps that are still to be shown, last first. A thread that can finish goes
+    /// first, unless it is needed again for the latest step. Otherwise it is the one that can go furthest.
+    fn next_to_show(&self, left: &[Vec<StepIndex>], latest_thread: usize) -> Option<usize> {
+        let mut best = None;
+        let mut best_score = (false, 0);
+        for thread in 0..left.len() {
+            let ready = self.count_ready(left, thread);
+            let finishes = ready == left[thread].len() && thread != latest_thread;
+            if ready > 0 && (finishes, ready) > best_score {
+                best = Some(thread);
+                best_score = (finishes, ready);
+            }
+        }
+        best
+    }
+
+    /// How many of the thread's next steps follow no step of another thread that is `left`.
+    fn count_ready(&self, left: &[Vec<StepIndex>], thread: usize) -> usize {
+        let must_wait_for = |(other, time): (usize, u32)| {
+            other != thread
+                && time > 0
+                && left[other].last().is_some_and(|&next| next < time as usize)
+        };
+        let next_steps = left[thread].iter().rev();
+        next_steps.take_while(|&&step| !self.steps[step].clock.iter().any(must_wait_for)).count()
+    }
+}
+
+/// A digest of one step of `thread`: of the digest of that thread's `previous` step, of its own choices, and
+/// of each other thread's last step in its `clock`. `digests` has those of all earlier steps.
+fn digest_of_step(
+    thread: usize,
+    previous: u64,
+    choices: u64,
+    clock: &VectorClock,
+    digests: &[u64],
+) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (thread, previous, choices).hash(&mut hasher);
+    for (other, time) in clock.iter() {
+        if other != thread && time > 0 {
+            digests[time as usize - 1].hash(&mut hasher);
+        }
+    }
+    hasher.finish()
 }

@@ -5,7 +5,7 @@
 //! is, and the next one follows the same path with another plan.
 
 use super::{Node, Search};
-use crate::loops::{Grant, Plan, Verdict};
+use crate::loops::{Grant, Plan, RunResult};
 
 pub(super) struct Trial {
     thread: usize,
@@ -54,7 +54,8 @@ impl Search {
             }
         };
         if plan == Plan::Run {
-            (self.footprint.is_run, self.footprint.may_vary) = (true, true);
+            self.footprint.is_run = true;
+            self.footprint.may_vary = true;
         }
         self.decide(number_of(plan));
         plan
@@ -100,18 +101,21 @@ impl Search {
         self.decide_alone(is_long)
     }
 
-    pub(crate) fn end_run(&mut self, Verdict { thread, plan, is_uniform }: Verdict) {
+    /// If the run was a trial that has taken too large a step, has the next execution go back to its start.
+    pub(crate) fn end_run(&mut self, RunResult { thread, plan, is_uniform }: RunResult) {
         let Some(trial) = self.trial.take_if(|trial| trial.thread == thread) else { return };
-        let plan = match plan {
-            // It can't be one step.
-            Plan::Run if trial.is_interrupted => Plan::Hold,
-            Plan::Run if trial.long_after.is_none() => return,
-            Plan::Run => {
-                self.waits.extend(trial.long_after.map(|past| (past, is_uniform)));
-                Plan::Run
+        let mut plan = plan;
+        if plan == Plan::Run {
+            if trial.is_interrupted {
+                // It has blocked, so it can't be one step.
+                plan = Plan::Hold;
+            } else if let Some(past) = trial.long_after {
+                // The next execution has the same plan, and needs no long run now.
+                self.waits.insert(past, is_uniform);
+            } else {
+                return;
             }
-            other => other,
-        };
+        }
         self.is_repeat = true;
         self.second_try = Some((trial.node, plan));
     }
@@ -120,7 +124,7 @@ impl Search {
     pub(super) fn abandon_trial(&mut self) {
         if let Some(thread) = self.trial.as_ref().map(|trial| trial.thread) {
             let plan = Plan::Grant(Grant { pauses: 0, goal: None });
-            self.end_run(Verdict { thread, plan, is_uniform: false });
+            self.end_run(RunResult { thread, plan, is_uniform: false });
         }
     }
 }

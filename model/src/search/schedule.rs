@@ -33,11 +33,12 @@ impl FromStr for Schedule {
         let mut decisions: Vec<usize> = Vec::new();
         for run in text.split('.') {
             let (decision, times) = run.split_once('x').unwrap_or((run, "1"));
-            let times = times.parse().ok().filter(|&it| it <= MAX_DECISIONS - decisions.len());
-            decisions.extend(std::iter::repeat_n(
-                decision.parse::<usize>().or(Err(()))?,
-                times.ok_or(())?,
-            ));
+            let decision: usize = decision.parse().or(Err(()))?;
+            let times: usize = times.parse().or(Err(()))?;
+            if times > MAX_DECISIONS - decisions.len() {
+                return Err(());
+            }
+            decisions.extend(std::iter::repeat_n(decision, times));
         }
         Ok(Self(decisions))
     }

@@ -43,20 +43,19 @@ impl Search {
     /// By position: whether a later execution may add to the node's footprint.
     fn nodes_with_choices_left(&self) -> Vec<bool> {
         let mut has_choices = vec![false; self.path.len()];
-        let mut owners = [0; 2];
+        // A choice adds to the footprint of its own step's node, and to that of the start of its stretch.
+        let mut step_node = 0;
+        let mut stretch_node = 0;
         for (position, node) in self.path.iter().enumerate() {
-            let is_left = match node {
-                Node::Pick(pick) => {
-                    owners = [position, pick.first_of_stretch];
-                    false
-                }
-                Node::Choice { taken, end, .. } => taken + 1 < *end,
-                Node::Plan(_) => false,
-            };
-            if is_left || position == self.unchanged {
-                for owner in owners {
-                    has_choices[owner] = true;
-                }
+            if let Node::Pick(pick) = node {
+                step_node = position;
+                stretch_node = pick.first_of_stretch;
+            }
+            let has_branch_left =
+                matches!(node, Node::Choice { taken, end, .. } if taken + 1 < *end);
+            if has_branch_left || position == self.unchanged {
+                has_choices[step_node] = true;
+                has_choices[stretch_node] = true;
             }
         }
         has_choices
@@ -97,6 +96,7 @@ impl Node {
 }
 
 impl Pick {
+    /// How many branches come before the one that is taken, and how many are known in all.
     fn place_among_branches(&mut self) -> (usize, usize) {
         self.branches.with(|branches| {
             let tried = &branches.asleep[self.inherited..];

@@ -18,19 +18,20 @@ impl Search {
     }
 
     /// It could not begin until the lock that it acquires was free.
-    pub(crate) fn note_wait(&mut self) {
-        self.footprint.has_waited = true;
+    pub(crate) fn note_blocked_on_lock(&mut self) {
+        self.footprint.was_blocked_on_lock = true;
     }
 
     /// What it touches depends on what it finds.
-    pub(crate) fn note_call(&mut self) {
+    pub(crate) fn note_may_vary(&mut self) {
         self.footprint.may_vary = true;
     }
 
     /// Says whether it is part of a round that has only repeated the one before, and whether it has changed
     /// anything all the same.
-    pub(crate) fn note_round(&mut self, is_repeat: bool, has_news: bool) {
-        (self.footprint.is_repeat, self.footprint.has_news) = (is_repeat, has_news);
+    pub(crate) fn note_round(&mut self, repeats_round: bool, has_new_change: bool) {
+        self.footprint.repeats_round = repeats_round;
+        self.footprint.has_new_change = has_new_change;
     }
 
     /// It conflicts with every other step.
@@ -40,7 +41,7 @@ impl Search {
 
     /// Has every other thread tried in its place.
     pub(crate) fn try_all_instead(&mut self) {
-        if !self.is_replay() {
+        if !self.is_in_known_prefix() {
             self.try_all_at(self.step());
         }
     }
@@ -77,7 +78,8 @@ impl Search {
         self.order.is_past(step, thread)
     }
 
-    fn is_replay(&self) -> bool {
+    /// Whether the last execution has made the same decisions so far, and so has dealt with their races.
+    fn is_in_known_prefix(&self) -> bool {
         self.taken.0.len() <= self.unchanged
     }
 
@@ -91,7 +93,7 @@ impl Search {
     pub(super) fn end_step(&mut self) {
         let Some(thread) = self.running.take() else { return };
         let step = self.step();
-        if self.is_replay() {
+        if self.is_in_known_prefix() {
             return self.order.push_again(thread, &self.footprint);
         }
         let races = self.order.push(thread, &self.footprint);
@@ -122,7 +124,7 @@ impl Search {
             for sleeper in branches.asleep.iter().filter(|sleeper| sleeper.thread != pick.taken) {
                 let conflicts = sleeper.footprint.conflicts_with(&self.footprint);
                 let may_doze = || {
-                    sleeper.load_at.is_some()
+                    sleeper.load_step.is_some()
                         && !sleeper
                             .footprint
                             .conflicts_by(&self.footprint, |touch| touch != Touch::Load)
@@ -136,7 +138,9 @@ impl Search {
             }
         });
         let first = pick.first_of_stretch;
-        if let (true, Node::Pick(first)) = (first != position, &mut self.path[first]) {
+        if first != position
+            && let Node::Pick(first) = &mut self.path[first]
+        {
             first.footprint.merge(&self.footprint);
         }
     }

@@ -55,7 +55,7 @@ pub(crate) struct Team {
     /// Whether the model has told the search to stop exploring somewhere.
     pub(crate) has_skipped: AtomicBool,
     #[cfg(engine = "search")]
-    pub(crate) crew: crew::Crew,
+    pub(crate) queue: queue::WorkQueue,
     state: Mutex<State>,
 }
 
@@ -72,7 +72,7 @@ impl Team {
     pub(crate) fn new(options: Options, body: Body, facts: Facts) -> Self {
         Self {
             #[cfg(engine = "search")]
-            crew: crew::Crew::new(),
+            queue: queue::WorkQueue::new(),
             options,
             body,
             facts,
@@ -111,7 +111,7 @@ impl Team {
             state.ending = Some(ending);
         }
         #[cfg(engine = "search")]
-        self.crew.stop();
+        self.queue.stop();
         counts
     }
 
@@ -160,4 +160,4 @@ impl Team {
 }
 
 #[cfg(engine = "search")]
-mod crew;
+mod queue;

@@ -14,7 +14,7 @@ use loom::sync::{self, MutexGuard, RwLock, RwLockWriteGuard};
 use super::coroutine::switching;
 use super::fence::{self, Released};
 use super::slot;
-use super::step::{Token, same_step};
+use super::step::{ConflictMarker, same_step};
 use crate::basics::Object;
 use crate::execution::Here;
 use crate::panics::probe;
@@ -64,39 +64,39 @@ impl Snapshot {
 
 /// A [`Snapshot`] that is taken later, with no scheduling point. So loom sees no race between
 /// taking it and acquiring it. Making it is a scheduling point.
-pub(crate) struct Promise {
-    /// Never dropped with the promise, which may outlive its execution.
+pub(crate) struct DeferredSnapshot {
+    /// Held until the snapshot is taken. Never dropped with `self`, which may outlive its execution.
     guard: Cell<Option<ManuallyDrop<RwLockWriteGuard<'static, ()>>>>,
     snapshot: Box<Snapshot>,
-    /// In its place, if the promise was kept in a panic, which poisons a lock.
+    /// In its place, if it was taken during a panic, which poisons a lock.
     spare: OnceCell<Snapshot>,
 }
 
-impl Promise {
+impl DeferredSnapshot {
     pub(crate) fn new() -> Self {
         let snapshot = Box::new(Snapshot(RwLock::new(())));
         let lock: *const RwLock<()> = &raw const snapshot.0;
-        // SAFETY: the box stays as long as the promise, and the guard is not used after that.
+        // SAFETY: the box stays as long as `self`, and the guard is not used after that.
         let guard = switching(|| unsafe { &*lock }.write()).ok().map(ManuallyDrop::new);
         Self { guard: Cell::new(guard), snapshot, spare: OnceCell::new() }
     }
 
     /// Part of the step just taken.
-    pub(crate) fn keep(&self, here: &Here) {
+    pub(crate) fn take(&self, here: &Here) {
         if std::thread::panicking() {
             self.spare.get_or_init(|| same_step(|| Snapshot::take(here)));
         }
         drop(self.guard.take().map(ManuallyDrop::into_inner));
     }
 
-    pub(crate) fn acquire_if_kept(&self, here: &Here) -> bool {
+    pub(crate) fn acquire_if_taken(&self, here: &Here) -> bool {
         let guard = self.guard.take();
-        let is_kept = guard.is_none();
+        let is_taken = guard.is_none();
         self.guard.set(guard);
-        if is_kept {
+        if is_taken {
             self.spare.get().unwrap_or(&self.snapshot).acquire(here);
         }
-        is_kept
+        is_taken
     }
 }
 
@@ -116,7 +116,7 @@ impl Mutex {
     pub(crate) fn lock(&self, _here: &Here) {
         let mutex: *const sync::Mutex<()> =
             &raw const **self.mutex.borrow_mut().get_or_insert_default();
-        // SAFETY: the box stays while the mutex is borrowed, and only a baton replaces it, for which
+        // SAFETY: the box stays while the mutex is borrowed, and only `LockEdges` replaces it, for which
         // no thread waits.
         self.guard.set(switching(|| unsafe { &*mutex }.lock()).ok().map(ManuallyDrop::new));
     }
@@ -133,15 +133,15 @@ pub(super) fn lock_and_unlock(mutex: &sync::Mutex<()>) {
 /// A mutex that nobody ever waits for. Its holders are ordered one after the other, and loom tries
 /// each order. Both calls are part of the step just taken.
 #[derive(Default)]
-pub(crate) struct Baton {
+pub(crate) struct LockEdges {
     mutex: Mutex,
     /// It orders the holders even if the mutex has been replaced.
-    order: Token,
+    order: ConflictMarker,
     /// What its holder's last release fence had released when it took this.
     fenced: RefCell<Released>,
 }
 
-impl Baton {
+impl LockEdges {
     pub(crate) fn new(_object: Object) -> Self {
         Self::default()
     }
@@ -176,10 +176,10 @@ impl Baton {
 ///
 /// Each thread has its own mutex here, so that users are not ordered among themselves.
 /// Unlike loom's atomics, its mutexes may be used by a thread that did not see them made.
-pub(crate) struct Birth([(sync::Mutex<()>, Cell<bool>); MAX_THREADS]);
+pub(crate) struct CreationEdge([(sync::Mutex<()>, Cell<bool>); MAX_THREADS]);
 
-impl Birth {
-    pub(crate) fn announce(here: &Here) -> Self {
+impl CreationEdge {
+    pub(crate) fn release(here: &Here) -> Self {
         Self(std::array::from_fn(|thread| {
             let mutex = sync::Mutex::new(());
             if thread != here.index() {
@@ -189,12 +189,16 @@ impl Birth {
         }))
     }
 
-    pub(crate) fn observe(&self, here: &Here) {
-        match self.0.get(here.index()) {
-            Some((_, observed)) if observed.replace(true) => {}
-            Some((mutex, _)) => lock_and_unlock(mutex),
+    pub(crate) fn acquire(&self, here: &Here) {
+        let Some((mutex, has_acquired)) = self.0.get(here.index()) else {
             // The thread has a spare index. One of any two mutexes is not the builder's.
-            None => self.0[MAX_THREADS - 2..].iter().for_each(|(mutex, _)| lock_and_unlock(mutex)),
+            for (mutex, _) in &self.0[MAX_THREADS - 2..] {
+                lock_and_unlock(mutex);
+            }
+            return;
+        };
+        if !has_acquired.replace(true) {
+            lock_and_unlock(mutex);
         }
     }
 }

@@ -20,13 +20,20 @@ use crate::execution::Here;
 
 /// What a write releases: the latest snapshot of each thread in its release sequence.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Released([Option<(u64, Rc<Snapshot>)>; MAX_THREADS]);
+pub(super) struct Released([Option<NumberedSnapshot>; MAX_THREADS]);
+
+#[derive(Clone, Debug)]
+struct NumberedSnapshot {
+    /// A later one has a higher number.
+    number: u64,
+    snapshot: Rc<Snapshot>,
+}
 
 impl Released {
     pub(super) fn merge(&mut self, other: &Self) {
-        let age = |entry: &Option<(u64, Rc<Snapshot>)>| entry.as_ref().map(|entry| entry.0);
+        let number = |entry: &Option<NumberedSnapshot>| entry.as_ref().map(|entry| entry.number);
         for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
-            if age(theirs) > age(mine) {
+            if number(theirs) > number(mine) {
                 mine.clone_from(theirs);
             }
         }
@@ -40,7 +47,7 @@ struct Fences {
     released: [Released; MAX_THREADS],
     /// For each thread, what its next acquire fence will acquire.
     pending: [Released; MAX_THREADS],
-    channels: Option<Rc<[Mutex<()>; MAX_THREADS]>>,
+    fence_mutexes: Option<Rc<[Mutex<()>; MAX_THREADS]>>,
 }
 
 /// `body` must reach no scheduling point.
@@ -57,9 +64,12 @@ pub(crate) fn fence(here: &Here, order: Ordering) {
     let thread = slot(here);
     if acquires(order) {
         let pending = with_fences(|fences| std::mem::take(&mut fences.pending[thread]));
-        let others = pending.0.iter().enumerate().filter(|&(other, _)| other != thread);
-        for entry in others.filter_map(|(_, entry)| entry.as_ref()) {
-            entry.1.acquire(here);
+        for (other, entry) in pending.0.iter().enumerate() {
+            if other != thread
+                && let Some(entry) = entry
+            {
+                entry.snapshot.acquire(here);
+            }
         }
     }
     if order == SeqCst {
@@ -79,10 +89,11 @@ pub(super) fn released_by_write(here: &Here, order: Ordering) -> Released {
     if !releases(order) {
         return with_fences(|fences| fences.released[thread].clone());
     }
-    let (snapshot, mut released) = (Rc::new(Snapshot::take(here)), Released::default());
+    let snapshot = Rc::new(Snapshot::take(here));
+    let mut released = Released::default();
     with_fences(|fences| {
         fences.snapshots_taken += 1;
-        released.0[thread] = Some((fences.snapshots_taken, snapshot));
+        released.0[thread] = Some(NumberedSnapshot { number: fences.snapshots_taken, snapshot });
     });
     released
 }
@@ -94,19 +105,19 @@ pub(super) fn note_read(thread: usize, order: Ordering, released: &Released) {
     }
 }
 
-/// For the asymmetric fence each thread has a *channel*, which is a mutex. A light fence locks and
+/// For the asymmetric fence each thread has a mutex. A light fence locks and
 /// unlocks one's own, and a heavy fence does that to all of them. So a light and a heavy fence are
 /// ordered one way or the other, and two light fences are not.
-fn channels() -> Rc<[Mutex<()>; MAX_THREADS]> {
-    with_fences(|fences| Rc::clone(fences.channels.get_or_insert_default()))
+fn fence_mutexes() -> Rc<[Mutex<()>; MAX_THREADS]> {
+    with_fences(|fences| Rc::clone(fences.fence_mutexes.get_or_insert_default()))
 }
 
 pub(crate) fn light_fence(here: &Here) {
-    lock_and_unlock(&channels()[slot(here)]);
+    lock_and_unlock(&fence_mutexes()[slot(here)]);
 }
 
 pub(crate) fn heavy_fence(_here: &Here) {
-    for channel in channels().iter() {
-        lock_and_unlock(channel);
+    for mutex in fence_mutexes().iter() {
+        lock_and_unlock(mutex);
     }
 }

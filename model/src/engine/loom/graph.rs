@@ -32,13 +32,17 @@ pub(super) enum Action {
 }
 
 impl Action {
-    /// The variable, and a place in its history, where each read follows the write that it saw.
-    fn place(self) -> Option<(usize, u64)> {
+    /// The variable, and a position in its history, where each read follows the write that it saw.
+    fn position(self) -> Option<(usize, u64)> {
         match self {
             Self::Fence | Self::AfterAll => None,
             Self::Read { variable, number } => Some((variable, 2 * number + 1)),
             Self::Write { variable, number } => Some((variable, 2 * number)),
         }
+    }
+
+    fn variable(self) -> Option<usize> {
+        self.position().map(|(variable, _)| variable)
     }
 
     fn is_write(self) -> bool {
@@ -47,13 +51,14 @@ impl Action {
 
     /// Whether both access one variable, and this one comes earlier in its history.
     fn precedes(self, other: Self) -> bool {
-        matches!((self.place(), other.place()), (Some(a), Some(b)) if a.0 == b.0 && a.1 < b.1)
+        let Some((variable, position)) = self.position() else { return false };
+        let Some((other_variable, other_position)) = other.position() else { return false };
+        variable == other_variable && position < other_position
     }
 
     /// Whether running the two in the other order would make another execution.
     fn conflicts_with(self, other: Self) -> bool {
-        matches!((self.place(), other.place()), (Some(a), Some(b)) if a.0 == b.0)
-            && (self.is_write() || other.is_write())
+        self.variable() == other.variable() && (self.is_write() || other.is_write())
     }
 }
 
@@ -124,9 +129,8 @@ impl Graph {
     /// Whether `thread` can miss the newest write of `variable` only by reading an older one now.
     /// Otherwise loom also runs the thread ahead of that write, and a stale read would repeat that.
     pub(super) fn must_run_after_newest_write(&mut self, thread: usize, variable: usize) -> bool {
-        let writes = |event: &Event| {
-            event.action.is_write() && event.action.place().is_some_and(|at| at.0 == variable)
-        };
+        let writes =
+            |event: &Event| event.action.is_write() && event.action.variable() == Some(variable);
         let Some(newest) = self.events.iter().rposition(writes) else { return false };
         self.update_clock(thread);
         let now =
@@ -134,6 +138,7 @@ impl Graph {
         if self.events[newest].happens_before(&now) {
             return false;
         }
+        // The events that must come after that write, directly or not.
         let mut later = vec![&self.events[newest]];
         for event in self.events[newest + 1..].iter().chain([&now]) {
             if later
@@ -172,6 +177,7 @@ impl Graph {
             .filter(|event| event.seq_cst)
             .map(|event| self.node(event))
             .collect();
+        // Takes away nodes that no other precedes, for as long as there are any.
         let mut left: Vec<&Node<'_>> = nodes.iter().collect();
         while let Some(first) = left.iter().position(|b| !left.iter().any(|a| a.precedes(b))) {
             left.remove(first);
@@ -204,7 +210,8 @@ impl Node<'_> {
     fn precedes(&self, other: &Self) -> bool {
         // A read is ordered with an earlier one only between two fences. Otherwise x86, where a
         // thread reads its own write early, would break the rule.
-        let fences = self.event.action.place().or(other.event.action.place()).is_none();
+        let fences =
+            self.event.action.variable().is_none() && other.event.action.variable().is_none();
         let ordered = |a: &Action, b: &Action| a.precedes(*b) && (fences || b.is_write());
         let ran_earlier = std::ptr::from_ref(self.event) < std::ptr::from_ref(other.event);
         self.event.happens_before(other.event)

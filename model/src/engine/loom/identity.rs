@@ -52,15 +52,15 @@ loom::thread_local! {
     static SENTINEL: Sentinel = Sentinel::new();
     // loom destroys all of a thread's locals before it runs the first destructor. Each thread has
     // used just the one of these with its own index, so that is the one which it then finds destroyed.
-    static MARK_0: () = ();
-    static MARK_1: () = ();
-    static MARK_2: () = ();
-    static MARK_3: () = ();
-    static MARK_4: () = ();
+    static KEY_0: () = ();
+    static KEY_1: () = ();
+    static KEY_2: () = ();
+    static KEY_3: () = ();
+    static KEY_4: () = ();
 }
 
-static MARKS: [&loom::thread::LocalKey<()>; MAX_THREADS] =
-    [&MARK_0, &MARK_1, &MARK_2, &MARK_3, &MARK_4];
+static THREAD_KEYS: [&loom::thread::LocalKey<()>; MAX_THREADS] =
+    [&KEY_0, &KEY_1, &KEY_2, &KEY_3, &KEY_4];
 
 impl Sentinel {
     fn new() -> Self {
@@ -76,7 +76,7 @@ impl Sentinel {
         handle.id().hash(&mut numbers);
         let is_known = EXECUTION.replace(numbers.execution) == numbers.execution;
         let execution = execution::last().filter(|_| is_known).unwrap_or_else(begin);
-        MARKS[numbers.thread].with(|()| ());
+        THREAD_KEYS[numbers.thread].with(|()| ());
         if let Some(name) = handle.name() {
             execution.thread(numbers.thread).name.replace(Some(name.to_owned()));
         }
@@ -122,7 +122,7 @@ pub(crate) fn here() -> Option<Here> {
     if let Ok(index) = SENTINEL.try_with(|sentinel| sentinel.0) {
         return Some(Here::new(&execution::last()?, index));
     }
-    let index = MARKS.iter().position(|mark| mark.try_with(|()| ()).is_err())?;
+    let index = THREAD_KEYS.iter().position(|key| key.try_with(|()| ()).is_err())?;
     let here = Here::new(&execution::last()?, index);
     if !step::is_ending(index) {
         // loom runs a thread's destructors in a random order, and every execution must have the same.

@@ -45,9 +45,11 @@ pub(crate) fn explore(team: &Arc<Team>, _core: usize) {
     );
     let mut builder = loom::model::Builder::new();
     // loom reads these from the environment, and reports a run that they cut off as a success.
-    (builder.preemption_bound, builder.max_duration, builder.max_permutations) = (None, None, None);
-    (builder.checkpoint_file, builder.max_branches) =
-        (None, builder.max_branches.max(MAX_BRANCHES));
+    builder.preemption_bound = None;
+    builder.max_duration = None;
+    builder.max_permutations = None;
+    builder.checkpoint_file = None;
+    builder.max_branches = builder.max_branches.max(MAX_BRANCHES);
     identity::GIVEN_FACTS.set(Some(team.facts.clone()));
 
     let learned = || execution::last()?.new_facts();

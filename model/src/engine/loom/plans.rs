@@ -32,13 +32,15 @@ pub(super) fn begin() {
 pub(crate) fn plan(here: &Here) -> Plan {
     let (line, mut loops) = (here.thread.line.get(), here.execution.loops.borrow_mut());
     let counted = &here.execution.facts.counted;
-    let counted = counted.iter().find(|it| it.0 == line).map(|it| it.1);
+    let counted = counted.iter().find(|(known, _)| *known == line).map(|&(_, pauses)| pauses);
     GIVEN.with_borrow_mut(|given| {
         let given = entry(given, here.index());
         if given.line != line {
             *given = Given { line, ..Given::default() };
         }
-        if let Some(pauses) = counted.filter(|_| given.pauses.is_none()) {
+        if given.pauses.is_none()
+            && let Some(pauses) = counted
+        {
             given.pauses = Some(pauses);
             return Plan::Grant(Grant { pauses, goal: None });
         }
@@ -52,7 +54,7 @@ pub(crate) fn plan(here: &Here) -> Plan {
             loops.look_afresh(here.index());
             return Plan::Grant(Grant { pauses: 0, goal: None });
         }
-        if loops.is_in_dear_wait(here.index()) { Plan::Hold } else { Plan::Run }
+        if loops.is_in_writing_wait(here.index()) { Plan::Hold } else { Plan::Run }
     })
 }
 
@@ -63,10 +65,10 @@ pub(crate) fn needs_long_run(_here: &Here) -> bool {
 /// Acts on what the rules for loops have found.
 pub(crate) fn heed_loops(here: &Here) {
     let mut loops = here.execution.loops.borrow_mut();
-    let (verdict, woken) = (loops.verdict.take(), std::mem::take(&mut loops.woken));
+    let (run_result, woken) = (loops.run_result.take(), std::mem::take(&mut loops.woken));
     drop(loops);
-    if let Some(verdict) = verdict {
-        end_run(here, verdict.thread, verdict.plan);
+    if let Some(run_result) = run_result {
+        end_run(here, run_result.thread, run_result.plan);
     }
     for thread in woken {
         wake(here, thread, Wake::Cause);

@@ -9,7 +9,7 @@ use loom::sync::{Condvar, Notify};
 
 use super::coroutine::switching;
 use super::graph::{self, Action};
-use super::{Baton, Moment, slot};
+use super::{LockEdges, Moment, slot};
 use crate::basics::{Object, entry};
 use crate::execution::{Here, Turn};
 use crate::panics::probe;
@@ -26,7 +26,8 @@ struct Task {
     is_parked: bool,
     /// It is at a scheduling point of jmm's, from which it can go on.
     is_stepping: bool,
-    is_waiting: bool,
+    /// It is in one of jmm's waits, from which it may be woken.
+    is_blocked: bool,
     /// It waits for all others to block, and is parked until any has taken a step.
     stands_aside: bool,
     is_ending: bool,
@@ -72,7 +73,13 @@ fn unpark(task: &mut Task) {
 
 fn note_activity() {
     ACTIVITY.set(ACTIVITY.get() + 1);
-    TASKS.with_borrow_mut(|tasks| tasks.iter_mut().filter(|it| it.stands_aside).for_each(unpark));
+    TASKS.with_borrow_mut(|tasks| {
+        for task in tasks {
+            if task.stands_aside {
+                unpark(task);
+            }
+        }
+    });
 }
 
 /// Runs `body`, which may switch threads but does not block.
@@ -88,12 +95,12 @@ pub(super) fn stepping<R>(here: &Here, body: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Touching a token is a scheduling point, and loom tries both orders of two threads' touches. It
+/// Touching a marker is a scheduling point, and loom tries both orders of two threads' touches. It
 /// orders no memory, and any thread may be the first to use it.
 #[derive(Default)]
-pub(super) struct Token(OnceCell<Condvar>);
+pub(super) struct ConflictMarker(OnceCell<Condvar>);
 
-impl Token {
+impl ConflictMarker {
     /// An operation that is merged has touched the same in an earlier round.
     pub(super) fn touch(&self, here: &Here) {
         if !here.thread.is_merged.get() {
@@ -134,15 +141,15 @@ pub(crate) fn step_index() -> usize {
 
 /// Stands for some hidden state. loom tries both orders of a step that writes it and any other
 /// that reads or writes it, but only one order of two that read it. No memory is ordered.
-pub(crate) struct Point([Token; MAX_THREADS]);
+pub(crate) struct ConflictPoint([ConflictMarker; MAX_THREADS]);
 
-impl Point {
+impl ConflictPoint {
     pub(crate) fn new(_object: Object) -> Self {
         Self(Default::default())
     }
 
     /// Starts a step, which reads the point.
-    pub(crate) fn step(&self, here: &Here, _wants: Option<&Baton>) {
+    pub(crate) fn step(&self, here: &Here, _wants: Option<&LockEdges>) {
         self.0[slot(here)].touch(here);
     }
 
@@ -151,7 +158,11 @@ impl Point {
     }
 
     pub(crate) fn write(&self, here: &Here) {
-        same_step(|| self.0.iter().for_each(|token| token.touch(here)));
+        same_step(|| {
+            for marker in &self.0 {
+                marker.touch(here);
+            }
+        });
     }
 
     /// A read that conflicts with others of its kind if `is_ordered`.
@@ -180,9 +191,9 @@ fn park_once(here: &Here) -> bool {
 /// Runs `wait`, in which the thread may be woken.
 fn waiting<R>(here: &Here, wait: impl FnOnce() -> R) -> R {
     ACTIVITY.set(ACTIVITY.get() + 1);
-    with_task(here.index(), |task| task.is_waiting = true);
+    with_task(here.index(), |task| task.is_blocked = true);
     let result = switching(wait);
-    with_task(here.index(), |task| task.is_waiting = false);
+    with_task(here.index(), |task| task.is_blocked = false);
     note_activity();
     result
 }
@@ -196,15 +207,17 @@ fn unpark_self(here: &Here) {
 }
 
 /// Blocks until the thread is woken. The wake-up happens-before the return.
-pub(crate) fn park(here: &Here, _wants: Option<&Baton>) {
-    let mut strays = false;
+pub(crate) fn park(here: &Here, _wants: Option<&LockEdges>) {
+    let mut has_users_unpark = false;
     waiting(here, || {
         while !here.thread.is_woken.get() {
-            strays |= !park_once(here);
+            if !park_once(here) {
+                has_users_unpark = true;
+            }
         }
     });
     // An unpark by the user's own code is not meant for this call, and is put back.
-    if strays {
+    if has_users_unpark {
         unpark_self(here);
     }
 }
@@ -217,12 +230,12 @@ pub(crate) fn park(here: &Here, _wants: Option<&Baton>) {
 /// try two such threads in turn for ever.
 pub(crate) fn park_until_idle(here: &Here) -> bool {
     let can_run = |(thread, task): (usize, &Task)| {
-        task.is_stepping || (task.is_waiting && here.execution.thread(thread).is_woken.get())
+        task.is_stepping || (task.is_blocked && here.execution.thread(thread).is_woken.get())
     };
     // A spinner that has its turn too soon loses nothing.
-    let needed: usize =
-        if let Some(Turn::Spin { .. }) = here.thread.turn.get() { 1 } else { QUIET_YIELDS };
-    let mut quiet: usize = 0;
+    let is_spinner = matches!(here.thread.turn.get(), Some(Turn::Spin { .. }));
+    let needed = if is_spinner { 1 } else { QUIET_YIELDS };
+    let mut quiet = 0;
     waiting(here, || {
         while !here.thread.is_woken.get()
             && (quiet < needed || here.execution.next_turn() != Some(here.index()))
@@ -276,7 +289,7 @@ pub(crate) fn park_spuriously(here: &Here) {
 pub(crate) enum Wake<'a> {
     Cause,
     OneOfSeveral,
-    CauseThenLock(#[allow(dead_code)] &'a Baton),
+    CauseThenLock(#[allow(dead_code)] &'a LockEdges),
     LockIsFree,
 }
 
@@ -286,7 +299,7 @@ pub(crate) fn wake(here: &Here, thread: usize, _why: Wake<'_>) {
 }
 
 /// loom's own yield would rule out schedules, and stale reads after it.
-pub(crate) fn pause(_here: &Here) {}
+pub(crate) fn yield_to_scheduler(_here: &Here) {}
 
 /// loom has no call for a choice, so it is the first that is taken.
 pub(crate) fn choose(_here: &Here, _count: usize) -> usize {
@@ -294,15 +307,15 @@ pub(crate) fn choose(_here: &Here, _count: usize) -> usize {
 }
 
 /// Whether to inject a fault, while the budget lasts.
-pub(crate) fn is_faulty(_here: &Here) -> bool {
+pub(crate) fn injects_fault(_here: &Here) -> bool {
     true
 }
 
 /// Only the search cares that a step is a whole call.
-pub(crate) fn note_call(_here: &Here) {}
+pub(crate) fn note_may_vary(_here: &Here) {}
 
 /// loom tries a timeout at each step by itself.
-pub(crate) fn patience() -> Option<usize> {
+pub(crate) fn steps_before_timeout() -> Option<usize> {
     Some(0)
 }
 
@@ -325,7 +338,11 @@ impl Coin {
     /// This must not. It is a scheduling point.
     pub(crate) fn toss(&self) {
         switching(|| self.tosses[0].store(true, Relaxed));
-        same_step(|| self.tosses[1..].iter().for_each(|toss| toss.store(true, Relaxed)));
+        same_step(|| {
+            for toss in &self.tosses[1..] {
+                toss.store(true, Relaxed);
+            }
+        });
     }
 
     /// A scheduling point.

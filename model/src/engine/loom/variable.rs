@@ -20,12 +20,13 @@ use super::causality::Moment;
 use super::fence::{self, Released};
 use super::graph::{self, Action};
 use super::slot;
-use super::step::{Token, same_step, stepping};
-use crate::basics::{Access, Change, Found, Object};
+use super::step::{ConflictMarker, same_step, stepping};
+use crate::basics::{Access, Effect, Found, Object};
 use crate::execution::Here;
 
 /// loom lets a load read any of this many newest writes.
 const HISTORY: usize = 7;
+/// How many variables of one execution can be [reachable](Variable::reachable) from every thread.
 const SPARE_COUNT: usize = 80;
 
 std::thread_local! {
@@ -45,7 +46,7 @@ pub(crate) struct Variable {
     made: Rc<Moment>,
     /// Every write, by its number.
     writes: RefCell<Vec<Write>>,
-    shadows: [Token; MAX_THREADS],
+    shadows: [ConflictMarker; MAX_THREADS],
     /// Which threads have loaded since the last write.
     readers: [Cell<bool>; MAX_THREADS],
 }
@@ -56,8 +57,13 @@ struct Write {
     released: Released,
 }
 
-/// A write that is about to be made: the moment before it, its ordering and what it releases.
-struct Intent(Moment, Ordering, Released);
+/// A write that is about to be made.
+struct Intent {
+    /// Just before it.
+    moment: Moment,
+    order: Ordering,
+    released: Released,
+}
 
 impl Variable {
     pub(crate) fn new(_here: &Here, _object: Object, value: u64) -> Self {
@@ -106,7 +112,7 @@ impl Variable {
     }
 
     /// loom has seen the same read in an earlier round.
-    pub(crate) fn glance(&self) {}
+    pub(crate) fn touch_as_read(&self) {}
 
     /// Also returns the newest value.
     pub(crate) fn access(&self, here: &Here, access: &Access<'_>) -> (Found, u64) {
@@ -114,35 +120,38 @@ impl Variable {
     }
 
     fn make_access(&self, here: &Here, access: &Access<'_>) -> Found {
-        let intent =
-            || Intent(Moment::new(), access.order, fence::released_by_write(here, access.order));
-        stepping(here, || match access.change {
-            Change::None => self.load(here, access),
-            Change::Store(value) => {
+        let intent = || Intent {
+            moment: Moment::new(),
+            order: access.order,
+            released: fence::released_by_write(here, access.order),
+        };
+        stepping(here, || match access.effect {
+            Effect::Load => self.load(here, access),
+            Effect::Store(value) => {
                 let intent = intent();
                 let number = self.look_at_newest(Relaxed) + 1;
                 same_step(|| self.number.store(number, access.order));
                 self.note_write(here, intent, value)
             }
-            Change::Update(change) => {
+            Effect::Update(change) => {
                 let intent = intent();
                 self.number.fetch_add(1, access.order);
                 self.note_update(here, intent, change(self.latest()))
             }
-            Change::Exchange { current, new, failure } => {
+            Effect::Exchange { current, new, failure } => {
                 let intent = intent();
                 self.shadows[slot(here)].touch(here);
                 let fails = |value: u64| value != current && (access.may_be_stale)(value);
-                let stale = self
-                    .needs_stale_read(here, failure, &fails)
-                    .then(|| self.read_any(here, failure, &fails));
-                stale.flatten().unwrap_or_else(|| {
-                    if self.latest() != current {
-                        return self.finish_with_newest(here, failure);
-                    }
-                    same_step(|| self.number.fetch_add(1, access.order));
-                    self.note_update(here, intent, new)
-                })
+                if self.needs_stale_read(here, failure, &fails)
+                    && let Some(found) = self.read_any(here, failure, &fails)
+                {
+                    return found;
+                }
+                if self.latest() != current {
+                    return self.finish_with_newest(here, failure);
+                }
+                same_step(|| self.number.fetch_add(1, access.order));
+                self.note_update(here, intent, new)
             }
         })
     }
@@ -197,7 +206,10 @@ impl Variable {
         let read = Action::Read { variable: self.id, number };
         let is_legal = number == self.newest()
             || graph::with(|graph| graph.allows(slot(here), read, order == SeqCst));
-        (is_legal && wanted(self.value(number))).then(|| self.note_read(here, number, order))
+        if !is_legal || !wanted(self.value(number)) {
+            return None;
+        }
+        Some(self.note_read(here, number, order))
     }
 
     /// Reads the newest write, as part of the step just taken.
@@ -224,8 +236,8 @@ impl Variable {
     /// An update reads the newest write, and continues its release sequence.
     fn note_update(&self, here: &Here, mut intent: Intent, value: u64) -> Found {
         if let Some(read) = self.writes.borrow().last() {
-            fence::note_read(slot(here), intent.1, &read.released);
-            intent.2.merge(&read.released);
+            fence::note_read(slot(here), intent.order, &read.released);
+            intent.released.merge(&read.released);
         }
         self.note_write(here, intent, value)
     }
@@ -233,7 +245,7 @@ impl Variable {
     fn note_write(
         &self,
         here: &Here,
-        Intent(moment, order, released): Intent,
+        Intent { moment, order, released }: Intent,
         value: u64,
     ) -> Found {
         let (source, old, writer) = (self.newest() as u32, self.latest(), slot(here));

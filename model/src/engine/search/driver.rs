@@ -1,6 +1,6 @@
 //! The search, as a scheduler for shuttle.
 //!
-//! shuttle's first task is a *director*. It starts each execution of the model, and is run again when no thread can be,
+//! shuttle's first task is a *controller*. It starts each execution of the model, and is run again when no thread can be,
 //! so deadlocks are its to report. It is also run after each [foreign](super::foreign) step, since shuttle shows a
 //! scheduler only the tasks that can run, and classing such a step takes more than that.
 
@@ -17,26 +17,30 @@ use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::thread::switch;
 
 use super::picking::{Standstill, describe};
-use super::{ExecutionEnd, MACHINE, Machine, referee, set_current, with, workers};
+use super::{ExecutionEnd, MACHINE, Machine, hangs, set_current, with, workers};
 use crate::execution::Here;
 use crate::search::Search;
 use crate::team::{Ending, Team};
 use crate::{heap, panics, report};
 
-pub(super) const DIRECTOR: usize = 0;
+pub(super) const CONTROLLER: usize = 0;
 
 /// shuttle keeps a list of all its decisions, so one of its executions serves for no more than this many.
 const BATCH: usize = 1_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// shuttle is to start an execution, or has not yet run the director in it.
+    /// shuttle is to start an execution, or has not yet run the controller in it.
     Starting,
-    Directing,
-    /// The director has left, and so do the workers. True if there is more to search.
-    Leaving(bool),
+    Controlling,
+    /// The controller has left, and so do the workers.
+    Leaving {
+        has_more: bool,
+    },
     /// The same, but some tasks can never end, so shuttle is stopped.
-    Stopping(bool),
+    Stopping {
+        has_more: bool,
+    },
     Failed,
 }
 
@@ -63,12 +67,13 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
     Machine::install(Some(Box::new(search)), team.facts.clone());
 
     let mut config = Config::new();
-    (config.failure_persistence, config.max_steps) = (FailurePersistence::None, MaxSteps::None);
+    config.failure_persistence = FailurePersistence::None;
+    config.max_steps = MaxSteps::None;
     // The search tries every order of shuttle's own atomics, though none that is weak.
     config.silence_warnings = true;
     let (runner, shared) = (Runner::new(Adapter, config), Arc::clone(team));
     let result =
-        panic::catch_unwind(AssertUnwindSafe(|| runner.run(move || direct(&shared, core))));
+        panic::catch_unwind(AssertUnwindSafe(|| runner.run(move || control(&shared, core))));
     set_current(None);
     heap::end_execution();
 
@@ -83,8 +88,8 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
     {
         let (schedule, steps) = search.summary();
         let (call, schedule) = (team.options.replay, format!("{schedule}{}", team.facts));
-        let replay = match referee::of(&execution) {
-            Some(referee) => referee.begin_report(&execution, &schedule),
+        let replay = match hangs::judge_of(&execution) {
+            Some(judge) => judge.begin_report(&execution, &schedule),
             None => format!("to run just this again, call {call}(\"{schedule}\", ...)"),
         };
         report::print(&execution, Some(&steps), &replay);
@@ -100,14 +105,14 @@ pub(crate) fn explore(team: &Arc<Team>, core: usize) {
     heap::end_search();
 }
 
-/// The director's task.
-fn direct(team: &Team, core: usize) {
+/// The controller's task.
+fn control(team: &Team, core: usize) {
     ExecutionEnd::install();
     with(|machine| {
         machine.workers = workers::Workers::default();
         machine.threads = vec![None];
     });
-    PHASE.set(Phase::Directing);
+    PHASE.set(Phase::Controlling);
     for _ in 0..BATCH {
         if let Some(failure) = run_execution(team) {
             return fail(failure);
@@ -120,20 +125,18 @@ fn direct(team: &Team, core: usize) {
             if machine.has_skipped {
                 team.has_skipped.store(true, Relaxed);
             }
-            (
-                team.advance(core, machine.search.as_mut().expect("the search is running")),
-                machine.is_foreign,
-            )
+            let search = machine.search.as_mut().expect("the search is running");
+            (team.advance(core, search), machine.is_foreign)
         });
-        if is_foreign && referee::has_hung() {
-            PHASE.set(Phase::Stopping(has_more));
+        if is_foreign && hangs::has_hung() {
+            PHASE.set(Phase::Stopping { has_more });
             return switch();
         }
         if !has_more || is_foreign {
-            return PHASE.set(Phase::Leaving(has_more));
+            return PHASE.set(Phase::Leaving { has_more });
         }
     }
-    PHASE.set(Phase::Leaving(true));
+    PHASE.set(Phase::Leaving { has_more: true });
 }
 
 /// Returns what has gone wrong, if anything. A thread's panic does not come back here.
@@ -147,13 +150,15 @@ fn run_execution(team: &Team) -> Option<String> {
         if let Some(failure) = run_threads() {
             return Some(failure);
         }
-        if execution.at_end.borrow().is_empty() || referee::has_hung() {
+        if execution.at_end.borrow().is_empty() || hangs::has_hung() {
             break;
         }
         drop_statics();
     }
-    let find_leak = execution.find_leak.get().filter(|_| !referee::has_hung());
-    if let Some(leak) = find_leak.and_then(|find_leak| find_leak(&execution)) {
+    if let Some(find_leak) = execution.find_leak.get()
+        && !hangs::has_hung()
+        && let Some(leak) = find_leak(&execution)
+    {
         return Some(leak);
     }
 
@@ -173,11 +178,16 @@ fn run_threads() -> Option<String> {
         switch();
         let (last, standstill) =
             with(|machine| (machine.picking.last, machine.picking.standstill.take()));
-        if let Some(Standstill(failure)) = standstill {
-            let livelock = || with(|machine| machine.picking.hang.take());
-            return failure.or_else(|| referee::judge(livelock().or_else(deadlock)?));
+        match standstill {
+            Some(Standstill::Failure(failure)) => return Some(failure),
+            Some(Standstill::NoThreadCanRun) => {
+                let livelock = with(|machine| machine.picking.hang.take());
+                let hang = livelock.or_else(deadlock)?;
+                return hangs::judge(hang);
+            }
+            None => {}
         }
-        if let Some((thread, _)) = last {
+        if let Some(thread) = last {
             let execution = with(|machine| Rc::clone(&machine.execution));
             if let Some(notice) = execution.at_foreign_stop.get() {
                 notice(&Here::of(&execution, &execution.thread(thread)));
@@ -222,9 +232,11 @@ fn deadlock() -> Option<String> {
         }
         (Rc::clone(&machine.execution), blocked)
     });
-    let cause = || report::cause_of_standstill(&execution);
-    let in_shuttle = || format!("deadlock: these threads are blocked: {blocked:?}");
-    (!blocked.is_empty() || execution.has_failed.get()).then(|| cause().unwrap_or_else(in_shuttle))
+    if blocked.is_empty() && !execution.has_failed.get() {
+        return None;
+    }
+    let cause = report::cause_of_standstill(&execution);
+    Some(cause.unwrap_or_else(|| format!("deadlock: these threads are blocked: {blocked:?}")))
 }
 
 fn fail(failure: String) {
@@ -248,10 +260,11 @@ struct Adapter;
 
 impl Scheduler for Adapter {
     fn new_execution(&mut self) -> Option<shuttle::scheduler::Schedule> {
-        let has_more = matches!(
-            PHASE.replace(Phase::Starting),
-            Phase::Starting | Phase::Leaving(true) | Phase::Stopping(true)
-        );
+        let has_more = match PHASE.replace(Phase::Starting) {
+            Phase::Starting => true,
+            Phase::Leaving { has_more } | Phase::Stopping { has_more } => has_more,
+            Phase::Controlling | Phase::Failed => false,
+        };
         has_more.then(|| shuttle::scheduler::Schedule::new(0))
     }
 
@@ -262,15 +275,15 @@ impl Scheduler for Adapter {
         is_yield: bool,
     ) -> Option<TaskId> {
         match PHASE.get() {
-            Phase::Starting => Some(TaskId::from(DIRECTOR)),
-            Phase::Directing => Some(with(|machine| machine.next_task(tasks, current, is_yield))),
+            Phase::Starting => Some(TaskId::from(CONTROLLER)),
+            Phase::Controlling => Some(with(|machine| machine.next_task(tasks, current, is_yield))),
             // After these, shuttle ends any detached tasks that are left.
-            Phase::Leaving(_) => with(|machine| {
+            Phase::Leaving { .. } => with(|machine| {
                 let is_ours =
-                    |id: &TaskId| usize::from(*id) == DIRECTOR || machine.workers.contains(*id);
+                    |id: &TaskId| usize::from(*id) == CONTROLLER || machine.workers.contains(*id);
                 tasks.iter().map(|task| task.id()).find(is_ours)
             }),
-            Phase::Stopping(_) | Phase::Failed => None,
+            Phase::Stopping { .. } | Phase::Failed => None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::step::{Wake, park, step, wake};
 use super::{Machine, with};
-use crate::basics::{Clock, Object, entry};
+use crate::basics::{Object, VectorClock, entry};
 use crate::execution::{Execution, Here};
 use crate::heap::Stamp;
 use crate::search::{StepIndex, Touch};
@@ -69,7 +69,7 @@ fn known_time(here: &Here, thread: usize) -> u32 {
 }
 
 /// All that one thread had done at one moment.
-pub(crate) struct Snapshot(Clock);
+pub(crate) struct Snapshot(VectorClock);
 
 impl Snapshot {
     pub(crate) fn take(here: &Here) -> Self {
@@ -82,56 +82,62 @@ impl Snapshot {
 }
 
 /// Orders the building of a value before each use of it.
-pub(crate) struct Birth(Snapshot);
+pub(crate) struct CreationEdge(Snapshot);
 
-impl Birth {
-    pub(crate) fn announce(here: &Here) -> Self {
+impl CreationEdge {
+    pub(crate) fn release(here: &Here) -> Self {
         Self(Snapshot::take(here))
     }
 
-    pub(crate) fn observe(&self, here: &Here) {
+    pub(crate) fn acquire(&self, here: &Here) {
         with_memory(here, |machine, me| machine.memory.learn(me, &self.0.0));
     }
 }
 
 /// A [`Snapshot`] that is taken later. Whoever acquires it would otherwise have waited for it, so
 /// the two do not race.
-pub(crate) struct Promise(OnceCell<(Snapshot, StepIndex)>);
+pub(crate) struct DeferredSnapshot(OnceCell<(Snapshot, StepIndex)>);
 
-impl Promise {
+impl DeferredSnapshot {
     pub(crate) fn new() -> Self {
         Self(OnceCell::new())
     }
 
-    pub(crate) fn keep(&self, here: &Here) {
+    pub(crate) fn take(&self, here: &Here) {
         self.0.get_or_init(|| (Snapshot::take(here), super::step_index()));
     }
 
-    /// For a caller that might have gone on without it.
+    /// Acquires it if it has been taken, for a caller that might have gone on without it.
     pub(crate) fn acquire_only(&self, here: &Here) {
         if let Some((snapshot, _)) = self.0.get() {
             snapshot.acquire(here);
         }
     }
 
-    pub(crate) fn acquire_if_kept(&self, here: &Here) -> bool {
+    /// The same for a caller that would have waited, to which the step that took it is a cause. Returns
+    /// whether it has been taken.
+    pub(crate) fn acquire_if_taken(&self, here: &Here) -> bool {
         let Some((snapshot, step)) = self.0.get() else { return false };
         snapshot.acquire(here);
-        with(|machine| machine.search.as_mut().map(|search| search.add_cause(here.index(), *step)));
+        with(|machine| {
+            if let Some(search) = &mut machine.search {
+                search.add_cause(here.index(), *step);
+            }
+        });
         true
     }
 }
 
-/// A lock for which nobody blocks here. Each holder happens-before the next, and the search tries
-/// each order of them. Both calls are part of the step just taken.
-pub(crate) struct Baton {
+/// The order of a lock's holders, with no blocking. Each holder happens-before the next, and the search
+/// tries each order of them. Both calls are part of the step just taken.
+pub(crate) struct LockEdges {
     object: Object,
-    released: RefCell<Clock>,
+    released: RefCell<VectorClock>,
     /// What its holder's last release fence had released when it took this.
-    fenced: RefCell<Clock>,
+    fenced: RefCell<VectorClock>,
 }
 
-impl Baton {
+impl LockEdges {
     pub(crate) fn new(object: Object) -> Self {
         Self { object, released: RefCell::default(), fenced: RefCell::default() }
     }
@@ -142,7 +148,7 @@ impl Baton {
 
     pub(crate) fn take(&self, here: &Here) {
         with_memory(here, |machine, me| {
-            *entry(&mut machine.held, self.object.index()) = true;
+            *entry(&mut machine.locked, self.object.index()) = true;
             machine.touch(self.object, Touch::Acquire);
             machine.memory.acquire(me, &self.released.borrow());
             self.fenced.borrow_mut().clone_from(machine.memory.fenced(me));
@@ -156,7 +162,7 @@ impl Baton {
 
     pub(crate) fn release(&self, here: &Here) {
         with_memory(here, |machine, me| {
-            *entry(&mut machine.held, self.object.index()) = false;
+            *entry(&mut machine.locked, self.object.index()) = false;
             machine.touch(self.object, Touch::Release);
             self.released.replace(machine.memory.release(me));
         });
@@ -164,7 +170,7 @@ impl Baton {
 }
 
 pub(crate) struct Mutex {
-    baton: Baton,
+    edges: LockEdges,
     is_held: Cell<bool>,
     /// Always empty under the search, which runs no thread that would block.
     waiters: RefCell<Vec<usize>>,
@@ -172,78 +178,90 @@ pub(crate) struct Mutex {
 
 impl Mutex {
     pub(crate) fn new(object: Object) -> Self {
-        Self { baton: Baton::new(object), is_held: Cell::new(false), waiters: RefCell::default() }
+        Self {
+            edges: LockEdges::new(object),
+            is_held: Cell::new(false),
+            waiters: RefCell::default(),
+        }
     }
 
     pub(crate) fn lock(&self, here: &Here) {
-        step(here, Some(&self.baton));
+        step(here, Some(&self.edges));
         while self.is_held.replace(true) {
-            with(|machine| machine.touch(self.baton.object, Touch::Read));
+            with(|machine| machine.touch(self.edges.object, Touch::Read));
             self.waiters.borrow_mut().push(here.index());
             here.thread.is_woken.set(false);
-            park(here, Some(&self.baton));
+            park(here, Some(&self.edges));
         }
-        self.baton.take(here);
+        self.edges.take(here);
     }
 
     pub(crate) fn unlock(&self, here: &Here) {
         self.is_held.set(false);
-        self.baton.release(here);
+        self.edges.release(here);
         for waiter in self.waiters.take() {
             wake(here, waiter, Wake::LockIsFree);
         }
     }
 }
 
-/// The asymmetric fence. Each thread has a *channel*. A light fence acquires and releases its own, and
-/// a heavy fence does that to each in turn. So a light and a heavy fence are ordered one way or the
-/// other, and two light fences are not.
-pub(super) struct Channels {
-    /// By thread, from its first light fence on.
-    open: Vec<Option<Clock>>,
-    /// What heavy fences have released to the channels that are not open yet.
-    closed: (Object, Clock),
+/// The asymmetric fence. Each thread has a clock for it. A light fence acquires and releases its own
+/// thread's, and a heavy fence does that to each in turn. So a light and a heavy fence are ordered one way
+/// or the other, and two light fences are not.
+pub(super) struct FenceEdges {
+    /// Each thread's clock, from its first light fence on.
+    by_thread: Vec<Option<VectorClock>>,
+    /// What heavy fences have released so far. A thread's clock starts as this.
+    initial: VectorClock,
+    /// What a first light fence and each heavy one conflict on.
+    initial_object: Object,
 }
 
-impl Channels {
+impl FenceEdges {
     pub(super) fn new(execution: &Execution) -> Self {
-        Self { open: Vec::new(), closed: (execution.new_object(), Clock::default()) }
+        Self {
+            by_thread: Vec::new(),
+            initial: VectorClock::default(),
+            initial_object: execution.new_object(),
+        }
     }
 }
 
 impl Machine {
-    fn pass_channel(&mut self, me: usize, owner: usize, released: &Clock) {
-        let Some(clock) = &mut self.channels.open[owner] else { return };
+    /// Has `me` acquire the fence clock of `owner`, and release to it.
+    fn fence_with(&mut self, me: usize, owner: usize, released: &VectorClock) {
+        let Some(clock) = &mut self.fence_edges.by_thread[owner] else { return };
         self.memory.acquire(me, clock);
         clock.join(released);
-        self.touch(self.tasks[owner].channel, Touch::Write);
+        self.touch(self.tasks[owner].fence_object, Touch::Write);
     }
 }
 
 pub(crate) fn light_fence(here: &Here) {
     step(here, None);
     with_memory(here, |machine, me| {
-        if entry(&mut machine.channels.open, me).is_none() {
-            let (closed, clock) = machine.channels.closed.clone();
-            machine.channels.open[me] = Some(clock);
-            machine.touch(closed, Touch::Read);
+        let edges = &mut machine.fence_edges;
+        if entry(&mut edges.by_thread, me).is_none() {
+            edges.by_thread[me] = Some(edges.initial.clone());
+            machine.touch(machine.fence_edges.initial_object, Touch::Read);
         }
         let released = machine.memory.release(me);
-        machine.pass_channel(me, me, &released);
+        machine.fence_with(me, me, &released);
     });
 }
 
 pub(crate) fn heavy_fence(here: &Here) {
     step(here, None);
-    let (released, owners): (Clock, Vec<usize>) = with_memory(here, |machine, me| {
+    let (released, owners): (VectorClock, Vec<usize>) = with_memory(here, |machine, me| {
         let released = machine.memory.release(me);
-        machine.channels.closed.1.join(&released);
-        machine.touch(machine.channels.closed.0, Touch::Write);
-        let open = &machine.channels.open;
-        (released, (0..open.len()).filter(|&owner| owner != me && open[owner].is_some()).collect())
+        machine.fence_edges.initial.join(&released);
+        machine.touch(machine.fence_edges.initial_object, Touch::Write);
+        let clocks = &machine.fence_edges.by_thread;
+        let owners = (0..clocks.len()).filter(|&owner| owner != me && clocks[owner].is_some());
+        (released, owners.collect())
     });
     for owner in owners {
         step(here, None);
-        with_memory(here, |machine, me| machine.pass_channel(me, owner, &released));
+        with_memory(here, |machine, me| machine.fence_with(me, owner, &released));
     }
 }

@@ -23,7 +23,7 @@ use shuttle_engine::runtime::task::{Task, TaskId};
 use smallvec::SmallVec;
 
 use super::Machine;
-use crate::basics::{Clock, Object};
+use crate::basics::{Object, VectorClock};
 
 /// What is known of one thread's foreign operations.
 #[derive(Default)]
@@ -36,18 +36,34 @@ pub(super) struct Foreign {
     /// shuttle's clock for it, as last seen.
     seen: SmallVec<[u32; 8]>,
     /// What it had done and learnt by each of some of its own ticks.
-    snapshots: Vec<(u32, Clock)>,
+    snapshots: Vec<(u32, VectorClock)>,
     /// Once it has finished, and until it is joined.
     last_tick: Option<u32>,
     has_ended: bool,
-    /// How much of [`Machine::settled`] it has learnt.
+    /// The version of [`Settled`] that it has learnt.
     settled: u32,
     /// It is blocked in shuttle's `park`, or is pending.
-    is_asleep: bool,
+    is_parked_or_pending: bool,
     /// While it has the token of shuttle's `unpark`: what the thread that gave it had done.
-    token: Option<Clock>,
+    token: Option<VectorClock>,
     /// It is an async task that has ended, and its handle has not been dropped.
     is_awaitable: bool,
+}
+
+/// What a step's first foreign operation has turned out to be.
+#[derive(PartialEq, Eq)]
+enum Operation {
+    /// Its causes order it well enough, and it conflicts with nothing.
+    SpawnOrJoin,
+    Unknown,
+}
+
+/// When sampling: what happens-before every later step.
+#[derive(Default)]
+pub(super) struct Settled {
+    clock: VectorClock,
+    /// How often that has grown.
+    version: u32,
 }
 
 impl Foreign {
@@ -64,6 +80,11 @@ pub(super) fn is_being_polled() -> bool {
     }))
 }
 
+/// Whether the task is blocked in shuttle's `park`, or is a pending future.
+fn is_parked_or_pending(task: &Task) -> bool {
+    task.sleeping() || task.can_spuriously_wakeup()
+}
+
 /// Whether the task's next `park` would return at once. shuttle has no call for that, so this parks it,
 /// and puts everything back.
 fn has_token(task: &mut Task) -> bool {
@@ -73,6 +94,7 @@ fn has_token(task: &mut Task) -> bool {
     let (was_blocked, was_sleeping) = (task.blocked(), task.sleeping());
     task.unblock();
     let has_token = !task.park();
+    // That has either used the token up or blocked the task.
     if has_token {
         task.unpark()
     } else {
@@ -95,13 +117,13 @@ impl Machine {
         }
     }
 
-    /// For the director, after a step that shuttle has ended.
+    /// For the controller, after a step that shuttle has ended.
     pub(super) fn class_step(&mut self, thread: usize) {
-        let (has_finished, is_asleep) = ExecutionState::with(|state| {
+        let (has_finished, is_parked) = ExecutionState::with(|state| {
             let task = state.get(self.tasks[thread].id);
-            (task.finished(), task.sleeping() || task.can_spuriously_wakeup())
+            (task.finished(), is_parked_or_pending(task))
         });
-        self.has_foreign_waits |= is_asleep;
+        self.has_foreign_waits |= is_parked;
         if has_finished {
             self.end_foreign_thread(thread);
         } else {
@@ -128,7 +150,7 @@ impl Machine {
         if !is_search {
             return self.catch_up_blindly(thread, has_switched, has_ticked);
         }
-        let is_unknown = has_switched && !self.is_spawn_or_join(thread);
+        let is_unknown = has_switched && self.follow_spawn_or_join(thread) == Operation::Unknown;
         if is_unknown {
             self.memory.order_foreign(thread);
             self.execution.loops.borrow_mut().note_change(thread, Object::FOREIGN);
@@ -157,9 +179,10 @@ impl Machine {
         if is_async || (has_switched && !has_ticked) {
             self.settle_everything();
         }
-        let learnt = std::mem::replace(&mut self.tasks[thread].foreign.settled, self.settled.1);
-        if learnt != self.settled.1 {
-            self.memory.acquire(thread, &self.settled.0);
+        let learnt =
+            std::mem::replace(&mut self.tasks[thread].foreign.settled, self.settled.version);
+        if learnt != self.settled.version {
+            self.memory.acquire(thread, &self.settled.clock);
         }
     }
 
@@ -174,11 +197,11 @@ impl Machine {
                     let ended = self.memory.release(other);
                     self.memory.acquire(thread, &ended);
                 }
-                let is_asleep = task.sleeping() || task.can_spuriously_wakeup();
-                if std::mem::replace(&mut foreign.is_asleep, is_asleep)
-                    && !is_asleep
-                    && other != thread
-                {
+                let was_parked = std::mem::replace(
+                    &mut foreign.is_parked_or_pending,
+                    is_parked_or_pending(task),
+                );
+                if was_parked && !foreign.is_parked_or_pending && other != thread {
                     let released = self.memory.release(thread);
                     self.memory.acquire(other, &released);
                 }
@@ -199,7 +222,7 @@ impl Machine {
     /// Follows shuttle's clock for `thread`, and returns whether its own entry has changed.
     fn import(&mut self, thread: usize, clock: SmallVec<[u32; 8]>) -> bool {
         let seen = std::mem::replace(&mut self.tasks[thread].foreign.seen, clock.clone());
-        let own: usize = self.tasks[thread].id.into();
+        let own = usize::from(self.tasks[thread].id);
         let is_new = |task: usize| clock[task] > seen.get(task).copied().unwrap_or(0);
         if is_new(own) {
             self.snapshot(thread, clock[own]);
@@ -214,8 +237,8 @@ impl Machine {
 
     /// What `thread` knew at its tick number `tick`. It has run none of jmm's code since then,
     /// unless there is a snapshot.
-    fn snapshot(&mut self, thread: usize, tick: u32) -> Clock {
-        let index: usize = self.tasks[thread].foreign.snapshots.partition_point(|it| it.0 < tick);
+    fn snapshot(&mut self, thread: usize, tick: u32) -> VectorClock {
+        let index = self.tasks[thread].foreign.snapshots.partition_point(|&(at, _)| at < tick);
         if index == self.tasks[thread].foreign.snapshots.len() {
             let released = self.memory.release(thread);
             self.tasks[thread].foreign.snapshots.push((tick, released));
@@ -225,31 +248,39 @@ impl Machine {
 
     fn settle_everything(&mut self) {
         for thread in 0..self.tasks.len() {
-            self.settled.0.join(&self.memory.release(thread));
+            self.settled.clock.join(&self.memory.release(thread));
         }
-        self.settled.1 += 1;
+        self.settled.version += 1;
     }
 
-    /// Under the search, for a step that began with a foreign operation.
-    fn is_spawn_or_join(&mut self, thread: usize) -> bool {
-        let child = TaskId::from(self.threads.len());
-        let is_spawn = ExecutionState::with(|state| state.try_get(child).is_some());
-        let seen = &self.tasks[thread].foreign.seen;
-        let is_joined = |other: &super::Task| {
-            let last_tick = other.foreign.last_tick;
-            last_tick.is_some() && seen.get(usize::from(other.id)).copied() >= last_tick
-        };
-        let joined = self.tasks.iter().position(is_joined);
-        let child = is_spawn.then(|| self.add_task(child));
-        let Some(search) = &mut self.search else { return false };
-        if let Some(child) = child {
+    /// Under the search, for a step that began with a foreign operation. If that was a spawn, this adds the
+    /// child, and makes the step its cause. If it was a join, the other thread's end becomes a cause.
+    fn follow_spawn_or_join(&mut self, thread: usize) -> Operation {
+        let next_task = TaskId::from(self.threads.len());
+        if ExecutionState::with(|state| state.try_get(next_task).is_some()) {
+            let child = self.add_task(next_task);
+            let search = self.search.as_mut().expect("the search is running");
             search.add_cause(child, search.step());
-        } else if let Some(joined) = joined {
-            search.last_step(joined).inspect(|&end| search.add_cause(thread, end));
-            self.tasks[joined].foreign.last_tick = None;
+            return Operation::SpawnOrJoin;
         }
+
+        let Some(joined) = self.newly_joined_by(thread) else { return Operation::Unknown };
+        let search = self.search.as_mut().expect("the search is running");
+        if let Some(end) = search.last_step(joined) {
+            search.add_cause(thread, end);
+        }
+        self.tasks[joined].foreign.last_tick = None;
         // With a bound it matters whether a join has blocked, and so it counts as any other operation.
-        is_spawn || (joined.is_some() && !self.execution.facts.is_bounded)
+        if self.execution.facts.is_bounded { Operation::Unknown } else { Operation::SpawnOrJoin }
+    }
+
+    /// A finished thread whose last tick `thread` has seen, which only a join passes on.
+    fn newly_joined_by(&self, thread: usize) -> Option<usize> {
+        let seen = &self.tasks[thread].foreign.seen;
+        self.tasks.iter().position(|other| {
+            let Some(last_tick) = other.foreign.last_tick else { return false };
+            seen.get(usize::from(other.id)).is_some_and(|&tick| tick >= last_tick)
+        })
     }
 
     /// For a thread that has run its last code.

@@ -6,9 +6,9 @@
 mod driver;
 mod edges;
 mod foreign;
+mod hangs;
 mod picking;
 mod plans;
-mod referee;
 mod step;
 mod variable;
 mod workers;
@@ -19,8 +19,8 @@ use std::rc::Rc;
 
 pub(crate) use driver::explore;
 pub(crate) use edges::*;
+pub(crate) use hangs::{HangJudge, leave_livelock_to_judge, set_hang_judge};
 pub(crate) use plans::{heed_loops, is_known_wait, needs_long_run, plan};
-pub(crate) use referee::{Referee, appoint, refer_livelock};
 use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::storage::StorageKey;
 use shuttle_engine::runtime::task::TaskId;
@@ -29,7 +29,7 @@ pub(crate) use step::*;
 pub(crate) use variable::Variable;
 pub(crate) use workers::spawn;
 
-use crate::basics::{Clock, Object, with_local};
+use crate::basics::{Object, with_local};
 use crate::execution::{Execution, Here, Thread, set_current};
 use crate::facts::Facts;
 use crate::loops::Scheduler;
@@ -51,7 +51,7 @@ struct Task {
     /// The lock that must be free before its next step.
     wants: Option<Object>,
     /// What its light fences and all heavy ones conflict on.
-    channel: Object,
+    fence_object: Object,
     foreign: foreign::Foreign,
 }
 
@@ -74,14 +74,13 @@ struct Machine {
     is_exploring: bool,
     has_skipped: bool,
     /// By object: whether a lock is held.
-    held: Vec<bool>,
+    locked: Vec<bool>,
     /// Whether shuttle's own operations may have been used.
     is_foreign: bool,
-    /// When sampling: what happens-before every later step, and how often that has grown.
-    settled: (Clock, u32),
-    /// Whether any task may be asleep in shuttle, have its token, or be awaited.
+    settled: foreign::Settled,
+    /// Whether any task may be parked or pending in shuttle, have its token, or be awaited.
     has_foreign_waits: bool,
-    channels: edges::Channels,
+    fence_edges: edges::FenceEdges,
     /// False once the scheduler has refused to give a random number.
     has_random: bool,
 }
@@ -109,7 +108,7 @@ impl Machine {
         let (execution, last_execution) = Execution::begin(facts, scheduler);
         panics::adopt_latest(&execution);
         let machine = Self {
-            channels: edges::Channels::new(&execution),
+            fence_edges: edges::FenceEdges::new(&execution),
             execution,
             is_running: true,
             memory: Memory::default(),
@@ -123,7 +122,7 @@ impl Machine {
             is_same_step: false,
             is_exploring: true,
             has_skipped: false,
-            held: Vec::new(),
+            locked: Vec::new(),
             settled: Default::default(),
             has_foreign_waits: false,
             has_random: true,
@@ -140,15 +139,17 @@ impl Machine {
         let (execution, last) = with(|machine| {
             let scheduler = machine.execution.loops.borrow().scheduler();
             let (execution, last) = Execution::begin(machine.execution.facts.clone(), scheduler);
-            machine.channels = edges::Channels::new(&execution);
+            machine.fence_edges = edges::FenceEdges::new(&execution);
             machine.execution = execution;
             machine.memory.clear();
             machine.tasks.clear();
             machine.threads.fill(None);
             machine.picking = picking::Picking::default();
-            machine.held.clear();
-            (machine.is_running, machine.is_exploring) = (true, true);
-            (machine.is_foreign, machine.has_foreign_waits) = (false, false);
+            machine.locked.clear();
+            machine.is_running = true;
+            machine.is_exploring = true;
+            machine.is_foreign = false;
+            machine.has_foreign_waits = false;
             (Rc::clone(&machine.execution), last)
         });
         // An object must get the same number on the same schedule, whatever the last execution has left.
@@ -168,7 +169,7 @@ impl Machine {
             is_over: false,
             at_yield: plans::AtYield::Not,
             wants: None,
-            channel: self.execution.new_object(),
+            fence_object: self.execution.new_object(),
             foreign: foreign::Foreign::default(),
         });
         index
@@ -188,6 +189,7 @@ struct ExecutionEnd;
 
 impl ExecutionEnd {
     fn install() {
+        // Any key that no other storage has. The number is "jmm" in ASCII.
         let key = StorageKey(std::ptr::from_ref(&THREAD_END).addr(), 0x6a6d6d);
         ExecutionState::with(|state| state.init_storage(key, Self));
     }

@@ -6,7 +6,7 @@
 use shuttle_engine::runtime::task::{Task, TaskId};
 use smallvec::SmallVec;
 
-use super::driver::DIRECTOR;
+use super::driver::CONTROLLER;
 use super::plans::AtYield;
 use super::{Machine, set_current};
 use crate::basics::Object;
@@ -14,15 +14,21 @@ use crate::heap::{self, Stamp};
 use crate::panic_count::panics_unwinding;
 use crate::search::Fault;
 
-/// No thread will run again. The text says why, if the director can't tell.
-pub(super) struct Standstill(pub(super) Option<String>);
+/// Why no thread will run again.
+pub(super) enum Standstill {
+    /// All have ended, or the execution hangs. The controller finds out which.
+    NoThreadCanRun,
+    Failure(String),
+}
 
 #[derive(Default)]
 pub(super) struct Picking {
     /// The task for shuttle's next scheduling point, if that is settled already.
     pub(super) next: Option<TaskId>,
-    /// The thread that ran last, and whether it stopped at shuttle's yield.
-    pub(super) last: Option<(usize, bool)>,
+    /// The thread that ran last.
+    pub(super) last: Option<usize>,
+    /// Whether that has stopped at shuttle's yield.
+    is_at_yield: bool,
     pub(super) standstill: Option<Standstill>,
     /// Why the execution is known to hang. No thread is picked after that.
     pub(super) hang: Option<String>,
@@ -37,7 +43,8 @@ impl Machine {
         if self.is_foreign {
             return true;
         }
-        self.picking.last = Some((thread, false));
+        self.picking.last = Some(thread);
+        self.picking.is_at_yield = false;
         let next = self.pick(|_| true);
         if next == self.tasks[thread].id {
             return false;
@@ -65,18 +72,19 @@ impl Machine {
         let can_run = |id: TaskId| tasks.iter().any(|task| task.id() == id && task.runnable());
         if let Some(thread) = current.and_then(|current| self.thread_of(current)) {
             self.note_foreign();
-            self.picking.last = Some((thread, is_yield));
+            self.picking.last = Some(thread);
+            self.picking.is_at_yield = is_yield;
             let task = &self.tasks[thread];
             let is_watched = !task.is_in_jmm
                 && (self.has_foreign_waits || self.execution.at_foreign_stop.get().is_some());
             if task.foreign.is_unclassed || is_watched || !can_run(task.id) {
-                return TaskId::from(DIRECTOR);
+                return TaskId::from(CONTROLLER);
             }
         }
         self.pick(can_run)
     }
 
-    /// The next thread's task, or the director's if there is none.
+    /// The next thread's task, or the controller's if there is none.
     fn pick(&mut self, can_run: impl Fn(TaskId) -> bool) -> TaskId {
         match self.pick_thread(can_run) {
             Ok(thread) => {
@@ -85,7 +93,7 @@ impl Machine {
             }
             Err(standstill) => {
                 self.picking.standstill = Some(standstill);
-                TaskId::from(DIRECTOR)
+                TaskId::from(CONTROLLER)
             }
         }
     }
@@ -98,16 +106,16 @@ impl Machine {
     }
 
     fn pick_thread(&mut self, can_run: impl Fn(TaskId) -> bool) -> Result<usize, Standstill> {
-        if self.execution.is_unreal() {
-            return Err(Standstill(Some("jmm: the search starts again".to_owned())));
+        if self.execution.took_invalid_shortcut() {
+            return Err(Standstill::Failure("jmm: the search starts again".to_owned()));
         }
         if self.picking.hang.is_some() {
-            return Err(Standstill(None));
+            return Err(Standstill::NoThreadCanRun);
         }
-        if let Some((thread, is_yield)) = self.picking.last
+        if let Some(thread) = self.picking.last
             && !self.tasks[thread].is_in_jmm
             && can_run(self.tasks[thread].id)
-            && self.runs_on(thread, is_yield)
+            && self.runs_on(thread, self.picking.is_at_yield)
         {
             return Ok(thread);
         }
@@ -117,14 +125,18 @@ impl Machine {
                 return Ok(thread);
             }
             let was_at_yield = self.tasks[thread].at_yield != AtYield::Not;
-            let goes_on = self.leave_yield(thread, is_turn).map_err(|livelock| {
-                self.picking.hang = Some(livelock);
-                Standstill(None)
-            })?;
+            let goes_on = match self.leave_yield(thread, is_turn) {
+                Ok(goes_on) => goes_on,
+                Err(livelock) => {
+                    self.picking.hang = Some(livelock);
+                    return Err(Standstill::NoThreadCanRun);
+                }
+            };
             if goes_on {
-                let has_run = self.search.as_ref().is_some_and(|it| it.last_step(thread).is_some());
+                let has_stepped =
+                    self.search.as_ref().is_some_and(|it| it.last_step(thread).is_some());
                 let foreign = &mut self.tasks[thread].foreign;
-                foreign.is_unclassed = has_run && (foreign.is_async || !was_at_yield);
+                foreign.is_unclassed = has_stepped && (foreign.is_async || !was_at_yield);
                 return Ok(thread);
             }
         }
@@ -136,21 +148,21 @@ impl Machine {
         let mut enabled = SmallVec::<[usize; 8]>::new();
         for (thread, task) in self.tasks.iter().enumerate() {
             let is_blocked = (task.is_parked && !task.thread.is_woken.get())
-                || task.wants.is_some_and(|lock| self.is_held(lock));
+                || task.wants.is_some_and(|lock| self.is_locked(lock));
             if !task.is_over && !is_blocked && can_run(task.id) {
                 enabled.push(thread);
             }
         }
         let is_idle = enabled.is_empty();
         if is_idle {
-            enabled.push(self.execution.next_turn().ok_or(Standstill(None))?);
+            enabled.push(self.execution.next_turn().ok_or(Standstill::NoThreadCanRun)?);
         }
 
         let search = self.search.as_mut().expect("the search is running");
         let mut has_paused = false;
-        if let Some((last, _)) = self.picking.last {
+        if let Some(last) = self.picking.last {
             let mut loops = self.execution.loops.borrow_mut();
-            search.note_round(loops.is_repeating(last), loops.take_news(last));
+            search.note_round(loops.is_repeating(last), loops.take_new_change(last));
             has_paused = loops.take_pause(last);
         }
         let thread = search.pick(&enabled, has_paused, self.execution.next_object());
@@ -159,7 +171,7 @@ impl Machine {
             search.follow_everything(thread);
         }
         if let Some(fault) = search.fault {
-            return Err(Standstill(Some(describe(fault))));
+            return Err(Standstill::Failure(describe(fault)));
         }
         self.hand_over_panics(thread);
         Ok((thread, is_idle))
@@ -172,7 +184,9 @@ impl Machine {
             return self.execution.panics_of_others.set(Some(0));
         }
         let panics = &mut self.picking.panics;
-        if let Some((last, _)) = self.picking.last.filter(|&(last, _)| last != next) {
+        if let Some(last) = self.picking.last
+            && last != next
+        {
             // Only the last thread can have changed the count.
             panics.retain(|&owner| owner != last);
             panics.resize(panics_unwinding(), last);
@@ -181,8 +195,8 @@ impl Machine {
         self.execution.panics_of_others.set(Some(of_others));
     }
 
-    pub(super) fn is_held(&self, lock: Object) -> bool {
-        self.held.get(lock.index()) == Some(&true)
+    pub(super) fn is_locked(&self, lock: Object) -> bool {
+        self.locked.get(lock.index()) == Some(&true)
     }
 }
 

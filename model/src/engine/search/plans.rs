@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::step::{Wake, step};
 use super::{Machine, with};
 use crate::basics::Object;
-use crate::execution::Here;
+use crate::execution::{Here, Turn};
 use crate::loops::{Next, Pause, Plan};
 use crate::search::Touch;
 
@@ -44,10 +44,10 @@ impl Machine {
 
     pub(super) fn heed_loops(&mut self) {
         let mut loops = self.execution.loops.borrow_mut();
-        let (verdict, woken) = (loops.verdict.take(), std::mem::take(&mut loops.woken));
+        let (run_result, woken) = (loops.run_result.take(), std::mem::take(&mut loops.woken));
         drop(loops);
-        if let (Some(verdict), Some(search)) = (verdict, &mut self.search) {
-            search.end_run(verdict);
+        if let (Some(run_result), Some(search)) = (run_result, &mut self.search) {
+            search.end_run(run_result);
         }
         for thread in woken {
             self.wake(thread, Wake::OneOfSeveral);
@@ -66,65 +66,61 @@ pub(super) enum AtYield {
 
 /// Under the search, for a thread that has stopped at one of shuttle's own scheduling points.
 impl Machine {
-    /// Whether it runs on in the same step.
+    /// Tells the rules for loops where it has stopped. Returns whether it runs on in the same step.
     pub(super) fn runs_on(&mut self, thread: usize, is_yield: bool) -> bool {
-        let execution = Rc::clone(&self.execution);
         // A task is polled again after a yield, and may look at anything then.
         let is_operation = !is_yield || self.tasks[thread].foreign.is_async;
         if is_operation {
-            execution.loops.borrow_mut().begin(thread, None, Object::FOREIGN);
+            self.execution.loops.borrow_mut().begin(thread, None, Object::FOREIGN);
         }
         if is_yield {
-            let time = execution.loops.borrow().time_at_yield(thread, &execution.rules.get());
-            if let Some(time) = time {
-                self.touch(Object::CLOCK, Touch::Write);
-                execution.pass_time_until(thread, execution.now.get() + time);
-            }
-            let next = execution.loops.borrow_mut().pause(
-                thread,
-                None,
-                Pause::Eager,
-                &execution.rules.get(),
-            );
-            self.go_on_with(thread, next);
+            self.pause_at_yield(thread);
         }
         self.heed_loops();
-        let is_merged = execution.loops.borrow().is_merged(thread);
-        execution.thread(thread).is_merged.set(is_merged);
+
+        let is_merged = self.execution.loops.borrow().is_merged(thread);
         let task = &mut self.tasks[thread];
-        let runs_on = task.at_yield == AtYield::Not && (is_merged || !is_operation);
-        task.foreign.is_unclassed = runs_on && is_operation;
-        runs_on
+        task.thread.is_merged.set(is_merged);
+        // An operation starts a step of its own, unless it is part of a run.
+        let must_stop = task.at_yield != AtYield::Not || (is_operation && !is_merged);
+        task.foreign.is_unclassed = is_operation && !must_stop;
+        !must_stop
     }
 
+    /// Ends a round at shuttle's yield, as `machine::yield_now` does at jmm's.
+    fn pause_at_yield(&mut self, thread: usize) {
+        let rules = &self.execution.rules.get();
+        let time = self.execution.loops.borrow().time_at_yield(thread, rules);
+        if let Some(time) = time {
+            self.touch(Object::CLOCK, Touch::Write);
+            self.execution.pass_time_until(thread, self.execution.now.get() + time);
+        }
+        let next = self.execution.loops.borrow_mut().pause(thread, None, Pause::Eager, rules);
+        self.go_on_with(thread, next);
+    }
+
+    /// Does what `machine::looping::pause` does on the thread's own stack. This runs in the scheduler and
+    /// can't block, so it leaves the rest to [`leave_yield`](Self::leave_yield).
     fn go_on_with(&mut self, thread: usize, next: Next) {
-        let execution = Rc::clone(&self.execution);
+        let rules = &self.execution.rules.get();
         match next {
             Next::GoOn => {}
             Next::Plan => self.tasks[thread].at_yield = AtYield::NeedsPlan,
             Next::EndBriefRun => {
                 let is_enough = self.is_known_wait(thread);
-                let next = execution.loops.borrow_mut().end_brief_run(
-                    thread,
-                    is_enough,
-                    &execution.rules.get(),
-                );
+                let next =
+                    self.execution.loops.borrow_mut().end_brief_run(thread, is_enough, rules);
                 self.go_on_with(thread, next);
             }
             Next::EndShortRun => {
                 let goes_on = self.needs_long_run(thread);
-                let next = execution.loops.borrow_mut().end_short_run(
-                    thread,
-                    goes_on,
-                    &execution.rules.get(),
-                );
+                let next = self.execution.loops.borrow_mut().end_short_run(thread, goes_on, rules);
                 self.go_on_with(thread, next);
             }
             Next::Hold => {
+                let held = &self.tasks[thread].thread;
                 let choose = || self.search.as_mut().is_some_and(|search| search.choose(2) == 1);
-                execution.offer_clock(thread, choose);
-                execution.thread(thread).is_woken.set(false);
-                execution.thread(thread).turn.set(Some(execution.turn_of(thread)));
+                held.turn.set(Some(self.execution.prepare_to_hold(held, choose)));
                 self.set_parked(thread, true);
                 self.tasks[thread].at_yield = AtYield::Held;
             }
@@ -145,10 +141,8 @@ impl Machine {
             }
             AtYield::Held => {
                 self.set_parked(thread, false);
-                if let Some(time) =
-                    execution.thread(thread).turn.take().and_then(|it| it.deadline())
-                    && is_turn
-                {
+                let turn = execution.thread(thread).turn.take();
+                if is_turn && let Some(time) = turn.and_then(Turn::deadline) {
                     execution.pass_time_until(thread, time);
                     self.heed_loops();
                 }

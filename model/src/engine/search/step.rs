@@ -3,7 +3,7 @@
 use shuttle_engine::runtime::execution::ExecutionState;
 use shuttle_engine::runtime::task::TaskId;
 
-use super::{Baton, Machine, has_given_up, with};
+use super::{LockEdges, Machine, has_given_up, with};
 use crate::basics::Object;
 use crate::execution::Here;
 use crate::panics::probe;
@@ -16,12 +16,12 @@ const QUIET_YIELDS: usize = 64;
 pub(super) fn switch(here: &Here) {
     let thread = here.index();
     leave(thread);
-    let is_dismissed = with(|machine| {
+    let must_unwind = with(|machine| {
         machine.resume(thread);
         machine.picking.hang.is_some()
     });
-    if is_dismissed {
-        super::referee::unwind();
+    if must_unwind {
+        super::hangs::unwind();
     }
 }
 
@@ -39,12 +39,12 @@ pub(super) fn leave(thread: usize) {
 
 /// A scheduling point. The search runs the next step only when `wants` is free.
 #[inline]
-pub(super) fn step(here: &Here, wants: Option<&Baton>) {
+pub(super) fn step(here: &Here, wants: Option<&LockEdges>) {
     let switches = with(|machine| {
-        let is_held = wants.is_some_and(|lock| machine.is_held(lock.object()));
+        let is_held = wants.is_some_and(|lock| machine.is_locked(lock.object()));
         let runs_on = !machine.is_exploring && !is_held;
-        if let (true, Some(search)) = (runs_on, &mut machine.search) {
-            search.note_call();
+        if runs_on && let Some(search) = &mut machine.search {
+            search.note_may_vary();
         }
         let switches = !machine.is_same_step && !runs_on;
         machine.set_wants(here.index(), wants.filter(|_| switches));
@@ -83,33 +83,36 @@ pub(crate) fn step_index() -> usize {
 impl Machine {
     #[inline]
     pub(super) fn touch(&mut self, object: Object, touch: Touch) {
-        match (&mut self.search, object, touch) {
-            (None, ..) | (_, Object::EVERYTHING, Touch::Read) => {}
-            (Some(search), Object::EVERYTHING, _) => search.touch_everything(),
-            // With a bound, it matters whether a thread has had to queue.
-            (Some(search), _, Touch::Acquire | Touch::Release)
-                if self.execution.facts.is_bounded =>
-            {
-                search.touch(object, Touch::Write);
+        let Some(search) = &mut self.search else { return };
+        if object == Object::EVERYTHING {
+            // A step that writes it conflicts with every other, so a read need not be recorded.
+            if touch != Touch::Read {
+                search.touch_everything();
             }
-            (Some(search), ..) => search.touch(object, touch),
+        } else if matches!(touch, Touch::Acquire | Touch::Release)
+            && self.execution.facts.is_bounded
+        {
+            // With a bound, it matters whether a thread has had to queue.
+            search.touch(object, Touch::Write);
+        } else {
+            search.touch(object, touch);
         }
     }
 
     /// With a bound a thread tries the lock, and blocks in a step of its own.
-    fn set_wants(&mut self, thread: usize, lock: Option<&Baton>) {
+    fn set_wants(&mut self, thread: usize, lock: Option<&LockEdges>) {
         self.tasks[thread].wants =
-            lock.map(Baton::object).filter(|_| !self.execution.facts.is_bounded);
+            lock.map(LockEdges::object).filter(|_| !self.execution.facts.is_bounded);
     }
 
     #[inline]
     pub(super) fn resume(&mut self, thread: usize) {
         let task = &mut self.tasks[thread];
         task.is_in_jmm = false;
-        let has_waited = task.wants.take().is_some();
+        let was_blocked_on_lock = task.wants.take().is_some();
         let Some(search) = &mut self.search else { return task.foreign.note_own_switch() };
-        if has_waited {
-            search.note_wait();
+        if was_blocked_on_lock {
+            search.note_blocked_on_lock();
         }
         if !self.is_foreign {
             self.execution.running.set(thread);
@@ -120,7 +123,7 @@ impl Machine {
     pub(super) fn wake(&mut self, thread: usize, why: Wake<'_>) {
         let is_first = !self.tasks[thread].thread.is_woken.replace(true);
         let ends_wait = is_first && self.tasks[thread].is_parked;
-        if let (Wake::CauseThenLock(lock), true) = (why, ends_wait) {
+        if ends_wait && let Wake::CauseThenLock(lock) = why {
             self.set_wants(thread, Some(lock));
         }
         let Some(search) = &mut self.search else {
@@ -142,22 +145,26 @@ impl Machine {
     }
 }
 
-/// The step in progress is a whole call.
-pub(crate) fn note_call(_here: &Here) {
-    with(|machine| machine.search.as_mut().map(|search| search.note_call()));
+/// What the step in progress touches depends on what it finds, as when it is a whole call.
+pub(crate) fn note_may_vary(_here: &Here) {
+    with(|machine| {
+        if let Some(search) = &mut machine.search {
+            search.note_may_vary();
+        }
+    });
 }
 
 /// Stands for some hidden state. The search tries both orders of a step that writes it and any other
 /// that reads or writes it, but only one order of two that read it. No memory is ordered.
-pub(crate) struct Point(Object);
+pub(crate) struct ConflictPoint(Object);
 
-impl Point {
+impl ConflictPoint {
     pub(crate) fn new(object: Object) -> Self {
         Self(object)
     }
 
     /// Starts a step, which reads the point, once `wants` is free.
-    pub(crate) fn step(&self, here: &Here, wants: Option<&Baton>) {
+    pub(crate) fn step(&self, here: &Here, wants: Option<&LockEdges>) {
         step(here, wants);
         self.read(here);
     }
@@ -192,7 +199,7 @@ pub(crate) fn step_for_search(here: &Here) {
 }
 
 /// Blocks until the thread is woken, and under the search until `wants` is free too.
-pub(crate) fn park(here: &Here, wants: Option<&Baton>) {
+pub(crate) fn park(here: &Here, wants: Option<&LockEdges>) {
     let is_search = with(|machine| {
         machine.set_parked(here.index(), true);
         machine.set_wants(here.index(), wants);
@@ -230,9 +237,9 @@ fn await_idleness(here: &Here) -> bool {
         let thread = here.execution.thread(task);
         thread.turn.get().is_none() || thread.is_woken.get()
     };
-    let mut quiet: usize = 0;
+    let mut quiet = 0;
     while !here.thread.is_woken.get() {
-        let is_idle: bool = ExecutionState::with(|state| {
+        let is_idle = ExecutionState::with(|state| {
             let mut tasks = (0..).map_while(|id: usize| state.try_get(TaskId::from(id)));
             !tasks.any(|task| task.runnable() && is_busy(task.id().into()))
         });
@@ -240,7 +247,7 @@ fn await_idleness(here: &Here) -> bool {
             return true;
         }
         let before = ExecutionState::context_switches();
-        pause(here);
+        yield_to_scheduler(here);
         quiet = if ExecutionState::context_switches() == before + 1 { quiet + 1 } else { 0 };
     }
     false
@@ -259,7 +266,7 @@ pub(crate) enum Wake<'a> {
     /// The same, but a step that does not race with this one could have woken it too.
     OneOfSeveral,
     /// The same, and now it needs this lock.
-    CauseThenLock(&'a Baton),
+    CauseThenLock(&'a LockEdges),
     /// The lock that it is queued for is free. Taking that orders it well enough.
     LockIsFree,
 }
@@ -273,7 +280,7 @@ pub(crate) fn wake(_here: &Here, thread: usize, why: Wake<'_>) {
 pub(crate) fn halt(cause: String) -> ! {
     let has_task = ExecutionState::try_with(|state| state.try_current().is_some());
     assert!(has_task == Ok(true), "jmm: a destructor has blocked after the model had ended");
-    // Under the search the director reports the failure.
+    // Under the search the controller reports the failure.
     if !has_given_up() && with(|machine| machine.search.is_none()) {
         shuttle::thread::spawn(move || std::panic::resume_unwind(Box::new(cause)));
     }
@@ -286,7 +293,7 @@ pub(crate) fn halt(cause: String) -> ! {
 }
 
 /// At a yield. A scheduler that samples by priority must be told, or the thread would run on.
-pub(crate) fn pause(here: &Here) {
+pub(crate) fn yield_to_scheduler(here: &Here) {
     if with(|machine| machine.search.is_none()) {
         ExecutionState::request_yield();
         switch(here);
@@ -296,34 +303,47 @@ pub(crate) fn pause(here: &Here) {
 impl Machine {
     /// A number that a replay gives again. `None` under a scheduler that has none, as `check_dfs`.
     pub(super) fn random(&mut self) -> Option<usize> {
-        let number: Option<u64> = self.has_random.then(|| probe(ExecutionState::next_u64))?;
+        if !self.has_random {
+            return None;
+        }
+        let number = probe(ExecutionState::next_u64);
         self.has_random = number.is_some();
+        // The top 31 bits fit a `usize` on any target.
         number.map(|number| (number >> 33) as usize)
     }
 }
 
 /// A number below `count`. The search tries each, but in a run takes the last.
 pub(crate) fn choose(here: &Here, count: usize) -> usize {
-    with(|machine| match &mut machine.search {
-        Some(_) if here.thread.is_merged.get() || !machine.is_exploring => count - 1,
-        Some(search) => search.choose(count),
-        None => machine.random().map_or(0, |number| number % count),
+    with(|machine| {
+        let Some(search) = &mut machine.search else {
+            return machine.random().map_or(0, |number| number % count);
+        };
+        if here.thread.is_merged.get() || !machine.is_exploring {
+            count - 1
+        } else {
+            search.choose(count)
+        }
     })
 }
 
 /// Whether to inject a fault, while the budget lasts.
-pub(crate) fn is_faulty(here: &Here) -> bool {
+pub(crate) fn injects_fault(here: &Here) -> bool {
     choose(here, 2) == 0
 }
 
 /// How many steps to let pass before a timeout that may fire at any time. `None` to wait until no
-/// thread can run: with no patience, a sampled timeout would nearly always beat a thread that has
-/// some way to go.
-pub(crate) fn patience() -> Option<usize> {
-    match with(|machine| machine.search.is_none().then(|| machine.random())?) {
-        Some(number) if number % 4 == 1 => Some(1 << (number / 4 % 7)),
-        Some(number) if number % 4 > 1 => None,
-        _ => Some(0),
+/// thread can run: if it always fired at once, a sampled timeout would nearly always beat a thread
+/// that has some way to go.
+pub(crate) fn steps_before_timeout() -> Option<usize> {
+    // The search tries the timeout at each step by itself.
+    let random = with(|machine| if machine.search.is_none() { machine.random() } else { None });
+    let Some(number) = random else { return Some(0) };
+    // A quarter fire at once, a quarter after 1, 2, 4, ... or 64 steps, and half when no thread can run.
+    match number % 4 {
+        0 => Some(0),
+        1 => Some(1 << (number / 4 % 7)),
+        _ => None,
     }
 }
 

@@ -6,13 +6,15 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use smallvec::SmallVec;
+
 use super::edges::{Moment, with_memory};
 use super::step::step;
 use super::{Machine, with};
-use crate::basics::{Access, Change, Found, Object, entry};
+use crate::basics::{Access, Effect, Found, Object, entry};
 use crate::execution::Here;
-use crate::heap::Whereabouts;
-use crate::memory::History;
+use crate::heap::BlockCache;
+use crate::memory::{Memory, WriteHistory};
 use crate::search::{Search, StepIndex, Touch};
 
 /// When sampling, one in this many accesses that could be stale is.
@@ -23,15 +25,81 @@ const SAMPLED_WINDOW: usize = 64;
 /// What the machine keeps for a variable.
 #[derive(Default)]
 pub(super) struct State {
-    history: History,
-    /// The step of the last write and of the last access, with the number of what each wrote or read.
-    last_write: Option<(StepIndex, u32)>,
-    last_access: Option<(StepIndex, u32)>,
+    history: WriteHistory,
+    last_write: Option<LastAccess>,
+    last_access: Option<LastAccess>,
     /// Under a bound: the step of each write but the first value, by its number.
     writers: Vec<StepIndex>,
 }
 
+#[derive(Clone, Copy)]
+struct LastAccess {
+    step: StepIndex,
+    /// The number of the write that it made, or else of the one that it read.
+    number: u32,
+}
+
 impl State {
+    /// Whether an access at the older `position` gives an execution that no other order of steps does.
+    fn is_new_at(&self, search: &Search, me: usize, position: usize, writes: bool) -> bool {
+        if !search.reverses_races() {
+            return true;
+        }
+        // A write conflicts with any access, and a read only with a write.
+        let last_conflict = if writes { self.last_access } else { self.last_write };
+        let Some(LastAccess { step, number }) = last_conflict else { return true };
+        let passes_it = self.history.is_after(number, position);
+        !passes_it || search.is_past(step, me)
+    }
+
+    /// Keeps those of the `older` positions that are new, and that the order of `SeqCst` events allows.
+    fn keep_worth_trying(
+        &self,
+        older: &mut SmallVec<[usize; 4]>,
+        search: &mut Search,
+        memory: &mut Memory,
+        object: Object,
+        me: usize,
+        access: &Access<'_>,
+    ) {
+        let mut is_too_old = false;
+        for position in std::mem::take(older) {
+            let writes = access.writes(self.history.value(position)).is_some();
+            if !self.is_new_at(search, me, position, writes) {
+                if writes {
+                    // The two must run the other way round even if this is a compare-and-swap that now
+                    // fails, and so only reads.
+                    search.touch(object, Touch::Write);
+                }
+                continue;
+            }
+            if is_too_old {
+                continue;
+            }
+            let fits = search.remember(|| {
+                memory.fits_total_order(me, &self.history, access, position, usize::MAX)
+            });
+            if fits {
+                older.push(position);
+            } else if matches!(access.effect, Effect::Load) {
+                // A load of an older write passes all the same writes, and so closes the same cycle.
+                is_too_old = true;
+            }
+        }
+    }
+
+    /// How many of `positions`, which start with the newest, a load must try under a bound. If its thread
+    /// was dozing, it has tried the older writes already, and stops at the last that was made since.
+    fn count_to_try(&self, search: &mut Search, positions: &[usize]) -> usize {
+        let Some(first_new) = search.first_new_write() else { return positions.len() };
+        let is_new = |&position: &usize| {
+            self.writer_of(self.history.number(position)).is_some_and(|step| step >= first_new)
+        };
+        if !is_new(&positions[0]) {
+            return positions.len();
+        }
+        1 + positions.iter().rposition(is_new).unwrap_or(0)
+    }
     /// `None` for the first value.
     fn writer_of(&self, number: u32) -> Option<StepIndex> {
         Some(self.writers[(number as usize).checked_sub(1)?])
@@ -44,7 +112,7 @@ impl State {
         access: &Access<'_>,
         found: Found,
     ) {
-        if !matches!(access.change, Change::Store(_)) {
+        if !matches!(access.effect, Effect::Store(_)) {
             search.touch(object, Touch::Load);
             if let Some(writer) = self.writer_of(found.source) {
                 search.note_source(writer);
@@ -54,7 +122,7 @@ impl State {
             search.touch(object, Touch::Store);
             self.writers.push(search.step());
         }
-        if !access.is_free || self.history.has_run() {
+        if !access.may_always_be_stale || self.history.has_run() {
             search.touch(object, Touch::Newest);
         }
     }
@@ -63,7 +131,7 @@ impl State {
 pub(crate) struct Variable {
     object: Object,
     /// `None` unless its making is checked.
-    whereabouts: Option<Whereabouts>,
+    block_cache: Option<BlockCache>,
 }
 
 impl Variable {
@@ -71,7 +139,7 @@ impl Variable {
     pub(crate) fn new(here: &Here, object: Object, value: u64) -> Self {
         let is_checked = here.rules().step_by_step || here.rules().data_races;
         Self {
-            whereabouts: is_checked.then(Whereabouts::default),
+            block_cache: is_checked.then(BlockCache::default),
             ..Self::reachable(here, object, value)
         }
     }
@@ -81,15 +149,16 @@ impl Variable {
         with(|machine| {
             let state = entry(&mut machine.variables, object.index());
             state.history.reset(object, value);
-            (state.last_write, state.last_access) = (None, None);
+            state.last_write = None;
+            state.last_access = None;
             state.writers.clear();
         });
-        Self { object, whereabouts: None }
+        Self { object, block_cache: None }
     }
 
     #[inline]
     pub(crate) fn is_reachable(&self, here: &Here) -> bool {
-        let block = self.whereabouts.as_ref().and_then(Whereabouts::block);
+        let block = self.block_cache.as_ref().and_then(BlockCache::block);
         block.is_none_or(|block| Moment::of(block.made).is_past(here))
     }
 
@@ -98,7 +167,8 @@ impl Variable {
         with_memory(here, |machine, me| {
             let state = &machine.variables[self.object.index()];
             let search = machine.search.as_ref().filter(|search| search.reverses_races());
-            let is_past = |(step, _)| search.is_none_or(|search| search.is_past(step, me));
+            let is_past =
+                |last: LastAccess| search.is_none_or(|search| search.is_past(last.step, me));
             state.last_write.is_none_or(is_past)
                 && !machine.memory.has_seen_newest(me, &state.history)
         })
@@ -111,8 +181,8 @@ impl Variable {
         })
     }
 
-    /// In place of a read that would tell the thread nothing new.
-    pub(crate) fn glance(&self) {
+    /// Records the conflicts of a read that is skipped, as it would tell the thread nothing new.
+    pub(crate) fn touch_as_read(&self) {
         with(|machine| {
             if machine.execution.facts.is_bounded {
                 machine.touch(self.object, Touch::Load);
@@ -136,7 +206,8 @@ impl Variable {
                 state.history.note_run();
             }
             let number = found.wrote.map_or(found.source, |(number, _)| number);
-            state.last_access = machine.search.as_ref().map(|search| (search.step(), number));
+            state.last_access =
+                machine.search.as_ref().map(|search| LastAccess { step: search.step(), number });
             if writes {
                 state.last_write = state.last_access;
             }
@@ -151,6 +222,7 @@ impl Variable {
 }
 
 impl Machine {
+    /// Chooses the write that `access` reads, or that its own write goes straight after.
     fn position(&mut self, object: Object, here: &Here, access: &Access<'_>) -> usize {
         let (me, state) = (here.index(), &self.variables[object.index()]);
         let history = &state.history;
@@ -166,45 +238,23 @@ impl Machine {
         if search.is_bounded() && self.memory.could_write(me, history, access) {
             search.touch(object, Touch::Store);
         }
-        let mut is_too_old = false;
-        older.retain(|&mut position| {
-            let writes = access.writes(history.value(position)).is_some();
-            let passed = if writes { state.last_access } else { state.last_write };
-            let is_new = !search.reverses_races()
-                || passed.is_none_or(|(step, number)| {
-                    !history.is_after(number, position) || search.is_past(step, me)
-                });
-            if writes && !is_new {
-                // The two must run the other way round even if this is a compare-and-swap that now
-                // fails, and so only reads.
-                search.touch(object, Touch::Write);
-            }
-            if !is_new || is_too_old {
-                return false;
-            }
-            let fits = search.remember(|| {
-                self.memory.fits_total_order(me, history, access, position, usize::MAX)
-            });
-            // A load of an older write passes all the same writes, and so closes the same cycle.
-            is_too_old = !fits && matches!(access.change, Change::None);
-            fits
-        });
+        state.keep_worth_trying(&mut older, search, &mut self.memory, object, me, access);
         // A merged read stays as stale as it was, which is the oldest that it can be.
         if older.is_empty() || here.thread.is_merged.get() {
             return older.last().copied().unwrap_or(history.newest());
         }
-        older.insert(0, history.newest());
-        let mut wanted = older.len();
-        if search.is_bounded() && access.is_free && !matches!(access.change, Change::Store(_)) {
-            let first = search.first_new_write();
-            let is_new = |&position: &usize| state.writer_of(history.number(position)) >= first;
-            if is_new(&older[0]) {
-                wanted = 1 + older.iter().rposition(is_new).unwrap_or(0);
-            }
-        }
-        older[search.choose_first(wanted, older.len())]
+        let mut positions = older;
+        positions.insert(0, history.newest());
+        let reads = !matches!(access.effect, Effect::Store(_));
+        let wanted = if search.is_bounded() && access.may_always_be_stale && reads {
+            state.count_to_try(search, &positions)
+        } else {
+            positions.len()
+        };
+        positions[search.choose_first(wanted, positions.len())]
     }
 
+    /// Under one of shuttle's own schedulers: a random one of the `older` positions, or `None` for the newest.
     fn sample(
         &mut self,
         object: Object,
@@ -212,7 +262,7 @@ impl Machine {
         access: &Access<'_>,
         older: &[usize],
     ) -> Option<usize> {
-        // The writer may have just passed the news on by shuttle's `unpark`, which leaves no mark.
+        // The writer may have just told this thread of its write by shuttle's `unpark`, which leaves no trace.
         let writer = self.variables[object.index()].history.newest_writer();
         if older.is_empty()
             || (access.order == SeqCst && writer.is_some_and(|it| self.is_in_foreign_code(it)))

@@ -1,6 +1,6 @@
 //! The tasks of shuttle's on which the search runs a model's threads.
 //!
-//! It is dear for shuttle to start a task or an execution. So one of its executions serves for many of the model's,
+//! It is costly for shuttle to start a task or an execution. So one of its executions serves for many of the model's,
 //! and a *worker* is a task that runs one thread in each. That lasts until the model uses any of shuttle's
 //! own operations or thread-locals, which leave state behind.
 
@@ -83,19 +83,20 @@ pub(super) fn start(name: Option<String>, stack: usize, job: Job) -> usize {
             workers.iter().position(is_idle)
         }
     });
-    let worker = idle.unwrap_or_else(|| hire(stack.max(STACK)));
+    let worker = idle.unwrap_or_else(|| spawn_worker(stack.max(STACK)));
     with(|machine| {
         machine.workers.0[worker].job = Some(job);
         let thread = machine.add_task(machine.workers.0[worker].id);
         let task = &mut machine.tasks[thread];
-        (task.has_begun, task.is_in_jmm) = (true, true);
+        task.has_begun = true;
+        task.is_in_jmm = true;
         task.thread.name.replace(name);
         thread
     })
 }
 
 /// Returns the new worker's index.
-fn hire(stack: usize) -> usize {
+fn spawn_worker(stack: usize) -> usize {
     let me = ExecutionState::me();
     let index = with(|machine| {
         // shuttle's spawn has a scheduling point.
@@ -129,7 +130,7 @@ fn work(index: usize) {
     };
     while let Some((job, thread)) = with(take_job) {
         with(|machine| machine.resume(thread));
-        super::referee::until_dismissed(thread, || {
+        super::hangs::run_thread(thread, || {
             job();
             drop_shuttles_locals();
             if let Some(here) = here() {

@@ -4,8 +4,8 @@
 //! is never used where it lies. Each execution makes a copy of it as the compiler left it, and uses that.
 //!
 //! Such a copy is sound because a constant can't own anything. But a value can also lie in a static because a
-//! `LazyLock` has put it there, so the address alone does not tell. Therefore each value starts with a mark, and
-//! the program's data is searched for marks before `main`.
+//! `LazyLock` has put it there, so the address alone does not tell. Therefore each value starts with a tag, and
+//! the program's data is searched for tags before `main`.
 
 use std::ops::{Deref, DerefMut};
 
@@ -14,13 +14,13 @@ use std::ops::{Deref, DerefMut};
 pub struct Fresh<T: ?Sized> {
     /// Under loom no constructor is `const`, and its stacks are small.
     #[cfg(engine = "search")]
-    mark: Mark,
+    tag: Tag,
     value: T,
 }
 
 #[cfg(engine = "search")]
 #[repr(C, align(8))]
-struct Mark {
+struct Tag {
     magic: u64,
     /// Of the whole [`Fresh`].
     size: u64,
@@ -37,7 +37,7 @@ impl<T> Fresh<T> {
     pub const fn new(value: T) -> Self {
         Self {
             #[cfg(engine = "search")]
-            mark: Mark {
+            tag: Tag {
                 magic: MAGIC,
                 size: size_of::<Self>() as u64,
                 name: Some(std::any::type_name::<T>),

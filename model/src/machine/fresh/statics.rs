@@ -1,4 +1,4 @@
-//! Finding the statics that have a mark, and copying them.
+//! Finding the statics that have a tag, and copying them.
 
 use std::alloc::{self, Layout};
 use std::cell::RefCell;
@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU8;
 use findshlibs::{Segment, SharedLibrary, TargetSharedLibrary};
 use hashbrown::HashMap;
 
-use super::{Fresh, MAGIC, Mark};
+use super::{Fresh, MAGIC, Tag};
 use crate::execution::{self, Execution};
 use crate::heap;
 
@@ -52,15 +52,15 @@ impl Originals {
         let segment = data_segment();
         let mut bytes = BTreeMap::new();
         let mut addresses = Range { start: usize::MAX, end: 0 };
-        let first = segment.start.next_multiple_of(align_of::<Mark>());
+        let first = segment.start.next_multiple_of(align_of::<Tag>());
         for address in
-            (first..segment.end.saturating_sub(size_of::<Mark>())).step_by(align_of::<Mark>())
+            (first..segment.end.saturating_sub(size_of::<Tag>())).step_by(align_of::<Tag>())
         {
             let pointer = ptr::with_exposed_provenance::<[u64; 2]>(address);
             // SAFETY: the segment is mapped, the loader has given each byte a value, and no other thread runs yet.
             let [magic, size] = unsafe { pointer.read_volatile() };
             if magic == MAGIC
-                && (size_of::<Mark>() as u64..=(segment.end - address) as u64).contains(&size)
+                && (size_of::<Tag>() as u64..=(segment.end - address) as u64).contains(&size)
             {
                 // SAFETY: as above.
                 let original = unsafe { std::slice::from_raw_parts(pointer.cast(), size as usize) };
@@ -86,11 +86,16 @@ impl Drop for Duplicate {
     }
 }
 
-/// By the original's address. The second has those that have been replaced.
-type Duplicates = RefCell<(HashMap<usize, Duplicate>, Vec<Duplicate>)>;
+#[derive(Default)]
+struct Duplicates {
+    /// By the original's address.
+    current: HashMap<usize, Duplicate>,
+    /// Those that were dropped, and then needed again.
+    replaced: Vec<Duplicate>,
+}
 
-fn duplicates(execution: &Execution) -> &Duplicates {
-    execution.statics.get_or_insert(&ORIGINALS, Duplicates::default)
+fn duplicates(execution: &Execution) -> &RefCell<Duplicates> {
+    execution.statics.get_or_insert(&ORIGINALS, RefCell::default)
 }
 
 /// This execution's copy, if `value` is a static. One that `is_lasting` is dropped after all that are not.
@@ -107,21 +112,21 @@ fn find_or_make<T: ?Sized>(
     original: &[MaybeUninit<u8>],
     is_lasting: bool,
 ) -> Option<*mut Fresh<T>> {
-    // SAFETY: the original starts with a mark, and this field of that is as large as an address.
+    // SAFETY: the original starts with a tag, and this field of that is as large as an address.
     let name = unsafe {
-        original.as_ptr().byte_add(mem::offset_of!(Mark, name)).cast::<usize>().read_unaligned()
+        original.as_ptr().byte_add(mem::offset_of!(Tag, name)).cast::<usize>().read_unaligned()
     };
     // One of several variants of an enum may have come to lie where another was.
     let layout = Layout::for_value(value);
-    if Some(name) != value.mark.name.map(|name| name as usize) || layout.size() != original.len() {
+    if Some(name) != value.tag.name.map(|name| name as usize) || layout.size() != original.len() {
         return None;
     }
     let address = ptr::from_ref(value).addr();
     let execution = crate::machine::here().execution;
-    let (current, replaced) = &mut *duplicates(&execution).borrow_mut();
+    let Duplicates { current, replaced } = &mut *duplicates(&execution).borrow_mut();
     let known = current.get(&address).filter(|it| !it.is_dropped).map(|it| it.memory);
     let memory = known.unwrap_or_else(|| {
-        // SAFETY: the layout has a mark, and so is not empty.
+        // SAFETY: the layout has a tag, and so is not empty.
         let memory = NonNull::new(heap::unowned(|| unsafe { alloc::alloc(layout) }));
         let memory = memory.unwrap_or_else(|| alloc::handle_alloc_error(layout));
         // SAFETY: the memory is new, and of that length.
@@ -131,7 +136,10 @@ fn find_or_make<T: ?Sized>(
                 original.len(),
             )
         };
-        replaced.extend(current.insert(address, Duplicate { memory, layout, is_dropped: false }));
+        let duplicate = Duplicate { memory, layout, is_dropped: false };
+        if let Some(dropped) = current.insert(address, duplicate) {
+            replaced.push(dropped);
+        }
         drop_at_end(&execution, address, at(value, memory), is_lasting);
         memory
     });
@@ -159,7 +167,7 @@ fn drop_at_end<T: ?Sized>(
     let drop_copy: Box<dyn FnOnce() + '_> = Box::new(move || {
         // A destructor that uses this static gets a new copy.
         if let Some(execution) = execution::last()
-            && let Some(duplicate) = duplicates(&execution).borrow_mut().0.get_mut(&address)
+            && let Some(duplicate) = duplicates(&execution).borrow_mut().current.get_mut(&address)
         {
             duplicate.is_dropped = true;
         }

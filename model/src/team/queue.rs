@@ -9,69 +9,73 @@ use crate::search::{Search, Share};
 
 /// A core tells how far it has got once in this many executions.
 const PROGRESS: usize = 256;
+/// It also does so after each of the first few, which may be slow.
+const FIRST_FEW: usize = 16;
 
 /// Each atomic here is relaxed: it is a count or a hint, and the mutex orders all else.
-pub(crate) struct Crew {
+pub(crate) struct WorkQueue {
     start: Instant,
-    runs: AtomicUsize,
+    executions: AtomicUsize,
     is_over: AtomicBool,
     /// Whether more cores are idle than there are shares.
-    is_hungry: AtomicBool,
-    board: Mutex<Board>,
+    wants_work: AtomicBool,
+    list: Mutex<WorkList>,
     has_changed: Condvar,
 }
 
 #[derive(Default)]
-struct Board {
+struct WorkList {
     shares: Vec<Share>,
     idle: usize,
 }
 
-impl Crew {
+impl WorkQueue {
     pub(super) fn new() -> Self {
         Self {
             start: Instant::now(),
-            runs: AtomicUsize::new(0),
+            executions: AtomicUsize::new(0),
             is_over: AtomicBool::new(false),
-            is_hungry: AtomicBool::new(false),
-            board: Mutex::default(),
+            wants_work: AtomicBool::new(false),
+            list: Mutex::default(),
             has_changed: Condvar::new(),
         }
     }
 
-    fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().expect("no panic while it is held")
+    fn list(&self) -> MutexGuard<'_, WorkList> {
+        self.list.lock().expect("no panic while it is held")
     }
 
     pub(super) fn stop(&self) {
-        let _board = self.board();
+        let _list = self.list();
         self.is_over.store(true, Relaxed);
         self.has_changed.notify_all();
     }
 
     fn offer(&self, share: Share) {
-        let mut board = self.board();
-        board.shares.push(share);
-        self.is_hungry.store(board.idle > board.shares.len(), Relaxed);
+        let mut list = self.list();
+        list.shares.push(share);
+        self.wants_work.store(list.idle > list.shares.len(), Relaxed);
         self.has_changed.notify_one();
     }
 
     /// `None` once all `cores` are idle, or the search has been stopped.
     fn await_share(&self, cores: usize) -> Option<Share> {
-        let mut board = self.board();
-        board.idle += 1;
+        let mut list = self.list();
+        list.idle += 1;
         while !self.is_over.load(Relaxed) {
-            let share = board.shares.pop();
-            board.idle -= usize::from(share.is_some());
-            self.is_hungry.store(board.idle > board.shares.len(), Relaxed);
+            let share = list.shares.pop();
+            if share.is_some() {
+                list.idle -= 1;
+            }
+            self.wants_work.store(list.idle > list.shares.len(), Relaxed);
             if share.is_some() {
                 return share;
             }
-            if board.idle == cores {
+            if list.idle == cores {
                 self.has_changed.notify_all();
                 break;
             }
-            board = self.has_changed.wait(board).expect("no panic while it is held");
+            list = self.has_changed.wait(list).expect("no panic while it is held");
         }
         None
     }
@@ -80,7 +84,7 @@ impl Crew {
 impl Team {
     /// Gives `search` some part of the tree. Returns false if none is left.
     pub(crate) fn find_work(&self, search: &mut Search) -> bool {
-        while let Some(share) = self.crew.await_share(self.cores()) {
+        while let Some(share) = self.queue.await_share(self.cores()) {
             if search.adopt(share) {
                 return true;
             }
@@ -90,27 +94,27 @@ impl Team {
 
     /// After each execution. Returns false if this core is to run no more.
     pub(crate) fn advance(&self, core: usize, search: &mut Search) -> bool {
-        let crew = &self.crew;
-        let runs = crew.runs.fetch_add(1, Relaxed) + 1;
+        let queue = &self.queue;
+        let executions = queue.executions.fetch_add(1, Relaxed) + 1;
         if !search.advance() {
             self.note_progress(core, None, 0.0);
             if !self.find_work(search) {
                 return false;
             }
         }
-        let is_at_limit = self.options.most_executions.is_some_and(|most| runs >= most)
-            || self.options.most_time.is_some_and(|most| crew.start.elapsed() >= most);
-        if is_at_limit || runs < PROGRESS.isqrt() || runs.is_multiple_of(PROGRESS) {
+        let is_at_limit = self.options.most_executions.is_some_and(|most| executions >= most)
+            || self.options.most_time.is_some_and(|most| queue.start.elapsed() >= most);
+        if is_at_limit || executions < FIRST_FEW || executions.is_multiple_of(PROGRESS) {
             self.note_progress(core, Some(search.part_done()), search.estimate());
         }
         if is_at_limit {
             self.end(Ending::Limit);
         }
-        if crew.is_hungry.load(Relaxed)
+        if queue.wants_work.load(Relaxed)
             && let Some(share) = search.share()
         {
-            crew.offer(share);
+            queue.offer(share);
         }
-        !crew.is_over.load(Relaxed)
+        !queue.is_over.load(Relaxed)
     }
 }

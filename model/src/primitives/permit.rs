@@ -1,4 +1,4 @@
-//! A token for one thread to wait for, as in `park`. Each giving happens-before the taking.
+//! A permit for one thread to wait for, as in `park`. Each giving happens-before the taking.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::condvar::wakes_spuriously;
-use super::gate::{Edge, Gate, Hidden};
+use super::primitive::{Edge, Primitive, PrimitiveState};
 use crate::basics::Object;
 use crate::engine;
 use crate::execution::Here;
 use crate::loops::Pause;
 use crate::machine::{blocking, looping};
 
-pub struct Token {
-    gate: Gate<State>,
+pub struct Permit {
+    primitive: Primitive<State>,
     is_park: bool,
 }
 
@@ -26,7 +26,7 @@ struct State {
     has_woken_spuriously: Cell<bool>,
 }
 
-impl Hidden for State {
+impl PrimitiveState for State {
     const IS_USERS: bool = false;
 
     fn new(_here: &Here, _object: Object) -> Self {
@@ -43,19 +43,19 @@ impl Hidden for State {
     }
 }
 
-impl Token {
+impl Permit {
     /// A thread's own.
     pub const fn for_park() -> Self {
-        Self { gate: Gate::new(), is_park: true }
+        Self { primitive: Primitive::new(), is_park: true }
     }
 
     /// One of its waits may return for no reason, whatever the settings say.
     pub const fn for_notify() -> Self {
-        Self { gate: Gate::new(), is_park: false }
+        Self { primitive: Primitive::new(), is_park: false }
     }
 
     pub fn give(&self) {
-        self.gate.call(|call| {
+        self.primitive.call(|call| {
             call.step();
             call.write();
             call.note_change(if self.is_park { "unpark" } else { "wake" });
@@ -65,13 +65,13 @@ impl Token {
     }
 
     pub fn take(&self, timeout: Option<Duration>) {
-        let has_waited = self.gate.call(|call| {
+        let has_waited = self.primitive.call(|call| {
             let here = &call.here;
             call.is_park.set(self.is_park);
             let is_spurious = if self.is_park {
                 wakes_spuriously(here)
             } else {
-                !call.has_woken_spuriously.get() && engine::is_faulty(here)
+                !call.has_woken_spuriously.get() && engine::injects_fault(here)
             };
             if is_spurious {
                 call.has_woken_spuriously.set(true);

@@ -6,24 +6,26 @@ use std::time::Duration;
 
 use super::drops;
 use crate::basics::Object;
-use crate::calls::{self, Sleeper};
-use crate::engine::{self, Point, Promise, Wake};
+use crate::calls::{self, WakeFlag};
+use crate::engine::{self, ConflictPoint, DeferredSnapshot, Wake};
 use crate::execution::{Blocker, Here};
-use crate::heap::Whereabouts;
-use crate::machine::races::{self, History, Kind};
-use crate::machine::{Born, Deadline, Home, Late, blocking, here, live, looping, owners, trace};
+use crate::heap::BlockCache;
+use crate::machine::races::{self, AccessHistory, Kind};
+use crate::machine::{
+    Deadline, Home, Lazy, LazyInit, blocking, here, live, looping, owners, trace,
+};
 
-pub(super) struct Gate<S: Hidden>(Late<Handle<S>>);
+pub(super) struct Primitive<S: PrimitiveState>(Lazy<Handle<S>>);
 
 /// A call has a share of its own, since another thread may drop the primitive meanwhile.
 struct Handle<S> {
     shared: Rc<Shared<S>>,
-    accesses: History,
-    whereabouts: Whereabouts,
+    accesses: AccessHistory,
+    block_cache: BlockCache,
 }
 
-/// The state behind a [`Gate`].
-pub(super) trait Hidden: 'static {
+/// The state behind a [`Primitive`].
+pub(super) trait PrimitiveState: 'static {
     /// Whether users say when it is made and dropped, so that each call must come between the two.
     const IS_USERS: bool = true;
 
@@ -37,38 +39,38 @@ pub(super) struct Shared<S> {
     home: Home,
     pub(super) object: Object,
     pub(super) state: S,
-    /// Each blocked thread. One with a timeout has a sleeper.
-    blocked: RefCell<Vec<(usize, Option<Rc<Sleeper>>)>>,
+    /// Each blocked thread. One with a timeout is woken through a flag.
+    blocked: RefCell<Vec<(usize, Option<Rc<WakeFlag>>)>>,
 }
 
-// SAFETY: only the OS thread on which the state is born reaches it, and that runs one of the model's threads at a time.
-unsafe impl<S: Hidden> Send for Gate<S> {}
+// SAFETY: only the OS thread on which the state is made reaches it, and that runs one of the model's threads at a time.
+unsafe impl<S: PrimitiveState> Send for Primitive<S> {}
 // SAFETY: as above.
-unsafe impl<S: Hidden> Sync for Gate<S> {}
-impl<S: Hidden> std::panic::UnwindSafe for Gate<S> {}
+unsafe impl<S: PrimitiveState> Sync for Primitive<S> {}
+impl<S: PrimitiveState> std::panic::UnwindSafe for Primitive<S> {}
 
-impl<S: Hidden> Born for Handle<S> {
-    type Seed = ();
+impl<S: PrimitiveState> LazyInit for Handle<S> {
+    type Args = ();
 
-    fn born((): ()) -> Self {
+    fn init((): ()) -> Self {
         let here = here();
         let object = here.execution.new_object();
         let state = S::new(&here, object);
         let shared =
             Rc::new(Shared { home: Home::of(&here), object, state, blocked: RefCell::default() });
-        Self { shared, accesses: History::default(), whereabouts: Whereabouts::default() }
+        Self { shared, accesses: AccessHistory::default(), block_cache: BlockCache::default() }
     }
 }
 
-impl<S: Hidden> Blocker for Shared<S> {
+impl<S: PrimitiveState> Blocker for Shared<S> {
     fn awaited(&self) -> String {
         self.state.awaited()
     }
 }
 
-impl<S: Hidden> Gate<S> {
+impl<S: PrimitiveState> Primitive<S> {
     pub(super) const fn new() -> Self {
-        Self(Late::later(()))
+        Self(Lazy::later(()))
     }
 
     /// This is no step.
@@ -77,24 +79,25 @@ impl<S: Hidden> Gate<S> {
     }
 
     /// Runs a call, unless the model has failed or ended.
-    pub(super) fn call<R>(&self, body: impl FnOnce(&Call<'_, S>) -> R) -> Option<R> {
+    pub(super) fn call<R>(&self, body: impl FnOnce(&PrimitiveCall<'_, S>) -> R) -> Option<R> {
         let here = live()?;
         let shared = Rc::clone(&self.0.shared);
         shared.home.check_in(&here);
         if S::IS_USERS {
-            races::check_block(&here, &self.0.whereabouts, Kind::AtomicWrite);
-            let access = races::Access::begin(&here, here.thread.line.get(), Kind::AtomicWrite);
+            races::check_block(&here, &self.0.block_cache, Kind::AtomicWrite);
+            let access =
+                races::RecordedAccess::begin(&here, here.thread.line.get(), Kind::AtomicWrite);
             self.0.accesses.check(&here, access, true);
         }
         looping::begin(&here, shared.object);
-        let call = Call { here, shared, gate: self };
+        let call = PrimitiveCall { here, shared, primitive: self };
         let result = body(&call);
         owners::after_operation(&call.here);
         Some(result)
     }
 }
 
-impl<S: Hidden> Drop for Gate<S> {
+impl<S: PrimitiveState> Drop for Primitive<S> {
     fn drop(&mut self) {
         let Some(here) = &live() else { return };
         if let Ok(Handle { shared, accesses, .. }) = self.0.get_mut()
@@ -102,18 +105,18 @@ impl<S: Hidden> Drop for Gate<S> {
         {
             drops::check(here, accesses, false);
         }
-        self.0.bury(here);
+        self.0.mark_dropped(here);
     }
 }
 
 /// A call in progress.
-pub(super) struct Call<'a, S: Hidden> {
+pub(super) struct PrimitiveCall<'a, S: PrimitiveState> {
     pub(super) here: Here,
     pub(super) shared: Rc<Shared<S>>,
-    gate: &'a Gate<S>,
+    primitive: &'a Primitive<S>,
 }
 
-impl<S: Hidden> std::ops::Deref for Call<'_, S> {
+impl<S: PrimitiveState> std::ops::Deref for PrimitiveCall<'_, S> {
     type Target = S;
 
     fn deref(&self) -> &S {
@@ -121,33 +124,33 @@ impl<S: Hidden> std::ops::Deref for Call<'_, S> {
     }
 }
 
-impl<S: Hidden> Call<'_, S> {
+impl<S: PrimitiveState> PrimitiveCall<'_, S> {
     pub(super) fn step(&self) {
-        looping::paced(&self.here, || engine::step_for_search(&self.here));
+        looping::step_if_due(&self.here, || engine::step_for_search(&self.here));
         self.resume();
     }
 
     /// After other threads may have run, one of which may have dropped the primitive.
     pub(super) fn resume(&self) {
-        _ = &*self.gate.0;
+        _ = &*self.primitive.0;
     }
 
     /// Runs `body` with no scheduling point, even for an access.
     pub(super) fn in_same_step<R>(&self, body: impl FnOnce() -> R) -> R {
-        self.here.thread.depth.update(|depth| depth + 1);
+        self.here.thread.one_step_depth.update(|depth| depth + 1);
         let result = body();
-        self.here.thread.depth.update(|depth| depth - 1);
+        self.here.thread.one_step_depth.update(|depth| depth - 1);
         result
     }
 
     /// The step conflicts with those that write.
     pub(super) fn read(&self) {
-        Point::new(self.shared.object).read(&self.here);
+        ConflictPoint::new(self.shared.object).read(&self.here);
     }
 
     /// The step conflicts with those that read or write.
     pub(super) fn write(&self) {
-        Point::new(self.shared.object).write(&self.here);
+        ConflictPoint::new(self.shared.object).write(&self.here);
     }
 
     pub(super) fn touch_nothing(&self) {}
@@ -172,11 +175,11 @@ impl<S: Hidden> Call<'_, S> {
     }
 
     pub(super) fn wake(&self, is_wanted: impl Fn(usize) -> bool) {
-        for (thread, sleeper) in
+        for (thread, wake_flag) in
             self.shared.blocked.borrow_mut().extract_if(.., |it| is_wanted(it.0))
         {
-            match sleeper {
-                Some(sleeper) => sleeper.notify(&self.here),
+            match wake_flag {
+                Some(wake_flag) => wake_flag.notify(&self.here),
                 None => engine::wake(&self.here, thread, Wake::Cause),
             }
         }
@@ -185,10 +188,10 @@ impl<S: Hidden> Call<'_, S> {
     /// Blocks until the thread is woken, and starts a step. Returns false if `deadline` has come first.
     fn block(&self, deadline: Deadline) -> bool {
         let (here, me) = (&self.here, self.here.index());
-        let sleeper = deadline.end.map(|_| Rc::new(Sleeper::default()));
-        self.shared.blocked.borrow_mut().push((me, sleeper.clone()));
-        let has_timed_out = match &sleeper {
-            Some(sleeper) => calls::sleep(sleeper, deadline),
+        let wake_flag = deadline.end.map(|_| Rc::new(WakeFlag::default()));
+        self.shared.blocked.borrow_mut().push((me, wake_flag.clone()));
+        let has_timed_out = match &wake_flag {
+            Some(wake_flag) => calls::sleep(wake_flag, deadline),
             None => {
                 owners::notice_drops(here);
                 here.thread.is_woken.set(false);
@@ -245,9 +248,9 @@ impl<S: Hidden> Call<'_, S> {
     }
 
     pub(super) fn edge(&self) -> Edge {
-        let promise = Promise::new();
-        promise.keep(&self.here);
-        Edge(promise)
+        let snapshot = DeferredSnapshot::new();
+        snapshot.take(&self.here);
+        Edge(snapshot)
     }
 
     /// For a call that has got on only because of `edge`, and would have blocked without it.
@@ -255,7 +258,7 @@ impl<S: Hidden> Call<'_, S> {
         if self.here.execution.facts.is_observed || self.here.thread.is_merged.get() {
             return self.acquire(edge);
         }
-        edge.0.acquire_if_kept(&self.here);
+        edge.0.acquire_if_taken(&self.here);
     }
 
     /// For a call that might have got on without `edge`.
@@ -265,4 +268,4 @@ impl<S: Hidden> Call<'_, S> {
 }
 
 /// All that a thread had done at one step.
-pub(super) struct Edge(Promise);
+pub(super) struct Edge(DeferredSnapshot);

@@ -10,7 +10,7 @@ use crate::heap;
 use crate::machine::here;
 
 /// This execution's value for the static `key`. `new` must reach no scheduling point.
-pub fn lasting<T: 'static>(key: &'static impl Sized, new: fn() -> T) -> NonNull<T> {
+pub fn per_execution_value<T: 'static>(key: &'static impl Sized, new: fn() -> T) -> NonNull<T> {
     let execution = here().execution;
     let slot = slot(&execution, key);
     slot.get().unwrap_or_else(|| {

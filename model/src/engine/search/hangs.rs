@@ -1,7 +1,7 @@
 //! Executions that may rightly hang, such as one in which a thread takes from a queue that stays empty.
 //!
-//! A model that can tell appoints a [`Referee`]. If that accepts a hang, the threads that are left are *dismissed*: each
-//! is unwound, with no steps, and the search goes on. shuttle's own types can't be left in that way. So in an execution
+//! A model that can tell sets a [`HangJudge`]. If that accepts a hang, each thread that is left is
+//! unwound, with no steps, and the search goes on. shuttle's own types can't be left in that way. So in an execution
 //! that has used them the stacks are freed, but nothing on them is dropped.
 
 use std::cell::OnceCell;
@@ -14,33 +14,33 @@ use crate::execution::{Execution, Here, set_current};
 use crate::panics::probe;
 use crate::report;
 
-pub(crate) trait Referee {
+pub(crate) trait HangJudge {
     /// What is wrong with an execution in which no thread can go on, if anything. `hang` says who awaits what.
     fn judge_hang(&self, execution: &Execution, hang: &str) -> Option<String>;
 
-    /// Drops what it has kept for the threads that have been dismissed.
+    /// Drops what it has kept for the threads that have been unwound.
     fn clear(&self);
 
     /// Prints what goes before the trace of a failure. Returns the line that says how to run `schedule` again.
     fn begin_report(&self, execution: &Execution, schedule: &str) -> String;
 }
 
-fn seat(execution: &Execution) -> &OnceCell<Rc<dyn Referee>> {
+fn judge_cell(execution: &Execution) -> &OnceCell<Rc<dyn HangJudge>> {
     static KEY: u8 = 0;
     execution.statics.get_or_insert(&KEY, OnceCell::new)
 }
 
-pub(crate) fn appoint(here: &Here, referee: Rc<dyn Referee>) {
-    seat(&here.execution).get_or_init(|| referee);
+pub(crate) fn set_hang_judge(here: &Here, judge: Rc<dyn HangJudge>) {
+    judge_cell(&here.execution).get_or_init(|| judge);
 }
 
-pub(super) fn of(execution: &Execution) -> Option<Rc<dyn Referee>> {
-    seat(execution).get().cloned()
+pub(super) fn judge_of(execution: &Execution) -> Option<Rc<dyn HangJudge>> {
+    judge_cell(execution).get().cloned()
 }
 
-/// For a thread that has spun for too long while no other could run. It returns only if there is no referee.
-pub(crate) fn refer_livelock(here: &Here, livelock: &str) {
-    if of(&here.execution).is_some() && !std::thread::panicking() {
+/// For a thread that has spun for too long while no other could run. It returns only if there is no judge.
+pub(crate) fn leave_livelock_to_judge(here: &Here, livelock: &str) {
+    if judge_of(&here.execution).is_some() && !std::thread::panicking() {
         with(|machine| machine.picking.hang = Some(livelock.to_owned()));
         super::step::switch(here);
     }
@@ -51,23 +51,25 @@ pub(super) fn has_hung() -> bool {
     with(|machine| machine.picking.hang.is_some())
 }
 
-/// For the director, when threads are left that cannot go on. Returns the failure, if that is one.
+/// For the controller, when threads are left that cannot go on. Returns the failure, if that is one.
 pub(super) fn judge(hang: String) -> Option<String> {
     let execution = with(|machine| Rc::clone(&machine.execution));
     let has_failed = execution.has_failed.get() || execution.panic.borrow().is_some();
-    let Some(referee) = of(&execution).filter(|_| !has_failed) else { return Some(hang) };
-    if let Some(failure) = referee.judge_hang(&execution, &hang) {
+    let Some(judge) = judge_of(&execution).filter(|_| !has_failed) else { return Some(hang) };
+    if let Some(failure) = judge.judge_hang(&execution, &hang) {
         return Some(failure);
     }
 
     with(|machine| {
         let search = machine.search.as_mut().expect("the search is running");
-        for lock in machine.tasks.iter_mut().filter_map(|task| task.wants.take()) {
-            search.note_endless_wait(lock);
+        for task in &mut machine.tasks {
+            if let Some(lock) = task.wants.take() {
+                search.note_endless_wait(lock);
+            }
         }
         machine.picking.hang = Some(hang);
     });
-    report::without_steps(|| dismiss(&execution, &*referee));
+    report::without_steps(|| unwind_blocked(&execution, &*judge));
     std::thread::panicking().then(|| {
         "jmm: this execution rightly hangs, but a destructor has blocked while its threads were \
          unwound, so the search cannot go on"
@@ -75,7 +77,7 @@ pub(super) fn judge(hang: String) -> Option<String> {
     })
 }
 
-fn dismiss(execution: &Execution, referee: &dyn Referee) {
+fn unwind_blocked(execution: &Execution, judge: &dyn HangJudge) {
     // The youngest goes first, since it may borrow from an older one.
     for thread in (0..with(|machine| machine.tasks.len())).rev() {
         let (is_foreign, task) = with(|machine| {
@@ -94,7 +96,7 @@ fn dismiss(execution: &Execution, referee: &dyn Referee) {
         return;
     }
     // Calls have been left half done, so a destructor may well object.
-    probe(|| referee.clear());
+    probe(|| judge.clear());
     let next = || execution.at_end.borrow_mut().pop();
     while let Some(drop_static) = next() {
         probe(ManuallyDrop::into_inner(drop_static));
@@ -108,13 +110,14 @@ pub(super) fn unwind() -> ! {
     panic::resume_unwind(Box::new("jmm: this thread could never have gone on"))
 }
 
-/// Runs all that `thread` does.
-pub(super) fn until_dismissed(thread: usize, life: impl FnOnce()) {
+/// Runs all that `thread` does. A panic fails the model, unless it is the unwinding after an accepted hang.
+pub(super) fn run_thread(thread: usize, life: impl FnOnce()) {
     let Err(payload) = panic::catch_unwind(AssertUnwindSafe(life)) else { return };
     if !has_hung() {
         return super::driver::stop(payload);
     }
     let thread = with(|machine| Rc::clone(&machine.tasks[thread].thread));
+    // A destructor that panics must not keep the others from running.
     while probe(|| thread.run_destructors()).is_none() {}
     thread.blocked.take();
 }
