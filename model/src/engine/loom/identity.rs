@@ -101,8 +101,7 @@ fn begin() -> Rc<Execution> {
     let scheduler = Scheduler::Loom { starts_again: given.is_some() };
     // With no new start, only a fact that leaves the number of loom's steps as it is can be used.
     let is_observed = || execution::last().is_some_and(|last| last.learned.borrow().is_observed);
-    let facts: Facts =
-        given.unwrap_or_else(|| Facts { is_observed: is_observed(), ..Facts::default() });
+    let facts = given.unwrap_or_else(|| Facts { is_observed: is_observed(), ..Facts::default() });
     let (execution, last) = Execution::begin(facts, scheduler);
     panics::install_hook();
     report::without_steps(|| drop(last));
