@@ -186,7 +186,6 @@ pub fn configure(change: impl FnOnce(&mut Settings)) {
         heavy_fence: new.heavy_fence,
         spurious_wakeups: new.spurious_wakeups,
         weak_cas_failures: new.weak_cas_failures,
-        ..machine::rules()
     });
     machine::with_settings(|settings: &std::cell::Cell<Settings>| settings.set(new));
 }
