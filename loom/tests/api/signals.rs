@@ -158,3 +158,25 @@ fn once_and_lazy_lock_run_once() {
         assert_eq!((runs.get(), once.is_completed()), (2, true));
     });
 }
+
+#[test]
+fn a_try_may_miss_a_disconnection_that_nothing_orders_before_it() {
+    use loom::sync::atomic::{AtomicBool, Ordering};
+    let is_empty_after = |store: Ordering| {
+        outcomes(move || {
+            let (sender, receiver) = mpsc::channel::<()>();
+            let has_left = AtomicBool::new(false);
+            let leave = || {
+                drop(sender);
+                has_left.store(true, store);
+            };
+            let look = || {
+                has_left.load(Ordering::Acquire)
+                    && receiver.try_recv() == Err(mpsc::TryRecvError::Empty)
+            };
+            both(leave, look).1
+        })
+    };
+    assert_eq!(is_empty_after(Ordering::Relaxed), [false, true]);
+    assert_eq!(is_empty_after(Ordering::Release), [false]);
+}

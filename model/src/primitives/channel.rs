@@ -19,10 +19,15 @@ struct State {
     /// The drop of each sender that has gone.
     leavings: RefCell<Vec<Edge>>,
     has_receiver: Cell<bool>,
-    /// How many messages have been sent, and received. A look that does not block may have a stale view of the first.
-    sent: Variable,
+    /// Counts the messages that have been sent, and the senders that have gone. A look that does not block may have a
+    /// stale view of both.
+    news: Variable,
     received: Cell<u64>,
 }
+
+/// The units of `news`.
+const MESSAGE: u64 = 1;
+const LEAVING: u64 = 1 << 32;
 
 impl PrimitiveState for State {
     const IS_USERS: bool = false;
@@ -33,7 +38,7 @@ impl PrimitiveState for State {
             senders: Cell::new(1),
             leavings: RefCell::default(),
             has_receiver: Cell::new(true),
-            sent: Variable::reachable(0),
+            news: Variable::reachable(0),
             received: Cell::new(0),
         }
     }
@@ -65,11 +70,7 @@ impl Channel {
             call.note_change("send");
             if call.has_receiver.get() {
                 push();
-                if call.here.execution.facts.has_tries {
-                    call.in_same_step(|| {
-                        call.sent.access(Effect::Update(&|sent| sent + 1), Relaxed)
-                    });
-                }
+                add_news(call, MESSAGE);
                 call.sendings.borrow_mut().push_back(call.edge());
                 call.wake_all();
             }
@@ -87,8 +88,8 @@ impl Channel {
                 call.here.execution.note_try();
                 call.step();
                 call.write();
-                let sent = call.in_same_step(|| call.sent.access(Effect::Load, Relaxed));
-                if sent.is_stale && sent.value <= call.received.get() {
+                let news = call.in_same_step(|| call.news.access(Effect::Load, Relaxed));
+                if news.is_stale && news.value % LEAVING <= call.received.get() {
                     call.note("finds, by a STALE view, no message in");
                     return Received::Nothing;
                 }
@@ -130,6 +131,7 @@ impl Channel {
             call.step();
             call.read();
             call.note_change("drops a sender of");
+            add_news(call, LEAVING);
             call.leavings.borrow_mut().push(call.edge());
             call.senders.update(|senders| senders - 1);
             if call.senders.get() == 0 {
@@ -149,5 +151,11 @@ impl Channel {
                 call.acquire(&sending);
             }
         });
+    }
+}
+
+fn add_news(call: &PrimitiveCall<'_, State>, unit: u64) {
+    if call.here.execution.facts.has_tries {
+        call.in_same_step(|| call.news.access(Effect::Update(&|news| news + unit), Relaxed));
     }
 }

@@ -12,7 +12,7 @@
 //!
 //! The proof of that algorithm needs each step to touch the same objects wherever it runs. A single access
 //! does. A whole call or a run *may vary*: what it goes on to touch depends on what it finds. Once such a
-//! step is moved before a write that it has read, it may depend on steps that it passed before. So its
+//! step is moved before one that it conflicts with, it may depend on steps that it passed before. So its
 //! races are reversed only by a thread that it needs in any case: see [`Search::reverse`].
 //!
 //! The proof also needs a thread to be able to run whenever it is wanted. So a step that wakes a thread is

@@ -40,8 +40,6 @@ struct Touched {
 pub(super) struct Race {
     pub(super) earlier: StepIndex,
     pub(super) is_for_lock: bool,
-    /// Whether the later step may find something else if it goes first.
-    pub(super) affects_later: bool,
 }
 
 /// The steps that a new one follows because of what it touches.
@@ -164,7 +162,7 @@ impl Order {
         let earlier = self.earlier(footprint, &clock);
         let mut races = self.races(&earlier, footprint);
         for earlier in self.variables.add(index, thread, &clock, whole) {
-            races.push(Race { earlier, is_for_lock: false, affects_later: true });
+            races.push(Race { earlier, is_for_lock: false });
         }
         for &source in footprint.sources.iter().filter(|&&source| source < index) {
             clock.join(&self.steps[source].clock);
@@ -191,13 +189,13 @@ impl Order {
             !others.any(|&other| other != step && self.reaches(step, other))
         };
         let mut races = SmallVec::new();
-        for (steps, affects_later) in [(&earlier.writes, true), (&earlier.reads, false)] {
-            for &step in steps.iter().filter(|&&step| is_direct(step)) {
-                races.push(Race { earlier: step, is_for_lock: false, affects_later });
+        for &step in earlier.writes.iter().chain(&earlier.reads) {
+            if is_direct(step) {
+                races.push(Race { earlier: step, is_for_lock: false });
             }
         }
         for &step in &earlier.rivals {
-            races.push(Race { earlier: step, is_for_lock: true, affects_later: true });
+            races.push(Race { earlier: step, is_for_lock: true });
         }
         races
     }

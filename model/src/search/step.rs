@@ -155,8 +155,7 @@ impl Search {
     /// counts only if the latest step always follows it. The paper's proof lets any of them count, since in the paper
     /// a thread that has woken up depends on the step that woke it. Here a step that only *may* conflict wakes it too.
     fn reverse(&mut self, race: Race) {
-        let may_vary = self.footprint.may_vary && race.affects_later;
-        let initials = self.order.initials(race.earlier, may_vary);
+        let initials = self.order.initials(race.earlier, self.footprint.may_vary);
         let Some(pick) = self.node_of(race.earlier) else { return };
         let is_covered = |branches: &mut Branches| {
             initials.iter().any(|&Initial { thread, is_needed }| {
