@@ -27,7 +27,13 @@ pub fn chosen() -> Vec<Program> {
     let set = |mode| Action::Call(Call::Volatile(VolatileCall::Set(false, mode)));
     let load = |mode| Action::Call(Call::Volatile(VolatileCall::Load(false, mode)));
     let write_field = || Action::Call(Call::Field(FieldCall::Set));
-    let private_channel = Action::Call(Call::Foreign(ForeignCall::PrivateChannel));
+    let foreign = |call| Action::Call(Call::Foreign(call));
+    let two_tries = Action::Loop(Loop {
+        bound: Bound::Tries(2),
+        looks: vec![statements(vec![foreign(ForeignCall::Load)])],
+        undo: Vec::new(),
+        pause: Pause::SpinThenSleep,
+    });
     let is_set = Call::Volatile(VolatileCall::Load(false, Mode::Opaque));
     let locked = |way, body| {
         let section = Section::Monitor(MonitorSection(Which::First, way, false));
@@ -85,8 +91,16 @@ pub fn chosen() -> Vec<Program> {
         // Neither shuttle's tasks nor a channel of a thread's own may hide a race.
         on(Host::ShuttleTask, program([vec![], vec![write_field()], vec![write_field()]])),
         program([
-            vec![Action::If(is_set, statements(vec![private_channel, write_field()]))],
+            vec![Action::If(
+                is_set,
+                statements(vec![foreign(ForeignCall::PrivateChannel), write_field()]),
+            )],
             vec![write_field(), set(Mode::Opaque)],
+        ]),
+        // A call of shuttle's own wakes every thread from its sleep set.
+        program([
+            vec![foreign(ForeignCall::Add), foreign(ForeignCall::Set), thread(HasEnded(false))],
+            vec![two_tries],
         ]),
         // A try may miss a release.
         program([
