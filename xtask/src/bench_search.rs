@@ -17,9 +17,9 @@ pub struct Options {
     /// The commit to compare with. The default is release 0.3.0.
     #[arg(long, default_value = "aa2c3fc")]
     against: String,
-    /// Give up on loom after this long for each program.
+    /// Give up on loom, or on the earlier commit, after this many seconds for each program.
     #[arg(long, default_value_t = 5)]
-    loom_seconds: u32,
+    limit: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -48,25 +48,31 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     );
     println!("|---|--:|--:|--:|--:|--:|--:|");
     for name in cmd!(sh, "{now}").quiet().read()?.lines() {
+        let limit = options.limit.to_string();
+        let time_peer = |peer: &Path| {
+            time(cmd!(sh, "timeout {limit} taskset -c 0 {peer} {name}").ignore_stderr()).ok()
+        };
         let (mut ours, mut theirs, mut on_two) = (Vec::new(), Vec::new(), Vec::new());
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             ours.push(time(cmd!(sh, "taskset -c 0 {now} {name}"))?);
-            theirs.push(time(cmd!(sh, "taskset -c 0 {then} {name}"))?);
+            // One run over the limit is enough.
+            if theirs.len() == round {
+                theirs.extend(time_peer(&then));
+            }
             on_two.push(time(cmd!(sh, "taskset -c 0,1 {now} {name}").env("JMM_CORES", "2"))?);
         }
-        let [ours, theirs, on_two] = [ours, theirs, on_two].map(fastest);
-        let limit = options.loom_seconds.to_string();
-        let over_loom =
-            match time(cmd!(sh, "timeout {limit} taskset -c 0 {loom} {name}").ignore_stderr()) {
-                Ok(loom) => format!("{:.3}", ours.seconds / loom.seconds),
-                Err(_) => "loom does not finish".to_owned(),
-            };
+        let [ours, on_two] = [ours, on_two].map(|it| fastest(it).expect("there has been a round"));
+        let ratio_to = |peer: Option<Timing>| match peer {
+            Some(peer) => format!("{:.3}", ours.seconds / peer.seconds),
+            None => "not finished".to_owned(),
+        };
         println!(
-            "| {name} | {} | {} | {:.0} | {:.2} | {over_loom} | {:.2} |",
+            "| {name} | {} | {} | {:.0} | {} | {} | {:.2} |",
             HumanCount(ours.executions),
             HumanCount(ours.runs - ours.executions),
             1e6 * ours.seconds / ours.runs as f64,
-            ours.seconds / theirs.seconds,
+            ratio_to(fastest(theirs)),
+            ratio_to(time_peer(&loom)),
             on_two.seconds / ours.seconds,
         );
     }
@@ -103,9 +109,6 @@ fn time(command: xshell::Cmd<'_>) -> Result<Timing> {
     Ok(Timing { executions: executions.parse()?, runs: runs.parse()?, seconds: seconds.parse()? })
 }
 
-fn fastest(timings: Vec<Timing>) -> Timing {
-    timings
-        .into_iter()
-        .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
-        .expect("there has been a round")
+fn fastest(timings: Vec<Timing>) -> Option<Timing> {
+    timings.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds))
 }
