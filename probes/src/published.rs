@@ -28,7 +28,7 @@ fn pass(header: &Header, cx: &Context, pass: PassLayout) -> bool {
         (
             field(ptr::from_ref(header).cast(), 0),
             field(record, pass.key_offset),
-            field(record, LAYOUT.busy_offset),
+            field(record, pass.count_offset),
             field(record, LAYOUT.opening_offset),
         )
     };
@@ -42,7 +42,7 @@ fn pass(header: &Header, cx: &Context, pass: PassLayout) -> bool {
     let open = opening.load(Relaxed) >= pass.least_opening;
     if open {
         header.store(word.wrapping_add_signed(pass.header_step.into()), Release);
-        count = count.wrapping_add_signed(pass.count_step.into());
+        count = count.wrapping_add_signed(LAYOUT.count_step.into());
     }
     busy.store(count, Release);
     open
@@ -79,4 +79,4 @@ fn published_with_wrong_key(header: &Header, cx: &Context, slow: fn(&Header, &Co
     }
 }
 
-const _: () = assert!(jit::LAYOUT.version == 1, "write the new steps here and in docs/jit.md");
+const _: () = assert!(jit::LAYOUT.version == 2, "write the new steps here and in docs/jit.md");

@@ -22,6 +22,9 @@ use crate::thread::record::Record;
 /// Enters since its last ticket, after which a thread clears the contended mark of words it enters.
 const CALM_ENTERS: u64 = 1 << 16;
 
+/// For how many samples a thread counts no returns, after one has found another thread's word.
+const SHARING_SAMPLES: u64 = 4;
+
 /// The id under which `me` may hold a lock in the word itself, if it has one.
 #[inline(always)]
 pub(super) fn thin_id(me: &Record) -> Option<ThinId> {
@@ -60,17 +63,23 @@ pub(super) fn is_routine(me: &Record) -> bool {
     !count.ends_period() && !count.is_sampled()
 }
 
-/// Whether the next return to this lock would bias it, if it is not shared.
+/// The streak at which the next return biases a word, if `needed` returns do.
 #[inline(always)]
-fn is_about_to_bias(lock: InlineLock) -> bool {
-    lock.streak() >= MAX_STREAK.min(tuning().bias_streak.saturating_sub(1))
+fn last_streak(needed: u8) -> u8 {
+    MAX_STREAK.min(needed.saturating_sub(1))
 }
 
-/// What `seen` becomes when `me` enters it, if it is unlocked and there is nothing to decide.
+/// What `seen` becomes when `me`, whose key to enter is `key`, has entered and exited it. `None` unless it
+/// is unlocked, and there is nothing to decide.
 #[inline(always)]
-pub(super) fn entered_routinely(seen: Word, me: &Record) -> Option<Word> {
-    let (lock, id) = (seen.unlocked()?, thin_id(me)?);
-    (!is_about_to_bias(lock) && is_routine(me)).then(|| seen.entered_by(id))
+pub(super) fn after_routine_use(seen: Word, key: u32, me: &Record) -> Option<Word> {
+    if !is_routine(me) {
+        None
+    } else if me.sharing.get() > 0 {
+        seen.after_use(key)
+    } else {
+        seen.after_counted_use(key, last_streak(tuning().bias_streak))
+    }
 }
 
 /// What the free `lock` becomes when `me`, whose id is `id`, enters it at the first try, on an
@@ -96,6 +105,8 @@ pub(super) fn entered_or_sampled(lock: InlineLock, id: ThinId, me: &Record) -> I
     }
     // Evenly spaced samples would keep falling on the same few locks of a repeating pattern.
     me.levels.skip_enters(PerThread::of(me).random(1 + (1 << tuning().shared_odds_log2) / 32) - 1);
+    let is_anothers = lock.owner() != id && !lock.owner().is_nobody();
+    me.sharing.set(if is_anothers { SHARING_SAMPLES } else { me.sharing.get().saturating_sub(1) });
     if !lock.is_shared() {
         return entered(lock, id, me);
     }
@@ -111,7 +122,7 @@ pub(super) fn entered_or_sampled(lock: InlineLock, id: ThinId, me: &Record) -> I
 /// Counts one more return by the last owner, and biases the lock at the `needed`th.
 #[inline(always)]
 fn returned(lock: InlineLock, id: ThinId, me: &Record, needed: u8) -> InlineLock {
-    if lock.streak() < MAX_STREAK.min(needed.saturating_sub(1)) {
+    if lock.streak() < last_streak(needed) {
         lock.with_longer_streak().deeper()
     } else if !me.gate.looks_open(Pass::Enter) {
         lock.deeper()
@@ -138,16 +149,22 @@ pub(super) enum Blocking {
     Forbidden,
 }
 
+/// Gives a record its keys, unless its id is too large for a header.
+pub(super) fn set_keys(me: &Record) {
+    if let Some(id) = thin_id(me) {
+        me.gate.set_keys(|pass| id.key(pass));
+    }
+}
+
 /// Before an enter by CAS: once in each period, opens the gate as far as its history allows.
 pub(super) fn maybe_open(me: &Record, blocking: Blocking) {
     let count = EnterCount::next(me);
-    let Some(id) = thin_id(me).filter(|_| count.ends_period() && me.is_kept()) else { return };
+    if !count.ends_period() || thin_id(me).is_none() || !me.is_kept() {
+        return;
+    }
     let ((opening, closed_at), history) = (me.gate.opening(), &PerThread::of(me).gate);
     let wanted = history.lock().end_period(me.occupancy(), count.0, opening, closed_at);
-    if wanted > opening
-        && has_heavy_fence(me, blocking)
-        && me.gate.open(wanted, |pass| id.key(pass))
-    {
+    if wanted > opening && has_heavy_fence(me, blocking) && me.gate.open(wanted) {
         history.lock().opened(wanted, sys::nanoseconds());
     }
 }

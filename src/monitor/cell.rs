@@ -7,7 +7,7 @@
 //! 3. The word comes to name a fat monitor, and stops naming it, only under that monitor's lock.
 
 use super::stats::{self, Event};
-use super::word::{InlineLock, LockBits, SlotIndex, Word};
+use super::word::{InlineLock, LockBits, SlotIndex, Undo, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
 use crate::sys::hidden::AtomicU64;
 use crate::sys::{Exclusive, const_fn, hooks};
@@ -54,30 +54,35 @@ impl WordCell {
         self.load().has(LockBits::Fat(index))
     }
 
-    /// Enters a word that is biased to `me`, with no locked instruction. Otherwise returns the word.
+    /// Enters `seen` with no locked instruction, if it is biased to `me`, whose key to enter is `key`.
+    ///
+    /// Here and in the exits, reading the word before the pass is safe. Another thread changes such a word only
+    /// in a visit, and that visit either came before the gate opened or has closed it for this pass.
     #[inline(always)]
-    pub(super) fn enter_by_store(&self, me: &Record) -> Result<(), Word> {
+    pub(super) fn enter_by_store(&self, seen: Word, key: u32, me: &Record) -> bool {
         // Relaxed: whoever comes next is `me`, or is ordered by a visit to its gate.
-        self.store_in_pass(me, Pass::Enter, Relaxed)
+        let enter = |next: Word| me.gate.pass(Pass::Enter, || self.word.store(next.0, Relaxed));
+        seen.after_pass(Pass::Enter, key).is_some_and(enter)
     }
 
-    /// Exits a word whose gatekeeper is `me`, with no locked instruction. Otherwise returns the word.
+    /// Exits `seen` with no locked instruction, if `me` is its gatekeeper.
     #[inline(always)]
-    pub(super) fn exit_by_store(&self, me: &Record) -> Result<(), Word> {
+    pub(super) fn exit_by_store(&self, seen: Word, me: &Record) -> bool {
+        let next = seen.after_pass(Pass::Exit, me.gate.key(Pass::Exit));
+        next.is_some_and(|next| self.store_exit(next, me))
+    }
+
+    /// As [`exit_by_store`](Self::exit_by_store), for a holder that has kept what undoes its enter.
+    #[inline(always)]
+    pub(super) fn exit_by_undo(&self, seen: Word, undo: Undo, me: &Record) -> bool {
+        undo.applied_to(seen).is_some_and(|next| self.store_exit(next, me))
+    }
+
+    #[inline(always)]
+    fn store_exit(&self, next: Word, me: &Record) -> bool {
         // Release: pairs with the acquire in the next enter. No visit orders the two: a thin lock is
         // entered without one, and a visit for a free word does not wait for exits.
-        self.store_in_pass(me, Pass::Exit, Release)
-    }
-
-    #[inline(always)]
-    fn store_in_pass(&self, me: &Record, pass: Pass, order: Ordering) -> Result<(), Word> {
-        // Reading before the pass is safe. Another thread changes a word that fits the key only in a
-        // visit, and that visit either came before the gate opened or has closed it for this pass.
-        let seen = self.load();
-        match seen.after_pass(pass, me.gate.key(pass)) {
-            Some(next) if me.gate.pass(pass, || self.word.store(next.0, order)) => Ok(()),
-            _ => Err(seen),
-        }
+        me.gate.pass(Pass::Exit, || self.word.store(next.0, Release))
     }
 
     /// Changes the word from `seen` to `new`, by rule 2. Fails if it is no longer `seen`.

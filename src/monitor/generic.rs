@@ -73,7 +73,7 @@ pub trait Lock: Sealed {
     #[track_caller]
     fn try_enter(&self, cx: &Context) -> bool {
         crate::sys::note_caller();
-        cx.with_record(|me| self.site().try_enter(me))
+        cx.with_record(|me| self.site().try_enter(me).is_some())
     }
 
     /// Takes the lock unless the thread is interrupted or the timeout passes first.

@@ -79,7 +79,7 @@ impl Header {
     #[track_caller]
     pub fn enter(&self, cx: &Context) {
         crate::sys::note_caller();
-        cx.with_record(|me| self.cell.enter(me));
+        cx.with_record(|me| _ = self.cell.enter(me));
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
@@ -88,7 +88,7 @@ impl Header {
     #[track_caller]
     pub fn try_enter(&self, cx: &Context) -> bool {
         crate::sys::note_caller();
-        cx.with_record(|me| self.cell.try_enter(me))
+        cx.with_record(|me| self.cell.try_enter(me).is_some())
     }
 
     /// As [`enter`](Self::enter), but gives up if the thread is interrupted or `timeout` passes.

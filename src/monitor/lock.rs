@@ -28,11 +28,12 @@ use super::fat::{self, Locked, Presence, Wakeup};
 use super::outcome::Try;
 use super::site::Site;
 use super::ticket::Ticket;
-use super::word::{InlineLock, LockBits, MAX_DEPTH, Word};
+use super::word::{InlineLock, LockBits, MAX_DEPTH, Undo, Word};
 use super::{LockState, NotOwner};
 use crate::sys;
 use crate::sys::Ordering::{Acquire, Release};
 use crate::thread::Thread;
+use crate::thread::gate::{NO_KEY, Pass};
 use crate::thread::record::{Record, RecordId};
 
 /// Whether a call has found the lock held already.
@@ -48,20 +49,20 @@ impl Site for WordCell {
     }
 
     #[inline(always)]
-    fn enter(&self, me: &'static Record) {
+    fn enter(&self, me: &'static Record) -> Undo {
         let _call = self.hooks().enter(me);
-        if let Err(seen) = self.enter_inlined(me) {
+        self.enter_inlined(me).unwrap_or_else(|seen| {
             self.enter_cold(seen, me);
-        }
+            Undo::NONE
+        })
     }
 
     #[inline(always)]
-    fn try_enter(&self, me: &Record) -> bool {
-        if self.hooks().misses_release() {
-            return false;
+    fn enter_if_free(&self, me: &Record) -> Option<Undo> {
+        match self.enter_inlined(me) {
+            Ok(undo) => Some(undo),
+            Err(seen) => self.try_enter_cold(seen, me).then_some(Undo::NONE),
         }
-        let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
-        self.enter_inlined(me).map_or_else(|seen| self.try_enter_cold(seen, me), |()| true)
     }
 
     fn retry_enter(&self, me: &Record) -> bool {
@@ -88,7 +89,8 @@ impl Site for WordCell {
     #[inline(always)]
     fn exit(&self, me: &Record) -> Result<(), NotOwner> {
         let _call = self.hooks().exit(me);
-        self.exit_by_store(me).or_else(|seen| self.exit_cold(seen, me))
+        let seen = self.load();
+        if self.exit_by_store(seen, me) { Ok(()) } else { self.exit_cold(seen, me) }
     }
 
     #[inline(always)]
@@ -101,13 +103,18 @@ impl Site for WordCell {
 impl WordCell {
     /// The two common cases: a word that is biased to this thread, and an unlocked one.
     #[inline(always)]
-    fn enter_inlined(&self, me: &Record) -> Result<(), Word> {
+    fn enter_inlined(&self, me: &Record) -> Result<Undo, Word> {
         // A load would fetch another core's cache line to share it, and the CAS fetch it again.
         sys::prefetch_to_write(self);
-        self.enter_by_store(me).or_else(|seen| {
-            let next = bias::entered_routinely(seen, me).ok_or(seen)?;
-            self.count_if(self.enter_ungated(seen, next), me)
-        })
+        let (seen, key) = (self.load(), me.gate.key(Pass::Enter));
+        if self.enter_by_store(seen, key, me) {
+            return Ok(Undo::of_biased(seen));
+        }
+        // A jump costs little beside a CAS, so the straight path is the biased one.
+        sys::unlikely();
+        let free = bias::after_routine_use(seen, key, me).ok_or(seen)?;
+        self.count_if(self.enter_ungated(seen, free.deeper()), me)?;
+        Ok(Undo::of_thin(free))
     }
 
     #[cold]
@@ -128,7 +135,7 @@ impl WordCell {
     /// Enters an unlocked word or a free fat monitor, neither of which needs a visit.
     #[inline(always)]
     fn enter_by_cas(&self, seen: Word, me: &Record) -> Result<(), Word> {
-        let entered = if !bias::is_routine(me) {
+        let entered = if !bias::is_routine(me) || me.gate.key(Pass::Enter) == NO_KEY {
             return Err(seen);
         } else if let Some(lock) = seen.unlocked() {
             let next = bias::entered(lock, bias::thin_id(me).ok_or(seen)?, me);
@@ -151,7 +158,11 @@ impl WordCell {
     /// Counts the new level if the CAS succeeded, and otherwise reads the word again.
     #[inline(always)]
     fn count_if(&self, entered: bool, me: &Record) -> Result<(), Word> {
-        entered.then(|| me.levels.entered()).ok_or_else(|| self.load())
+        if !entered {
+            return Err(self.load());
+        }
+        me.levels.entered();
+        Ok(())
     }
 
     #[cold]
@@ -163,6 +174,7 @@ impl WordCell {
 
     #[cold]
     fn try_enter_slow(&self, seen: Word, me: &Record, blocking: Blocking) -> bool {
+        bias::set_keys(me);
         bias::maybe_open(me, blocking);
         self.try_enter_from(seen, me, Attempt::First)
     }

@@ -7,7 +7,7 @@ use super::cell::WordCell;
 use super::condition::{Condition, Misuse};
 use super::fat::{self, Notify, Presence, Wakeup};
 use super::ticket::{Ticket, Wait};
-use super::word::LockBits;
+use super::word::{LockBits, Undo};
 use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
 use crate::sys::{self, Deadline};
 use crate::thread::events::Watch;
@@ -20,12 +20,12 @@ pub(super) trait Site {
     /// What makes each call one step of a user's model.
     fn hooks(&self) -> crate::sys::hooks::Lock;
 
-    fn enter(&self, me: &'static Record);
+    fn enter(&self, me: &'static Record) -> Undo;
 
     /// Fails only if another thread holds the lock, or is being handed it.
-    fn try_enter(&self, me: &Record) -> bool;
+    fn enter_if_free(&self, me: &Record) -> Option<Undo>;
 
-    /// As [`try_enter`](Self::try_enter), for a call that has found the lock held.
+    /// As [`enter_if_free`](Self::enter_if_free), for a call that has found the lock held.
     fn retry_enter(&self, me: &Record) -> bool;
 
     /// Returns `None` with the lock held, or a place in its entry queue.
@@ -41,6 +41,16 @@ pub(super) trait Site {
     /// Runs `use_word`, which must not block or wake a thread. It does nothing for a key that has no
     /// entry in its table.
     fn with_word(&self, use_word: &mut dyn FnMut(&WordCell));
+
+    /// [`enter_if_free`](Self::enter_if_free), as a call of its own.
+    #[inline(always)]
+    fn try_enter(&self, me: &Record) -> Option<Undo> {
+        if self.hooks().misses_release() {
+            return None;
+        }
+        let _call = self.hooks().attempt(me, || self.is_held_by(me));
+        self.enter_if_free(me)
+    }
 
     /// For a thread that found the lock held: enters after a short spin, or queues.
     #[cold]
@@ -79,7 +89,7 @@ pub(super) trait Site {
     #[inline]
     fn begin_enter(&self, me: &'static Record) -> Option<Ticket<'static>> {
         let _call = self.hooks().attempt(me, || self.is_held_by(me));
-        if self.try_enter(me) { None } else { self.contend(me, Presence::Away) }
+        if self.try_enter(me).is_some() { None } else { self.contend(me, Presence::Away) }
     }
 
     /// Returns whether the lock is held. `thread` is that of `me`.
@@ -93,7 +103,7 @@ pub(super) trait Site {
         if thread.take_interrupt() {
             return Err(Interrupted);
         }
-        self.enter_within(me, timeout)
+        Ok(self.enter_within(me, timeout)?.is_some())
     }
 
     /// The same, for a thread that has just found no interrupt.
@@ -102,12 +112,15 @@ pub(super) trait Site {
         &self,
         me: &'static Record,
         timeout: Option<Duration>,
-    ) -> Result<bool, Interrupted> {
+    ) -> Result<Option<Undo>, Interrupted> {
         if timeout == Some(Duration::ZERO) && self.hooks().misses_release() {
-            return Ok(false);
+            return Ok(None);
         }
         let _call = self.hooks().attempt(me, || self.is_held_by(me));
-        if self.try_enter(me) { Ok(true) } else { self.contend_interruptibly(me, timeout) }
+        match self.try_enter(me) {
+            None => Ok(self.contend_interruptibly(me, timeout)?.then_some(Undo::NONE)),
+            entered => Ok(entered),
+        }
     }
 
     #[cold]
@@ -282,7 +295,7 @@ fn release_to_wait<R>(
         let _pinned = me.pin();
         thread.set_activity(State::TimedWaiting);
         thread.set_activity(State::Runnable);
-        if sys::without_unwinding(|| site.exit(me).map(|()| site.try_enter(me)))? {
+        if sys::without_unwinding(|| site.exit(me).map(|()| site.try_enter(me).is_some()))? {
             return Ok(timed_out);
         }
         let queued = sys::without_unwinding(|| {

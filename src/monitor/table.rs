@@ -13,7 +13,7 @@ use super::generic::{Lock, Sealed};
 use super::site::Site;
 use super::stripe::Stripe;
 use super::ticket::Ticket;
-use super::word::Word;
+use super::word::{Undo, Word};
 use super::{Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, bias};
 use crate::sys::{self, Deadline, StripeGuard, StripeLock, Stripes};
 use crate::thread::Thread;
@@ -111,7 +111,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn enter(&self, key: K, cx: &Context) {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::enter(&self.at(key), me));
+        cx.with_record(|me| _ = Site::enter(&self.at(key), me));
     }
 
     /// As [`Header::try_enter`].
@@ -119,7 +119,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn try_enter(&self, key: K, cx: &Context) -> bool {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::try_enter(&self.at(key), me))
+        cx.with_record(|me| Site::try_enter(&self.at(key), me).is_some())
     }
 
     /// As [`Header::exit`].
@@ -228,20 +228,17 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
     }
 
     #[inline]
-    fn enter(&self, me: &'static Record) {
+    fn enter(&self, me: &'static Record) -> Undo {
         let _call = self.hooks().enter(me);
         if !self.retry_enter(me) {
             self.enter_contended(me);
         }
+        Undo::NONE
     }
 
     #[inline]
-    fn try_enter(&self, me: &Record) -> bool {
-        if self.hooks().misses_release() {
-            return false;
-        }
-        let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
-        self.retry_enter(me)
+    fn enter_if_free(&self, me: &Record) -> Option<Undo> {
+        self.retry_enter(me).then_some(Undo::NONE)
     }
 
     #[inline]

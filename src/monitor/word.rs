@@ -13,7 +13,7 @@
 use std::hint::select_unpredictable;
 use std::num::NonZeroU32;
 
-use crate::thread::gate::{Opening, Pass};
+use crate::thread::gate::{NO_KEY, Opening, Pass};
 use crate::thread::record::RecordId;
 
 /// Where each field of a [`Header`](crate::raw::Header) lies, for code that a JIT compiler emits.
@@ -68,6 +68,8 @@ const STREAK_SHIFT: u32 = 22;
 const STREAK: u32 = (MAX_STREAK as u32) << STREAK_SHIFT;
 const BIASED: u32 = (TAG_BIASED as u32) << TAG_SHIFT;
 const FAT: u32 = (TAG_FAT as u32) << TAG_SHIFT;
+/// All zero in a word that is free and has no gatekeeper.
+const TAKEN: u32 = BIASED | FAT | MAX_DEPTH as u32;
 const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
 
 /// The deepest that an inline lock goes.
@@ -88,6 +90,10 @@ impl ThinId {
     #[inline]
     pub(super) fn of(id: RecordId, max: u32) -> Option<Self> {
         (id.0.get() <= max.min(u16::MAX.into())).then_some(Self(id.0.get() as u16))
+    }
+
+    pub(super) fn is_nobody(self) -> bool {
+        self.0 == 0
     }
 
     #[inline]
@@ -263,8 +269,7 @@ impl Word {
     /// The lock, if it is free and has no gatekeeper. One test, where [`lock`](Self::lock) takes three.
     #[inline(always)]
     pub(super) fn unlocked(self) -> Option<InlineLock> {
-        const TAKEN: u64 = TAG_MAX << TAG_SHIFT | MAX_DEPTH as u64;
-        (self.0 & TAKEN == 0).then_some(InlineLock((self.0 & BELOW_TAG) as u32))
+        (self.0 as u32 & TAKEN == 0).then_some(InlineLock((self.0 & BELOW_TAG) as u32))
     }
 
     /// A forwarding address takes the whole word. Any other lock leaves the fields as they are.
@@ -288,6 +293,12 @@ impl Word {
     /// This word while a collector copies its object: biased to nobody, which no lock ever is.
     pub(super) fn claimed(self) -> Self {
         self.with_lock(LockBits::Inline(InlineLock::biased_to(ThinId(0))))
+    }
+
+    /// For an inline lock whose depth has room.
+    #[inline(always)]
+    pub(super) fn deeper(self) -> Self {
+        Self(self.0 + 1)
     }
 
     /// For an inline lock that is held.
@@ -321,13 +332,64 @@ impl Word {
         (self.0 as u32).wrapping_sub(id.key(Pass::Exit)) & (OWNER | FAT | 8) == 0
     }
 
-    /// For an [`unlocked`](Self::unlocked) word whose streak has room: held once by `id`. A return
-    /// by the last owner lengthens the streak of a word that is not shared, and a new owner ends it.
-    /// It has no branch, since among threads that share objects the last owner is anybody's guess.
+    /// This word once the thread whose key to enter is `key` has entered and exited it, with no streak.
+    /// `None` unless it is [`unlocked`](Self::unlocked).
     #[inline(always)]
-    pub(super) fn entered_by(self, id: ThinId) -> Self {
-        let returned = self.0 + ((!self.0 & u64::from(SHARED)) << 1);
-        let passed = self.0 & !u64::from(OWNER | STREAK) | u64::from(id.in_place());
-        Self(select_unpredictable(self.0 as u32 & OWNER == id.in_place(), returned, passed) + 1)
+    pub(super) fn after_use(self, key: u32) -> Option<Self> {
+        self.unlocked().map(|_| self.passed_to(key))
+    }
+
+    /// As [`after_use`](Self::after_use), but with a streak. `None` unless that is below `streak_limit`, which
+    /// is at most [`MAX_STREAK`].
+    ///
+    /// A return by the last owner lengthens the streak of a word that is not shared, and a new owner ends it.
+    /// No branch chooses between those, since among threads that share objects the last owner is anybody's
+    /// guess.
+    #[inline(always)]
+    pub(super) fn after_counted_use(self, key: u32, streak_limit: u8) -> Option<Self> {
+        let low = self.0 as u32;
+        // A streak at the limit carries into the tag, so one test covers both.
+        let carried = low.wrapping_add(u32::from(MAX_STREAK + 1 - streak_limit) << STREAK_SHIFT);
+        if (low | carried) & TAKEN != 0 || key == NO_KEY {
+            return None;
+        }
+        let longer = self.0 + (1 << STREAK_SHIFT);
+        let returned = select_unpredictable(low & SHARED == 0, longer, self.0);
+        let is_return = low.wrapping_sub(key) & OWNER == 0;
+        Some(select_unpredictable(is_return, Self(returned), self.passed_to(key)))
+    }
+
+    #[inline(always)]
+    fn passed_to(self, key: u32) -> Self {
+        Self((self.0 & !u64::from(OWNER | STREAK)) + u64::from(key) - u64::from(BIASED))
+    }
+}
+
+/// What undoes one enter: a word that the thread may exit to by a plain store, for as long as the header is that
+/// word one level deeper. A guard keeps it, so that the store need not wait for a load of the header.
+#[derive(Clone, Copy)]
+pub(super) struct Undo(u64);
+
+impl Undo {
+    /// For an enter that knows no such word. One level deeper is a fresh header, which nobody holds.
+    pub(super) const NONE: Self = Self(u64::MAX);
+
+    /// For a thread that has entered the word `before`, which is biased to it.
+    #[inline(always)]
+    pub(super) fn of_biased(before: Word) -> Self {
+        Self(before.0)
+    }
+
+    /// For a thread that has made the header `free` one level deeper. A contended word must be exited by
+    /// CAS, so this leaves that mark out, and then does not fit.
+    #[inline(always)]
+    pub(super) fn of_thin(free: Word) -> Self {
+        Self(free.0 & !u64::from(CONTENDED))
+    }
+
+    /// The word to store, if this fits `seen`.
+    #[inline(always)]
+    pub(super) fn applied_to(self, seen: Word) -> Option<Word> {
+        (seen.0 == self.0.wrapping_add(1)).then_some(Word(self.0))
     }
 }

@@ -10,7 +10,7 @@
 //! use jmm::raw::jit::{self, Status};
 //! use jmm::raw::{Context, Header};
 //!
-//! const _: () = assert!(jit::LAYOUT.version == 1);
+//! const _: () = assert!(jit::LAYOUT.version == 2);
 //!
 //! let (header, cx) = (Header::new(), Context::new());
 //! jit::enter_without_world(&header, &cx);
@@ -25,7 +25,7 @@ use std::time::Duration;
 use super::{Context, Header, NotOwner, WaitError};
 use crate::monitor::Word;
 use crate::runtime::{ClassInit, Mutator};
-use crate::thread::gate::{BUSY, Gate, Pass};
+use crate::thread::gate::{BUSY, Gate, ONE_PASS, Pass};
 use crate::thread::record::Record;
 
 /// The offsets, in bytes, and the constants of the inline paths.
@@ -42,10 +42,10 @@ pub struct Layout {
     /// In a [`Context`]: a pointer to the thread's record. Null means the slow path. It may be set
     /// by any call that takes the context, and never changes after that.
     pub record_offset: i32,
-    /// In the record: the 64-bit word that has the busy bit, and counts the locks held.
-    pub busy_offset: i32,
-    /// What to add to that word to set the busy bit.
+    /// What to add to a pass's count to set its busy bit.
     pub busy_step: i32,
+    /// What to add to the count's first value, if the header was stored.
+    pub count_step: i32,
     /// In the record: the gate's opening, a 32-bit word that other threads write.
     pub opening_offset: i32,
     /// For entering a lock that is biased to the thread.
@@ -71,16 +71,16 @@ pub struct PassLayout {
     pub least_opening: u32,
     /// What to add to the header.
     pub header_step: i32,
-    /// What to add to the busy word's first value, if the header was stored.
-    pub count_step: i32,
+    /// In the record: the 64-bit count of such passes, which also has their busy bit.
+    pub count_offset: i32,
 }
 
 /// This build's layout.
 pub const LAYOUT: Layout = Layout {
-    version: 1,
+    version: 2,
     record_offset: Context::RECORD_OFFSET as i32,
-    busy_offset: in_gate(Gate::BUSY_AND_LEVELS_OFFSET),
     busy_step: BUSY as i32,
+    count_step: ONE_PASS as i32,
     opening_offset: in_gate(Gate::OPENING_OFFSET),
     enter: PassLayout::of(Pass::Enter),
     exit: PassLayout::of(Pass::Exit),
@@ -99,7 +99,7 @@ impl PassLayout {
             key_mask: Word::key_mask(pass),
             least_opening: pass.needs() as u32,
             header_step: pass.depth_step() as i32,
-            count_step: pass.levels_step() as i32,
+            count_offset: in_gate(Gate::count_offset(pass)),
         }
     }
 }

@@ -28,11 +28,13 @@ use crate::sys::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::hidden::{AtomicU32, AtomicU64, Mutex};
 use crate::sys::{self, GateFence, Ghost, Snooze, SoleWriter, Untracked, global};
 
-/// The lowest bit of [`Gate::busy_and_levels`].
+/// The lowest bit of each of [`Gate::passes`].
 pub(crate) const BUSY: u64 = 1;
+/// What a pass that has stored adds to it.
+pub(crate) const ONE_PASS: u64 = 2;
 
-/// The key of a pass that the owner knows to be closed. It fits no header word.
-const NO_KEY: u32 = 1;
+/// A key that fits no header word.
+pub(crate) const NO_KEY: u32 = 1;
 
 /// What a plain store does to a lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +52,15 @@ pub(crate) enum Opening {
     EntersAndExits,
 }
 
+impl Opening {
+    fn shuts_out(self) -> impl Iterator<Item = Pass> {
+        Pass::ALL.into_iter().filter(move |pass| pass.needs() > self)
+    }
+}
+
 impl Pass {
+    const ALL: [Self; 2] = [Self::Enter, Self::Exit];
+
     /// The least opening that lets this pass through.
     #[inline(always)]
     pub(crate) const fn needs(self) -> Opening {
@@ -65,12 +75,6 @@ impl Pass {
     pub(crate) const fn depth_step(self) -> i64 {
         if matches!(self, Self::Enter) { 1 } else { -1 }
     }
-
-    /// What it adds to [`Gate::busy_and_levels`].
-    #[inline(always)]
-    pub(crate) const fn levels_step(self) -> i64 {
-        self.depth_step() << 1
-    }
 }
 
 global! {
@@ -80,14 +84,12 @@ global! {
 
 #[repr(C)]
 pub(crate) struct Gate {
-    /// The opening, for whoever changes it. Visitors write this, so it is kept off the owner's
-    /// cache line. No other lock is taken while it is held.
-    visits: CachePadded<Mutex<Opening>>,
-    /// [`BUSY`], and above it the lock levels that plain stores have added, net. Stores limit the
-    /// speed of a pass, and this way counting needs no extra one. Only the owner writes it.
-    busy_and_levels: AtomicU64,
-    /// For each [`Pass`], the bits by which the owner knows a word that it may store to, or
-    /// [`NO_KEY`]. Only the owner uses them, so they lag behind a closing until its next pass.
+    /// For each [`Pass`]: [`BUSY`], and above it how many have stored. Stores limit the speed of a pass,
+    /// and this way counting lock levels needs no extra one. With a word each, an exit does not wait for
+    /// its enter's store. Only the owner writes them.
+    passes: [AtomicU64; 2],
+    /// For each [`Pass`], the bits by which the owner knows a word that it may store to. They depend only on
+    /// the record's id, and are [`NO_KEY`] until its first enter, or for good if the id is too large.
     keys: [Untracked; 2],
     /// The opening, for the owner to read in a pass. Written only under `visits`.
     opening: AtomicU32,
@@ -97,33 +99,42 @@ pub(crate) struct Gate {
     /// For loom, which reports a race unless each kind of [`Pass`] is ordered with the visits that
     /// shut it out. Empty in a real build.
     ghosts: [Ghost; 2],
+    /// The opening, for whoever changes it. Visitors write this, so it is kept off the owner's
+    /// cache line. No other lock is taken while it is held.
+    visits: CachePadded<Mutex<Opening>>,
 }
 
 impl Gate {
     pub(super) fn new() -> Self {
         Self {
-            visits: CachePadded::new(Mutex::new(Opening::Closed)),
-            busy_and_levels: AtomicU64::new(0),
+            passes: [AtomicU64::new(0), AtomicU64::new(0)],
             keys: [Untracked::new(NO_KEY.into()), Untracked::new(NO_KEY.into())],
             opening: AtomicU32::new(Opening::Closed as u32),
             fence: GateFence::new(),
             closed_at: Untracked::new(0),
             ghosts: [Ghost::new(), Ghost::new()],
+            visits: CachePadded::new(Mutex::new(Opening::Closed)),
         }
     }
 
-    /// For the owner: the key that it opened the gate with, or [`NO_KEY`]. A visitor may have closed
-    /// the gate since.
+    /// For the owner.
     #[inline(always)]
     pub(crate) fn key(&self, pass: Pass) -> u32 {
         self.keys[pass as usize].get() as u32
+    }
+
+    /// For the owner.
+    pub(crate) fn set_keys(&self, key: impl Fn(Pass) -> u32) {
+        for pass in Pass::ALL {
+            self.keys[pass as usize].set(key(pass).into());
+        }
     }
 
     /// For the owner: whether such a pass would probably succeed.
     #[inline(always)]
     pub(crate) fn looks_open(&self, pass: Pass) -> bool {
         // Relaxed: this only guides a choice.
-        self.key(pass) != NO_KEY && self.opening.load(Relaxed) >= pass.needs() as u32
+        self.opening.load(Relaxed) >= pass.needs() as u32
     }
 
     /// For the owner: runs `store` if the gate is still open for it. Then no visitor has changed a
@@ -131,34 +142,30 @@ impl Gate {
     #[inline(always)]
     pub(crate) fn pass(&self, pass: Pass, store: impl FnOnce()) -> bool {
         let _serial = self.fence.serialize();
-        let idle = self.busy_and_levels.last_stored();
+        let count = &self.passes[pass as usize];
+        let idle = count.last_stored();
         // Relaxed: the light fence keeps this before the read of the opening.
-        self.busy_and_levels.store(idle + BUSY, Relaxed);
+        count.store(idle + BUSY, Relaxed);
         self.fence.light();
         // Relaxed: the heavy fence makes a closing visible here.
-        let open = self.opening.load(Relaxed) >= pass.needs() as u32;
-        let done = if open {
+        let is_open = self.opening.load(Relaxed) >= pass.needs() as u32;
+        let done = if is_open {
             store();
             self.ghosts[pass as usize].touch();
-            idle.wrapping_add_signed(pass.levels_step())
+            idle.wrapping_add(ONE_PASS)
         } else {
-            self.forget_key(pass);
+            sys::unlikely();
             idle
         };
         // Release: pairs with the acquire in `close`.
-        self.busy_and_levels.store(done, Release);
-        open
-    }
-
-    #[cold]
-    #[inline(always)]
-    fn forget_key(&self, pass: Pass) {
-        self.keys[pass as usize].set(NO_KEY.into());
+        count.store(done, Release);
+        is_open
     }
 
     /// Plain enters less plain exits. For the owner, or after its last pass.
     pub(super) fn levels(&self) -> i64 {
-        self.busy_and_levels.last_stored().cast_signed() >> 1
+        let [enters, exits] = self.passes.each_ref().map(|count| count.last_stored() & !BUSY);
+        enters.wrapping_sub(exits).cast_signed() / ONE_PASS.cast_signed()
     }
 
     /// For any other thread: narrows the gate to `at_most`, and runs `change` after the owner's last
@@ -170,10 +177,8 @@ impl Gate {
             self.close(at_most);
             self.closed_at.set(sys::nanoseconds());
         }
-        for pass in [Pass::Enter, Pass::Exit] {
-            if pass.needs() > at_most {
-                self.ghosts[pass as usize].touch();
-            }
+        for pass in at_most.shuts_out() {
+            self.ghosts[pass as usize].touch();
         }
         change()
     }
@@ -185,9 +190,11 @@ impl Gate {
         self.opening.store(to as u32, Relaxed);
         self.fence.heavy();
         let mut snooze = Snooze::new();
-        // Acquire: pairs with the release in `pass`.
-        while self.busy_and_levels.load(Acquire) & BUSY != 0 {
-            snooze.snooze();
+        for pass in to.shuts_out() {
+            // Acquire: pairs with the release in `pass`.
+            while self.passes[pass as usize].load(Acquire) & BUSY != 0 {
+                snooze.snooze();
+            }
         }
     }
 
@@ -200,32 +207,30 @@ impl Gate {
     /// For the owner, once the process has a heavy fence: opens the gate as far as `to`, unless
     /// [`forbid_opening`] came first. Returns whether it did.
     #[cold]
-    pub(crate) fn open(&self, to: Opening, key: impl Fn(Pass) -> u32) -> bool {
+    pub(crate) fn open(&self, to: Opening) -> bool {
         let may_open = MAY_OPEN.lock();
         if *may_open {
-            self.set_as_owner(to, key);
+            self.set_as_owner(to);
         }
         *may_open
     }
 
     /// For the owner, when it ends. It is in no pass, so closing takes no fence.
     pub(super) fn reset(&self) {
-        self.set_as_owner(Opening::Closed, |_| NO_KEY);
+        self.set_as_owner(Opening::Closed);
     }
 
     /// In the child of a `fork`, for an owner that has vanished, perhaps in a pass.
     pub(super) fn abandon(&self) {
-        // Relaxed: the child has one thread.
-        self.busy_and_levels.store(self.busy_and_levels.last_stored() & !BUSY, Relaxed);
+        for count in &self.passes {
+            // Relaxed: the child has one thread.
+            count.store(count.last_stored() & !BUSY, Relaxed);
+        }
         self.reset();
     }
 
-    fn set_as_owner(&self, to: Opening, key: impl Fn(Pass) -> u32) {
+    fn set_as_owner(&self, to: Opening) {
         let mut opening = self.visits.lock();
-        for pass in [Pass::Enter, Pass::Exit] {
-            self.keys[pass as usize]
-                .set(if pass.needs() <= to { key(pass) } else { NO_KEY }.into());
-        }
         if std::mem::replace(&mut *opening, to) != to {
             // Relaxed: only the owner reads it, or a later one that got the record under a lock.
             self.opening.store(to as u32, Relaxed);
@@ -237,8 +242,11 @@ impl Gate {
 /// [`jit`](crate::raw::jit), while fields may move freely.
 #[cfg(not(model))]
 impl Gate {
-    pub(crate) const BUSY_AND_LEVELS_OFFSET: usize = std::mem::offset_of!(Self, busy_and_levels);
     pub(crate) const OPENING_OFFSET: usize = std::mem::offset_of!(Self, opening);
+
+    pub(crate) const fn count_offset(pass: Pass) -> usize {
+        std::mem::offset_of!(Self, passes) + pass as usize * size_of::<AtomicU64>()
+    }
 
     pub(crate) const fn key_offset(pass: Pass) -> usize {
         std::mem::offset_of!(Self, keys) + pass as usize * size_of::<Untracked>()

@@ -58,6 +58,8 @@ pub(crate) struct Record {
     pub(crate) gate: Gate,
     pub(crate) id: RecordId,
     pub(crate) levels: HeldLevels,
+    /// For the policy on bias: non-zero while the thread's locks have lately come from other threads.
+    pub(crate) sharing: Untracked,
     /// Non-zero while the thread keeps the record.
     kept: Untracked,
     /// How many threads the record has served.
@@ -142,6 +144,7 @@ impl Record {
             gate: Gate::new(),
             id: RecordId(NonZeroU32::MIN.saturating_add(index)),
             levels: HeldLevels::default(),
+            sharing: Untracked::new(0),
             kept: Untracked::new(0),
             occupancies: Untracked::new(0),
             occupant: Mutex::new(Occupant::default()),
@@ -156,6 +159,7 @@ impl Record {
         let record = RECORDS.get(index);
         *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, ..Occupant::default() };
         record.occupancies.add_alone(1);
+        record.sharing.set(0);
         Pinned(record)
     }
 

@@ -81,7 +81,7 @@ pub use access::Place;
 pub use barrier::Barrier;
 pub use error::Error;
 
-const _: () = assert!(jit::LAYOUT.version == 1, "this jmm needs another version of jmm-cranelift");
+const _: () = assert!(jit::LAYOUT.version == 2, "this jmm needs another version of jmm-cranelift");
 
 /// Appends instructions to a builder's current block, and leaves it in the block where the code
 /// goes on. It seals the blocks that it makes.

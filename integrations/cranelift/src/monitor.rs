@@ -92,7 +92,7 @@ impl Emitter {
     ) -> Block {
         let [has_record, fits, open, leave, done] = [(); 5].map(|()| b.create_block());
         let slow = cold_block(b);
-        // Plain: only this thread writes the pointer, the key and the busy word.
+        // Plain: only this thread writes the pointer, the key and the count.
         let own = |b: &mut FunctionBuilder, base: Value, offset: i32| {
             self.read(b, Place::new(I64, base, offset), ReadMode::Plain)
         };
@@ -109,8 +109,8 @@ impl Emitter {
         b.ins().brif(misfit, slow, &[], fits, &[]);
 
         continue_in(b, fits);
-        let busy = Place::new(I64, record, LAYOUT.busy_offset);
-        let idle = own(b, record, LAYOUT.busy_offset);
+        let busy = Place::new(I64, record, pass.count_offset);
+        let idle = own(b, record, pass.count_offset);
         let marked = b.ins().iadd_imm_s(idle, i64::from(LAYOUT.busy_step));
         self.write(b, busy, marked, WriteMode::Opaque);
         // Opaque: the sequence points between these two accesses are the light fence, which pairs
@@ -125,7 +125,7 @@ impl Emitter {
         continue_in(b, open);
         let next = b.ins().iadd_imm_s(word, i64::from(pass.header_step));
         self.write(b, header, next, store_mode);
-        let counted = b.ins().iadd_imm_s(idle, i64::from(pass.count_step));
+        let counted = b.ins().iadd_imm_s(idle, i64::from(LAYOUT.count_step));
         b.ins().jump(leave, &[counted.into()]);
 
         continue_in(b, leave);

@@ -9,7 +9,7 @@ use super::{Monitor, WaitSafe};
 use crate::monitor::cell::WordCell;
 use crate::monitor::fat::Notify;
 use crate::monitor::site::Site;
-use crate::monitor::word::Word;
+use crate::monitor::word::{Undo, Word};
 use crate::monitor::{Condition, WaitError, WaitOutcome};
 use crate::sys::{self, Deadline};
 use crate::thread::record::Record;
@@ -43,14 +43,15 @@ pub struct MonitorGuard<'a, T: ?Sized> {
     pub(super) monitor: &'a Monitor<T>,
     /// Carried, so that the guard works inside thread-local destructors.
     record: &'static Record,
+    undo: Undo,
     not_send_or_sync: PhantomData<*const ()>,
 }
 
 impl<'a, T: ?Sized> MonitorGuard<'a, T> {
     /// `record` is the calling thread's, and has just entered `monitor`.
     #[inline(always)]
-    pub(super) fn new(monitor: &'a Monitor<T>, record: &'static Record) -> Self {
-        Self { monitor, record, not_send_or_sync: PhantomData }
+    pub(super) fn new(monitor: &'a Monitor<T>, record: &'static Record, undo: Undo) -> Self {
+        Self { monitor, record, undo, not_send_or_sync: PhantomData }
     }
 
     #[inline(always)]
@@ -245,12 +246,14 @@ impl<T: ?Sized> Deref for MonitorGuard<'_, T> {
 }
 
 impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         let _call = self.cell().hooks().exit(self.record);
-        if !sys::abandoned()
-            && let Err(seen) = self.cell().exit_by_store(self.record)
-        {
+        if sys::abandoned() {
+            return;
+        }
+        let seen = self.cell().load();
+        if !self.cell().exit_by_undo(seen, self.undo, self.record) {
             exit_cold(self.cell(), seen, self.record);
         }
     }
@@ -259,6 +262,9 @@ impl<T: ?Sized> Drop for MonitorGuard<'_, T> {
 #[cold]
 #[inline(never)]
 fn exit_cold(cell: &WordCell, seen: Word, record: &'static Record) {
+    if cell.exit_by_store(seen, record) {
+        return;
+    }
     if !record.is_kept() || cell.exit_by_cas(seen, record).is_err() {
         exit_slow(cell, record);
     }

@@ -87,10 +87,11 @@ impl<T: ?Sized> Monitor<T> {
     #[track_caller]
     pub fn lock(&self) -> MonitorGuard<'_, T> {
         crate::sys::note_caller();
-        current::with_record(|record| {
-            self.header.cell.enter(record);
-            MonitorGuard::new(self, record)
-        })
+        let (record, undo) = current::with_record(
+            #[inline(always)]
+            |record| (record, self.header.cell.enter(record)),
+        );
+        MonitorGuard::new(self, record, undo)
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
@@ -99,9 +100,11 @@ impl<T: ?Sized> Monitor<T> {
     #[track_caller]
     pub fn try_lock(&self) -> Option<MonitorGuard<'_, T>> {
         crate::sys::note_caller();
-        current::with_record(|record| {
-            self.header.cell.try_enter(record).then(|| MonitorGuard::new(self, record))
-        })
+        let (record, undo) = current::with_record(
+            #[inline(always)]
+            |record| Some((record, self.header.cell.try_enter(record)?)),
+        )?;
+        Some(MonitorGuard::new(self, record, undo))
     }
 
     /// As [`lock`](Self::lock), but an interrupt ends it. Java's `Lock.lockInterruptibly`.
@@ -155,7 +158,7 @@ impl<T: ?Sized> Monitor<T> {
             #[inline(always)]
             |record| {
                 let entered = self.header.cell.enter_within(record, timeout)?;
-                Ok(entered.then(|| MonitorGuard::new(self, record)))
+                Ok(entered.map(|undo| MonitorGuard::new(self, record, undo)))
             },
         )
     }
