@@ -24,7 +24,7 @@
 use crate::sys::Ordering::{AcqRel, Acquire, Release, SeqCst};
 use crate::sys::fence;
 #[cfg(feature = "std")]
-use crate::sys::{AtomicU64, Ordering::Relaxed, Snooze, asymmetric, global, section::without_fork};
+use crate::sys::{AtomicU64, Ordering::Relaxed, Snooze, asymmetric, global};
 
 #[cfg(feature = "std")]
 global! {
@@ -162,19 +162,24 @@ pub fn heavy() {
 /// Runs `body` with `amount` added to `FENCING`, at a time when no other thread is retiring the fence.
 #[cfg(feature = "std")]
 fn while_fencing(amount: u64, body: impl FnOnce()) {
-    without_fork(|| {
-        let (mut seen, mut snooze): (u64, Snooze) = (0, Snooze::new());
-        // Acquire: pairs with the release below.
-        while let Err(found) = FENCING.compare_exchange(seen, seen + amount, Acquire, Relaxed) {
-            seen = found & !RETIRING;
-            if found & RETIRING != 0 {
-                snooze.snooze();
-            }
+    let (mut seen, mut snooze): (u64, Snooze) = (0, Snooze::new());
+    // Acquire: pairs with the release below.
+    while let Err(found) = FENCING.compare_exchange(seen, seen + amount, Acquire, Relaxed) {
+        seen = found & !RETIRING;
+        if found & RETIRING != 0 {
+            snooze.snooze();
         }
-        body();
-        // Release: pairs with the acquires here and in `retire_heavy`.
-        FENCING.fetch_add(amount.wrapping_neg(), Release);
-    });
+    }
+    body();
+    // Release: pairs with the acquires here and in `retire_heavy`.
+    FENCING.fetch_add(amount.wrapping_neg(), Release);
+}
+
+/// In the child of a `fork`: forgets the fences that vanished threads were issuing.
+#[cfg(feature = "std")]
+pub(crate) fn forget_other_threads() {
+    // Relaxed: the child has one thread.
+    FENCING.store(0, Relaxed);
 }
 
 /// Makes both [`light`] and [`heavy`] plain full barriers for good, while other threads use them.

@@ -84,10 +84,14 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+#[cfg(feature = "std")]
+mod announce;
 pub mod barrier;
 #[cfg(target_has_atomic = "64")]
 mod counter;
 pub mod final_field;
+#[cfg(feature = "std")]
+mod internal;
 #[cfg(all(any(doc, doctest), feature = "std"))]
 #[cfg_attr(docsrs, doc(auto_cfg = false))]
 pub mod manual;

@@ -14,7 +14,7 @@ use jmm_model::{Options, Rules, machine};
 
 #[cfg(model)]
 #[doc(hidden)]
-pub use crate::sys::section::sections;
+pub use crate::announce::section::sections;
 #[cfg(model)]
 use crate::sys::settings::settings;
 pub use crate::sys::settings::{Settings, Timeouts};

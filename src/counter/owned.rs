@@ -13,8 +13,9 @@
 //! gets one. A thread may also inherit the cell of one that has ended, with its number.
 
 use super::cells::Cells;
+use crate::internal::Mutex;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{AtomicU64, Mutex, SoleWriter, Untracked};
+use crate::sys::{AtomicU64, SoleWriter, Untracked};
 use crate::sys::{const_fn, cores, local_cell, take_thread_number, thread_number, tuning};
 
 /// The last of these costs over 10^12 adds.

@@ -9,7 +9,7 @@ use super::NotOwner;
 use super::cell::WordCell;
 use super::fat::{self, Locked, Notify, SetId};
 use super::word::{LockBits, SlotIndex};
-use crate::sys::hidden::{Mutex, MutexGuard};
+use crate::internal::hidden::{Mutex, MutexGuard};
 use crate::sys::{Untracked, const_fn, hooks};
 use crate::thread::record::Record;
 

@@ -5,7 +5,8 @@ use crossbeam_utils::CachePadded;
 use super::gate_history::GateHistory;
 use super::spin_history::SpinHistory;
 use super::word::SlotIndex;
-use crate::sys::{Pool, Untracked, UntrackedMutex, const_fn, global, tuning};
+use crate::internal::{Pool, UntrackedMutex};
+use crate::sys::{Untracked, const_fn, global, tuning};
 use crate::thread::record::Record;
 
 global! {

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::safepoint::{self, Survivor};
 use super::{Mutator, SafeRegion, SharedMutator, Stopped};
+use crate::announce::section::{Closed, Section};
 use crate::monitor;
-use crate::sys::section::{Closed, Section};
 use crate::sys::{AllStripes, ForkTurn};
 use crate::thread::context::Context;
 use crate::thread::{Thread, vanish};

@@ -14,9 +14,10 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
+use crate::internal::Mutex;
 use crate::monitor::spin;
 use crate::sys::Ordering::SeqCst;
-use crate::sys::{self, AtomicU64, Deadline, Mutex, Untracked, const_fn, hooks};
+use crate::sys::{self, AtomicU64, Deadline, Untracked, const_fn, hooks};
 use crate::thread::mark::ThreadMark;
 use crate::thread::seat::Awaited;
 use crate::thread::vanish::generation;

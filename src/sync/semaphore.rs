@@ -15,9 +15,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::internal::{Mutex, MutexGuard};
 use crate::monitor::spin;
 use crate::sys::Ordering::SeqCst;
-use crate::sys::{self, AtomicU64, Deadline, Mutex, MutexGuard, const_fn};
+use crate::sys::{self, AtomicU64, Deadline, const_fn};
 use crate::thread::seat::Awaited;
 use crate::thread::vanish::generation;
 use crate::thread::waiters::Queue;

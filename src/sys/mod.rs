@@ -15,14 +15,6 @@ mod model;
 #[cfg(not(model))]
 mod real;
 
-#[cfg(feature = "std")]
-pub(crate) mod announce;
-#[cfg(feature = "std")]
-mod packed_arc;
-#[cfg(feature = "std")]
-mod pool;
-#[cfg(feature = "std")]
-pub(crate) mod section;
 #[cfg(all(feature = "std", any(model, doc)))]
 pub(crate) mod settings;
 #[cfg(feature = "std")]
@@ -36,12 +28,12 @@ pub use core::sync::atomic::Ordering;
 pub use model::*;
 #[cfg(not(model))]
 pub use real::*;
+#[cfg(model)]
+pub(crate) use untracked::UntrackedMutex;
 #[cfg(feature = "std")]
 pub(crate) use {
-    packed_arc::Protected,
-    pool::Pool,
     tuning::Tuning,
-    untracked::{PolledByte, Untracked, UntrackedMutex},
+    untracked::{PolledByte, Untracked},
 };
 
 /// Whether a destructor that tells other threads of this one's end must do nothing, since they are

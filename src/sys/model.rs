@@ -9,15 +9,14 @@ use crossbeam_utils::CachePadded;
 pub(crate) use jmm_model::calls::{hidden, time};
 pub(crate) use jmm_model::const_fn;
 pub use jmm_model::machine::LocalKey;
-use jmm_model::machine::{self, Born, Late, Storage};
+use jmm_model::machine::{self, Storage};
 pub(crate) use jmm_model::machine::{
-    Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh, Ghost, JoinHandle,
-    LocalCell, Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator,
-    Place, PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, thread_name as os_thread_name,
-    without_unwinding, yield_now,
+    Atomic, AtomicArc as StandInArc, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Born, Deadline,
+    Fresh, Ghost, JoinHandle, Late, LocalCell, Mutex, Mutex as BareMutex, MutexGuard,
+    MutexGuard as BareGuard, Once, Operator, Place, PtrPlace, ThreadBuilder, abandoned, asymmetric,
+    fence, thread_name as os_thread_name, without_unwinding, yield_now,
 };
 
-use super::packed_arc::PackedArc;
 use super::settings::settings;
 use super::{Exclusive, SoleWriter, Tuning};
 
@@ -195,6 +194,10 @@ pub(crate) fn take_thread_number() -> usize {
     NUMBER.get()
 }
 
+pub(crate) fn futex_has_lock() -> bool {
+    false
+}
+
 pub(crate) fn has_crowds() -> bool {
     settings().step_by_step
 }
@@ -294,72 +297,4 @@ impl ForkTurn {
 /// One stripe, since a randomly seeded hash would pick among more differently in each execution.
 pub(crate) fn stripes() -> usize {
     1
-}
-
-type Reference<T> = Option<std::sync::Arc<T>>;
-
-/// An atomic `Option<Arc<T>>`.
-pub(crate) struct AtomicArc<T>(Late<EitherArc<T>>);
-
-/// The one that ships, or a stand-in that takes one step for each call.
-enum EitherArc<T> {
-    Shipped(PackedArc<T>),
-    StandIn(machine::AtomicArc<T>),
-}
-
-impl<T> Born for EitherArc<T> {
-    type Seed = Reference<T>;
-
-    fn born(value: Reference<T>) -> Self {
-        match (settings().shipped_volatile_arc, value) {
-            (true, None) => Self::Shipped(PackedArc::null()),
-            (true, value) => Self::Shipped(PackedArc::new(value)),
-            (false, value) => Self::StandIn(machine::AtomicArc::new(value)),
-        }
-    }
-}
-
-macro_rules! either {
-    ($(fn $name:ident(&self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {$(
-        pub(crate) fn $name(&self $(, $argument: $type)*) -> $result {
-            match &*self.0 {
-                EitherArc::Shipped(cell) => cell.$name($($argument),*),
-                EitherArc::StandIn(cell) => cell.$name($($argument),*),
-            }
-        }
-    )*};
-}
-
-impl<T> AtomicArc<T> {
-    const_fn! {
-        pub(crate) fn null() -> Self {
-            Self(Late::new(None))
-        }
-    }
-
-    pub(crate) fn new(value: Reference<T>) -> Self {
-        Self(Late::now(EitherArc::born(value)))
-    }
-
-    pub(crate) fn into_inner(self) -> Reference<T> {
-        match self.0.into_inner() {
-            Ok(EitherArc::Shipped(cell)) => cell.into_inner(),
-            Ok(EitherArc::StandIn(cell)) => cell.into_inner(),
-            Err(value) => value,
-        }
-    }
-
-    pub(crate) fn read(&self) -> Option<super::Protected<T>> {
-        match &*self.0 {
-            EitherArc::Shipped(cell) => cell.read(),
-            EitherArc::StandIn(cell) => cell.lend().map(super::Protected::owning),
-        }
-    }
-
-    either! {
-        fn load(&self) -> Reference<T>;
-        fn store(&self, value: Reference<T>) -> ();
-        fn swap(&self, value: Reference<T>) -> Reference<T>;
-        fn compare_and_swap(&self, current: Option<&std::sync::Arc<T>>, new: Reference<T>) -> Reference<T>;
-    }
 }

@@ -5,8 +5,6 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Fresh;
-#[cfg(not(model))]
-pub(crate) use super::Mutex as UntrackedMutex;
 
 /// A number that the model checkers do not see: a statistic, a hint, or a value that only one
 /// thread writes. Every access is relaxed and pairs with nothing, so it must never order other memory.

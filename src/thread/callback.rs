@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::sys::{Untracked, UntrackedMutex};
+use crate::internal::UntrackedMutex;
+use crate::sys::Untracked;
 
 /// Looking at an empty one is a load. It is emptied when the thread ends, since what it holds may
 /// keep the runtime's own thread object alive, and that has a handle to the thread.

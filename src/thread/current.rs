@@ -16,7 +16,8 @@ use super::context::Context;
 use super::record::{Pinned, Record};
 use super::registry::Listed;
 use super::{AlreadyCurrent, State, Thread, signal};
-use crate::sys::{self, announce, local_cell, thread_end_hook};
+use crate::announce;
+use crate::sys::{self, local_cell, thread_end_hook};
 
 local_cell! {
     /// The record that the thread's context keeps.

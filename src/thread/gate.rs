@@ -24,8 +24,9 @@
 
 use crossbeam_utils::CachePadded;
 
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::hidden::{AtomicU32, AtomicU64, Mutex};
+use crate::sys::hidden::{AtomicU32, AtomicU64};
 use crate::sys::{self, GateFence, Ghost, Snooze, SoleWriter, Untracked, global};
 
 /// The lowest bit of each of [`Gate::passes`].

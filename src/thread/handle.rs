@@ -14,9 +14,10 @@ use super::events::Hook;
 use super::seat::{Activity, Awaited, Seat};
 use super::waiters::Waiters;
 use super::{AlreadyStarted, State};
+use crate::internal::hidden::Mutex;
+use crate::internal::{Once, UntrackedMutex};
 use crate::sys::Ordering::{AcqRel, SeqCst};
-use crate::sys::hidden::Mutex;
-use crate::sys::{AtomicBool, AtomicU32, Once, Untracked, UntrackedMutex};
+use crate::sys::{AtomicBool, AtomicU32, Untracked};
 use crate::sys::{global, hooks, note_caller};
 
 global! {

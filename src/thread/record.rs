@@ -18,9 +18,11 @@ use std::num::NonZeroU32;
 use super::Thread;
 use super::gate::Gate;
 use super::levels::HeldLevels;
+use crate::internal::Pool;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::hidden::{AtomicU32, Mutex};
-use crate::sys::{self, Pool, Untracked, global};
+use crate::sys::hidden::AtomicU32;
+use crate::sys::{self, Untracked, global};
 
 /// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;

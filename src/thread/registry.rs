@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 
 use super::{AlreadyStarted, Thread};
-use crate::sys::{self, UntrackedMutex, global};
+use crate::internal::UntrackedMutex;
+use crate::sys::{self, global};
 
 global! {
     /// By thread id: the thread, and how many [`Listed`] there are for it.
@@ -24,7 +25,7 @@ impl Listed {
 
     /// Starts `thread` and lists it. No fork comes between, since its child ends only listed threads.
     pub(super) fn start(thread: &Thread) -> Result<Self, AlreadyStarted> {
-        sys::section::without_fork(|| thread.start().map(|()| Self::new(thread)))
+        crate::announce::section::without_fork(|| thread.start().map(|()| Self::new(thread)))
     }
 }
 

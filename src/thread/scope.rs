@@ -7,7 +7,7 @@ use std::{fmt, io, mem};
 
 use super::spawn::NO_THREAD;
 use super::{Builder, JoinHandle, Panic, Thread, current, pause};
-use crate::sys::hidden::Mutex;
+use crate::internal::hidden::Mutex;
 use crate::sys::{self, Untracked};
 
 /// A scope looks for ended threads to forget only once it lists this many.

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::signal::Signal;
 use super::{State, Thread};
-use crate::sys::{self, Untracked, UntrackedMutex};
+use crate::internal::UntrackedMutex;
+use crate::sys::{self, Untracked};
 
 pub(crate) struct Seat {
     pub(super) signal: Signal,

@@ -10,8 +10,10 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
+use crate::announce::section::without_fork;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sys::hidden::{Futex, Mutex};
+use crate::sys::hidden::Futex;
 use crate::sys::{self, Deadline, Untracked, global, local_cell};
 
 const LOW: u32 = 0;
@@ -95,6 +97,7 @@ impl Signal {
             // AcqRel: pairs with the acquire in `lower_to`, and with other raises: see `admit_guest`.
             match signal.state.swap(RAISED, AcqRel) {
                 LOW | RAISED => {}
+                SLEEPING if sys::futex_has_lock() => without_fork(|| signal.state.wake()),
                 SLEEPING => signal.state.wake(),
                 POLLED => signal.wake_task(),
                 state => crowds |= 1 << (state - IN_CROWD),

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::signal::Signal;
-use crate::sys::hidden::Mutex;
+use crate::internal::hidden::Mutex;
 use crate::sys::{self, const_fn};
 
 /// A waiter's place in a [`Queue`]. No other waiter there ever has it.

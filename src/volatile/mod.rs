@@ -30,9 +30,13 @@ mod error;
 pub mod exact;
 mod methods;
 mod mode;
+#[cfg(feature = "std")]
+mod packed_arc;
 mod primitive;
 #[cfg(feature = "std")]
 mod reference;
+#[cfg(model)]
+mod stand_in;
 mod view;
 
 pub use access_mode::{AccessMode, Returned};

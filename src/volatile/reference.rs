@@ -5,7 +5,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use crate::sys::{AtomicArc, Protected, const_fn};
+#[cfg(not(model))]
+use super::packed_arc::PackedArc as AtomicArc;
+use super::packed_arc::Protected;
+#[cfg(model)]
+use super::stand_in::AtomicArc;
+use crate::sys::const_fn;
 
 /// A Java `volatile` reference field, or an `AtomicReference`. `None` is null.
 ///

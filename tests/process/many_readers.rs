@@ -1,4 +1,4 @@
-//! More readers than there are blocks to announce in.
+//! So many readers that the table of blocks grows many times.
 
 use std::sync::{Arc, Barrier};
 
@@ -6,7 +6,7 @@ use jmm::VolatileArc;
 use jmm::sync::RwLock;
 
 #[test]
-fn threads_that_find_no_block_still_read() {
+fn writers_find_each_of_thousands_of_readers() {
     const THREADS: usize = 4200;
     let _alone = crate::support::alone();
     let (cell, lock) = (VolatileArc::from(Arc::new(7)), RwLock::new(7));

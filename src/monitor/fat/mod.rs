@@ -41,9 +41,10 @@ use super::cell::WordCell;
 use super::outcome::Try;
 use super::per_thread::PerThread;
 use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
+use crate::internal::Pool;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::AcqRel;
-use crate::sys::hidden::Mutex;
-use crate::sys::{Pool, Untracked, global};
+use crate::sys::{Untracked, global};
 use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
 

@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ErroneousClass;
-use crate::sys::{self, Deadline, Mutex, Untracked};
+use crate::internal::Mutex;
+use crate::sys::{self, Deadline, Untracked};
 use crate::thread::seat::{Event, Initialization};
 use crate::thread::signal::NO_TIMER;
 use crate::thread::waiters::Waiters;

@@ -17,8 +17,9 @@ use std::sync::Arc;
 use attempt::Attempt;
 pub use attempt::{InitTicket, Initializer};
 
+use crate::internal::Mutex;
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{AtomicBool, Mutex, const_fn, hooks};
+use crate::sys::{AtomicBool, const_fn, hooks};
 use crate::thread::Thread;
 use crate::thread::context::Context;
 use crate::thread::seat::Initialization;

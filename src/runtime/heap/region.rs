@@ -7,8 +7,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::{GRAIN, OutOfMemory, fit};
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::Relaxed;
-use crate::sys::hidden::Mutex;
 use crate::sys::{self, AtomicU64, Untracked};
 
 /// A block of memory that threads allocate from without a lock, and that is freed all at once.

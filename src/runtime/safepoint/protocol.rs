@@ -52,8 +52,9 @@ pub use report::MemberInfo;
 pub(in crate::runtime) use report::{Stalls, stalls};
 pub(super) use request::{Purpose, Request};
 
+use crate::internal::{Mutex, UntrackedMutex};
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{self, AtomicBool, Deadline, Mutex, PolledByte, UntrackedMutex};
+use crate::sys::{self, AtomicBool, Deadline, PolledByte};
 use crate::thread::mark::ThreadMark;
 use crate::thread::signal::Signal;
 use crate::thread::waiters::{self, Wake};

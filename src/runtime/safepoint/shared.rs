@@ -14,10 +14,11 @@ use std::{fmt, mem};
 use super::data::Attached;
 use super::protocol::{Purpose, Request, Shared, Target};
 use super::{MemberHandle, SafeRegion, Stopped};
+use crate::internal::UntrackedMutex;
 use crate::monitor::AwaitedTicket;
 use crate::runtime::SharedContext;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{self, AtomicU32, OnDrop, UntrackedMutex, local_cell};
+use crate::sys::{self, AtomicU32, OnDrop, local_cell};
 use crate::thread::mark::ThreadMark;
 
 local_cell! {

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::RwLockWriteGuard;
 use super::raw::Patience;
+use crate::internal::Once;
 use crate::monitor::{Condition, Guard, Monitor, Notifies, Notify, WaitGuard, WaitOutcome, Waits};
-use crate::sys::{self, Deadline, Once, const_fn};
+use crate::sys::{self, Deadline, const_fn};
 use crate::thread::Interrupted;
 use crate::thread::vanish::generation;
 

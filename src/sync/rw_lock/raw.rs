@@ -1,15 +1,9 @@
 //! The protocol of a read-write lock.
 //!
-//! A reader [announces](crate::sys::announce) the lock's id in a slot or, with no slot to spare, adds
-//! one to a count. A writer makes a *look*: it searches the slots and the count for a reader.
-//!
-//! ```text
-//! reader                                   writer
-//!   announce, or count += 1                  set `LOOKING`, with a new number
-//!   fence                                    fence
-//!   if `HELD`: withdraw                      if there is a reader: fail
-//!   if `LOOKING`: clear it                   if that look goes on: set `HELD`
-//! ```
+//! A reader [announces](crate::announce) the lock's id in a slot or, with no slot to spare, adds one
+//! to a count. It then checks the state: it withdraws if that is `HELD`, and clears `LOOKING`. A writer
+//! makes a *look*: it sets `LOOKING` and a new number, fences, and searches the slots and the count. If it
+//! finds no reader, and that look is still going on, it sets `HELD`.
 //!
 //! Either the writer finds the reader, or the reader finds the look. Then the two race to change the
 //! state, and one compare-and-swap decides. So neither waits for the other to make up its mind, and no
@@ -24,9 +18,10 @@ use std::time::Duration;
 use super::conditions::WaitingRoom;
 use super::queue::Line;
 use super::state::State;
+use crate::announce::{self, Audience, Checked};
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{Relaxed, SeqCst};
-use crate::sys::announce::{self, Audience};
-use crate::sys::hidden::{AtomicU64, Mutex};
+use crate::sys::hidden::AtomicU64;
 use crate::sys::{self, Deadline, Untracked, const_fn, global, hooks};
 use crate::thread::{self, Interrupted, current};
 
@@ -100,6 +95,18 @@ impl Patience {
     }
 }
 
+impl Checked for RawRwLock {
+    #[inline(always)]
+    fn load_bits(&self) -> u64 {
+        self.state.load(SeqCst)
+    }
+
+    #[inline(always)]
+    fn replace_bits(&self, seen: u64, next: u64) -> Result<(), u64> {
+        self.state.compare_exchange(seen, next, SeqCst, SeqCst).map(drop)
+    }
+}
+
 impl RawRwLock {
     const_fn! {
         pub(super) fn new() -> Self {
@@ -133,13 +140,13 @@ impl RawRwLock {
 
     #[inline(always)]
     pub(super) fn load(&self) -> State {
-        State(self.state.load(SeqCst))
+        State(self.load_bits())
     }
 
     /// Makes the state `next` if it is still `seen`. Otherwise it returns what it has found.
     #[inline(always)]
     pub(super) fn replace(&self, seen: State, next: State) -> Result<(), State> {
-        self.state.compare_exchange(seen.0, next.0, SeqCst, SeqCst).map(drop).map_err(State)
+        self.replace_bits(seen.0, next.0).map_err(State)
     }
 
     /// Replaces the state by what `change` gives, unless that refuses. Either way it returns the old one.

@@ -1,6 +1,6 @@
 //! Taking and releasing a read lock.
 //!
-//! A slot's detail counts its nested reads, and a reader with no slot notes its lock in [`counted`].
+//! A slot counts its nested reads, and a reader with no slot notes its lock in [`counted`].
 //! Either way a thread can tell that it is a reader already, and then ignores a waiting writer.
 //!
 //! Where a function takes a `refusal`, those are the flags that keep the reader out.
@@ -8,9 +8,9 @@
 use super::counted;
 use super::raw::{GLANCES, Patience, RawRwLock};
 use super::state::{ASLEEP, Flags, HELD, INSISTING, LOOKING, State, WANTED, WATCHED};
+use crate::announce::section::without_fork;
+use crate::announce::{self, Audience, Block, Slot};
 use crate::barrier;
-use crate::sys::announce::{self, Audience, Block, Slot};
-use crate::sys::section::without_fork;
 use crate::sys::{self, hooks};
 use crate::thread::Interrupted;
 
@@ -31,14 +31,13 @@ impl RawRwLock {
     pub(super) fn read_at_once(&self, refusal: Flags) -> Option<Reading> {
         let block = announce::mine().filter(|_| !hooks::is_one_step())?;
         let seen = self.load();
-        if seen.has(refusal | LOOKING) {
-            return None;
-        }
         let slot = block.first_slot()?;
-        seen.audience().admit(
+        Audience::admit(
+            seen.0,
+            refusal | LOOKING,
             block,
             #[inline(always)]
-            |audience| self.announce(block, slot, audience, seen, refusal),
+            |audience| self.announce(block, slot, audience, [seen, seen], refusal),
         )
     }
 
@@ -86,7 +85,7 @@ impl RawRwLock {
 
     fn nest(&self) -> Option<Reading> {
         let slot = self.own_slot()?;
-        slot.set_detail(slot.own_detail() + 1);
+        slot.nest();
         Some(Reading(Some(slot)))
     }
 
@@ -111,12 +110,8 @@ impl RawRwLock {
                 Some((block, joined, block.free_slot()?))
             });
             let reading = match place {
-                Some((block, joined, slot)) if seen.announced(joined) == seen => {
-                    self.announce(block, slot, joined, seen, refusal)
-                }
                 Some((block, joined, slot)) => {
-                    slot.set_detail(0);
-                    self.announce_by_update(block, slot, (seen, joined), refusal)
+                    self.announce(block, slot, joined, [seen, seen.announced(joined)], refusal)
                 }
                 None => self.enter_by_count(id, refusal),
             };
@@ -126,34 +121,18 @@ impl RawRwLock {
         }
     }
 
-    /// For a reader that can enter the state `seen`, which has `audience`, without changing it.
+    /// For a reader that changes the state from `seen` to `next`, which has `audience`.
     #[inline(always)]
     fn announce(
         &self,
         block: &Block,
         slot: &'static Slot,
         audience: Audience,
-        seen: State,
+        [seen, next]: [State; 2],
         refusal: Flags,
     ) -> Option<Reading> {
-        slot.set_detail(0);
-        block.announce(slot, self.id(), audience);
-        let now = self.load();
-        (now == seen || self.announce_again(block, slot, now, refusal))
-            .then_some(Reading(Some(slot)))
-    }
-
-    /// For a reader that gives the state `seen` the audience `joined`.
-    fn announce_by_update(
-        &self,
-        block: &Block,
-        slot: &'static Slot,
-        (seen, joined): (State, Audience),
-        refusal: Flags,
-    ) -> Option<Reading> {
-        slot.announce_unfenced(self.id(), joined);
-        match self.replace(seen, seen.announced(joined)) {
-            Err(found) if !self.announce_again(block, slot, found, refusal) => None,
+        match block.announce(slot, self.id(), audience, self, [seen.0, next.0]) {
+            Err(found) if !self.announce_again(block, slot, State(found), refusal) => None,
             _ => Some(Reading(Some(slot))),
         }
     }
@@ -164,11 +143,10 @@ impl RawRwLock {
     fn announce_again(&self, block: &Block, slot: &Slot, mut seen: State, refusal: Flags) -> bool {
         while !seen.has(refusal) {
             let joined = seen.audience().marked_by(block);
-            slot.announce_unfenced(self.id(), joined);
-            // Even if this changes nothing, since it stands in for the fence.
-            match self.replace(seen, seen.announced(joined)) {
+            let next = seen.announced(joined);
+            match block.announce(slot, self.id(), joined, self, [seen.0, next.0]) {
                 Ok(()) => return true,
-                Err(found) => seen = found,
+                Err(found) => seen = State(found),
             }
         }
         // With a full fence, since the tier that the reader saw may be over.
@@ -210,12 +188,12 @@ impl RawRwLock {
     pub(super) fn unlock_read(&self, reading: Reading) {
         match reading.0 {
             _ if sys::abandoned() => {}
-            Some(slot) if slot.own_detail() == 0 => {
-                if slot.leave(|| self.load()).has(ASLEEP | WATCHED) {
+            Some(slot) => {
+                if slot.leave(|| self.load().has(ASLEEP | WATCHED)) {
                     self.leave_watched();
                 }
             }
-            _ => self.unlock_nested_or_counted(reading),
+            None => self.unlock_counted(),
         }
     }
 
@@ -226,10 +204,7 @@ impl RawRwLock {
     }
 
     #[cold]
-    fn unlock_nested_or_counted(&self, reading: Reading) {
-        if let Some(slot) = reading.0 {
-            return slot.set_detail(slot.own_detail() - 1);
-        }
+    fn unlock_counted(&self) {
         let _call = self.hooks.reader_step();
         counted::remove(self.id());
         self.hooks.exit(false);

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::queue::Waiter;
 use super::raw::RawRwLock;
+use crate::internal::hidden::Mutex;
 use crate::sys;
-use crate::sys::hidden::Mutex;
 use crate::thread::seat::{Event, LockWait, Obstacle, Shown};
 use crate::thread::{State, Thread};
 

@@ -1,6 +1,6 @@
 //! The word that says who may take a read-write lock. Nothing here reads or writes memory.
 
-use crate::sys::announce::Audience;
+use crate::announce::Audience;
 
 /// Flags of a [`State`].
 pub(super) type Flags = u64;

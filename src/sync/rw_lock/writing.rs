@@ -7,9 +7,9 @@ use super::reading::Reading;
 use super::state::{
     ASLEEP, Flags, HELD, INSISTING, READERS_QUEUED, RESERVED, State, UNFENCED, WANTED,
 };
+use crate::announce::Audience;
 use crate::barrier;
 use crate::sys;
-use crate::sys::announce::Audience;
 use crate::thread::{Interrupted, current};
 
 /// The write lock, and the state that taking it has left.

@@ -1,5 +1,6 @@
 //! The monotonic clock.
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 /// `Instant::now` panics on bare WebAssembly.
@@ -55,6 +56,6 @@ impl Deadline {
 
 /// The time from some fixed moment, for a heuristic. Where there is no clock, it stands still.
 pub(crate) fn nanoseconds() -> u64 {
-    static EPOCH: super::Once<Instant> = super::Once::new();
+    static EPOCH: OnceLock<Instant> = OnceLock::new();
     if HAS_CLOCK { EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64 } else { 0 }
 }

@@ -4,10 +4,14 @@ use std::ops::Deref;
 
 use super::{AtomicU32, Deadline};
 
-/// Whether many threads may sleep on one futex. Elsewhere it has a lock, which one of them could hold
-/// at a `fork`.
+/// Whether a futex is made of a lock. Then no thread may fork while another is in [`Futex::wake`].
+pub(crate) const fn futex_has_lock() -> bool {
+    !cfg!(any(target_os = "linux", target_os = "android"))
+}
+
+/// Whether many threads may sleep on one futex. One of them could hold its lock at a `fork`.
 pub(crate) const fn has_crowds() -> bool {
-    cfg!(any(target_os = "linux", target_os = "android"))
+    !futex_has_lock()
 }
 
 /// A word that threads can sleep on, until another changes it.
@@ -92,7 +96,6 @@ mod portable {
     use std::time::Duration;
 
     use super::AtomicU32;
-    use crate::sys::section::without_fork;
     use crate::sys::{BareMutex, Ordering};
 
     /// A `fork` can catch the sleeper with the lock held, so the child must never wake it.
@@ -118,7 +121,7 @@ mod portable {
         }
 
         pub(super) fn wake(&self, _word: &AtomicU32) {
-            without_fork(|| drop(self.lock.lock()));
+            drop(self.lock.lock());
             self.changed.notify_all();
         }
     }

@@ -37,27 +37,25 @@ pub(crate) use value::Operator;
 pub(crate) use self::atomic::{Atomic, AtomicPtr, Place, PtrPlace};
 #[cfg(feature = "std")]
 pub(crate) use {
-    super::packed_arc::PackedArc as AtomicArc,
     clock::{Deadline, nanoseconds},
     core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64},
     cores::{cores, current_core, take_thread_number, thread_number},
     fresh::Fresh,
-    futex::has_crowds,
+    futex::{futex_has_lock, has_crowds},
     gate_fence::GateFence,
     process::*,
     spin::{NAP, Snooze, glance, may_spin, nap, prefetch_to_write, spin},
     stripes::{AllStripes, StripeGuard, StripeLock, Stripes},
-    sync::{BareGuard, BareMutex, Mutex, MutexGuard, Once},
+    sync::{BareGuard, BareMutex},
     thread_end::{EndHook, Key as EndKey, others_were_killed, thread_end_hook},
 };
 
-/// What a user's model does not look into: the atomics and mutexes inside a lock or a thread.
+/// What a user's model does not look into: the atomics inside a lock or a thread.
 #[cfg(feature = "std")]
 pub(crate) mod hidden {
     pub(crate) use core::sync::atomic::{AtomicU32, AtomicU64};
 
     pub(crate) use super::futex::Futex;
-    pub(crate) use super::sync::{Mutex, MutexGuard};
 }
 
 /// In a model, this notes the user's line, for reports.

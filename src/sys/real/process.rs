@@ -67,6 +67,8 @@ impl ForkTurn {
 
     pub(crate) fn take() -> Self {
         static NEXT: BareMutex<Option<Instant>> = BareMutex::new(None);
+        // The clock's first reading takes a lock, which the fork must not catch held.
+        super::nanoseconds();
         let next: BareGuard<'_, Option<Instant>> = NEXT.lock();
         next.inspect(|next| std::thread::sleep(next.saturating_duration_since(Instant::now())));
         Self { next, start: Instant::now() }

@@ -1,6 +1,6 @@
 //! The locks of a table's stripes.
 //!
-//! They are on a fast path, so they open no [section](crate::sys::section). Every table is listed
+//! They are on a fast path, so they open no section. Every table is listed
 //! instead, and a thread that is about to fork takes all their locks.
 
 use std::collections::BTreeMap;

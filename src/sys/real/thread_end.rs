@@ -20,11 +20,8 @@ pub(crate) struct EndHook<T> {
     key: &'static Key,
 }
 
-/// A pthread key, made on first use. `None` if the process has used up its keys.
-#[cfg(unix)]
-pub(crate) type Key = super::Once<Option<libc::pthread_key_t>>;
-#[cfg(not(unix))]
-pub(crate) type Key = super::Once<()>;
+/// One more than a pthread key, or zero until that is made. It has no lock for a `fork` to catch held.
+pub(crate) type Key = std::sync::atomic::AtomicUsize;
 
 impl<T> EndHook<T> {
     pub(crate) const fn new(
@@ -86,23 +83,30 @@ pub(crate) const fn others_were_killed() -> bool {
 #[cfg(unix)]
 fn call_from_key_destructor(key: &Key, function: Option<fn()>) {
     use std::ffi::c_void;
+    use std::sync::atomic::Ordering::{Acquire, Release};
 
     extern "C" fn destructor(function: *mut c_void) {
         // SAFETY: the system passes the key's value, which is not null, and so was a `fn()` below.
         let function = unsafe { std::mem::transmute::<*mut c_void, fn()>(function) };
         function();
     }
-    // A process that has used up its keys has the thread-local alone.
-    let key = key.get_or_init(|| {
-        let mut key: libc::pthread_key_t = 0;
-        // SAFETY: `key` is valid to write, and the destructor has the signature that is asked for.
-        (unsafe { libc::pthread_key_create(&raw mut key, Some(destructor)) } == 0).then_some(key)
-    });
-    if let Some(key) = *key {
-        let value = function.map_or(std::ptr::null(), |function| function as *const c_void);
-        // SAFETY: the key was made above, and is never deleted.
-        unsafe { libc::pthread_setspecific(key, value) };
+    // Acquire and Release: the making of a key happens-before each use of it.
+    if key.load(Acquire) == 0 {
+        let mut made: libc::pthread_key_t = 0;
+        // SAFETY: `made` is valid to write, and the destructor has the signature that is asked for.
+        if unsafe { libc::pthread_key_create(&raw mut made, Some(destructor)) } != 0 {
+            // A process that has used up its keys has the thread-local alone.
+            return;
+        }
+        if key.compare_exchange(0, made as usize + 1, Release, Acquire).is_err() {
+            // SAFETY: it was made above, and no thread has used it.
+            unsafe { libc::pthread_key_delete(made) };
+        }
     }
+    let key = (key.load(Acquire) - 1) as libc::pthread_key_t;
+    let value = function.map_or(std::ptr::null(), |function| function as *const c_void);
+    // SAFETY: a key that has been published is never deleted.
+    unsafe { libc::pthread_setspecific(key, value) };
 }
 
 #[cfg(not(unix))]
@@ -117,7 +121,7 @@ macro_rules! thread_end_hook {
     (fn $name:ident($type:ty) => $hook:path) => {
         fn $name(make: impl FnOnce() -> $type) -> Option<$type> {
             use $crate::sys::EndHook;
-            static KEY: $crate::sys::EndKey = $crate::sys::EndKey::new();
+            static KEY: $crate::sys::EndKey = $crate::sys::EndKey::new(0);
             std::thread_local! {
                 static HAS_RUN: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
                 static HOOK: EndHook<$type> = const { EndHook::new($hook, &KEY, &HAS_RUN) };

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 
 use super::{Member, MemberId, Order, Shared, State, Wakeups};
+use crate::internal::UntrackedMutex;
 use crate::runtime::{Mutator, SafeRegion, SharedMutator, Stopped};
-use crate::sys::{self, UntrackedMutex, global};
+use crate::sys::{self, global};
 
 global! {
     /// Every world, by its address.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::report::Identity;
 use super::{AnyData, Member, MemberInfo, Order, Shared, State, Wakeups};
 use crate::barrier;
-use crate::sys::{Deadline, MutexGuard, hooks};
+use crate::internal::MutexGuard;
+use crate::sys::{Deadline, hooks};
 use crate::thread::signal::NO_TIMER;
 
 /// What a stop is for. Only a collection ends the wait of a thread that found the heap full.

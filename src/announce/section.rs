@@ -10,7 +10,7 @@
 //!   if closed: inside = 0, and wait        wait for each `inside` to be 0
 //! ```
 //!
-//! `inside` is part of the thread's [announcements](super::announce). Nothing here allocates, since
+//! `inside` is part of the thread's [announcements](super). Nothing here allocates, since
 //! an allocator may use an adder. A model's locks open no section, so the protocol has a model of its own.
 
 #![cfg_attr(model, allow(dead_code, reason = "a model's locks open no section"))]
@@ -19,10 +19,11 @@ use std::marker::PhantomData;
 
 use crossbeam_utils::CachePadded;
 
-use super::Ordering::{Acquire, Relaxed, Release};
-use super::{AtomicBool, AtomicU64, BareGuard, BareMutex, Snooze, SoleWriter};
-use super::{announce, global, local_cell};
+use super::table;
 use crate::barrier;
+use crate::sys::Ordering::{Acquire, Relaxed, Release};
+use crate::sys::{self, AtomicBool, AtomicU64, BareGuard, BareMutex, Snooze, SoleWriter};
+use crate::sys::{global, local_cell};
 
 struct Sections {
     closed: CachePadded<AtomicBool>,
@@ -65,11 +66,10 @@ impl Section {
             return Some(Self(PhantomData));
         }
         // Relaxed: the light fence keeps each before the read of `closed`.
-        match announce::claim() {
+        match table::claim() {
             Some(block) => block.in_section.store(1, Relaxed),
             None => _ = SECTIONS.unannounced.fetch_add(1, Relaxed),
         }
-        // Only now, since a claim opens a section of its own.
         DEPTH.set(1);
         let section = Self(PhantomData);
         barrier::light();
@@ -103,13 +103,13 @@ pub(crate) fn without_fork<R>(body: impl FnOnce() -> R) -> R {
 impl Drop for Section {
     #[inline]
     fn drop(&mut self) {
-        if super::abandoned() {
+        if sys::abandoned() {
             return;
         }
         let depth = DEPTH.get() - 1;
         DEPTH.set(depth);
         // Release: each pairs with the acquire in `Closed::new`.
-        match announce::mine() {
+        match table::mine() {
             _ if depth > 0 => {}
             Some(block) if block.in_section.last_stored() == 1 => {
                 block.in_section.store(0, Release);
@@ -133,7 +133,7 @@ impl Closed {
         SECTIONS.closed.store(true, Relaxed);
         barrier::heavy();
         let mut snooze = Snooze::new();
-        let announced = announce::blocks().map(|block| &block.in_section);
+        let announced = table::blocks().map(|block| &block.in_section);
         for count in announced.chain([&*SECTIONS.unannounced]) {
             // Acquire: pairs with the release when a `Section` is dropped.
             while count.load(Acquire) != 0 {
@@ -147,13 +147,14 @@ impl Closed {
     pub(crate) fn in_child(&self) {
         // Relaxed: the child has one thread.
         SECTIONS.unannounced.store(0, Relaxed);
-        announce::forget_other_threads();
+        table::forget_other_threads();
+        barrier::forget_other_threads();
     }
 }
 
 impl Drop for Closed {
     fn drop(&mut self) {
-        if !super::abandoned() {
+        if !sys::abandoned() {
             DEPTH.set(0);
             // Release: pairs with the acquire in `try_enter`.
             SECTIONS.closed.store(false, Release);
@@ -166,7 +167,7 @@ impl Drop for Closed {
 #[cfg(model)]
 #[doc(hidden)]
 pub fn sections() -> fn(&mut dyn FnMut()) {
-    announce::prepare();
+    table::prepare();
     SECTIONS.prepare();
     FORKING.prepare();
     |body| {

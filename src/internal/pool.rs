@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Once;
 use super::hidden::Mutex;
-use super::{Once, Untracked, const_fn, tuning};
+use crate::sys::{Untracked, const_fn, tuning};
 
 /// The first chunk's length, as a power of two. Each later chunk is twice the one before.
 const FIRST_CHUNK_LOG2: u32 = 3;

@@ -10,9 +10,9 @@
 //! ends the light tier, and a reader that stayed ends the fenced one. So each heavy fence has been
 //! paid for by thousands of reads, and nothing needs to count writes or read a clock.
 
+use super::section::Section;
 use super::{Block, Slot, table};
 use crate::barrier;
-use crate::sys::section::Section;
 use crate::sys::{asymmetric, local_cell, tuning};
 
 /// A tier, and 16 *marks*, as they lie in the word that readers check.
@@ -65,21 +65,28 @@ impl Audience {
         self.0 & TIER != STRICT
     }
 
-    /// Runs `announce` if the owner of `block` may announce with no change to this. It gets this
-    /// audience, with a light tier as a constant, so that the commonest read has one test of it.
+    /// Runs `announce` if the owner of `block` may announce with no change to `word`, and that has none of
+    /// the flags in `refusal`. It gets the word's audience, with a light tier as a constant, so that the
+    /// commonest read has one test of the word.
     #[inline(always)]
-    pub(crate) fn admit<R>(self, block: &Block, announce: impl Fn(Self) -> Option<R>) -> Option<R> {
-        let marks = block.marks.get();
-        if (marks | LIGHT) & !self.0 == 0 {
-            return announce(self.at(LIGHT));
+    pub(crate) fn admit<R>(
+        word: u64,
+        refusal: u64,
+        block: &Block,
+        announce: impl Fn(Self) -> Option<R>,
+    ) -> Option<R> {
+        let (audience, light) = (Self::in_word(word), block.audience.get());
+        if word & (light | refusal) == light {
+            return announce(audience.light());
         }
         crate::sys::unlikely();
-        if marks & !self.0 == 0 && !block.is_due_to_promote() { announce(self) } else { None }
+        let is_marked = word & (block.marks() | refusal) == block.marks();
+        if is_marked && !block.is_due_to_promote() { announce(audience) } else { None }
     }
 
     /// With the marks of `block`, in the same tier.
     pub(crate) fn marked_by(self, block: &Block) -> Self {
-        Self(self.0 | block.marks.get())
+        Self(self.0 | block.marks())
     }
 
     /// What the calling thread, which owns `block`, makes of this before it reads. This may call
@@ -154,7 +161,7 @@ impl Audience {
     #[inline]
     pub(crate) fn is_only_mine(self) -> bool {
         // In one group, no two blocks have the same marks.
-        table::mine().is_some_and(|mine| self.0 & Self::MARKS == mine.marks.get())
+        table::mine().is_some_and(|mine| self.0 & Self::MARKS == mine.marks())
             && table::groups_in_use() == 1
     }
 

@@ -1,57 +1,27 @@
 //! The table of blocks. A thread claims one at its first announcement, and releases it as it ends.
 //!
 //! The lowest free block is taken first, and a search covers only the groups that are in use. So its
-//! cost follows the threads that are alive. The table is static, and a page that no thread has
-//! reached takes no memory.
+//! cost follows the threads that are alive.
 
-use super::{Audience, Block, SLOTS, Slot};
+use super::group::{self, GROUPS, WIDTH};
+use super::{Audience, Block, Slot, repeat};
 use crate::sys::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sys::{self, AtomicU64, Snooze, SoleWriter, Untracked};
 use crate::sys::{global, local_cell, thread_end_hook, tuning};
 
-const MODEL: bool = cfg!(model);
-/// Blocks in a group.
-const WIDTH: usize = if MODEL { 2 } else { 64 };
-/// WebAssembly's memory is taken whether it is used or not.
-const GROUPS: usize = if MODEL || cfg!(target_family = "wasm") { 3 } else { 64 };
+/// The bits of [`Table::last_group`] that number a group.
+const NUMBER: u64 = 0xFFFF;
 
 struct Table {
-    blocks: [Block; GROUPS * WIDTH],
-    /// By block, for dumps: its owner's [`thread_id`].
-    owners: [Untracked; GROUPS * WIDTH],
     /// By group: a bit for each block that has an owner.
     claimed: [AtomicU64; GROUPS],
-    /// In its low byte, the last group that may have an owner. Above that, a count of the claims
+    /// In its low bits, the last group that may have an owner. Above that, a count of the claims
     /// beyond the first group, which makes an attempt to lower it fail if one has come in between.
     last_group: AtomicU64,
 }
 
-/// An array of `$value`, whose constructor is `const` only in a real build.
-macro_rules! repeat {
-    ($value:expr; $length:expr) => {{
-        #[cfg(not(model))]
-        let array = [const { $value }; $length];
-        #[cfg(model)]
-        let array: [_; $length] = std::array::from_fn(|_| $value);
-        array
-    }};
-}
-
 global! {
     static TABLE: Table = Table {
-        blocks: repeat![Block {
-            in_section: AtomicU64::new(0),
-            marks: Untracked::new(0),
-            fenced_reads: Untracked::new(0),
-            index: Untracked::new(0),
-            slots: repeat![Slot {
-                subject: AtomicU64::new(0),
-                detail: AtomicU64::new(0),
-                notice: AtomicU64::new(0),
-                has_ended: Untracked::new(0),
-            }; SLOTS],
-        }; GROUPS * WIDTH],
-        owners: repeat![Untracked::new(0); GROUPS * WIDTH],
         claimed: repeat![AtomicU64::new(0); GROUPS],
         last_group: AtomicU64::new(0),
     };
@@ -76,6 +46,7 @@ sys::const_fn! {
     /// Under a model checker, builds the table before the model spawns its threads.
     pub(crate) fn prepare() {
         TABLE.prepare();
+        group::prepare();
     }
 }
 
@@ -100,7 +71,7 @@ pub(crate) fn set_thread_id(id: u64) {
 }
 
 fn owner_of(block: &Block) -> &'static Untracked {
-    &TABLE.owners[block.index.get() as usize]
+    group::owner(block.index.get() as usize)
 }
 
 /// For a dump: the [`thread_id`] of each thread that has one, and has announced `name`.
@@ -120,7 +91,7 @@ fn claim_for_life() -> Option<&'static Block> {
     if HAS_ENDED.get() {
         return None;
     }
-    // The last group is only ever lent. `MINE` is set first, since the hook opens a section.
+    // The last group is only ever lent. `MINE` is set first, since the hook may call an allocator that reads.
     let block = take(((GROUPS - 1) * WIDTH).min(tuning().kept_blocks as usize))?;
     MINE.set(Some(block));
     match await_end(|| block) {
@@ -169,19 +140,19 @@ fn take(limit: usize) -> Option<&'static Block> {
     if index >= WIDTH {
         include_group((index / WIDTH) as u64);
     }
-    let block = &TABLE.blocks[index];
+    let block = group::block(index);
     block.index.set(index as u64);
     owner_of(block).set(thread_id());
-    block.marks.set(Audience::marks_of(index % WIDTH));
+    block.audience.set(Audience::in_word(Audience::marks_of(index % WIDTH)).light().bits());
     block.fenced_reads.set(0);
     for slot in &block.slots {
-        slot.has_ended.set(0);
+        slot.reset();
     }
     Some(block)
 }
 
 fn include_group(group: u64) {
-    let raised = |last: u64| (last & !0xFF).wrapping_add(0x100) | (last & 0xFF).max(group);
+    let raised = |last: u64| (last & !NUMBER).wrapping_add(NUMBER + 1) | (last & NUMBER).max(group);
     // Relaxed: only a guess. SeqCst: as for the claim.
     let mut last = TABLE.last_group.load(Relaxed);
     while let Err(found) = TABLE.last_group.compare_exchange(last, raised(last), SeqCst, Relaxed) {
@@ -200,7 +171,7 @@ fn release(block: &Block) {
         // Acquire: pairs with `include_group`, so that its claim shows below.
         let last = TABLE.last_group.load(Acquire);
         // Acquire and Release: pass the releases of a group's blocks on to a writer that skips it.
-        if last & 0xFF == 0 || TABLE.claimed[last as u8 as usize].load(Acquire) != 0 {
+        if last & NUMBER == 0 || TABLE.claimed[(last & NUMBER) as usize].load(Acquire) != 0 {
             return;
         }
         _ = TABLE.last_group.compare_exchange(last, last - 1, Release, Relaxed);
@@ -212,7 +183,7 @@ fn end(block: &'static Block) {
         MINE.set(Some(block));
         HAS_ENDED.set(true);
         for slot in &block.slots {
-            slot.has_ended.set(1);
+            slot.set_ended(true);
         }
         release_if_idle();
     }
@@ -228,20 +199,20 @@ pub(super) fn release_if_idle() {
     } else {
         // So does a section, or the block could go in the middle of a later read.
         for slot in &block.slots {
-            slot.has_ended.set(0);
+            slot.set_ended(false);
         }
     }
 }
 
 /// Every block that has an owner.
-pub(crate) fn blocks() -> impl Iterator<Item = &'static Block> {
+pub(super) fn blocks() -> impl Iterator<Item = &'static Block> {
     blocks_at(u64::MAX)
 }
 
 /// No block beyond that many groups has an owner.
 #[inline]
 pub(super) fn groups_in_use() -> usize {
-    TABLE.last_group.load(SeqCst) as u8 as usize + 1
+    (TABLE.last_group.load(SeqCst) & NUMBER) as usize + 1
 }
 
 /// Those that have one of `places` in their group.
@@ -256,24 +227,30 @@ pub(super) fn blocks_at(places: u64) -> impl Iterator<Item = &'static Block> {
         }
         let place = left.trailing_zeros() as usize;
         left &= left - 1;
-        Some(&TABLE.blocks[(next_group - 1) * WIDTH + place])
+        Some(group::block((next_group - 1) * WIDTH + place))
     })
 }
 
 /// In the child of a fork: ends what the vanished threads had announced, and frees their blocks.
-pub(crate) fn forget_other_threads() {
-    for (index, block) in TABLE.blocks.iter().enumerate() {
+pub(super) fn forget_other_threads() {
+    for (number, claimed) in TABLE.claimed.iter().enumerate() {
         // Relaxed: the child has one thread.
-        if TABLE.claimed[index / WIDTH].load(Relaxed) & 1 << (index % WIDTH) != 0
-            && !block.is_mine()
-        {
-            let words = block.slots.iter().flat_map(|slot| [&slot.subject, &slot.notice]);
-            for word in words.chain([&block.in_section]) {
-                word.store(0, Relaxed);
-            }
-            block.index.set(index as u64);
-            release(block);
+        let claimed = claimed.load(Relaxed);
+        for place in (0..WIDTH).filter(|place| claimed >> place & 1 != 0) {
+            forget_unless_mine(number * WIDTH + place);
         }
+    }
+}
+
+fn forget_unless_mine(index: usize) {
+    let block = group::block(index);
+    if !block.is_mine() {
+        block.slots.iter().for_each(Slot::forget);
+        // Relaxed: the child has one thread.
+        block.in_section.store(0, Relaxed);
+        // Its owner may have vanished in the middle of its claim.
+        block.index.set(index as u64);
+        release(block);
     }
 }
 
@@ -299,7 +276,7 @@ mod tests {
         });
         let has_shrunk = |_| {
             sys::nap();
-            TABLE.last_group.load(SeqCst) & 0xFF == 0
+            TABLE.last_group.load(SeqCst) & NUMBER == 0
         };
         assert!((0..1_000_000).any(has_shrunk));
     }
