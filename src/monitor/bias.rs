@@ -3,13 +3,15 @@
 //!
 //! Plain stores save a locked instruction each, and risk a heavy fence when another thread needs
 //! the word. A *return* is an enter of a free word by the thread that held it last, and the word's
-//! *streak* counts returns in a row. Three rules bound the risk:
+//! *streak* counts returns in a row. Four rules bound the risk:
 //!
 //! - A thread opens its gate only after enough enters to pay for one fence, and waits longer each
 //!   time that the gate is closed again soon (`gate_history.rs`).
 //! - A word that was found held, or lost its bias, or was deflated, is *shared*. It takes thousands
 //!   of returns to bias, where any other word takes eight. Otherwise one busy lock would keep closing
 //!   the gate on all of a thread's private ones.
+//! - A thread that has lately entered another's word is *sharing*, and counts no returns for some thousands of
+//!   enters. Among shared objects a streak is only luck, and a shorter enter lets cache misses overlap.
 //! - A word that has been fat is also *contended*: it is exited by CAS, so that the next thread to
 //!   queue for it need not visit the owner's gate. A thread that has not queued for long undoes that.
 
@@ -76,6 +78,7 @@ pub(super) fn after_routine_use(seen: Word, key: u32, me: &Record) -> Option<Wor
     if !is_routine(me) {
         None
     } else if me.sharing.get() > 0 {
+        // Only a thread that has its keys is ever sharing.
         seen.after_use(key)
     } else {
         seen.after_counted_use(key, last_streak(tuning().bias_streak))

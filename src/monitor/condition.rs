@@ -161,13 +161,17 @@ impl WordCell {
             return Ok(monitor.map_or(0, |mut monitor| monitor.notify_own_set(whom)));
         };
         let mut bound = condition.bind(self, me)?;
-        let notified = bound.place.map(|it| fat::lock_slot(it.slot).notify(it.set, whom));
-        let notified = notified.unwrap_or_default();
-        if !notified.has_waiters_left {
+        let Some(SetPlace { slot, set }) = *bound.place else {
+            condition.may_have_waiters.set(0);
+            return Ok(0);
+        };
+        let mut monitor = fat::lock_slot(slot);
+        let count = monitor.notify(set, whom);
+        if !monitor.has_waiters(set) {
             *bound.place = None;
             condition.may_have_waiters.set(0);
         }
-        Ok(notified.count)
+        Ok(count)
     }
 }
 

@@ -128,8 +128,16 @@ impl WordCell {
     #[cold]
     #[inline(never)]
     fn try_enter_cold(&self, seen: Word, me: &Record) -> bool {
-        let slow = |seen: Word| self.try_enter_slow(seen, me, Blocking::Forbidden);
-        self.enter_by_cas(seen, me).map_or_else(slow, |()| true)
+        if let LockBits::Inline(lock) = seen.lock()
+            && let Some(holder) = lock.holder().filter(|&holder| holder != me.id)
+            && !holder.record().may_have_ended(|| self.load() == seen)
+        {
+            return false;
+        }
+        match self.enter_by_cas(seen, me) {
+            Ok(()) => true,
+            Err(seen) => self.try_enter_slow(seen, me, Blocking::Forbidden),
+        }
     }
 
     /// Enters an unlocked word or a free fat monitor, neither of which needs a visit.
@@ -375,7 +383,7 @@ fn reclaim_lock(lock: LockBits) {
                 id.record().lose(lock.depth().into());
             }
         }
-        LockBits::Fat(index) => fat::orphan(index),
+        LockBits::Fat(index) => fat::lock_slot(index).orphan(),
         LockBits::Forwarded(_) => {}
     }
 }

@@ -3,7 +3,7 @@
 use crossbeam_utils::CachePadded;
 
 use super::gate_history::GateHistory;
-use super::spin_history::SpinHistory;
+use super::spin::SpinHistory;
 use super::word::SlotIndex;
 use crate::internal::{Pool, UntrackedMutex};
 use crate::sys::{Untracked, const_fn, global, tuning};

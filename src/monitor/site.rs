@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::bias::Blocking;
 use super::cell::WordCell;
 use super::condition::{Condition, Misuse};
 use super::fat::{self, Notify, Presence, Wakeup};
@@ -55,7 +54,7 @@ pub(super) trait Site {
     /// For a thread that found the lock held: enters after a short spin, or queues.
     #[cold]
     fn contend(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
-        if self.enter_by_spinning(me, presence) {
+        if self.enter_by_spinning(me) {
             return None;
         }
         let thread = me.thread();
@@ -69,13 +68,18 @@ pub(super) trait Site {
         Some(ticket.watched_by(watch))
     }
 
-    fn enter_by_spinning(&self, me: &'static Record, presence: Presence) -> bool {
-        let blocking =
-            if presence == Presence::Thread { Blocking::Allowed } else { Blocking::Forbidden };
-        // A task may hold the lock across an await. "2000 tasks" needs this.
-        sys::may_spin()
-            && word(self, fat::has_queued_tasks) != Some(true)
-            && spin::for_lock(me, blocking, || self.retry_enter(me))
+    fn enter_by_spinning(&self, me: &'static Record) -> bool {
+        if !sys::may_spin() {
+            return false;
+        }
+        let address = std::ptr::from_ref(self).addr() as u64;
+        let index = match word(self, |cell| cell.load().lock()) {
+            Some(LockBits::Fat(index)) => Some(index),
+            _ => None,
+        };
+        // A task may hold the lock across an await, which no spin outlasts.
+        !index.is_some_and(fat::has_queued_tasks)
+            && spin::for_lock(me, address, index.is_some(), || self.retry_enter(me))
     }
 
     /// The rest of [`enter`](Self::enter), for a thread that found the lock held.
@@ -186,11 +190,9 @@ pub(super) trait Site {
         } else {
             hooks.begin_wait_uninterruptibly(me, set)
         };
-        let state = State::waiting_until(deadline);
-        let wait = Wait { state, presence: Presence::Away, is_interruptible };
-        release_to_wait(self, (me, thread), wait, deadline, condition, None, |ticket, _wakeup| {
-            Some(ticket)
-        })
+        let wait = Wait::until(deadline, Presence::Away, is_interruptible);
+        let released = release_to_wait(self, me, thread, wait, condition)?;
+        Ok(released.map(|(ticket, _wakeup)| ticket))
     }
 
     fn wait(
@@ -202,17 +204,15 @@ pub(super) trait Site {
     ) -> Result<WaitOutcome, WaitError> {
         let thread = begin_to_wait(self, me, is_interruptible)?;
         let _call = self.hooks().wait(me, is_interruptible, condition.map(|it| &it.hooks));
-        let state = State::waiting_until(deadline);
-        let wait = Wait { state, presence: Presence::Thread, is_interruptible };
-        let block = |mut ticket: Ticket<'_>, wakeup: Wakeup| {
+        let wait = Wait::until(deadline, Presence::Thread, is_interruptible);
+        let answer = match &mut release_to_wait(self, me, thread, wait, condition)? {
+            None => Ok(false),
             // A guard whose thread unwound from here would give access to data without the lock.
-            sys::without_unwinding(|| {
-                drop(wakeup);
+            Some((ticket, wakeup)) => sys::without_unwinding(|| {
+                drop(std::mem::take(wakeup));
                 ticket.block(deadline)
-            })
+            }),
         };
-        let answer =
-            release_to_wait(self, (me, thread), wait, deadline, condition, Ok(false), block)?;
         Ok(WaitOutcome::of(answer)?)
     }
 
@@ -272,39 +272,35 @@ fn begin_to_wait(
     Ok(thread)
 }
 
-/// Joins a wait set, exits every level, and passes the ticket to `then`. Successors are woken when that drops
-/// the wake-up. A wait that needs no ticket returns `timed_out`.
+/// Joins a wait set, and exits every level. Successors are woken when the caller drops the wake-up. A wait
+/// that has timed out already, and has the lock again, needs no ticket.
 #[inline(always)]
-fn release_to_wait<R>(
+fn release_to_wait(
     site: &(impl Site + ?Sized),
-    (me, thread): (&'static Record, Thread),
+    me: &'static Record,
+    thread: Thread,
     wait: Wait,
-    deadline: Deadline,
     condition: Option<&Condition>,
-    timed_out: R,
-    then: impl FnOnce(Ticket<'static>, Wakeup) -> R,
-) -> Result<R, WaitError> {
+) -> Result<Option<(Ticket<'static>, Wakeup)>, WaitError> {
     let is_watched = thread.has_monitor_hook() && site.is_held_by(me);
     let watch = if is_watched { Watch::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| match cell.load().lock() {
         LockBits::Inline(lock) => (lock.holder(), lock.depth()) == (Some(me.id), 1),
         _ => false,
     };
-    if deadline.is_immediate() && condition.is_none() && word(site, is_thin_once) == Some(true) {
+    if wait.is_immediate && condition.is_none() && word(site, is_thin_once) == Some(true) {
         // Such a wait is an exit and an enter, and so leaves the lock thin.
         let _pinned = me.pin();
         thread.set_activity(State::TimedWaiting);
         thread.set_activity(State::Runnable);
         if sys::without_unwinding(|| site.exit(me).map(|()| site.try_enter(me).is_some()))? {
-            return Ok(timed_out);
+            return Ok(None);
         }
         let queued = sys::without_unwinding(|| {
-            let entered = site.enter_by_spinning(me, wait.presence);
+            let entered = site.enter_by_spinning(me);
             if entered { None } else { site.enter_or_queue(me, thread, wait.presence) }
         });
-        let go_on =
-            |it: Ticket<'static>| then(it.after_a_wait().watched_by(watch), Wakeup::default());
-        return Ok(queued.map_or(timed_out, go_on));
+        return Ok(queued.map(|it| (it.after_a_wait().watched_by(watch), Wakeup::default())));
     }
     let join = |cell: &WordCell| {
         let mut bound = condition.map(|it| it.bind(cell, me)).transpose()?;
@@ -321,5 +317,5 @@ fn release_to_wait<R>(
         Ok(Ticket::to_wait(monitor, set, me, thread, wait))
     };
     let (ticket, wakeup) = word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?;
-    Ok(then(ticket.watched_by(watch), wakeup))
+    Ok(Some((ticket.watched_by(watch), wakeup)))
 }

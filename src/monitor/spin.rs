@@ -1,89 +1,141 @@
-//! How a thread spins before it sleeps. Any choice here is correct. Each rule names the row of the
-//! benchmark that gets at least a tenth slower without it.
+//! How a thread spins before it sleeps. Any choice here is correct.
 
 use std::time::Duration;
 
-use super::bias::Blocking;
 use super::per_thread::PerThread;
-use super::spin_history::SpinHistory;
-use crate::sys;
+use crate::sys::{self, Untracked};
 use crate::thread::record::Record;
 
 /// The longest spin. It outlasts a wake-up, so two threads that have both begun to sleep at each turn
-/// can get back to spinning. "Ping-pong across cores".
+/// can get back to spinning.
 const BUDGET: Duration = Duration::from_micros(30);
 
-/// Threads that lock more often than this have nothing to do side by side. They look at a held lock
-/// only at this interval, so that its owner runs on undisturbed. "2 threads, empty section".
+/// Of the spins that fail in a row, so many are forgiven, and so many count at most. A thread that skips
+/// a spin sleeps, which makes others' spins fail in turn.
+const FAILURES: (u64, u64) = (3, 15);
+
+/// Threads that enter more often than this would lose more by moving a lock's cache line than they could do
+/// side by side. So they look at a held lock only at the second interval, and its owner runs on undisturbed.
 const TIGHT_LOOP: (Duration, Duration) = (Duration::from_nanos(70), Duration::from_micros(4));
 
-/// The same, after one look at once, where a look costs about what the work does. "2 threads,
-/// independent work".
-const SHORT_LOOP: (Duration, Duration) = (Duration::from_nanos(400), Duration::from_micros(1));
-
-/// Threads that lock more often than this yield their core at this interval, when they find a lock
-/// held. So few lose it while they hold one. "8 threads, independent work".
-const BUSY_LOOP: (Duration, Duration) = (Duration::from_micros(1), Duration::from_micros(10));
+/// The same for a fat lock, which has more cache lines to move.
+const BUSY_LOOP: (Duration, Duration) = (Duration::from_micros(1), Duration::from_micros(1));
 
 /// A successor takes a lock only when its last owner has stayed away this long. So a producer fills
-/// a queue before its consumer comes back. "Queue, 8 threads".
+/// a queue before its consumer comes back.
 const LEFT_ALONE: Duration = Duration::from_nanos(300);
 
-/// How long a thread yields to the others at a meeting. "CyclicBarrier, 32 threads".
-const MEETING: Duration = Duration::from_micros(200);
+/// How long a thread yields to the others at a meeting, and how long it spins first if the missing
+/// threads could all be running.
+const MEETING: (Duration, Duration) = (Duration::from_micros(200), Duration::from_micros(3));
 
-/// How long it spins first, if the missing threads could all be running. "CyclicBarrier, 8 threads".
-const NEARLY_MET: Duration = Duration::from_micros(3);
+/// A yield that takes this long has gone to a thread that does not yield back. Its thread then
+/// makes none for so many times as long.
+const LOST_SLICE: (Duration, u64) = (Duration::from_micros(1500), 32);
 
-fn history(me: &Record) -> Option<&'static SpinHistory> {
-    sys::may_spin().then(|| &PerThread::of(me).spins)
+/// How one thread's spins have gone. Only that thread uses it. Times are by [`sys::nanoseconds`].
+#[derive(Default)]
+pub(super) struct SpinHistory {
+    for_lock: Backoff,
+    for_notification: Backoff,
+    /// When it last read the clock to spin for a lock, and its count of enters then.
+    last_spin: Untracked,
+    last_enters: Untracked,
+    /// The address of that lock if the thread was in a tight loop, or else zero.
+    tight_lock: Untracked,
+    /// When a wait last outlasted its spin.
+    last_wait: Untracked,
+    /// When it may yield again.
+    next_yield: Untracked,
 }
 
-/// For a thread that found a lock held: repeats `attempt` for some microseconds at most, and returns
-/// whether it succeeded. If it may block, it may also yield.
-pub(super) fn for_lock(me: &Record, blocking: Blocking, mut attempt: impl FnMut() -> bool) -> bool {
-    let Some(history) = history(me) else { return false };
-    let (mut now, enters) = (sys::nanoseconds(), me.levels.enters());
-    let time_per_enter = history.enters.mean_interval(now, enters);
-    let yields = &history.lock_yields;
-    if time_per_enter < BUSY_LOOP.0
-        && blocking == Blocking::Allowed
-        && yields.is_due(now)
-        && me.is_idle()
-    {
-        // Among many such threads one long yield is usual.
-        now = yields.give_way(now, 3, BUSY_LOOP.1);
+/// Failed spins make the thread skip the next ones, twice as many each time.
+#[derive(Default)]
+struct Backoff {
+    failures: Untracked,
+    skips: Untracked,
+}
+
+impl Backoff {
+    /// As [`sys::spin`].
+    fn spin(&self, budget: Duration, gap: Duration, attempt: impl FnMut() -> bool) -> bool {
+        if self.skips.get() > 0 {
+            self.skips.add_alone(-1);
+            return false;
+        }
+        let succeeded = sys::spin(budget, gap, attempt);
+        self.failures.set(if succeeded { 0 } else { FAILURES.1.min(self.failures.get() + 1) });
+        self.skips.set((1 << self.failures.get()) >> (FAILURES.0 + 1));
+        succeeded
     }
-    history.enters.note(now, enters);
-    if time_per_enter < TIGHT_LOOP.0 {
-        return history.for_lock.spin(BUDGET, TIGHT_LOOP.1, attempt);
+}
+
+impl SpinHistory {
+    fn of(me: &Record) -> Option<&'static Self> {
+        sys::may_spin().then(|| &PerThread::of(me).spins)
     }
-    let gap = if time_per_enter < SHORT_LOOP.0 { SHORT_LOOP.1 } else { Duration::ZERO };
-    sys::glance(1, &mut attempt) || history.for_lock.spin(BUDGET, gap, attempt)
+
+    /// The mean since the last call.
+    fn time_per_enter(&self, me: &Record) -> Duration {
+        let (now, enters) = (sys::nanoseconds(), me.levels.enters());
+        let time = now.wrapping_sub(self.last_spin.get());
+        let count = enters.saturating_sub(self.last_enters.get());
+        self.last_spin.set(now);
+        self.last_enters.set(enters);
+        Duration::from_nanos(time / count.max(1))
+    }
+
+    /// Yields the core, unless that has lately cost a time slice. Returns the time.
+    fn give_way(&self, before: u64) -> u64 {
+        if before < self.next_yield.get() {
+            return before;
+        }
+        sys::yield_now();
+        let now = sys::nanoseconds();
+        let away = now.saturating_sub(before);
+        if Duration::from_nanos(away) >= LOST_SLICE.0 {
+            self.next_yield.set(now + away * LOST_SLICE.1);
+        }
+        now
+    }
+}
+
+/// For a thread that found the lock at `address` held: repeats `attempt` for some microseconds at most, and
+/// returns whether it succeeded. Most thin locks are held briefly, so the first attempts read no clock.
+pub(super) fn for_lock(
+    me: &Record,
+    address: u64,
+    is_fat: bool,
+    mut attempt: impl FnMut() -> bool,
+) -> bool {
+    let Some(history) = SpinHistory::of(me) else { return false };
+    if !is_fat && history.tight_lock.get() != address && sys::back_off(&mut attempt) {
+        return true;
+    }
+    let pace = history.time_per_enter(me);
+    history.tight_lock.set(if pace < TIGHT_LOOP.0 { address } else { 0 });
+    let (limit, gap) = if is_fat && pace >= TIGHT_LOOP.0 { BUSY_LOOP } else { TIGHT_LOOP };
+    history.for_lock.spin(BUDGET, if pace < limit { gap } else { Duration::ZERO }, attempt)
 }
 
 /// As [`for_lock`], for a thread that has been woken in the entry queue.
 pub(crate) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bool {
-    history(me).is_some_and(|it| attempt() || it.for_lock.spin(BUDGET, LEFT_ALONE, attempt))
+    SpinHistory::of(me).is_some_and(|it| attempt() || it.for_lock.spin(BUDGET, LEFT_ALONE, attempt))
 }
 
 /// As [`for_lock`], for a thread that is next to be notified. If it waits again and again, it then
-/// yields once, since its notifier may need this core. "Ping-pong on one core".
-pub(crate) fn for_notification(
-    me: &Record,
-    may_spin: bool,
-    mut is_over: impl FnMut() -> bool,
-) -> bool {
-    let Some(history) = history(me) else { return false };
-    may_spin && history.for_notification.spin(BUDGET, Duration::ZERO, &mut is_over) || {
-        let now = sys::nanoseconds();
-        let is_busy = history.waits.mean_interval(now, 0) < 4 * BUDGET;
-        history.waits.note(now, 0);
-        is_busy && history.wait_yields.is_due(now) && {
-            history.wait_yields.give_way(now, 0, Duration::ZERO);
-            is_over()
-        }
+/// yields once, since its notifier may need this core.
+pub(crate) fn for_notification(me: &Record, mut is_over: impl FnMut() -> bool) -> bool {
+    let Some(history) = SpinHistory::of(me) else { return false };
+    if history.for_notification.spin(BUDGET, Duration::ZERO, &mut is_over) {
+        return true;
     }
+    let now = sys::nanoseconds();
+    if Duration::from_nanos(now.wrapping_sub(history.last_wait.get())) < 4 * BUDGET {
+        history.give_way(now);
+    }
+    history.last_wait.set(now);
+    is_over()
 }
 
 /// As [`for_lock`], for a thread that waits for the `missing` of `parties` at a latch or a barrier.
@@ -94,16 +146,16 @@ pub(crate) fn for_meeting(
     mut is_over: impl FnMut() -> bool,
 ) -> bool {
     if parties <= sys::cores() {
-        return for_notification(me, true, is_over);
+        return for_notification(me, is_over);
     }
-    let Some(SpinHistory { wait_yields, for_notification, .. }) = history(me) else { return false };
-    if missing < sys::cores() && sys::spin(NEARLY_MET, Duration::ZERO, &mut is_over) {
+    let Some(history) = SpinHistory::of(me) else { return false };
+    if missing < sys::cores() && sys::spin(MEETING.1, Duration::ZERO, &mut is_over) {
         return true;
     }
     let mut now = sys::nanoseconds();
-    wait_yields.is_due(now)
-        && for_notification.spin(MEETING, Duration::ZERO, || {
-            now = wait_yields.give_way(now, 0, Duration::ZERO);
+    now >= history.next_yield.get()
+        && history.for_notification.spin(MEETING.0, Duration::ZERO, || {
+            now = history.give_way(now);
             is_over()
         })
 }

@@ -202,17 +202,17 @@ pub(crate) fn has_crowds() -> bool {
     settings().step_by_step
 }
 
-/// Only a model that spins has its threads on cores, two in turn.
-pub(crate) fn current_core() -> Option<u16> {
-    may_spin().then(|| (machine::thread_index() % 2) as u16)
-}
-
 pub(crate) fn may_spin() -> bool {
     settings().spins > 0
 }
 
 /// The attempts are a spin's over again, so a model makes none.
 pub(crate) fn glance(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
+    false
+}
+
+/// The same goes for these.
+pub(crate) fn back_off(_attempt: impl FnMut() -> bool) -> bool {
     false
 }
 

@@ -43,6 +43,7 @@ global! {
 pub(crate) struct RecordId(pub(crate) NonZeroU32);
 
 impl RecordId {
+    #[inline]
     pub(crate) fn record(self) -> &'static Record {
         RECORDS.get(self.index())
     }

@@ -29,7 +29,6 @@ const CROWD_COUNT: usize = if cfg!(model) { 2 } else { u64::BITS as usize };
 
 global! {
     /// Places where many threads sleep, so that one system call wakes them all. Each counts its wake-ups.
-    /// "notify_all to 100 waiters" needs this.
     ///
     /// Raising the signal of any of them wakes every one. Those whose own signals are not raised go on
     /// sleeping alone, so a thread is disturbed at most once for each time that it comes here.
@@ -139,6 +138,11 @@ impl Signal {
         self.state.glance() == RAISED
     }
 
+    /// Whether its thread has probably not gone to sleep, and is not a task that has left its waker.
+    pub(crate) fn looks_awake(&self) -> bool {
+        self.state.glance() <= RAISED
+    }
+
     pub(super) fn sleeps_as(&self) -> u64 {
         self.sleeps_as.get()
     }
@@ -205,20 +209,17 @@ impl Signal {
         task: &task::Context<'_>,
         mut check: impl FnMut() -> Option<R>,
     ) -> Poll<R> {
-        for _ in 0..2 {
-            if let Some(result) = check() {
-                return Poll::Ready(result);
-            }
-            // A waker's clone and drop are foreign code, so both happen outside the lock.
-            let waker = task.waker().clone();
-            let _old = self.waker.lock().replace(waker);
-            if !self.lower_to(POLLED) {
-                return Poll::Pending;
-            }
+        // A raised signal needs a check after it is lowered, so one before would be wasted.
+        if !self.looks_raised()
+            && let Some(result) = check()
+        {
+            return Poll::Ready(result);
         }
-        // The signal keeps being raised. Let the executor run other tasks before the next look.
-        task.waker().wake_by_ref();
-        Poll::Pending
+        // A waker's clone and drop are foreign code, so both happen outside the lock.
+        let waker = task.waker().clone();
+        let _old = self.waker.lock().replace(waker);
+        let result = if self.lower_to(POLLED) { check() } else { None };
+        result.map_or(Poll::Pending, Poll::Ready)
     }
 
     /// Lets go of the task, which a thread handle would otherwise keep alive.

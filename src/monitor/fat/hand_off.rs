@@ -1,9 +1,8 @@
 //! Handing the monitor to its oldest ticket, so that nobody starves.
 //!
 //! Running threads may enter ahead of the queue, but only for one *turn*. That starts when a ticket
-//! becomes the oldest, and again whenever one of a group that had been woken by then is served. The first exit
-//! after the turn that takes the monitor's lock does not free the monitor. It *reserves* it for that
-//! ticket, the *heir*. The state goes from the owner to `Reserved` to the heir and is never `Free`, so
+//! becomes the oldest. The first exit that finds the turn over does not free the monitor. It *reserves* it
+//! for that ticket, the *heir*. The state goes from the owner to `Reserved` to the heir and is never `Free`, so
 //! nobody can enter by CAS in between. An heir that leaves the queue frees the monitor. The end of an
 //! owner's context counts as an exit.
 //!
@@ -18,22 +17,54 @@
 use std::time::Duration;
 
 use super::Locked;
-use super::queues::{Key, Node, Presence};
+use super::queues::{Key, Place, Presence};
 use super::state::Holder;
-use super::stopwatch::Stopwatch;
 use crate::sys::{self, tuning};
 
 /// From the first number of tickets to the second, turns shorten so that a round of them takes no
-/// longer. Whole turns serve "One lock, worst of a sweep", and short ones the longest wait of 64 threads.
+/// longer. Each hand-off leaves the lock idle for a wake-up, so they shorten no further.
 const ROUND: (usize, usize) = (16, 80);
 
 /// The least that passes between two readings of a turn, or two refusals of a call that does not sleep.
 const EXIT_STEP: Duration = Duration::from_nanos(500);
 const REFUSAL_STEP: Duration = Duration::from_nanos(20);
 
+/// After its first few, a turn reads the clock at one exit in this many.
+const EXITS_PER_READING: u32 = 8;
+
 /// How often the grace may double for one ticket, and for those that come after it: to about a second,
 /// and to 32 ms.
 const MAX_DOUBLINGS: (u8, u8) = (10, 5);
+
+/// Time since a start. It passes with each reading, even if the clock stands still or steps back.
+#[derive(Clone, Copy)]
+struct Stopwatch {
+    started: u64,
+    elapsed: Duration,
+}
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self { started: sys::nanoseconds(), elapsed: Duration::ZERO }
+    }
+
+    /// At least `step` has passed since the last reading.
+    fn read(&mut self, step: Duration) {
+        let by_clock = Duration::from_nanos(sys::nanoseconds().saturating_sub(self.started));
+        self.elapsed = by_clock.max(self.elapsed + step);
+    }
+}
+
+/// One ticket's part in the hand-off.
+#[derive(Default)]
+pub(super) struct Turn {
+    /// Runs once it is the oldest.
+    watch: Option<Stopwatch>,
+    /// The exits that have looked at that.
+    exits: u32,
+    /// How often the grace has doubled for it.
+    doublings: u8,
+}
 
 #[derive(Default)]
 pub(super) struct HandOff {
@@ -47,15 +78,13 @@ pub(super) struct HandOff {
     pub(super) is_wanted: bool,
 }
 
-/// What somebody who wants a monitor should do about its reservation.
+/// Why somebody can't have a monitor now.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reservation {
-    /// There is none, or no longer.
-    None,
-    /// Fail or sleep. Whoever is next is woken once the heir has exited, or has left the queue.
-    Stands,
-    /// Stay awake and ask again, since the heir may never come.
-    MayLapse,
+pub(in crate::monitor) enum Refusal {
+    /// It has an owner or an heir, whose exit or leaving wakes whoever is next.
+    Taken,
+    /// It is reserved for a ticket that may never come. Stay awake, and ask again.
+    AskAgain,
 }
 
 impl Locked {
@@ -67,72 +96,76 @@ impl Locked {
     /// For an exit: returns the heir, if the turn is over. The caller must reserve the monitor.
     pub(super) fn choose_heir(&mut self) -> Option<Key> {
         let is_wanted = std::mem::take(&mut self.inner.hand_off.is_wanted);
-        let queues = &mut self.inner.queues;
-        let (oldest, now, tickets) = (queues.oldest()?, queues.now(), queues.len());
-        let waited = match &mut queues.get_mut(oldest).turn {
-            Some((_, waited)) => waited.read(EXIT_STEP),
-            none => none.insert((now, Stopwatch::start())).1.last_reading(),
-        };
-        let turn: Duration =
-            tuning().turn / tickets.clamp(ROUND.0, ROUND.1) as u32 * ROUND.0 as u32;
-        self.inner.hand_off.heir = (is_wanted || waited >= turn).then_some(oldest);
+        let tickets = self.inner.queues.len().clamp(ROUND.0, ROUND.1);
+        let length: Duration = tuning().turn / tickets as u32 * ROUND.0 as u32;
+        let mut is_over = is_wanted;
+        if let Some(Turn { watch: Some(watch), exits, .. }) = self.start_turn() {
+            *exits = exits.wrapping_add(1);
+            if *exits < EXITS_PER_READING || exits.is_multiple_of(EXITS_PER_READING) {
+                watch.read(EXIT_STEP);
+            }
+            is_over |= watch.elapsed >= length;
+        }
+        self.inner.hand_off.heir = self.inner.queues.oldest().filter(|_| is_over);
         self.inner.hand_off.heir
+    }
+
+    /// The oldest ticket's turn, which this starts if need be. Threads that were woken together come in any
+    /// order, and none may hold up the rest. So one that is arriving has no turn yet.
+    fn start_turn(&mut self) -> Option<&mut Turn> {
+        let oldest = self.inner.queues.oldest()?;
+        let node =
+            Some(self.inner.queues.get_mut(oldest)).filter(|it| it.place != Place::Arriving)?;
+        node.turn.watch.get_or_insert_with(Stopwatch::start);
+        Some(&mut node.turn)
     }
 
     /// Whether whoever is first in the list of `kind` may sleep through the reservation.
     pub(super) fn heir_stands_for(&self, kind: Presence) -> bool {
-        let heir = self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).presence());
+        let heir = self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).presence);
         matches!((heir, kind), (Some(Presence::Thread), _) | (Some(Presence::Task), Presence::Task))
     }
 
     /// For anybody but the heir who wants the monitor: ends a reservation that has had its grace.
-    pub(super) fn challenge_reservation(&mut self, by: Presence) -> Reservation {
-        let Some(heir) = self.inner.hand_off.heir else { return Reservation::None };
+    pub(super) fn challenge_reservation(&mut self, by: Presence) -> Result<(), Refusal> {
+        let Some(heir) = self.inner.hand_off.heir else { return Ok(()) };
         if self.heir_stands_for(by) {
-            return Reservation::Stands;
+            return Err(Refusal::Taken);
         }
-        let doublings = self.inner.hand_off.doublings.max(self.inner.queues.get(heir).doublings);
-        let refusing = &mut self.inner.hand_off.refusing;
-        let step = if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP };
-        let grace = tuning().grace * (1 << doublings);
-        if refusing.as_mut().is_none_or(|refusing| refusing.read(step) < grace) {
+        let own_doublings = self.inner.queues.get(heir).turn.doublings;
+        let HandOff { refusing, doublings, .. } = &mut self.inner.hand_off;
+        let doublings = own_doublings.max(*doublings);
+        let has_had_grace = refusing.as_mut().is_some_and(|watch| {
+            watch.read(if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP });
+            watch.elapsed >= tuning().grace * (1 << doublings)
+        });
+        if !has_had_grace {
             refusing.get_or_insert_with(Stopwatch::start);
             let sleeps = matches!(by, Presence::Thread | Presence::Task);
-            return if sleeps { Reservation::MayLapse } else { Reservation::Stands };
+            return Err(if sleeps { Refusal::AskAgain } else { Refusal::Taken });
         }
-        self.inner.queues.get_mut(heir).doublings = MAX_DOUBLINGS.0.min(doublings + 1);
-        self.inner.queues.set_lapsed(heir, true);
+        self.inner.queues.get_mut(heir).turn.doublings = MAX_DOUBLINGS.0.min(doublings + 1);
+        self.inner.queues.set_place(heir, Place::Lapsed);
         self.cancel_hand_off(heir);
-        Reservation::None
+        Ok(())
     }
 
-    /// For a ticket that looks at the lock. Many that lapsed together double the grace only once.
+    /// For a ticket that looks at the lock after a lapse. Many that lapsed together double the grace only once.
     pub(super) fn note_return(&mut self, key: Key) {
-        if self.inner.queues.set_lapsed(key, false) {
-            let own = MAX_DOUBLINGS.1.min(self.inner.queues.get(key).doublings);
-            self.inner.hand_off.doublings = self.inner.hand_off.doublings.max(own);
-        }
+        let own = MAX_DOUBLINGS.1.min(self.inner.queues.get(key).turn.doublings);
+        self.inner.hand_off.doublings = self.inner.hand_off.doublings.max(own);
     }
 
     /// For a ticket that has entered, and has left the queue.
-    pub(super) fn end_hand_off(&mut self, key: Key, served: &Node) {
-        let presence = served.presence();
+    pub(super) fn end_hand_off(&mut self, key: Key, presence: Presence) {
         let HandOff { heir, refusing, doublings, .. } = &mut self.inner.hand_off;
         if heir.take_if(|heir| *heir == key).is_some() {
-            let is_prompt = refusing.take().is_none_or(|it| it.last_reading() < tuning().grace);
-            *doublings =
-                doublings.saturating_sub((is_prompt && presence != Presence::Thread).into());
-        }
-        if let Some(oldest) = self.inner.queues.oldest() {
-            let now = self.inner.queues.now();
-            let turn = &mut self.inner.queues.get_mut(oldest).turn;
-            // Threads that were woken together come in any order, and none may hold up the rest. There
-            // are only so many of them. "notify_all to 100 waiters" needs this.
-            let began = turn.map_or(now, |(began, _)| began);
-            if turn.is_none() || served.is_urgent && served.since <= began {
-                *turn = Some((began, Stopwatch::start()));
+            let is_prompt = refusing.take().is_none_or(|it| it.elapsed < tuning().grace);
+            if is_prompt && presence != Presence::Thread {
+                *doublings = doublings.saturating_sub(1);
             }
         }
+        self.start_turn();
     }
 
     /// For a ticket that has not entered: frees the monitor if it was reserved for it.

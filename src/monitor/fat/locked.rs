@@ -21,7 +21,6 @@ use crate::internal::hidden::MutexGuard;
 use crate::monitor::cell::WordCell;
 use crate::monitor::per_thread::PerThread;
 use crate::monitor::stats::{self, Event};
-use crate::monitor::word::SlotIndex;
 use crate::sys;
 use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
@@ -47,12 +46,10 @@ pub(super) struct Inner {
     pub(super) generation: u32,
     slow_exit: bool,
     pub(super) life: Life,
-    /// How many threads the owner has notified.
-    pub(super) notified: usize,
+    /// The owner's exit is to wake every blocked thread in the entry queue.
+    pub(super) wakes_all: bool,
     /// The last notification was for one waiter.
     pub(super) notifies_singly: bool,
-    /// Where the ticket that was woken last had run.
-    woken_core: Option<u16>,
     pub(super) hand_off: HandOff,
     /// The monitor's own wait set, if that still has waiters.
     pub(super) own_set: Option<SetId>,
@@ -77,23 +74,9 @@ impl Drop for Wakeup {
     }
 }
 
-/// Returns a slot to the pool when dropped.
-struct Vacated(Option<SlotIndex>);
-
-impl Drop for Vacated {
-    fn drop(&mut self) {
-        if let Some(index) = self.0
-            && !sys::abandoned()
-        {
-            SLOTS.release(index.0);
-        }
-    }
-}
-
 /// A fat monitor with its lock held. The fields drop in order, so the lock goes first.
 pub(in crate::monitor) struct Locked {
     pub(super) inner: MutexGuard<'static, Inner>,
-    vacated: Vacated,
     wakeup: Wakeup,
     are_rules_restored: bool,
     pub(in crate::monitor) slot: &'static Slot,
@@ -109,11 +92,11 @@ impl Drop for Locked {
 
 /// The slot's life. Where a call takes `me`, that is the calling thread, if it is known.
 impl Locked {
+    /// Locks the monitor in `slot`, whichever object that serves.
     #[inline]
-    pub(super) fn new(slot: &'static Slot) -> Self {
+    pub(in crate::monitor) fn new(slot: &'static Slot) -> Self {
         Self {
             inner: slot.inner.lock(),
-            vacated: Vacated(None),
             wakeup: Wakeup::default(),
             are_rules_restored: false,
             slot,
@@ -144,7 +127,7 @@ impl Locked {
         if self.inner.generation < u32::MAX
             && !me.is_some_and(|me| PerThread::of(me).offer_spare_slot(self.slot.index))
         {
-            self.vacated.0 = Some(self.slot.index);
+            SLOTS.release(self.slot.index.0);
         }
     }
 
@@ -152,8 +135,8 @@ impl Locked {
     fn unbind(&mut self, me: Option<&Record>) {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
-        (self.inner.life, self.inner.notified, self.inner.notifies_singly) =
-            (Life::Vacant, 0, false);
+        self.inner.life = Life::Vacant;
+        (self.inner.wakes_all, self.inner.notifies_singly) = (false, false);
         self.inner.hand_off = HandOff::default();
         self.withdraw_request();
         self.inner.queues.shrink();
@@ -176,7 +159,7 @@ impl Locked {
     }
 
     /// The header has died. Its owner can never exit, so this does it.
-    pub(super) fn orphan(&mut self) {
+    pub(in crate::monitor) fn orphan(&mut self) {
         self.inner.life = Life::Orphaned;
         if let Holder::Owner(owner) = self.hold_off_exit() {
             owner.record().lose(self.inner.nested + 1);
@@ -203,30 +186,21 @@ impl Locked {
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
         let holder = self.next_holder();
-        let lacked_a_successor = self.sleeping_successor(Presence::Thread).is_some();
-        let mut latest = self.inner.queues.last(Presence::Thread);
-        for _ in 0..std::mem::take(&mut self.inner.notified) {
-            let Some(key) = latest else { break };
-            if self.inner.queues.get(key).is_urgent {
-                self.wake(key);
+        if std::mem::take(&mut self.inner.wakes_all) {
+            let mut next = self.inner.queues.first(Presence::Thread);
+            while let Some(key) = next {
+                self.wake(key, Place::Arriving);
+                next = self.inner.queues.thread_after(key);
             }
-            latest = self.inner.queues.get(key).before();
         }
         self.wake_successors();
-        // A successor that needs this core can't run beside this thread, but one from another core can.
-        // "Queue, 32 threads" needs this.
-        if lacked_a_successor && self.successor_needs_this_core() {
-            let core = self.inner.woken_core;
-            self.inner.queues.latest_thread(|it| it.core != core).inspect(|&key| self.wake(key));
-            self.inner.woken_core = core;
-        }
         self.publish(holder);
     }
 
     /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller publishes the result.
     pub(super) fn next_holder(&mut self) -> Holder {
         self.choose_heir().map_or(Holder::Free, |heir| {
-            self.wake(heir);
+            self.wake(heir, Place::Awake);
             Holder::Reserved
         })
     }
@@ -261,8 +235,9 @@ impl Locked {
         let is_owned = matches!(state.holder(), Holder::Owner(_));
         assert!(!self.lacks_a_successor() || (is_owned && state.slow_exit()), "rule 1");
         assert_eq!(state.slow_exit(), self.needs_slow_exit(), "rule 2");
-        let heir = self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).place());
-        assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(Place::Awake), "rule 3");
+        let heir =
+            self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).place.is_awake());
+        assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(true), "rule 3");
     }
 
     /// Sets `slow_exit`, and returns the holder. No owner can then exit until the monitor's lock is
@@ -289,7 +264,7 @@ impl Locked {
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
             || self.inner.hand_off.is_wanted
-            || self.inner.notified > 0
+            || self.inner.wakes_all
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
             // A task that is awake may take long to look, and cannot say meanwhile that its turn is over.
@@ -300,26 +275,18 @@ impl Locked {
         for kind in Presence::LISTED {
             if let Some(first) = self.sleeping_successor(kind) {
                 // The thread that was notified last has waited least, so it is likeliest to find what it
-                // waits for. "Queue, 32 threads" needs this.
-                let latest =
-                    self.inner.queues.latest_notified().filter(|_| kind == Presence::Thread);
-                self.wake(latest.unwrap_or(first));
+                // waits for, and to have a warm cache.
+                let last = self.inner.queues.last_notified().filter(|_| kind == Presence::Thread);
+                self.wake(last.unwrap_or(first), Place::Awake);
             }
         }
     }
 
-    /// Whether a thread is awake in the queue, and the one that was woken last ran on the caller's core.
-    pub(super) fn successor_needs_this_core(&self) -> bool {
-        self.inner.queues.has_awake(Presence::Thread)
-            && self.inner.woken_core.is_some_and(|core| sys::current_core() == Some(core))
-    }
-
-    fn wake(&mut self, key: Key) {
+    fn wake(&mut self, key: Key, place: Place) {
         let node = self.inner.queues.get(key);
-        if node.place() == Place::Asleep {
+        if node.place == Place::Asleep {
             let thread = node.thread.clone();
-            self.inner.woken_core = node.core;
-            self.inner.queues.set_place(key, Place::Awake);
+            self.inner.queues.set_place(key, place);
             self.slot.exits.set(0);
             match &mut self.wakeup {
                 Wakeup { first: first @ None, .. } => *first = Some(thread),

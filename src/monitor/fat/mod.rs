@@ -22,17 +22,15 @@ mod owners_end;
 mod queues;
 mod snapshot;
 mod state;
-mod stopwatch;
 mod tickets;
 mod wait_sets;
 
-use hand_off::Reservation;
+pub(super) use hand_off::Refusal;
 pub(super) use locked::{Locked, Wakeup};
 pub(super) use queues::{Key, Presence, SetId};
-pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
-use state::{Holder, State, StateCell};
-pub(super) use tickets::{Access, Served};
+use state::{Holder, StateCell};
+pub(super) use tickets::Served;
 pub(super) use wait_sets::FirstSleep;
 pub(crate) use wait_sets::Notify;
 
@@ -53,7 +51,7 @@ global! {
 }
 
 /// One exit in this many takes the monitor's lock, to see whether its turn is over. A successor that
-/// is awake but has no core cannot ask. The longest wait of 64 threads needs this.
+/// is awake but has no core cannot ask.
 const EXITS_PER_LOOK: u64 = 128;
 
 /// Aligned so that no two monitors share a cache line.
@@ -87,11 +85,6 @@ impl Slot {
         SLOTS.get(index.0)
     }
 
-    /// For a ticket, which keeps the slot serving its object.
-    pub(super) fn lock(&'static self) -> Locked {
-        Locked::new(self)
-    }
-
     /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
     /// not been used since the last such look, wait or wake-up. `exits` starts at zero.
     pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
@@ -106,12 +99,12 @@ impl Slot {
 
 /// Locks the monitor in the slot at `index`, whichever object that serves.
 pub(super) fn lock_slot(index: SlotIndex) -> Locked {
-    Slot::at(index).lock()
+    Locked::new(Slot::at(index))
 }
 
 /// Locks the monitor that `header` named. `None` if it no longer does.
 pub(super) fn lock(header: &WordCell, index: SlotIndex) -> Option<Locked> {
-    Some(Slot::at(index).lock()).filter(|_| header.names(index))
+    Some(lock_slot(index)).filter(|_| header.names(index))
 }
 
 /// A monitor deflates only when nobody owns it, so a header that has moved on was not held by `me`.
@@ -136,7 +129,7 @@ pub(super) fn inflate(
     let index = PerThread::of(me).take_spare_slot().unwrap_or_else(|| {
         SlotIndex(SLOTS.acquire().expect("jmm: over 2^25 monitors are fat at once"))
     });
-    let mut monitor = Slot::at(index).lock();
+    let mut monitor = lock_slot(index);
     // Release: pairs with `WordCell::load`. Acquire: this may be an enter, by a thread whose id
     // does not fit in the word, and then pairs with the last exit.
     if header.replace(seen, seen.with_lock(LockBits::Fat(index)), AcqRel, me) {
@@ -153,19 +146,10 @@ pub(super) fn inflate(
 /// Enters the monitor if it is free, ahead of any queue. It may fail for no reason.
 #[inline(always)]
 pub(super) fn enter_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    let slot = SLOTS.peek(index.0);
-    slot.is_some_and(|Slot { state, .. }| enter_if_free(header, index, state, state.load(), me))
-}
-
-#[inline(always)]
-fn enter_if_free(
-    header: &WordCell,
-    index: SlotIndex,
-    state: &StateCell,
-    seen: State,
-    me: RecordId,
-) -> bool {
-    seen.is_free() && header.names(index) && state.enter(seen, Holder::Free, Holder::Owner(me))
+    SLOTS.peek(index.0).is_some_and(|Slot { state, .. }| {
+        let seen = state.load();
+        seen.is_free() && header.names(index) && state.enter(seen, Holder::Free, Holder::Owner(me))
+    })
 }
 
 /// Exits the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
@@ -192,10 +176,9 @@ pub(super) fn may_have_waiters(index: SlotIndex) -> bool {
     Slot::at(index).may_have_waiters.get() != 0
 }
 
-/// A hint: whether tasks are queued for the lock in `header`.
-pub(super) fn has_queued_tasks(header: &WordCell) -> bool {
-    let is_queued = |index: SlotIndex| Slot::at(index).has_tasks.get() != 0;
-    matches!(header.load().lock(), LockBits::Fat(index) if is_queued(index))
+/// A hint: whether tasks are in the entry queue.
+pub(super) fn has_queued_tasks(index: SlotIndex) -> bool {
+    Slot::at(index).has_tasks.get() != 0
 }
 
 /// Releases the monitor if its owner has ended, and then deflates it if it is idle.
@@ -213,52 +196,26 @@ pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
 pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Try {
     let state = &Slot::at(index).state;
     let seen = state.load();
+    let is_running = |owner: RecordId| !owner.record().may_have_ended(|| state.load() == seen);
     match seen.holder() {
-        Holder::Free => {
-            if enter_if_free(header, index, state, seen, me) {
-                Try::Entered
+        Holder::Free if !header.names(index) => Try::Again,
+        Holder::Free if state.enter(seen, Holder::Free, Holder::Owner(me)) => Try::Entered,
+        Holder::Free => Try::Again,
+        Holder::Owner(owner) if owner != me && is_running(owner) => {
+            if header.names(index) {
+                Try::Held
             } else {
                 Try::Again
             }
         }
-        Holder::Owner(owner)
-            if owner != me && !owner.record().may_have_ended(|| state.load() == seen) =>
-        {
-            if header.names(index) { Try::Held } else { Try::Again }
-        }
-        Holder::Owner(_) | Holder::Reserved => {
-            let Some(mut monitor) = lock(header, index) else { return Try::Again };
-            match monitor.holder() {
-                Holder::Free => Try::Again,
-                holder if holder == Holder::Owner(me) => {
-                    monitor.inner.nested += 1;
-                    Try::Entered
-                }
-                Holder::Owner(owner) => {
-                    if monitor.release_if_ended(owner) {
-                        Try::Again
-                    } else {
-                        Try::Held
-                    }
-                }
-                Holder::Reserved => {
-                    let reservation = monitor.challenge_reservation(Presence::Away);
-                    if reservation == Reservation::None { Try::Again } else { Try::Held }
-                }
-            }
-        }
+        _ => lock(header, index).map_or(Try::Again, |mut monitor| monitor.try_enter(me)),
     }
-}
-
-/// The header that names `index` has died.
-pub(super) fn orphan(index: SlotIndex) {
-    Slot::at(index).lock().orphan();
 }
 
 /// In the child of a `fork`: takes the tickets of vanished threads out of the monitor in `slot`. What
 /// they were given passes on, be it a notification, a wake-up or a hand-off.
 pub(crate) fn remove_tickets(slot: u32, has_vanished: impl Fn(&Thread) -> bool) {
-    let mut monitor = Slot::at(SlotIndex(slot)).lock();
+    let mut monitor = lock_slot(SlotIndex(slot));
     let vanished = monitor.inner.queues.iter().filter(|(_, node)| has_vanished(&node.thread));
     for key in vanished.map(|(key, _)| key).collect::<Vec<Key>>() {
         monitor.leave(key);

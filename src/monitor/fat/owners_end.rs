@@ -3,13 +3,12 @@
 //! Whoever wants the monitor does that. Sleepers cannot, so while any depends on the owner's exit, the
 //! monitor *watches* the owner: it leaves a request in the owner's record, and the ending thread does it for them.
 //!
-//! One owner often comes back, so a request is left in place after its exit ("50 tasks" needs this). That is
+//! One owner often comes back, so a request is left in place after its exit. That is
 //! only for a record that is kept, which passes to another thread only after its own has ended and has
 //! answered every request.
 
-use super::queues::Place;
 use super::state::Holder;
-use super::{Locked, Slot};
+use super::{Locked, lock_slot};
 use crate::monitor::word::SlotIndex;
 use crate::thread::record::RecordId;
 
@@ -30,8 +29,7 @@ impl Locked {
         }
         // If the oldest ticket sleeps, another is awake. Once that has looked, the monitor watches.
         let queues = &self.inner.queues;
-        let may_hand_off =
-            queues.oldest().is_some_and(|key| queues.get(key).place() == Place::Awake);
+        let may_hand_off = queues.oldest().is_some_and(|key| queues.get(key).place.is_awake());
         self.hold_off_exit().owner().is_some_and(|owner| self.release_for(owner, may_hand_off))
     }
 
@@ -71,5 +69,5 @@ impl Locked {
 
 /// The rules are restored when the lock is released, which watches the owner afresh.
 fn look_again(slot: u32) {
-    Slot::at(SlotIndex(slot)).lock().withdraw_request();
+    lock_slot(SlotIndex(slot)).withdraw_request();
 }

@@ -1,54 +1,14 @@
 //! Who owns and who awaits each fat monitor, at one instant.
 
-use std::fmt;
-
-use super::{Locked, Slot};
-use crate::monitor::Owner;
+use super::{Locked, lock_slot};
 use crate::monitor::cell::WordCell;
 use crate::monitor::word::{LockBits, SlotIndex};
+use crate::monitor::{MonitorId, Owner};
 use crate::thread::{State, Thread};
-
-/// Names a monitor in a thread dump, for as long as threads queue for it or wait on it.
-///
-/// No monitor knows its object's address, so a runtime matches this against
-/// [`Header::monitor_id`](crate::raw::Header::monitor_id). An id is never used again.
-///
-/// ```
-/// use jmm::raw::{Context, Header};
-///
-/// let (header, owner, mut other) = (Header::new(), Context::new(), Context::new());
-/// header.enter(&owner);
-/// assert_eq!(header.monitor_id(), None);
-/// let _queued = header.begin_enter(&mut other);
-/// assert!(header.monitor_id().is_some());
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct MonitorId(Named);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Named {
-    Fat { slot: u32, generation: u32 },
-    RwLock(u64),
-}
-
-impl MonitorId {
-    pub(crate) fn of_rw_lock(number: u64) -> Self {
-        Self(Named::RwLock(number))
-    }
-}
-
-impl fmt::Display for MonitorId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Named::Fat { slot, generation } => write!(f, "{slot}.{generation}"),
-            Named::RwLock(number) => write!(f, "rw.{number}"),
-        }
-    }
-}
 
 impl Locked {
     fn id(&self) -> MonitorId {
-        MonitorId(Named::Fat { slot: self.slot.index.0, generation: self.inner.generation })
+        MonitorId::of_fat(self.slot.index.0, self.inner.generation)
     }
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
@@ -88,8 +48,7 @@ pub(crate) struct MonitorSnapshot {
 pub(crate) fn snapshot(mut slots: Vec<u32>, meanwhile: impl FnOnce()) -> Vec<MonitorSnapshot> {
     slots.sort_unstable();
     slots.dedup();
-    let mut locked: Vec<Locked> =
-        slots.into_iter().map(|it| Slot::at(SlotIndex(it)).lock()).collect();
+    let mut locked: Vec<Locked> = slots.into_iter().map(|it| lock_slot(SlotIndex(it))).collect();
     meanwhile();
     let with_tickets = locked.iter_mut().filter(|monitor| !monitor.inner.queues.is_empty());
     with_tickets.map(Locked::describe).collect()

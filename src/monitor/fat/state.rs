@@ -47,7 +47,7 @@ impl Holder {
 /// A generation, a [`Holder`] and the flag `slow_exit`: the owner has more to do at its exit than
 /// to free the monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct State(u64);
+pub(in crate::monitor) struct State(u64);
 
 impl State {
     pub(super) fn new(generation: u32, holder: Holder, slow_exit: bool) -> Self {

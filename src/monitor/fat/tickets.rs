@@ -1,26 +1,13 @@
 //! What the holder of a ticket does to a fat monitor, under its lock.
 
 use super::Locked;
-use super::hand_off::Reservation;
+use super::hand_off::Refusal;
 use super::locked::Life;
 use super::queues::{Key, Node, Place, Presence};
 use super::state::{Holder, State};
+use crate::monitor::outcome::Try;
 use crate::thread::Thread;
 use crate::thread::record::RecordId;
-
-/// Whether a ticket in the entry queue may have the monitor.
-#[derive(Clone, Copy)]
-pub(in crate::monitor) enum Access {
-    /// It is free or reserved for this ticket, though a running thread may yet get there first.
-    Open(Opportunity),
-    Taken,
-    /// It is reserved for a ticket that may never come. Stay awake, and ask again.
-    AskAgain,
-}
-
-/// The state in which a ticket found the monitor open.
-#[derive(Clone, Copy)]
-pub(in crate::monitor) struct Opportunity(State);
 
 /// What a ticket learns when it is served.
 pub(in crate::monitor) struct Served {
@@ -30,28 +17,47 @@ pub(in crate::monitor) struct Served {
 }
 
 impl Locked {
+    /// For a thread with no ticket, which has not found the monitor free or held by a running thread.
+    pub(super) fn try_enter(&mut self, me: RecordId) -> Try {
+        let is_free = match self.holder() {
+            Holder::Owner(owner) if owner == me => {
+                self.inner.nested += 1;
+                return Try::Entered;
+            }
+            Holder::Owner(owner) => self.release_if_ended(owner),
+            Holder::Reserved => self.challenge_reservation(Presence::Away).is_ok(),
+            Holder::Free => true,
+        };
+        if is_free { Try::Again } else { Try::Held }
+    }
+
     /// Joins the entry queue.
     pub(in crate::monitor) fn queue(&mut self, thread: Thread, presence: Presence) -> Key {
         self.inner.queues.push(thread, presence, None)
     }
 
     pub(in crate::monitor) fn is_waiting(&self, key: Key) -> bool {
-        self.inner.queues.get(key).place() == Place::Waiting
+        self.inner.queues.get(key).place == Place::Waiting
     }
 
     /// For a ticket that looks at the lock: says where its holder is from now on.
     pub(in crate::monitor) fn set_presence(&mut self, key: Key, presence: Presence) {
-        self.note_return(key);
-        self.inner.queues.set_presence(key, presence);
-        self.inner.queues.get_mut(key).core = presence.core();
+        let node = self.inner.queues.get(key);
+        let stays = node.place == Place::Waiting
+            || (node.place == Place::Asleep && node.presence == presence);
+        let place = if stays { node.place } else { Place::Awake };
+        if node.place == Place::Lapsed {
+            self.note_return(key);
+        }
+        self.inner.queues.change(key, presence, place);
     }
 
     /// If `key` is still a ticket that the task in that seat awaits, marks it as away and returns its thread.
     pub(in crate::monitor) fn send_task_away(&mut self, key: Key, seat_id: u64) -> Option<Thread> {
         let is_it =
-            |node: &&Node| (node.thread.seat_id(), node.presence()) == (seat_id, Presence::Task);
+            |node: &&Node| (node.thread.seat_id(), node.presence) == (seat_id, Presence::Task);
         let thread = self.inner.queues.find(key).filter(is_it)?.thread.clone();
-        self.inner.queues.set_presence(key, Presence::Away);
+        self.set_presence(key, Presence::Away);
         Some(thread)
     }
 
@@ -61,33 +67,25 @@ impl Locked {
         self.inner.queues.get_mut(key).set = None;
     }
 
-    /// For a ticket in the entry queue.
-    pub(in crate::monitor) fn access(&mut self, key: Key) -> Access {
+    /// For a ticket in the entry queue: the state, if the monitor is free or is reserved for this ticket.
+    pub(in crate::monitor) fn access(&mut self, key: Key) -> Result<State, Refusal> {
         if self.inner.hand_off.heir != Some(key) {
-            let presence = self.inner.queues.get(key).presence();
-            match self.challenge_reservation(presence) {
-                Reservation::None => {}
-                Reservation::Stands => return Access::Taken,
-                Reservation::MayLapse => {
-                    self.inner.queues.set_place(key, Place::Awake);
-                    return Access::AskAgain;
-                }
-            }
+            self.challenge_reservation(self.inner.queues.get(key).presence)?;
         }
         let seen = self.slot.state.load();
         match seen.holder() {
-            Holder::Free | Holder::Reserved => Access::Open(Opportunity(seen)),
+            Holder::Free | Holder::Reserved => Ok(seen),
             Holder::Owner(owner) if self.release_if_ended(owner) => self.access(key),
-            Holder::Owner(_) => Access::Taken,
+            Holder::Owner(_) => Err(Refusal::Taken),
         }
     }
 
     /// Gives the monitor to a ticket, whose thread is `me`, `depth` deep. Fails if a running thread
-    /// has entered it since the opportunity.
+    /// has entered it since [`access`](Self::access) has `seen` it.
     pub(in crate::monitor) fn serve(
         &mut self,
         key: Key,
-        Opportunity(seen): Opportunity,
+        seen: State,
         me: RecordId,
         depth: u64,
     ) -> Option<Served> {
@@ -95,7 +93,7 @@ impl Locked {
             return None;
         }
         let served = self.inner.queues.remove(key);
-        self.end_hand_off(key, &served);
+        self.end_hand_off(key, served.presence);
         let held = self.inner.life != Life::Orphaned;
         if held {
             self.inner.nested = depth - 1;
@@ -105,9 +103,9 @@ impl Locked {
         Some(Served { notified: served.set.is_some(), held })
     }
 
-    /// For a ticket that has lost: it need not look again until it is woken.
-    pub(in crate::monitor) fn sleep(&mut self, key: Key) {
-        self.inner.queues.set_place(key, Place::Asleep);
+    /// For a ticket that has lost: says whether it will look again without being woken.
+    pub(in crate::monitor) fn set_awake(&mut self, key: Key, is_awake: bool) {
+        self.inner.queues.set_place(key, if is_awake { Place::Awake } else { Place::Asleep });
     }
 
     /// Takes a ticket out unserved, and passes on whatever it was given.
@@ -117,7 +115,7 @@ impl Locked {
         // to the next waiter in line. So one more waiter is owed one, unless the wait set has been
         // empty since: then the spare notification would have found nobody.
         let left = self.inner.queues.remove(key);
-        if let Some(set) = left.set.filter(|_| left.place() != Place::Waiting) {
+        if let Some(set) = left.set.filter(|_| left.place != Place::Waiting) {
             self.notify_oldest(set);
         }
     }

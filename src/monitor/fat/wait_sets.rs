@@ -20,22 +20,12 @@ impl Notify {
     }
 }
 
-/// What a notification has done.
-#[derive(Default)]
-pub(in crate::monitor) struct Notified {
-    pub(in crate::monitor) count: usize,
-    pub(in crate::monitor) has_waiters_left: bool,
-}
-
 /// How a blocked thread first sleeps in a wait set.
 #[derive(Clone, Copy)]
 pub(in crate::monitor) enum FirstSleep {
     Alone,
-    /// It is next, so its notification may come within a spin. Not so if the thread that it has just
-    /// notified needs its core. "Queue, 32 threads" needs that exception.
-    Next {
-        may_spin: bool,
-    },
+    /// It is next, so its notification may come within a spin.
+    Next,
     /// In the crowd that this number picks, since one system call will probably wake all the waiters.
     InCrowd(u8),
 }
@@ -43,7 +33,7 @@ pub(in crate::monitor) enum FirstSleep {
 /// The owner's calls.
 impl Locked {
     pub(in crate::monitor) fn has_waiters(&self, set: SetId) -> bool {
-        self.inner.queues.has(set)
+        self.inner.queues.first_waiter(set).is_some()
     }
 
     /// For a thread that is about to [`wait`](Self::wait): `known` if that has waiters, or a new set.
@@ -73,11 +63,9 @@ impl Locked {
     }
 
     /// For a ticket that has just joined `set`.
-    pub(in crate::monitor) fn first_sleep(&mut self, key: Key, set: SetId) -> FirstSleep {
-        if self.inner.queues.get(key).before().is_none() {
-            // Waking a thread that spins costs nothing. "Two conditions, 32 threads" needs this.
-            self.inner.queues.get_mut(key).is_urgent = true;
-            FirstSleep::Next { may_spin: !self.successor_needs_this_core() }
+    pub(in crate::monitor) fn first_sleep(&self, key: Key, set: SetId) -> FirstSleep {
+        if self.inner.queues.first_waiter(set) == Some(key) {
+            FirstSleep::Next
         } else if self.inner.notifies_singly || !sys::has_crowds() {
             FirstSleep::Alone
         } else {
@@ -85,13 +73,13 @@ impl Locked {
         }
     }
 
-    pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> Notified {
+    /// Returns how many waiters it has picked.
+    pub(in crate::monitor) fn notify(&mut self, set: SetId, whom: Notify) -> usize {
         self.inner.queues.note_notify(set);
         self.inner.notifies_singly = whom != Notify::All;
-        // The exit wakes them all, since as successors each would wait for a whole wake-up after the last
-        // one's exit ("notify_all to 100 waiters"). But while others that were notified are still queued,
-        // more would only be in the way ("Queue, 32 threads").
-        let is_urgent = self.inner.queues.latest_notified().is_none();
+        // As successors, each would wait for a whole wake-up after the last one's exit. So the exit wakes them
+        // all, unless one that was notified earlier is still queued, when more would only be in the way.
+        let may_wake_all = self.inner.queues.last_notified().is_none();
         let most: usize = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,
@@ -101,21 +89,35 @@ impl Locked {
         while count < most
             && let Some(key) = self.notify_oldest(set)
         {
-            let node = self.inner.queues.get_mut(key);
-            node.is_urgent |= is_urgent;
-            self.inner.notified += usize::from(node.presence() == Presence::Thread);
+            if self.inner.queues.get(key).presence == Presence::Thread
+                && !self.wake_if_spinning(key)
+            {
+                self.inner.wakes_all |= may_wake_all;
+            }
             count += 1;
         }
-        Notified { count, has_waiters_left: self.has_waiters(set) }
+        count
     }
 
-    /// Returns how many waiters it has picked.
-    pub(in crate::monitor) fn notify_own_set(&mut self, whom: Notify) -> usize {
-        let notified = self.inner.own_set.map(|set| self.notify(set, whom)).unwrap_or_default();
-        if !notified.has_waiters_left {
-            self.slot.may_have_waiters.set(0);
+    /// For a blocked thread that has just been notified. Waking one that has not gone to sleep takes no system
+    /// call and runs no waker, so it need not wait for the exit, which can then do without the monitor's lock.
+    fn wake_if_spinning(&mut self, key: Key) -> bool {
+        let signal = self.inner.queues.get(key).thread.signal();
+        let is_spinning = sys::may_spin() && signal.looks_awake();
+        if is_spinning {
+            signal.raise();
+            self.inner.queues.set_place(key, Place::Awake);
+            self.slot.exits.set(0);
         }
-        notified.count
+        is_spinning
+    }
+
+    /// As [`notify`](Self::notify), for the monitor's own wait set.
+    pub(in crate::monitor) fn notify_own_set(&mut self, whom: Notify) -> usize {
+        let Some(set) = self.inner.own_set else { return 0 };
+        let count = self.notify(set, whom);
+        self.slot.may_have_waiters.set(self.has_waiters(set).into());
+        count
     }
 
     /// Moves the oldest waiter to the entry queue, if it was already waiting at the last notify.

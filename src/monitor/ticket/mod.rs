@@ -15,7 +15,7 @@ pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
 use super::cell::WordCell;
-use super::fat::{Access, FirstSleep, Key, Locked, Presence, Served, SetId, Slot, Wakeup};
+use super::fat::{FirstSleep, Key, Locked, Presence, Refusal, Served, SetId, Slot, Wakeup};
 use super::{bias, spin};
 use crate::sys::{self, Deadline};
 use crate::thread::events::Watch;
@@ -34,6 +34,15 @@ pub(super) struct Wait {
     pub(super) state: State,
     pub(super) presence: Presence,
     pub(super) is_interruptible: bool,
+    /// Its timeout is zero.
+    pub(super) is_immediate: bool,
+}
+
+impl Wait {
+    pub(super) fn until(deadline: Deadline, presence: Presence, is_interruptible: bool) -> Self {
+        let (state, is_immediate) = (State::waiting_until(deadline), deadline.is_immediate());
+        Self { state, presence, is_interruptible, is_immediate }
+    }
 }
 
 pub(super) struct Ticket<'a> {
@@ -128,7 +137,8 @@ impl<'a> Ticket<'a> {
     ) -> Self {
         me.levels.entered();
         let key = monitor.queue(thread.clone(), presence);
-        let wait = Wait { state: State::Blocked, presence, is_interruptible: false };
+        let wait =
+            Wait { state: State::Blocked, presence, is_interruptible: false, is_immediate: false };
         Self::new((&monitor, key), me, thread, 1, wait)
     }
 
@@ -172,7 +182,7 @@ impl<'a> Ticket<'a> {
 impl Ticket<'_> {
     fn lock(&mut self) -> (Locked, Key) {
         let key = self.key.expect("jmm: this ticket has already been served");
-        (self.slot.lock(), key)
+        (Locked::new(self.slot), key)
     }
 
     /// One try for `goal`. All is decided under the monitor's lock, so a ticket ends for one reason.
@@ -207,8 +217,8 @@ impl Ticket<'_> {
         }
         let access = monitor.access(key);
         if goal == Goal::Enter {
-            if let Access::Open(open) = access
-                && let Some(served) = monitor.serve(key, open, self.record.id, self.depth)
+            if let Ok(seen) = access
+                && let Some(served) = monitor.serve(key, seen, self.record.id, self.depth)
             {
                 self.finish(Some(served));
                 return Look::Done;
@@ -223,15 +233,13 @@ impl Ticket<'_> {
             }
         }
         self.thread.set_activity_at(State::Blocked, self.slot.index.0);
-        if goal == Goal::Ready && (may_give_up || matches!(access, Access::Open(_))) {
+        if goal == Goal::Ready && (may_give_up || access.is_ok()) {
             monitor.set_presence(key, Presence::Away);
-            Look::Done
-        } else if matches!(access, Access::AskAgain) {
-            Look::Reserved
-        } else {
-            monitor.sleep(key);
-            Look::Asleep
+            return Look::Done;
         }
+        let must_ask_again = access == Err(Refusal::AskAgain);
+        monitor.set_awake(key, must_ask_again);
+        if must_ask_again { Look::Reserved } else { Look::Asleep }
     }
 
     /// One try for the lock, by a holder that does not block. Returns whether the ticket has ended.
@@ -276,9 +284,9 @@ impl Ticket<'_> {
         let timed_out: bool = match std::mem::replace(&mut self.next_sleep, FirstSleep::Alone) {
             FirstSleep::Alone => signal.sleep(deadline),
             FirstSleep::InCrowd(crowd) => signal.sleep_in_crowd(crowd.into(), deadline),
-            FirstSleep::Next { may_spin } => {
+            FirstSleep::Next => {
                 let is_over = || signal.looks_raised() || deadline.has_passed();
-                spin::for_notification(self.record, may_spin, is_over);
+                spin::for_notification(self.record, is_over);
                 signal.sleep(deadline)
             }
         };

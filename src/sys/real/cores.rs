@@ -50,15 +50,6 @@ fn count_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// The core that the calling thread is on for the moment, where the system tells.
-pub(crate) fn current_core() -> Option<u16> {
-    // SAFETY: the call has no preconditions.
-    #[cfg(all(target_os = "linux", not(miri)))]
-    return unsafe { libc::sched_getcpu() }.try_into().ok();
-    #[cfg(not(all(target_os = "linux", not(miri))))]
-    None
-}
-
 std::thread_local! {
     static NUMBER: Cell<usize> = const { Cell::new(usize::MAX) };
 }

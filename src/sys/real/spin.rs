@@ -25,6 +25,17 @@ pub(crate) fn glance(times: u32, mut attempt: impl FnMut() -> bool) -> bool {
     })
 }
 
+/// Makes a few attempts, with twice as many pauses before each as before the last.
+#[inline]
+pub(crate) fn back_off(mut attempt: impl FnMut() -> bool) -> bool {
+    [4, 8, 16].into_iter().any(|pauses| {
+        for _ in 0..pauses {
+            spin_loop();
+        }
+        attempt()
+    })
+}
+
 /// Repeats `attempt` until it succeeds or `budget` has passed. The pause before each attempt is a
 /// quarter of the time so far, and at least `gap`. Both are times, since a pause instruction takes from
 /// 1 to over 100 cycles. If the clock stands still, steps are counted instead.
