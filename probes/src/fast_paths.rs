@@ -2,7 +2,8 @@
 
 use jmm::raw::{Context, Header, NotOwner};
 use jmm::runtime::{ClassInit, ErroneousClass, Mutator};
-use jmm::{LongAdder, Monitor, MonitorGuard, Volatile};
+use jmm::sync::RwLock;
+use jmm::{LongAdder, Monitor, MonitorGuard, Volatile, VolatileArc};
 
 #[unsafe(no_mangle)]
 fn monitor_lock(monitor: &Monitor<()>) -> MonitorGuard<'_, ()> {
@@ -12,6 +13,21 @@ fn monitor_lock(monitor: &Monitor<()>) -> MonitorGuard<'_, ()> {
 #[unsafe(no_mangle)]
 fn guard_drop(guard: MonitorGuard<'_, ()>) {
     drop(guard);
+}
+
+#[unsafe(no_mangle)]
+fn monitor_lock_and_unlock(monitor: &Monitor<()>) {
+    drop(monitor.lock());
+}
+
+#[unsafe(no_mangle)]
+fn rw_lock_read(lock: &RwLock<u64>) -> u64 {
+    *lock.read()
+}
+
+#[unsafe(no_mangle)]
+fn volatile_arc_read(cell: &VolatileArc<u64>) -> u64 {
+    cell.read().map_or(0, |object| *object)
 }
 
 #[unsafe(no_mangle)]

@@ -18,7 +18,7 @@
 use super::per_thread::PerThread;
 use super::word::{InlineLock, LockBits, MAX_STREAK, ThinId, Word};
 use crate::sys::{self, asymmetric, tuning};
-use crate::thread::gate::{self, Opening, Pass};
+use crate::thread::gate::{self, NO_KEY, Opening, Pass};
 use crate::thread::record::Record;
 
 /// Enters since its last ticket, after which a thread clears the contended mark of words it enters.
@@ -75,14 +75,16 @@ fn last_streak(needed: u8) -> u8 {
 /// is unlocked, and there is nothing to decide.
 #[inline(always)]
 pub(super) fn after_routine_use(seen: Word, key: u32, me: &Record) -> Option<Word> {
+    let lock = seen.unlocked()?;
     if !is_routine(me) {
-        None
-    } else if me.sharing.get() > 0 {
-        // Only a thread that has its keys is ever sharing.
-        seen.after_use(key)
-    } else {
-        seen.after_counted_use(key, last_streak(tuning().bias_streak))
+        return None;
     }
+    // Only a thread that has its keys is ever sharing.
+    if me.sharing.get() > 0 {
+        return Some(seen.after_use(key));
+    }
+    let is_about_to_bias = lock.streak() >= last_streak(tuning().bias_streak);
+    (key != NO_KEY && !is_about_to_bias).then(|| seen.after_counted_use(key))
 }
 
 /// What the free `lock` becomes when `me`, whose id is `id`, enters it at the first try, on an

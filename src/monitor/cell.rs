@@ -10,7 +10,7 @@ use super::stats::{self, Event};
 use super::word::{InlineLock, LockBits, SlotIndex, Undo, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
 use crate::sys::hidden::AtomicU64;
-use crate::sys::{Exclusive, const_fn, hooks};
+use crate::sys::{self, Exclusive, const_fn, hooks};
 use crate::thread::gate::{Opening, Pass};
 use crate::thread::record::{Record, RecordId};
 
@@ -61,28 +61,36 @@ impl WordCell {
     #[inline(always)]
     pub(super) fn enter_by_store(&self, seen: Word, key: u32, me: &Record) -> bool {
         // Relaxed: whoever comes next is `me`, or is ordered by a visit to its gate.
-        let enter = |next: Word| me.gate.pass(Pass::Enter, || self.word.store(next.0, Relaxed));
-        seen.after_pass(Pass::Enter, key).is_some_and(enter)
+        self.store_in_pass(seen.after_pass(Pass::Enter, key), me, Pass::Enter, Relaxed)
     }
 
     /// Exits `seen` with no locked instruction, if `me` is its gatekeeper.
     #[inline(always)]
     pub(super) fn exit_by_store(&self, seen: Word, me: &Record) -> bool {
-        let next = seen.after_pass(Pass::Exit, me.gate.key(Pass::Exit));
-        next.is_some_and(|next| self.store_exit(next, me))
+        self.store_exit(seen.after_pass(Pass::Exit, me.gate.key(Pass::Exit)), me)
     }
 
     /// As [`exit_by_store`](Self::exit_by_store), for a holder that has kept what undoes its enter.
     #[inline(always)]
     pub(super) fn exit_by_undo(&self, seen: Word, undo: Undo, me: &Record) -> bool {
-        undo.applied_to(seen).is_some_and(|next| self.store_exit(next, me))
+        self.store_exit(undo.applied_to(seen), me)
     }
 
     #[inline(always)]
-    fn store_exit(&self, next: Word, me: &Record) -> bool {
+    fn store_exit(&self, next: Option<Word>, me: &Record) -> bool {
         // Release: pairs with the acquire in the next enter. No visit orders the two: a thin lock is
         // entered without one, and a visit for a free word does not wait for exits.
-        me.gate.pass(Pass::Exit, || self.word.store(next.0, Release))
+        self.store_in_pass(next, me, Pass::Exit, Release)
+    }
+
+    #[inline(always)]
+    fn store_in_pass(&self, next: Option<Word>, me: &Record, pass: Pass, order: Ordering) -> bool {
+        let Some(next) = next else {
+            // A jump costs little beside the CAS that follows, so the straight path is the store.
+            sys::unlikely();
+            return false;
+        };
+        me.gate.pass(pass, || self.word.store(next.0, order))
     }
 
     /// Changes the word from `seen` to `new`, by rule 2. Fails if it is no longer `seen`.

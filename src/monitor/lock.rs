@@ -110,8 +110,6 @@ impl WordCell {
         if self.enter_by_store(seen, key, me) {
             return Ok(Undo::of_biased(seen));
         }
-        // A jump costs little beside a CAS, so the straight path is the biased one.
-        sys::unlikely();
         let free = bias::after_routine_use(seen, key, me).ok_or(seen)?;
         self.count_if(self.enter_ungated(seen, free.deeper()), me)?;
         Ok(Undo::of_thin(free))

@@ -13,7 +13,7 @@
 use std::hint::select_unpredictable;
 use std::num::NonZeroU32;
 
-use crate::thread::gate::{NO_KEY, Opening, Pass};
+use crate::thread::gate::{Opening, Pass};
 use crate::thread::record::RecordId;
 
 /// Where each field of a [`Header`](crate::raw::Header) lies, for code that a JIT compiler emits.
@@ -68,8 +68,6 @@ const STREAK_SHIFT: u32 = 22;
 const STREAK: u32 = (MAX_STREAK as u32) << STREAK_SHIFT;
 const BIASED: u32 = (TAG_BIASED as u32) << TAG_SHIFT;
 const FAT: u32 = (TAG_FAT as u32) << TAG_SHIFT;
-/// All zero in a word that is free and has no gatekeeper.
-const TAKEN: u32 = BIASED | FAT | MAX_DEPTH as u32;
 const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
 
 /// The deepest that an inline lock goes.
@@ -269,7 +267,8 @@ impl Word {
     /// The lock, if it is free and has no gatekeeper. One test, where [`lock`](Self::lock) takes three.
     #[inline(always)]
     pub(super) fn unlocked(self) -> Option<InlineLock> {
-        (self.0 as u32 & TAKEN == 0).then_some(InlineLock((self.0 & BELOW_TAG) as u32))
+        const TAKEN: u64 = TAG_MAX << TAG_SHIFT | MAX_DEPTH as u64;
+        (self.0 & TAKEN == 0).then_some(InlineLock((self.0 & BELOW_TAG) as u32))
     }
 
     /// A forwarding address takes the whole word. Any other lock leaves the fields as they are.
@@ -332,36 +331,22 @@ impl Word {
         (self.0 as u32).wrapping_sub(id.key(Pass::Exit)) & (OWNER | FAT | 8) == 0
     }
 
-    /// This word once the thread whose key to enter is `key` has entered and exited it, with no streak.
-    /// `None` unless it is [`unlocked`](Self::unlocked).
+    /// For an [`unlocked`](Self::unlocked) word: what it is once the thread whose key to enter is `key` has
+    /// entered and exited it, with no streak.
     #[inline(always)]
-    pub(super) fn after_use(self, key: u32) -> Option<Self> {
-        self.unlocked().map(|_| self.passed_to(key))
-    }
-
-    /// As [`after_use`](Self::after_use), but with a streak. `None` unless that is below `streak_limit`, which
-    /// is at most [`MAX_STREAK`].
-    ///
-    /// A return by the last owner lengthens the streak of a word that is not shared, and a new owner ends it.
-    /// No branch chooses between those, since among threads that share objects the last owner is anybody's
-    /// guess.
-    #[inline(always)]
-    pub(super) fn after_counted_use(self, key: u32, streak_limit: u8) -> Option<Self> {
-        let low = self.0 as u32;
-        // A streak at the limit carries into the tag, so one test covers both.
-        let carried = low.wrapping_add(u32::from(MAX_STREAK + 1 - streak_limit) << STREAK_SHIFT);
-        if (low | carried) & TAKEN != 0 || key == NO_KEY {
-            return None;
-        }
-        let longer = self.0 + (1 << STREAK_SHIFT);
-        let returned = select_unpredictable(low & SHARED == 0, longer, self.0);
-        let is_return = low.wrapping_sub(key) & OWNER == 0;
-        Some(select_unpredictable(is_return, Self(returned), self.passed_to(key)))
-    }
-
-    #[inline(always)]
-    fn passed_to(self, key: u32) -> Self {
+    pub(super) fn after_use(self, key: u32) -> Self {
         Self((self.0 & !u64::from(OWNER | STREAK)) + u64::from(key) - u64::from(BIASED))
+    }
+
+    /// As [`after_use`](Self::after_use), for a word whose streak has room. A return by the last owner lengthens
+    /// the streak of a word that is not shared, and a new owner ends it. No branch chooses between those, since
+    /// among threads that share objects the last owner is anybody's guess.
+    #[inline(always)]
+    pub(super) fn after_counted_use(self, key: u32) -> Self {
+        let is_shared = self.0 as u32 & SHARED != 0;
+        let returned = select_unpredictable(is_shared, self.0, self.0 + (1 << STREAK_SHIFT));
+        let is_return = (self.0 as u32).wrapping_sub(key) & OWNER == 0;
+        select_unpredictable(is_return, Self(returned), self.after_use(key))
     }
 }
 

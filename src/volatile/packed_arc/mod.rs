@@ -71,13 +71,13 @@ impl<T> PackedArc<T> {
         choose: impl FnOnce(&'static Block) -> Option<&'static Slot>,
     ) -> Option<Protected<T>> {
         let (block, seen) = (announce::mine()?, self.current());
-        if seen.address() == 0 {
+        if seen.0 & Word::WIDE != 0 || seen.address() == 0 {
             return None;
         }
         let slot = choose(block)?;
         Audience::admit(
-            seen.with_implied_marks(),
-            Word::WIDE,
+            seen.audience().bits(),
+            0,
             block,
             #[inline(always)]
             |audience| self.announce(block, slot, audience, seen, seen),

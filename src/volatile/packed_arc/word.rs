@@ -32,12 +32,6 @@ impl Word {
         Self(if bits & Self::ROOM == 0 { bits } else { bits | Self::WIDE })
     }
 
-    /// The word of an address that is not wide, with the marks that are not stored. It keeps `WIDE`.
-    #[inline(always)]
-    pub(super) fn with_implied_marks(self) -> u64 {
-        self.0 | Audience::MARKS & !Self::ROOM
-    }
-
     /// The marks that are not stored.
     #[inline(always)]
     fn implied(self) -> u64 {

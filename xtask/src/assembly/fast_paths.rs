@@ -76,21 +76,16 @@ fn has_clean_path(function: &Function, path: Path) -> bool {
         if !seen.insert((at, has_worked)) || is_locked(instruction) {
             continue;
         }
-        // A jump to anything but a label of this function is a call.
-        let label = function.labels.get(&instruction.operands).copied();
-        let next = match instruction.mnemonic.as_str() {
-            "ret" if has_worked => return true,
-            "ret" | "call" | "ud2" => [None, None],
-            "jmp" => [label, None],
-            _ => [label, Some(at + 1)],
-        };
+        if instruction.mnemonic == "ret" && has_worked {
+            return true;
+        }
         let has_worked = has_worked || is_store(instruction);
-        open.extend(next.into_iter().flatten().map(|at| (at, has_worked)));
+        open.extend(function.successors(at).map(|next| (next, has_worked)));
     }
     false
 }
 
-fn is_locked(it: &Instruction) -> bool {
+pub fn is_locked(it: &Instruction) -> bool {
     it.mnemonic.starts_with("lock")
         || (it.mnemonic == "xchg" && it.touches_memory())
         || is_barrier(it)
@@ -100,7 +95,7 @@ fn is_barrier(it: &Instruction) -> bool {
     it.mnemonic == "mfence" || (it.mnemonic == "lock or" && it.operands.contains("[rsp"))
 }
 
-fn is_store(it: &Instruction) -> bool {
+pub fn is_store(it: &Instruction) -> bool {
     let destination = it.operands.split(',').next().unwrap_or_default();
     matches!(it.mnemonic.as_str(), "mov" | "add" | "sub" | "inc" | "dec")
         && destination.contains('[')

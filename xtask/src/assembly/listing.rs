@@ -72,6 +72,19 @@ impl Listing {
 }
 
 impl Function {
+    /// Where the instruction at `at` may go on to, without a call or a return.
+    pub fn successors(&self, at: usize) -> impl Iterator<Item = usize> {
+        let instruction = &self.code[at];
+        // A jump to anything but a label of this function is a call.
+        let label = self.labels.get(&instruction.operands).copied();
+        let next = match instruction.mnemonic.as_str() {
+            "ret" | "call" | "ud2" => [None, None],
+            "jmp" => [label, None],
+            _ => [label, Some(at + 1)],
+        };
+        next.into_iter().flatten()
+    }
+
     fn add(&mut self, line: &str) {
         if let Some(label) = line.strip_suffix(':') {
             self.labels.insert(label.to_owned(), self.code.len());

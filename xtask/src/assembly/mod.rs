@@ -2,6 +2,7 @@
 
 mod fast_paths;
 mod jit_page;
+mod lengths;
 mod listing;
 mod published;
 
@@ -20,6 +21,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let target = Target::find(sh, "x86_64-unknown-linux-gnu")?;
     let listing = compile(sh, &target, "llvm-args=-x86-asm-syntax=intel", Column::X86)?;
     fast_paths::check(&listing)?;
+    lengths::check(&listing)?;
     published::check(&listing)?;
     jit_page::check(sh, &listing, Column::X86)
 }

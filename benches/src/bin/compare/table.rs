@@ -22,7 +22,19 @@ pub fn render(results: &[Measured], jdks: &[Jdk]) -> String {
         let java = result.over_java.iter().map(|spread| spread.map_or_else(String::new, ratio));
         rows.push(cells.into_iter().chain(java).collect());
     }
-    markdown::table(&rows)
+    format!("{}\n\n{}", markdown::table(&rows).trim_end(), totals(results))
+}
+
+fn totals(results: &[Measured]) -> String {
+    let ratios = || results.iter().map(Measured::ratio);
+    let over = |limit: f64| ratios().filter(|&ratio| ratio >= limit + 0.005).count();
+    let mean = (ratios().map(f64::ln).sum::<f64>() / results.len() as f64).exp();
+    format!(
+        "Of {} ratios, {} are over 1.05 and {} over 1.10. Their geometric mean is {mean:.2}.",
+        results.len(),
+        over(1.05),
+        over(1.10)
+    )
 }
 
 /// The median, and the range if the runs differ.

@@ -69,7 +69,7 @@ pub fn references() -> Rows {
         ],
         measure("None".to_owned()),
     ];
-    for threads in [40, 400] {
+    for threads in [40, 400, 5000] {
         rows.push(beside(threads, load, || measure(format!("{threads} alive"))));
     }
     for threads in [400, 4000] {
