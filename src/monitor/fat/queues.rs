@@ -207,10 +207,15 @@ impl Queues {
         self.get(last).set.map(|_| last)
     }
 
+    #[inline]
+    pub(super) fn awake(&self, kind: Presence) -> u32 {
+        self.awake[kind as usize]
+    }
+
     /// The first of this kind, if all of them are asleep.
     #[inline]
     pub(super) fn first_if_all_asleep(&self, kind: Presence) -> Option<Key> {
-        self.first(kind).filter(|_| self.awake[kind as usize] == 0)
+        self.first(kind).filter(|_| self.awake(kind) == 0)
     }
 
     /// The oldest of those that are first in their lists.

@@ -24,7 +24,7 @@ impl Notify {
 #[derive(Clone, Copy)]
 pub(in crate::monitor) enum FirstSleep {
     Alone,
-    /// It is next, so its notification may come within a spin.
+    /// It is next, so its notification may come within a spin. Not so if woken threads outnumber the cores.
     Next,
     /// In the crowd that this number picks, since one system call will probably wake all the waiters.
     InCrowd(u8),
@@ -64,7 +64,8 @@ impl Locked {
 
     /// For a ticket that has just joined `set`.
     pub(in crate::monitor) fn first_sleep(&self, key: Key, set: SetId) -> FirstSleep {
-        if self.inner.queues.first_waiter(set) == Some(key) {
+        let has_spare_core = self.inner.queues.awake(Presence::Thread) as usize <= sys::cores();
+        if self.inner.queues.first_waiter(set) == Some(key) && has_spare_core {
             FirstSleep::Next
         } else if self.inner.notifies_singly || !sys::has_crowds() {
             FirstSleep::Alone
