@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::bias::Blocking;
 use super::cell::WordCell;
 use super::condition::{Condition, Misuse};
 use super::fat::{self, Notify, Presence, Wakeup};
@@ -54,7 +55,7 @@ pub(super) trait Site {
     /// For a thread that found the lock held: enters after a short spin, or queues.
     #[cold]
     fn contend(&self, me: &'static Record, presence: Presence) -> Option<Ticket<'static>> {
-        if self.enter_by_spinning(me) {
+        if self.enter_by_spinning(me, presence) {
             return None;
         }
         let thread = me.thread();
@@ -68,10 +69,12 @@ pub(super) trait Site {
         Some(ticket.watched_by(watch))
     }
 
-    fn enter_by_spinning(&self, me: &'static Record) -> bool {
+    fn enter_by_spinning(&self, me: &'static Record, presence: Presence) -> bool {
         if !sys::may_spin() {
             return false;
         }
+        let blocking =
+            if presence == Presence::Thread { Blocking::Allowed } else { Blocking::Forbidden };
         let address = std::ptr::from_ref(self).addr() as u64;
         let index = match word(self, |cell| cell.load().lock()) {
             Some(LockBits::Fat(index)) => Some(index),
@@ -79,7 +82,7 @@ pub(super) trait Site {
         };
         // A task may hold the lock across an await, which no spin outlasts.
         !index.is_some_and(fat::has_queued_tasks)
-            && spin::for_lock(me, address, index.is_some(), || self.retry_enter(me))
+            && spin::for_lock(me, address, index.is_some(), blocking, || self.retry_enter(me))
     }
 
     /// The rest of [`enter`](Self::enter), for a thread that found the lock held.
@@ -297,7 +300,7 @@ fn release_to_wait(
             return Ok(None);
         }
         let queued = sys::without_unwinding(|| {
-            let entered = site.enter_by_spinning(me);
+            let entered = site.enter_by_spinning(me, wait.presence);
             if entered { None } else { site.enter_or_queue(me, thread, wait.presence) }
         });
         return Ok(queued.map(|it| (it.after_a_wait().watched_by(watch), Wakeup::default())));

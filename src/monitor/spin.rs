@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::bias::Blocking;
 use super::per_thread::PerThread;
 use crate::sys::{self, Untracked};
 use crate::thread::record::Record;
@@ -20,6 +21,10 @@ const TIGHT_LOOP: (Duration, Duration) = (Duration::from_nanos(70), Duration::fr
 
 /// The same for a fat lock, which has more cache lines to move.
 const BUSY_LOOP: (Duration, Duration) = (Duration::from_micros(1), Duration::from_micros(1));
+
+/// A thread that has made so many enters yields its core when it next finds a lock held, unless it holds one.
+/// Where threads outnumber the cores, few then lose theirs inside a lock, and have others pile up behind them.
+const ENTERS_PER_YIELD: u64 = 512;
 
 /// A successor takes a lock only when its last owner has stayed away this long. So a producer fills
 /// a queue before its consumer comes back.
@@ -45,8 +50,9 @@ pub(super) struct SpinHistory {
     tight_lock: Untracked,
     /// When a wait last outlasted its spin.
     last_wait: Untracked,
-    /// When it may yield again.
-    next_yield: Untracked,
+    enters_at_yield: Untracked,
+    lock_yields: Yields,
+    wait_yields: Yields,
 }
 
 /// Failed spins make the thread skip the next ones, twice as many each time.
@@ -84,17 +90,28 @@ impl SpinHistory {
         self.last_enters.set(enters);
         Duration::from_nanos(time / count.max(1))
     }
+}
 
-    /// Yields the core, unless that has lately cost a time slice. Returns the time.
-    fn give_way(&self, before: u64) -> u64 {
-        if before < self.next_yield.get() {
+/// Keeps a thread from yielding to a busy one, which costs it a whole time slice.
+#[derive(Default)]
+struct Yields {
+    next: Untracked,
+    lost_slices: Untracked,
+}
+
+impl Yields {
+    /// Yields, unless more than `tolerated` in a row have lately lost a slice. Returns the time.
+    fn give_way(&self, before: u64, tolerated: u64) -> u64 {
+        if before < self.next.get() {
             return before;
         }
         sys::yield_now();
         let now = sys::nanoseconds();
         let away = now.saturating_sub(before);
-        if Duration::from_nanos(away) >= LOST_SLICE.0 {
-            self.next_yield.set(now + away * LOST_SLICE.1);
+        let is_lost = Duration::from_nanos(away) >= LOST_SLICE.0;
+        self.lost_slices.set(if is_lost { self.lost_slices.get() + 1 } else { 0 });
+        if self.lost_slices.get() > tolerated {
+            self.next.set(now + away * LOST_SLICE.1);
         }
         now
     }
@@ -106,9 +123,19 @@ pub(super) fn for_lock(
     me: &Record,
     address: u64,
     is_fat: bool,
+    blocking: Blocking,
     mut attempt: impl FnMut() -> bool,
 ) -> bool {
     let Some(history) = SpinHistory::of(me) else { return false };
+    let enters = me.levels.enters();
+    if blocking == Blocking::Allowed
+        && enters.wrapping_sub(history.enters_at_yield.get()) > ENTERS_PER_YIELD
+    {
+        history.enters_at_yield.set(enters);
+        if me.is_idle() {
+            history.lock_yields.give_way(sys::nanoseconds(), 3);
+        }
+    }
     if !is_fat && history.tight_lock.get() != address && sys::back_off(&mut attempt) {
         return true;
     }
@@ -132,7 +159,7 @@ pub(crate) fn for_notification(me: &Record, mut is_over: impl FnMut() -> bool) -
     }
     let now = sys::nanoseconds();
     if Duration::from_nanos(now.wrapping_sub(history.last_wait.get())) < 4 * BUDGET {
-        history.give_way(now);
+        history.wait_yields.give_way(now, 0);
     }
     history.last_wait.set(now);
     is_over()
@@ -153,9 +180,9 @@ pub(crate) fn for_meeting(
         return true;
     }
     let mut now = sys::nanoseconds();
-    now >= history.next_yield.get()
+    now >= history.wait_yields.next.get()
         && history.for_notification.spin(MEETING.0, Duration::ZERO, || {
-            now = history.give_way(now);
+            now = history.wait_yields.give_way(now, 0);
             is_over()
         })
 }

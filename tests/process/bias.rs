@@ -163,6 +163,21 @@ fn thread_whose_biases_keep_being_revoked_waits_longer_each_time() {
 }
 
 #[test]
+fn thread_that_keeps_taking_others_locks_biases_nothing_until_it_stops() {
+    with_bias(|cx, other| {
+        biased_to(&cx);
+        let take_others_lock = || {
+            let header = Header::new();
+            lock_once(&header, &other);
+            lock_once(&header, &cx);
+        };
+        (0..5_000).for_each(|_| take_others_lock());
+        assert!((1_000..20_000).contains(&bias(&Header::new(), &cx)));
+        assert!((3..16).contains(&bias(&Header::new(), &cx)));
+    });
+}
+
+#[test]
 fn lock_that_threads_take_in_runs_seldom_costs_a_fence() {
     with_bias(|one, other| {
         let (shared, private) = (Header::new(), [biased_to(&one), biased_to(&other)]);

@@ -37,10 +37,9 @@ races! {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [B.notify_all B.exit] [C.block C.exit] then []
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
-        search [fresh conditional] reach [Deflate];
+        search [fresh conditional impatient] reach [Deflate];
     }
-    /// `A` is still queued when `C` is notified, so the exit wakes only `A`. Where threads spin they have
-    /// cores, and as `A` shares that of `B`, it then wakes `C` too.
+    /// `A` is still queued when `C` is notified. Where threads spin, one that is not asleep yet is woken at once.
     notify_behind_an_earlier_notification {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
         race [A.block A.exit] [C.block C.exit] [B.notify B.notify_all B.exit] then []

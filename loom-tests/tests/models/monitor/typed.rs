@@ -53,6 +53,28 @@ fn biased_unlock_happens_before_lock() {
     });
 }
 
+/// The guard exits by a plain store, unless the word has been fat. Then an inflation makes no visit.
+#[test]
+#[cfg_attr(loom, ignore = "long")]
+fn unlock_through_an_open_gate_loses_no_inflation() {
+    for has_been_fat in [false, true] {
+        Model::threads(2).only_step_by_step().expect(EITHER_ORDER, move || {
+            let counter = counter();
+            if has_been_fat {
+                drop([(); 16].map(|()| counter.lock()));
+            }
+            configure(|it| (it.tuning.review_period, it.tuning.first_reviews) = (1, 0));
+            drop(Monitor::new(()).lock());
+            configure(|settings| {
+                settings.tuning.review_period = u32::MAX;
+                settings.tuning.gate_stand_in = cfg!(loom);
+            });
+            let before = jmm::stats().inflations;
+            (count_twice(&counter).0, jmm::stats().inflations > before)
+        });
+    }
+}
+
 #[test]
 fn try_lock_fails_or_sees_the_last_turn() {
     Model::threads(2).expect([None, Some(2)], || {
