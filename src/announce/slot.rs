@@ -3,7 +3,7 @@
 use super::{Audience, mine, table};
 use crate::barrier;
 use crate::sys::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::sys::{self, AtomicU64, SoleWriter, Untracked, const_fn};
+use crate::sys::{AtomicU64, SoleWriter, Untracked, const_fn};
 
 /// The parts of [`Slot::duties`]: the reader has promised a full fence as it leaves.
 const MUST_FENCE: u64 = 1;
@@ -140,14 +140,20 @@ impl Slot {
     /// `check`, whose `SeqCst` load finds whether a writer needs to know. Otherwise it returns false.
     #[inline(always)]
     pub(crate) fn leave(&self, check: impl FnOnce() -> bool) -> bool {
-        let duties = self.duties.get();
-        if duties == 0 {
-            // Release: pairs with the load in `subject`.
-            self.subject.store(0, Release);
-            barrier::light();
-            return check();
+        if self.duties.get() != 0 {
+            return self.leave_with_duties(check);
         }
-        sys::unlikely();
+        // Release: pairs with the load in `subject`.
+        self.subject.store(0, Release);
+        barrier::light();
+        check()
+    }
+
+    /// Out of line, or a guard's destructor would be too long to inline.
+    #[cold]
+    #[inline(never)]
+    fn leave_with_duties(&self, check: impl FnOnce() -> bool) -> bool {
+        let duties = self.duties.get();
         if duties >= ONE_NESTED {
             self.duties.set(duties - ONE_NESTED);
             return false;

@@ -61,36 +61,28 @@ impl WordCell {
     #[inline(always)]
     pub(super) fn enter_by_store(&self, seen: Word, key: u32, me: &Record) -> bool {
         // Relaxed: whoever comes next is `me`, or is ordered by a visit to its gate.
-        self.store_in_pass(seen.after_pass(Pass::Enter, key), me, Pass::Enter, Relaxed)
+        let store = || self.word.store(seen.deeper().0, Relaxed);
+        sys::likely(seen.fits(Pass::Enter, key)) && me.gate.pass(Pass::Enter, store)
     }
 
     /// Exits `seen` with no locked instruction, if `me` is its gatekeeper.
     #[inline(always)]
     pub(super) fn exit_by_store(&self, seen: Word, me: &Record) -> bool {
-        self.store_exit(seen.after_pass(Pass::Exit, me.gate.key(Pass::Exit)), me)
+        sys::likely(seen.fits(Pass::Exit, me.gate.key(Pass::Exit)))
+            && self.store_exit(seen.shallower(), me)
     }
 
     /// As [`exit_by_store`](Self::exit_by_store), for a holder that has kept what undoes its enter.
     #[inline(always)]
     pub(super) fn exit_by_undo(&self, seen: Word, undo: Undo, me: &Record) -> bool {
-        self.store_exit(undo.applied_to(seen), me)
+        sys::likely(undo.fits(seen)) && self.store_exit(undo.word(), me)
     }
 
     #[inline(always)]
-    fn store_exit(&self, next: Option<Word>, me: &Record) -> bool {
+    fn store_exit(&self, next: Word, me: &Record) -> bool {
         // Release: pairs with the acquire in the next enter. No visit orders the two: a thin lock is
         // entered without one, and a visit for a free word does not wait for exits.
-        self.store_in_pass(next, me, Pass::Exit, Release)
-    }
-
-    #[inline(always)]
-    fn store_in_pass(&self, next: Option<Word>, me: &Record, pass: Pass, order: Ordering) -> bool {
-        let Some(next) = next else {
-            // A jump costs little beside the CAS that follows, so the straight path is the store.
-            sys::unlikely();
-            return false;
-        };
-        me.gate.pass(pass, || self.word.store(next.0, order))
+        me.gate.pass(Pass::Exit, || self.word.store(next.0, Release))
     }
 
     /// Changes the word from `seen` to `new`, by rule 2. Fails if it is no longer `seen`.

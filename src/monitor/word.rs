@@ -105,7 +105,7 @@ impl ThinId {
     }
 
     /// The lock bits of the shallowest word on which this thread may make `pass`: a free word that
-    /// is biased to it, or one that it holds once. See [`Word::after_pass`].
+    /// is biased to it, or one that it holds once. See [`Word::fits`].
     #[inline(always)]
     pub(super) fn key(self, pass: Pass) -> u32 {
         self.in_place() + if pass == Pass::Enter { BIASED } else { 1 }
@@ -297,7 +297,7 @@ impl Word {
     /// For an inline lock whose depth has room.
     #[inline(always)]
     pub(super) fn deeper(self) -> Self {
-        Self(self.0 + 1)
+        Self(self.0.wrapping_add(1))
     }
 
     /// For an inline lock that is held.
@@ -316,13 +316,12 @@ impl Word {
         OWNER | FAT | 8 | if matches!(pass, Pass::Enter) { BIASED } else { CONTENDED }
     }
 
-    /// The word after `pass`, if the thread with this [key](ThinId::key) may make that by a plain
-    /// store. It may enter a word that is biased to it, and exit one that it holds and that is not
-    /// contended. Subtracting the key tests the owner and the range of the depth at once.
+    /// Whether the thread with this [key](ThinId::key) may make `pass` by a plain store. It may enter
+    /// a word that is biased to it, and exit one that it holds and that is not contended. Subtracting
+    /// the key tests the owner and the range of the depth at once.
     #[inline(always)]
-    pub(super) fn after_pass(self, pass: Pass, key: u32) -> Option<Self> {
-        let fits = (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0;
-        fits.then(|| Self(self.0.wrapping_add_signed(pass.depth_step())))
+    pub(super) fn fits(self, pass: Pass, key: u32) -> bool {
+        (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0
     }
 
     /// Whether `id` holds an inline lock here. False may only mean that it is deep.
@@ -372,9 +371,13 @@ impl Undo {
         Self(free.0 & !u64::from(CONTENDED))
     }
 
-    /// The word to store, if this fits `seen`.
     #[inline(always)]
-    pub(super) fn applied_to(self, seen: Word) -> Option<Word> {
-        (seen.0 == self.0.wrapping_add(1)).then_some(Word(self.0))
+    pub(super) fn fits(self, seen: Word) -> bool {
+        seen == self.word().deeper()
+    }
+
+    #[inline(always)]
+    pub(super) fn word(self) -> Word {
+        Word(self.0)
     }
 }

@@ -52,6 +52,18 @@ pub(crate) fn others_are_gone() -> bool {
 #[inline]
 pub(crate) fn unlikely() {}
 
+/// Returns `condition`, and has the compiler keep the path on which it holds straight.
+#[cfg(feature = "std")]
+#[inline(always)]
+pub(crate) fn likely(condition: bool) -> bool {
+    if condition {
+        true
+    } else {
+        unlikely();
+        false
+    }
+}
+
 /// Access to an atomic through `&mut`. A model's atomic cannot lend its value, so `get_mut` is out.
 #[cfg(feature = "std")]
 pub(crate) trait Exclusive<T> {

@@ -72,7 +72,7 @@ impl Pass {
     }
 
     /// What this pass adds to the lock's depth.
-    #[inline(always)]
+    #[cfg(not(model))]
     pub(crate) const fn depth_step(self) -> i64 {
         if matches!(self, Self::Enter) { 1 } else { -1 }
     }

@@ -124,6 +124,7 @@ impl Reader {
 #[inline(always)]
 pub(super) fn was_paid(slot: &Slot) -> bool {
     #[cold]
+    #[inline(never)]
     fn collect(notice: &AtomicU64) -> bool {
         // AcqRel: pairs with `Reader::pay` and `Reader::unpaid`.
         let is_paid = notice.fetch_add(ONE_ROUND, AcqRel) & PAID != 0;

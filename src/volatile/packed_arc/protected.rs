@@ -51,6 +51,7 @@ impl<T> Drop for Protected<T> {
     #[inline(always)]
     fn drop(&mut self) {
         #[cold]
+        #[inline(never)]
         unsafe fn drop_reference<T>(object: NonNull<T>) {
             // SAFETY: the caller's promise.
             unsafe { Arc::decrement_strong_count(object.as_ptr()) };

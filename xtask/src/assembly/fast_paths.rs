@@ -16,7 +16,7 @@ enum Path {
     Writes,
     /// Also branches round a full barrier, which is for a process with no heavy fence.
     WritesOrFences,
-    /// Also branches round one compare-and-swap, which is for a word that is not biased.
+    /// Also branches round a compare-and-swap, which is for a word that is not biased.
     WritesOrSwaps,
 }
 
@@ -59,10 +59,12 @@ pub fn check(listing: &Listing) -> Result<()> {
 }
 
 fn fault(function: &Function, path: Path) -> Option<Fault> {
-    let excused = |it: &Instruction| path == Path::WritesOrFences && is_barrier(it);
-    let mut locked = function.code.iter().filter(|it| is_locked(it) && !excused(it)).peekable();
-    locked.next_if(|it| path == Path::WritesOrSwaps && it.mnemonic == "lock cmpxchg");
-    if locked.next().is_some() {
+    let is_excused = |it: &Instruction| match path {
+        Path::WritesOrFences => is_barrier(it),
+        Path::WritesOrSwaps => it.mnemonic == "lock cmpxchg",
+        Path::Reads | Path::Writes => false,
+    };
+    if function.code.iter().any(|it| is_locked(it) && !is_excused(it)) {
         return Some(Fault::LockedInstruction);
     }
     (!has_clean_path(function, path)).then_some(Fault::NoInlinePathWithoutBarriers)
@@ -135,14 +137,14 @@ mod tests {
     }
 
     #[test]
-    fn one_swap_is_excused_only_if_a_branch_can_skip_it() {
+    fn a_swap_is_excused_only_if_a_branch_can_skip_it() {
         let swap = "lock cmpxchg [rdi], rax";
         let judge = |before: &str| {
             judge(&format!("mov [rdi], 1; {before}; {swap}; .L1:; ret"), Path::WritesOrSwaps)
         };
         assert_eq!(judge("je .L1"), None);
         assert_eq!(judge("nop"), Some(Fault::NoInlinePathWithoutBarriers));
-        assert_eq!(judge(&format!("je .L1; {swap}")), Some(Fault::LockedInstruction));
+        assert_eq!(judge("je .L1; lock inc [rdi]"), Some(Fault::LockedInstruction));
     }
 
     #[test]

@@ -21,29 +21,32 @@ enum Work {
     EmptiesSlot,
 }
 
-/// Each path's name, its probe, its work, and the most instructions that it may take.
+/// Each path's name, its probe, its work, and its length under Rust 1.95.
 const PATHS: [(&str, &str, Work, usize); 9] = [
-    ("a biased lock and unlock", "monitor_lock_and_unlock", Work::Stores(6), 99),
-    ("a thin lock and unlock", "monitor_lock_and_unlock", Work::SwapAndStores(4), 99),
-    ("a biased `Header::enter`", "header_enter", Work::Stores(3), 99),
-    ("a thin `Header::enter`", "header_enter", Work::SwapAndStores(1), 99),
-    ("`Header::exit`", "header_exit", Work::Stores(3), 99),
-    ("a read of an `RwLock`", "rw_lock_read", Work::EmptiesSlot, 99),
-    ("a read of a `VolatileArc`", "volatile_arc_read", Work::EmptiesSlot, 99),
-    ("`LongAdder::add`", "long_adder_add", Work::Stores(1), 99),
-    ("a safe region", "safe_region", Work::Stores(2), 99),
+    ("a biased lock and unlock", "monitor_lock_and_unlock", Work::Stores(6), 41),
+    ("a thin lock and unlock", "monitor_lock_and_unlock", Work::SwapAndStores(4), 53),
+    ("a biased `Header::enter`", "header_enter", Work::Stores(3), 21),
+    ("a thin `Header::enter`", "header_enter", Work::SwapAndStores(1), 30),
+    ("`Header::exit`", "header_exit", Work::Stores(3), 21),
+    ("a read of an `RwLock`", "rw_lock_read", Work::EmptiesSlot, 44),
+    ("a read of a `VolatileArc`", "volatile_arc_read", Work::EmptiesSlot, 56),
+    ("`LongAdder::add`", "long_adder_add", Work::Stores(1), 12),
+    ("a safe region", "safe_region", Work::Stores(2), 24),
 ];
 
+/// Another version of the compiler may need a few more moves.
+const SLACK: usize = 2;
+
 pub fn check(listing: &Listing) -> Result<()> {
-    for (name, probe, work, limit) in PATHS {
+    for (name, probe, work, known) in PATHS {
         let function = listing.get(probe)?;
         let length = length(function, work)
             .with_context(|| format!("{name} has no inline path:{function}"))?;
         ensure!(
-            length <= limit,
-            "{name} has grown from {limit} instructions to {length}:{function}"
+            length <= known + SLACK,
+            "{name} has grown from {known} instructions to {length}:{function}"
         );
-        eprintln!("{length:3} instructions, of at most {limit}: {name}");
+        eprintln!("{length:3} instructions: {name}");
     }
     Ok(())
 }

@@ -169,17 +169,18 @@ races! {
     two_writers_of_one_object_pay_a_reader_once: [Tier::Rising, Tier::Light], [Read, Reinsert, Clear];
 }
 
-/// A forgotten guard keeps the last block of the table's first group, so both readers need the next group.
+/// Forgotten guards keep their blocks. Two fill the table's first group, so both readers need the next one.
 #[test]
-fn two_readers_that_grow_the_table_are_both_found() {
-    Model::threads(4).only_step_by_step().expect([(0, 0), (0, 9), (9, 0), (9, 9)], || {
+fn two_readers_that_grow_the_table_are_both_paid() {
+    Model::threads(4).only_step_by_step().expect([5], || {
         configure(|settings| settings.shipped_volatile_arc = true);
-        let (heap, other) = (Arc::new(Heap::default()), Arc::new(VolatileArc::from(Arc::new(0))));
-        heap.cell.store(heap.make(9));
-        heap.call(Read, 0);
-        beside(&other, |cell| std::mem::forget(cell.read())).join().unwrap();
-        let readers = [(); 2].map(|()| beside(&heap, |heap| heap.call(Read, 0)[0]));
-        heap.call(Clear, 0);
-        readers.map(|reader| reader.join().unwrap()).into()
+        let cell = Arc::new(VolatileArc::from(Arc::new(0)));
+        let keep_reading = |cell: &VolatileArc<u8>| std::mem::forget(cell.read());
+        keep_reading(&cell);
+        beside(&cell, keep_reading).join().unwrap();
+        for reader in [(); 2].map(|()| beside(&cell, keep_reading)) {
+            reader.join().unwrap();
+        }
+        Arc::strong_count(&cell.swap(None).unwrap())
     });
 }
