@@ -5,6 +5,9 @@ use super::queues::{Key, Place, Presence, SetId};
 use crate::sys;
 use crate::thread::{State, Thread};
 
+/// With more woken threads than this still to enter, a waiter does not spin: they may need its core.
+const FEW_AWAKE: u32 = 2;
+
 /// How many waiters a notification is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Notify {
@@ -24,7 +27,7 @@ impl Notify {
 #[derive(Clone, Copy)]
 pub(in crate::monitor) enum FirstSleep {
     Alone,
-    /// It is next, so its notification may come within a spin. Not so if woken threads outnumber the cores.
+    /// It is next, so its notification may come within a spin.
     Next,
     /// In the crowd that this number picks, since one system call will probably wake all the waiters.
     InCrowd(u8),
@@ -64,8 +67,8 @@ impl Locked {
 
     /// For a ticket that has just joined `set`.
     pub(in crate::monitor) fn first_sleep(&self, key: Key, set: SetId) -> FirstSleep {
-        let has_spare_core = self.inner.queues.awake(Presence::Thread) as usize <= sys::cores();
-        if self.inner.queues.first_waiter(set) == Some(key) && has_spare_core {
+        let is_calm = self.inner.queues.awake(Presence::Thread) <= FEW_AWAKE;
+        if self.inner.queues.first_waiter(set) == Some(key) && is_calm {
             FirstSleep::Next
         } else if self.inner.notifies_singly || !sys::has_crowds() {
             FirstSleep::Alone
