@@ -122,25 +122,29 @@ pub(crate) fn with_lent_block<R>(body: impl FnOnce(&'static Block) -> R) -> R {
 
 /// Claims the first free block, unless that is at `limit` or beyond.
 fn take(limit: usize) -> Option<&'static Block> {
-    let mut index: usize = 0;
-    loop {
-        let group = index / WIDTH;
-        let claimed = TABLE.claimed.get(group)?;
+    let mut number: usize = 0;
+    let (index, block) = loop {
+        let claimed = TABLE.claimed.get(number)?;
         // Relaxed: only a guess.
         let place = claimed.load(Relaxed).trailing_ones() as usize;
-        index = group * WIDTH + place;
+        let index = number * WIDTH + place;
         if index >= limit {
             return None;
         }
-        // SeqCst: a writer that misses this claim has changed its word before the reader looks.
-        if place < WIDTH && claimed.fetch_or(1 << place, SeqCst) & 1 << place == 0 {
-            break;
+        if place == WIDTH {
+            number += 1;
+            continue;
         }
+        // Before the claim, so that no writer has to make the block's group.
+        let block = group::block(index);
+        // SeqCst: a writer that misses this claim has changed its word before the reader looks.
+        if claimed.fetch_or(1 << place, SeqCst) & 1 << place == 0 {
+            break (index, block);
+        }
+    };
+    if number > 0 {
+        include_group(number as u64);
     }
-    if index >= WIDTH {
-        include_group((index / WIDTH) as u64);
-    }
-    let block = group::block(index);
     block.index.set(index as u64);
     owner_of(block).set(thread_id());
     block.audience.set(Audience::in_word(Audience::marks_of(index % WIDTH)).light().bits());

@@ -11,7 +11,7 @@
 //! the next reader to end. If no reader has come for a while, the state shows that, and no look is needed.
 //!
 //! A call that fails here and may block spins for a moment, and then joins the [queue](super::queue).
-//! In a user's model each attempt, and each visit to the queue, is one step.
+//! In a user's model each attempt, and each use of the queue, is one step.
 
 use std::time::Duration;
 
