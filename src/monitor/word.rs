@@ -90,6 +90,10 @@ impl ThinId {
         (id.0.get() <= max.min(u16::MAX.into())).then_some(Self(id.0.get() as u16))
     }
 
+    pub(super) fn is_nobody(self) -> bool {
+        self.0 == 0
+    }
+
     #[inline]
     fn id(self) -> Option<RecordId> {
         NonZeroU32::new(self.0.into()).map(RecordId)
@@ -101,7 +105,7 @@ impl ThinId {
     }
 
     /// The lock bits of the shallowest word on which this thread may make `pass`: a free word that
-    /// is biased to it, or one that it holds once. See [`Word::after_pass`].
+    /// is biased to it, or one that it holds once. See [`Word::fits`].
     #[inline(always)]
     pub(super) fn key(self, pass: Pass) -> u32 {
         self.in_place() + if pass == Pass::Enter { BIASED } else { 1 }
@@ -290,6 +294,12 @@ impl Word {
         self.with_lock(LockBits::Inline(InlineLock::biased_to(ThinId(0))))
     }
 
+    /// For an inline lock whose depth has room.
+    #[inline(always)]
+    pub(super) fn deeper(self) -> Self {
+        Self(self.0.wrapping_add(1))
+    }
+
     /// For an inline lock that is held.
     #[inline(always)]
     pub(super) fn shallower(self) -> Self {
@@ -306,13 +316,12 @@ impl Word {
         OWNER | FAT | 8 | if matches!(pass, Pass::Enter) { BIASED } else { CONTENDED }
     }
 
-    /// The word after `pass`, if the thread with this [key](ThinId::key) may make that by a plain
-    /// store. It may enter a word that is biased to it, and exit one that it holds and that is not
-    /// contended. Subtracting the key tests the owner and the range of the depth at once.
+    /// Whether the thread with this [key](ThinId::key) may make `pass` by a plain store. It may enter
+    /// a word that is biased to it, and exit one that it holds and that is not contended. Subtracting
+    /// the key tests the owner and the range of the depth at once.
     #[inline(always)]
-    pub(super) fn after_pass(self, pass: Pass, key: u32) -> Option<Self> {
-        let fits = (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0;
-        fits.then(|| Self(self.0.wrapping_add_signed(pass.depth_step())))
+    pub(super) fn fits(self, pass: Pass, key: u32) -> bool {
+        (self.0 as u32).wrapping_sub(key) & Self::key_mask(pass) == 0
     }
 
     /// Whether `id` holds an inline lock here. False may only mean that it is deep.
@@ -321,13 +330,54 @@ impl Word {
         (self.0 as u32).wrapping_sub(id.key(Pass::Exit)) & (OWNER | FAT | 8) == 0
     }
 
-    /// For an [`unlocked`](Self::unlocked) word whose streak has room: held once by `id`. A return
-    /// by the last owner lengthens the streak of a word that is not shared, and a new owner ends it.
-    /// It has no branch, since among threads that share objects the last owner is anybody's guess.
+    /// For an [`unlocked`](Self::unlocked) word: what it is once the thread whose key to enter is `key` has
+    /// entered and exited it, with no streak.
     #[inline(always)]
-    pub(super) fn entered_by(self, id: ThinId) -> Self {
-        let returned = self.0 + ((!self.0 & u64::from(SHARED)) << 1);
-        let passed = self.0 & !u64::from(OWNER | STREAK) | u64::from(id.in_place());
-        Self(select_unpredictable(self.0 as u32 & OWNER == id.in_place(), returned, passed) + 1)
+    pub(super) fn after_use(self, key: u32) -> Self {
+        Self((self.0 & !u64::from(OWNER | STREAK)) + u64::from(key) - u64::from(BIASED))
+    }
+
+    /// As [`after_use`](Self::after_use), for a word whose streak has room. A return by the last owner lengthens
+    /// the streak of a word that is not shared, and a new owner ends it. No branch chooses between those, since
+    /// among threads that share objects the last owner is anybody's guess.
+    #[inline(always)]
+    pub(super) fn after_counted_use(self, key: u32) -> Self {
+        let is_shared = self.0 as u32 & SHARED != 0;
+        let returned = select_unpredictable(is_shared, self.0, self.0 + (1 << STREAK_SHIFT));
+        let is_return = (self.0 as u32).wrapping_sub(key) & OWNER == 0;
+        select_unpredictable(is_return, Self(returned), self.after_use(key))
+    }
+}
+
+/// What undoes one enter: a word that the thread may exit to by a plain store, for as long as the header is that
+/// word one level deeper. A guard keeps it, so that the store need not wait for a load of the header.
+#[derive(Clone, Copy)]
+pub(super) struct Undo(u64);
+
+impl Undo {
+    /// For an enter that knows no such word. One level deeper is a fresh header, which nobody holds.
+    pub(super) const NONE: Self = Self(u64::MAX);
+
+    /// For a thread that has entered the word `before`, which is biased to it.
+    #[inline(always)]
+    pub(super) fn of_biased(before: Word) -> Self {
+        Self(before.0)
+    }
+
+    /// For a thread that has made the header `free` one level deeper. A contended word must be exited by
+    /// CAS, so this leaves that mark out, and then does not fit.
+    #[inline(always)]
+    pub(super) fn of_thin(free: Word) -> Self {
+        Self(free.0 & !u64::from(CONTENDED))
+    }
+
+    #[inline(always)]
+    pub(super) fn fits(self, seen: Word) -> bool {
+        seen == self.word().deeper()
+    }
+
+    #[inline(always)]
+    pub(super) fn word(self) -> Word {
+        Word(self.0)
     }
 }

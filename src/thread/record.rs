@@ -18,9 +18,11 @@ use std::num::NonZeroU32;
 use super::Thread;
 use super::gate::Gate;
 use super::levels::HeldLevels;
+use crate::internal::Pool;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::hidden::{AtomicU32, Mutex};
-use crate::sys::{self, Pool, Untracked, global};
+use crate::sys::hidden::AtomicU32;
+use crate::sys::{self, Untracked, global};
 
 /// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;
@@ -41,6 +43,7 @@ global! {
 pub(crate) struct RecordId(pub(crate) NonZeroU32);
 
 impl RecordId {
+    #[inline]
     pub(crate) fn record(self) -> &'static Record {
         RECORDS.get(self.index())
     }
@@ -58,6 +61,8 @@ pub(crate) struct Record {
     pub(crate) gate: Gate,
     pub(crate) id: RecordId,
     pub(crate) levels: HeldLevels,
+    /// For the policy on bias: non-zero while the thread's locks have lately come from other threads.
+    pub(crate) sharing: Untracked,
     /// Non-zero while the thread keeps the record.
     kept: Untracked,
     /// How many threads the record has served.
@@ -142,6 +147,7 @@ impl Record {
             gate: Gate::new(),
             id: RecordId(NonZeroU32::MIN.saturating_add(index)),
             levels: HeldLevels::default(),
+            sharing: Untracked::new(0),
             kept: Untracked::new(0),
             occupancies: Untracked::new(0),
             occupant: Mutex::new(Occupant::default()),
@@ -156,6 +162,7 @@ impl Record {
         let record = RECORDS.get(index);
         *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, ..Occupant::default() };
         record.occupancies.add_alone(1);
+        record.sharing.set(0);
         Pinned(record)
     }
 

@@ -10,8 +10,10 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
+use crate::announce::section::without_fork;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sys::hidden::{Futex, Mutex};
+use crate::sys::hidden::Futex;
 use crate::sys::{self, Deadline, Untracked, global, local_cell};
 
 const LOW: u32 = 0;
@@ -27,7 +29,6 @@ const CROWD_COUNT: usize = if cfg!(model) { 2 } else { u64::BITS as usize };
 
 global! {
     /// Places where many threads sleep, so that one system call wakes them all. Each counts its wake-ups.
-    /// "notify_all to 100 waiters" needs this.
     ///
     /// Raising the signal of any of them wakes every one. Those whose own signals are not raised go on
     /// sleeping alone, so a thread is disturbed at most once for each time that it comes here.
@@ -95,6 +96,7 @@ impl Signal {
             // AcqRel: pairs with the acquire in `lower_to`, and with other raises: see `admit_guest`.
             match signal.state.swap(RAISED, AcqRel) {
                 LOW | RAISED => {}
+                SLEEPING if sys::futex_has_lock() => without_fork(|| signal.state.wake()),
                 SLEEPING => signal.state.wake(),
                 POLLED => signal.wake_task(),
                 state => crowds |= 1 << (state - IN_CROWD),
@@ -134,6 +136,11 @@ impl Signal {
     /// Whether [`sleep`](Self::sleep) would probably return at once.
     pub(crate) fn looks_raised(&self) -> bool {
         self.state.glance() == RAISED
+    }
+
+    /// Whether its thread has probably not gone to sleep, and is not a task that has left its waker.
+    pub(crate) fn looks_awake(&self) -> bool {
+        self.state.glance() <= RAISED
     }
 
     pub(super) fn sleeps_as(&self) -> u64 {
@@ -202,20 +209,17 @@ impl Signal {
         task: &task::Context<'_>,
         mut check: impl FnMut() -> Option<R>,
     ) -> Poll<R> {
-        for _ in 0..2 {
-            if let Some(result) = check() {
-                return Poll::Ready(result);
-            }
-            // A waker's clone and drop are foreign code, so both happen outside the lock.
-            let waker = task.waker().clone();
-            let _old = self.waker.lock().replace(waker);
-            if !self.lower_to(POLLED) {
-                return Poll::Pending;
-            }
+        // A raised signal needs a check after it is lowered, so one before would be wasted.
+        if !self.looks_raised()
+            && let Some(result) = check()
+        {
+            return Poll::Ready(result);
         }
-        // The signal keeps being raised. Let the executor run other tasks before the next look.
-        task.waker().wake_by_ref();
-        Poll::Pending
+        // A waker's clone and drop are foreign code, so both happen outside the lock.
+        let waker = task.waker().clone();
+        let _old = self.waker.lock().replace(waker);
+        let result = if self.lower_to(POLLED) { check() } else { None };
+        result.map_or(Poll::Pending, Poll::Ready)
     }
 
     /// Lets go of the task, which a thread handle would otherwise keep alive.

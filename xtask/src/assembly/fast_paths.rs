@@ -16,7 +16,7 @@ enum Path {
     Writes,
     /// Also branches round a full barrier, which is for a process with no heavy fence.
     WritesOrFences,
-    /// Also branches round one compare-and-swap, which is for a word that is not biased.
+    /// Also branches round a compare-and-swap, which is for a word that is not biased.
     WritesOrSwaps,
 }
 
@@ -59,10 +59,12 @@ pub fn check(listing: &Listing) -> Result<()> {
 }
 
 fn fault(function: &Function, path: Path) -> Option<Fault> {
-    let excused = |it: &Instruction| path == Path::WritesOrFences && is_barrier(it);
-    let mut locked = function.code.iter().filter(|it| is_locked(it) && !excused(it)).peekable();
-    locked.next_if(|it| path == Path::WritesOrSwaps && it.mnemonic == "lock cmpxchg");
-    if locked.next().is_some() {
+    let is_excused = |it: &Instruction| match path {
+        Path::WritesOrFences => is_barrier(it),
+        Path::WritesOrSwaps => it.mnemonic == "lock cmpxchg",
+        Path::Reads | Path::Writes => false,
+    };
+    if function.code.iter().any(|it| is_locked(it) && !is_excused(it)) {
         return Some(Fault::LockedInstruction);
     }
     (!has_clean_path(function, path)).then_some(Fault::NoInlinePathWithoutBarriers)
@@ -76,21 +78,16 @@ fn has_clean_path(function: &Function, path: Path) -> bool {
         if !seen.insert((at, has_worked)) || is_locked(instruction) {
             continue;
         }
-        // A jump to anything but a label of this function is a call.
-        let label = function.labels.get(&instruction.operands).copied();
-        let next = match instruction.mnemonic.as_str() {
-            "ret" if has_worked => return true,
-            "ret" | "call" | "ud2" => [None, None],
-            "jmp" => [label, None],
-            _ => [label, Some(at + 1)],
-        };
+        if instruction.mnemonic == "ret" && has_worked {
+            return true;
+        }
         let has_worked = has_worked || is_store(instruction);
-        open.extend(next.into_iter().flatten().map(|at| (at, has_worked)));
+        open.extend(function.successors(at).map(|next| (next, has_worked)));
     }
     false
 }
 
-fn is_locked(it: &Instruction) -> bool {
+pub fn is_locked(it: &Instruction) -> bool {
     it.mnemonic.starts_with("lock")
         || (it.mnemonic == "xchg" && it.touches_memory())
         || is_barrier(it)
@@ -100,7 +97,7 @@ fn is_barrier(it: &Instruction) -> bool {
     it.mnemonic == "mfence" || (it.mnemonic == "lock or" && it.operands.contains("[rsp"))
 }
 
-fn is_store(it: &Instruction) -> bool {
+pub fn is_store(it: &Instruction) -> bool {
     let destination = it.operands.split(',').next().unwrap_or_default();
     matches!(it.mnemonic.as_str(), "mov" | "add" | "sub" | "inc" | "dec")
         && destination.contains('[')
@@ -140,14 +137,14 @@ mod tests {
     }
 
     #[test]
-    fn one_swap_is_excused_only_if_a_branch_can_skip_it() {
+    fn a_swap_is_excused_only_if_a_branch_can_skip_it() {
         let swap = "lock cmpxchg [rdi], rax";
         let judge = |before: &str| {
             judge(&format!("mov [rdi], 1; {before}; {swap}; .L1:; ret"), Path::WritesOrSwaps)
         };
         assert_eq!(judge("je .L1"), None);
         assert_eq!(judge("nop"), Some(Fault::NoInlinePathWithoutBarriers));
-        assert_eq!(judge(&format!("je .L1; {swap}")), Some(Fault::LockedInstruction));
+        assert_eq!(judge("je .L1; lock inc [rdi]"), Some(Fault::LockedInstruction));
     }
 
     #[test]

@@ -168,3 +168,19 @@ races! {
     two_writes_beside_a_reader: [Tier::Strict], [Read, Swap, Clear];
     two_writers_of_one_object_pay_a_reader_once: [Tier::Rising, Tier::Light], [Read, Reinsert, Clear];
 }
+
+/// Forgotten guards keep their blocks. Two fill the table's first group, so both readers need the next one.
+#[test]
+fn two_readers_that_grow_the_table_are_both_paid() {
+    Model::threads(4).only_step_by_step().expect([5], || {
+        configure(|settings| settings.shipped_volatile_arc = true);
+        let cell = Arc::new(VolatileArc::from(Arc::new(0)));
+        let keep_reading = |cell: &VolatileArc<u8>| std::mem::forget(cell.read());
+        keep_reading(&cell);
+        beside(&cell, keep_reading).join().unwrap();
+        for reader in [(); 2].map(|()| beside(&cell, keep_reading)) {
+            reader.join().unwrap();
+        }
+        Arc::strong_count(&cell.swap(None).unwrap())
+    });
+}
