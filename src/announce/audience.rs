@@ -116,7 +116,9 @@ impl Audience {
         let writes = WRITES.get() + 1;
         let clears = writes >= tuning().writes_per_clearing;
         WRITES.set(if clears { 0 } else { writes });
-        Self(if clears { 0 } else { self.0 }).at(self.0 & FENCED)
+        // Light becomes fenced, and fenced stays so. The other two tiers lack this bit, and become strict.
+        let tier = self.0 & FENCED;
+        Self(if clears { 0 } else { self.0 }).at(tier)
     }
 
     /// After a reader has stayed long enough to cost a writer the heavy fence.
@@ -192,10 +194,13 @@ impl Audience {
     #[inline]
     fn places(self) -> u64 {
         const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-        let (rows, columns) = (self.0 >> 56, self.0 >> 48 & 0xFF);
+        let rows = self.0 >> 56;
+        let columns = self.0 >> 48 & 0xFF;
         // Byte n keeps bit n of the rows, which is then carried to its top and moved to its bottom.
         let kept = (rows * EACH_BYTE) & 0x8040_2010_0804_0201;
-        ((kept + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE) * columns
+        let one_per_marked_row = (kept + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE;
+        // This copies the columns into the byte of each marked row.
+        one_per_marked_row * columns
     }
 }
 

@@ -249,7 +249,9 @@ pub(super) fn forget_other_threads() {
 fn forget_unless_mine(index: usize) {
     let block = group::block(index);
     if !block.is_mine() {
-        block.slots.iter().for_each(Slot::forget);
+        for slot in &block.slots {
+            slot.forget();
+        }
         // Relaxed: the child has one thread.
         block.in_section.store(0, Relaxed);
         // Its owner may have vanished in the middle of its claim.

@@ -329,15 +329,15 @@ impl WordCell {
 
     /// Returns false if `seen` is still held, by a thread that has not ended before this call.
     fn release_inline_if_ended(&self, seen: Word, lock: InlineLock) -> bool {
-        let holder = lock.holder().map(RecordId::record);
-        holder.filter(|holder| holder.may_have_ended(|| self.load() == seen)).is_some_and(
-            |holder| {
-                let free = seen.with_lock(LockBits::Inline(InlineLock::DEFLATED));
-                // The holder closed its gate as it ended. Release: pairs with the acquire in the next enter.
-                let release = || self.replace_ungated(seen, free, Release);
-                holder.release_if_ended(lock.depth().into(), release) || self.load() != seen
-            },
-        )
+        let Some(holder) = lock.holder().map(RecordId::record) else { return false };
+        if !holder.may_have_ended(|| self.load() == seen) {
+            return false;
+        }
+        let free = seen.with_lock(LockBits::Inline(InlineLock::DEFLATED));
+        // The holder closed its gate as it ended. Release: pairs with the acquire in the next enter.
+        let release = || self.replace_ungated(seen, free, Release);
+        let is_released = holder.release_if_ended(lock.depth().into(), release);
+        is_released || self.load() != seen
     }
 
     /// Deflates a fat monitor that nobody holds, waits on or is queued for.

@@ -11,16 +11,20 @@ use crate::thread::record::Record;
 /// can get back to spinning.
 const BUDGET: Duration = Duration::from_micros(30);
 
-/// Of the spins that fail in a row, so many are forgiven, and so many count at most. A thread that skips
-/// a spin sleeps, which makes others' spins fail in turn.
-const FAILURES: (u64, u64) = (3, 15);
+/// So many spins may fail in a row before their thread skips any. A thread that skips a spin sleeps, which
+/// makes others' spins fail in turn.
+const FORGIVEN_FAILURES: u64 = 3;
+/// Failures beyond this many in a row make it skip no more.
+const MAX_FAILURES: u64 = 15;
 
 /// Threads that enter more often than this would lose more by moving a lock's cache line than they could do
-/// side by side. So they look at a held lock only at the second interval, and its owner runs on undisturbed.
-const TIGHT_LOOP: (Duration, Duration) = (Duration::from_nanos(70), Duration::from_micros(4));
+/// side by side. So they look at a held lock only once in each gap, and its owner runs on undisturbed.
+const TIGHT_LOOP: Duration = Duration::from_nanos(70);
+const TIGHT_LOOP_GAP: Duration = Duration::from_micros(4);
 
 /// The same for a fat lock, which has more cache lines to move.
-const BUSY_LOOP: (Duration, Duration) = (Duration::from_micros(1), Duration::from_micros(1));
+const BUSY_LOOP: Duration = Duration::from_micros(1);
+const BUSY_LOOP_GAP: Duration = Duration::from_micros(1);
 
 /// A thread that has made so many enters yields its core when it next finds a lock held, unless it holds one.
 /// Where threads outnumber the cores, few then lose theirs inside a lock, and have others pile up behind them.
@@ -30,13 +34,17 @@ const ENTERS_PER_YIELD: u64 = 512;
 /// a queue before its consumer comes back.
 const LEFT_ALONE: Duration = Duration::from_nanos(300);
 
-/// How long a thread yields to the others at a meeting, and how long it spins first if the missing
-/// threads could all be running.
-const MEETING: (Duration, Duration) = (Duration::from_micros(200), Duration::from_micros(3));
+/// How long a thread yields to the others at a meeting.
+const MEETING_YIELDS: Duration = Duration::from_micros(200);
+/// How long it spins first, if the missing threads could all be running.
+const MEETING_SPIN: Duration = Duration::from_micros(3);
 
-/// A yield that takes this long has gone to a thread that does not yield back. Its thread then
-/// makes none for so many times as long.
-const LOST_SLICE: (Duration, u64) = (Duration::from_micros(1500), 32);
+/// A yield that takes this long has gone to a thread that does not yield back.
+const LOST_SLICE: Duration = Duration::from_micros(1500);
+/// Its thread then makes no yield for so many times as long as that one took.
+const LOST_SLICE_PENALTY: u64 = 32;
+/// But so many yields before a lock may lose a slice in a row, with no penalty.
+const LOST_SLICES_FOR_LOCK: u64 = 3;
 
 /// How one thread's spins have gone. Only that thread uses it. Times are by [`sys::nanoseconds`].
 #[derive(Default)]
@@ -70,8 +78,9 @@ impl Backoff {
             return false;
         }
         let succeeded = sys::spin(budget, gap, attempt);
-        self.failures.set(if succeeded { 0 } else { FAILURES.1.min(self.failures.get() + 1) });
-        self.skips.set((1 << self.failures.get()) >> (FAILURES.0 + 1));
+        let failures = if succeeded { 0 } else { MAX_FAILURES.min(self.failures.get() + 1) };
+        self.failures.set(failures);
+        self.skips.set((1 << self.failures.get()) >> (FORGIVEN_FAILURES + 1));
         succeeded
     }
 }
@@ -83,7 +92,8 @@ impl SpinHistory {
 
     /// The mean since the last call.
     fn time_per_enter(&self, me: &Record) -> Duration {
-        let (now, enters) = (sys::nanoseconds(), me.levels.enters());
+        let now = sys::nanoseconds();
+        let enters = me.levels.enters();
         let time = now.wrapping_sub(self.last_spin.get());
         let count = enters.saturating_sub(self.last_enters.get());
         self.last_spin.set(now);
@@ -108,10 +118,10 @@ impl Yields {
         sys::yield_now();
         let now = sys::nanoseconds();
         let away = now.saturating_sub(before);
-        let is_lost = Duration::from_nanos(away) >= LOST_SLICE.0;
+        let is_lost = Duration::from_nanos(away) >= LOST_SLICE;
         self.lost_slices.set(if is_lost { self.lost_slices.get() + 1 } else { 0 });
         if self.lost_slices.get() > tolerated {
-            self.next.set(now + away * LOST_SLICE.1);
+            self.next.set(now + away * LOST_SLICE_PENALTY);
         }
         now
     }
@@ -133,21 +143,31 @@ pub(super) fn for_lock(
     {
         history.enters_at_yield.set(enters);
         if me.is_idle() {
-            history.lock_yields.give_way(sys::nanoseconds(), 3);
+            history.lock_yields.give_way(sys::nanoseconds(), LOST_SLICES_FOR_LOCK);
         }
     }
     if !is_fat && history.tight_lock.get() != address && sys::back_off(&mut attempt) {
         return true;
     }
     let pace = history.time_per_enter(me);
-    history.tight_lock.set(if pace < TIGHT_LOOP.0 { address } else { 0 });
-    let (limit, gap) = if is_fat && pace >= TIGHT_LOOP.0 { BUSY_LOOP } else { TIGHT_LOOP };
-    history.for_lock.spin(BUDGET, if pace < limit { gap } else { Duration::ZERO }, attempt)
+    history.tight_lock.set(if pace < TIGHT_LOOP { address } else { 0 });
+    let gap = if pace < TIGHT_LOOP {
+        TIGHT_LOOP_GAP
+    } else if is_fat && pace < BUSY_LOOP {
+        BUSY_LOOP_GAP
+    } else {
+        Duration::ZERO
+    };
+    history.for_lock.spin(BUDGET, gap, attempt)
 }
 
 /// As [`for_lock`], for a thread that has been woken in the entry queue.
 pub(crate) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bool {
-    SpinHistory::of(me).is_some_and(|it| attempt() || it.for_lock.spin(BUDGET, LEFT_ALONE, attempt))
+    let Some(history) = SpinHistory::of(me) else { return false };
+    if attempt() {
+        return true;
+    }
+    history.for_lock.spin(BUDGET, LEFT_ALONE, attempt)
 }
 
 /// As [`for_lock`], for a thread that is next to be notified. If it waits again and again, it then
@@ -169,20 +189,23 @@ pub(crate) fn for_notification(me: &Record, mut is_over: impl FnMut() -> bool) -
 /// If they outnumber the cores it yields to them.
 pub(crate) fn for_meeting(
     me: &Record,
-    (parties, missing): (usize, usize),
+    parties: usize,
+    missing: usize,
     mut is_over: impl FnMut() -> bool,
 ) -> bool {
     if parties <= sys::cores() {
         return for_notification(me, is_over);
     }
     let Some(history) = SpinHistory::of(me) else { return false };
-    if missing < sys::cores() && sys::spin(MEETING.1, Duration::ZERO, &mut is_over) {
+    if missing < sys::cores() && sys::spin(MEETING_SPIN, Duration::ZERO, &mut is_over) {
         return true;
     }
     let mut now = sys::nanoseconds();
-    now >= history.wait_yields.next.get()
-        && history.for_notification.spin(MEETING.0, Duration::ZERO, || {
-            now = history.wait_yields.give_way(now, 0);
-            is_over()
-        })
+    if now < history.wait_yields.next.get() {
+        return false;
+    }
+    history.for_notification.spin(MEETING_YIELDS, Duration::ZERO, || {
+        now = history.wait_yields.give_way(now, 0);
+        is_over()
+    })
 }

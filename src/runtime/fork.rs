@@ -62,7 +62,8 @@ impl Fork {
     /// If this thread has a `Fork` already.
     pub fn before() -> Self {
         assert!(!Section::is_entered(), "jmm: this thread has called Fork::before already");
-        let (turn, stripes) = (ForkTurn::take(), AllStripes::lock());
+        let turn = ForkTurn::take();
+        let stripes = AllStripes::lock();
         Self { closed: Closed::new(), _stripes: stripes, _turn: turn }
     }
 

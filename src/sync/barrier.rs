@@ -27,6 +27,8 @@ use crate::thread::{self, Thread, current, pause};
 const MAX_PARTIES: usize = (1 << 21) - 1;
 /// A party registers and then sets this, so either the round's end finds it, or the party finds the end.
 const HAS_SLEEPERS: u64 = 1;
+const LISTS_BROKEN_ROUNDS: u64 = 1 << 1;
+const IS_BROKEN: u64 = 1 << 2;
 
 #[derive(Clone, Copy)]
 struct Word {
@@ -46,8 +48,8 @@ impl Word {
             round: (bits >> 32) as u32,
             arrivals: (bits >> 11) as usize & MAX_PARTIES,
             process: (bits >> 3) as u8,
-            is_broken: bits & 4 != 0,
-            lists_broken_rounds: bits & 2 != 0,
+            is_broken: bits & IS_BROKEN != 0,
+            lists_broken_rounds: bits & LISTS_BROKEN_ROUNDS != 0,
             has_sleepers: bits & HAS_SLEEPERS != 0,
         }
     }
@@ -56,13 +58,13 @@ impl Word {
         u64::from(self.round) << 32
             | (self.arrivals as u64) << 11
             | u64::from(self.process) << 3
-            | u64::from(self.is_broken) << 2
-            | u64::from(self.lists_broken_rounds) << 1
-            | u64::from(self.has_sleepers)
+            | if self.is_broken { IS_BROKEN } else { 0 }
+            | if self.lists_broken_rounds { LISTS_BROKEN_ROUNDS } else { 0 }
+            | if self.has_sleepers { HAS_SLEEPERS } else { 0 }
     }
 
     fn next_round(self, is_broken: bool) -> Self {
-        let round: u32 = self.round.wrapping_add(1);
+        let round = self.round.wrapping_add(1);
         Self { round, arrivals: 0, is_broken, has_sleepers: false, ..self }
     }
 }
@@ -277,7 +279,10 @@ impl<Action: Fn()> CyclicBarrier<Action> {
             if self.break_for_interrupt(me, is_open) {
                 return Some(BarrierError::Interrupted);
             }
-            (timed_out && self.break_round(is_open, true)).then_some(BarrierError::TimedOut)
+            if timed_out && self.break_round(is_open, true) {
+                return Some(BarrierError::TimedOut);
+            }
+            None
         };
         let own_error = self.await_end(round, missing, Deadline::after(timeout), gives_up);
         if self.learn_if_broken(round) {
@@ -297,7 +302,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
     ) -> Option<BarrierError> {
         let has_ended = || self.load().round != round;
         let is_over = || has_ended() || deadline.has_passed();
-        if current::with_record(|me| spin::for_meeting(me, (self.parties, missing), is_over))
+        if current::with_record(|me| spin::for_meeting(me, self.parties, missing, is_over))
             && has_ended()
         {
             return None;
@@ -381,7 +386,8 @@ impl<Action: Fn()> CyclicBarrier<Action> {
 
     /// In the child of a fork, earlier arrivals have vanished, and an action may be half done.
     fn decode(&self, bits: u64) -> Word {
-        let (word, process) = (Word::from_bits(bits), generation() as u8);
+        let word = Word::from_bits(bits);
+        let process = generation() as u8;
         if word.process == process {
             return word;
         }

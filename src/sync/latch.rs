@@ -118,7 +118,7 @@ impl CountDownLatch {
         }
         let deadline = Deadline::after(timeout);
         let is_over = || self.count() == 0 || deadline.has_passed();
-        if current::with_record(|me| spin::for_meeting(me, (self.parties, self.count()), is_over))
+        if current::with_record(|me| spin::for_meeting(me, self.parties, self.count(), is_over))
             && self.count() == 0
         {
             return Ok(true);

@@ -264,11 +264,13 @@ impl Semaphore {
             return Ok(has_enough && self.take_spare(&self.lock(), count as u64));
         }
         assert!(count <= Self::MAX_PERMITS, "{}", TOO_MANY);
-        let (wanted, deadline) = (count as u64, Deadline::after(timeout));
+        let wanted = count as u64;
+        let deadline = Deadline::after(timeout);
         if current::with_record(|me| spin::as_successor(me, || self.take(wanted, RESERVED))) {
             return Ok(true);
         }
-        let (me, mut queued) = (thread::current(), None);
+        let me = thread::current();
+        let mut queued = None;
         pause::wait_for(&me, Awaited::Permits, deadline, |timed_out: bool| {
             let mut line = self.lock();
             let place = *queued.get_or_insert_with(|| line.waiters.push((me.clone(), wanted)));
@@ -301,15 +303,20 @@ impl Semaphore {
     /// Sets the flags for the first waiter, and wakes it if there are enough permits.
     fn attend(&self, line: MutexGuard<'_, Line>) {
         let wanted = line.wanted_by_first();
-        let reserved: u64 = if wanted > 1 || line.failures >= PATIENCE { RESERVED } else { 0 };
+        let reserved = if wanted > 1 || line.failures >= PATIENCE { RESERVED } else { 0 };
         let flag = |word: u64| {
-            let asleep: u64 = if word / ONE < wanted { ASLEEP } else { 0 };
+            let asleep = if word / ONE < wanted { ASLEEP } else { 0 };
             Some(word & !(ASLEEP | RESERVED) | reserved | asleep).filter(|&new| new != word)
         };
         let (Ok(word) | Err(word)) = sys::update(&self.word, flag);
-        let woken = line.waiters.first().filter(|_| word / ONE >= wanted).map(|it| it.0.clone());
+        let woken = match line.waiters.first() {
+            Some((thread, _)) if word / ONE >= wanted => Some(thread.clone()),
+            _ => None,
+        };
         drop(line);
-        woken.inspect(|thread| thread.signal().raise());
+        if let Some(thread) = woken {
+            thread.signal().raise();
+        }
     }
 
     /// In the child of a fork this forgets the waiters, since the one thread that goes on was not one.

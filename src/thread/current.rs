@@ -211,7 +211,8 @@ fn pin_after_end() -> Pinned {
         // std may have dropped its own handle by now, and the name with it.
         let thread = Thread::new(None, State::Runnable);
         thread.terminate();
-        let (thread_id, pinned) = (thread.id(), Record::acquire(thread));
+        let thread_id = thread.id();
+        let pinned = Record::acquire(thread);
         AFTER_END.set(Some((pinned.record(), thread_id)));
         pinned
     })

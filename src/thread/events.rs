@@ -83,7 +83,8 @@ impl Drop for Watch {
         let between = |from: u64, to: u64| Duration::from_nanos(to - from);
         self.hook.tell(if self.is_wait {
             let woken = self.thread.seat().blocked_since.get().clamp(self.start, end);
-            let (waited, blocked) = (between(self.start, woken), between(woken, end));
+            let waited = between(self.start, woken);
+            let blocked = between(woken, end);
             MonitorEvent::WaitEnded { waited, blocked, notified: self.is_answered }
         } else {
             let blocked = between(self.start, end);

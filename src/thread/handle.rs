@@ -39,13 +39,13 @@ global! {
 /// assert!(!handle.is_alive());
 /// ```
 #[derive(Clone)]
-pub struct Thread(
-    Arc<Shared>,
+pub struct Thread {
+    shared: Arc<Shared>,
     /// Whether this is the handle of an OS thread that has made the thread current.
-    bool,
+    is_guest: bool,
     /// Whether calls by this handle must not read the thread's interrupt field, and go by its hint.
-    bool,
-);
+    uses_hint_only: bool,
+}
 
 /// The three atomics are volatile in Java's sense, so their accesses are `SeqCst`. The permit needs
 /// only `AcqRel`: it is only ever swapped, so each access happens-before the next.
@@ -93,7 +93,7 @@ impl Thread {
         hooks::use_now(&shared.life);
         hooks::use_now(&shared.interrupt);
         hooks::use_now(&shared.permit);
-        Self(Arc::new(shared), false, false)
+        Self { shared: Arc::new(shared), is_guest: false, uses_hint_only: false }
     }
 
     /// A positive number that no other thread of this process ever has.
@@ -101,7 +101,7 @@ impl Thread {
     #[doc(alias = "threadId")]
     #[inline]
     pub fn id(&self) -> u64 {
-        self.0.id
+        self.shared.id
     }
 
     /// The thread's name. One that was given none is `Thread-` and its id.
@@ -114,7 +114,7 @@ impl Thread {
 
     /// With no step of a model.
     fn name_unseen(&self) -> String {
-        self.0.name.lock().clone().unwrap_or_else(|| format!("Thread-{}", self.id()))
+        self.shared.name.lock().clone().unwrap_or_else(|| format!("Thread-{}", self.id()))
     }
 
     /// Renames the thread. The operating system's name for it stays as it is.
@@ -122,7 +122,7 @@ impl Thread {
     pub fn set_name(&self, name: impl Into<String>) {
         let _call = hooks::observe();
         let name = name.into();
-        *self.0.name.lock() = Some(name);
+        *self.shared.name.lock() = Some(name);
     }
 
     /// Grants the thread its one permit to return from a park. Java's `LockSupport.unpark`.
@@ -136,7 +136,7 @@ impl Thread {
         note_caller();
         let call = hooks::brief();
         // AcqRel: pairs with every other swap of the permit.
-        if !self.0.permit.swap(true, AcqRel) {
+        if !self.shared.permit.swap(true, AcqRel) {
             self.raise_signals(false);
         }
         drop(call);
@@ -148,7 +148,7 @@ impl Thread {
     #[doc(alias("parkBlocker", "setCurrentBlocker"))]
     pub fn set_blocker(&self, label: Option<Arc<str>>) {
         let _call = hooks::observe();
-        *self.0.blocker.lock() = label;
+        *self.shared.blocker.lock() = label;
     }
 
     /// What [`set_blocker`](Self::set_blocker) last said.
@@ -156,7 +156,7 @@ impl Thread {
     #[doc(alias = "getBlocker")]
     pub fn blocker(&self) -> Option<Arc<str>> {
         let _call = hooks::brief();
-        self.0.blocker.lock().clone()
+        self.shared.blocker.lock().clone()
     }
 
     /// What the thread is doing. As in Java, this is for monitoring and orders no memory, except
@@ -200,7 +200,7 @@ impl Thread {
 
     fn count(&self, of: fn(&Seat) -> &Untracked) -> u64 {
         let _call = hooks::observe();
-        of(&self.0.seat).get() + self.0.guest.get().map_or(0, |guest| of(guest).get())
+        of(&self.shared.seat).get() + self.shared.guest.get().map_or(0, |guest| of(guest).get())
     }
 
     fn shown_activity(&self) -> Activity {
@@ -225,59 +225,68 @@ impl Thread {
     }
 
     pub(super) fn life(&self) -> State {
-        State::from_number(self.0.life.load(SeqCst).into())
+        State::from_number(self.shared.life.load(SeqCst).into())
     }
 
     pub(super) fn start(&self) -> Result<(), AlreadyStarted> {
         let _call = hooks::brief();
-        let started =
-            self.0.life.compare_exchange(State::New as u32, State::Runnable as u32, SeqCst, SeqCst);
+        let started = self.shared.life.compare_exchange(
+            State::New as u32,
+            State::Runnable as u32,
+            SeqCst,
+            SeqCst,
+        );
         started.map(drop).map_err(|_| AlreadyStarted)
     }
 
     /// For a thread that has been started, and has had no context. If a fork has ended it, it stays so.
     pub(super) fn undo_start(&self) {
         let _call = hooks::brief();
-        _ = self.0.life.compare_exchange(State::Runnable as u32, State::New as u32, SeqCst, SeqCst);
+        _ = self.shared.life.compare_exchange(
+            State::Runnable as u32,
+            State::New as u32,
+            SeqCst,
+            SeqCst,
+        );
         // A joiner may look only after the next start, and must then still be registered.
-        self.0.joiners.wake_and_keep();
+        self.shared.joiners.wake_and_keep();
     }
 
     /// For the end of the thread's context.
     pub(super) fn drop_callbacks(&self) {
-        self.0.interrupt_field.clear();
-        self.0.monitor_hook.clear();
+        self.shared.interrupt_field.clear();
+        self.shared.monitor_hook.clear();
     }
 
     #[inline]
     pub(crate) fn has_monitor_hook(&self) -> bool {
-        self.0.monitor_hook.is_set()
+        self.shared.monitor_hook.is_set()
     }
 
     #[inline]
     pub(super) fn monitor_hook(&self) -> &Callback<Hook> {
-        &self.0.monitor_hook
+        &self.shared.monitor_hook
     }
 
     pub(super) fn terminate(&self) {
-        let _call = self.0.end.end();
-        self.0.life.store(State::Terminated as u32, SeqCst);
-        self.0.joiners.wake_all();
+        let _call = self.shared.end.end();
+        self.shared.life.store(State::Terminated as u32, SeqCst);
+        self.shared.joiners.wake_all();
     }
 
     #[inline]
     pub(super) fn take_permit(&self) -> bool {
         let _call = hooks::brief();
         // AcqRel: as in `unpark`.
-        self.0.permit.swap(false, AcqRel)
+        self.shared.permit.swap(false, AcqRel)
     }
 
     pub(super) fn end(&self) -> &hooks::Life {
-        &self.0.end
+        &self.shared.end
     }
 
     pub(super) fn joiners(&self) -> &Waiters<Self> {
-        &self.0.joiners
+        &self.shared.joiners
     }
 }
 

@@ -119,7 +119,10 @@ impl<'a> Pause<'a> {
     /// As in Java, a join shows, and counts as a wait, only once it has found its thread alive.
     #[inline(always)]
     fn show_unless_join(&self, is_timed: bool) -> Option<Shown<'a>> {
-        (!matches!(self.cause, Cause::Join { .. })).then(|| self.show(is_timed))
+        match self.cause {
+            Cause::Join { .. } => None,
+            Cause::Sleep | Cause::Park => Some(self.show(is_timed)),
+        }
     }
 
     #[inline(always)]
@@ -149,7 +152,7 @@ impl<'a> Pause<'a> {
 
     /// Blocks inside `region`. An interrupt field is read only outside it.
     pub(crate) fn block_in(mut self, mut timeout: Option<Duration>, region: Region<'_>) -> Answer {
-        let mut answer: Answer = Ok(false);
+        let mut answer = Ok(false);
         if !self.me.has_interrupt_field() {
             region(&mut || answer = self.block(timeout));
             return answer;

@@ -89,6 +89,15 @@ struct Occupant {
     watchers: BTreeMap<u32, fn(u32)>,
 }
 
+/// How long a record remembers a monitor's request to be told of its thread's end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WatchLasts {
+    /// The thread keeps the record.
+    UntilThreadEnds,
+    /// The request may be forgotten once the record holds no lock.
+    WhileLocksAreHeld,
+}
+
 /// A record that stays its thread's until this is dropped.
 pub(crate) struct Pinned(&'static Record);
 
@@ -116,9 +125,9 @@ impl Pinned {
             record.gate.reset();
             record.kept.set(0);
         }
-        let watchers: BTreeMap<u32, fn(u32)> = record.update_occupant(|occupant| {
+        let watchers = record.update_occupant(|occupant| {
             // Monitors take the id for this thread until their requests are answered.
-            occupant.pins = (!occupant.watchers.is_empty()).into();
+            occupant.pins = if occupant.watchers.is_empty() { 0 } else { 1 };
             if releases_locks && !occupant.has_vanished && !record.holds_nothing(occupant) {
                 occupant.has_ended = true;
                 // Relaxed: whoever sees this takes the lock.
@@ -126,7 +135,10 @@ impl Pinned {
             }
             std::mem::take(&mut occupant.watchers)
         });
-        let _pinned = (!watchers.is_empty()).then(|| Pinned(record));
+        if watchers.is_empty() {
+            return;
+        }
+        let _pinned = Pinned(record);
         for (slot, look_again) in watchers {
             look_again(slot);
         }
@@ -169,7 +181,9 @@ impl Record {
     /// For a thread that once had this record and did not keep it: pins it if it still has it.
     pub(super) fn pin_if_serving(&'static self, thread_id: u64) -> Option<Pinned> {
         let mut occupant = self.occupant.lock();
-        occupant.thread.as_ref().filter(|thread| thread.id() == thread_id)?;
+        if occupant.thread.as_ref()?.id() != thread_id {
+            return None;
+        }
         occupant.pins += 1;
         Some(Pinned(self))
     }
@@ -259,25 +273,37 @@ impl Record {
         }
     }
 
+    /// As [`may_have_ended`](Self::may_have_ended), for a caller that does not look at the lock again.
+    #[inline]
+    pub(crate) fn looks_ended(&self) -> bool {
+        self.may_have_ended(|| true)
+    }
+
     /// For any thread that has seen the record hold a lock `levels` deep. If its context has ended,
     /// runs `release`, which says whether it still held that lock. The end happens-before that.
     pub(crate) fn release_if_ended(&self, levels: u64, release: impl FnOnce() -> bool) -> bool {
         self.update_occupant(|occupant| {
             let is_released = occupant.has_ended && release();
-            occupant.lost += if is_released { levels } else { 0 };
+            if is_released {
+                occupant.lost += levels;
+            }
             is_released
         })
     }
 
     /// For the fat monitor in `slot`, which the record owns: has the end of its context call
-    /// `look_again`. `None` if that has ended already. Otherwise returns whether the record is kept. If not,
-    /// the request may be forgotten once the record holds no lock.
-    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> Option<bool> {
+    /// `look_again`. `None` if that has ended already.
+    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> Option<WatchLasts> {
         let mut occupant = self.occupant.lock();
-        (!occupant.has_ended).then(|| {
-            occupant.watchers.insert(slot, look_again);
-            // `retire` clears this before it takes the lock.
-            self.is_kept()
+        if occupant.has_ended {
+            return None;
+        }
+        occupant.watchers.insert(slot, look_again);
+        // `retire` clears this before it takes the lock.
+        Some(if self.is_kept() {
+            WatchLasts::UntilThreadEnds
+        } else {
+            WatchLasts::WhileLocksAreHeld
         })
     }
 

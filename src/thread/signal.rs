@@ -155,7 +155,8 @@ impl Signal {
 
     /// As [`sleep`](Self::sleep), but at first together with the others who give the same `number`.
     pub(crate) fn sleep_in_crowd(&self, number: usize, deadline: Deadline) -> bool {
-        let (index, crowd) = (number % CROWD_COUNT, &CROWDS[number % CROWD_COUNT]);
+        let index = number % CROWD_COUNT;
+        let crowd = &CROWDS[index];
         // Acquire: so this cannot read the count of a raise that sees the swap below.
         let wake_ups = crowd.load(Acquire);
         self.sleep_on(IN_CROWD + index as u32, (crowd, wake_ups), deadline)

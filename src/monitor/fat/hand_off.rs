@@ -21,9 +21,10 @@ use super::queues::{Key, Place, Presence};
 use super::state::Holder;
 use crate::sys::{self, tuning};
 
-/// From the first number of tickets to the second, turns shorten so that a round of them takes no
+/// Between these two numbers of tickets, turns shorten so that a round of them takes no
 /// longer. Each hand-off leaves the lock idle for a wake-up, so they shorten no further.
-const ROUND: (usize, usize) = (16, 80);
+const SHORT_QUEUE: usize = 16;
+const LONG_QUEUE: usize = 80;
 
 /// The least that passes between two readings of a turn, or two refusals of a call that does not sleep.
 const EXIT_STEP: Duration = Duration::from_nanos(500);
@@ -32,9 +33,10 @@ const REFUSAL_STEP: Duration = Duration::from_nanos(20);
 /// After its first few, a turn reads the clock at one exit in this many.
 const EXITS_PER_READING: u32 = 8;
 
-/// How often the grace may double for one ticket, and for those that come after it: to about a second,
-/// and to 32 ms.
-const MAX_DOUBLINGS: (u8, u8) = (10, 5);
+/// How often the grace may double for one ticket: to about a second.
+const MAX_OWN_DOUBLINGS: u8 = 10;
+/// How often it may double for the tickets that come after that one: to 32 ms.
+const MAX_LATER_DOUBLINGS: u8 = 5;
 
 /// Time since a start. It passes with each reading, even if the clock stands still or steps back.
 #[derive(Clone, Copy)]
@@ -59,7 +61,7 @@ impl Stopwatch {
 #[derive(Default)]
 pub(super) struct Turn {
     /// Runs once it is the oldest.
-    watch: Option<Stopwatch>,
+    stopwatch: Option<Stopwatch>,
     /// The exits that have looked at that.
     exits: u32,
     /// How often the grace has doubled for it.
@@ -96,15 +98,15 @@ impl Locked {
     /// For an exit: returns the heir, if the turn is over. The caller must reserve the monitor.
     pub(super) fn choose_heir(&mut self) -> Option<Key> {
         let is_wanted = std::mem::take(&mut self.inner.hand_off.is_wanted);
-        let tickets = self.inner.queues.len().clamp(ROUND.0, ROUND.1);
-        let length: Duration = tuning().turn / tickets as u32 * ROUND.0 as u32;
+        let tickets = self.inner.queues.len().clamp(SHORT_QUEUE, LONG_QUEUE);
+        let length = tuning().turn / tickets as u32 * SHORT_QUEUE as u32;
         let mut is_over = is_wanted;
-        if let Some(Turn { watch: Some(watch), exits, .. }) = self.start_turn() {
+        if let Some(Turn { stopwatch: Some(stopwatch), exits, .. }) = self.start_turn() {
             *exits = exits.wrapping_add(1);
             if *exits < EXITS_PER_READING || exits.is_multiple_of(EXITS_PER_READING) {
-                watch.read(EXIT_STEP);
+                stopwatch.read(EXIT_STEP);
             }
-            is_over |= watch.elapsed >= length;
+            is_over |= stopwatch.elapsed >= length;
         }
         self.inner.hand_off.heir = self.inner.queues.oldest().filter(|_| is_over);
         self.inner.hand_off.heir
@@ -114,9 +116,11 @@ impl Locked {
     /// order, and none may hold up the rest. So one that is arriving has no turn yet.
     fn start_turn(&mut self) -> Option<&mut Turn> {
         let oldest = self.inner.queues.oldest()?;
-        let node =
-            Some(self.inner.queues.get_mut(oldest)).filter(|it| it.place != Place::Arriving)?;
-        node.turn.watch.get_or_insert_with(Stopwatch::start);
+        let node = self.inner.queues.get_mut(oldest);
+        if node.place == Place::Arriving {
+            return None;
+        }
+        node.turn.stopwatch.get_or_insert_with(Stopwatch::start);
         Some(&mut node.turn)
     }
 
@@ -135,16 +139,19 @@ impl Locked {
         let own_doublings = self.inner.queues.get(heir).turn.doublings;
         let HandOff { refusing, doublings, .. } = &mut self.inner.hand_off;
         let doublings = own_doublings.max(*doublings);
-        let has_had_grace = refusing.as_mut().is_some_and(|watch| {
-            watch.read(if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP });
-            watch.elapsed >= tuning().grace * (1 << doublings)
-        });
+        let has_had_grace = match refusing {
+            Some(stopwatch) => {
+                stopwatch.read(if by == Presence::Thread { sys::NAP } else { REFUSAL_STEP });
+                stopwatch.elapsed >= tuning().grace * (1 << doublings)
+            }
+            None => false,
+        };
         if !has_had_grace {
             refusing.get_or_insert_with(Stopwatch::start);
             let sleeps = matches!(by, Presence::Thread | Presence::Task);
             return Err(if sleeps { Refusal::AskAgain } else { Refusal::Taken });
         }
-        self.inner.queues.get_mut(heir).turn.doublings = MAX_DOUBLINGS.0.min(doublings + 1);
+        self.inner.queues.get_mut(heir).turn.doublings = MAX_OWN_DOUBLINGS.min(doublings + 1);
         self.inner.queues.set_place(heir, Place::Lapsed);
         self.cancel_hand_off(heir);
         Ok(())
@@ -152,7 +159,7 @@ impl Locked {
 
     /// For a ticket that looks at the lock after a lapse. Many that lapsed together double the grace only once.
     pub(super) fn note_return(&mut self, key: Key) {
-        let own = MAX_DOUBLINGS.1.min(self.inner.queues.get(key).turn.doublings);
+        let own = MAX_LATER_DOUBLINGS.min(self.inner.queues.get(key).turn.doublings);
         self.inner.hand_off.doublings = self.inner.hand_off.doublings.max(own);
     }
 

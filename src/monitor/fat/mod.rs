@@ -88,7 +88,8 @@ impl Slot {
     /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
     /// not been used since the last such look, wait or wake-up. `exits` starts at zero.
     pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
-        let is_unused = std::mem::replace(exits, self.exits.get()) == *exits || *exits == 0;
+        let before = std::mem::replace(exits, self.exits.get());
+        let is_unused = *exits == before || *exits == 0;
         match self.state.load().holder() {
             Holder::Free => is_unused,
             Holder::Reserved => true,
@@ -184,7 +185,7 @@ pub(super) fn has_queued_tasks(index: SlotIndex) -> bool {
 /// Releases the monitor if its owner has ended, and then deflates it if it is idle.
 pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
     if let Some(owner) = Slot::at(index).state.load().holder().owner()
-        && owner.record().may_have_ended(|| true)
+        && owner.record().looks_ended()
         && let Some(mut monitor) = lock(header, index)
         && monitor.release_if_ended(owner)
     {

@@ -10,39 +10,57 @@
 use super::state::Holder;
 use super::{Locked, lock_slot};
 use crate::monitor::word::SlotIndex;
-use crate::thread::record::RecordId;
+use crate::thread::record::{RecordId, WatchLasts};
 
 #[derive(Default)]
 pub(super) struct Watch {
-    /// The record that has the monitor's request, and whether that may outlast an exit.
-    request: Option<(RecordId, bool)>,
+    request: Option<Request>,
     /// Sleepers depend on the exit of that record's thread.
     is_on: bool,
+}
+
+/// What the monitor has left in a record.
+#[derive(Clone, Copy)]
+struct Request {
+    owner: RecordId,
+    lasts: WatchLasts,
+}
+
+impl Request {
+    /// Whether it must be withdrawn, now that the monitor is to watch `owner`, or nobody.
+    fn is_stale(self, owner: Option<RecordId>) -> bool {
+        match owner {
+            Some(owner) => owner != self.owner,
+            None => self.lasts == WatchLasts::WhileLocksAreHeld,
+        }
+    }
 }
 
 impl Locked {
     /// For a caller that has seen `seen` own the monitor. Returns whether it is now released. This
     /// leaves a monitor that watches to the ending thread, and so it wakes nobody.
     pub(super) fn release_if_ended(&mut self, seen: RecordId) -> bool {
-        if !seen.record().may_have_ended(|| true) || self.inner.watch.is_on {
+        if !seen.record().looks_ended() || self.inner.watch.is_on {
             return false;
         }
         // If the oldest ticket sleeps, another is awake. Once that has looked, the monitor watches.
         let queues = &self.inner.queues;
         let may_hand_off = queues.oldest().is_some_and(|key| queues.get(key).place.is_awake());
-        self.hold_off_exit().owner().is_some_and(|owner| self.release_for(owner, may_hand_off))
+        let Some(owner) = self.hold_off_exit().owner() else { return false };
+        self.release_for(owner, may_hand_off)
     }
 
     /// Watches `owner`, whose exit is held off, and nobody else. If that has ended, it releases
     /// the monitor instead. Returns whether it watches.
     pub(super) fn watch(&mut self, owner: Option<RecordId>) -> bool {
-        let is_stale = |(asked, lasts): (RecordId, bool)| owner.map_or(!lasts, |it| it != asked);
-        if self.inner.watch.request.is_some_and(is_stale) {
+        if self.inner.watch.request.is_some_and(|request| request.is_stale(owner)) {
             self.withdraw_request();
         }
-        if let (Some(owner), None) = (owner, self.inner.watch.request) {
+        if let Some(owner) = owner
+            && self.inner.watch.request.is_none()
+        {
             match owner.record().watch(self.slot.index.0, look_again) {
-                Some(lasts) => self.inner.watch.request = Some((owner, lasts)),
+                Some(lasts) => self.inner.watch.request = Some(Request { owner, lasts }),
                 None => _ = self.release_for(owner, true),
             }
         }
@@ -51,8 +69,8 @@ impl Locked {
     }
 
     pub(super) fn withdraw_request(&mut self) {
-        if let Some((asked, _)) = std::mem::take(&mut self.inner.watch).request {
-            asked.record().unwatch(self.slot.index.0);
+        if let Some(request) = std::mem::take(&mut self.inner.watch).request {
+            request.owner.record().unwatch(self.slot.index.0);
         }
     }
 

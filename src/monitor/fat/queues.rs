@@ -127,7 +127,8 @@ impl Queues {
         let index = u32::try_from(self.nodes.vacant_key());
         let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
         let place = if set.is_some() { Place::Waiting } else { Place::Asleep };
-        let (turn, since) = (Turn::default(), self.tick());
+        let turn = Turn::default();
+        let since = self.tick();
         self.nodes.insert(Node {
             thread,
             set,
@@ -233,10 +234,14 @@ impl Queues {
 
     /// `known` if that still has waiters, or else a new set, to which the caller must add one.
     pub(super) fn set_to_join(&mut self, known: Option<SetId>) -> SetId {
-        known.filter(|&id| self.first_waiter(id).is_some()).unwrap_or_else(|| {
-            let made = self.tick();
-            SetId { index: self.sets.insert(WaitSet { first: None, made, last_notify: 0 }), made }
-        })
+        if let Some(id) = known
+            && self.first_waiter(id).is_some()
+        {
+            return id;
+        }
+        let made = self.tick();
+        let index = self.sets.insert(WaitSet { first: None, made, last_notify: 0 });
+        SetId { index, made }
     }
 
     /// Makes all who wait in the set now [`notifiable`](Self::notifiable).
@@ -291,7 +296,8 @@ impl Queues {
             *head = (after != key).then_some(after);
         }
         self.join(before, after);
-        if let (Place::Waiting, Some(id), true) = (place, set, after == key) {
+        let was_last_waiter = place == Place::Waiting && after == key;
+        if was_last_waiter && let Some(id) = set {
             self.sets.remove(id.index);
         }
     }

@@ -200,17 +200,14 @@ impl Ticket<'_> {
             is_interruptible = false;
         }
         if monitor.is_waiting(key) {
-            if !timed_out {
-                if !(is_interruptible && self.thread.claim_interrupt()) {
-                    self.thread.set_activity_at(self.wait.state, self.slot.index.0);
-                    return Look::Asleep;
-                }
-                self.ending = Ending::Interrupted;
+            if !self.ends_wait(timed_out, is_interruptible) {
+                self.thread.set_activity_at(self.wait.state, self.slot.index.0);
+                return Look::Asleep;
             }
             monitor.stop_waiting(key);
         }
         let may_give_up =
-            !self.is_wait && (timed_out || is_interruptible && self.thread.has_interrupt());
+            !self.is_wait && (timed_out || (is_interruptible && self.thread.has_interrupt()));
         if may_give_up {
             // So it leaves only behind an owner or an heir, whose exit deflates the monitor.
             monitor.hold_off_exit();
@@ -223,10 +220,7 @@ impl Ticket<'_> {
                 self.finish(Some(served));
                 return Look::Done;
             }
-            if may_give_up && is_interruptible && self.thread.take_interrupt() {
-                self.ending = Ending::Interrupted;
-            }
-            if may_give_up && (timed_out || self.ending == Ending::Interrupted) {
+            if may_give_up && self.gives_up(timed_out, is_interruptible) {
                 monitor.leave(key);
                 self.finish(None);
                 return Look::Done;
@@ -240,6 +234,26 @@ impl Ticket<'_> {
         let must_ask_again = access == Err(Refusal::AskAgain);
         monitor.set_awake(key, must_ask_again);
         if must_ask_again { Look::Reserved } else { Look::Asleep }
+    }
+
+    /// For a ticket in its wait set: whether a timeout or an interrupt takes it out. It claims the interrupt.
+    fn ends_wait(&mut self, timed_out: bool, is_interruptible: bool) -> bool {
+        if timed_out {
+            return true;
+        }
+        if is_interruptible && self.thread.claim_interrupt() {
+            self.ending = Ending::Interrupted;
+            return true;
+        }
+        false
+    }
+
+    /// For an enter that has not got the lock: whether an interrupt or a timeout ends it. It takes the interrupt.
+    fn gives_up(&mut self, timed_out: bool, is_interruptible: bool) -> bool {
+        if is_interruptible && self.thread.take_interrupt() {
+            self.ending = Ending::Interrupted;
+        }
+        timed_out || self.ending == Ending::Interrupted
     }
 
     /// One try for the lock, by a holder that does not block. Returns whether the ticket has ended.
@@ -281,7 +295,7 @@ impl Ticket<'_> {
     /// Returns whether `deadline` has passed.
     fn sleep(&mut self, deadline: Deadline) -> bool {
         let signal = self.thread.signal();
-        let timed_out: bool = match std::mem::replace(&mut self.next_sleep, FirstSleep::Alone) {
+        let timed_out = match std::mem::replace(&mut self.next_sleep, FirstSleep::Alone) {
             FirstSleep::Alone => signal.sleep(deadline),
             FirstSleep::InCrowd(crowd) => signal.sleep_in_crowd(crowd.into(), deadline),
             FirstSleep::Next => {
@@ -290,7 +304,7 @@ impl Ticket<'_> {
                 signal.sleep(deadline)
             }
         };
-        let mut exits: u64 = 0;
+        let mut exits = 0;
         if !timed_out {
             // While the successor is awake, the owner's exits need wake nobody.
             spin::as_successor(self.record, || self.slot.looks_left_alone(&mut exits));
@@ -372,21 +386,23 @@ impl Ticket<'_> {
     /// For a ticket that has ended. A waiter clears the flag only now, so a dropped ticket loses no interrupt.
     fn answer(&mut self) -> Answer {
         self.watch = None;
-        match (std::mem::replace(&mut self.ending, Ending::Answered), self.is_wait) {
-            (Ending::Answered, _) => Ok(true),
-            (Ending::TimedOut, false) => Ok(false),
-            (Ending::Interrupted, false) => Err(Interrupted),
-            (Ending::TimedOut, true)
-                if self.wait.is_interruptible && self.thread.take_interrupt() =>
-            {
-                Err(Interrupted)
+        match std::mem::replace(&mut self.ending, Ending::Answered) {
+            Ending::Answered => Ok(true),
+            Ending::TimedOut if self.is_wait => {
+                if self.wait.is_interruptible && self.thread.take_interrupt() {
+                    return Err(Interrupted);
+                }
+                Ok(self.hooks.woke_spuriously())
             }
-            (Ending::TimedOut, true) => Ok(self.hooks.woke_spuriously()),
-            (Ending::Interrupted, true) if self.thread.finish_claim_unless_taken() => {
-                Err(Interrupted)
+            Ending::Interrupted if self.is_wait => {
+                if self.thread.finish_claim_unless_taken() {
+                    return Err(Interrupted);
+                }
+                // It has left the wait set for nothing, and may have missed a notification since.
+                Ok(true)
             }
-            // It has left the wait set for nothing, and may have missed a notification since.
-            (Ending::Interrupted, true) => Ok(true),
+            Ending::TimedOut => Ok(false),
+            Ending::Interrupted => Err(Interrupted),
         }
     }
 }

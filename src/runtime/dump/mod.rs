@@ -5,14 +5,15 @@
 //! ended. So all that a dump says about who needs whom was true at one time.
 
 mod cycles;
+mod describe;
 mod labels;
 mod text;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::safepoint::{self, MemberInfo, Stalls};
-use crate::monitor::{self, MonitorId, MonitorSnapshot};
+use super::safepoint::{self, MemberInfo};
+use crate::monitor::{self, MonitorId};
 use crate::thread::seat::{Activity, Awaited, Event, Obstacle};
 use crate::thread::{State, Thread, registry};
 
@@ -111,18 +112,16 @@ impl ThreadDump {
     #[must_use]
     pub fn capture() -> Self {
         let _call = crate::sys::hooks::observe();
-        let look = |thread: Thread| {
-            let thread = thread.blocked_seat();
-            let (activity, wait) = (thread.activity(), thread.seat().wait());
-            let (guest, context_blocks_guest) =
-                (thread.guest_seat(), thread.context_blocks_guest());
-            FirstLook { thread, activity, wait, obstacle: None, guest, context_blocks_guest }
-        };
-        let mut listed: Vec<FirstLook> = registry::listed().into_iter().map(look).collect();
+        let mut listed: Vec<FirstLook> =
+            registry::listed().into_iter().map(FirstLook::of).collect();
         let slots = listed.iter().filter_map(|it| it.activity.slot).collect();
-        let monitors = monitor::snapshot(slots, || listed.iter_mut().for_each(FirstLook::ask_lock));
+        let monitors = monitor::snapshot(slots, || {
+            for sample in &mut listed {
+                sample.ask_lock();
+            }
+        });
         let stalls = safepoint::stalls();
-        let mut threads = describe_threads(&listed, &monitors, &stalls);
+        let mut threads = describe::threads(&listed, &monitors, &stalls);
         cycles::choose_readers(&mut threads);
         Self {
             deadlocks: cycles::find(&threads),
@@ -201,6 +200,18 @@ impl ThreadInfo {
 }
 
 impl FirstLook {
+    fn of(thread: Thread) -> Self {
+        let thread = thread.blocked_seat();
+        Self {
+            activity: thread.activity(),
+            wait: thread.seat().wait(),
+            obstacle: None,
+            guest: thread.guest_seat(),
+            context_blocks_guest: thread.context_blocks_guest(),
+            thread,
+        }
+    }
+
     /// A wait that needs another thread is shown only if a later look confirms it.
     fn describe(&self) -> ThreadInfo {
         let Activity { state, awaits, .. } = self.activity;
@@ -225,106 +236,18 @@ impl FirstLook {
     /// Its join, or wait for a class or a read-write lock, if that has gone on until now and what it awaits has not ended.
     fn lasting_wait(&self) -> Option<&(State, Event)> {
         let wait = self.wait.as_ref()?;
-        let is_answered = match &wait.1 {
+        let (_, event) = &**wait;
+        let is_over = match event {
             Event::End { target, .. } => !target.is_alive(),
             Event::Initialization(class) => class.has_ended(),
             Event::Lock(_) => self.obstacle.is_none(),
         };
-        (!is_answered && Arc::ptr_eq(wait, &self.thread.seat().wait()?)).then_some(wait)
-    }
-}
-
-fn describe_threads(
-    listed: &[FirstLook],
-    monitors: &[MonitorSnapshot],
-    stalls: &Stalls,
-) -> Vec<ThreadInfo> {
-    // By an OS thread's own id: the context that is current on it, and is shown in its place.
-    let guests = listed.iter().filter_map(|it| it.guest.as_ref());
-    let acts_as: BTreeMap<u64, &Thread> =
-        guests.filter_map(|guest| Some(((*guest.seat().os_thread.lock())?, guest))).collect();
-    let shown = listed.iter().filter(|it| !acts_as.contains_key(&it.thread.id()));
-    let mut threads: BTreeMap<u64, ThreadInfo> = shown
-        .map(|it| {
-            (it.thread.id(), ThreadInfo { blocked_guest: it.blocked_guest(), ..it.describe() })
-        })
-        .collect();
-    let mut held_rw_locks = BTreeSet::new();
-    for look in listed {
-        // Read first: a join is hidden before it clears the flag, so one that lasts has not done so.
-        let is_interrupted = look.wait.is_some() && look.thread.may_be_interrupted();
-        let Some((state, event)) = look.lasting_wait() else { continue };
-        let mut info = ThreadInfo::of(&look.thread, *state);
-        info.blocked_guest = look.blocked_guest();
-        match event {
-            Event::End { target, is_interruptible } => {
-                let target = acts_as.get(&target.id()).copied().unwrap_or(target);
-                entry(&mut threads, target);
-                info.needs = Some(target.clone());
-                info.awaits = Some(Awaited::Join);
-                info.gives_up =
-                    *state == State::TimedWaiting || (is_interrupted && *is_interruptible);
-            }
-            Event::Initialization(class) => {
-                info.needs =
-                    threads.get(&class.runner()).map(|runner| runner.thread.context_seat());
-                (info.awaits, info.class) = (Some(Awaited::Class), Some(class.id()));
-            }
-            Event::Lock(_) => {
-                let Some(Obstacle { lock, writer, readers }) = &look.obstacle else { continue };
-                let shown_as = |id: &u64| {
-                    let own = || threads.get(id).map(|it| it.thread.context_seat());
-                    acts_as.get(id).copied().cloned().or_else(own)
-                };
-                info.monitor = Some(MonitorId::of_rw_lock(*lock));
-                info.awaits =
-                    Some(if writer.is_some() { Awaited::Monitor } else { Awaited::Readers });
-                info.owner = writer.as_ref().and_then(shown_as);
-                info.readers = readers.iter().filter_map(shown_as).collect();
-                info.needs.clone_from(&info.owner);
-                let holders = info.owner.iter().chain(&info.readers);
-                held_rw_locks.extend(holders.map(|it| (it.id(), MonitorId::of_rw_lock(*lock))));
-            }
+        if is_over {
+            return None;
         }
-        threads.insert(look.thread.id(), info);
+        let is_same_wait = Arc::ptr_eq(wait, &self.thread.seat().wait()?);
+        is_same_wait.then_some(wait)
     }
-    for (holder, lock) in held_rw_locks {
-        threads.entry(holder).and_modify(|info| info.holds.push(lock));
-    }
-    for monitor in monitors {
-        if let Some(owner) = &monitor.owner {
-            entry(&mut threads, owner).holds.push(monitor.id);
-        }
-        for (thread, state) in &monitor.queued {
-            let info = entry(&mut threads, thread);
-            // If both of a thread's seats need someone, the guest's is shown.
-            if info.thread.is_guest() && info.needs.is_some() && !thread.is_guest() {
-                continue;
-            }
-            info.thread = thread.clone();
-            (info.state, info.awaits, info.gives_up) = (*state, Some(Awaited::Monitor), false);
-            (info.monitor, info.owner) = (Some(monitor.id), monitor.owner.clone());
-            info.needs.clone_from(&monitor.owner);
-        }
-    }
-    for (waiting, awaits) in
-        [(&stalls.requesters, Awaited::Safepoints), (&stalls.stopped, Awaited::Resumption)]
-    {
-        for thread in waiting {
-            let thread = acts_as.get(&thread.id()).copied().unwrap_or(thread);
-            if let Some(info) = threads.get_mut(&thread.id()) {
-                info.awaits.get_or_insert(awaits);
-            }
-        }
-    }
-    threads.into_values().collect()
-}
-
-/// A thread that was not listed has started since, or has ended.
-fn entry<'a>(threads: &'a mut BTreeMap<u64, ThreadInfo>, thread: &Thread) -> &'a mut ThreadInfo {
-    threads.entry(thread.id()).or_insert_with(|| {
-        ThreadInfo::of(thread, if thread.is_alive() { State::Runnable } else { State::Terminated })
-    })
 }
 
 /// Where `thread` is in `threads`, which are sorted by id.

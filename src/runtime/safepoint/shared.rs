@@ -69,12 +69,19 @@ enum Stop {
     #[default]
     None,
     Wanted(Purpose),
-    /// The stop is ready, and ends unless the next poll claims it. `None` means that another thread has collected
+    /// The stop is ready, and ends unless the next poll takes it. `None` means that another thread has collected
     /// instead. The member is marked as running already, so it need not wait when the stop ends.
     Granted(Purpose, Option<Request>),
 }
 
-/// What `run` awaits in a safe region, before it polls the task's own future again.
+/// What a task learns when it asks `run` for a stop.
+enum StopAnswer {
+    NotYet,
+    Granted(Request),
+    CollectedByAnother,
+}
+
+/// A handshake that `run` awaits in a safe region, before it polls the task's own future again.
 type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Allows one `run` at a time. Detaches the member once its thread has ended and no `run` is under way.
@@ -263,7 +270,8 @@ impl<T> SharedMutator<T> {
     {
         // The outer option is `Some` once the handshake is over.
         let result: Arc<UntrackedMutex<Option<Option<R>>>> = Arc::new(UntrackedMutex::new(None));
-        let (target, place) = (target.clone(), Arc::downgrade(&result));
+        let target = target.clone();
+        let place = Arc::downgrade(&result);
         let errand = async move {
             // The task may have dropped the call in the poll in which it made it.
             if let Some(place) = place.upgrade() {
@@ -287,25 +295,26 @@ impl<T> SharedMutator<T> {
     ) -> Option<R> {
         loop {
             match self.exclusively(|| self.claim_stop(purpose)) {
-                Some(request) => {
-                    return request.map(|it| self.exclusively(|| Stopped::new(it).run(work)));
+                StopAnswer::Granted(request) => {
+                    return Some(self.exclusively(|| Stopped::new(request).run(work)));
                 }
-                None => pending_once(true).await,
+                StopAnswer::CollectedByAnother => return None,
+                StopAnswer::NotYet => pending_once(true).await,
             }
         }
     }
 
     /// Takes what `run` has granted, or asks for it. Another branch of the task may have asked first.
-    ///
-    /// `None` means that it is not granted yet, and `Some(None)` that another thread has collected instead.
-    fn claim_stop(&self, purpose: Purpose) -> Option<Option<Request>> {
+    fn claim_stop(&self, purpose: Purpose) -> StopAnswer {
         let mut stop = self.stop.lock();
         *stop = match mem::take(&mut *stop) {
-            Stop::Granted(granted, request) if granted == purpose => return Some(request),
+            Stop::Granted(granted, request) if granted == purpose => {
+                return request.map_or(StopAnswer::CollectedByAnother, StopAnswer::Granted);
+            }
             Stop::None => Stop::Wanted(purpose),
             other => other,
         };
-        None
+        StopAnswer::NotYet
     }
 
     /// For a running member, which is running again afterwards.

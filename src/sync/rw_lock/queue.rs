@@ -26,12 +26,12 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::raw::{Patience, RawRwLock};
 use super::reading::{AHEAD_OF_QUEUE, Reading};
 use super::shown::ShownWait;
-use super::state::{ASLEEP, Flags, HELD, READERS_QUEUED, RESERVED, State, WANTED};
+use super::state::{ASLEEP, Flags, HELD, NO_FLAGS, READERS_QUEUED, RESERVED, State, WANTED};
 use super::writing::Writing;
 use crate::announce::{self, Audience};
 use crate::barrier;
 use crate::monitor::MonitorId;
-use crate::sys::{self, hooks};
+use crate::sys::{self, Deadline, hooks};
 use crate::thread::seat::Obstacle;
 use crate::thread::vanish::generation;
 use crate::thread::waiters::{Place, Queue, Wakeups};
@@ -100,6 +100,28 @@ impl Line {
         woken.0.extend(oldest.map(|reader| reader.thread));
     }
 
+    /// The state that a queued writer shows while it sleeps.
+    fn state_of_writer(&self, is_first: bool, deadline: Deadline) -> thread::State {
+        if is_first && self.first_awaits_readers {
+            thread::State::waiting_until(deadline)
+        } else {
+            thread::State::Blocked
+        }
+    }
+
+    /// After the first writer has left the queue. If that has the lock, the next one sleeps until its
+    /// release. If it has given up, the next one must try for itself.
+    fn promote_next_writer(&mut self, has_lock: bool, woken: &mut Wakeups<Thread>) {
+        self.failures = 0;
+        self.first_sleeps = true;
+        if has_lock || self.writers.is_empty() {
+            self.first_awaits_readers = false;
+        }
+        if !has_lock {
+            self.wake_first_writer(woken);
+        }
+    }
+
     /// While admitted readers have yet to wake, this leaves it to the last of them.
     fn wake_first_writer(&mut self, woken: &mut Wakeups<Thread>) {
         if self.arriving == 0 && std::mem::take(&mut self.first_sleeps) {
@@ -110,7 +132,9 @@ impl Line {
 
 impl RawRwLock {
     pub(super) fn queue_to_read(&self, patience: Patience) -> Result<Option<Reading>, Interrupted> {
-        let (me, deadline, mut queued) = (thread::current(), patience.deadline(), None);
+        let me = thread::current();
+        let deadline = patience.deadline();
+        let mut queued = None;
         let _awaiting = hooks::awaiting("a writer of a read-write lock");
         let mut shown = ShownWait::new(self, &me);
         // Readers are woken together, which in a crowd takes one system call.
@@ -123,7 +147,7 @@ impl RawRwLock {
                 });
                 self.check_reader(line, woken, place, || gives_up(patience, timed_out))
             });
-            progress.map_continue(|(waiter, state)| shown.show(waiter, state)).break_value()
+            result_or_show(progress, &mut shown)
         })
     }
 
@@ -132,7 +156,7 @@ impl RawRwLock {
         line: &mut Line,
         woken: &mut Wakeups<Thread>,
         place: Place,
-        gives_up: impl FnOnce() -> Option<Result<Option<Reading>, Interrupted>>,
+        gives_up: impl FnOnce() -> Result<bool, Interrupted>,
     ) -> Progress<Reading> {
         if line.readers.contains(place) {
             self.attend(line, woken);
@@ -144,8 +168,10 @@ impl RawRwLock {
             self.publish(line);
             return Break(Ok(Some(reading)));
         }
-        let Some(result) = gives_up() else {
-            return Continue((Waiter::Reader(place), thread::State::Blocked));
+        let result = match gives_up() {
+            Ok(false) => return Continue((Waiter::Reader(place), thread::State::Blocked)),
+            Ok(true) => Ok(None),
+            Err(interrupted) => Err(interrupted),
         };
         line.readers.remove(place);
         self.publish(line);
@@ -156,8 +182,10 @@ impl RawRwLock {
         &self,
         patience: Patience,
     ) -> Result<Option<Writing>, Interrupted> {
-        let (me, deadline) = (thread::current(), patience.deadline());
-        let (mut queued, mut is_first) = (None, false);
+        let me = thread::current();
+        let deadline = patience.deadline();
+        let mut queued = None;
+        let mut is_first = false;
         let _awaiting = hooks::awaiting("the readers of a read-write lock, or its writer");
         let mut shown = ShownWait::new(self, &me);
         me.signal().block_on(deadline, |timed_out| {
@@ -165,7 +193,8 @@ impl RawRwLock {
             if queued.is_some() && !timed_out && sys::may_spin() {
                 // Or a dump could find it both holding the lock and waiting for it.
                 shown.end();
-                writing = self.spin_to_write(patience, if is_first { 0 } else { RESERVED });
+                let refusal = if is_first { NO_FLAGS } else { RESERVED };
+                writing = self.spin_to_write(patience, refusal);
             }
             let _call = self.hooks.writer_step();
             let progress = self.with_line(|line, woken| {
@@ -174,28 +203,25 @@ impl RawRwLock {
                 if is_first && writing.is_none() {
                     writing = self.take_before_sleep(line);
                 }
-                let result =
-                    writing.map(|it| Ok(Some(it))).or_else(|| gives_up(patience, timed_out));
-                let Some(result) = result else {
-                    let state = match is_first && line.first_awaits_readers {
-                        true => thread::State::waiting_until(deadline),
-                        false => thread::State::Blocked,
-                    };
-                    return Continue((Waiter::Writer(place), state));
+                let result = match writing {
+                    Some(_) => Ok(writing),
+                    None => match gives_up(patience, timed_out) {
+                        Ok(false) => {
+                            let state = line.state_of_writer(is_first, deadline);
+                            return Continue((Waiter::Writer(place), state));
+                        }
+                        Ok(true) => Ok(None),
+                        Err(interrupted) => Err(interrupted),
+                    },
                 };
                 line.writers.remove(place);
                 if is_first {
-                    // The next one sleeps until this one's release, or else must look for itself.
-                    (line.failures, line.first_sleeps) = (0, true);
-                    line.first_awaits_readers &= writing.is_none() && !line.writers.is_empty();
-                    if writing.is_none() {
-                        line.wake_first_writer(woken);
-                    }
+                    line.promote_next_writer(writing.is_some(), woken);
                 }
                 self.attend(line, woken);
                 Break(result)
             });
-            progress.map_continue(|(waiter, state)| shown.show(waiter, state)).break_value()
+            result_or_show(progress, &mut shown)
         })
     }
 
@@ -219,7 +245,7 @@ impl RawRwLock {
             // For a reader that this writer finds: it must see, as it leaves, that the others have left.
             barrier::full();
         }
-        self.take(0, 0)
+        self.take(NO_FLAGS, NO_FLAGS)
     }
 
     /// Sets the flags, and admits the readers that have no writer ahead of them. If a writer holds the
@@ -299,18 +325,40 @@ impl RawRwLock {
         if !is_queued {
             return None;
         }
-        let (lock, holder) = (self.take_id(), Some(self.writer.get()).filter(|&id| id != 0));
-        let writer = holder.or(line.writers.first().filter(|_| !is_first).map(Thread::id));
+        let lock = self.take_id();
+        let holder = self.writer.get();
+        let writer = if holder != 0 {
+            Some(holder)
+        } else if is_first {
+            None
+        } else {
+            line.writers.first().map(Thread::id)
+        };
         let readers = if writer.is_some() { Vec::new() } else { announce::threads_reading(lock) };
         Some(Obstacle { lock: lock >> 2, writer, readers })
     }
 }
 
 fn flag(flag: Flags, is_set: bool) -> Flags {
-    if is_set { flag } else { 0 }
+    if is_set { flag } else { NO_FLAGS }
 }
 
-/// The result of a call that has not got the lock, if it is to wait no longer.
-fn gives_up<R>(patience: Patience, timed_out: bool) -> Option<Result<Option<R>, Interrupted>> {
-    patience.heed_interrupt().map(|()| timed_out.then_some(None)).transpose()
+/// For a call that has not got the lock: whether it is to wait no longer. An interrupt counts before a timeout.
+fn gives_up(patience: Patience, timed_out: bool) -> Result<bool, Interrupted> {
+    patience.heed_interrupt()?;
+    Ok(timed_out)
+}
+
+/// The result of a call that has ended. One that goes on waiting shows that to dumps.
+fn result_or_show<R>(
+    progress: Progress<R>,
+    shown: &mut ShownWait<'_>,
+) -> Option<Result<Option<R>, Interrupted>> {
+    match progress {
+        Break(result) => Some(result),
+        Continue((waiter, state)) => {
+            shown.show(waiter, state);
+            None
+        }
+    }
 }

@@ -73,8 +73,10 @@ impl RawRwLock {
         let at_first = if sys::may_spin() { POLITELY } else { IN_TURN };
         let is_in_vain = || sys::may_spin() && self.load().has_outlasted_a_spin();
         if !attempt(at_first) && !is_in_vain() {
-            _ = sys::glance(GLANCES, || attempt(at_first))
-                || patience.spin(|| attempt(IN_TURN) || is_in_vain());
+            let has_entered = sys::glance(GLANCES, || attempt(at_first));
+            if !has_entered {
+                patience.spin(|| attempt(IN_TURN) || is_in_vain());
+            }
         }
         match reading {
             Some(_) => Ok(reading),
@@ -100,13 +102,7 @@ impl RawRwLock {
                 return None;
             }
             let place = block.and_then(|block| {
-                let audience = seen.audience();
-                // A writer that sleeps relies on the strict tier.
-                let joined = if seen.has(ASLEEP) {
-                    audience.marked_by(block)
-                } else {
-                    audience.joined_by(block)
-                };
+                let joined = audience_to_join(seen, block);
                 Some((block, joined, block.free_slot()?))
             });
             let reading = match place {
@@ -228,5 +224,15 @@ impl RawRwLock {
 
     pub(super) fn is_read_here(&self) -> bool {
         self.own_slot().is_some() || counted::has(self.id())
+    }
+}
+
+/// What the owner of `block` makes of the audience in `seen`, as it enters.
+fn audience_to_join(seen: State, block: &Block) -> Audience {
+    // A writer that sleeps relies on the strict tier.
+    if seen.has(ASLEEP) {
+        seen.audience().marked_by(block)
+    } else {
+        seen.audience().joined_by(block)
     }
 }

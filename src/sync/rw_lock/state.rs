@@ -5,6 +5,8 @@ use crate::announce::Audience;
 /// Flags of a [`State`].
 pub(super) type Flags = u64;
 
+pub(super) const NO_FLAGS: Flags = 0;
+
 /// A writer has the lock.
 pub(super) const HELD: Flags = 1;
 /// A writer is looking for readers, or has done so, and none has entered since it began.
@@ -101,7 +103,7 @@ impl State {
     /// As [`looking`](Self::looking), for a writer that will sleep if it finds a reader.
     pub(super) fn watching(self) -> Self {
         let watched = if self.audience().leaves_lightly() { WATCHED } else { 0 };
-        Self(self.looking(0).0 | watched).with_audience(self.audience().strict())
+        Self(self.looking(NO_FLAGS).0 | watched).with_audience(self.audience().strict())
     }
 
     /// Whether the look that was in progress in `earlier` still is.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::raw::{GLANCES, Patience, RawRwLock};
 use super::reading::Reading;
 use super::state::{
-    ASLEEP, Flags, HELD, INSISTING, READERS_QUEUED, RESERVED, State, UNFENCED, WANTED,
+    ASLEEP, Flags, HELD, INSISTING, NO_FLAGS, READERS_QUEUED, RESERVED, State, UNFENCED, WANTED,
 };
 use crate::announce::Audience;
 use crate::barrier;
@@ -36,7 +36,7 @@ impl RawRwLock {
         }
         let _call = self.hooks.writer_step();
         // This only spares the readers a look that would fail.
-        if self.has_readers(self.load().audience()) { None } else { self.take(0, 0) }
+        if self.has_readers(self.load().audience()) { None } else { self.take(NO_FLAGS, NO_FLAGS) }
     }
 
     #[cold]
@@ -94,7 +94,8 @@ impl RawRwLock {
             true => Some(state.looking(look)),
             false => Some(state.held()),
         };
-        let mut seen = begin(self.update(begin).ok()?)?;
+        let old = self.update(begin).ok()?;
+        let mut seen = begin(old)?;
         if !seen.has(HELD) {
             seen = self.look(seen)?;
         }
@@ -140,7 +141,7 @@ impl RawRwLock {
     /// As [`unlock_write`](Self::unlock_write), but the thread stays in as a reader.
     pub(super) fn downgrade(&self, _: Writing) -> Reading {
         let _call = self.hooks.writer_step();
-        let reading = self.enter(0).expect("nothing refuses it");
+        let reading = self.enter(NO_FLAGS).expect("nothing refuses it");
         let held = self.load();
         self.release(held, held.audience());
         self.hooks.enter(false);

@@ -70,7 +70,9 @@ impl ForkTurn {
         // The clock's first reading takes a lock, which the fork must not catch held.
         super::nanoseconds();
         let next: BareGuard<'_, Option<Instant>> = NEXT.lock();
-        next.inspect(|next| std::thread::sleep(next.saturating_duration_since(Instant::now())));
+        if let Some(next) = *next {
+            std::thread::sleep(next.saturating_duration_since(Instant::now()));
+        }
         Self { next, start: Instant::now() }
     }
 }

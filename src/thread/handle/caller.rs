@@ -28,14 +28,14 @@ impl Caller for Calling {
 
     fn glance_at_interrupt(&self) -> bool {
         // A thread that is blocked may be in a safe region, and then must not read its field. Nor must a guest.
-        if let Some(field) = self.0.0.interrupt_field.get()
+        if let Some(field) = self.0.shared.interrupt_field.get()
             && !self.0.is_guest()
             && self.0.activity().state == State::Runnable
         {
             return field.is_set();
         }
         // Relaxed: it only steers the checker, and must give no edge.
-        self.0.0.interrupt.load(Relaxed) == super::interrupt::SET
+        self.0.shared.interrupt.load(Relaxed) == super::interrupt::SET
     }
 
     fn wake(&self) {

@@ -56,7 +56,7 @@ impl Thread {
         if self.has_interrupt_field() {
             self.change_interrupt(IN_FIELD, SET);
         } else {
-            self.0.interrupt.swap(SET, SeqCst);
+            self.shared.interrupt.swap(SET, SeqCst);
         }
         self.raise_signals(true);
         drop(call);
@@ -70,43 +70,43 @@ impl Thread {
     #[track_caller]
     pub fn is_interrupted(&self) -> bool {
         note_caller();
-        let flag = self.0.interrupt.load(SeqCst);
+        let flag = self.shared.interrupt.load(SeqCst);
         hooks::note_result("is_interrupted", flag != CLEAR && self.reads_as_set(flag))
     }
 
     #[cold]
     fn reads_as_set(&self, flag: u32) -> bool {
-        self.0.interrupt_field.get().map_or(flag != IN_FIELD, |field| field.is_set())
+        self.shared.interrupt_field.get().map_or(flag != IN_FIELD, |field| field.is_set())
     }
 
     #[inline]
     pub(crate) fn has_interrupt_field(&self) -> bool {
-        self.0.interrupt_field.is_set()
+        self.shared.interrupt_field.is_set()
     }
 
     /// [`is_interrupted`](Self::is_interrupted), for a caller that must not read the field.
     pub(crate) fn may_be_interrupted(&self) -> bool {
-        !matches!(self.0.interrupt.load(SeqCst), CLEAR | IN_FIELD)
+        !matches!(self.shared.interrupt.load(SeqCst), CLEAR | IN_FIELD)
     }
 }
 
 /// Only the thread itself makes these calls.
 impl Thread {
     pub(in crate::thread) fn set_interrupt_field(&self, is_set: Access, take: Access) {
-        self.0.interrupt_field.set(Field { is_set, take });
+        self.shared.interrupt_field.set(Field { is_set, take });
         self.change_interrupt(CLEAR, IN_FIELD);
     }
 
     /// For a thread with a field, in a safe region: whether it must leave that and look at the field.
     pub(crate) fn has_interrupt_hint(&self) -> bool {
         // Relaxed: the interrupter raises the signal afterwards, and the thread then looks again.
-        self.0.interrupt.load(Relaxed) == SET
+        self.shared.interrupt.load(Relaxed) == SET
     }
 
     /// The handle for a wait. One by a guest is a `Monitor`'s, and so goes by the hint.
     #[inline]
     pub(crate) fn for_a_wait(mut self) -> Self {
-        self.2 = self.is_guest();
+        self.uses_hint_only = self.is_guest();
         self
     }
 
@@ -119,7 +119,7 @@ impl Thread {
 
     fn field(&self) -> Option<Arc<Field>> {
         // Not even a clone is made, since dropping the last one runs the runtime's code.
-        if self.2 { None } else { self.0.interrupt_field.get() }
+        if self.uses_hint_only { None } else { self.shared.interrupt_field.get() }
     }
 
     /// What the flag is when there is neither an interrupt nor a hint.
@@ -130,9 +130,11 @@ impl Thread {
     /// Whether there is an interrupt to take.
     #[inline]
     pub(crate) fn has_interrupt(&self) -> bool {
-        let flag = self.0.interrupt.load(SeqCst);
-        flag != CLEAR
-            && if self.has_interrupt_field() { self.is_takeable(flag) } else { flag == SET }
+        let flag = self.shared.interrupt.load(SeqCst);
+        if flag == CLEAR {
+            return false;
+        }
+        if self.has_interrupt_field() { self.is_takeable(flag) } else { flag == SET }
     }
 
     #[cold]
@@ -148,12 +150,14 @@ impl Thread {
     /// Tests and clears the interrupt flag.
     #[inline]
     pub(crate) fn take_interrupt(&self) -> bool {
-        self.has_interrupt()
-            && if self.has_interrupt_field() {
-                self.take_found_interrupt()
-            } else {
-                self.change_interrupt(SET, CLEAR)
-            }
+        if !self.has_interrupt() {
+            return false;
+        }
+        if self.has_interrupt_field() {
+            self.take_found_interrupt()
+        } else {
+            self.change_interrupt(SET, CLEAR)
+        }
     }
 
     #[cold]
@@ -165,9 +169,14 @@ impl Thread {
     }
 
     pub(crate) fn claim_interrupt(&self) -> bool {
-        self.has_interrupt()
-            && (self.has_interrupt_field() && self.change_interrupt(IN_FIELD, self.claim())
-                || self.change_interrupt(SET, self.claim()))
+        if !self.has_interrupt() {
+            return false;
+        }
+        // A field may be set with no hint.
+        if self.has_interrupt_field() && self.change_interrupt(IN_FIELD, self.claim()) {
+            return true;
+        }
+        self.change_interrupt(SET, self.claim())
     }
 
     /// Clears the flag, for a call that reports the interrupt that it has claimed. It may run a waker.
@@ -196,12 +205,13 @@ impl Thread {
         }
     }
 
+    /// What the flag is while this seat has claimed the interrupt.
     fn claim(&self) -> u32 {
         CLAIMED + u32::from(self.is_guest())
     }
 
     #[cold]
     fn change_interrupt(&self, from: u32, to: u32) -> bool {
-        self.0.interrupt.compare_exchange(from, to, SeqCst, SeqCst).is_ok()
+        self.shared.interrupt.compare_exchange(from, to, SeqCst, SeqCst).is_ok()
     }
 }

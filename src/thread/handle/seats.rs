@@ -19,9 +19,9 @@ impl Thread {
     #[inline]
     pub(crate) fn seat(&self) -> &Seat {
         if self.is_guest() {
-            self.0.guest.get().expect("a guest has been given a seat")
+            self.shared.guest.get().expect("a guest has been given a seat")
         } else {
-            &self.0.seat
+            &self.shared.seat
         }
     }
 
@@ -49,7 +49,7 @@ impl Thread {
 
     #[inline]
     pub(crate) fn is_guest(&self) -> bool {
-        self.1
+        self.is_guest
     }
 
     /// A number that no other seat has.
@@ -59,12 +59,17 @@ impl Thread {
 
     /// The handle for the thread's `Context`.
     pub(crate) fn context_seat(&self) -> Self {
-        Self(Arc::clone(&self.0), false, false)
+        self.with_seat(false)
+    }
+
+    /// Another handle to this thread, for the guest's seat or the context's.
+    fn with_seat(&self, is_guest: bool) -> Self {
+        Self { shared: Arc::clone(&self.shared), is_guest, uses_hint_only: false }
     }
 
     /// The handle of the OS thread that has made this one current.
     pub(crate) fn guest_seat(&self) -> Option<Self> {
-        self.0.guest.get()?.os_thread.lock().map(|_| Self(Arc::clone(&self.0), true, false))
+        self.shared.guest.get()?.os_thread.lock().map(|_| self.with_seat(true))
     }
 
     /// The [`guest_seat`](Self::guest_seat), if that is blocked. Otherwise the
@@ -81,19 +86,19 @@ impl Thread {
 
     /// Whether the OS thread that has made this one current is asleep in a call of the `Context`.
     pub(crate) fn context_blocks_guest(&self) -> bool {
-        self.0.seat.signal.sleeps_as() == self.id()
+        self.shared.seat.signal.sleeps_as() == self.id()
     }
 
     /// The guest's handle, for the OS thread whose own id is `os_thread`, unless another has it.
     pub(in crate::thread) fn admit_guest(&self, os_thread: u64) -> Option<Self> {
-        match &mut *self.0.guest.get_or_init(|| Box::new(Seat::new())).os_thread.lock() {
+        match &mut *self.shared.guest.get_or_init(|| Box::new(Seat::new())).os_thread.lock() {
             Some(_) => return None,
             vacant => *vacant = Some(os_thread),
         }
         // Two raises are ordered. So `raise_signals` finds the guest's seat, or the guest finds the
         // flag or the permit.
-        self.0.seat.signal.raise();
-        Some(Self(Arc::clone(&self.0), true, false))
+        self.shared.seat.signal.raise();
+        Some(self.with_seat(true))
     }
 
     /// For the guest's handle.
@@ -105,9 +110,9 @@ impl Thread {
     #[inline]
     pub(super) fn raise_signals(&self, is_interrupt: bool) {
         if hooks::heeds(2 * self.id(), is_interrupt) {
-            self.0.seat.signal.raise();
+            self.shared.seat.signal.raise();
         }
-        if let Some(guest) = self.0.guest.get()
+        if let Some(guest) = self.shared.guest.get()
             && hooks::heeds(2 * self.id() + 1, is_interrupt)
         {
             guest.signal.raise();

@@ -69,6 +69,9 @@ pub(crate) struct Hold {
     kind: Kind,
 }
 
+/// Why a hold will never be granted: its target is no longer a member.
+struct Detached;
+
 impl Hold {
     /// `None` if the target has detached.
     pub(crate) fn new(target: &Target, kind: Kind) -> Option<Self> {
@@ -77,7 +80,9 @@ impl Hold {
             let order = state.next_order();
             state.members.get_mut(id)?.holds(kind).insert(order);
             state.waiting_holds.insert(order, (*id, None));
-            state.waiting_handshakes.extend((kind == Kind::Handshake).then_some(order));
+            if kind == Kind::Handshake {
+                state.waiting_handshakes.insert(order);
+            }
             member.want();
             world.refresh_wants_any(state);
             if state.paused.contains(id) || state.awaiting_collection.contains(id) {
@@ -102,26 +107,27 @@ impl Hold {
 
     /// Blocks until the hold is granted, and returns the target's data. `None` if that has detached.
     pub(crate) fn block(&self) -> Option<AnyData> {
-        self.try_grant(None).unwrap_or_else(|| {
-            let sleeper = Member::new(Identity::of_caller());
-            let _call = hooks::awaiting("a safepoint in one mutator");
-            sleeper.signal.block_on(Deadline::NEVER, |_| self.try_grant(Some(&sleeper)))
-        })
+        if let Some(result) = self.try_grant(None) {
+            return result.ok();
+        }
+        let sleeper = Member::new(Identity::of_caller());
+        let _call = hooks::awaiting("a safepoint in one mutator");
+        sleeper.signal.block_on(Deadline::NEVER, |_| self.try_grant(Some(&sleeper))).ok()
     }
 
     pub(crate) async fn granted(&self) -> Option<AnyData> {
         // The OS thread that polls a task is not the one that waits.
         let sleeper = Member::new(Identity::Unknown);
-        sleeper.signal.await_on(NO_TIMER, |_| self.try_grant(Some(&sleeper))).await
+        sleeper.signal.await_on(NO_TIMER, |_| self.try_grant(Some(&sleeper))).await.ok()
     }
 
     /// `None` if it must wait. Then `sleeper` is woken when it is worth trying again.
-    fn try_grant(&self, sleeper: Option<&Arc<Member>>) -> Option<Option<AnyData>> {
+    fn try_grant(&self, sleeper: Option<&Arc<Member>>) -> Option<Result<AnyData, Detached>> {
         let state = &mut *self.world.state.lock();
         let entry = state.members.get(&self.target);
         // The child of a fork has ended the hold.
         let Some(entry) = entry.filter(|_| state.waiting_holds.contains_key(&self.order)) else {
-            return Some(None);
+            return Some(Err(Detached));
         };
         let is_next = self.kind == Kind::Suspension || state.has_turn(entry, self.order);
         if !is_next || entry.member.is_running() {
@@ -134,7 +140,7 @@ impl Hold {
             state.granted_handshakes.insert(self.order);
         }
         self.world.refresh_wants_any(state);
-        Some(Some(data))
+        Some(Ok(data))
     }
 
     /// For a handshake that has been granted: runs `work`, and ends the handshake.
@@ -197,11 +203,12 @@ impl Shared {
         let Some(entry) = state.members.get_mut(&id) else { return };
         entry.handshakes.remove(&hold);
         entry.suspensions.remove(&hold);
-        let (next, is_cancelled) = (entry.handshakes.first().copied(), entry.is_cancelled);
+        let next = entry.handshakes.first().copied();
+        let is_cancelled = entry.is_cancelled;
         if state.requesters.is_empty() {
             entry.unwant_unless_held();
         }
-        if state.requesters.is_empty() || is_cancelled && !state.is_stopped {
+        if state.requesters.is_empty() || (is_cancelled && !state.is_stopped) {
             state.resume(id, wakeups);
         }
         state.wake_holds(&next, wakeups);

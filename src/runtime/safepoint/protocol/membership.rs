@@ -148,7 +148,10 @@ impl Membership {
         let _call = hooks::awaiting("the end of a stop of the world");
         self.member.signal.block_on(deadline, |timed_out| {
             let gives_up = timed_out && self.set_cancelled(&mut self.world.state.lock(), false);
-            (gives_up || self.member.is_running()).then_some(!gives_up)
+            if gives_up {
+                return Some(false);
+            }
+            self.member.is_running().then_some(true)
         })
     }
 

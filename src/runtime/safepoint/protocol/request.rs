@@ -41,7 +41,9 @@ impl Request {
     ) -> Self {
         let order = state.next_order();
         state.requesters.insert(order, Arc::clone(&requester));
-        state.collections.extend((purpose == Purpose::Collection).then_some(order));
+        if purpose == Purpose::Collection {
+            state.collections.insert(order);
+        }
         if state.requesters.len() == 1 {
             world.refresh_wants_any(&state);
             for entry in state.members.values() {
@@ -120,7 +122,8 @@ impl Shared {
         }
         self.stopper.clear();
         self.maker.clear();
-        (state.is_stopped, state.patience) = (false, None);
+        state.is_stopped = false;
+        state.patience = None;
         if state.requesters.is_empty() {
             state.awaited = None;
             self.refresh_wants_any(state);
