@@ -152,11 +152,15 @@ pub fn heavy() {
     // For a `light` that ran as a full barrier.
     full();
     #[cfg(feature = "std")]
-    while_fencing(1, || {
-        if asymmetric::prepare() {
-            asymmetric::heavy();
-        }
-    });
+    {
+        // This may allocate, and so wait for a fork, which may be waiting for `FENCING`.
+        asymmetric::prepare();
+        while_fencing(1, || {
+            if asymmetric::prepared() == Some(true) {
+                asymmetric::heavy();
+            }
+        });
+    }
 }
 
 /// Runs `body` with `amount` added to `FENCING`, at a time when no other thread is retiring the fence.

@@ -97,6 +97,14 @@ fn beside(jobs: &[&(dyn Fn(&mut Context) + Sync)], body: impl FnOnce(&[Thread]))
 }
 
 #[test]
+fn child_can_disable_bias_though_a_vanished_thread_was_fencing() {
+    let _alone = alone();
+    beside(&[&|_| jmm::barrier::heavy()], |_| {
+        assert!((0..50).all(|_| in_a_child(&Survivors::new(), jmm::disable_bias)));
+    });
+}
+
+#[test]
 fn lock_fork_unlock_lock() {
     let (_alone, monitor, table) = (alone(), Monitor::new(()), MonitorTable::new());
     let contend = |_: &mut Context| {

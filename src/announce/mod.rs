@@ -13,7 +13,7 @@
 //! Either the reader sees the change, or the writer sees the slot. The word also holds an
 //! [`Audience`], which says which blocks the writer must look at, and which fences the two use.
 //!
-//! Nothing here uses the global allocator or takes a lock, since an allocator or a destructor may call it.
+//! Nothing here uses the global allocator, or a lock of this crate's, since an allocator or a destructor may call it.
 
 mod audience;
 mod group;

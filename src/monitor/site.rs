@@ -38,7 +38,7 @@ pub(super) trait Site {
 
     fn exit(&self, me: &Record) -> Result<(), NotOwner>;
 
-    /// Runs `use_word`, which must not block or wake a thread. It does nothing for a key that has no
+    /// Runs `use_word`, which must not block or run a waker. It does nothing for a key that has no
     /// entry in its table.
     fn with_word(&self, use_word: &mut dyn FnMut(&WordCell));
 

@@ -40,7 +40,7 @@ use crate::thread::record::Record;
 /// # Ok::<(), jmm::raw::NotOwner>(())
 /// ```
 pub struct MonitorTable<K> {
-    /// A header is used only under its stripe's lock, and nothing blocks or wakes a thread there.
+    /// A header is used only under its stripe's lock, and nothing blocks or runs a waker there.
     stripes: Stripes<Stripe<K>>,
     hasher: DefaultHashBuilder,
     hooks: sys::hooks::Locks<K>,

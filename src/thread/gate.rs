@@ -163,7 +163,8 @@ impl Gate {
         is_open
     }
 
-    /// Plain enters less plain exits. For the owner, or after its last pass.
+    /// Plain enters less plain exits. For the owner, or after its last pass that has stored. It may
+    /// still make one that finds the gate closed, which changes only [`BUSY`], so that is left out.
     pub(super) fn levels(&self) -> i64 {
         let [enters, exits] = self.passes.each_ref().map(|count| count.last_stored() & !BUSY);
         enters.wrapping_sub(exits).cast_signed() / ONE_PASS.cast_signed()

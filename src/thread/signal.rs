@@ -81,7 +81,8 @@ impl Signal {
         }
     }
 
-    /// May run a waker, so the caller must hold no lock. It takes none itself, unless a task sleeps here.
+    /// May run a waker, so the caller must hold no lock, unless it knows that no task sleeps here. Only
+    /// for a task does it take one itself.
     #[inline]
     pub(crate) fn raise(&self) {
         Self::raise_all([self]);
@@ -217,7 +218,8 @@ impl Signal {
         }
         // A waker's clone and drop are foreign code, so both happen outside the lock.
         let waker = task.waker().clone();
-        let _old = self.waker.lock().replace(waker);
+        let old = self.waker.lock().replace(waker);
+        drop(old);
         let result = if self.lower_to(POLLED) { check() } else { None };
         result.map_or(Poll::Pending, Poll::Ready)
     }

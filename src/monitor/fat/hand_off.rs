@@ -17,7 +17,7 @@
 use std::time::Duration;
 
 use super::Locked;
-use super::queues::{Key, Place, Presence};
+use super::queues::{Key, Node, Place, Presence};
 use super::state::Holder;
 use crate::sys::{self, tuning};
 
@@ -29,7 +29,8 @@ const ROUND: (usize, usize) = (16, 80);
 const EXIT_STEP: Duration = Duration::from_nanos(500);
 const REFUSAL_STEP: Duration = Duration::from_nanos(20);
 
-/// After its first few, a turn reads the clock at one exit in this many.
+/// While tasks are queued every exit looks at the turn. So after its first few, a task's reads the clock at one
+/// exit in this many.
 const EXITS_PER_READING: u32 = 8;
 
 /// How often the grace may double for one ticket, and for those that come after it: to about a second,
@@ -99,9 +100,12 @@ impl Locked {
         let tickets = self.inner.queues.len().clamp(ROUND.0, ROUND.1);
         let length: Duration = tuning().turn / tickets as u32 * ROUND.0 as u32;
         let mut is_over = is_wanted;
-        if let Some(Turn { watch: Some(watch), exits, .. }) = self.start_turn() {
+        if let Some(Node { turn: Turn { watch: Some(watch), exits, .. }, presence, .. }) =
+            self.start_turn()
+        {
             *exits = exits.wrapping_add(1);
-            if *exits < EXITS_PER_READING || exits.is_multiple_of(EXITS_PER_READING) {
+            let is_due = *exits < EXITS_PER_READING || exits.is_multiple_of(EXITS_PER_READING);
+            if is_due || *presence != Presence::Task {
                 watch.read(EXIT_STEP);
             }
             is_over |= watch.elapsed >= length;
@@ -110,14 +114,15 @@ impl Locked {
         self.inner.hand_off.heir
     }
 
-    /// The oldest ticket's turn, which this starts if need be. Threads that were woken together come in any
-    /// order, and none may hold up the rest. So one that is arriving has no turn yet.
-    fn start_turn(&mut self) -> Option<&mut Turn> {
+    /// Returns the oldest ticket, and starts its turn if need be. Threads that were woken together come in any
+    /// order, and none may hold up the rest. So the turn of one that is arriving does not start yet.
+    fn start_turn(&mut self) -> Option<&mut Node> {
         let oldest = self.inner.queues.oldest()?;
-        let node =
-            Some(self.inner.queues.get_mut(oldest)).filter(|it| it.place != Place::Arriving)?;
-        node.turn.watch.get_or_insert_with(Stopwatch::start);
-        Some(&mut node.turn)
+        let node = self.inner.queues.get_mut(oldest);
+        if node.place != Place::Arriving {
+            node.turn.watch.get_or_insert_with(Stopwatch::start);
+        }
+        Some(node)
     }
 
     /// Whether whoever is first in the list of `kind` may sleep through the reservation.

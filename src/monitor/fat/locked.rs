@@ -46,8 +46,8 @@ pub(super) struct Inner {
     pub(super) generation: u32,
     slow_exit: bool,
     pub(super) life: Life,
-    /// The owner's exit is to wake every blocked thread in the entry queue.
-    pub(super) wakes_all: bool,
+    /// How many notified threads the owner's exit is to wake, beside any successor.
+    pub(super) to_wake: usize,
     /// The last notification was for one waiter.
     pub(super) notifies_singly: bool,
     pub(super) hand_off: HandOff,
@@ -136,7 +136,7 @@ impl Locked {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
         self.inner.life = Life::Vacant;
-        (self.inner.wakes_all, self.inner.notifies_singly) = (false, false);
+        (self.inner.to_wake, self.inner.notifies_singly) = (0, false);
         self.inner.hand_off = HandOff::default();
         self.withdraw_request();
         self.inner.queues.shrink();
@@ -186,15 +186,25 @@ impl Locked {
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
         let holder = self.next_holder();
-        if std::mem::take(&mut self.inner.wakes_all) {
-            let mut next = self.inner.queues.first(Presence::Thread);
-            while let Some(key) = next {
-                self.wake(key, Place::Arriving);
-                next = self.inner.queues.thread_after(key);
-            }
-        }
+        self.wake_notified();
         self.wake_successors();
         self.publish(holder);
+    }
+
+    /// They are at the back of the list of blocked threads, but for any that have queued since.
+    fn wake_notified(&mut self) {
+        let mut left = std::mem::take(&mut self.inner.to_wake);
+        let mut next = self.inner.queues.last_thread();
+        while left > 0
+            && let Some(key) = next
+        {
+            let node = self.inner.queues.get(key);
+            if node.set.is_some() && node.place == Place::Asleep {
+                self.wake(key, Place::Arriving);
+                left -= 1;
+            }
+            next = self.inner.queues.thread_before(key);
+        }
     }
 
     /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller publishes the result.
@@ -264,7 +274,7 @@ impl Locked {
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
             || self.inner.hand_off.is_wanted
-            || self.inner.wakes_all
+            || self.inner.to_wake > 0
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
             // A task that is awake may take long to look, and cannot say meanwhile that its turn is over.

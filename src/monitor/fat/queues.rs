@@ -196,15 +196,18 @@ impl Queues {
         self.entry[kind as usize]
     }
 
-    /// The next in the list of blocked threads.
-    pub(super) fn thread_after(&self, key: Key) -> Option<Key> {
-        Some(self.get(key).after).filter(|&next| Some(next) != self.first(Presence::Thread))
+    pub(super) fn last_thread(&self) -> Option<Key> {
+        Some(self.get(self.first(Presence::Thread)?).before)
+    }
+
+    /// The one ahead in the list of blocked threads.
+    pub(super) fn thread_before(&self, key: Key) -> Option<Key> {
+        (Some(key) != self.first(Presence::Thread)).then(|| self.get(key).before)
     }
 
     /// The last blocked thread, if a notification has put it there.
     pub(super) fn last_notified(&self) -> Option<Key> {
-        let last = self.get(self.first(Presence::Thread)?).before;
-        self.get(last).set.map(|_| last)
+        self.last_thread().filter(|&last| self.get(last).set.is_some())
     }
 
     #[inline]

@@ -56,8 +56,10 @@ impl Locked {
     pub(in crate::monitor) fn send_task_away(&mut self, key: Key, seat_id: u64) -> Option<Thread> {
         let is_it =
             |node: &&Node| (node.thread.seat_id(), node.presence) == (seat_id, Presence::Task);
-        let thread = self.inner.queues.find(key).filter(is_it)?.thread.clone();
-        self.set_presence(key, Presence::Away);
+        let node = self.inner.queues.find(key).filter(is_it)?;
+        let thread = node.thread.clone();
+        let place = if node.place == Place::Asleep { Place::Awake } else { node.place };
+        self.inner.queues.change(key, Presence::Away, place);
         Some(thread)
     }
 

@@ -82,8 +82,8 @@ impl Locked {
         self.inner.queues.note_notify(set);
         self.inner.notifies_singly = whom != Notify::All;
         // As successors, each would wait for a whole wake-up after the last one's exit. So the exit wakes them
-        // all, unless one that was notified earlier is still queued, when more would only be in the way.
-        let may_wake_all = self.inner.queues.last_notified().is_none();
+        // all, unless one that was notified earlier is still last in the queue, when more would only be in the way.
+        let wakes_all = whom != Notify::One && self.inner.queues.last_notified().is_none();
         let most: usize = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,
@@ -96,15 +96,16 @@ impl Locked {
             if self.inner.queues.get(key).presence == Presence::Thread
                 && !self.wake_if_spinning(key)
             {
-                self.inner.wakes_all |= may_wake_all;
+                self.inner.to_wake += usize::from(wakes_all);
             }
             count += 1;
         }
         count
     }
 
-    /// For a blocked thread that has just been notified. Waking one that has not gone to sleep takes no system
-    /// call and runs no waker, so it need not wait for the exit, which can then do without the monitor's lock.
+    /// For a blocked thread that has just been notified. Waking one that has not gone to sleep seldom takes a system
+    /// call, so it need not wait for the exit, which can then do without the monitor's lock. It runs no waker: the
+    /// thread can't leave its call, and so poll its signal, until it has had that lock.
     fn wake_if_spinning(&mut self, key: Key) -> bool {
         let signal = self.inner.queues.get(key).thread.signal();
         let is_spinning = sys::may_spin() && signal.looks_awake();

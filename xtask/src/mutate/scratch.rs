@@ -39,11 +39,6 @@ fn contents(root: &Path, file: &Path, mutants: &[Mutant]) -> Result<Vec<u8>> {
     }
     let here: Vec<_> = mutants.iter().filter(|mutant| mutant.file == file).collect();
     let mut source = with_switches(&fs::read_to_string(root.join(file))?, &here);
-    if file == "src/sys/model.rs" {
-        // Such a function may call one that has a switch.
-        let plain = "macro_rules! const_fn { ($it:item) => { $it }; } pub(crate) use const_fn;";
-        source = source.replace("pub(crate) use jmm_model::const_fn;", plain);
-    }
     if file == "src/lib.rs" {
         source = format!("#![allow(warnings)]{source}\nmod mutation;\n");
     }
@@ -63,8 +58,16 @@ fn with_switches(source: &str, mutants: &[&Mutant]) -> String {
     for (at, text) in insertions.iter().rev() {
         switched.insert_str(*at, text);
     }
-    // A switch is read at run time.
-    if mutants.is_empty() { switched } else { switched.replace("const fn ", "fn ") }
+    // A switch is read at run time, so a function that has one can't be `const`.
+    let starts = switched
+        .match_indices("crate::mutation::is_on")
+        .filter_map(|(at, _)| switched[..at].rfind("fn "));
+    for start in BTreeSet::from_iter(starts).into_iter().rev() {
+        if switched[..start].ends_with("const ") {
+            switched.replace_range(start - "const ".len()..start, "");
+        }
+    }
+    switched
 }
 
 /// An untouched file keeps cargo from building again.

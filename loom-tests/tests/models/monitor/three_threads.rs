@@ -39,6 +39,13 @@ races! {
         gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
         search [fresh conditional impatient] reach [Deflate];
     }
+    /// The oldest waiter is the heir, and the other is woken with it.
+    fair_exit_after_notify_all {
+        given [A.enter A.begin_wait C.enter C.begin_wait B.enter]
+        race [A.block A.exit] [B.notify_all B.exit_fair] [C.block C.exit] then []
+        gives ["A notified 1, C notified 2", "A notified 2, C notified 1"];
+        search [fresh] reach [Deflate];
+    }
     /// `A` is still queued when `C` is notified. Where threads spin, one that is not asleep yet is woken at once.
     notify_behind_an_earlier_notification {
         given [A.enter A.begin_wait C.enter C.begin_wait B.enter]

@@ -53,6 +53,51 @@ fn biased_unlock_happens_before_lock() {
     });
 }
 
+fn open_gate() {
+    configure(|it| (it.tuning.review_period, it.tuning.first_reviews) = (1, 0));
+    drop(Monitor::new(()).lock());
+    configure(|settings| {
+        settings.tuning.review_period = u32::MAX;
+        settings.tuning.gate_stand_in = cfg!(loom);
+    });
+}
+
+/// The word that the outer guard has kept is that of a free lock, while the inner one still holds it.
+#[test]
+#[cfg_attr(loom, ignore = "long")]
+fn guards_through_an_open_gate_may_be_dropped_in_any_order() {
+    Model::threads(2).only_step_by_step().expect([2], || {
+        let counter = counter();
+        open_gate();
+        let (outer, inner) = (counter.lock(), counter.lock());
+        let other = beside(&counter, |counter| bump(&counter.lock()));
+        drop(outer);
+        bump(&inner);
+        drop(inner);
+        other.join().unwrap()
+    });
+}
+
+#[test]
+#[cfg_attr(loom, ignore = "long")]
+fn guard_through_an_open_gate_outlasts_a_wait() {
+    Model::threads(2).only_step_by_step().expect([(2, LockState::Unlocked as u8)], || {
+        let counter = counter();
+        open_gate();
+        let guard = counter.lock();
+        let other = beside(&counter, |counter| {
+            let guard = counter.lock();
+            guard.notify();
+            bump(&guard);
+        });
+        guard.wait().unwrap();
+        let turn = bump(&guard);
+        drop(guard);
+        other.join().unwrap();
+        (turn, counter.state() as u8)
+    });
+}
+
 /// The guard exits by a plain store, unless the word has been fat. Then an inflation makes no visit.
 #[test]
 #[cfg_attr(loom, ignore = "long")]
@@ -63,12 +108,7 @@ fn unlock_through_an_open_gate_loses_no_inflation() {
             if has_been_fat {
                 drop([(); 16].map(|()| counter.lock()));
             }
-            configure(|it| (it.tuning.review_period, it.tuning.first_reviews) = (1, 0));
-            drop(Monitor::new(()).lock());
-            configure(|settings| {
-                settings.tuning.review_period = u32::MAX;
-                settings.tuning.gate_stand_in = cfg!(loom);
-            });
+            open_gate();
             let before = jmm::stats().inflations;
             (count_twice(&counter).0, jmm::stats().inflations > before)
         });

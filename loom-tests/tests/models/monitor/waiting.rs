@@ -4,8 +4,8 @@ races! {
     /// The waiter runs only after the notifier's exit, which `Actor::exit` checks.
     wait_beside_notify {
         given [A.enter] race [A.wait] [B.enter B.notify B.exit] then [] gives ["A notified 2, B 1"];
-        quick [fresh gated shared table spinning impatient conditional] reach [Inflate];
-        search [spurious] reach [Inflate];
+        quick [fresh gated shared table impatient conditional] reach [Inflate];
+        search [spinning spurious] reach [Inflate];
         quick [biased closed big_rival] reach [Revoke Inflate];
         quick [deflating big_ids] reach [];
     }

@@ -185,3 +185,38 @@ fn exploring_stays_off_where_the_user_has_stopped_it() {
     };
     assert_eq!(outcomes(look), [false, true]);
 }
+
+/// The interrupt comes before the context is current, and so raises no signal that the enter sleeps on.
+#[test]
+fn an_interruptible_enter_finds_an_interrupt_from_before_its_context_was_current() {
+    let enter = || {
+        let (held, cx) = (Monitor::new(()), Context::new());
+        let (_guard, interrupted) = (held.lock(), cx.thread().clone());
+        let held = &held;
+        let lock = move || {
+            let _current = cx.make_current().unwrap();
+            (held.lock_interruptibly().is_err(), cx.interrupted())
+        };
+        super::beside(|| interrupted.interrupt(), lock).1
+    };
+    assert_eq!(outcomes(enter), [(true, false)]);
+}
+
+/// The interrupt may come while the thread is asleep in a call that ignores it.
+#[test]
+fn an_interruptible_enter_finds_an_interrupt_that_a_plain_enter_has_slept_through() {
+    let enter = || {
+        let (first, second) = (Monitor::new(()), Monitor::new(()));
+        let (passing, _kept) = (first.lock(), second.lock());
+        jmm::thread::scope(|scope| {
+            let other = scope.spawn(|| {
+                drop(first.lock());
+                second.lock_interruptibly().is_err()
+            });
+            drop(passing);
+            other.thread().interrupt();
+            other.join().unwrap()
+        })
+    };
+    assert_eq!(outcomes(enter), [true]);
+}
