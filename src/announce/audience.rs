@@ -27,7 +27,7 @@ pub(crate) struct Audience(u64);
 const STRICT: u64 = 0;
 const FENCED: u64 = 0b010;
 /// Fenced, until the next write makes it strict.
-const LAPSING: u64 = 0b100;
+const FENCED_UNTIL_WRITE: u64 = 0b100;
 const LIGHT: u64 = 0b110;
 const TIER: u64 = 0b110;
 
@@ -66,21 +66,21 @@ impl Audience {
     }
 
     /// Runs `announce` if the owner of `block` may announce with no change to `word`, and that has none of
-    /// the flags in `refusal`. It gets the word's audience, with a light tier as a constant, so that the
+    /// the flags in `blocked_by`. It gets the word's audience, with a light tier as a constant, so that the
     /// commonest read has one test of the word.
     #[inline(always)]
-    pub(crate) fn admit<R>(
+    pub(crate) fn if_already_marked<R>(
         word: u64,
-        refusal: u64,
+        blocked_by: u64,
         block: &Block,
         announce: impl Fn(Self) -> Option<R>,
     ) -> Option<R> {
         let (audience, light) = (Self::in_word(word), block.audience.get());
-        if word & (light | refusal) == light {
+        if word & (light | blocked_by) == light {
             return announce(audience.light());
         }
         crate::sys::unlikely();
-        let is_marked = word & (block.marks() | refusal) == block.marks();
+        let is_marked = word & (block.marks() | blocked_by) == block.marks();
         if is_marked && !block.is_due_to_promote() { announce(audience) } else { None }
     }
 
@@ -122,8 +122,8 @@ impl Audience {
     }
 
     /// After a reader has stayed long enough to cost a writer the heavy fence.
-    pub(crate) fn lapsing(self) -> Self {
-        if self.0 & TIER == FENCED { self.at(LAPSING) } else { self }
+    pub(crate) fn fenced_until_write(self) -> Self {
+        if self.0 & TIER == FENCED { self.at(FENCED_UNTIL_WRITE) } else { self }
     }
 
     pub(crate) fn strict(self) -> Self {

@@ -7,7 +7,7 @@
 //! 3. The word comes to name a fat monitor, and stops naming it, only under that monitor's lock.
 
 use super::stats::{self, Event};
-use super::word::{InlineLock, LockBits, SlotIndex, Undo, Word};
+use super::word::{InlineLock, LockBits, MonitorIndex, Undo, Word};
 use crate::sys::Ordering::{self, Acquire, Relaxed, Release};
 use crate::sys::hidden::AtomicU64;
 use crate::sys::{self, Exclusive, const_fn, hooks};
@@ -50,7 +50,7 @@ impl WordCell {
     }
 
     #[inline]
-    pub(super) fn names(&self, index: SlotIndex) -> bool {
+    pub(super) fn names(&self, index: MonitorIndex) -> bool {
         self.load().has(LockBits::Fat(index))
     }
 
@@ -122,7 +122,7 @@ impl WordCell {
     }
 
     /// Makes a word that names `index` unlocked. The caller holds that monitor's lock.
-    pub(super) fn deflate(&self, index: SlotIndex) {
+    pub(super) fn deflate(&self, index: MonitorIndex) {
         let change = LockBits::Fat(index).distance_to(LockBits::Inline(InlineLock::DEFLATED));
         // An addition, so that a racing change of the hash, age or collector bits is kept.
         // Release: pairs with the acquire in the next enter.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::cell::WordCell;
-use super::fat::{Notify, SLOTS};
+use super::fat::{MONITORS, Notify};
 use super::generic::{Lock, Sealed};
 use super::per_thread::PerThread;
 use super::site::Site;
@@ -65,7 +65,7 @@ impl Header {
         /// Under a model checker, builds what locks share, before the model spawns its threads.
         pub(super) fn prepare() {
             prepare_records();
-            SLOTS.prepare();
+            MONITORS.prepare();
             PerThread::prepare();
             super::stats::prepare();
         }

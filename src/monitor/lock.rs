@@ -381,7 +381,7 @@ fn reclaim_lock(lock: LockBits) {
                 id.record().lose(lock.depth().into());
             }
         }
-        LockBits::Fat(index) => fat::lock_slot(index).orphan(),
+        LockBits::Fat(index) => fat::lock_at(index).orphan(),
         LockBits::Forwarded(_) => {}
     }
 }

@@ -10,7 +10,7 @@ use super::ticket::{Ticket, Wait};
 use super::word::{LockBits, Undo};
 use super::{LockState, MonitorId, NotOwner, Owner, WaitError, WaitOutcome, spin};
 use crate::sys::{self, Deadline};
-use crate::thread::events::Watch;
+use crate::thread::events::HookTimer;
 use crate::thread::record::Record;
 use crate::thread::{Interrupted, State, Thread};
 
@@ -38,7 +38,7 @@ pub(super) trait Site {
 
     fn exit(&self, me: &Record) -> Result<(), NotOwner>;
 
-    /// Runs `use_word`, which must not block or wake a thread. It does nothing for a key that has no
+    /// Runs `use_word`, which must not block or run a waker. It does nothing for a key that has no
     /// entry in its table.
     fn with_word(&self, use_word: &mut dyn FnMut(&WordCell));
 
@@ -59,14 +59,14 @@ pub(super) trait Site {
             return None;
         }
         let thread = me.thread();
-        let mut watch = Watch::begin(&thread, false);
+        let mut hook_timer = HookTimer::begin(&thread, false);
         let Some(ticket) = self.enter_or_queue(me, thread, presence) else {
-            if let Some(watch) = &mut watch {
-                watch.is_answered = true;
+            if let Some(hook_timer) = &mut hook_timer {
+                hook_timer.has_succeeded = true;
             }
             return None;
         };
-        Some(ticket.watched_by(watch))
+        Some(ticket.timed_by(hook_timer))
     }
 
     fn enter_by_spinning(&self, me: &'static Record, presence: Presence) -> bool {
@@ -285,8 +285,8 @@ fn release_to_wait(
     wait: Wait,
     condition: Option<&Condition>,
 ) -> Result<Option<(Ticket<'static>, Wakeup)>, WaitError> {
-    let is_watched = thread.has_monitor_hook() && site.is_held_by(me);
-    let watch = if is_watched { Watch::begin(&thread, true) } else { None };
+    let has_hook = thread.has_monitor_hook() && site.is_held_by(me);
+    let hook_timer = if has_hook { HookTimer::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| match cell.load().lock() {
         LockBits::Inline(lock) => (lock.holder(), lock.depth()) == (Some(me.id), 1),
         _ => false,
@@ -303,7 +303,7 @@ fn release_to_wait(
             let entered = site.enter_by_spinning(me, wait.presence);
             if entered { None } else { site.enter_or_queue(me, thread, wait.presence) }
         });
-        return Ok(queued.map(|it| (it.after_a_wait().watched_by(watch), Wakeup::default())));
+        return Ok(queued.map(|it| (it.after_a_wait().timed_by(hook_timer), Wakeup::default())));
     }
     let join = |cell: &WordCell| {
         let mut bound = condition.map(|it| it.bind(cell, me)).transpose()?;
@@ -320,5 +320,5 @@ fn release_to_wait(
         Ok(Ticket::to_wait(monitor, set, me, thread, wait))
     };
     let (ticket, wakeup) = word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?;
-    Ok(Some((ticket.watched_by(watch), wakeup)))
+    Ok(Some((ticket.timed_by(hook_timer), wakeup)))
 }

@@ -3,7 +3,7 @@
 //! ```text
 //!  63  33 32 29 28       27 26 25 24    22    21        20     19    4 3     0
 //! | hash | age | collector | 0 b | streak | shared | contended | owner | depth |  inline; b: biased
-//! | hash | age | collector | 1 0 |                 slot index                  |  fat
+//! | hash | age | collector | 1 0 |               monitor index                 |  fat
 //! |  address, bits 63..27  | 1 1 |             address, bits 26..2             |  forwarded
 //! ```
 //!
@@ -74,11 +74,11 @@ const BELOW_TAG: u64 = (1 << TAG_SHIFT) - 1;
 pub(super) const MAX_DEPTH: u8 = 15;
 pub(super) const MAX_STREAK: u8 = 7;
 /// How many fat monitors headers can tell apart.
-pub(super) const MAX_SLOTS: u32 = 1 << TAG_SHIFT;
+pub(super) const MAX_MONITORS: u32 = 1 << TAG_SHIFT;
 
 /// The index of a fat monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct SlotIndex(pub(super) u32);
+pub(super) struct MonitorIndex(pub(super) u32);
 
 /// A record id that fits in a header. Zero is nobody.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -204,7 +204,7 @@ impl InlineLock {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum LockBits {
     Inline(InlineLock),
-    Fat(SlotIndex),
+    Fat(MonitorIndex),
     /// The object has moved to this address, a multiple of four.
     Forwarded(u64),
 }
@@ -252,7 +252,7 @@ impl Word {
         if self.0 as u32 & FAT == 0 {
             LockBits::Inline(InlineLock((self.0 & LOCK_MASK) as u32))
         } else if self.0 >> TAG_SHIFT & TAG_MAX == TAG_FAT {
-            LockBits::Fat(SlotIndex((self.0 & BELOW_TAG) as u32))
+            LockBits::Fat(MonitorIndex((self.0 & BELOW_TAG) as u32))
         } else {
             LockBits::Forwarded(self.0 & !LOCK_MASK | (self.0 & BELOW_TAG) << 2)
         }

@@ -97,8 +97,8 @@ impl Fork {
         self.closed.in_child();
         drop(self);
         let vanished = vanish::all_but(&survivors.threads);
-        for &slot in &vanished.slots {
-            monitor::remove_tickets(slot, |thread| vanished.ids.contains(&thread.id()));
+        for &monitor_index in &vanished.monitor_indices {
+            monitor::remove_tickets(monitor_index, |thread| vanished.ids.contains(&thread.id()));
         }
         safepoint::detach_all_but(&survivors.members);
         // A vanished thread may have been about to wake a task.

@@ -20,7 +20,7 @@ use crate::monitor::{Lock, NotOwner, WaitError, WaitOutcome, call};
 use crate::sys::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sys::{self, AtomicU32};
 use crate::thread::context::Context;
-use crate::thread::{Interrupted, Thread, pause};
+use crate::thread::{Interrupted, Thread, blocking};
 
 /// A [`ContextGuard`] exists.
 const LENT: u32 = 1;
@@ -243,7 +243,7 @@ impl SharedContext {
     pub fn park(&self, timer: Option<impl Future>) -> impl Future<Output = ()> {
         sys::traced("park", async move {
             let _lent = self.lend();
-            _ = pause::park(self.thread()).until(timer).await;
+            _ = blocking::park(self.thread()).until(timer).await;
         })
     }
 
@@ -259,7 +259,7 @@ impl SharedContext {
     ) -> impl Future<Output = Result<bool, Interrupted>> {
         sys::traced("join", async move {
             let _lent = self.lend();
-            pause::join(self.thread(), thread).until(timer).await
+            blocking::join(self.thread(), thread).until(timer).await
         })
     }
 

@@ -20,9 +20,9 @@ use crate::sys::Ordering::SeqCst;
 use crate::sys::{self, AtomicU64, Deadline, Untracked, const_fn, hooks};
 use crate::thread::mark::ThreadMark;
 use crate::thread::seat::Awaited;
-use crate::thread::vanish::generation;
+use crate::thread::vanish::fork_count;
 use crate::thread::waiters::Waiters;
-use crate::thread::{self, Thread, current, pause};
+use crate::thread::{self, Thread, blocking, current};
 
 const MAX_PARTIES: usize = (1 << 21) - 1;
 /// A party registers and then sets this, so either the round's end finds it, or the party finds the end.
@@ -34,7 +34,7 @@ const IS_BROKEN: u64 = 1 << 2;
 struct Word {
     round: u32,
     arrivals: usize,
-    /// The low bits of the [`generation`] of the process in which they arrived.
+    /// The low bits of the [`fork_count`] of the process in which they arrived.
     process: u8,
     /// Until the next reset.
     is_broken: bool,
@@ -309,7 +309,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
         }
         let me = thread::current();
         let _registered = self.waiters.register(&me);
-        pause::wait_for(&me, Awaited::Barrier, deadline, |timed_out: bool| {
+        blocking::wait_for(&me, Awaited::Barrier, deadline, |timed_out: bool| {
             if has_ended()
                 || Word::from_bits(self.word.fetch_or(HAS_SLEEPERS, SeqCst)).round != round
             {
@@ -387,7 +387,7 @@ impl<Action: Fn()> CyclicBarrier<Action> {
     /// In the child of a fork, earlier arrivals have vanished, and an action may be half done.
     fn decode(&self, bits: u64) -> Word {
         let word = Word::from_bits(bits);
-        let process = generation() as u8;
+        let process = fork_count() as u8;
         if word.process == process {
             return word;
         }

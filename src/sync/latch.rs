@@ -8,7 +8,7 @@ use crate::sys::Ordering::SeqCst;
 use crate::sys::{self, AtomicU64, Deadline, const_fn};
 use crate::thread::seat::Awaited;
 use crate::thread::waiters::Waiters;
-use crate::thread::{self, Interrupted, Thread, current, pause};
+use crate::thread::{self, Interrupted, Thread, blocking, current};
 
 /// A thread may be asleep. It registers and then sets this, so either the last count-down finds the
 /// bit, or the thread finds the latch open.
@@ -60,7 +60,7 @@ impl CountDownLatch {
     #[track_caller]
     pub fn count_down(&self) {
         sys::note_caller();
-        pause::as_step("count_down", || {
+        blocking::as_step("count_down", || {
             if self.word.fetch_add(ONE.wrapping_neg(), SeqCst) == ONE | HAS_SLEEPERS {
                 self.waiters.wake_all();
             }
@@ -103,7 +103,7 @@ impl CountDownLatch {
 
     #[inline]
     fn wait_at_most(&self, timeout: Option<Duration>) -> Result<bool, Interrupted> {
-        pause::as_attempt("passes a latch, or gives up", timeout, || {
+        blocking::as_attempt("passes a latch, or gives up", timeout, || {
             if current::with_thread(Thread::take_interrupt) {
                 return Err(Interrupted);
             }
@@ -125,7 +125,7 @@ impl CountDownLatch {
         }
         let me = thread::current();
         let _registered = self.waiters.register(&me);
-        pause::wait_for(&me, Awaited::Latch, deadline, |timed_out: bool| {
+        blocking::wait_for(&me, Awaited::Latch, deadline, |timed_out: bool| {
             if count_in(self.word.fetch_or(HAS_SLEEPERS, SeqCst)) == 0 {
                 Some(Ok(true))
             } else if me.take_interrupt() {

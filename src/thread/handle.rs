@@ -209,7 +209,7 @@ impl Thread {
                 let _call = hooks::observe();
                 self.blocked_seat().activity()
             }
-            state => Activity { state, awaits: Awaited::Monitor, slot: None },
+            state => Activity { state, awaits: Awaited::Monitor, monitor_index: None },
         }
     }
 

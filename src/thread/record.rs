@@ -69,7 +69,7 @@ pub(crate) struct Record {
     occupancies: Untracked,
     occupant: Mutex<Occupant>,
     /// A hint that spares most threads the lock: [`NEVER_ENDED`], [`ENDED`] or [`RELEASED`].
-    ending: AtomicU32,
+    end_hint: AtomicU32,
 }
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ struct Occupant {
     has_ended: bool,
     /// A `fork` has left it behind, so its locks stay held.
     has_vanished: bool,
-    /// By the slot of each fat monitor that watches it: what to call at its end.
+    /// By the index of each fat monitor that watches it: what to call at its end.
     watchers: BTreeMap<u32, fn(u32)>,
 }
 
@@ -131,7 +131,7 @@ impl Pinned {
             if releases_locks && !occupant.has_vanished && !record.holds_nothing(occupant) {
                 occupant.has_ended = true;
                 // Relaxed: whoever sees this takes the lock.
-                record.ending.store(ENDED, Relaxed);
+                record.end_hint.store(ENDED, Relaxed);
             }
             std::mem::take(&mut occupant.watchers)
         });
@@ -139,8 +139,8 @@ impl Pinned {
             return;
         }
         let _pinned = Pinned(record);
-        for (slot, look_again) in watchers {
-            look_again(slot);
+        for (monitor_index, look_again) in watchers {
+            look_again(monitor_index);
         }
     }
 }
@@ -163,7 +163,7 @@ impl Record {
             kept: Untracked::new(0),
             occupancies: Untracked::new(0),
             occupant: Mutex::new(Occupant::default()),
-            ending: AtomicU32::new(NEVER_ENDED),
+            end_hint: AtomicU32::new(NEVER_ENDED),
         }
     }
 
@@ -266,7 +266,7 @@ impl Record {
     #[inline]
     pub(crate) fn may_have_ended(&self, still_holds: impl FnOnce() -> bool) -> bool {
         // Acquire: pairs with the release in `update_occupant`.
-        match self.ending.load(Acquire) {
+        match self.end_hint.load(Acquire) {
             NEVER_ENDED => false,
             RELEASED => !still_holds(),
             _ => true,
@@ -291,14 +291,14 @@ impl Record {
         })
     }
 
-    /// For the fat monitor in `slot`, which the record owns: has the end of its context call
+    /// For the fat monitor at `monitor_index`, which the record owns: has the end of its context call
     /// `look_again`. `None` if that has ended already.
-    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> Option<WatchLasts> {
+    pub(crate) fn watch(&self, monitor_index: u32, look_again: fn(u32)) -> Option<WatchLasts> {
         let mut occupant = self.occupant.lock();
         if occupant.has_ended {
             return None;
         }
-        occupant.watchers.insert(slot, look_again);
+        occupant.watchers.insert(monitor_index, look_again);
         // `retire` clears this before it takes the lock.
         Some(if self.is_kept() {
             WatchLasts::UntilThreadEnds
@@ -307,8 +307,8 @@ impl Record {
         })
     }
 
-    pub(crate) fn unwatch(&self, slot: u32) {
-        self.occupant.lock().watchers.remove(&slot);
+    pub(crate) fn unwatch(&self, monitor_index: u32) {
+        self.occupant.lock().watchers.remove(&monitor_index);
     }
 
     /// For any thread: an object that this one held `levels` deep has died.
@@ -331,7 +331,7 @@ impl Record {
             self.levels.reset(self.gate.levels());
             if left.has_ended {
                 // Release: whoever sees this sees that its locks are free.
-                self.ending.store(RELEASED, Release);
+                self.end_hint.store(RELEASED, Release);
             }
             drop((occupant, left));
             RECORDS.release(self.id.index());

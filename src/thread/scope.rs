@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, io, mem};
 
 use super::spawn::NO_THREAD;
-use super::{Builder, JoinHandle, Panic, Thread, current, pause};
+use super::{Builder, JoinHandle, Panic, Thread, blocking, current};
 use crate::internal::hidden::Mutex;
 use crate::sys::{self, Untracked};
 
@@ -109,12 +109,13 @@ impl Builder {
         body: impl FnOnce() -> T + Send + 'scope,
     ) -> io::Result<ScopedJoinHandle<'scope, T>> {
         let result = Arc::new(Mutex::new(None));
-        let (slot, unsettled) = (Arc::clone(&result), &scope.unsettled);
+        let outcome = Arc::clone(&result);
+        let unsettled = &scope.unsettled;
         let run: Box<dyn FnOnce() + Send + 'scope> = Box::new(move || {
             let value = body();
-            *slot.lock() = Some(value);
+            *outcome.lock() = Some(value);
             // If the handle is gone this drops the value, which may panic too.
-            drop(slot);
+            drop(outcome);
             unsettled.add(-1);
         });
         // SAFETY: only the lifetime changes. A spawn that fails drops `run` before it returns.
@@ -166,7 +167,7 @@ impl<T> ScopedJoinHandle<'_, T> {
 #[track_caller]
 fn join_uninterruptibly(thread: &Thread) {
     sys::note_caller();
-    pause::join_uninterruptibly(&current(), thread);
+    blocking::join_uninterruptibly(&current(), thread);
 }
 
 impl fmt::Debug for Scope<'_, '_> {

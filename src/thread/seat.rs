@@ -22,7 +22,7 @@ pub(crate) struct Seat {
     /// For a thread with a monitor hook: when it last became blocked. Written under that monitor's lock.
     pub(super) blocked_since: Untracked,
     /// Each wait has an `Arc` of its own, so a dump that looks twice can tell that it is the same.
-    wait: UntrackedMutex<Option<Arc<(State, Event)>>>,
+    wait: UntrackedMutex<Option<Arc<(State, Dependency)>>>,
 }
 
 /// What a thread waits for, when it is not running.
@@ -82,12 +82,12 @@ pub(crate) struct Activity {
     pub(crate) state: State,
     /// Means nothing while it is runnable.
     pub(crate) awaits: Awaited,
-    /// The slot of the fat monitor that it has a ticket for.
-    pub(crate) slot: Option<u32>,
+    /// The index of the fat monitor that it has a ticket for.
+    pub(crate) monitor_index: Option<u32>,
 }
 
 /// What one other thread must bring about.
-pub(crate) enum Event {
+pub(crate) enum Dependency {
     End { target: Thread, is_interruptible: bool },
     Initialization(Arc<dyn Initialization>),
     Lock(Arc<dyn LockWait>),
@@ -136,11 +136,11 @@ impl Seat {
         Activity {
             state: State::from_number(bits & 0xFF),
             awaits: Awaited::ALL[usize::from((bits >> 8) as u8)],
-            slot: ((bits >> 32) as u32).checked_sub(1),
+            monitor_index: ((bits >> 32) as u32).checked_sub(1),
         }
     }
 
-    pub(super) fn set_activity(&self, Activity { state, awaits, slot }: Activity) {
+    pub(super) fn set_activity(&self, Activity { state, awaits, monitor_index }: Activity) {
         match (State::from_number(self.activity.get() & 0xFF), state) {
             (State::Runnable, State::Waiting | State::TimedWaiting) => {
                 self.times_waited.add_alone(1);
@@ -148,12 +148,13 @@ impl Seat {
             (old, State::Blocked) if old != state => self.times_blocked.add_alone(1),
             _ => {}
         }
-        let slot: u64 = slot.map_or(0, |slot| u64::from(slot) + 1);
-        self.activity.set(slot << 32 | (awaits as u64) << 8 | state as u64);
+        let monitor_index: u64 =
+            monitor_index.map_or(0, |monitor_index| u64::from(monitor_index) + 1);
+        self.activity.set(monitor_index << 32 | (awaits as u64) << 8 | state as u64);
     }
 
     /// The join, or the wait for a class or a read-write lock, that is going on, and its state.
-    pub(crate) fn wait(&self) -> Option<Arc<(State, Event)>> {
+    pub(crate) fn wait(&self) -> Option<Arc<(State, Dependency)>> {
         self.wait.lock().clone()
     }
 
@@ -169,19 +170,19 @@ impl Seat {
 
     /// Shows a sleep or a park until the result is dropped.
     pub(crate) fn show(&self, state: State, awaits: Awaited) -> Shown<'_> {
-        self.set_activity(Activity { state, awaits, slot: None });
+        self.set_activity(Activity { state, awaits, monitor_index: None });
         Shown { seat: self, has_event: false }
     }
 
-    /// Shows a wait for `event` until the result is dropped.
-    pub(crate) fn show_event(&self, state: State, event: Event) -> Shown<'_> {
-        let awaits = match event {
-            Event::End { .. } => Awaited::Join,
-            Event::Initialization(_) => Awaited::Class,
-            Event::Lock(_) if state == State::Blocked => Awaited::Monitor,
-            Event::Lock(_) => Awaited::Readers,
+    /// Shows a wait for `dependency` until the result is dropped.
+    pub(crate) fn show_dependency(&self, state: State, dependency: Dependency) -> Shown<'_> {
+        let awaits = match dependency {
+            Dependency::End { .. } => Awaited::Join,
+            Dependency::Initialization(_) => Awaited::Class,
+            Dependency::Lock(_) if state == State::Blocked => Awaited::Monitor,
+            Dependency::Lock(_) => Awaited::Readers,
         };
-        let _forgotten = self.wait.lock().replace(Arc::new((state, event)));
+        let _forgotten = self.wait.lock().replace(Arc::new((state, dependency)));
         let mut shown = self.show(state, awaits);
         shown.has_event = true;
         shown

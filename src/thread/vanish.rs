@@ -10,15 +10,15 @@ static FORKS: Untracked = Untracked::new(0);
 
 /// How many forks lie between the first process and this one. It changes only while there is one thread.
 #[inline]
-pub(crate) fn generation() -> u64 {
+pub(crate) fn fork_count() -> u64 {
     FORKS.get()
 }
 
-/// The vanished threads' ids, and the slots of the fat monitors that they have tickets for.
+/// The vanished threads' ids, and the indices of the fat monitors that they have tickets for.
 #[derive(Default)]
 pub(crate) struct Vanished {
     pub(crate) ids: BTreeSet<u64>,
-    pub(crate) slots: BTreeSet<u32>,
+    pub(crate) monitor_indices: BTreeSet<u32>,
 }
 
 /// For the only thread of a new child: ends every thread but itself and `survivors`.
@@ -33,7 +33,7 @@ pub(crate) fn all_but(survivors: &[Thread]) -> Vanished {
     for seat in threads.iter().flat_map(Thread::seats) {
         seat.signal().abandon();
         vanished.ids.insert(seat.id());
-        vanished.slots.extend(seat.activity().slot);
+        vanished.monitor_indices.extend(seat.activity().monitor_index);
     }
     registry::note_vanished(&vanished.ids);
     for thread in threads.iter() {

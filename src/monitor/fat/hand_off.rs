@@ -17,7 +17,7 @@
 use std::time::Duration;
 
 use super::Locked;
-use super::queues::{Key, Place, Presence};
+use super::queues::{Key, Node, Presence, Status};
 use super::state::Holder;
 use crate::sys::{self, tuning};
 
@@ -30,7 +30,8 @@ const LONG_QUEUE: usize = 80;
 const EXIT_STEP: Duration = Duration::from_nanos(500);
 const REFUSAL_STEP: Duration = Duration::from_nanos(20);
 
-/// After its first few, a turn reads the clock at one exit in this many.
+/// While tasks are queued every exit looks at the turn. So after its first few, a task's reads the clock at one
+/// exit in this many.
 const EXITS_PER_READING: u32 = 8;
 
 /// How often the grace may double for one ticket: to about a second.
@@ -101,9 +102,13 @@ impl Locked {
         let tickets = self.inner.queues.len().clamp(SHORT_QUEUE, LONG_QUEUE);
         let length = tuning().turn / tickets as u32 * SHORT_QUEUE as u32;
         let mut is_over = is_wanted;
-        if let Some(Turn { stopwatch: Some(stopwatch), exits, .. }) = self.start_turn() {
-            *exits = exits.wrapping_add(1);
-            if *exits < EXITS_PER_READING || exits.is_multiple_of(EXITS_PER_READING) {
+        if let Some(Node { turn, presence, .. }) = self.start_turn()
+            && let Some(stopwatch) = &mut turn.stopwatch
+        {
+            turn.exits = turn.exits.wrapping_add(1);
+            let is_due =
+                turn.exits < EXITS_PER_READING || turn.exits.is_multiple_of(EXITS_PER_READING);
+            if is_due || *presence != Presence::Task {
                 stopwatch.read(EXIT_STEP);
             }
             is_over |= stopwatch.elapsed >= length;
@@ -112,16 +117,15 @@ impl Locked {
         self.inner.hand_off.heir
     }
 
-    /// The oldest ticket's turn, which this starts if need be. Threads that were woken together come in any
-    /// order, and none may hold up the rest. So one that is arriving has no turn yet.
-    fn start_turn(&mut self) -> Option<&mut Turn> {
+    /// Returns the oldest ticket, and starts its turn if need be. Threads that were woken together come in any
+    /// order, and none may hold up the rest. So the turn of one that is arriving does not start yet.
+    fn start_turn(&mut self) -> Option<&mut Node> {
         let oldest = self.inner.queues.oldest()?;
         let node = self.inner.queues.get_mut(oldest);
-        if node.place == Place::Arriving {
-            return None;
+        if node.status != Status::Arriving {
+            node.turn.stopwatch.get_or_insert_with(Stopwatch::start);
         }
-        node.turn.stopwatch.get_or_insert_with(Stopwatch::start);
-        Some(&mut node.turn)
+        Some(node)
     }
 
     /// Whether whoever is first in the list of `kind` may sleep through the reservation.
@@ -152,7 +156,7 @@ impl Locked {
             return Err(if sleeps { Refusal::AskAgain } else { Refusal::Taken });
         }
         self.inner.queues.get_mut(heir).turn.doublings = MAX_OWN_DOUBLINGS.min(doublings + 1);
-        self.inner.queues.set_place(heir, Place::Lapsed);
+        self.inner.queues.set_status(heir, Status::Lapsed);
         self.cancel_hand_off(heir);
         Ok(())
     }
@@ -179,7 +183,7 @@ impl Locked {
     pub(super) fn cancel_hand_off(&mut self, key: Key) {
         if self.inner.hand_off.heir.take_if(|heir| *heir == key).is_some() {
             self.inner.hand_off.refusing = None;
-            self.publish(Holder::Free);
+            self.set_holder(Holder::Free);
         }
     }
 }

@@ -14,9 +14,9 @@
 
 use super::hand_off::HandOff;
 use super::owners_end::Watch;
-use super::queues::{Key, Place, Presence, Queues, SetId};
+use super::queues::{Key, Presence, Queues, SetId, Status};
 use super::state::{Holder, State};
-use super::{SLOTS, Slot};
+use super::{FatMonitor, MONITORS};
 use crate::internal::hidden::MutexGuard;
 use crate::monitor::cell::WordCell;
 use crate::monitor::per_thread::PerThread;
@@ -28,12 +28,12 @@ use crate::thread::signal::Signal;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Life {
-    /// No header names the slot, and no ticket is for it.
+    /// No header names the monitor, and no ticket is for it.
     #[default]
     Vacant,
     /// A header names it.
     Bound,
-    /// The header has died, so the last ticket frees the slot.
+    /// The header has died, so the last ticket gives the monitor back.
     Orphaned,
 }
 
@@ -46,8 +46,8 @@ pub(super) struct Inner {
     pub(super) generation: u32,
     slow_exit: bool,
     pub(super) life: Life,
-    /// The owner's exit is to wake every blocked thread in the entry queue.
-    pub(super) wakes_all: bool,
+    /// How many notified threads the owner's exit is to wake, beside any successor.
+    pub(super) to_wake: usize,
     /// The last notification was for one waiter.
     pub(super) notifies_singly: bool,
     pub(super) hand_off: HandOff,
@@ -79,7 +79,7 @@ pub(in crate::monitor) struct Locked {
     pub(super) inner: MutexGuard<'static, Inner>,
     wakeup: Wakeup,
     are_rules_restored: bool,
-    pub(in crate::monitor) slot: &'static Slot,
+    pub(in crate::monitor) fat: &'static FatMonitor,
 }
 
 impl Drop for Locked {
@@ -90,17 +90,12 @@ impl Drop for Locked {
     }
 }
 
-/// The slot's life. Where a call takes `me`, that is the calling thread, if it is known.
+/// The monitor's life. Where a call takes `me`, that is the calling thread, if it is known.
 impl Locked {
-    /// Locks the monitor in `slot`, whichever object that serves.
+    /// Locks `fat`, whichever object that serves.
     #[inline]
-    pub(in crate::monitor) fn new(slot: &'static Slot) -> Self {
-        Self {
-            inner: slot.inner.lock(),
-            wakeup: Wakeup::default(),
-            are_rules_restored: false,
-            slot,
-        }
+    pub(in crate::monitor) fn new(fat: &'static FatMonitor) -> Self {
+        Self { inner: fat.inner.lock(), wakeup: Wakeup::default(), are_rules_restored: false, fat }
     }
 
     /// Releases the lock, and leaves it to the caller to say when successors are woken.
@@ -111,49 +106,49 @@ impl Locked {
     }
 
     pub(super) fn holder(&self) -> Holder {
-        self.slot.state.load().holder()
+        self.fat.state.load().holder()
     }
 
-    /// The header has just come to name this slot.
+    /// The header has just come to name this monitor.
     pub(super) fn bind(&mut self, owner: RecordId, depth: u64, me: &Record) {
         stats::count(Event::Inflation, Some(me));
         (self.inner.life, self.inner.nested) = (Life::Bound, depth - 1);
-        self.publish(Holder::Owner(owner));
+        self.set_holder(Holder::Owner(owner));
     }
 
-    /// Gives back a slot that no header names and no ticket is for.
+    /// Gives back a monitor that no header names and no ticket is for.
     pub(super) fn vacate(&mut self, me: Option<&Record>) {
-        // A slot that has used up its generations is never handed out again.
+        // A monitor that has used up its generations is never handed out again.
         if self.inner.generation < u32::MAX
-            && !me.is_some_and(|me| PerThread::of(me).offer_spare_slot(self.slot.index))
+            && !me.is_some_and(|me| PerThread::of(me).offer_spare_monitor(self.fat.index))
         {
-            SLOTS.release(self.slot.index.0);
+            MONITORS.release(self.fat.index.0);
         }
     }
 
-    /// Ends the slot's service to its object. The new generation fails any CAS from an earlier load.
+    /// Ends the monitor's service to its object. The new generation fails any CAS from an earlier load.
     fn unbind(&mut self, me: Option<&Record>) {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
         self.inner.life = Life::Vacant;
-        (self.inner.wakes_all, self.inner.notifies_singly) = (false, false);
+        (self.inner.to_wake, self.inner.notifies_singly) = (0, false);
         self.inner.hand_off = HandOff::default();
         self.withdraw_request();
         self.inner.queues.shrink();
-        self.publish(Holder::Reserved);
+        self.set_holder(Holder::Reserved);
         self.vacate(me);
     }
 
-    /// For a caller that has seen `header` name this slot.
+    /// For a caller that has seen `header` name this monitor.
     pub(in crate::monitor) fn deflate_if_idle(&mut self, header: &WordCell, me: Option<&Record>) {
         if !self.inner.queues.is_empty() {
             return;
         }
         // An owner, or a thread that enters first, now deflates at its exit.
-        self.hold_off_exit();
-        let seen = self.slot.state.load();
-        if seen.is_free() && self.slot.state.enter(seen, Holder::Free, Holder::Reserved) {
-            header.deflate(self.slot.index);
+        self.force_slow_exit();
+        let seen = self.fat.state.load();
+        if seen.is_free() && self.fat.state.enter(seen, Holder::Free, Holder::Reserved) {
+            header.deflate(self.fat.index);
             self.unbind(me);
         }
     }
@@ -161,7 +156,7 @@ impl Locked {
     /// The header has died. Its owner can never exit, so this does it.
     pub(in crate::monitor) fn orphan(&mut self) {
         self.inner.life = Life::Orphaned;
-        if let Holder::Owner(owner) = self.hold_off_exit() {
+        if let Holder::Owner(owner) = self.force_slow_exit() {
             owner.record().lose(self.inner.nested + 1);
             self.exit_all_levels();
         }
@@ -174,7 +169,7 @@ impl Locked {
         if self.inner.nested > 0 {
             self.inner.nested -= 1;
         } else if self.inner.queues.is_empty() {
-            header.deflate(self.slot.index);
+            header.deflate(self.fat.index);
             self.unbind(Some(me));
         } else {
             self.exit_all_levels();
@@ -186,21 +181,31 @@ impl Locked {
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
         let holder = self.next_holder();
-        if std::mem::take(&mut self.inner.wakes_all) {
-            let mut next = self.inner.queues.first(Presence::Thread);
-            while let Some(key) = next {
-                self.wake(key, Place::Arriving);
-                next = self.inner.queues.thread_after(key);
-            }
-        }
+        self.wake_notified();
         self.wake_successors();
-        self.publish(holder);
+        self.set_holder(holder);
+    }
+
+    /// They are at the back of the list of blocked threads, but for any that have queued since.
+    fn wake_notified(&mut self) {
+        let mut left = std::mem::take(&mut self.inner.to_wake);
+        let mut next = self.inner.queues.last_thread();
+        while left > 0
+            && let Some(key) = next
+        {
+            let node = self.inner.queues.get(key);
+            if node.set.is_some() && node.status == Status::Asleep {
+                self.wake(key, Status::Arriving);
+                left -= 1;
+            }
+            next = self.inner.queues.thread_before(key);
+        }
     }
 
     /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller publishes the result.
     pub(super) fn next_holder(&mut self) -> Holder {
         self.choose_heir().map_or(Holder::Free, |heir| {
-            self.wake(heir, Place::Awake);
+            self.wake(heir, Status::Awake);
             Holder::Reserved
         })
     }
@@ -212,18 +217,18 @@ impl Locked {
         if self.inner.life == Life::Orphaned && self.inner.queues.is_empty() {
             self.unbind(None);
         }
-        self.slot.has_tasks.set(self.inner.queues.first(Presence::Task).is_some().into());
+        self.fat.has_tasks.set(self.inner.queues.first(Presence::Task).is_some().into());
         if self.inner.life == Life::Vacant {
             return;
         }
         let lacks_a_successor = self.lacks_a_successor();
-        let owner = if lacks_a_successor { self.hold_off_exit().owner() } else { None };
+        let owner = if lacks_a_successor { self.force_slow_exit().owner() } else { None };
         if !self.watch(owner) && lacks_a_successor {
             self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
             self.inner.slow_exit ^= true;
-            self.slot.state.set_slow_exit(self.inner.slow_exit);
+            self.fat.state.set_slow_exit(self.inner.slow_exit);
         }
         if cfg!(debug_assertions) {
             self.assert_rules();
@@ -231,22 +236,22 @@ impl Locked {
     }
 
     fn assert_rules(&self) {
-        let state = self.slot.state.last_stored();
+        let state = self.fat.state.last_stored();
         let is_owned = matches!(state.holder(), Holder::Owner(_));
         assert!(!self.lacks_a_successor() || (is_owned && state.slow_exit()), "rule 1");
         assert_eq!(state.slow_exit(), self.needs_slow_exit(), "rule 2");
         let heir =
-            self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).place.is_awake());
+            self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).status.is_awake());
         assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(true), "rule 3");
     }
 
     /// Sets `slow_exit`, and returns the holder. No owner can then exit until the monitor's lock is
     /// released, though a thread may still enter a free monitor.
-    pub(in crate::monitor) fn hold_off_exit(&mut self) -> Holder {
+    pub(in crate::monitor) fn force_slow_exit(&mut self) -> Holder {
         if std::mem::replace(&mut self.inner.slow_exit, true) {
             self.holder()
         } else {
-            self.slot.state.set_slow_exit(true)
+            self.fat.state.set_slow_exit(true)
         }
     }
 
@@ -264,7 +269,7 @@ impl Locked {
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
             || self.inner.hand_off.is_wanted
-            || self.inner.wakes_all
+            || self.inner.to_wake > 0
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
             // A task that is awake may take long to look, and cannot say meanwhile that its turn is over.
@@ -277,17 +282,17 @@ impl Locked {
                 // The thread that was notified last has waited least, so it is likeliest to find what it
                 // waits for, and to have a warm cache.
                 let last = self.inner.queues.last_notified().filter(|_| kind == Presence::Thread);
-                self.wake(last.unwrap_or(first), Place::Awake);
+                self.wake(last.unwrap_or(first), Status::Awake);
             }
         }
     }
 
-    fn wake(&mut self, key: Key, place: Place) {
+    fn wake(&mut self, key: Key, status: Status) {
         let node = self.inner.queues.get(key);
-        if node.place == Place::Asleep {
+        if node.status == Status::Asleep {
             let thread = node.thread.clone();
-            self.inner.queues.set_place(key, place);
-            self.slot.exits.set(0);
+            self.inner.queues.set_status(key, status);
+            self.fat.exits.set(0);
             match &mut self.wakeup {
                 Wakeup { first: first @ None, .. } => *first = Some(thread),
                 Wakeup { others, .. } => others.push(thread),
@@ -297,9 +302,9 @@ impl Locked {
 
     /// Overwrites the state, so no CAS on it may be able to succeed: the caller owns the monitor, or
     /// it is `Reserved`, or the header has died.
-    pub(super) fn publish(&mut self, holder: Holder) {
+    pub(super) fn set_holder(&mut self, holder: Holder) {
         self.inner.slow_exit = self.needs_slow_exit();
         let Inner { generation, slow_exit, .. } = *self.inner;
-        self.slot.state.publish(State::new(generation, holder, slow_exit));
+        self.fat.state.store(State::new(generation, holder, slow_exit));
     }
 }

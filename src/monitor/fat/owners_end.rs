@@ -8,8 +8,8 @@
 //! answered every request.
 
 use super::state::Holder;
-use super::{Locked, lock_slot};
-use crate::monitor::word::SlotIndex;
+use super::{Locked, lock_at};
+use crate::monitor::word::MonitorIndex;
 use crate::thread::record::{RecordId, WatchLasts};
 
 #[derive(Default)]
@@ -45,8 +45,8 @@ impl Locked {
         }
         // If the oldest ticket sleeps, another is awake. Once that has looked, the monitor watches.
         let queues = &self.inner.queues;
-        let may_hand_off = queues.oldest().is_some_and(|key| queues.get(key).place.is_awake());
-        let Some(owner) = self.hold_off_exit().owner() else { return false };
+        let may_hand_off = queues.oldest().is_some_and(|key| queues.get(key).status.is_awake());
+        let Some(owner) = self.force_slow_exit().owner() else { return false };
         self.release_for(owner, may_hand_off)
     }
 
@@ -59,7 +59,7 @@ impl Locked {
         if let Some(owner) = owner
             && self.inner.watch.request.is_none()
         {
-            match owner.record().watch(self.slot.index.0, look_again) {
+            match owner.record().watch(self.fat.index.0, look_again) {
                 Some(lasts) => self.inner.watch.request = Some(Request { owner, lasts }),
                 None => _ = self.release_for(owner, true),
             }
@@ -70,7 +70,7 @@ impl Locked {
 
     pub(super) fn withdraw_request(&mut self) {
         if let Some(request) = std::mem::take(&mut self.inner.watch).request {
-            request.owner.record().unwatch(self.slot.index.0);
+            request.owner.record().unwatch(self.fat.index.0);
         }
     }
 
@@ -79,13 +79,13 @@ impl Locked {
         owner.record().release_if_ended(self.inner.nested + 1, || {
             self.inner.nested = 0;
             let holder = if may_hand_off { self.next_holder() } else { Holder::Free };
-            self.publish(holder);
+            self.set_holder(holder);
             true
         })
     }
 }
 
 /// The rules are restored when the lock is released, which watches the owner afresh.
-fn look_again(slot: u32) {
-    lock_slot(SlotIndex(slot)).withdraw_request();
+fn look_again(index: u32) {
+    lock_at(MonitorIndex(index)).withdraw_request();
 }

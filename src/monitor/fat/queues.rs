@@ -15,7 +15,7 @@ const KEPT_ITEMS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) struct Key(u32);
 
-/// Names a wait set from its first waiter until it is empty. No later one in that slot has the same.
+/// Names a wait set from its first waiter until it is empty. No later one in that monitor has the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::monitor) struct SetId {
     pub(super) index: usize,
@@ -42,7 +42,7 @@ impl Presence {
 
 /// A ticket is in a wait set, or else in the entry queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum Status {
     Waiting,
     /// It may not look at the lock until it is woken.
     Asleep,
@@ -54,7 +54,7 @@ pub(super) enum Place {
     Lapsed,
 }
 
-impl Place {
+impl Status {
     pub(super) fn is_awake(self) -> bool {
         !matches!(self, Self::Waiting | Self::Asleep)
     }
@@ -67,7 +67,7 @@ pub(super) struct Node {
     pub(super) turn: Turn,
     /// Only [`Queues::change`] may write these two.
     pub(super) presence: Presence,
-    pub(super) place: Place,
+    pub(super) status: Status,
     /// When it joined its wait set or, later, the entry queue, on a clock that the queues keep.
     since: u64,
     before: Key,
@@ -126,7 +126,7 @@ impl Queues {
     pub(super) fn push(&mut self, thread: Thread, presence: Presence, set: Option<SetId>) -> Key {
         let index = u32::try_from(self.nodes.vacant_key());
         let key = Key(index.expect("jmm: over 2^32 tickets for one monitor"));
-        let place = if set.is_some() { Place::Waiting } else { Place::Asleep };
+        let status = if set.is_some() { Status::Waiting } else { Status::Asleep };
         let turn = Turn::default();
         let since = self.tick();
         self.nodes.insert(Node {
@@ -134,7 +134,7 @@ impl Queues {
             set,
             turn,
             presence,
-            place,
+            status,
             since,
             before: key,
             after: key,
@@ -146,35 +146,35 @@ impl Queues {
     pub(super) fn remove(&mut self, key: Key) -> Node {
         self.unlink(key);
         let node = self.nodes.remove(key.0 as usize);
-        self.awake[node.presence as usize] -= u32::from(node.place.is_awake());
+        self.awake[node.presence as usize] -= u32::from(node.status.is_awake());
         node
     }
 
     /// Moves the node only if it now belongs in another list. No node goes back to a wait set.
-    pub(super) fn change(&mut self, key: Key, presence: Presence, place: Place) {
-        let Node { presence: old_presence, place: old_place, .. } = *self.get(key);
-        self.awake[old_presence as usize] -= u32::from(old_place.is_awake());
-        self.awake[presence as usize] += u32::from(place.is_awake());
-        let moves = match (old_place, place) {
-            (Place::Waiting, Place::Waiting) => false,
-            (Place::Waiting | Place::Lapsed, _) | (_, Place::Lapsed) => true,
+    pub(super) fn change(&mut self, key: Key, presence: Presence, status: Status) {
+        let Node { presence: old_presence, status: old_status, .. } = *self.get(key);
+        self.awake[old_presence as usize] -= u32::from(old_status.is_awake());
+        self.awake[presence as usize] += u32::from(status.is_awake());
+        let moves = match (old_status, status) {
+            (Status::Waiting, Status::Waiting) => false,
+            (Status::Waiting | Status::Lapsed, _) | (_, Status::Lapsed) => true,
             _ => presence != old_presence,
         };
         if moves {
             self.unlink(key);
-            if old_place == Place::Waiting {
+            if old_status == Status::Waiting {
                 self.get_mut(key).since = self.tick();
             }
         }
         let node = self.get_mut(key);
-        (node.presence, node.place) = (presence, place);
+        (node.presence, node.status) = (presence, status);
         if moves {
             self.link(key);
         }
     }
 
-    pub(super) fn set_place(&mut self, key: Key, place: Place) {
-        self.change(key, self.get(key).presence, place);
+    pub(super) fn set_status(&mut self, key: Key, status: Status) {
+        self.change(key, self.get(key).presence, status);
     }
 
     /// For empty queues: gives back the memory of a crowd.
@@ -197,15 +197,18 @@ impl Queues {
         self.entry[kind as usize]
     }
 
-    /// The next in the list of blocked threads.
-    pub(super) fn thread_after(&self, key: Key) -> Option<Key> {
-        Some(self.get(key).after).filter(|&next| Some(next) != self.first(Presence::Thread))
+    pub(super) fn last_thread(&self) -> Option<Key> {
+        Some(self.get(self.first(Presence::Thread)?).before)
+    }
+
+    /// The one ahead in the list of blocked threads.
+    pub(super) fn thread_before(&self, key: Key) -> Option<Key> {
+        (Some(key) != self.first(Presence::Thread)).then(|| self.get(key).before)
     }
 
     /// The last blocked thread, if a notification has put it there.
     pub(super) fn last_notified(&self) -> Option<Key> {
-        let last = self.get(self.first(Presence::Thread)?).before;
-        self.get(last).set.map(|_| last)
+        self.last_thread().filter(|&last| self.get(last).set.is_some())
     }
 
     #[inline]
@@ -266,10 +269,10 @@ impl Queues {
     #[inline]
     fn head(&mut self, key: Key) -> Option<&mut Option<Key>> {
         match *self.get(key) {
-            Node { place: Place::Waiting, set: Some(id), .. } => {
+            Node { status: Status::Waiting, set: Some(id), .. } => {
                 Some(&mut self.sets[id.index].first)
             }
-            Node { place: Place::Lapsed, .. } => None,
+            Node { status: Status::Lapsed, .. } => None,
             Node { presence, .. } => self.entry.get_mut(presence as usize),
         }
     }
@@ -290,13 +293,13 @@ impl Queues {
     }
 
     fn unlink(&mut self, key: Key) {
-        let Node { before, after, place, set, .. } = *self.get(key);
+        let Node { before, after, status, set, .. } = *self.get(key);
         let Some(head) = self.head(key) else { return };
         if *head == Some(key) {
             *head = (after != key).then_some(after);
         }
         self.join(before, after);
-        let was_last_waiter = place == Place::Waiting && after == key;
+        let was_last_waiter = status == Status::Waiting && after == key;
         if was_last_waiter && let Some(id) = set {
             self.sets.remove(id.index);
         }

@@ -1,19 +1,19 @@
 //! Who owns and who awaits each fat monitor, at one instant.
 
-use super::{Locked, lock_slot};
+use super::{Locked, lock_at};
 use crate::monitor::cell::WordCell;
-use crate::monitor::word::{LockBits, SlotIndex};
+use crate::monitor::word::{LockBits, MonitorIndex};
 use crate::monitor::{MonitorId, Owner};
 use crate::thread::{State, Thread};
 
 impl Locked {
     fn id(&self) -> MonitorId {
-        MonitorId::of_fat(self.slot.index.0, self.inner.generation)
+        MonitorId::of_fat(self.fat.index.0, self.inner.generation)
     }
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
         // Keep the owner from exiting, or it could end and its record go to another thread.
-        let id = self.hold_off_exit().owner().filter(|&id| !self.release_if_ended(id))?;
+        let id = self.force_slow_exit().owner().filter(|&id| !self.release_if_ended(id))?;
         Some(Owner { thread: id.record().occupant()?, depth: self.inner.nested + 1 })
     }
 
@@ -40,15 +40,15 @@ pub(crate) struct MonitorSnapshot {
     pub(crate) queued: Vec<(Thread, State)>,
 }
 
-/// Those of the monitors in `slots` that have tickets, all at one instant. It also runs `meanwhile` then.
+/// Those of the monitors at `indices` that have tickets, all at one instant. It also runs `meanwhile` then.
 ///
 /// A ticket is made and finished only under its monitor's lock, and this holds all those locks at
 /// once. A ticket's thread can neither enter nor exit, so what the snapshot says that it owns or
 /// awaits is exact. The locks are taken in rising order, and no other code holds two.
-pub(crate) fn snapshot(mut slots: Vec<u32>, meanwhile: impl FnOnce()) -> Vec<MonitorSnapshot> {
-    slots.sort_unstable();
-    slots.dedup();
-    let mut locked: Vec<Locked> = slots.into_iter().map(|it| lock_slot(SlotIndex(it))).collect();
+pub(crate) fn snapshot(mut indices: Vec<u32>, meanwhile: impl FnOnce()) -> Vec<MonitorSnapshot> {
+    indices.sort_unstable();
+    indices.dedup();
+    let mut locked: Vec<Locked> = indices.into_iter().map(|it| lock_at(MonitorIndex(it))).collect();
     meanwhile();
     let with_tickets = locked.iter_mut().filter(|monitor| !monitor.inner.queues.is_empty());
     with_tickets.map(Locked::describe).collect()

@@ -3,7 +3,7 @@
 use super::Locked;
 use super::hand_off::Refusal;
 use super::locked::Life;
-use super::queues::{Key, Node, Place, Presence};
+use super::queues::{Key, Node, Presence, Status};
 use super::state::{Holder, State};
 use crate::monitor::outcome::Try;
 use crate::thread::Thread;
@@ -37,33 +37,35 @@ impl Locked {
     }
 
     pub(in crate::monitor) fn is_waiting(&self, key: Key) -> bool {
-        self.inner.queues.get(key).place == Place::Waiting
+        self.inner.queues.get(key).status == Status::Waiting
     }
 
     /// For a ticket that looks at the lock: says where its holder is from now on.
     pub(in crate::monitor) fn set_presence(&mut self, key: Key, presence: Presence) {
         let node = self.inner.queues.get(key);
-        let stays = node.place == Place::Waiting
-            || (node.place == Place::Asleep && node.presence == presence);
-        let place = if stays { node.place } else { Place::Awake };
-        if node.place == Place::Lapsed {
+        let stays = node.status == Status::Waiting
+            || (node.status == Status::Asleep && node.presence == presence);
+        let status = if stays { node.status } else { Status::Awake };
+        if node.status == Status::Lapsed {
             self.note_return(key);
         }
-        self.inner.queues.change(key, presence, place);
+        self.inner.queues.change(key, presence, status);
     }
 
     /// If `key` is still a ticket that the task in that seat awaits, marks it as away and returns its thread.
     pub(in crate::monitor) fn send_task_away(&mut self, key: Key, seat_id: u64) -> Option<Thread> {
         let is_it =
             |node: &&Node| (node.thread.seat_id(), node.presence) == (seat_id, Presence::Task);
-        let thread = self.inner.queues.find(key).filter(is_it)?.thread.clone();
-        self.set_presence(key, Presence::Away);
+        let node = self.inner.queues.find(key).filter(is_it)?;
+        let thread = node.thread.clone();
+        let status = if node.status == Status::Asleep { Status::Awake } else { node.status };
+        self.inner.queues.change(key, Presence::Away, status);
         Some(thread)
     }
 
     /// For a waiter that has timed out or been interrupted. From here on no notification can pick it.
     pub(in crate::monitor) fn stop_waiting(&mut self, key: Key) {
-        self.inner.queues.set_place(key, Place::Awake);
+        self.inner.queues.set_status(key, Status::Awake);
         self.inner.queues.get_mut(key).set = None;
     }
 
@@ -72,7 +74,7 @@ impl Locked {
         if self.inner.hand_off.heir != Some(key) {
             self.challenge_reservation(self.inner.queues.get(key).presence)?;
         }
-        let seen = self.slot.state.load();
+        let seen = self.fat.state.load();
         match seen.holder() {
             Holder::Free | Holder::Reserved => Ok(seen),
             Holder::Owner(owner) if self.release_if_ended(owner) => self.access(key),
@@ -89,7 +91,7 @@ impl Locked {
         me: RecordId,
         depth: u64,
     ) -> Option<Served> {
-        if !self.slot.state.enter(seen, seen.holder(), Holder::Owner(me)) {
+        if !self.fat.state.enter(seen, seen.holder(), Holder::Owner(me)) {
             return None;
         }
         let served = self.inner.queues.remove(key);
@@ -105,7 +107,7 @@ impl Locked {
 
     /// For a ticket that has lost: says whether it will look again without being woken.
     pub(in crate::monitor) fn set_awake(&mut self, key: Key, is_awake: bool) {
-        self.inner.queues.set_place(key, if is_awake { Place::Awake } else { Place::Asleep });
+        self.inner.queues.set_status(key, if is_awake { Status::Awake } else { Status::Asleep });
     }
 
     /// Takes a ticket out unserved, and passes on whatever it was given.
@@ -115,7 +117,7 @@ impl Locked {
         // to the next waiter in line. So one more waiter is owed one, unless the wait set has been
         // empty since: then the spare notification would have found nobody.
         let left = self.inner.queues.remove(key);
-        if let Some(set) = left.set.filter(|_| left.place != Place::Waiting) {
+        if let Some(set) = left.set.filter(|_| left.status != Status::Waiting) {
             self.notify_oldest(set);
         }
     }

@@ -1,7 +1,7 @@
 //! Waiting and notifying. A monitor has a wait set of its own, and one for each condition in use.
 
 use super::Locked;
-use super::queues::{Key, Place, Presence, SetId};
+use super::queues::{Key, Presence, SetId, Status};
 use crate::sys;
 use crate::thread::{State, Thread};
 
@@ -46,7 +46,7 @@ impl Locked {
 
     /// The same, for the monitor's own wait set.
     pub(in crate::monitor) fn own_set_to_join(&mut self) -> SetId {
-        self.slot.may_have_waiters.set(1);
+        self.fat.may_have_waiters.set(1);
         let set = self.set_to_join(self.inner.own_set);
         *self.inner.own_set.insert(set)
     }
@@ -60,7 +60,7 @@ impl Locked {
     ) -> (Key, u64) {
         let key = self.inner.queues.push(thread, presence, Some(set));
         let depth = self.inner.nested + 1;
-        self.slot.exits.set(0);
+        self.fat.exits.set(0);
         self.exit_all_levels();
         (key, depth)
     }
@@ -73,7 +73,7 @@ impl Locked {
         } else if self.inner.notifies_singly || !sys::has_crowds() {
             FirstSleep::Alone
         } else {
-            FirstSleep::InCrowd((self.slot.index.0 as usize + 8 * set.index) as u8)
+            FirstSleep::InCrowd((self.fat.index.0 as usize + 8 * set.index) as u8)
         }
     }
 
@@ -82,8 +82,8 @@ impl Locked {
         self.inner.queues.note_notify(set);
         self.inner.notifies_singly = whom != Notify::All;
         // As successors, each would wait for a whole wake-up after the last one's exit. So the exit wakes them
-        // all, unless one that was notified earlier is still queued, when more would only be in the way.
-        let may_wake_all = self.inner.queues.last_notified().is_none();
+        // all, unless one that was notified earlier is still last in the queue, when more would only be in the way.
+        let wakes_all = whom != Notify::One && self.inner.queues.last_notified().is_none();
         let most: usize = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,
@@ -96,22 +96,23 @@ impl Locked {
             if self.inner.queues.get(key).presence == Presence::Thread
                 && !self.wake_if_spinning(key)
             {
-                self.inner.wakes_all |= may_wake_all;
+                self.inner.to_wake += usize::from(wakes_all);
             }
             count += 1;
         }
         count
     }
 
-    /// For a blocked thread that has just been notified. Waking one that has not gone to sleep takes no system
-    /// call and runs no waker, so it need not wait for the exit, which can then do without the monitor's lock.
+    /// For a blocked thread that has just been notified. Waking one that has not gone to sleep seldom takes a system
+    /// call, so it need not wait for the exit, which can then do without the monitor's lock. It runs no waker: the
+    /// thread can't leave its call, and so poll its signal, until it has had that lock.
     fn wake_if_spinning(&mut self, key: Key) -> bool {
         let signal = self.inner.queues.get(key).thread.signal();
         let is_spinning = sys::may_spin() && signal.looks_awake();
         if is_spinning {
             signal.raise();
-            self.inner.queues.set_place(key, Place::Awake);
-            self.slot.exits.set(0);
+            self.inner.queues.set_status(key, Status::Awake);
+            self.fat.exits.set(0);
         }
         is_spinning
     }
@@ -120,7 +121,7 @@ impl Locked {
     pub(in crate::monitor) fn notify_own_set(&mut self, whom: Notify) -> usize {
         let Some(set) = self.inner.own_set else { return 0 };
         let count = self.notify(set, whom);
-        self.slot.may_have_waiters.set(self.has_waiters(set).into());
+        self.fat.may_have_waiters.set(self.has_waiters(set).into());
         count
     }
 
@@ -129,8 +130,8 @@ impl Locked {
         let (queues, chosen) = (&mut self.inner.queues, sys::hooks::chosen_waiter());
         let is_chosen = |&key: &Key| chosen.is_none_or(|id| queues.get(key).thread.seat_id() == id);
         let key = queues.notifiable(set).find(is_chosen)?;
-        queues.set_place(key, Place::Asleep);
-        queues.get(key).thread.set_activity_at(State::Blocked, self.slot.index.0);
+        queues.set_status(key, Status::Asleep);
+        queues.get(key).thread.set_activity_at(State::Blocked, self.fat.index.0);
         Some(key)
     }
 }

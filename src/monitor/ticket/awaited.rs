@@ -4,7 +4,7 @@
 //! polled, while others run on, must mark its ticket as away. It finds that through the OS thread that polls.
 
 use crate::monitor::fat::{self, Key};
-use crate::monitor::word::SlotIndex;
+use crate::monitor::word::MonitorIndex;
 use crate::sys::{hooks, local_cell};
 
 local_cell! {
@@ -15,7 +15,7 @@ local_cell! {
 /// Where a task's ticket was when it was last polled. It may have left since.
 #[derive(Clone, Copy)]
 pub(crate) struct AwaitedTicket {
-    pub(super) slot: SlotIndex,
+    pub(super) monitor_index: MonitorIndex,
     pub(super) key: Key,
     pub(super) seat_id: u64,
 }
@@ -34,7 +34,7 @@ impl AwaitedTicket {
     /// Nobody counts on the ticket until its next poll. This wakes its task, so that there is one.
     pub(crate) fn step_away(self) {
         let _call = hooks::observe();
-        let thread = fat::lock_slot(self.slot).send_task_away(self.key, self.seat_id);
+        let thread = fat::lock_at(self.monitor_index).send_task_away(self.key, self.seat_id);
         if let Some(thread) = &thread {
             thread.signal().raise();
         }

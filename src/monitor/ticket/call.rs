@@ -8,15 +8,15 @@ use super::Ticket;
 use crate::monitor::{Lock, WaitError, WaitOutcome};
 use crate::sys::Deadline;
 use crate::thread::Interrupted;
+use crate::thread::blocking::{BlockResult, InSafeRegion};
 use crate::thread::context::Context;
-use crate::thread::pause::{Answer, Region};
 use crate::thread::signal::has_fired;
 
 /// An enter or a wait that has begun. It no longer uses the header.
 pub(crate) struct Call<'cx>(Step<'cx>);
 
 enum Step<'cx> {
-    Over(Answer),
+    Over(BlockResult),
     Queued(Ticket<'cx>),
 }
 
@@ -60,15 +60,15 @@ impl<'cx> Call<'cx> {
     pub(crate) fn block_in(
         self,
         deadline: impl FnOnce() -> Deadline,
-        region: Region<'_>,
-    ) -> Answer {
+        region: InSafeRegion<'_>,
+    ) -> BlockResult {
         match self.0 {
             Step::Over(answer) => answer,
             Step::Queued(mut ticket) => ticket.block_in(deadline(), region),
         }
     }
 
-    pub(crate) async fn until(self, timer: Option<impl Future>) -> Answer {
+    pub(crate) async fn until(self, timer: Option<impl Future>) -> BlockResult {
         match self.0 {
             Step::Over(answer) => answer,
             Step::Queued(mut ticket) => ticket.until(timer).await,
@@ -85,7 +85,7 @@ pub(crate) async fn await_enter_interruptibly(
     lock: impl Lock,
     cx: &mut Context,
     timer: Option<impl Future>,
-) -> Answer {
+) -> BlockResult {
     let mut timer = pin!(timer);
     let call = Call::enter_interruptibly(&lock, cx, || is_up(timer.as_mut()));
     call.until(timer.as_pin_mut()).await

@@ -15,11 +15,11 @@ pub use enter::EnterTicket;
 pub use wait::WaitTicket;
 
 use super::cell::WordCell;
-use super::fat::{FirstSleep, Key, Locked, Presence, Refusal, Served, SetId, Slot, Wakeup};
+use super::fat::{FatMonitor, FirstSleep, Key, Locked, Presence, Refusal, Served, SetId, Wakeup};
 use super::{bias, spin};
 use crate::sys::{self, Deadline};
-use crate::thread::events::Watch;
-use crate::thread::pause::{Answer, Region};
+use crate::thread::blocking::{BlockResult, InSafeRegion};
+use crate::thread::events::HookTimer;
 use crate::thread::record::Record;
 use crate::thread::registry::Listed;
 use crate::thread::{Interrupted, State, Thread};
@@ -46,7 +46,7 @@ impl Wait {
 }
 
 pub(super) struct Ticket<'a> {
-    slot: &'static Slot,
+    fat: &'static FatMonitor,
     /// `None` once the ticket has been served or has left.
     key: Option<Key>,
     record: &'static Record,
@@ -56,7 +56,7 @@ pub(super) struct Ticket<'a> {
     wait: Wait,
     /// Whether it is for a wait. Then it never gives up.
     is_wait: bool,
-    ending: Ending,
+    end_reason: EndReason,
     next_sleep: FirstSleep,
     /// It was made by a blocking call, which may sleep without a first look: releasing the monitor's
     /// lock has woken it if there was reason to.
@@ -64,7 +64,7 @@ pub(super) struct Ticket<'a> {
     was_polled: bool,
     tidy: Option<Tidy<'a>>,
     /// Dropped with the ticket at the latest, when that has left the monitor.
-    watch: Option<Box<Watch>>,
+    hook_timer: Option<Box<HookTimer>>,
     /// A thread that has ended is in dumps only through this.
     _listed: Option<Listed>,
     hooks: sys::hooks::Ticket,
@@ -72,9 +72,9 @@ pub(super) struct Ticket<'a> {
 
 /// What has ended a ticket's time in its wait set or, if it had none, in the entry queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
+enum EndReason {
     /// What it was waiting for: the notification, or the lock.
-    Answered,
+    Succeeded,
     /// Also while nothing has.
     TimedOut,
     /// A waiter has only claimed the interrupt so far.
@@ -109,9 +109,9 @@ impl<'a> Ticket<'a> {
         wait: Wait,
     ) -> Self {
         bias::note_ticket(record);
-        thread.set_activity_at(wait.state, monitor.slot.index.0);
+        thread.set_activity_at(wait.state, monitor.fat.index.0);
         Self {
-            slot: monitor.slot,
+            fat: monitor.fat,
             key: Some(key),
             _listed: (!record.is_kept()).then(|| Listed::new(&thread)),
             record,
@@ -119,12 +119,12 @@ impl<'a> Ticket<'a> {
             depth,
             wait,
             is_wait: wait.state != State::Blocked,
-            ending: Ending::TimedOut,
+            end_reason: EndReason::TimedOut,
             next_sleep: FirstSleep::Alone,
             is_fresh: wait.presence == Presence::Thread,
             was_polled: false,
             tidy: None,
-            watch: None,
+            hook_timer: None,
             hooks: sys::hooks::Ticket::new(),
         }
     }
@@ -158,6 +158,8 @@ impl<'a> Ticket<'a> {
     /// For a ticket in the entry queue.
     pub(super) fn interruptible(mut self) -> Self {
         self.wait.is_interruptible = true;
+        // In a user's model the caller's look at the flag may have been stale, and no signal may be left to say so.
+        self.is_fresh &= !self.thread.may_be_interrupted();
         self
     }
 
@@ -167,8 +169,8 @@ impl<'a> Ticket<'a> {
         self
     }
 
-    pub(super) fn watched_by(mut self, watch: Option<Box<Watch>>) -> Self {
-        self.watch = watch;
+    pub(super) fn timed_by(mut self, hook_timer: Option<Box<HookTimer>>) -> Self {
+        self.hook_timer = hook_timer;
         self
     }
 
@@ -182,7 +184,7 @@ impl<'a> Ticket<'a> {
 impl Ticket<'_> {
     fn lock(&mut self) -> (Locked, Key) {
         let key = self.key.expect("jmm: this ticket has already been served");
-        (Locked::new(self.slot), key)
+        (Locked::new(self.fat), key)
     }
 
     /// One try for `goal`. All is decided under the monitor's lock, so a ticket ends for one reason.
@@ -201,7 +203,7 @@ impl Ticket<'_> {
         }
         if monitor.is_waiting(key) {
             if !self.ends_wait(timed_out, is_interruptible) {
-                self.thread.set_activity_at(self.wait.state, self.slot.index.0);
+                self.thread.set_activity_at(self.wait.state, self.fat.index.0);
                 return Look::Asleep;
             }
             monitor.stop_waiting(key);
@@ -210,7 +212,7 @@ impl Ticket<'_> {
             !self.is_wait && (timed_out || (is_interruptible && self.thread.has_interrupt()));
         if may_give_up {
             // So it leaves only behind an owner or an heir, whose exit deflates the monitor.
-            monitor.hold_off_exit();
+            monitor.force_slow_exit();
         }
         let access = monitor.access(key);
         if goal == Goal::Enter {
@@ -226,7 +228,7 @@ impl Ticket<'_> {
                 return Look::Done;
             }
         }
-        self.thread.set_activity_at(State::Blocked, self.slot.index.0);
+        self.thread.set_activity_at(State::Blocked, self.fat.index.0);
         if goal == Goal::Ready && (may_give_up || access.is_ok()) {
             monitor.set_presence(key, Presence::Away);
             return Look::Done;
@@ -242,7 +244,7 @@ impl Ticket<'_> {
             return true;
         }
         if is_interruptible && self.thread.claim_interrupt() {
-            self.ending = Ending::Interrupted;
+            self.end_reason = EndReason::Interrupted;
             return true;
         }
         false
@@ -251,9 +253,9 @@ impl Ticket<'_> {
     /// For an enter that has not got the lock: whether an interrupt or a timeout ends it. It takes the interrupt.
     fn gives_up(&mut self, timed_out: bool, is_interruptible: bool) -> bool {
         if is_interruptible && self.thread.take_interrupt() {
-            self.ending = Ending::Interrupted;
+            self.end_reason = EndReason::Interrupted;
         }
-        timed_out || self.ending == Ending::Interrupted
+        timed_out || self.end_reason == EndReason::Interrupted
     }
 
     /// One try for the lock, by a holder that does not block. Returns whether the ticket has ended.
@@ -265,7 +267,8 @@ impl Ticket<'_> {
             self.thread.signal().raise();
         }
         if let (Some(key), Presence::Task) = (self.key, presence) {
-            AwaitedTicket { slot: self.slot.index, key, seat_id: self.thread.seat_id() }.note();
+            AwaitedTicket { monitor_index: self.fat.index, key, seat_id: self.thread.seat_id() }
+                .note();
         }
         look == Look::Done
     }
@@ -307,16 +310,16 @@ impl Ticket<'_> {
         let mut exits = 0;
         if !timed_out {
             // While the successor is awake, the owner's exits need wake nobody.
-            spin::as_successor(self.record, || self.slot.looks_left_alone(&mut exits));
+            spin::as_successor(self.record, || self.fat.looks_left_alone(&mut exits));
         }
         timed_out
     }
 
     /// Blocks until the ticket has ended.
-    pub(super) fn block(&mut self, deadline: Deadline) -> Answer {
+    pub(super) fn block(&mut self, deadline: Deadline) -> BlockResult {
         self.wait.state = State::waiting_until(deadline);
         self.block_for(Goal::Enter, deadline);
-        self.answer()
+        self.result()
     }
 
     /// Blocks until [`try_enter`](Self::try_enter) is worth a call. Returns whether `deadline` has passed.
@@ -326,29 +329,29 @@ impl Ticket<'_> {
     }
 
     /// As [`block`](Self::block). All the blocking is inside `region`, and the lock is taken outside it.
-    fn block_in(&mut self, deadline: Deadline, region: Region<'_>) -> Answer {
+    fn block_in(&mut self, deadline: Deadline, region: InSafeRegion<'_>) -> BlockResult {
         let mut timed_out = false;
         loop {
             region(&mut || timed_out = self.block_until_ready(deadline));
             if self.try_enter(Presence::Poller, timed_out) {
-                return self.answer();
+                return self.result();
             }
         }
     }
 
     /// Awaits the ticket's end, with `timer` as its deadline.
-    async fn until(&mut self, timer: Option<impl Future>) -> Answer {
+    async fn until(&mut self, timer: Option<impl Future>) -> BlockResult {
         self.wait.state = State::waiting(timer.is_some());
         let thread = self.thread.clone();
         let check = |timed_out: bool| self.try_enter(Presence::Task, timed_out).then_some(());
         thread.signal().await_on(timer, check).await;
-        self.answer()
+        self.result()
     }
 
-    fn poll(&mut self, task: &task::Context<'_>) -> Poll<Answer> {
+    fn poll(&mut self, task: &task::Context<'_>) -> Poll<BlockResult> {
         self.was_polled = true;
         let enter = |ticket: &mut Self| ticket.try_enter(Presence::Task, false).then_some(());
-        self.thread.clone().signal().poll(task, || enter(self)).map(|()| self.answer())
+        self.thread.clone().signal().poll(task, || enter(self)).map(|()| self.result())
     }
 
     /// As dropping, and deflates `header` if that leaves it idle.
@@ -360,7 +363,7 @@ impl Ticket<'_> {
         }
         let (mut monitor, key) = self.lock();
         monitor.leave(key);
-        if header.names(self.slot.index) {
+        if header.names(self.fat.index) {
             monitor.deflate_if_idle(header, Some(self.record));
         }
         self.finish(None);
@@ -370,9 +373,9 @@ impl Ticket<'_> {
     fn finish(&mut self, served: Option<Served>) {
         self.key = None;
         if served.as_ref().is_some_and(|served| served.notified || !self.is_wait) {
-            self.ending = Ending::Answered;
-            if let Some(watch) = &mut self.watch {
-                watch.is_answered = true;
+            self.end_reason = EndReason::Succeeded;
+            if let Some(hook_timer) = &mut self.hook_timer {
+                hook_timer.has_succeeded = true;
             }
         }
         self.thread.set_activity(State::Runnable);
@@ -384,25 +387,25 @@ impl Ticket<'_> {
     }
 
     /// For a ticket that has ended. A waiter clears the flag only now, so a dropped ticket loses no interrupt.
-    fn answer(&mut self) -> Answer {
-        self.watch = None;
-        match std::mem::replace(&mut self.ending, Ending::Answered) {
-            Ending::Answered => Ok(true),
-            Ending::TimedOut if self.is_wait => {
+    fn result(&mut self) -> BlockResult {
+        self.hook_timer = None;
+        match std::mem::replace(&mut self.end_reason, EndReason::Succeeded) {
+            EndReason::Succeeded => Ok(true),
+            EndReason::TimedOut if self.is_wait => {
                 if self.wait.is_interruptible && self.thread.take_interrupt() {
                     return Err(Interrupted);
                 }
                 Ok(self.hooks.woke_spuriously())
             }
-            Ending::Interrupted if self.is_wait => {
+            EndReason::Interrupted if self.is_wait => {
                 if self.thread.finish_claim_unless_taken() {
                     return Err(Interrupted);
                 }
                 // It has left the wait set for nothing, and may have missed a notification since.
                 Ok(true)
             }
-            Ending::TimedOut => Ok(false),
-            Ending::Interrupted => Err(Interrupted),
+            EndReason::TimedOut => Ok(false),
+            EndReason::Interrupted => Err(Interrupted),
         }
     }
 }
@@ -422,7 +425,7 @@ impl Drop for Ticket<'_> {
                 tidy();
             }
         }
-        if self.is_wait && self.ending == Ending::Interrupted && !sys::abandoned() {
+        if self.is_wait && self.end_reason == EndReason::Interrupted && !sys::abandoned() {
             let _call = sys::hooks::brief();
             self.thread.withdraw_claim();
         }

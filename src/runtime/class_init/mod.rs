@@ -218,10 +218,10 @@ impl ClassInit {
 
     #[cold]
     fn step<'cx>(&self, me: &'cx Thread) -> Result<InitStep<'cx>, ErroneousClass> {
-        let mut slot = self.attempt.lock();
-        let Some(attempt) = &*slot else {
+        let mut first = self.attempt.lock();
+        let Some(attempt) = &*first else {
             hooks::note("begins to initialise a class");
-            return Ok(InitStep::Run(Initializer::new(slot.insert(Attempt::by(me)))));
+            return Ok(InitStep::Run(Initializer::new(first.insert(Attempt::by(me)))));
         };
         match self.read_result(attempt) {
             Some(result) => result.map(|()| InitStep::Ready),

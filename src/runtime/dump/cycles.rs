@@ -42,7 +42,7 @@ pub(super) fn choose_readers(threads: &mut [ThreadInfo]) {
 
 /// Where `needed` is, if the wait of `waiter` for it can be part of a deadlock.
 fn edge(threads: &[ThreadInfo], waiter: &ThreadInfo, needed: &Thread) -> Option<usize> {
-    position(threads, needed).filter(|&index| !waiter.gives_up && threads[index].holds_up(needed))
+    position(threads, needed).filter(|&index| !waiter.gives_up && threads[index].blocks(needed))
 }
 
 /// Each cycle once, from its lowest id. Every thread is walked through once, without recursion.

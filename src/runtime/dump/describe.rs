@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{FirstLook, ThreadInfo};
+use super::{ThreadInfo, ThreadSample};
 use crate::monitor::{MonitorId, MonitorSnapshot};
 use crate::runtime::safepoint::Stalls;
-use crate::thread::seat::{Awaited, Event, Obstacle};
+use crate::thread::seat::{Awaited, Dependency, Obstacle};
 use crate::thread::{State, Thread};
 
 /// One entry for each thread, by rising id.
 pub(super) fn threads(
-    listed: &[FirstLook],
+    listed: &[ThreadSample],
     monitors: &[MonitorSnapshot],
     stalls: &Stalls,
 ) -> Vec<ThreadInfo> {
@@ -37,7 +37,7 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(listed: &'a [FirstLook]) -> Self {
+    fn new(listed: &'a [ThreadSample]) -> Self {
         let mut acts_as = BTreeMap::new();
         for sample in listed {
             let Some(guest) = &sample.guest else { continue };
@@ -58,14 +58,14 @@ impl<'a> Draft<'a> {
     }
 
     /// Shows the thread's join, or its wait for a class or a read-write lock, if that still goes on.
-    fn add_lasting_wait(&mut self, sample: &FirstLook) {
+    fn add_lasting_wait(&mut self, sample: &ThreadSample) {
         // Read first: a join is hidden before it clears the flag, so one that lasts has not done so.
         let is_interrupted = sample.wait.is_some() && sample.thread.may_be_interrupted();
-        let Some((state, event)) = sample.lasting_wait() else { return };
+        let Some((state, dependency)) = sample.lasting_wait() else { return };
         let mut info = ThreadInfo::of(&sample.thread, *state);
         info.blocked_guest = sample.blocked_guest();
-        match event {
-            Event::End { target, is_interruptible } => {
+        match dependency {
+            Dependency::End { target, is_interruptible } => {
                 let target = self.acts_as.get(&target.id()).copied().unwrap_or(target);
                 self.entry(target);
                 info.needs = Some(target.clone());
@@ -73,13 +73,13 @@ impl<'a> Draft<'a> {
                 info.gives_up =
                     *state == State::TimedWaiting || (is_interrupted && *is_interruptible);
             }
-            Event::Initialization(class) => {
+            Dependency::Initialization(class) => {
                 let runner = self.threads.get(&class.runner());
                 info.needs = runner.map(|runner| runner.thread.context_seat());
                 info.awaits = Some(Awaited::Class);
                 info.class = Some(class.id());
             }
-            Event::Lock(_) => {
+            Dependency::Lock(_) => {
                 let Some(obstacle) = &sample.obstacle else { return };
                 self.describe_rw_lock_wait(&mut info, obstacle);
             }

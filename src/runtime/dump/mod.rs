@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::safepoint::{self, MemberInfo};
 use crate::monitor::{self, MonitorId};
-use crate::thread::seat::{Activity, Awaited, Event, Obstacle};
+use crate::thread::seat::{Activity, Awaited, Dependency, Obstacle};
 use crate::thread::{State, Thread, registry};
 
 /// What every thread was doing, and which were deadlocked. It displays much as `jstack` prints.
@@ -90,10 +90,10 @@ pub struct ThreadInfo {
 }
 
 /// A thread, as it was before the monitors were looked at.
-struct FirstLook {
+struct ThreadSample {
     thread: Thread,
     activity: Activity,
-    wait: Option<Arc<(State, Event)>>,
+    wait: Option<Arc<(State, Dependency)>>,
     /// If that is for a read-write lock: who was in its way while the monitors were looked at.
     obstacle: Option<Obstacle>,
     /// The seat of the OS thread that has made it current.
@@ -112,10 +112,10 @@ impl ThreadDump {
     #[must_use]
     pub fn capture() -> Self {
         let _call = crate::sys::hooks::observe();
-        let mut listed: Vec<FirstLook> =
-            registry::listed().into_iter().map(FirstLook::of).collect();
-        let slots = listed.iter().filter_map(|it| it.activity.slot).collect();
-        let monitors = monitor::snapshot(slots, || {
+        let mut listed: Vec<ThreadSample> =
+            registry::listed().into_iter().map(ThreadSample::of).collect();
+        let monitor_indices = listed.iter().filter_map(|it| it.activity.monitor_index).collect();
+        let monitors = monitor::snapshot(monitor_indices, || {
             for sample in &mut listed {
                 sample.ask_lock();
             }
@@ -191,15 +191,15 @@ impl ThreadInfo {
         }
     }
 
-    /// Whether this thread's wait holds up whoever needs it as `needed`. A guest exits its monitors
+    /// Whether this thread's wait blocks whoever needs it as `needed`. A guest exits its monitors
     /// and ends whatever the context does elsewhere.
-    fn holds_up(&self, needed: &Thread) -> bool {
+    fn blocks(&self, needed: &Thread) -> bool {
         let is_needed = |guest: &Thread| std::ptr::eq(guest.seat(), needed.seat());
         !needed.is_guest() || is_needed(&self.thread) || self.blocked_guest.iter().any(is_needed)
     }
 }
 
-impl FirstLook {
+impl ThreadSample {
     fn of(thread: Thread) -> Self {
         let thread = thread.blocked_seat();
         Self {
@@ -223,7 +223,7 @@ impl FirstLook {
     }
 
     fn ask_lock(&mut self) {
-        if let Some((_, Event::Lock(wait))) = self.wait.as_deref() {
+        if let Some((_, Dependency::Lock(wait))) = self.wait.as_deref() {
             self.obstacle = wait.obstacle();
         }
     }
@@ -234,13 +234,13 @@ impl FirstLook {
     }
 
     /// Its join, or wait for a class or a read-write lock, if that has gone on until now and what it awaits has not ended.
-    fn lasting_wait(&self) -> Option<&(State, Event)> {
+    fn lasting_wait(&self) -> Option<&(State, Dependency)> {
         let wait = self.wait.as_ref()?;
-        let (_, event) = &**wait;
-        let is_over = match event {
-            Event::End { target, .. } => !target.is_alive(),
-            Event::Initialization(class) => class.has_ended(),
-            Event::Lock(_) => self.obstacle.is_none(),
+        let (_, dependency) = &**wait;
+        let is_over = match dependency {
+            Dependency::End { target, .. } => !target.is_alive(),
+            Dependency::Initialization(class) => class.has_ended(),
+            Dependency::Lock(_) => self.obstacle.is_none(),
         };
         if is_over {
             return None;

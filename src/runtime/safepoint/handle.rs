@@ -116,7 +116,7 @@ impl<T: Send + 'static> MemberHandle<T> {
     pub fn handshake<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
         sys::note_caller();
         let hold = self.begin_handshake()?;
-        hold.block().map(|data| lend(hold, &data, work))
+        hold.block().map(|data| run_handshake(hold, &data, work))
     }
 
     /// [`handshake`](Self::handshake) for a task. Once woken the future must be polled or dropped, since
@@ -132,7 +132,7 @@ impl<T: Send + 'static> MemberHandle<T> {
     ) -> impl Future<Output = Option<R>> {
         sys::traced("handshake_async", async move {
             let hold = self.begin_handshake()?;
-            hold.granted().await.map(|data| lend(hold, &data, work))
+            hold.granted().await.map(|data| run_handshake(hold, &data, work))
         })
     }
 
@@ -148,7 +148,11 @@ impl<T: Send + 'static> MemberHandle<T> {
 }
 
 /// For a handshake that has been granted. If its target has detached since, the caller drops the data.
-fn lend<T: Send + 'static, R>(hold: Hold, data: &AnyData, work: impl FnOnce(&mut T) -> R) -> R {
+fn run_handshake<T: Send + 'static, R>(
+    hold: Hold,
+    data: &AnyData,
+    work: impl FnOnce(&mut T) -> R,
+) -> R {
     let data: &Data<T> = data.downcast_ref().expect("a world has one type");
     // SAFETY: until the hold is dropped the target does not run, the world is not stopped, and the target
     // has no other handshake. Nothing else reaches the data.

@@ -69,9 +69,9 @@ pub(super) struct Shared {
     pub(super) wants_any: CachePadded<PolledByte>,
     state: Mutex<State>,
     /// The OS thread that will end the present stop, if that is known.
-    stopper: ThreadMark,
+    resuming_thread: ThreadMark,
     /// The OS thread that has made the present stop, and may have handed it on since.
-    maker: ThreadMark,
+    stopping_thread: ThreadMark,
 }
 
 /// Members are numbered as they attach.
@@ -98,8 +98,8 @@ struct State {
     awaiting_collection: BTreeSet<MemberId>,
     /// The requester whose turn it is has been told that all have stopped.
     is_stopped: bool,
-    /// When cancelled tasks give up on this stop, once one has waited on its maker's thread.
-    patience: Option<Deadline>,
+    /// When cancelled tasks give up on this stop, once one has waited on the thread that made it.
+    cancel_deadline: Option<Deadline>,
     /// The holds that have not been granted yet, each with its target and whoever sleeps for it.
     waiting_holds: BTreeMap<Order, (MemberId, Option<Arc<Member>>)>,
     /// The handshakes that have not been granted yet, and those that have.
@@ -164,8 +164,8 @@ impl Shared {
         let world = Arc::new(Self {
             wants_any: CachePadded::new(PolledByte::new()),
             state: Mutex::new(State::default()),
-            stopper: ThreadMark::new(),
-            maker: ThreadMark::new(),
+            resuming_thread: ThreadMark::new(),
+            stopping_thread: ThreadMark::new(),
         });
         fork::list(&world);
         world
@@ -175,7 +175,7 @@ impl Shared {
     #[track_caller]
     pub(super) fn refuse_own_stop(&self) {
         assert!(
-            !self.stopper.is_mine(),
+            !self.resuming_thread.is_mine(),
             "jmm: this thread is inside `collect` or `stop_world`, and would wait for its own stop"
         );
         assert!(

@@ -3,7 +3,7 @@
 //! [`SharedMutator::run`] polls the task's own future only while the member is running, or has itself
 //! stopped the world. So that future can't await a stop: once it was pending, its own request would
 //! keep it from being polled. It leaves a [`Stop::Wanted`] instead, and `run` makes the request.
-//! The same goes for a handshake, which it leaves as an [`Errand`].
+//! The same goes for a handshake, which it leaves as a [`PendingHandshake`].
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -54,11 +54,11 @@ pub(super) fn is_polling(member: &Target) -> bool {
 /// ```
 pub struct SharedMutator<T = ()> {
     pub(super) attached: Attached<T>,
-    tenure: Arc<Tenure>,
+    run_state: Arc<RunState>,
     /// The OS thread that is polling or dropping the task's future, unless the data is on loan.
     poller: ThreadMark,
     stop: UntrackedMutex<Stop>,
-    errands: UntrackedMutex<Vec<Errand>>,
+    handshakes: UntrackedMutex<Vec<PendingHandshake>>,
 }
 
 // SAFETY: only the one thread that `poller` names reaches the data, as with a mutex.
@@ -82,15 +82,15 @@ enum StopAnswer {
 }
 
 /// A handshake that `run` awaits in a safe region, before it polls the task's own future again.
-type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
+type PendingHandshake = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Allows one `run` at a time. Detaches the member once its thread has ended and no `run` is under way.
-struct Tenure {
+struct RunState {
     state: AtomicU32,
     member: Target,
 }
 
-impl Tenure {
+impl RunState {
     const IN_RUN: u32 = 1;
     const ENDED: u32 = 2;
 
@@ -125,10 +125,10 @@ impl<T> SharedMutator<T> {
         let member = region.0.membership.target();
         Self {
             attached: region.0,
-            tenure: Arc::new(Tenure { state: AtomicU32::new(0), member }),
+            run_state: Arc::new(RunState { state: AtomicU32::new(0), member }),
             poller: ThreadMark::new(),
             stop: UntrackedMutex::new(Stop::None),
-            errands: UntrackedMutex::new(Vec::new()),
+            handshakes: UntrackedMutex::new(Vec::new()),
         }
     }
 
@@ -151,11 +151,11 @@ impl<T> SharedMutator<T> {
     #[track_caller]
     pub fn for_thread(region: SafeRegion<T>, cx: &SharedContext) -> Self {
         let mutator = Self::new(region);
-        mutator.tenure.member.set_thread(cx.thread());
-        let tenure = Arc::downgrade(&mutator.tenure);
+        mutator.run_state.member.set_thread(cx.thread());
+        let run_state = Arc::downgrade(&mutator.run_state);
         cx.before_end(move || {
-            if let Some(tenure) = tenure.upgrade() {
-                tenure.end_thread();
+            if let Some(run_state) = run_state.upgrade() {
+                run_state.end_thread();
             }
         });
         mutator
@@ -181,12 +181,12 @@ impl<T> SharedMutator<T> {
     /// within three seconds. That is how a task that keeps the result of
     /// [`World::stop`](super::World::stop) across an await shows.
     pub async fn run<F: Future>(&self, future: F) -> F::Output {
-        self.tenure.begin_run();
+        self.run_state.begin_run();
         let membership = &self.attached.membership;
         let _after_its_drop = OnDrop(|| {
             self.poller.clear();
             membership.stop_running();
-            self.tenure.end_run();
+            self.run_state.end_run();
         });
         let mut body = Body { mutator: self, future: Some(Box::pin(future)) };
         let future = body.future.as_mut().expect("only its drop takes it");
@@ -198,7 +198,7 @@ impl<T> SharedMutator<T> {
             self.poller.set();
             let polled = poll_fn(|task| {
                 let outer = POLLING.get();
-                POLLING.set((membership.world.address(), self.tenure.member.address()));
+                POLLING.set((membership.world.address(), self.run_state.member.address()));
                 let _restored = OnDrop(|| POLLING.set(outer));
                 Poll::Ready(AwaitedTicket::left_by(|| future.as_mut().poll(task)))
             });
@@ -213,7 +213,7 @@ impl<T> SharedMutator<T> {
                 *self.stop.lock() = Stop::Granted(purpose, request);
             } else {
                 membership.stop_running();
-                self.await_errands_or_a_wake_up().await;
+                self.await_handshakes_or_a_wake_up().await;
                 membership.start_running_async(ticket).await;
             }
         }
@@ -272,14 +272,14 @@ impl<T> SharedMutator<T> {
         let result: Arc<UntrackedMutex<Option<Option<R>>>> = Arc::new(UntrackedMutex::new(None));
         let target = target.clone();
         let place = Arc::downgrade(&result);
-        let errand = async move {
+        let handshake = async move {
             // The task may have dropped the call in the poll in which it made it.
             if let Some(place) = place.upgrade() {
                 let result = target.handshake_async(work).await;
                 *place.lock() = Some(result);
             }
         };
-        self.exclusively(|| self.errands.lock().push(Box::pin(errand)));
+        self.exclusively(|| self.handshakes.lock().push(Box::pin(handshake)));
         loop {
             pending_once(true).await;
             if let Some(result) = result.lock().take() {
@@ -294,7 +294,7 @@ impl<T> SharedMutator<T> {
         work: impl FnOnce(&mut Stopped<'_, T>) -> R,
     ) -> Option<R> {
         loop {
-            match self.exclusively(|| self.claim_stop(purpose)) {
+            match self.exclusively(|| self.take_granted_stop(purpose)) {
                 StopAnswer::Granted(request) => {
                     return Some(self.exclusively(|| Stopped::new(request).run(work)));
                 }
@@ -305,7 +305,7 @@ impl<T> SharedMutator<T> {
     }
 
     /// Takes what `run` has granted, or asks for it. Another branch of the task may have asked first.
-    fn claim_stop(&self, purpose: Purpose) -> StopAnswer {
+    fn take_granted_stop(&self, purpose: Purpose) -> StopAnswer {
         let mut stop = self.stop.lock();
         *stop = match mem::take(&mut *stop) {
             Stop::Granted(granted, request) if granted == purpose => {
@@ -340,18 +340,18 @@ impl<T> SharedMutator<T> {
         }
     }
 
-    async fn await_errands_or_a_wake_up(&self) {
-        let errands = self.take_errands();
-        if errands.is_empty() {
+    async fn await_handshakes_or_a_wake_up(&self) {
+        let handshakes = self.take_handshakes();
+        if handshakes.is_empty() {
             pending_once(false).await;
         }
-        for errand in errands {
-            errand.await;
+        for handshake in handshakes {
+            handshake.await;
         }
     }
 
-    fn take_errands(&self) -> Vec<Errand> {
-        mem::take(&mut self.errands.lock())
+    fn take_handshakes(&self) -> Vec<PendingHandshake> {
+        mem::take(&mut self.handshakes.lock())
     }
 
     fn take_stop(&self) -> Stop {
@@ -387,7 +387,7 @@ impl<T, F> Drop for Body<'_, T, F> {
         if sys::abandoned() {
             return;
         }
-        drop((self.mutator.take_stop(), self.mutator.take_errands()));
+        drop((self.mutator.take_stop(), self.mutator.take_handshakes()));
         if self.mutator.poller.is_mine() {
             return;
         }

@@ -1,14 +1,14 @@
 //! The protocol of a read-write lock.
 //!
 //! A reader [announces](crate::announce) the lock's id in a slot or, with no slot to spare, adds one
-//! to a count. It then checks the state: it withdraws if that is `HELD`, and clears `LOOKING`. A writer
-//! makes a *look*: it sets `LOOKING` and a new number, fences, and searches the slots and the count. If it
-//! finds no reader, and that look is still going on, it sets `HELD`.
+//! to a count. It then checks the state: it withdraws if that is `HELD`, and clears `SCANNING`. A writer
+//! makes a *scan*: it sets `SCANNING` and a new number, fences, and searches the slots and the count. If it
+//! finds no reader, and that scan is still going on, it sets `HELD`.
 //!
-//! Either the writer finds the reader, or the reader finds the look. Then the two race to change the
+//! Either the writer finds the reader, or the reader finds the scan. Then the two race to change the
 //! state, and one compare-and-swap decides. So neither waits for the other to make up its mind, and no
-//! `try_` call ever sleeps. Writers share a look that is in progress, and one that fails leaves it for
-//! the next reader to end. If no reader has come for a while, the state shows that, and no look is needed.
+//! `try_` call ever sleeps. Writers share a scan that is in progress, and one that fails leaves it for
+//! the next reader to end. If no reader has come for a while, the state shows that, and no scan is needed.
 //!
 //! A call that fails here and may block spins for a moment, and then joins the [queue](super::queue).
 //! In a user's model each attempt, and each use of the queue, is one step.
@@ -16,7 +16,7 @@
 use std::time::Duration;
 
 use super::conditions::WaitingRoom;
-use super::queue::Line;
+use super::queue::WaitQueue;
 use super::state::State;
 use crate::announce::{self, Audience, Checked};
 use crate::internal::hidden::Mutex;
@@ -48,7 +48,7 @@ pub(super) struct RawRwLock {
     /// The id of the OS thread that has the write lock, or zero.
     pub(super) writer: Untracked,
     /// `None` while no thread is queued.
-    pub(super) line: Mutex<Option<Box<Line>>>,
+    pub(super) queue: Mutex<Option<Box<WaitQueue>>>,
     /// Has the wait sets of the write lock's conditions.
     pub(super) waiting_room: WaitingRoom,
     pub(super) hooks: hooks::SharedLock,
@@ -56,14 +56,14 @@ pub(super) struct RawRwLock {
 
 /// How long a call may block.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Patience {
+pub(super) enum BlockLimit {
     Endless,
     UntilInterrupted,
     /// An interrupt ends this too.
     For(Duration),
 }
 
-impl Patience {
+impl BlockLimit {
     fn timeout(self) -> Option<Duration> {
         if let Self::For(timeout) = self { Some(timeout) } else { None }
     }
@@ -117,7 +117,7 @@ impl RawRwLock {
                 id: AtomicU64::new(0),
                 count: AtomicU64::new(0),
                 writer: Untracked::new(0),
-                line: Mutex::new(None),
+                queue: Mutex::new(None),
                 waiting_room: WaitingRoom::new(0),
                 hooks: hooks::SharedLock::new(),
             }

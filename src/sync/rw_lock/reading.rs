@@ -3,22 +3,22 @@
 //! A slot counts its nested reads, and a reader with no slot notes its lock in [`counted`].
 //! Either way a thread can tell that it is a reader already, and then ignores a waiting writer.
 //!
-//! Where a function takes a `refusal`, those are the flags that keep the reader out.
+//! Where a function takes `blocked_by`, those are the flags that keep the reader out.
 
 use super::counted;
-use super::raw::{GLANCES, Patience, RawRwLock};
-use super::state::{ASLEEP, Flags, HELD, INSISTING, LOOKING, State, WANTED, WATCHED};
+use super::raw::{BlockLimit, GLANCES, RawRwLock};
+use super::state::{ASLEEP, FENCE_ON_LEAVING, Flags, HELD, SCANNING, State, WANTED, WILL_RETRY};
 use crate::announce::section::without_fork;
 use crate::announce::{self, Audience, Block, Slot};
 use crate::barrier;
 use crate::sys::{self, hooks};
 use crate::thread::Interrupted;
 
-/// The refusal of a reader that waits behind a queued writer.
-const IN_TURN: Flags = HELD | WANTED;
-/// That of its first attempts.
-pub(super) const POLITELY: Flags = IN_TURN | INSISTING;
-/// That of a reader that passes a queued writer.
+/// What blocks a reader that waits behind a queued writer.
+const BEHIND_QUEUED_WRITER: Flags = HELD | WANTED;
+/// What blocks its first attempts.
+pub(super) const BEHIND_ANY_WRITER: Flags = BEHIND_QUEUED_WRITER | WILL_RETRY;
+/// What blocks a reader that passes a queued writer.
 pub(super) const AHEAD_OF_QUEUE: Flags = HELD;
 
 /// One read lock: where it is announced, or `None` if it is counted.
@@ -28,60 +28,60 @@ pub(super) struct Reading(Option<&'static Slot>);
 impl RawRwLock {
     /// A thread's only read, of a lock that it has read before and that no writer wants.
     #[inline(always)]
-    pub(super) fn read_at_once(&self, refusal: Flags) -> Option<Reading> {
+    pub(super) fn read_at_once(&self, blocked_by: Flags) -> Option<Reading> {
         let block = announce::mine().filter(|_| !hooks::is_one_step())?;
         let seen = self.load();
         let slot = block.first_slot()?;
-        Audience::admit(
+        Audience::if_already_marked(
             seen.0,
-            refusal | LOOKING,
+            blocked_by | SCANNING,
             block,
             #[inline(always)]
-            |audience| self.announce(block, slot, audience, [seen, seen], refusal),
+            |audience| self.announce(block, slot, audience, [seen, seen], blocked_by),
         )
     }
 
     #[cold]
     #[track_caller]
     pub(super) fn read_slowly(&self) -> Reading {
-        self.read(Patience::Endless)
+        self.read(BlockLimit::Endless)
             .ok()
             .flatten()
             .expect("only a timeout or an interrupt gives up")
     }
 
     #[cold]
-    pub(super) fn try_read(&self, refusal: Flags) -> Option<Reading> {
-        if refusal == AHEAD_OF_QUEUE && self.hooks.misses_release(false) {
+    pub(super) fn try_read(&self, blocked_by: Flags) -> Option<Reading> {
+        if blocked_by == AHEAD_OF_QUEUE && self.hooks.misses_release(false) {
             return None;
         }
         let _call = self.hooks.reader_step();
-        let reading = self.nest().or_else(|| self.enter(refusal))?;
+        let reading = self.nest().or_else(|| self.enter(blocked_by))?;
         self.hooks.enter(false);
         Some(reading)
     }
 
     #[cold]
     #[track_caller]
-    pub(super) fn read(&self, patience: Patience) -> Result<Option<Reading>, Interrupted> {
-        patience.heed_interrupt()?;
+    pub(super) fn read(&self, limit: BlockLimit) -> Result<Option<Reading>, Interrupted> {
+        limit.heed_interrupt()?;
         let mut reading = None;
-        let mut attempt = |refusal: Flags| {
-            reading = self.try_read(refusal);
+        let mut attempt = |blocked_by: Flags| {
+            reading = self.try_read(blocked_by);
             reading.is_some()
         };
-        let at_first = if sys::may_spin() { POLITELY } else { IN_TURN };
+        let at_first = if sys::may_spin() { BEHIND_ANY_WRITER } else { BEHIND_QUEUED_WRITER };
         let is_in_vain = || sys::may_spin() && self.load().has_outlasted_a_spin();
         if !attempt(at_first) && !is_in_vain() {
             let has_entered = sys::glance(GLANCES, || attempt(at_first));
             if !has_entered {
-                patience.spin(|| attempt(IN_TURN) || is_in_vain());
+                limit.spin(|| attempt(BEHIND_QUEUED_WRITER) || is_in_vain());
             }
         }
         match reading {
             Some(_) => Ok(reading),
-            None if self.is_written_here() => patience.refuse("read", "write"),
-            None => self.queue_to_read(patience),
+            None if self.is_written_here() => limit.refuse("read", "write"),
+            None => self.queue_to_read(limit),
         }
     }
 
@@ -91,14 +91,14 @@ impl RawRwLock {
         Some(Reading(Some(slot)))
     }
 
-    pub(super) fn enter(&self, refusal: Flags) -> Option<Reading> {
+    pub(super) fn enter(&self, blocked_by: Flags) -> Option<Reading> {
         let id = self.take_id();
-        let refusal = if counted::has(id) { AHEAD_OF_QUEUE } else { refusal };
+        let blocked_by = if counted::has(id) { AHEAD_OF_QUEUE } else { blocked_by };
         // A user's model counts every reader, so that it has one word to watch.
         let block = if hooks::is_one_step() { None } else { announce::claim() };
         loop {
             let seen = self.load();
-            if seen.has(refusal) {
+            if seen.has(blocked_by) {
                 return None;
             }
             let place = block.and_then(|block| {
@@ -107,9 +107,9 @@ impl RawRwLock {
             });
             let reading = match place {
                 Some((block, joined, slot)) => {
-                    self.announce(block, slot, joined, [seen, seen.announced(joined)], refusal)
+                    self.announce(block, slot, joined, [seen, seen.announced(joined)], blocked_by)
                 }
-                None => self.enter_by_count(id, refusal),
+                None => self.enter_by_count(id, blocked_by),
             };
             if reading.is_some() {
                 return reading;
@@ -125,10 +125,10 @@ impl RawRwLock {
         slot: &'static Slot,
         audience: Audience,
         [seen, next]: [State; 2],
-        refusal: Flags,
+        blocked_by: Flags,
     ) -> Option<Reading> {
         match block.announce(slot, self.id(), audience, self, [seen.0, next.0]) {
-            Err(found) if !self.announce_again(block, slot, State(found), refusal) => None,
+            Err(found) if !self.announce_again(block, slot, State(found), blocked_by) => None,
             _ => Some(Reading(Some(slot))),
         }
     }
@@ -136,8 +136,14 @@ impl RawRwLock {
     /// For a reader that has announced itself, and has found the state changed to `seen`. It withdraws
     /// only if it is refused, since a `try_write` may have failed for its sake.
     #[cold]
-    fn announce_again(&self, block: &Block, slot: &Slot, mut seen: State, refusal: Flags) -> bool {
-        while !seen.has(refusal) {
+    fn announce_again(
+        &self,
+        block: &Block,
+        slot: &Slot,
+        mut seen: State,
+        blocked_by: Flags,
+    ) -> bool {
+        while !seen.has(blocked_by) {
             let joined = seen.audience().marked_by(block);
             let next = seen.announced(joined);
             match block.announce(slot, self.id(), joined, self, [seen.0, next.0]) {
@@ -150,9 +156,9 @@ impl RawRwLock {
         false
     }
 
-    fn enter_by_count(&self, id: u64, refusal: Flags) -> Option<Reading> {
+    fn enter_by_count(&self, id: u64, blocked_by: Flags) -> Option<Reading> {
         // The child of a fork could not tell that a count is left over from an attempt.
-        if without_fork(|| self.count_in(1, refusal)) {
+        if without_fork(|| self.count_in(1, blocked_by)) {
             counted::add(id);
             return Some(Reading(None));
         }
@@ -161,9 +167,9 @@ impl RawRwLock {
     }
 
     /// Gives that many readers the lock by the count, unless they are refused.
-    pub(super) fn count_in(&self, readers: i64, refusal: Flags) -> bool {
+    pub(super) fn count_in(&self, readers: i64, blocked_by: Flags) -> bool {
         self.add_to_count(readers);
-        let is_in = self.update(|state| (!state.has(refusal)).then(|| state.counted())).is_ok();
+        let is_in = self.update(|state| (!state.has(blocked_by)).then(|| state.counted())).is_ok();
         if !is_in {
             self.add_to_count(-readers);
         }
@@ -185,8 +191,8 @@ impl RawRwLock {
         match reading.0 {
             _ if sys::abandoned() => {}
             Some(slot) => {
-                if slot.leave(|| self.load().has(ASLEEP | WATCHED)) {
-                    self.leave_watched();
+                if slot.leave(|| self.load().has(ASLEEP | FENCE_ON_LEAVING)) {
+                    self.leave_with_fence();
                 }
             }
             None => self.unlock_counted(),
@@ -194,7 +200,7 @@ impl RawRwLock {
     }
 
     #[cold]
-    fn leave_watched(&self) {
+    fn leave_with_fence(&self) {
         barrier::full();
         self.wake_writer_if_last(self.load());
     }

@@ -10,7 +10,7 @@ use super::queue::Waiter;
 use super::raw::RawRwLock;
 use crate::internal::hidden::Mutex;
 use crate::sys;
-use crate::thread::seat::{Event, LockWait, Obstacle, Shown};
+use crate::thread::seat::{Dependency, LockWait, Obstacle, Shown};
 use crate::thread::{State, Thread};
 
 /// Shows what it was last told to, until it is ended or dropped. It is never forgotten.
@@ -42,7 +42,7 @@ impl<'a> ShownWait<'a> {
         }
         self.end();
         let wait = Arc::new(Wait { lock: Mutex::new(Some(Borrowed(self.lock.into()))), waiter });
-        let shown = self.me.seat().show_event(state, Event::Lock(wait.clone()));
+        let shown = self.me.seat().show_dependency(state, Dependency::Lock(wait.clone()));
         self.current = Some((state, shown, wait));
     }
 

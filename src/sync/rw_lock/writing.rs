@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::raw::{GLANCES, Patience, RawRwLock};
+use super::raw::{BlockLimit, GLANCES, RawRwLock};
 use super::reading::Reading;
 use super::state::{
-    ASLEEP, Flags, HELD, INSISTING, NO_FLAGS, READERS_QUEUED, RESERVED, State, UNFENCED, WANTED,
+    ASLEEP, Flags, HELD, NO_FLAGS, READERS_QUEUED, RESERVED, State, UNFENCED, WANTED, WILL_RETRY,
 };
 use crate::announce::Audience;
 use crate::barrier;
@@ -19,14 +19,14 @@ pub(super) struct Writing(State);
 impl RawRwLock {
     #[inline(always)]
     #[track_caller]
-    pub(super) fn write(&self, patience: Patience) -> Result<Option<Writing>, Interrupted> {
-        patience.heed_interrupt()?;
-        if patience == Patience::For(Duration::ZERO) {
+    pub(super) fn write(&self, limit: BlockLimit) -> Result<Option<Writing>, Interrupted> {
+        limit.heed_interrupt()?;
+        if limit == BlockLimit::For(Duration::ZERO) {
             return Ok(self.try_write());
         }
         match self.attempt_write(RESERVED) {
             Some(writing) => Ok(Some(writing)),
-            None => self.write_slowly(patience),
+            None => self.write_slowly(limit),
         }
     }
 
@@ -35,33 +35,33 @@ impl RawRwLock {
             return None;
         }
         let _call = self.hooks.writer_step();
-        // This only spares the readers a look that would fail.
+        // This only spares the readers a scan that would fail.
         if self.has_readers(self.load().audience()) { None } else { self.take(NO_FLAGS, NO_FLAGS) }
     }
 
     #[cold]
     #[track_caller]
-    fn write_slowly(&self, patience: Patience) -> Result<Option<Writing>, Interrupted> {
+    fn write_slowly(&self, limit: BlockLimit) -> Result<Option<Writing>, Interrupted> {
         if self.is_written_here() {
-            return patience.refuse("write", "write");
+            return limit.refuse("write", "write");
         }
         if self.is_read_here() {
-            return patience.refuse("write", "read");
+            return limit.refuse("write", "read");
         }
-        match self.spin_to_write(patience, RESERVED) {
+        match self.spin_to_write(limit, RESERVED) {
             Some(writing) => Ok(Some(writing)),
-            None => self.queue_to_write(patience),
+            None => self.queue_to_write(limit),
         }
     }
 
-    pub(super) fn spin_to_write(&self, patience: Patience, refusal: Flags) -> Option<Writing> {
+    pub(super) fn spin_to_write(&self, limit: BlockLimit, blocked_by: Flags) -> Option<Writing> {
         let mut writing = None;
-        // It looks again at once only while readers hold back for that. Beside another writer, it is
+        // It tries again at once only while readers hold back for that. Beside another writer, it is
         // quicker for the two to take turns.
-        let is_awaited = || self.load().has(INSISTING);
+        let is_awaited = || self.load().has(WILL_RETRY);
         if sys::may_spin() && is_awaited() {
             sys::glance(GLANCES, || {
-                writing = self.attempt_write(refusal);
+                writing = self.attempt_write(blocked_by);
                 writing.is_some() || !is_awaited()
             });
         }
@@ -69,8 +69,8 @@ impl RawRwLock {
         let is_crowded =
             || self.counted_readers() as usize + self.announced_readers() > sys::cores();
         if writing.is_none() && sys::may_spin() && !is_crowded() {
-            patience.spin(|| {
-                writing = self.attempt_write(refusal);
+            limit.spin(|| {
+                writing = self.attempt_write(blocked_by);
                 writing.is_some()
             });
         }
@@ -78,35 +78,35 @@ impl RawRwLock {
     }
 
     #[inline(always)]
-    fn attempt_write(&self, refusal: Flags) -> Option<Writing> {
+    fn attempt_write(&self, blocked_by: Flags) -> Option<Writing> {
         let _call = self.hooks.writer_step();
-        self.take(refusal, INSISTING)
+        self.take(blocked_by, WILL_RETRY)
     }
 
-    /// Takes the write lock. It fails if a flag in `refusal` is set, or if another thread has held
-    /// either kind of lock at some time during the call. A look that it begins has the flags in `look`.
+    /// Takes the write lock. It fails if a flag in `blocked_by` is set, or if another thread has held
+    /// either kind of lock at some time during the call. A scan that it begins has the flags in `scan`.
     #[inline]
-    pub(super) fn take(&self, refusal: Flags, look: Flags) -> Option<Writing> {
+    pub(super) fn take(&self, blocked_by: Flags, scan: Flags) -> Option<Writing> {
         // The first call on a thread allocates, so it must not come while the lock is held.
         let me = current::os_thread_id();
         let begin = |state: State| match state.may_have_readers() {
-            _ if state.has(HELD | refusal) => None,
-            true => Some(state.looking(look)),
+            _ if state.has(HELD | blocked_by) => None,
+            true => Some(state.scanning(scan)),
             false => Some(state.held()),
         };
         let old = self.update(begin).ok()?;
         let mut seen = begin(old)?;
         if !seen.has(HELD) {
-            seen = self.look(seen)?;
+            seen = self.scan(seen)?;
         }
         self.writer.set(me);
         self.hooks.enter(true);
         Some(Writing(seen))
     }
 
-    /// Takes part in the look that is in progress in `seen`. If that gets it the lock, it returns the new state.
+    /// Takes part in the scan that is in progress in `seen`. If that gets it the lock, it returns the new state.
     #[inline(always)]
-    fn look(&self, seen: State) -> Option<State> {
+    fn scan(&self, seen: State) -> Option<State> {
         let has_readers = if seen.audience().is_only_mine() {
             self.counted_readers() != 0 || self.own_slot().is_some()
         } else {
@@ -118,7 +118,7 @@ impl RawRwLock {
         if has_readers {
             return None;
         }
-        let end = |state: State| state.continues_look(seen).then(|| state.held());
+        let end = |state: State| state.continues_scan(seen).then(|| state.held());
         self.update_from(seen, end).ok().map(State::held)
     }
 

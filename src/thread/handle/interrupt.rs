@@ -26,12 +26,12 @@ const CLAIMED: u32 = 2;
 /// The thread has a field, and no hint.
 const IN_FIELD: u32 = 4;
 
-type Access = Box<dyn Fn() -> bool + Send + Sync>;
+type FieldFn = Box<dyn Fn() -> bool + Send + Sync>;
 
 /// An interrupt flag of the runtime's own.
 pub(super) struct Field {
-    is_set: Access,
-    take: Access,
+    is_set: FieldFn,
+    take: FieldFn,
 }
 
 impl Field {
@@ -92,7 +92,7 @@ impl Thread {
 
 /// Only the thread itself makes these calls.
 impl Thread {
-    pub(in crate::thread) fn set_interrupt_field(&self, is_set: Access, take: Access) {
+    pub(in crate::thread) fn set_interrupt_field(&self, is_set: FieldFn, take: FieldFn) {
         self.shared.interrupt_field.set(Field { is_set, take });
         self.change_interrupt(CLEAR, IN_FIELD);
     }
@@ -173,10 +173,10 @@ impl Thread {
             return false;
         }
         // A field may be set with no hint.
-        if self.has_interrupt_field() && self.change_interrupt(IN_FIELD, self.claim()) {
+        if self.has_interrupt_field() && self.change_interrupt(IN_FIELD, self.claimed_value()) {
             return true;
         }
-        self.change_interrupt(SET, self.claim())
+        self.change_interrupt(SET, self.claimed_value())
     }
 
     /// Clears the flag, for a call that reports the interrupt that it has claimed. It may run a waker.
@@ -192,7 +192,7 @@ impl Thread {
             self.withdraw_claim();
             return was_set;
         }
-        if !self.change_interrupt(self.claim(), self.at_rest()) {
+        if !self.change_interrupt(self.claimed_value(), self.at_rest()) {
             self.take_interrupt();
         }
         true
@@ -200,13 +200,13 @@ impl Thread {
 
     /// For a call that is cancelled. It may run a waker.
     pub(crate) fn withdraw_claim(&self) {
-        if self.change_interrupt(self.claim(), SET) {
+        if self.change_interrupt(self.claimed_value(), SET) {
             self.raise_signals(true);
         }
     }
 
     /// What the flag is while this seat has claimed the interrupt.
-    fn claim(&self) -> u32 {
+    fn claimed_value(&self) -> u32 {
         CLAIMED + u32::from(self.is_guest())
     }
 

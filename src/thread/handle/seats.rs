@@ -36,15 +36,19 @@ impl Thread {
 
     /// For a thread that awaits no monitor.
     pub(crate) fn set_activity(&self, state: State) {
-        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: None });
+        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, monitor_index: None });
     }
 
     /// For a thread with a ticket, under the lock of that fat monitor.
-    pub(crate) fn set_activity_at(&self, state: State, slot: u32) {
+    pub(crate) fn set_activity_at(&self, state: State, monitor_index: u32) {
         if self.has_monitor_hook() && state == State::Blocked && self.activity().state != state {
             self.seat().blocked_since.set(sys::nanoseconds());
         }
-        self.seat().set_activity(Activity { state, awaits: Awaited::Monitor, slot: Some(slot) });
+        self.seat().set_activity(Activity {
+            state,
+            awaits: Awaited::Monitor,
+            monitor_index: Some(monitor_index),
+        });
     }
 
     #[inline]

@@ -75,7 +75,7 @@ impl<T> PackedArc<T> {
             return None;
         }
         let slot = choose(block)?;
-        Audience::admit(
+        Audience::if_already_marked(
             seen.audience().bits(),
             0,
             block,

@@ -5,15 +5,15 @@
 //!
 //! ```text
 //! reader, as it leaves                   writer, for a reader that stays
-//!   slot = 0                               add a watcher to the notice
+//!   slot = 0                               add a payer to the notice
 //!   fence                                  fence
-//!   if the notice has a watcher,           read the notice, and if the slot is still the same:
+//!   if the notice has a payer,             read the notice, and if the slot is still the same:
 //!   or is paid:                              CAS the notice to paid
-//!     advance its round                    remove the watcher
+//!     advance its round                    remove the payer
 //!     if it was paid: take the reference
 //! ```
 //!
-//! A reader that misses the watcher has its empty slot seen. Any other advances the round before it
+//! A reader that misses the payer has its empty slot seen. Any other advances the round before it
 //! uses the slot again, so the CAS succeeds only while the announcement that the writer saw stands.
 //! Neither thread waits for the other.
 
@@ -28,12 +28,12 @@ use crate::sys::{AtomicU64, glance};
 
 /// The parts of a notice.
 const PAID: u64 = 1;
-const ONE_WATCHER: u64 = 2;
+const ONE_PAYER: u64 = 2;
 const ONE_ROUND: u64 = 1 << 24;
 
 /// A write spins for this many pauses in all, which take about as long as a heavy fence. For a
 /// reader that it can pay without one, it spins an eighth as long.
-const PATIENCE: u32 = 64;
+const PAUSES_BEFORE_PAYING: u32 = 64;
 
 /// How many readers share a heavy fence. They are kept on the stack.
 const BATCH: usize = 32;
@@ -42,12 +42,12 @@ impl<T> PackedArc<T> {
     /// Returns once each reader of `object`, which was in the word `old`, has left or been paid.
     #[cold]
     pub(super) fn settle(&self, object: &Arc<T>, old: Word) {
-        let mut patience = PATIENCE;
+        let mut pauses_left = PAUSES_BEFORE_PAYING;
         let (mut batch, mut count) = ([None; BATCH], 0);
         for slot in old.audience().slots() {
             let reader = Reader { slot, subject: slot.subject(), variable: self.address() };
             let is_owed = reader.subject.names(old.address()) && reader.unpaid().is_some();
-            if is_owed && !reader.leaves_soon(&mut patience) {
+            if is_owed && !reader.leaves_soon(&mut pauses_left) {
                 batch[count] = Some(reader);
                 count += 1;
             }
@@ -62,14 +62,14 @@ impl<T> PackedArc<T> {
     fn pay_all(&self, batch: &[Option<Reader>], object: &Arc<T>) {
         let readers = || batch.iter().flatten();
         for reader in readers() {
-            _ = reader.slot.notice.fetch_add(ONE_WATCHER, SeqCst);
+            _ = reader.slot.notice.fetch_add(ONE_PAYER, SeqCst);
         }
         if readers().any(|it| it.subject.leaves_lightly() && !it.slot.is_mine()) {
             barrier::heavy();
             let seen = self.current();
-            let lapsing = seen.with(seen.audience().lapsing());
+            let fenced_until_write = seen.with(seen.audience().fenced_until_write());
             // Relaxed: a hint, which may fail, and continues the last write's release sequence.
-            _ = self.word.compare_exchange(seen.0, lapsing.0, Relaxed, Relaxed);
+            _ = self.word.compare_exchange(seen.0, fenced_until_write.0, Relaxed, Relaxed);
         }
         for reader in readers() {
             reader.pay(object);
@@ -95,28 +95,28 @@ impl Reader {
         (notice & PAID == 0 && stands()).then_some(notice)
     }
 
-    /// Spins for the announcement to end, and takes the pauses out of `patience`.
-    fn leaves_soon(self, patience: &mut u32) -> bool {
-        let pauses = if self.subject.leaves_lightly() { *patience } else { *patience / 8 };
+    /// Spins for the announcement to end, and takes the pauses out of `pauses_left`.
+    fn leaves_soon(self, pauses_left: &mut u32) -> bool {
+        let pauses = if self.subject.leaves_lightly() { *pauses_left } else { *pauses_left / 8 };
         let has_left = || {
-            *patience -= 1;
+            *pauses_left -= 1;
             self.slot.subject() != self.subject
         };
         !self.slot.is_mine() && glance(pauses, has_left)
     }
 
-    /// For a watcher that has fenced. Ends its watch.
+    /// For a payer that has fenced. Removes it from the notice.
     fn pay<T>(self, object: &Arc<T>) {
         let reference = Arc::clone(object);
         while let Some(notice) = self.unpaid() {
-            let paid = notice - ONE_WATCHER + PAID;
+            let paid = notice - ONE_PAYER + PAID;
             // Release: pairs with `collect`, so the reference is added before it is dropped.
             if self.slot.notice.compare_exchange(notice, paid, Release, Relaxed).is_ok() {
                 return std::mem::forget(reference);
             }
         }
-        // Relaxed: the end of a watch tells nobody anything.
-        self.slot.notice.fetch_add(ONE_WATCHER.wrapping_neg(), Relaxed);
+        // Relaxed: a payer's leaving tells nobody anything.
+        self.slot.notice.fetch_add(ONE_PAYER.wrapping_neg(), Relaxed);
     }
 }
 

@@ -13,7 +13,7 @@ use crate::sys::{self, Deadline, hooks};
 use crate::thread::signal::NO_TIMER;
 
 /// How long, in one stop, cancelled tasks wait on the OS thread that made it. See rule 7.
-const PATIENCE: Duration = Duration::from_secs(3);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One thread's membership of a world. It starts out not running, and detaches when dropped.
 #[repr(C)]
@@ -141,8 +141,10 @@ impl Membership {
             self.set_cancelled(state, true);
             if self.world.own_handshake().is_some() {
                 deadline = Deadline::after(Some(Duration::ZERO));
-            } else if self.world.maker.is_mine() {
-                deadline = *state.patience.get_or_insert_with(|| Deadline::after(Some(PATIENCE)));
+            } else if self.world.stopping_thread.is_mine() {
+                deadline = *state
+                    .cancel_deadline
+                    .get_or_insert_with(|| Deadline::after(Some(CANCEL_TIMEOUT)));
             }
         });
         let _call = hooks::awaiting("the end of a stop of the world");

@@ -87,14 +87,14 @@ impl Request {
             && state.granted_handshakes.is_empty()
             && state.waiting_handshakes.first().is_none_or(|&first| first > self.order);
         if state.is_stopped {
-            self.world.maker.set();
+            self.world.stopping_thread.set();
         }
         state.is_stopped
     }
 
     /// For a request that has stopped all: notes that the calling OS thread will withdraw it.
     pub(crate) fn stay_on_this_thread(&self) {
-        self.world.stopper.set();
+        self.world.resuming_thread.set();
     }
 
     /// The data of each member, in the order in which they attached.
@@ -120,10 +120,10 @@ impl Shared {
         if !had_turn {
             return;
         }
-        self.stopper.clear();
-        self.maker.clear();
+        self.resuming_thread.clear();
+        self.stopping_thread.clear();
         state.is_stopped = false;
-        state.patience = None;
+        state.cancel_deadline = None;
         if state.requesters.is_empty() {
             state.awaited = None;
             self.refresh_wants_any(state);
