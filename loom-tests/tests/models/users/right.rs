@@ -213,8 +213,9 @@ fn an_interruptible_enter_finds_an_interrupt_that_a_plain_enter_has_slept_throug
                 drop(first.lock());
                 second.lock_interruptibly().is_err()
             });
+            let sleeper = other.thread().clone();
+            scope.spawn(move || sleeper.interrupt());
             drop(passing);
-            other.thread().interrupt();
             other.join().unwrap()
         })
     };
