@@ -158,7 +158,7 @@ impl<'a> Ticket<'a> {
     /// For a ticket in the entry queue.
     pub(super) fn interruptible(mut self) -> Self {
         self.wait.is_interruptible = true;
-        // In a user's model the caller's look at the flag may have been stale, and no signal may be left to say so.
+        // An interrupt that is pending needs a look, whether or not its signal is still raised.
         self.is_fresh &= !self.thread.may_be_interrupted();
         self
     }
