@@ -193,7 +193,7 @@ pub(crate) fn forget_other_threads() {
 #[cfg(feature = "std")]
 pub(crate) fn retire_heavy() {
     while_fencing(RETIRING, || {
-        let mut snooze: Snooze = Snooze::new();
+        let mut snooze = Snooze::new();
         // Acquire: pairs with the release in `while_fencing`.
         while FENCING.load(Acquire) != RETIRING {
             snooze.snooze();

@@ -66,7 +66,9 @@ pub(crate) fn thread_id() -> u64 {
 pub(crate) fn set_thread_id(id: u64) {
     if thread_id() == 0 {
         THREAD_ID.set(id);
-        mine().inspect(|block| owner_of(block).set(id));
+        if let Some(block) = mine() {
+            owner_of(block).set(id);
+        }
     }
 }
 
@@ -109,7 +111,7 @@ fn claim_for_life() -> Option<&'static Block> {
 /// For a thread that can [`claim`] none: lends it a block while `body` runs, which must leave the
 /// slots free and must not block.
 pub(crate) fn with_lent_block<R>(body: impl FnOnce(&'static Block) -> R) -> R {
-    let mut snooze: Snooze = Snooze::new();
+    let mut snooze = Snooze::new();
     loop {
         if let Some(block) = take(GROUPS * WIDTH) {
             let result = body(block);
@@ -122,7 +124,7 @@ pub(crate) fn with_lent_block<R>(body: impl FnOnce(&'static Block) -> R) -> R {
 
 /// Claims the first free block, unless that is at `limit` or beyond.
 fn take(limit: usize) -> Option<&'static Block> {
-    let mut number: usize = 0;
+    let mut number = 0;
     let (index, block) = loop {
         let claimed = TABLE.claimed.get(number)?;
         // Relaxed: only a guess.
@@ -223,7 +225,8 @@ pub(super) fn groups_in_use() -> usize {
 #[inline]
 pub(super) fn blocks_at(places: u64) -> impl Iterator<Item = &'static Block> {
     let groups = if places == 0 { 0 } else { groups_in_use() };
-    let (mut next_group, mut left): (usize, u64) = (0, 0);
+    let mut next_group = 0;
+    let mut left: u64 = 0;
     std::iter::from_fn(move || {
         while left == 0 {
             left = TABLE.claimed[..groups].get(next_group)?.load(SeqCst) & places;

@@ -63,7 +63,7 @@ impl LongAdder {
     #[track_caller]
     pub fn sum(&self) -> i64 {
         crate::sys::note_caller();
-        let sum: u64 = self.shared.fold(u64::wrapping_add).wrapping_add(self.owned.sum());
+        let sum = self.shared.fold(u64::wrapping_add).wrapping_add(self.owned.sum());
         hooks::note_result("sum", sum.cast_signed())
     }
 

@@ -86,8 +86,10 @@ impl Owned {
         }
         self.samples.set(0);
         // Threads that race may win at the old price, but never past the limit.
-        self.given.add(1) < MAX_CELLS_PER_CORE * cores
-            && self.cells.get_or_insert(number, 0).is_some()
+        if self.given.add(1) >= MAX_CELLS_PER_CORE * cores {
+            return false;
+        }
+        self.cells.get_or_insert(number, 0).is_some()
     }
 
     /// What has been added since the last reset.
@@ -100,11 +102,13 @@ impl Owned {
     /// Returns the sum and takes it out.
     pub(super) fn drain(&self) -> u64 {
         // With no cell there is nothing to take, and the lock would only order the callers.
-        if self.cells.fold(true, &|_, _| false) {
+        let has_no_cell = self.cells.fold(true, &|_, _| false);
+        if has_no_cell {
             return 0;
         }
         let _resetting = self.resetting.lock();
-        let (total, drained) = (self.total(), self.drained.last_stored());
+        let total = self.total();
+        let drained = self.drained.last_stored();
         // Release: pairs with `sum`.
         self.drained.store(total, Release);
         total.wrapping_sub(drained)

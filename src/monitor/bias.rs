@@ -167,7 +167,8 @@ pub(super) fn maybe_open(me: &Record, blocking: Blocking) {
     if !count.ends_period() || thin_id(me).is_none() || !me.is_kept() {
         return;
     }
-    let ((opening, closed_at), history) = (me.gate.opening(), &PerThread::of(me).gate);
+    let (opening, closed_at) = me.gate.opening();
+    let history = &PerThread::of(me).gate;
     let wanted = history.lock().end_period(me.occupancy(), count.0, opening, closed_at);
     if wanted > opening && has_heavy_fence(me, blocking) && me.gate.open(wanted) {
         history.lock().opened(wanted, sys::nanoseconds());

@@ -41,7 +41,8 @@ impl Reopening {
                 Some(last) if open_for < WORTHWHILE => MAX_PENALTY_LOG2.min(last + 1),
                 _ => 0,
             };
-            (self.periods, self.penalty_log2) = (0, Some(penalty));
+            self.periods = 0;
+            self.penalty_log2 = Some(penalty);
         }
         self.periods = self.periods.saturating_add(1);
         is_open || self.periods > self.penalty_log2.map_or(tuning().first_reviews, |log2| 1 << log2)
@@ -64,7 +65,8 @@ impl GateHistory {
             return opening;
         }
         let exits = self.exits.wants_open(opening >= Opening::Exits, closed_at);
-        match (exits, self.enters.wants_open(opening == Opening::EntersAndExits, closed_at)) {
+        let enters = self.enters.wants_open(opening == Opening::EntersAndExits, closed_at);
+        match (exits, enters) {
             (true, true) => Opening::EntersAndExits,
             (true, false) => Opening::Exits,
             (false, _) => Opening::Closed,

@@ -187,7 +187,8 @@ pub(super) trait Site {
         condition: Option<&Condition>,
     ) -> Result<Option<Ticket<'static>>, WaitError> {
         let thread = begin_to_wait(self, me, is_interruptible)?;
-        let (hooks, set) = (self.hooks(), condition.map(|it| &it.hooks));
+        let hooks = self.hooks();
+        let set = condition.map(|it| &it.hooks);
         let _call = if is_interruptible {
             hooks.begin_wait(me, set)
         } else {
@@ -208,7 +209,7 @@ pub(super) trait Site {
         let thread = begin_to_wait(self, me, is_interruptible)?;
         let _call = self.hooks().wait(me, is_interruptible, condition.map(|it| &it.hooks));
         let wait = Wait::until(deadline, Presence::Thread, is_interruptible);
-        let answer = match &mut release_to_wait(self, me, thread, wait, condition)? {
+        let result = match &mut release_to_wait(self, me, thread, wait, condition)? {
             None => Ok(false),
             // A guard whose thread unwound from here would give access to data without the lock.
             Some((ticket, wakeup)) => sys::without_unwinding(|| {
@@ -216,7 +217,7 @@ pub(super) trait Site {
                 ticket.block(deadline)
             }),
         };
-        Ok(WaitOutcome::of(answer)?)
+        Ok(WaitOutcome::of(result)?)
     }
 
     fn state(&self) -> LockState {
@@ -288,22 +289,11 @@ fn release_to_wait(
     let has_hook = thread.has_monitor_hook() && site.is_held_by(me);
     let hook_timer = if has_hook { HookTimer::begin(&thread, true) } else { None };
     let is_thin_once = |cell: &WordCell| match cell.load().lock() {
-        LockBits::Inline(lock) => (lock.holder(), lock.depth()) == (Some(me.id), 1),
+        LockBits::Inline(lock) => lock.holder() == Some(me.id) && lock.depth() == 1,
         _ => false,
     };
     if wait.is_immediate && condition.is_none() && word(site, is_thin_once) == Some(true) {
-        // Such a wait is an exit and an enter, and so leaves the lock thin.
-        let _pinned = me.pin();
-        thread.set_activity(State::TimedWaiting);
-        thread.set_activity(State::Runnable);
-        if sys::without_unwinding(|| site.exit(me).map(|()| site.try_enter(me).is_some()))? {
-            return Ok(None);
-        }
-        let queued = sys::without_unwinding(|| {
-            let entered = site.enter_by_spinning(me, wait.presence);
-            if entered { None } else { site.enter_or_queue(me, thread, wait.presence) }
-        });
-        return Ok(queued.map(|it| (it.after_a_wait().timed_by(hook_timer), Wakeup::default())));
+        return exit_and_enter(site, me, thread, wait.presence, hook_timer);
     }
     let join = |cell: &WordCell| {
         let mut bound = condition.map(|it| it.bind(cell, me)).transpose()?;
@@ -321,4 +311,27 @@ fn release_to_wait(
     };
     let (ticket, wakeup) = word(site, join).ok_or(NotOwner)?.map_err(Misuse::report)?;
     Ok(Some((ticket.timed_by(hook_timer), wakeup)))
+}
+
+/// A wait with no time, on a lock that is held once and is not fat. It is an exit and an enter, and so leaves
+/// the lock thin. It returns a ticket only if another thread has entered in between, and stays.
+#[inline(always)]
+fn exit_and_enter(
+    site: &(impl Site + ?Sized),
+    me: &'static Record,
+    thread: Thread,
+    presence: Presence,
+    hook_timer: Option<Box<HookTimer>>,
+) -> Result<Option<(Ticket<'static>, Wakeup)>, WaitError> {
+    let _pinned = me.pin();
+    thread.set_activity(State::TimedWaiting);
+    thread.set_activity(State::Runnable);
+    if sys::without_unwinding(|| site.exit(me).map(|()| site.try_enter(me).is_some()))? {
+        return Ok(None);
+    }
+    let queued = sys::without_unwinding(|| {
+        let entered = site.enter_by_spinning(me, presence);
+        if entered { None } else { site.enter_or_queue(me, thread, presence) }
+    });
+    Ok(queued.map(|it| (it.after_a_wait().timed_by(hook_timer), Wakeup::default())))
 }

@@ -84,10 +84,12 @@ impl<K> MonitorTable<K> {
     where
         K: Clone,
     {
-        let mut found: Vec<(K, MonitorId)> = Vec::new();
+        let mut found = Vec::new();
         for stripe in self.stripes.iter() {
             for (key, cell) in stripe.lock().iter() {
-                found.extend(cell.fat_monitor_id().map(|id| (key.clone(), id)));
+                if let Some(id) = cell.fat_monitor_id() {
+                    found.push((key.clone(), id));
+                }
             }
         }
         found

@@ -70,7 +70,8 @@ pub trait InterruptField {
         timeout: Duration,
         mut block: impl FnMut(&mut Self, Duration) -> Result<T, Interrupted>,
     ) -> Result<T, Interrupted> {
-        let (deadline, mut left) = (Deadline::after(Some(timeout)), timeout);
+        let deadline = Deadline::after(Some(timeout));
+        let mut left = timeout;
         loop {
             self.before_blocking();
             match block(self, left) {
@@ -103,7 +104,8 @@ pub trait AsyncInterruptField {
 
     /// `Thread.sleep`.
     async fn sleep(&self, timer: impl Future) -> Result<(), Interrupted> {
-        let (mut timer, mut has_fired) = (pin!(timer), false);
+        let mut timer = pin!(timer);
+        let mut has_fired = false;
         while !has_fired {
             let timer = async {
                 timer.as_mut().await;

@@ -96,7 +96,7 @@ impl Semaphore {
         #[must_use]
         pub fn new(permits: usize) -> Self {
             assert!(permits <= Self::MAX_PERMITS, "{}", TOO_MANY);
-            let queue: WaitQueue = WaitQueue { waiters: Queue::new(), failures: 0, fork_count: 0 };
+            let queue = WaitQueue { waiters: Queue::new(), failures: 0, fork_count: 0 };
             Self { word: AtomicU64::new(permits as u64 * ONE), queue: Mutex::new(queue) }
         }
     }

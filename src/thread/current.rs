@@ -102,7 +102,8 @@ impl Context {
     /// If the context is current on any OS thread, or this one has another or has ended.
     pub fn make_current(&self) -> Result<Current, AlreadyCurrent> {
         let own = Own::get().filter(|own| own.acts_as.borrow().is_none()).ok_or(AlreadyCurrent)?;
-        own.act_as(Some(self.thread().admit_guest(own.cx.thread().id()).ok_or(AlreadyCurrent)?));
+        let guest = self.thread().admit_guest(own.cx.thread().id()).ok_or(AlreadyCurrent)?;
+        own.act_as(Some(guest));
         Ok(Current(PhantomData))
     }
 }
@@ -206,16 +207,17 @@ fn pin(new_thread: impl Fn() -> Thread) -> Pinned {
 }
 
 fn pin_after_end() -> Pinned {
-    let last = AFTER_END.get().and_then(|(record, thread_id)| record.pin_if_serving(thread_id));
-    last.unwrap_or_else(|| {
-        // std may have dropped its own handle by now, and the name with it.
-        let thread = Thread::new(None, State::Runnable);
-        thread.terminate();
-        let thread_id = thread.id();
-        let pinned = Record::acquire(thread);
-        AFTER_END.set(Some((pinned.record(), thread_id)));
-        pinned
-    })
+    if let Some((record, thread_id)) = AFTER_END.get()
+        && let Some(pinned) = record.pin_if_serving(thread_id)
+    {
+        return pinned;
+    }
+    let thread = Thread::new(None, State::Runnable);
+    thread.terminate();
+    let thread_id = thread.id();
+    let pinned = Record::acquire(thread);
+    AFTER_END.set(Some((pinned.record(), thread_id)));
+    pinned
 }
 
 fn end(own: Rc<Own>) {

@@ -8,9 +8,15 @@ use super::{AlreadyStarted, Thread};
 use crate::internal::UntrackedMutex;
 use crate::sys::{self, global};
 
+pub(super) struct Listing {
+    thread: Thread,
+    /// How many [`Listed`] there are for it.
+    count: u32,
+}
+
 global! {
-    /// By thread id: the thread, and how many [`Listed`] there are for it.
-    pub(super) static LIVE: UntrackedMutex<BTreeMap<u64, (Thread, u32)>> =
+    /// By thread id.
+    pub(super) static LIVE: UntrackedMutex<BTreeMap<u64, Listing>> =
         UntrackedMutex::new(BTreeMap::new());
 }
 
@@ -19,7 +25,8 @@ pub(crate) struct Listed(NonZero<u64>);
 
 impl Listed {
     pub(crate) fn new(thread: &Thread) -> Self {
-        LIVE.lock().entry(thread.id()).or_insert_with(|| (thread.context_seat(), 0)).1 += 1;
+        let first = || Listing { thread: thread.context_seat(), count: 0 };
+        LIVE.lock().entry(thread.id()).or_insert_with(first).count += 1;
         Self(NonZero::new(thread.id()).expect("an id is positive"))
     }
 
@@ -34,8 +41,8 @@ impl Drop for Listed {
         if !sys::others_are_gone()
             && let Entry::Occupied(mut entry) = LIVE.lock().entry(self.0.get())
         {
-            entry.get_mut().1 -= 1;
-            if entry.get().1 == 0 {
+            entry.get_mut().count -= 1;
+            if entry.get().count == 0 {
                 entry.remove();
             }
         }
@@ -44,7 +51,7 @@ impl Drop for Listed {
 
 /// Every live thread, and any ended one that is still current or awaits a monitor, by rising id.
 pub(crate) fn listed() -> Vec<Thread> {
-    LIVE.lock().values().map(|(thread, _)| thread.clone()).collect()
+    LIVE.lock().values().map(|listing| listing.thread.clone()).collect()
 }
 
 /// The ids of the threads that a `fork` has left behind.

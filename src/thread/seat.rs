@@ -148,9 +148,8 @@ impl Seat {
             (old, State::Blocked) if old != state => self.times_blocked.add_alone(1),
             _ => {}
         }
-        let monitor_index: u64 =
-            monitor_index.map_or(0, |monitor_index| u64::from(monitor_index) + 1);
-        self.activity.set(monitor_index << 32 | (awaits as u64) << 8 | state as u64);
+        let index_plus_one = monitor_index.map_or(0, |index| u64::from(index) + 1);
+        self.activity.set(index_plus_one << 32 | (awaits as u64) << 8 | state as u64);
     }
 
     /// The join, or the wait for a class or a read-write lock, that is going on, and its state.
@@ -171,7 +170,7 @@ impl Seat {
     /// Shows a sleep or a park until the result is dropped.
     pub(crate) fn show(&self, state: State, awaits: Awaited) -> Shown<'_> {
         self.set_activity(Activity { state, awaits, monitor_index: None });
-        Shown { seat: self, has_event: false }
+        Shown { seat: self, has_dependency: false }
     }
 
     /// Shows a wait for `dependency` until the result is dropped.
@@ -184,7 +183,7 @@ impl Seat {
         };
         let _forgotten = self.wait.lock().replace(Arc::new((state, dependency)));
         let mut shown = self.show(state, awaits);
-        shown.has_event = true;
+        shown.has_dependency = true;
         shown
     }
 }
@@ -192,14 +191,14 @@ impl Seat {
 /// Makes its thread runnable again when dropped.
 pub(crate) struct Shown<'a> {
     seat: &'a Seat,
-    has_event: bool,
+    has_dependency: bool,
 }
 
 impl Drop for Shown<'_> {
     fn drop(&mut self) {
         sys::hooks::stop_showing();
         self.seat.activity.set(State::Runnable as u64);
-        if self.has_event && !sys::abandoned() {
+        if self.has_dependency && !sys::abandoned() {
             let _ended = self.seat.wait.lock().take();
         }
     }
@@ -209,26 +208,32 @@ impl Activity {
     /// HotSpot's `threadStatus`, whose bits are those of JVMTI's `GetThreadState`.
     pub(super) fn status(self) -> i32 {
         const ALIVE: i32 = 0x1;
+        const TERMINATED: i32 = 0x2;
         const RUNNABLE: i32 = 0x4;
         const BLOCKED: i32 = 0x400;
         const WAITING: i32 = 0x80;
-        let kind: i32 = match self.awaits {
-            Awaited::Time => 0x40,
-            Awaited::Monitor | Awaited::Join => 0x100,
+        const INDEFINITELY: i32 = 0x10;
+        const WITH_TIMEOUT: i32 = 0x20;
+        const SLEEPING: i32 = 0x40;
+        const IN_OBJECT_WAIT: i32 = 0x100;
+        const PARKED: i32 = 0x200;
+        let kind = match self.awaits {
+            Awaited::Time => SLEEPING,
+            Awaited::Monitor | Awaited::Join => IN_OBJECT_WAIT,
             Awaited::Unpark
             | Awaited::Permits
             | Awaited::Latch
             | Awaited::Barrier
-            | Awaited::Readers => 0x200,
+            | Awaited::Readers => PARKED,
             Awaited::Class | Awaited::Safepoints | Awaited::Resumption => return ALIVE | RUNNABLE,
         };
         match self.state {
             State::New => 0,
             State::Runnable => ALIVE | RUNNABLE,
             State::Blocked => ALIVE | BLOCKED,
-            State::Waiting => ALIVE | WAITING | 0x10 | kind,
-            State::TimedWaiting => ALIVE | WAITING | 0x20 | kind,
-            State::Terminated => 0x2,
+            State::Waiting => ALIVE | WAITING | INDEFINITELY | kind,
+            State::TimedWaiting => ALIVE | WAITING | WITH_TIMEOUT | kind,
+            State::Terminated => TERMINATED,
         }
     }
 }

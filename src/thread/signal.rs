@@ -178,7 +178,8 @@ impl Signal {
         self.sleeps_as.set(ACTS_AS.get());
         let timed_out = futex.wait(value, deadline);
         self.sleeps_as.set(0);
-        (self.lower_to(LOW) || timed_out).then_some(timed_out)
+        let was_raised = self.lower_to(LOW);
+        if was_raised || timed_out { Some(timed_out) } else { None }
     }
 
     /// Blocks until `check` gives a result. It is told whether the deadline has passed, and if it
@@ -252,7 +253,9 @@ impl Signal {
         let mut timer = std::pin::pin!(timer);
         let mut timed_out = false;
         std::future::poll_fn(|task| {
-            timed_out = timed_out || has_fired(timer.as_mut(), task);
+            if !timed_out {
+                timed_out = has_fired(timer.as_mut(), task);
+            }
             self.poll(task, || check(timed_out))
         })
         .await

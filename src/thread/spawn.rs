@@ -72,7 +72,8 @@ impl Builder {
         }
         let thread = Thread::new(self.name, State::Runnable);
         // Listed from now, so that a fork ends it even if it has not begun to run.
-        let (child, listed) = (thread.clone(), Listed::new(&thread));
+        let child = thread.clone();
+        let listed = Listed::new(&thread);
         let os = builder.spawn(move || {
             current::adopt(&child);
             drop(listed);

@@ -112,7 +112,8 @@ impl Locked {
     /// The header has just come to name this monitor.
     pub(super) fn bind(&mut self, owner: RecordId, depth: u64, me: &Record) {
         stats::count(Event::Inflation, Some(me));
-        (self.inner.life, self.inner.nested) = (Life::Bound, depth - 1);
+        self.inner.life = Life::Bound;
+        self.inner.nested = depth - 1;
         self.set_holder(Holder::Owner(owner));
     }
 
@@ -131,7 +132,8 @@ impl Locked {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
         self.inner.life = Life::Vacant;
-        (self.inner.to_wake, self.inner.notifies_singly) = (0, false);
+        self.inner.to_wake = 0;
+        self.inner.notifies_singly = false;
         self.inner.hand_off = HandOff::default();
         self.withdraw_request();
         self.inner.queues.shrink();
@@ -202,12 +204,11 @@ impl Locked {
         }
     }
 
-    /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller publishes the result.
+    /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller stores the result.
     pub(super) fn next_holder(&mut self) -> Holder {
-        self.choose_heir().map_or(Holder::Free, |heir| {
-            self.wake(heir, Status::Awake);
-            Holder::Reserved
-        })
+        let Some(heir) = self.choose_heir() else { return Holder::Free };
+        self.wake(heir, Status::Awake);
+        Holder::Reserved
     }
 }
 
@@ -227,7 +228,7 @@ impl Locked {
             self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
-            self.inner.slow_exit ^= true;
+            self.inner.slow_exit = !self.inner.slow_exit;
             self.fat.state.set_slow_exit(self.inner.slow_exit);
         }
         if cfg!(debug_assertions) {
@@ -293,9 +294,10 @@ impl Locked {
             let thread = node.thread.clone();
             self.inner.queues.set_status(key, status);
             self.fat.exits.set(0);
-            match &mut self.wakeup {
-                Wakeup { first: first @ None, .. } => *first = Some(thread),
-                Wakeup { others, .. } => others.push(thread),
+            if self.wakeup.first.is_none() {
+                self.wakeup.first = Some(thread);
+            } else {
+                self.wakeup.others.push(thread);
             }
         }
     }

@@ -13,7 +13,10 @@ impl Locked {
 
     pub(in crate::monitor) fn owner(&mut self) -> Option<Owner> {
         // Keep the owner from exiting, or it could end and its record go to another thread.
-        let id = self.force_slow_exit().owner().filter(|&id| !self.release_if_ended(id))?;
+        let id = self.force_slow_exit().owner()?;
+        if self.release_if_ended(id) {
+            return None;
+        }
         Some(Owner { thread: id.record().occupant()?, depth: self.inner.nested + 1 })
     }
 

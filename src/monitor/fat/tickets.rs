@@ -55,7 +55,7 @@ impl Locked {
     /// If `key` is still a ticket that the task in that seat awaits, marks it as away and returns its thread.
     pub(in crate::monitor) fn send_task_away(&mut self, key: Key, seat_id: u64) -> Option<Thread> {
         let is_it =
-            |node: &&Node| (node.thread.seat_id(), node.presence) == (seat_id, Presence::Task);
+            |node: &&Node| node.thread.seat_id() == seat_id && node.presence == Presence::Task;
         let node = self.inner.queues.find(key).filter(is_it)?;
         let thread = node.thread.clone();
         let status = if node.status == Status::Asleep { Status::Awake } else { node.status };
@@ -117,7 +117,9 @@ impl Locked {
         // to the next waiter in line. So one more waiter is owed one, unless the wait set has been
         // empty since: then the spare notification would have found nobody.
         let left = self.inner.queues.remove(key);
-        if let Some(set) = left.set.filter(|_| left.status != Status::Waiting) {
+        if let Some(set) = left.set
+            && left.status != Status::Waiting
+        {
             self.notify_oldest(set);
         }
     }

@@ -48,7 +48,8 @@ impl Locked {
     pub(in crate::monitor) fn own_set_to_join(&mut self) -> SetId {
         self.fat.may_have_waiters.set(1);
         let set = self.set_to_join(self.inner.own_set);
-        *self.inner.own_set.insert(set)
+        self.inner.own_set = Some(set);
+        set
     }
 
     /// Joins `set` and exits. Returns the depth to restore.
@@ -84,12 +85,12 @@ impl Locked {
         // As successors, each would wait for a whole wake-up after the last one's exit. So the exit wakes them
         // all, unless one that was notified earlier is still last in the queue, when more would only be in the way.
         let wakes_all = whom != Notify::One && self.inner.queues.last_notified().is_none();
-        let most: usize = match whom {
+        let most = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,
             Notify::UpTo(most) => most as usize,
         };
-        let mut count: usize = 0;
+        let mut count = 0;
         while count < most
             && let Some(key) = self.notify_oldest(set)
         {
@@ -127,7 +128,8 @@ impl Locked {
 
     /// Moves the oldest waiter to the entry queue, if it was already waiting at the last notify.
     pub(super) fn notify_oldest(&mut self, set: SetId) -> Option<Key> {
-        let (queues, chosen) = (&mut self.inner.queues, sys::hooks::chosen_waiter());
+        let queues = &mut self.inner.queues;
+        let chosen = sys::hooks::chosen_waiter();
         let is_chosen = |&key: &Key| chosen.is_none_or(|id| queues.get(key).thread.seat_id() == id);
         let key = queues.notifiable(set).find(is_chosen)?;
         queues.set_status(key, Status::Asleep);

@@ -63,14 +63,14 @@ impl<'cx> Call<'cx> {
         region: InSafeRegion<'_>,
     ) -> BlockResult {
         match self.0 {
-            Step::Over(answer) => answer,
+            Step::Over(result) => result,
             Step::Queued(mut ticket) => ticket.block_in(deadline(), region),
         }
     }
 
     pub(crate) async fn until(self, timer: Option<impl Future>) -> BlockResult {
         match self.0 {
-            Step::Over(answer) => answer,
+            Step::Over(result) => result,
             Step::Queued(mut ticket) => ticket.until(timer).await,
         }
     }

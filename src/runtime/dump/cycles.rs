@@ -1,7 +1,5 @@
 //! Cycles in the graph of who needs whom. A thread has one edge out at most.
 
-use std::iter::successors;
-
 use super::{ThreadInfo, position};
 use crate::thread::Thread;
 
@@ -47,15 +45,19 @@ fn edge(threads: &[ThreadInfo], waiter: &ThreadInfo, needed: &Thread) -> Option<
 
 /// Each cycle once, from its lowest id. Every thread is walked through once, without recursion.
 pub(super) fn find(threads: &[ThreadInfo]) -> Vec<Vec<Thread>> {
-    let next = |&index: &usize| edge(threads, &threads[index], threads[index].needs.as_ref()?);
+    let next = |index: usize| edge(threads, &threads[index], threads[index].needs.as_ref()?);
     let mut seen = vec![false; threads.len()];
     let mut cycles = Vec::new();
     for start in 0..threads.len() {
-        let mut path: Vec<usize> = successors(Some(start), next)
-            .take_while(|&index| !std::mem::replace(&mut seen[index], true))
-            .collect();
-        // The walk has ended at a thread with no edge, or has met an earlier walk, or itself.
-        let met = path.last().and_then(next);
+        let mut path = Vec::new();
+        let mut met = Some(start);
+        while let Some(index) = met
+            && !seen[index]
+        {
+            seen[index] = true;
+            path.push(index);
+            met = next(index);
+        }
         if let Some(first) = path.iter().position(|&index| Some(index) == met) {
             let mut cycle = path.split_off(first);
             let lowest = (0..cycle.len()).min_by_key(|&place| cycle[place]).unwrap_or(0);

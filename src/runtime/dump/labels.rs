@@ -24,7 +24,9 @@ impl ThreadDump {
     /// Names a monitor. `id` is the [`monitor_id`](crate::raw::Header::monitor_id) of a header or a
     /// `Monitor`, such as each in the threads' frames. With `None` this does nothing.
     pub fn label_monitor(&mut self, id: Option<MonitorId>, label: impl Display) {
-        self.monitor_labels.extend(id.map(|id| (id, label.to_string())));
+        if let Some(id) = id {
+            self.monitor_labels.insert(id, label.to_string());
+        }
     }
 
     /// Names each monitor of `table` that threads are blocked or waiting on, by its key.
@@ -40,7 +42,9 @@ impl ThreadDump {
 
     /// Names a class.
     pub fn label_class(&mut self, class: &ClassInit, label: impl Display) {
-        self.class_labels.extend(class.attempt_id().map(|id| (id, label.to_string())));
+        if let Some(id) = class.attempt_id() {
+            self.class_labels.insert(id, label.to_string());
+        }
     }
 
     /// The name that a monitor has been given.

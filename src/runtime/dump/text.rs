@@ -9,8 +9,12 @@ use crate::thread::{State, Thread};
 
 impl Display for ThreadDump {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let late: BTreeSet<u64> =
-            self.late_members.iter().flat_map(|member| &member.thread).map(Thread::id).collect();
+        let late: BTreeSet<u64> = self
+            .late_members
+            .iter()
+            .filter_map(|member| member.thread.as_ref())
+            .map(Thread::id)
+            .collect();
         writeln!(f, "Thread dump:")?;
         for info in &self.threads {
             writeln!(f, "\n{} {}", Label(info), info.state)?;
@@ -32,7 +36,10 @@ impl Display for ThreadDump {
         if !self.late_members.is_empty() {
             writeln!(f, "\nA stop or a handshake is waiting for a safepoint in:")?;
         }
-        self.late_members.iter().try_for_each(|member| writeln!(f, "    {member}"))
+        for member in &self.late_members {
+            writeln!(f, "    {member}")?;
+        }
+        Ok(())
     }
 }
 

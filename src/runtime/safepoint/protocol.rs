@@ -18,7 +18,7 @@
 //! 1. A member is `wanted` exactly while there is a requester, or a hold on it.
 //! 2. A member that the requester waits for removes itself from `awaited` when it stops running.
 //! 3. A member that wants to run while it is wanted is *paused*. The end of a turn marks it running,
-//!    before the next turn begins, unless it is suspended or lent. So does the end of a hold, if there is
+//!    before the next turn begins, unless it is suspended or in a handshake. So does the end of a hold, if there is
 //!    no requester either. So it runs at least as far as its next poll, however many others want it.
 //! 4. The first requester reads every member's `running` flag once, to fill `awaited`. Until the
 //!    queue is empty, a member can start to run only by being marked, which adds it to that set. So later
@@ -28,7 +28,7 @@
 //!    requested starts to wait for it before it lets go of the lock, so it can't miss a cancel.
 //! 6. A task that is cancelled must run its destructors, and can't await its turn. As the exception to
 //!    rule 3 it is marked running at once, even if it is suspended, unless the world is stopped or its data
-//!    is lent. So it never blocks for a request or a hold that its own executor would have to poll.
+//!    is in a handshake. So it never blocks for a request or a hold that its own executor would have to poll.
 //! 7. Otherwise it must block. If the stop was made on its own OS thread, the holder may be a task which
 //!    that thread has to poll. So there it gives up after a while.
 //! 8. A stop and a handshake never overlap, and neither do two handshakes with one target. They go in the
@@ -216,22 +216,30 @@ impl State {
         self.last_order
     }
 
-    fn is_lent(&self, entry: &Entry) -> bool {
+    fn is_in_handshake(&self, entry: &Entry) -> bool {
         entry.handshakes.first().is_some_and(|first| self.granted_handshakes.contains(first))
     }
 
     fn wake_requester(&self, wakeups: &mut Wakeups) {
-        wakeups.0.extend(self.requesters.values().next().cloned());
+        if let Some(first) = self.requesters.values().next() {
+            wakeups.0.push(Arc::clone(first));
+        }
     }
 
     fn wake_holds<'a>(&self, holds: impl IntoIterator<Item = &'a Order>, wakeups: &mut Wakeups) {
-        let waiting = holds.into_iter().filter_map(|order| self.waiting_holds.get(order));
-        wakeups.0.extend(waiting.filter_map(|(_, sleeper)| sleeper.clone()));
+        for order in holds {
+            if let Some((_, Some(sleeper))) = self.waiting_holds.get(order) {
+                wakeups.0.push(Arc::clone(sleeper));
+            }
+        }
     }
 
     /// Notes that a member no longer runs, and wakes whoever can go on now.
     fn acknowledge(&mut self, id: MemberId, wakeups: &mut Wakeups) {
-        if self.awaited.as_mut().is_some_and(|set| set.remove(&id) && set.is_empty()) {
+        if let Some(awaited) = &mut self.awaited
+            && awaited.remove(&id)
+            && awaited.is_empty()
+        {
             self.wake_requester(wakeups);
         }
         if let Some(entry) = self.members.get(&id) {
@@ -254,8 +262,9 @@ impl State {
 
     /// Marks a paused member running, unless a hold keeps it (rules 3 and 6). The world is not stopped.
     fn resume(&mut self, id: MemberId, wakeups: &mut Wakeups) {
-        let is_free =
-            |it: &Entry| !self.is_lent(it) && (it.is_cancelled || it.suspensions.is_empty());
+        let is_free = |it: &Entry| {
+            !self.is_in_handshake(it) && (it.is_cancelled || it.suspensions.is_empty())
+        };
         if self.members.get(&id).is_some_and(is_free) && self.paused.remove(&id) {
             wakeups.0.push(Arc::clone(self.mark_running(id)));
         }

@@ -111,7 +111,10 @@ impl fmt::Display for StopTimeout {
             return f.write_str("an earlier stop or a handshake was under way");
         };
         write!(f, "no safepoint was reached by {first}")?;
-        others.iter().try_for_each(|member| write!(f, "; {member}"))
+        for member in others {
+            write!(f, "; {member}")?;
+        }
+        Ok(())
     }
 }
 

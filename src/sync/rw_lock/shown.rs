@@ -17,7 +17,13 @@ use crate::thread::{State, Thread};
 pub(super) struct ShownWait<'a> {
     lock: &'a RawRwLock,
     me: &'a Thread,
-    current: Option<(State, Shown<'a>, Arc<Wait>)>,
+    current: Option<Current<'a>>,
+}
+
+struct Current<'a> {
+    state: State,
+    shown: Shown<'a>,
+    wait: Arc<Wait>,
 }
 
 struct Wait {
@@ -37,17 +43,17 @@ impl<'a> ShownWait<'a> {
     }
 
     pub(super) fn show(&mut self, waiter: Waiter, state: State) {
-        if self.current.as_ref().is_some_and(|(shown, ..)| *shown == state) {
+        if self.current.as_ref().is_some_and(|current| current.state == state) {
             return;
         }
         self.end();
         let wait = Arc::new(Wait { lock: Mutex::new(Some(Borrowed(self.lock.into()))), waiter });
         let shown = self.me.seat().show_dependency(state, Dependency::Lock(wait.clone()));
-        self.current = Some((state, shown, wait));
+        self.current = Some(Current { state, shown, wait });
     }
 
     pub(super) fn end(&mut self) {
-        if let Some((_, _shown, wait)) = self.current.take()
+        if let Some(Current { shown: _shown, wait, .. }) = self.current.take()
             && !sys::abandoned()
         {
             *wait.lock.lock() = None;

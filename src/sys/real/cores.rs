@@ -72,7 +72,7 @@ pub(crate) fn take_thread_number() -> usize {
 
     NUMBER.with(|number| {
         if number.get() == usize::MAX {
-            let mine: usize = std::ptr::from_ref(number).addr();
+            let mine = std::ptr::from_ref(number).addr();
             // Relaxed: an entry orders nothing, and a stale 0 only makes the CAS fail.
             let claim = |entry: &AtomicUsize| match entry.load(Relaxed) {
                 0 => entry.compare_exchange(0, mine, Relaxed, Relaxed).is_ok(),

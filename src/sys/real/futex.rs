@@ -28,7 +28,7 @@ impl Futex {
     /// Sleeps if the word is `expected`, and may return for no reason. Returns whether `deadline`
     /// has passed. It orders no memory.
     pub(crate) fn wait(&self, expected: u32, deadline: Deadline) -> bool {
-        let left: Option<std::time::Duration> = deadline.remaining();
+        let left = deadline.remaining();
         if left.is_some_and(|left| left.is_zero()) {
             return true;
         }

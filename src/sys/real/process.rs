@@ -50,7 +50,7 @@ pub(crate) use local_cell;
 /// beforehand. So where a panic would end the process, this does without the name.
 pub(crate) fn os_thread_name() -> Option<String> {
     let name = || std::thread::current().name().map(str::to_owned);
-    cfg!(panic = "unwind").then(|| std::panic::catch_unwind(name).ok())??
+    if cfg!(panic = "unwind") { std::panic::catch_unwind(name).ok()? } else { None }
 }
 
 /// One thread's turn to fork. A fork holds up all other threads, and no lock that they wait for is
@@ -69,7 +69,7 @@ impl ForkTurn {
         static NEXT: BareMutex<Option<Instant>> = BareMutex::new(None);
         // The clock's first reading takes a lock, which the fork must not catch held.
         super::nanoseconds();
-        let next: BareGuard<'_, Option<Instant>> = NEXT.lock();
+        let next = NEXT.lock();
         if let Some(next) = *next {
             std::thread::sleep(next.saturating_duration_since(Instant::now()));
         }
@@ -79,7 +79,7 @@ impl ForkTurn {
 
 impl Drop for ForkTurn {
     fn drop(&mut self) {
-        let now: Instant = Instant::now();
+        let now = Instant::now();
         *self.next = Some(now + Self::LONGEST_PAUSE.min(now - self.start));
     }
 }

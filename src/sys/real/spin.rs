@@ -40,7 +40,8 @@ pub(crate) fn back_off(mut attempt: impl FnMut() -> bool) -> bool {
 /// quarter of the time so far, and at least `gap`. Both are times, since a pause instruction takes from
 /// 1 to over 100 cycles. If the clock stands still, steps are counted instead.
 pub(crate) fn spin(budget: Duration, gap: Duration, mut attempt: impl FnMut() -> bool) -> bool {
-    let (start, mut spent) = (Instant::now(), Duration::ZERO);
+    let start = Instant::now();
+    let mut spent = Duration::ZERO;
     while spent < budget {
         let next = spent + gap.max(spent / 4);
         loop {

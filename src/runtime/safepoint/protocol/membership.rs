@@ -37,12 +37,11 @@ impl Membership {
         if !state.requesters.is_empty() {
             member.want();
         }
-        let (handshakes, suspensions) = (BTreeSet::new(), BTreeSet::new());
         let entry = Entry {
             member: Arc::clone(&member),
             data,
-            handshakes,
-            suspensions,
+            handshakes: BTreeSet::new(),
+            suspensions: BTreeSet::new(),
             is_cancelled: false,
         };
         state.members.insert(id, entry);
@@ -61,7 +60,8 @@ impl Membership {
     /// Until it is told otherwise, a dump takes a member for the OS thread that first ran as it.
     #[inline(always)]
     pub(crate) fn note_os_thread(&mut self) {
-        if !std::mem::replace(&mut self.has_run, true) {
+        if !self.has_run {
+            self.has_run = true;
             self.member.guess_identity();
         }
     }
@@ -133,7 +133,7 @@ impl Membership {
         let mut deadline = Deadline::NEVER;
         self.world.update(|state, _| {
             state.awaiting_collection.remove(&self.id);
-            if !state.is_stopped && !state.is_lent(&state.members[&self.id]) {
+            if !state.is_stopped && !state.is_in_handshake(&state.members[&self.id]) {
                 state.paused.remove(&self.id);
                 state.mark_running(self.id);
                 return;

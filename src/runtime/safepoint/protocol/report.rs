@@ -51,7 +51,10 @@ impl fmt::Display for MemberInfo {
         if let Some(name) = &self.name {
             write!(f, ", {name:?}")?;
         }
-        self.thread.as_ref().map_or(Ok(()), |thread| write!(f, " #{}", thread.id()))
+        if let Some(thread) = &self.thread {
+            write!(f, " #{}", thread.id())?;
+        }
+        Ok(())
     }
 }
 
@@ -130,7 +133,8 @@ pub(crate) fn stalls() -> Stalls {
         let late =
             state.described(state.awaited_by_a_stop().chain(targets).collect::<BTreeSet<_>>());
 
-        let requesters = state.requesters.values().skip(usize::from(state.is_stopped));
+        // The first requester waits no longer once it has stopped all.
+        let requesters = state.requesters.values().skip(if state.is_stopped { 1 } else { 0 });
         let sleepers =
             requesters.chain(state.waiting_holds.values().flat_map(|(_, sleeper)| sleeper));
         stall.requesters.extend(sleepers.filter_map(|sleeper| sleeper.thread()));
