@@ -185,8 +185,9 @@ impl Locked {
     /// Frees the monitor, or reserves it for its heir, while tickets are left.
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
-        let holder = self.next_holder();
+        // First, so that no turn starts for any of them.
         self.wake_notified();
+        let holder = self.next_holder();
         self.wake_successors();
         self.publish(holder);
     }

@@ -58,16 +58,13 @@ fn with_switches(source: &str, mutants: &[&Mutant]) -> String {
     for (at, text) in insertions.iter().rev() {
         switched.insert_str(*at, text);
     }
-    // A switch is read at run time, so a function that has one can't be `const`.
-    let starts = switched
-        .match_indices("crate::mutation::is_on")
-        .filter_map(|(at, _)| switched[..at].rfind("fn "));
-    for start in BTreeSet::from_iter(starts).into_iter().rev() {
-        if switched[..start].ends_with("const ") {
-            switched.replace_range(start - "const ".len()..start, "");
-        }
-    }
-    switched
+    // A switch is read at run time, so a function that has one can't be `const`, and nor can its callers.
+    // Other files keep theirs, which the models' statics need.
+    let is_in_const_fn = |mutant: &&Mutant| {
+        let function = source[..mutant.range.start].rfind("fn ");
+        function.is_some_and(|start| source[..start].ends_with("const "))
+    };
+    if mutants.iter().any(is_in_const_fn) { switched.replace("const fn ", "fn ") } else { switched }
 }
 
 /// An untouched file keeps cargo from building again.
