@@ -24,7 +24,7 @@
 use crate::sys::Ordering::{AcqRel, Acquire, Release, SeqCst};
 use crate::sys::fence;
 #[cfg(feature = "std")]
-use crate::sys::{AtomicU64, Ordering::Relaxed, Snooze, asymmetric, global, section::without_fork};
+use crate::sys::{AtomicU64, Ordering::Relaxed, Snooze, asymmetric, global};
 
 #[cfg(feature = "std")]
 global! {
@@ -152,29 +152,38 @@ pub fn heavy() {
     // For a `light` that ran as a full barrier.
     full();
     #[cfg(feature = "std")]
-    while_fencing(1, || {
-        if asymmetric::prepare() {
-            asymmetric::heavy();
-        }
-    });
+    {
+        // This may allocate, and so wait for a fork, which may be waiting for `FENCING`.
+        asymmetric::prepare();
+        while_fencing(1, || {
+            if asymmetric::prepared() == Some(true) {
+                asymmetric::heavy();
+            }
+        });
+    }
 }
 
 /// Runs `body` with `amount` added to `FENCING`, at a time when no other thread is retiring the fence.
 #[cfg(feature = "std")]
 fn while_fencing(amount: u64, body: impl FnOnce()) {
-    without_fork(|| {
-        let (mut seen, mut snooze): (u64, Snooze) = (0, Snooze::new());
-        // Acquire: pairs with the release below.
-        while let Err(found) = FENCING.compare_exchange(seen, seen + amount, Acquire, Relaxed) {
-            seen = found & !RETIRING;
-            if found & RETIRING != 0 {
-                snooze.snooze();
-            }
+    let (mut seen, mut snooze): (u64, Snooze) = (0, Snooze::new());
+    // Acquire: pairs with the release below.
+    while let Err(found) = FENCING.compare_exchange(seen, seen + amount, Acquire, Relaxed) {
+        seen = found & !RETIRING;
+        if found & RETIRING != 0 {
+            snooze.snooze();
         }
-        body();
-        // Release: pairs with the acquires here and in `retire_heavy`.
-        FENCING.fetch_add(amount.wrapping_neg(), Release);
-    });
+    }
+    body();
+    // Release: pairs with the acquires here and in `retire_heavy`.
+    FENCING.fetch_add(amount.wrapping_neg(), Release);
+}
+
+/// In the child of a `fork`: forgets the fences that vanished threads were issuing.
+#[cfg(feature = "std")]
+pub(crate) fn forget_other_threads() {
+    // Relaxed: the child has one thread.
+    FENCING.store(0, Relaxed);
 }
 
 /// Makes both [`light`] and [`heavy`] plain full barriers for good, while other threads use them.
@@ -184,7 +193,7 @@ fn while_fencing(amount: u64, body: impl FnOnce()) {
 #[cfg(feature = "std")]
 pub(crate) fn retire_heavy() {
     while_fencing(RETIRING, || {
-        let mut snooze: Snooze = Snooze::new();
+        let mut snooze = Snooze::new();
         // Acquire: pairs with the release in `while_fencing`.
         while FENCING.load(Acquire) != RETIRING {
             snooze.snooze();

@@ -13,8 +13,9 @@
 //! gets one. A thread may also inherit the cell of one that has ended, with its number.
 
 use super::cells::Cells;
+use crate::internal::Mutex;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::{AtomicU64, Mutex, SoleWriter, Untracked};
+use crate::sys::{AtomicU64, SoleWriter, Untracked};
 use crate::sys::{const_fn, cores, local_cell, take_thread_number, thread_number, tuning};
 
 /// The last of these costs over 10^12 adds.
@@ -85,8 +86,10 @@ impl Owned {
         }
         self.samples.set(0);
         // Threads that race may win at the old price, but never past the limit.
-        self.given.add(1) < MAX_CELLS_PER_CORE * cores
-            && self.cells.get_or_insert(number, 0).is_some()
+        if self.given.add(1) >= MAX_CELLS_PER_CORE * cores {
+            return false;
+        }
+        self.cells.get_or_insert(number, 0).is_some()
     }
 
     /// What has been added since the last reset.
@@ -99,11 +102,13 @@ impl Owned {
     /// Returns the sum and takes it out.
     pub(super) fn drain(&self) -> u64 {
         // With no cell there is nothing to take, and the lock would only order the callers.
-        if self.cells.fold(true, &|_, _| false) {
+        let has_no_cell = self.cells.fold(true, &|_, _| false);
+        if has_no_cell {
             return 0;
         }
         let _resetting = self.resetting.lock();
-        let (total, drained) = (self.total(), self.drained.last_stored());
+        let total = self.total();
+        let drained = self.drained.last_stored();
         // Release: pairs with `sum`.
         self.drained.store(total, Release);
         total.wrapping_sub(drained)

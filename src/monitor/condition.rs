@@ -8,8 +8,8 @@ use std::fmt;
 use super::NotOwner;
 use super::cell::WordCell;
 use super::fat::{self, Locked, Notify, SetId};
-use super::word::{LockBits, SlotIndex};
-use crate::sys::hidden::{Mutex, MutexGuard};
+use super::word::{LockBits, MonitorIndex};
+use crate::internal::hidden::{Mutex, MutexGuard};
 use crate::sys::{Untracked, const_fn, hooks};
 use crate::thread::record::Record;
 
@@ -56,7 +56,7 @@ pub struct Condition {
 /// A wait set, which may have emptied since.
 #[derive(Clone, Copy)]
 struct SetPlace {
-    slot: SlotIndex,
+    monitor_index: MonitorIndex,
     set: SetId,
 }
 
@@ -77,8 +77,10 @@ impl Condition {
     pub(super) fn bind(&self, cell: &WordCell, me: &Record) -> Result<Bound<'_>, Misuse> {
         cell.check_holder(me)?;
         let mut place = self.place.lock();
-        if let Some(SetPlace { slot, set }) = place.filter(|it| !cell.names(it.slot)) {
-            if fat::lock_slot(slot).has_waiters(set) {
+        if let Some(SetPlace { monitor_index, set }) =
+            place.filter(|it| !cell.names(it.monitor_index))
+        {
+            if fat::lock_at(monitor_index).has_waiters(set) {
                 return Err(Misuse::SecondMonitor);
             }
             *place = None;
@@ -121,7 +123,7 @@ impl Bound<'_> {
     /// For a thread that is about to wait.
     pub(super) fn set_to_join(&mut self, monitor: &mut Locked) -> SetId {
         let set = monitor.set_to_join(self.place.map(|place| place.set));
-        *self.place = Some(SetPlace { slot: monitor.slot.index, set });
+        *self.place = Some(SetPlace { monitor_index: monitor.fat.index, set });
         self.condition.may_have_waiters.set(1);
         set
     }
@@ -161,13 +163,17 @@ impl WordCell {
             return Ok(monitor.map_or(0, |mut monitor| monitor.notify_own_set(whom)));
         };
         let mut bound = condition.bind(self, me)?;
-        let notified = bound.place.map(|it| fat::lock_slot(it.slot).notify(it.set, whom));
-        let notified = notified.unwrap_or_default();
-        if !notified.has_waiters_left {
+        let Some(SetPlace { monitor_index, set }) = *bound.place else {
+            condition.may_have_waiters.set(0);
+            return Ok(0);
+        };
+        let mut monitor = fat::lock_at(monitor_index);
+        let count = monitor.notify(set, whom);
+        if !monitor.has_waiters(set) {
             *bound.place = None;
             condition.may_have_waiters.set(0);
         }
-        Ok(notified.count)
+        Ok(count)
     }
 }
 

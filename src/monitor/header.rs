@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::cell::WordCell;
-use super::fat::{Notify, SLOTS};
+use super::fat::{MONITORS, Notify};
 use super::generic::{Lock, Sealed};
 use super::per_thread::PerThread;
 use super::site::Site;
@@ -65,7 +65,7 @@ impl Header {
         /// Under a model checker, builds what locks share, before the model spawns its threads.
         pub(super) fn prepare() {
             prepare_records();
-            SLOTS.prepare();
+            MONITORS.prepare();
             PerThread::prepare();
             super::stats::prepare();
         }
@@ -79,7 +79,7 @@ impl Header {
     #[track_caller]
     pub fn enter(&self, cx: &Context) {
         crate::sys::note_caller();
-        cx.with_record(|me| self.cell.enter(me));
+        cx.with_record(|me| _ = self.cell.enter(me));
     }
 
     /// Takes the lock unless another thread holds it or is being handed it.
@@ -88,7 +88,7 @@ impl Header {
     #[track_caller]
     pub fn try_enter(&self, cx: &Context) -> bool {
         crate::sys::note_caller();
-        cx.with_record(|me| self.cell.try_enter(me))
+        cx.with_record(|me| self.cell.try_enter(me).is_some())
     }
 
     /// As [`enter`](Self::enter), but gives up if the thread is interrupted or `timeout` passes.

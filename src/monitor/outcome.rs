@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use crate::thread::Interrupted;
-use crate::thread::pause::Answer;
+use crate::thread::blocking::BlockResult;
 
 /// How a lock is represented at the moment. It shows what a lock costs, not whether it is free.
 ///
@@ -50,7 +50,7 @@ pub struct WaitOutcome {
 }
 
 impl WaitOutcome {
-    pub(crate) fn of(answer: Answer) -> Result<Self, Interrupted> {
+    pub(crate) fn of(answer: BlockResult) -> Result<Self, Interrupted> {
         answer.map(|was_notified| Self { timed_out: !was_notified })
     }
 

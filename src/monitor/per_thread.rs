@@ -3,9 +3,10 @@
 use crossbeam_utils::CachePadded;
 
 use super::gate_history::GateHistory;
-use super::spin_history::SpinHistory;
-use super::word::SlotIndex;
-use crate::sys::{Pool, Untracked, UntrackedMutex, const_fn, global, tuning};
+use super::spin::SpinHistory;
+use super::word::MonitorIndex;
+use crate::internal::{Pool, UntrackedMutex};
+use crate::sys::{Untracked, const_fn, global, tuning};
 use crate::thread::record::Record;
 
 global! {
@@ -23,7 +24,7 @@ pub(super) struct PerThread {
     /// Its share of the statistics.
     pub(super) counts: [Untracked; 3],
     /// One more than the index of a vacant fat monitor, or zero.
-    spare_slot: Untracked,
+    spare_monitor: Untracked,
     random_seed: Untracked,
 }
 
@@ -44,17 +45,17 @@ impl PerThread {
         ALL.get(me.id.index())
     }
 
-    pub(super) fn take_spare_slot(&self) -> Option<SlotIndex> {
-        let index = (self.spare_slot.get() as u32).checked_sub(1)?;
-        self.spare_slot.set(0);
-        Some(SlotIndex(index))
+    pub(super) fn take_spare_monitor(&self) -> Option<MonitorIndex> {
+        let index = (self.spare_monitor.get() as u32).checked_sub(1)?;
+        self.spare_monitor.set(0);
+        Some(MonitorIndex(index))
     }
 
-    /// Keeps a vacant slot for the thread's next inflation. Returns false if it has one already.
-    pub(super) fn offer_spare_slot(&self, slot: SlotIndex) -> bool {
-        let has_room = tuning().recycle && tuning().spare_slots && self.spare_slot.get() == 0;
+    /// Keeps a vacant monitor for the thread's next inflation. Returns false if it has one already.
+    pub(super) fn offer_spare_monitor(&self, index: MonitorIndex) -> bool {
+        let has_room = tuning().recycle && tuning().spare_slots && self.spare_monitor.get() == 0;
         if has_room {
-            self.spare_slot.set(u64::from(slot.0) + 1);
+            self.spare_monitor.set(u64::from(index.0) + 1);
         }
         has_room
     }

@@ -13,7 +13,7 @@ use super::generic::{Lock, Sealed};
 use super::site::Site;
 use super::stripe::Stripe;
 use super::ticket::Ticket;
-use super::word::Word;
+use super::word::{Undo, Word};
 use super::{Header, LockState, MonitorId, NotOwner, WaitError, WaitOutcome, bias};
 use crate::sys::{self, Deadline, StripeGuard, StripeLock, Stripes};
 use crate::thread::Thread;
@@ -40,7 +40,7 @@ use crate::thread::record::Record;
 /// # Ok::<(), jmm::raw::NotOwner>(())
 /// ```
 pub struct MonitorTable<K> {
-    /// A header is used only under its stripe's lock, and nothing blocks or wakes a thread there.
+    /// A header is used only under its stripe's lock, and nothing blocks or runs a waker there.
     stripes: Stripes<Stripe<K>>,
     hasher: DefaultHashBuilder,
     hooks: sys::hooks::Locks<K>,
@@ -84,10 +84,12 @@ impl<K> MonitorTable<K> {
     where
         K: Clone,
     {
-        let mut found: Vec<(K, MonitorId)> = Vec::new();
+        let mut found = Vec::new();
         for stripe in self.stripes.iter() {
             for (key, cell) in stripe.lock().iter() {
-                found.extend(cell.fat_monitor_id().map(|id| (key.clone(), id)));
+                if let Some(id) = cell.fat_monitor_id() {
+                    found.push((key.clone(), id));
+                }
             }
         }
         found
@@ -111,7 +113,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn enter(&self, key: K, cx: &Context) {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::enter(&self.at(key), me));
+        cx.with_record(|me| _ = Site::enter(&self.at(key), me));
     }
 
     /// As [`Header::try_enter`].
@@ -119,7 +121,7 @@ impl<K: Hash + Eq + Clone> MonitorTable<K> {
     #[track_caller]
     pub fn try_enter(&self, key: K, cx: &Context) -> bool {
         crate::sys::note_caller();
-        cx.with_record(|me| Site::try_enter(&self.at(key), me))
+        cx.with_record(|me| Site::try_enter(&self.at(key), me).is_some())
     }
 
     /// As [`Header::exit`].
@@ -228,20 +230,17 @@ impl<K: Eq + Clone> Site for TableLock<'_, K> {
     }
 
     #[inline]
-    fn enter(&self, me: &'static Record) {
+    fn enter(&self, me: &'static Record) -> Undo {
         let _call = self.hooks().enter(me);
         if !self.retry_enter(me) {
             self.enter_contended(me);
         }
+        Undo::NONE
     }
 
     #[inline]
-    fn try_enter(&self, me: &Record) -> bool {
-        if self.hooks().misses_release() {
-            return false;
-        }
-        let _call = self.hooks().attempt(me, || Site::is_held_by(self, me));
-        self.retry_enter(me)
+    fn enter_if_free(&self, me: &Record) -> Option<Undo> {
+        self.retry_enter(me).then_some(Undo::NONE)
     }
 
     #[inline]

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::safepoint::{self, Survivor};
 use super::{Mutator, SafeRegion, SharedMutator, Stopped};
+use crate::announce::section::{Closed, Section};
 use crate::monitor;
-use crate::sys::section::{Closed, Section};
 use crate::sys::{AllStripes, ForkTurn};
 use crate::thread::context::Context;
 use crate::thread::{Thread, vanish};
@@ -62,7 +62,8 @@ impl Fork {
     /// If this thread has a `Fork` already.
     pub fn before() -> Self {
         assert!(!Section::is_entered(), "jmm: this thread has called Fork::before already");
-        let (turn, stripes) = (ForkTurn::take(), AllStripes::lock());
+        let turn = ForkTurn::take();
+        let stripes = AllStripes::lock();
         Self { closed: Closed::new(), _stripes: stripes, _turn: turn }
     }
 
@@ -96,8 +97,8 @@ impl Fork {
         self.closed.in_child();
         drop(self);
         let vanished = vanish::all_but(&survivors.threads);
-        for &slot in &vanished.slots {
-            monitor::remove_tickets(slot, |thread| vanished.ids.contains(&thread.id()));
+        for &monitor_index in &vanished.monitor_indices {
+            monitor::remove_tickets(monitor_index, |thread| vanished.ids.contains(&thread.id()));
         }
         safepoint::detach_all_but(&survivors.members);
         // A vanished thread may have been about to wake a task.

@@ -6,22 +6,23 @@
 //! 1. `ASLEEP`: it has too few permits, so a release must look at the queue. The flag is set in the
 //!    same update that reads the count, so no release is missed.
 //! 2. `RESERVED`: other calls that can wait must leave it as many as it wants, which they learn under
-//!    the queue's lock. It is set if the waiter wants several, or has failed [`PATIENCE`] times. So the
+//!    the queue's lock. It is set if the waiter wants several, or has failed [`FAILURES_BEFORE_RESERVING`] times. So the
 //!    queue always moves.
 //!
-//! Only [`Semaphore::attend`] changes them. It runs under the queue's lock, whenever the first waiter
+//! Only [`Semaphore::update_flags_and_wake`] changes them. It runs under the queue's lock, whenever the first waiter
 //! has changed or has looked, and after a release that found `ASLEEP`.
 
 use std::fmt;
 use std::time::Duration;
 
+use crate::internal::{Mutex, MutexGuard};
 use crate::monitor::spin;
 use crate::sys::Ordering::SeqCst;
-use crate::sys::{self, AtomicU64, Deadline, Mutex, MutexGuard, const_fn};
+use crate::sys::{self, AtomicU64, Deadline, const_fn};
 use crate::thread::seat::Awaited;
-use crate::thread::vanish::generation;
+use crate::thread::vanish::fork_count;
 use crate::thread::waiters::Queue;
-use crate::thread::{self, Interrupted, Thread, current, pause};
+use crate::thread::{self, Interrupted, Thread, blocking, current};
 
 const ASLEEP: u64 = 1;
 const RESERVED: u64 = 2;
@@ -30,7 +31,7 @@ const ONE: u64 = 4;
 
 /// How often the first waiter fails before permits are kept for it. Keeping them at once would make
 /// every running thread wait for a sleeping one to wake.
-const PATIENCE: u32 = 3;
+const FAILURES_BEFORE_RESERVING: u32 = 3;
 
 const TOO_MANY: &str = "jmm: more permits than Semaphore::MAX_PERMITS";
 
@@ -57,19 +58,19 @@ const TOO_MANY: &str = "jmm: more permits than Semaphore::MAX_PERMITS";
 /// ```
 pub struct Semaphore {
     word: AtomicU64,
-    line: Mutex<Line>,
+    queue: Mutex<WaitQueue>,
 }
 
-struct Line {
+struct WaitQueue {
     /// Each with the permits that it wants.
     waiters: Queue<(Thread, u64)>,
     /// How often the first has failed.
     failures: u32,
-    /// The [`generation`] of the process in which they queued.
-    generation: u64,
+    /// The [`fork_count`] of the process in which they queued.
+    fork_count: u64,
 }
 
-impl Line {
+impl WaitQueue {
     fn wanted_by_first(&self) -> u64 {
         self.waiters.first().map_or(0, |&(_, wanted)| wanted)
     }
@@ -95,8 +96,8 @@ impl Semaphore {
         #[must_use]
         pub fn new(permits: usize) -> Self {
             assert!(permits <= Self::MAX_PERMITS, "{}", TOO_MANY);
-            let line: Line = Line { waiters: Queue::new(), failures: 0, generation: 0 };
-            Self { word: AtomicU64::new(permits as u64 * ONE), line: Mutex::new(line) }
+            let queue = WaitQueue { waiters: Queue::new(), failures: 0, fork_count: 0 };
+            Self { word: AtomicU64::new(permits as u64 * ONE), queue: Mutex::new(queue) }
         }
     }
 
@@ -149,7 +150,7 @@ impl Semaphore {
     pub fn try_acquire_many(&self, count: usize) -> Option<Permit<'_>> {
         sys::note_caller();
         let take = || self.take(count as u64, 0);
-        let has_taken = pause::as_attempt("try_acquire", Some(Duration::ZERO), take);
+        let has_taken = blocking::as_attempt("try_acquire", Some(Duration::ZERO), take);
         has_taken.then(|| Permit { semaphore: self, count })
     }
 
@@ -189,11 +190,11 @@ impl Semaphore {
         let release = || {
             sys::update(&self.word, add).inspect(|old| {
                 if old & ASLEEP != 0 {
-                    self.attend_after_release();
+                    self.wake_after_release();
                 }
             })
         };
-        assert!(pause::as_step("release", release).is_ok(), "{TOO_MANY}");
+        assert!(blocking::as_step("release", release).is_ok(), "{TOO_MANY}");
     }
 
     /// How many permits are free, including those that are being kept for a waiter.
@@ -221,11 +222,11 @@ impl Semaphore {
         self.lock().waiters.len()
     }
 
-    /// Takes `count` permits if there are that many, and no flag in `refusal` is set.
+    /// Takes `count` permits if there are that many, and no flag in `blocked_by` is set.
     #[inline]
-    fn take(&self, count: u64, refusal: u64) -> bool {
+    fn take(&self, count: u64, blocked_by: u64) -> bool {
         let take =
-            |word: u64| (word / ONE >= count && word & refusal == 0).then(|| word - count * ONE);
+            |word: u64| (word / ONE >= count && word & blocked_by == 0).then(|| word - count * ONE);
         count == 0 || sys::update(&self.word, take).is_ok()
     }
 
@@ -236,7 +237,7 @@ impl Semaphore {
         timeout: Option<Duration>,
         is_interruptible: bool,
     ) -> Result<bool, Interrupted> {
-        pause::as_attempt("acquire", timeout, || {
+        blocking::as_attempt("acquire", timeout, || {
             if is_interruptible && current::with_thread(Thread::take_interrupt) {
                 return Err(Interrupted);
             }
@@ -246,8 +247,8 @@ impl Semaphore {
     }
 
     /// Takes `count` permits if that leaves enough for the first waiter.
-    fn take_spare(&self, line: &Line, count: u64) -> bool {
-        let needed = count.saturating_add(line.wanted_by_first());
+    fn take_spare(&self, queue: &WaitQueue, count: u64) -> bool {
+        let needed = count.saturating_add(queue.wanted_by_first());
         sys::update(&self.word, |word| (word / ONE >= needed).then(|| word - count * ONE)).is_ok()
     }
 
@@ -263,17 +264,19 @@ impl Semaphore {
             return Ok(has_enough && self.take_spare(&self.lock(), count as u64));
         }
         assert!(count <= Self::MAX_PERMITS, "{}", TOO_MANY);
-        let (wanted, deadline) = (count as u64, Deadline::after(timeout));
+        let wanted = count as u64;
+        let deadline = Deadline::after(timeout);
         if current::with_record(|me| spin::as_successor(me, || self.take(wanted, RESERVED))) {
             return Ok(true);
         }
-        let (me, mut queued) = (thread::current(), None);
-        pause::wait_for(&me, Awaited::Permits, deadline, |timed_out: bool| {
-            let mut line = self.lock();
-            let place = *queued.get_or_insert_with(|| line.waiters.push((me.clone(), wanted)));
-            let is_first = line.waiters.is_first(place);
+        let me = thread::current();
+        let mut queued = None;
+        blocking::wait_for(&me, Awaited::Permits, deadline, |timed_out: bool| {
+            let mut queue = self.lock();
+            let place = *queued.get_or_insert_with(|| queue.waiters.push((me.clone(), wanted)));
+            let is_first = queue.waiters.is_first(place);
             let has_taken =
-                if is_first { self.take(wanted, 0) } else { self.take_spare(&line, wanted) };
+                if is_first { self.take(wanted, 0) } else { self.take_spare(&queue, wanted) };
             let result = if has_taken {
                 Some(Ok(true))
             } else if is_interruptible && me.take_interrupt() {
@@ -282,43 +285,50 @@ impl Semaphore {
                 timed_out.then_some(Ok(false))
             };
             if result.is_some() {
-                line.waiters.remove(place);
+                queue.waiters.remove(place);
             }
             if is_first {
-                line.failures = if result.is_some() { 0 } else { line.failures.saturating_add(1) };
-                self.attend(line);
+                queue.failures =
+                    if result.is_some() { 0 } else { queue.failures.saturating_add(1) };
+                self.update_flags_and_wake(queue);
             }
             result
         })
     }
 
     #[cold]
-    fn attend_after_release(&self) {
-        self.attend(self.lock());
+    fn wake_after_release(&self) {
+        self.update_flags_and_wake(self.lock());
     }
 
     /// Sets the flags for the first waiter, and wakes it if there are enough permits.
-    fn attend(&self, line: MutexGuard<'_, Line>) {
-        let wanted = line.wanted_by_first();
-        let reserved: u64 = if wanted > 1 || line.failures >= PATIENCE { RESERVED } else { 0 };
+    fn update_flags_and_wake(&self, queue: MutexGuard<'_, WaitQueue>) {
+        let wanted = queue.wanted_by_first();
+        let reserved =
+            if wanted > 1 || queue.failures >= FAILURES_BEFORE_RESERVING { RESERVED } else { 0 };
         let flag = |word: u64| {
-            let asleep: u64 = if word / ONE < wanted { ASLEEP } else { 0 };
+            let asleep = if word / ONE < wanted { ASLEEP } else { 0 };
             Some(word & !(ASLEEP | RESERVED) | reserved | asleep).filter(|&new| new != word)
         };
         let (Ok(word) | Err(word)) = sys::update(&self.word, flag);
-        let woken = line.waiters.first().filter(|_| word / ONE >= wanted).map(|it| it.0.clone());
-        drop(line);
-        woken.inspect(|thread| thread.signal().raise());
+        let woken = match queue.waiters.first() {
+            Some((thread, _)) if word / ONE >= wanted => Some(thread.clone()),
+            _ => None,
+        };
+        drop(queue);
+        if let Some(thread) = woken {
+            thread.signal().raise();
+        }
     }
 
     /// In the child of a fork this forgets the waiters, since the one thread that goes on was not one.
-    fn lock(&self) -> MutexGuard<'_, Line> {
-        let mut line = self.line.lock();
-        if line.generation != generation() {
-            *line = Line { waiters: Queue::new(), failures: 0, generation: generation() };
+    fn lock(&self) -> MutexGuard<'_, WaitQueue> {
+        let mut queue = self.queue.lock();
+        if queue.fork_count != fork_count() {
+            *queue = WaitQueue { waiters: Queue::new(), failures: 0, fork_count: fork_count() };
             self.word.fetch_and(!(ASLEEP | RESERVED), SeqCst);
         }
-        line
+        queue
     }
 }
 

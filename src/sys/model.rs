@@ -9,15 +9,14 @@ use crossbeam_utils::CachePadded;
 pub(crate) use jmm_model::calls::{hidden, time};
 pub(crate) use jmm_model::const_fn;
 pub use jmm_model::machine::LocalKey;
-use jmm_model::machine::{self, Lazy, LazyInit, Storage};
+use jmm_model::machine::{self, Storage};
 pub(crate) use jmm_model::machine::{
-    Atomic, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh, Ghost, JoinHandle,
-    LocalCell, Mutex, Mutex as BareMutex, MutexGuard, MutexGuard as BareGuard, Once, Operator,
-    Place, PtrPlace, ThreadBuilder, abandoned, asymmetric, fence, thread_name as os_thread_name,
-    without_unwinding, yield_now,
+    Atomic, AtomicArc as StandInArc, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh,
+    Ghost, JoinHandle, Lazy, LazyInit, LocalCell, Mutex, Mutex as BareMutex, MutexGuard,
+    MutexGuard as BareGuard, Once, Operator, Place, PtrPlace, ThreadBuilder, abandoned, asymmetric,
+    fence, thread_name as os_thread_name, without_unwinding, yield_now,
 };
 
-use super::packed_arc::PackedArc;
 use super::settings::settings;
 use super::{Exclusive, SoleWriter, Tuning};
 
@@ -195,13 +194,12 @@ pub(crate) fn take_thread_number() -> usize {
     NUMBER.get()
 }
 
-pub(crate) fn has_crowds() -> bool {
-    settings().step_by_step
+pub(crate) fn futex_has_lock() -> bool {
+    false
 }
 
-/// Only a model that spins has its threads on cores, two in turn.
-pub(crate) fn current_core() -> Option<u16> {
-    may_spin().then(|| (machine::thread_index() % 2) as u16)
+pub(crate) fn has_crowds() -> bool {
+    settings().step_by_step
 }
 
 pub(crate) fn may_spin() -> bool {
@@ -210,6 +208,11 @@ pub(crate) fn may_spin() -> bool {
 
 /// The attempts are a spin's over again, so a model makes none.
 pub(crate) fn glance(_times: u32, _attempt: impl FnMut() -> bool) -> bool {
+    false
+}
+
+/// The same goes for these.
+pub(crate) fn back_off(_attempt: impl FnMut() -> bool) -> bool {
     false
 }
 
@@ -294,72 +297,4 @@ impl ForkTurn {
 /// One stripe, since a randomly seeded hash would pick among more differently in each execution.
 pub(crate) fn stripes() -> usize {
     1
-}
-
-type Reference<T> = Option<std::sync::Arc<T>>;
-
-/// An atomic `Option<Arc<T>>`.
-pub(crate) struct AtomicArc<T>(Lazy<EitherArc<T>>);
-
-/// The one that ships, or a stand-in that takes one step for each call.
-enum EitherArc<T> {
-    Shipped(PackedArc<T>),
-    StandIn(machine::AtomicArc<T>),
-}
-
-impl<T> LazyInit for EitherArc<T> {
-    type Args = Reference<T>;
-
-    fn init(value: Reference<T>) -> Self {
-        match (settings().shipped_volatile_arc, value) {
-            (true, None) => Self::Shipped(PackedArc::null()),
-            (true, value) => Self::Shipped(PackedArc::new(value)),
-            (false, value) => Self::StandIn(machine::AtomicArc::new(value)),
-        }
-    }
-}
-
-macro_rules! either {
-    ($(fn $name:ident(&self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {$(
-        pub(crate) fn $name(&self $(, $argument: $type)*) -> $result {
-            match &*self.0 {
-                EitherArc::Shipped(cell) => cell.$name($($argument),*),
-                EitherArc::StandIn(cell) => cell.$name($($argument),*),
-            }
-        }
-    )*};
-}
-
-impl<T> AtomicArc<T> {
-    const_fn! {
-        pub(crate) fn null() -> Self {
-            Self(Lazy::new(None))
-        }
-    }
-
-    pub(crate) fn new(value: Reference<T>) -> Self {
-        Self(Lazy::now(EitherArc::init(value)))
-    }
-
-    pub(crate) fn into_inner(self) -> Reference<T> {
-        match self.0.into_inner() {
-            Ok(EitherArc::Shipped(cell)) => cell.into_inner(),
-            Ok(EitherArc::StandIn(cell)) => cell.into_inner(),
-            Err(value) => value,
-        }
-    }
-
-    pub(crate) fn read(&self) -> Option<super::Protected<T>> {
-        match &*self.0 {
-            EitherArc::Shipped(cell) => cell.read(),
-            EitherArc::StandIn(cell) => cell.lend().map(super::Protected::owning),
-        }
-    }
-
-    either! {
-        fn load(&self) -> Reference<T>;
-        fn store(&self, value: Reference<T>) -> ();
-        fn swap(&self, value: Reference<T>) -> Reference<T>;
-        fn compare_and_swap(&self, current: Option<&std::sync::Arc<T>>, new: Reference<T>) -> Reference<T>;
-    }
 }

@@ -9,7 +9,7 @@ use super::events::{Hook, MonitorEvent};
 use super::record::{Pinned, Record};
 use super::registry::Listed;
 use super::signal::NO_TIMER;
-use super::{AlreadyStarted, Interrupted, State, Thread, pause};
+use super::{AlreadyStarted, Interrupted, State, Thread, blocking};
 use crate::sys::{self, tuning};
 
 /// A context that has pinned records this often counts as busy, and may keep a larger id.
@@ -231,7 +231,7 @@ impl Context {
     #[track_caller]
     pub fn sleep(&self, duration: Duration) -> Result<(), Interrupted> {
         sys::note_caller();
-        pause::sleep(&self.thread).block(Some(duration)).map(drop)
+        blocking::sleep(&self.thread).block(Some(duration)).map(drop)
     }
 
     /// Blocks until it can take the permit, the interrupt flag is set, or the timeout has passed.
@@ -242,7 +242,7 @@ impl Context {
     #[track_caller]
     pub fn park(&self, timeout: Option<Duration>) {
         sys::note_caller();
-        _ = pause::park(&self.thread).block(timeout);
+        _ = blocking::park(&self.thread).block(timeout);
     }
 
     /// Blocks while `thread` is alive, and returns false if the timeout passed first. Java's
@@ -253,7 +253,7 @@ impl Context {
     #[track_caller]
     pub fn join(&self, thread: &Thread, timeout: Option<Duration>) -> Result<bool, Interrupted> {
         sys::note_caller();
-        pause::join(&self.thread, thread).block(timeout)
+        blocking::join(&self.thread, thread).block(timeout)
     }
 }
 
@@ -273,7 +273,7 @@ impl Context {
         timer: impl Future,
     ) -> impl Future<Output = Result<(), Interrupted>> {
         sys::traced("sleep_until", async move {
-            pause::sleep(&self.thread).until(Some(timer)).await.map(drop)
+            blocking::sleep(&self.thread).until(Some(timer)).await.map(drop)
         })
     }
 
@@ -281,7 +281,7 @@ impl Context {
     #[track_caller]
     pub fn park_async(&mut self) -> impl Future<Output = ()> {
         sys::traced("park_async", async move {
-            _ = pause::park(&self.thread).until(NO_TIMER).await;
+            _ = blocking::park(&self.thread).until(NO_TIMER).await;
         })
     }
 
@@ -289,7 +289,7 @@ impl Context {
     #[track_caller]
     pub fn park_until(&mut self, timer: impl Future) -> impl Future<Output = ()> {
         sys::traced("park_until", async move {
-            _ = pause::park(&self.thread).until(Some(timer)).await;
+            _ = blocking::park(&self.thread).until(Some(timer)).await;
         })
     }
 
@@ -300,7 +300,7 @@ impl Context {
     #[track_caller]
     pub fn join_async(&mut self, thread: &Thread) -> impl Future<Output = Result<(), Interrupted>> {
         sys::traced("join_async", async move {
-            pause::join(&self.thread, thread).until(NO_TIMER).await.map(drop)
+            blocking::join(&self.thread, thread).until(NO_TIMER).await.map(drop)
         })
     }
 
@@ -315,7 +315,7 @@ impl Context {
         timer: impl Future,
     ) -> impl Future<Output = Result<bool, Interrupted>> {
         sys::traced("join_until", async move {
-            pause::join(&self.thread, thread).until(Some(timer)).await
+            blocking::join(&self.thread, thread).until(Some(timer)).await
         })
     }
 
@@ -331,7 +331,7 @@ impl Context {
     ) -> impl Future<Output = Result<F::Output, Interrupted>> {
         sys::traced(
             "interruptible",
-            async move { pause::interruptible(&self.thread, future).await },
+            async move { blocking::interruptible(&self.thread, future).await },
         )
     }
 }

@@ -50,17 +50,17 @@ impl Hook {
 
 /// An enter or a wait whose beginning the hook has been told of. Dropping it tells of the end, so that
 /// must happen outside any internal lock.
-pub(crate) struct Watch {
+pub(crate) struct HookTimer {
     thread: Thread,
     hook: Arc<Hook>,
     is_wait: bool,
     start: u64,
     /// Whether the lock or the notification has come.
-    pub(crate) is_answered: bool,
+    pub(crate) has_succeeded: bool,
 }
 
-impl Watch {
-    /// `None` if the thread has no hook. A guest's calls are on `Monitor`s, and are not watched.
+impl HookTimer {
+    /// `None` if the thread has no hook. A guest's calls are on `Monitor`s, and are not timed.
     #[inline]
     pub(crate) fn begin(thread: &Thread, is_wait: bool) -> Option<Box<Self>> {
         if thread.is_guest() {
@@ -70,11 +70,11 @@ impl Watch {
         hook.tell(if is_wait { MonitorEvent::Wait } else { MonitorEvent::ContendedEnter });
         let start = sys::nanoseconds();
         thread.seat().blocked_since.set(u64::MAX);
-        Some(Box::new(Self { thread: thread.clone(), hook, is_wait, start, is_answered: false }))
+        Some(Box::new(Self { thread: thread.clone(), hook, is_wait, start, has_succeeded: false }))
     }
 }
 
-impl Drop for Watch {
+impl Drop for HookTimer {
     fn drop(&mut self) {
         if sys::abandoned() {
             return;
@@ -83,11 +83,12 @@ impl Drop for Watch {
         let between = |from: u64, to: u64| Duration::from_nanos(to - from);
         self.hook.tell(if self.is_wait {
             let woken = self.thread.seat().blocked_since.get().clamp(self.start, end);
-            let (waited, blocked) = (between(self.start, woken), between(woken, end));
-            MonitorEvent::WaitEnded { waited, blocked, notified: self.is_answered }
+            let waited = between(self.start, woken);
+            let blocked = between(woken, end);
+            MonitorEvent::WaitEnded { waited, blocked, notified: self.has_succeeded }
         } else {
             let blocked = between(self.start, end);
-            MonitorEvent::ContendedEnterEnded { blocked, entered: self.is_answered }
+            MonitorEvent::ContendedEnterEnded { blocked, entered: self.has_succeeded }
         });
     }
 }

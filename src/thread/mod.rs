@@ -22,6 +22,7 @@
 //! assert_eq!(worker.join().unwrap(), "stopped");
 //! ```
 
+pub(crate) mod blocking;
 mod callback;
 pub(crate) mod context;
 pub(crate) mod current;
@@ -31,7 +32,6 @@ pub(crate) mod gate;
 mod handle;
 mod levels;
 pub(crate) mod mark;
-pub(crate) mod pause;
 pub(crate) mod record;
 pub(crate) mod registry;
 mod scope;
@@ -76,7 +76,7 @@ pub fn interrupted() -> bool {
 #[track_caller]
 pub fn sleep(duration: Duration) -> Result<(), Interrupted> {
     crate::sys::note_caller();
-    pause::sleep(&current()).block(Some(duration)).map(drop)
+    blocking::sleep(&current()).block(Some(duration)).map(drop)
 }
 
 /// Lets other threads run. It orders no memory. Java's `Thread.yield`.
@@ -96,7 +96,7 @@ pub fn yield_now() {
 #[track_caller]
 pub fn park() {
     crate::sys::note_caller();
-    current::with_thread(|me| _ = pause::park(me).block(None));
+    current::with_thread(|me| _ = blocking::park(me).block(None));
 }
 
 /// As [`park`], for at most `timeout`. As in Java, a zero one does nothing, and so leaves the permit.
@@ -105,7 +105,7 @@ pub fn park() {
 pub fn park_timeout(timeout: Duration) {
     crate::sys::note_caller();
     if !timeout.is_zero() {
-        current::with_thread(|me| _ = pause::park(me).block(Some(timeout)));
+        current::with_thread(|me| _ = blocking::park(me).block(Some(timeout)));
     }
 }
 
@@ -116,7 +116,7 @@ pub fn park_timeout(timeout: Duration) {
 #[track_caller]
 pub fn join(thread: &Thread) -> Result<(), Interrupted> {
     crate::sys::note_caller();
-    pause::join(&current(), thread).block(None).map(drop)
+    blocking::join(&current(), thread).block(None).map(drop)
 }
 
 /// As [`join`], but returns false if `thread` is still alive after `timeout`.
@@ -126,5 +126,5 @@ pub fn join(thread: &Thread) -> Result<(), Interrupted> {
 #[track_caller]
 pub fn join_timeout(thread: &Thread, timeout: Duration) -> Result<bool, Interrupted> {
     crate::sys::note_caller();
-    pause::join(&current(), thread).block(Some(timeout))
+    blocking::join(&current(), thread).block(Some(timeout))
 }

@@ -18,9 +18,11 @@ use std::num::NonZeroU32;
 use super::Thread;
 use super::gate::Gate;
 use super::levels::HeldLevels;
+use crate::internal::Pool;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{Acquire, Relaxed, Release};
-use crate::sys::hidden::{AtomicU32, Mutex};
-use crate::sys::{self, Pool, Untracked, global};
+use crate::sys::hidden::AtomicU32;
+use crate::sys::{self, Untracked, global};
 
 /// How many threads can hold locks at once.
 const MAX_RECORDS: u32 = (1 << 30) - 16;
@@ -41,6 +43,7 @@ global! {
 pub(crate) struct RecordId(pub(crate) NonZeroU32);
 
 impl RecordId {
+    #[inline]
     pub(crate) fn record(self) -> &'static Record {
         RECORDS.get(self.index())
     }
@@ -58,13 +61,15 @@ pub(crate) struct Record {
     pub(crate) gate: Gate,
     pub(crate) id: RecordId,
     pub(crate) levels: HeldLevels,
+    /// For the policy on bias: non-zero while the thread's locks have lately come from other threads.
+    pub(crate) sharing: Untracked,
     /// Non-zero while the thread keeps the record.
     kept: Untracked,
     /// How many threads the record has served.
     occupancies: Untracked,
     occupant: Mutex<Occupant>,
     /// A hint that spares most threads the lock: [`NEVER_ENDED`], [`ENDED`] or [`RELEASED`].
-    ending: AtomicU32,
+    end_hint: AtomicU32,
 }
 
 #[derive(Default)]
@@ -80,8 +85,17 @@ struct Occupant {
     has_ended: bool,
     /// A `fork` has left it behind, so its locks stay held.
     has_vanished: bool,
-    /// By the slot of each fat monitor that watches it: what to call at its end.
+    /// By the index of each fat monitor that watches it: what to call at its end.
     watchers: BTreeMap<u32, fn(u32)>,
+}
+
+/// How long a record remembers a monitor's request to be told of its thread's end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WatchLasts {
+    /// The thread keeps the record.
+    UntilThreadEnds,
+    /// The request may be forgotten once the record holds no lock.
+    WhileLocksAreHeld,
 }
 
 /// A record that stays its thread's until this is dropped.
@@ -111,19 +125,22 @@ impl Pinned {
             record.gate.reset();
             record.kept.set(0);
         }
-        let watchers: BTreeMap<u32, fn(u32)> = record.update_occupant(|occupant| {
+        let watchers = record.update_occupant(|occupant| {
             // Monitors take the id for this thread until their requests are answered.
-            occupant.pins = (!occupant.watchers.is_empty()).into();
+            occupant.pins = if occupant.watchers.is_empty() { 0 } else { 1 };
             if releases_locks && !occupant.has_vanished && !record.holds_nothing(occupant) {
                 occupant.has_ended = true;
                 // Relaxed: whoever sees this takes the lock.
-                record.ending.store(ENDED, Relaxed);
+                record.end_hint.store(ENDED, Relaxed);
             }
             std::mem::take(&mut occupant.watchers)
         });
-        let _pinned = (!watchers.is_empty()).then(|| Pinned(record));
-        for (slot, look_again) in watchers {
-            look_again(slot);
+        if watchers.is_empty() {
+            return;
+        }
+        let _pinned = Pinned(record);
+        for (monitor_index, look_again) in watchers {
+            look_again(monitor_index);
         }
     }
 }
@@ -142,10 +159,11 @@ impl Record {
             gate: Gate::new(),
             id: RecordId(NonZeroU32::MIN.saturating_add(index)),
             levels: HeldLevels::default(),
+            sharing: Untracked::new(0),
             kept: Untracked::new(0),
             occupancies: Untracked::new(0),
             occupant: Mutex::new(Occupant::default()),
-            ending: AtomicU32::new(NEVER_ENDED),
+            end_hint: AtomicU32::new(NEVER_ENDED),
         }
     }
 
@@ -156,13 +174,16 @@ impl Record {
         let record = RECORDS.get(index);
         *record.occupant.lock() = Occupant { thread: Some(thread), pins: 1, ..Occupant::default() };
         record.occupancies.add_alone(1);
+        record.sharing.set(0);
         Pinned(record)
     }
 
     /// For a thread that once had this record and did not keep it: pins it if it still has it.
     pub(super) fn pin_if_serving(&'static self, thread_id: u64) -> Option<Pinned> {
         let mut occupant = self.occupant.lock();
-        occupant.thread.as_ref().filter(|thread| thread.id() == thread_id)?;
+        if occupant.thread.as_ref()?.id() != thread_id {
+            return None;
+        }
         occupant.pins += 1;
         Some(Pinned(self))
     }
@@ -245,11 +266,17 @@ impl Record {
     #[inline]
     pub(crate) fn may_have_ended(&self, still_holds: impl FnOnce() -> bool) -> bool {
         // Acquire: pairs with the release in `update_occupant`.
-        match self.ending.load(Acquire) {
+        match self.end_hint.load(Acquire) {
             NEVER_ENDED => false,
             RELEASED => !still_holds(),
             _ => true,
         }
+    }
+
+    /// As [`may_have_ended`](Self::may_have_ended), for a caller that does not look at the lock again.
+    #[inline]
+    pub(crate) fn looks_ended(&self) -> bool {
+        self.may_have_ended(|| true)
     }
 
     /// For any thread that has seen the record hold a lock `levels` deep. If its context has ended,
@@ -257,25 +284,31 @@ impl Record {
     pub(crate) fn release_if_ended(&self, levels: u64, release: impl FnOnce() -> bool) -> bool {
         self.update_occupant(|occupant| {
             let is_released = occupant.has_ended && release();
-            occupant.lost += if is_released { levels } else { 0 };
+            if is_released {
+                occupant.lost += levels;
+            }
             is_released
         })
     }
 
-    /// For the fat monitor in `slot`, which the record owns: has the end of its context call
-    /// `look_again`. `None` if that has ended already. Otherwise returns whether the record is kept. If not,
-    /// the request may be forgotten once the record holds no lock.
-    pub(crate) fn watch(&self, slot: u32, look_again: fn(u32)) -> Option<bool> {
+    /// For the fat monitor at `monitor_index`, which the record owns: has the end of its context call
+    /// `look_again`. `None` if that has ended already.
+    pub(crate) fn watch(&self, monitor_index: u32, look_again: fn(u32)) -> Option<WatchLasts> {
         let mut occupant = self.occupant.lock();
-        (!occupant.has_ended).then(|| {
-            occupant.watchers.insert(slot, look_again);
-            // `retire` clears this before it takes the lock.
-            self.is_kept()
+        if occupant.has_ended {
+            return None;
+        }
+        occupant.watchers.insert(monitor_index, look_again);
+        // `retire` clears this before it takes the lock.
+        Some(if self.is_kept() {
+            WatchLasts::UntilThreadEnds
+        } else {
+            WatchLasts::WhileLocksAreHeld
         })
     }
 
-    pub(crate) fn unwatch(&self, slot: u32) {
-        self.occupant.lock().watchers.remove(&slot);
+    pub(crate) fn unwatch(&self, monitor_index: u32) {
+        self.occupant.lock().watchers.remove(&monitor_index);
     }
 
     /// For any thread: an object that this one held `levels` deep has died.
@@ -298,7 +331,7 @@ impl Record {
             self.levels.reset(self.gate.levels());
             if left.has_ended {
                 // Release: whoever sees this sees that its locks are free.
-                self.ending.store(RELEASED, Release);
+                self.end_hint.store(RELEASED, Release);
             }
             drop((occupant, left));
             RECORDS.release(self.id.index());

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::signal::Signal;
 use super::{State, Thread};
-use crate::sys::{self, Untracked, UntrackedMutex};
+use crate::internal::UntrackedMutex;
+use crate::sys::{self, Untracked};
 
 pub(crate) struct Seat {
     pub(super) signal: Signal,
@@ -21,7 +22,7 @@ pub(crate) struct Seat {
     /// For a thread with a monitor hook: when it last became blocked. Written under that monitor's lock.
     pub(super) blocked_since: Untracked,
     /// Each wait has an `Arc` of its own, so a dump that looks twice can tell that it is the same.
-    wait: UntrackedMutex<Option<Arc<(State, Event)>>>,
+    wait: UntrackedMutex<Option<Arc<(State, Dependency)>>>,
 }
 
 /// What a thread waits for, when it is not running.
@@ -81,12 +82,12 @@ pub(crate) struct Activity {
     pub(crate) state: State,
     /// Means nothing while it is runnable.
     pub(crate) awaits: Awaited,
-    /// The slot of the fat monitor that it has a ticket for.
-    pub(crate) slot: Option<u32>,
+    /// The index of the fat monitor that it has a ticket for.
+    pub(crate) monitor_index: Option<u32>,
 }
 
 /// What one other thread must bring about.
-pub(crate) enum Event {
+pub(crate) enum Dependency {
     End { target: Thread, is_interruptible: bool },
     Initialization(Arc<dyn Initialization>),
     Lock(Arc<dyn LockWait>),
@@ -135,11 +136,11 @@ impl Seat {
         Activity {
             state: State::from_number(bits & 0xFF),
             awaits: Awaited::ALL[usize::from((bits >> 8) as u8)],
-            slot: ((bits >> 32) as u32).checked_sub(1),
+            monitor_index: ((bits >> 32) as u32).checked_sub(1),
         }
     }
 
-    pub(super) fn set_activity(&self, Activity { state, awaits, slot }: Activity) {
+    pub(super) fn set_activity(&self, Activity { state, awaits, monitor_index }: Activity) {
         match (State::from_number(self.activity.get() & 0xFF), state) {
             (State::Runnable, State::Waiting | State::TimedWaiting) => {
                 self.times_waited.add_alone(1);
@@ -147,12 +148,12 @@ impl Seat {
             (old, State::Blocked) if old != state => self.times_blocked.add_alone(1),
             _ => {}
         }
-        let slot: u64 = slot.map_or(0, |slot| u64::from(slot) + 1);
-        self.activity.set(slot << 32 | (awaits as u64) << 8 | state as u64);
+        let index_plus_one = monitor_index.map_or(0, |index| u64::from(index) + 1);
+        self.activity.set(index_plus_one << 32 | (awaits as u64) << 8 | state as u64);
     }
 
     /// The join, or the wait for a class or a read-write lock, that is going on, and its state.
-    pub(crate) fn wait(&self) -> Option<Arc<(State, Event)>> {
+    pub(crate) fn wait(&self) -> Option<Arc<(State, Dependency)>> {
         self.wait.lock().clone()
     }
 
@@ -168,21 +169,21 @@ impl Seat {
 
     /// Shows a sleep or a park until the result is dropped.
     pub(crate) fn show(&self, state: State, awaits: Awaited) -> Shown<'_> {
-        self.set_activity(Activity { state, awaits, slot: None });
-        Shown { seat: self, has_event: false }
+        self.set_activity(Activity { state, awaits, monitor_index: None });
+        Shown { seat: self, has_dependency: false }
     }
 
-    /// Shows a wait for `event` until the result is dropped.
-    pub(crate) fn show_event(&self, state: State, event: Event) -> Shown<'_> {
-        let awaits = match event {
-            Event::End { .. } => Awaited::Join,
-            Event::Initialization(_) => Awaited::Class,
-            Event::Lock(_) if state == State::Blocked => Awaited::Monitor,
-            Event::Lock(_) => Awaited::Readers,
+    /// Shows a wait for `dependency` until the result is dropped.
+    pub(crate) fn show_dependency(&self, state: State, dependency: Dependency) -> Shown<'_> {
+        let awaits = match dependency {
+            Dependency::End { .. } => Awaited::Join,
+            Dependency::Initialization(_) => Awaited::Class,
+            Dependency::Lock(_) if state == State::Blocked => Awaited::Monitor,
+            Dependency::Lock(_) => Awaited::Readers,
         };
-        let _forgotten = self.wait.lock().replace(Arc::new((state, event)));
+        let _forgotten = self.wait.lock().replace(Arc::new((state, dependency)));
         let mut shown = self.show(state, awaits);
-        shown.has_event = true;
+        shown.has_dependency = true;
         shown
     }
 }
@@ -190,14 +191,14 @@ impl Seat {
 /// Makes its thread runnable again when dropped.
 pub(crate) struct Shown<'a> {
     seat: &'a Seat,
-    has_event: bool,
+    has_dependency: bool,
 }
 
 impl Drop for Shown<'_> {
     fn drop(&mut self) {
         sys::hooks::stop_showing();
         self.seat.activity.set(State::Runnable as u64);
-        if self.has_event && !sys::abandoned() {
+        if self.has_dependency && !sys::abandoned() {
             let _ended = self.seat.wait.lock().take();
         }
     }
@@ -207,26 +208,32 @@ impl Activity {
     /// HotSpot's `threadStatus`, whose bits are those of JVMTI's `GetThreadState`.
     pub(super) fn status(self) -> i32 {
         const ALIVE: i32 = 0x1;
+        const TERMINATED: i32 = 0x2;
         const RUNNABLE: i32 = 0x4;
         const BLOCKED: i32 = 0x400;
         const WAITING: i32 = 0x80;
-        let kind: i32 = match self.awaits {
-            Awaited::Time => 0x40,
-            Awaited::Monitor | Awaited::Join => 0x100,
+        const INDEFINITELY: i32 = 0x10;
+        const WITH_TIMEOUT: i32 = 0x20;
+        const SLEEPING: i32 = 0x40;
+        const IN_OBJECT_WAIT: i32 = 0x100;
+        const PARKED: i32 = 0x200;
+        let kind = match self.awaits {
+            Awaited::Time => SLEEPING,
+            Awaited::Monitor | Awaited::Join => IN_OBJECT_WAIT,
             Awaited::Unpark
             | Awaited::Permits
             | Awaited::Latch
             | Awaited::Barrier
-            | Awaited::Readers => 0x200,
+            | Awaited::Readers => PARKED,
             Awaited::Class | Awaited::Safepoints | Awaited::Resumption => return ALIVE | RUNNABLE,
         };
         match self.state {
             State::New => 0,
             State::Runnable => ALIVE | RUNNABLE,
             State::Blocked => ALIVE | BLOCKED,
-            State::Waiting => ALIVE | WAITING | 0x10 | kind,
-            State::TimedWaiting => ALIVE | WAITING | 0x20 | kind,
-            State::Terminated => 0x2,
+            State::Waiting => ALIVE | WAITING | INDEFINITELY | kind,
+            State::TimedWaiting => ALIVE | WAITING | WITH_TIMEOUT | kind,
+            State::Terminated => TERMINATED,
         }
     }
 }

@@ -10,8 +10,10 @@ use std::task::{self, Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
+use crate::announce::section::without_fork;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sys::hidden::{Futex, Mutex};
+use crate::sys::hidden::Futex;
 use crate::sys::{self, Deadline, Untracked, global, local_cell};
 
 const LOW: u32 = 0;
@@ -27,7 +29,6 @@ const CROWD_COUNT: usize = if cfg!(model) { 2 } else { u64::BITS as usize };
 
 global! {
     /// Places where many threads sleep, so that one system call wakes them all. Each counts its wake-ups.
-    /// "notify_all to 100 waiters" needs this.
     ///
     /// Raising the signal of any of them wakes every one. Those whose own signals are not raised go on
     /// sleeping alone, so a thread is disturbed at most once for each time that it comes here.
@@ -80,7 +81,8 @@ impl Signal {
         }
     }
 
-    /// May run a waker, so the caller must hold no lock. It takes none itself, unless a task sleeps here.
+    /// May run a waker, so the caller must hold no lock, unless it knows that no task sleeps here. Only
+    /// for a task does it take one itself.
     #[inline]
     pub(crate) fn raise(&self) {
         Self::raise_all([self]);
@@ -95,6 +97,7 @@ impl Signal {
             // AcqRel: pairs with the acquire in `lower_to`, and with other raises: see `admit_guest`.
             match signal.state.swap(RAISED, AcqRel) {
                 LOW | RAISED => {}
+                SLEEPING if sys::futex_has_lock() => without_fork(|| signal.state.wake()),
                 SLEEPING => signal.state.wake(),
                 POLLED => signal.wake_task(),
                 state => crowds |= 1 << (state - IN_CROWD),
@@ -136,6 +139,11 @@ impl Signal {
         self.state.glance() == RAISED
     }
 
+    /// Whether its thread has probably not gone to sleep, and is not a task that has left its waker.
+    pub(crate) fn looks_awake(&self) -> bool {
+        self.state.glance() <= RAISED
+    }
+
     pub(super) fn sleeps_as(&self) -> u64 {
         self.sleeps_as.get()
     }
@@ -148,7 +156,8 @@ impl Signal {
 
     /// As [`sleep`](Self::sleep), but at first together with the others who give the same `number`.
     pub(crate) fn sleep_in_crowd(&self, number: usize, deadline: Deadline) -> bool {
-        let (index, crowd) = (number % CROWD_COUNT, &CROWDS[number % CROWD_COUNT]);
+        let index = number % CROWD_COUNT;
+        let crowd = &CROWDS[index];
         // Acquire: so this cannot read the count of a raise that sees the swap below.
         let wake_ups = crowd.load(Acquire);
         self.sleep_on(IN_CROWD + index as u32, (crowd, wake_ups), deadline)
@@ -169,7 +178,8 @@ impl Signal {
         self.sleeps_as.set(ACTS_AS.get());
         let timed_out = futex.wait(value, deadline);
         self.sleeps_as.set(0);
-        (self.lower_to(LOW) || timed_out).then_some(timed_out)
+        let was_raised = self.lower_to(LOW);
+        if was_raised || timed_out { Some(timed_out) } else { None }
     }
 
     /// Blocks until `check` gives a result. It is told whether the deadline has passed, and if it
@@ -202,20 +212,18 @@ impl Signal {
         task: &task::Context<'_>,
         mut check: impl FnMut() -> Option<R>,
     ) -> Poll<R> {
-        for _ in 0..2 {
-            if let Some(result) = check() {
-                return Poll::Ready(result);
-            }
-            // A waker's clone and drop are foreign code, so both happen outside the lock.
-            let waker = task.waker().clone();
-            let _old = self.waker.lock().replace(waker);
-            if !self.lower_to(POLLED) {
-                return Poll::Pending;
-            }
+        // A raised signal needs a check after it is lowered, so one before would be wasted.
+        if !self.looks_raised()
+            && let Some(result) = check()
+        {
+            return Poll::Ready(result);
         }
-        // The signal keeps being raised. Let the executor run other tasks before the next look.
-        task.waker().wake_by_ref();
-        Poll::Pending
+        // A waker's clone and drop are foreign code, so both happen outside the lock.
+        let waker = task.waker().clone();
+        let old = self.waker.lock().replace(waker);
+        drop(old);
+        let result = if self.lower_to(POLLED) { check() } else { None };
+        result.map_or(Poll::Pending, Poll::Ready)
     }
 
     /// Lets go of the task, which a thread handle would otherwise keep alive.
@@ -245,7 +253,9 @@ impl Signal {
         let mut timer = std::pin::pin!(timer);
         let mut timed_out = false;
         std::future::poll_fn(|task| {
-            timed_out = timed_out || has_fired(timer.as_mut(), task);
+            if !timed_out {
+                timed_out = has_fired(timer.as_mut(), task);
+            }
             self.poll(task, || check(timed_out))
         })
         .await

@@ -14,27 +14,26 @@
 
 use super::hand_off::HandOff;
 use super::owners_end::Watch;
-use super::queues::{Key, Place, Presence, Queues, SetId};
+use super::queues::{Key, Presence, Queues, SetId, Status};
 use super::state::{Holder, State};
-use super::{SLOTS, Slot};
+use super::{FatMonitor, MONITORS};
+use crate::internal::hidden::MutexGuard;
 use crate::monitor::cell::WordCell;
 use crate::monitor::per_thread::PerThread;
 use crate::monitor::stats::{self, Event};
-use crate::monitor::word::SlotIndex;
 use crate::sys;
-use crate::sys::hidden::MutexGuard;
 use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
 use crate::thread::signal::Signal;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Life {
-    /// No header names the slot, and no ticket is for it.
+    /// No header names the monitor, and no ticket is for it.
     #[default]
     Vacant,
     /// A header names it.
     Bound,
-    /// The header has died, so the last ticket frees the slot.
+    /// The header has died, so the last ticket gives the monitor back.
     Orphaned,
 }
 
@@ -47,12 +46,10 @@ pub(super) struct Inner {
     pub(super) generation: u32,
     slow_exit: bool,
     pub(super) life: Life,
-    /// How many threads the owner has notified.
-    pub(super) notified: usize,
+    /// How many notified threads the owner's exit is to wake, beside any successor.
+    pub(super) to_wake: usize,
     /// The last notification was for one waiter.
     pub(super) notifies_singly: bool,
-    /// Where the ticket that was woken last had run.
-    woken_core: Option<u16>,
     pub(super) hand_off: HandOff,
     /// The monitor's own wait set, if that still has waiters.
     pub(super) own_set: Option<SetId>,
@@ -77,26 +74,12 @@ impl Drop for Wakeup {
     }
 }
 
-/// Returns a slot to the pool when dropped.
-struct Vacated(Option<SlotIndex>);
-
-impl Drop for Vacated {
-    fn drop(&mut self) {
-        if let Some(index) = self.0
-            && !sys::abandoned()
-        {
-            SLOTS.release(index.0);
-        }
-    }
-}
-
 /// A fat monitor with its lock held. The fields drop in order, so the lock goes first.
 pub(in crate::monitor) struct Locked {
     pub(super) inner: MutexGuard<'static, Inner>,
-    vacated: Vacated,
     wakeup: Wakeup,
     are_rules_restored: bool,
-    pub(in crate::monitor) slot: &'static Slot,
+    pub(in crate::monitor) fat: &'static FatMonitor,
 }
 
 impl Drop for Locked {
@@ -107,17 +90,12 @@ impl Drop for Locked {
     }
 }
 
-/// The slot's life. Where a call takes `me`, that is the calling thread, if it is known.
+/// The monitor's life. Where a call takes `me`, that is the calling thread, if it is known.
 impl Locked {
+    /// Locks `fat`, whichever object that serves.
     #[inline]
-    pub(super) fn new(slot: &'static Slot) -> Self {
-        Self {
-            inner: slot.inner.lock(),
-            vacated: Vacated(None),
-            wakeup: Wakeup::default(),
-            are_rules_restored: false,
-            slot,
-        }
+    pub(in crate::monitor) fn new(fat: &'static FatMonitor) -> Self {
+        Self { inner: fat.inner.lock(), wakeup: Wakeup::default(), are_rules_restored: false, fat }
     }
 
     /// Releases the lock, and leaves it to the caller to say when successors are woken.
@@ -128,57 +106,59 @@ impl Locked {
     }
 
     pub(super) fn holder(&self) -> Holder {
-        self.slot.state.load().holder()
+        self.fat.state.load().holder()
     }
 
-    /// The header has just come to name this slot.
+    /// The header has just come to name this monitor.
     pub(super) fn bind(&mut self, owner: RecordId, depth: u64, me: &Record) {
         stats::count(Event::Inflation, Some(me));
-        (self.inner.life, self.inner.nested) = (Life::Bound, depth - 1);
-        self.publish(Holder::Owner(owner));
+        self.inner.life = Life::Bound;
+        self.inner.nested = depth - 1;
+        self.set_holder(Holder::Owner(owner));
     }
 
-    /// Gives back a slot that no header names and no ticket is for.
+    /// Gives back a monitor that no header names and no ticket is for.
     pub(super) fn vacate(&mut self, me: Option<&Record>) {
-        // A slot that has used up its generations is never handed out again.
+        // A monitor that has used up its generations is never handed out again.
         if self.inner.generation < u32::MAX
-            && !me.is_some_and(|me| PerThread::of(me).offer_spare_slot(self.slot.index))
+            && !me.is_some_and(|me| PerThread::of(me).offer_spare_monitor(self.fat.index))
         {
-            self.vacated.0 = Some(self.slot.index);
+            MONITORS.release(self.fat.index.0);
         }
     }
 
-    /// Ends the slot's service to its object. The new generation fails any CAS from an earlier load.
+    /// Ends the monitor's service to its object. The new generation fails any CAS from an earlier load.
     fn unbind(&mut self, me: Option<&Record>) {
         stats::count(Event::Deflation, me);
         self.inner.generation += 1;
-        (self.inner.life, self.inner.notified, self.inner.notifies_singly) =
-            (Life::Vacant, 0, false);
+        self.inner.life = Life::Vacant;
+        self.inner.to_wake = 0;
+        self.inner.notifies_singly = false;
         self.inner.hand_off = HandOff::default();
         self.withdraw_request();
         self.inner.queues.shrink();
-        self.publish(Holder::Reserved);
+        self.set_holder(Holder::Reserved);
         self.vacate(me);
     }
 
-    /// For a caller that has seen `header` name this slot.
+    /// For a caller that has seen `header` name this monitor.
     pub(in crate::monitor) fn deflate_if_idle(&mut self, header: &WordCell, me: Option<&Record>) {
         if !self.inner.queues.is_empty() {
             return;
         }
         // An owner, or a thread that enters first, now deflates at its exit.
-        self.hold_off_exit();
-        let seen = self.slot.state.load();
-        if seen.is_free() && self.slot.state.enter(seen, Holder::Free, Holder::Reserved) {
-            header.deflate(self.slot.index);
+        self.force_slow_exit();
+        let seen = self.fat.state.load();
+        if seen.is_free() && self.fat.state.enter(seen, Holder::Free, Holder::Reserved) {
+            header.deflate(self.fat.index);
             self.unbind(me);
         }
     }
 
     /// The header has died. Its owner can never exit, so this does it.
-    pub(super) fn orphan(&mut self) {
+    pub(in crate::monitor) fn orphan(&mut self) {
         self.inner.life = Life::Orphaned;
-        if let Holder::Owner(owner) = self.hold_off_exit() {
+        if let Holder::Owner(owner) = self.force_slow_exit() {
             owner.record().lose(self.inner.nested + 1);
             self.exit_all_levels();
         }
@@ -191,7 +171,7 @@ impl Locked {
         if self.inner.nested > 0 {
             self.inner.nested -= 1;
         } else if self.inner.queues.is_empty() {
-            header.deflate(self.slot.index);
+            header.deflate(self.fat.index);
             self.unbind(Some(me));
         } else {
             self.exit_all_levels();
@@ -202,33 +182,34 @@ impl Locked {
     /// Frees the monitor, or reserves it for its heir, while tickets are left.
     pub(super) fn exit_all_levels(&mut self) {
         self.inner.nested = 0;
+        // First, so that no turn starts for any of them.
+        self.wake_notified();
         let holder = self.next_holder();
-        let lacked_a_successor = self.sleeping_successor(Presence::Thread).is_some();
-        let mut latest = self.inner.queues.last(Presence::Thread);
-        for _ in 0..std::mem::take(&mut self.inner.notified) {
-            let Some(key) = latest else { break };
-            if self.inner.queues.get(key).is_urgent {
-                self.wake(key);
-            }
-            latest = self.inner.queues.get(key).before();
-        }
         self.wake_successors();
-        // A successor that needs this core can't run beside this thread, but one from another core can.
-        // "Queue, 32 threads" needs this.
-        if lacked_a_successor && self.successor_needs_this_core() {
-            let core = self.inner.woken_core;
-            self.inner.queues.latest_thread(|it| it.core != core).inspect(|&key| self.wake(key));
-            self.inner.woken_core = core;
-        }
-        self.publish(holder);
+        self.set_holder(holder);
     }
 
-    /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller publishes the result.
+    /// They are at the back of the list of blocked threads, but for any that have queued since.
+    fn wake_notified(&mut self) {
+        let mut left = std::mem::take(&mut self.inner.to_wake);
+        let mut next = self.inner.queues.last_thread();
+        while left > 0
+            && let Some(key) = next
+        {
+            let node = self.inner.queues.get(key);
+            if node.set.is_some() && node.status == Status::Asleep {
+                self.wake(key, Status::Arriving);
+                left -= 1;
+            }
+            next = self.inner.queues.thread_before(key);
+        }
+    }
+
+    /// For the owner's last exit, or its end: wakes the heir, if there is one. The caller stores the result.
     pub(super) fn next_holder(&mut self) -> Holder {
-        self.choose_heir().map_or(Holder::Free, |heir| {
-            self.wake(heir);
-            Holder::Reserved
-        })
+        let Some(heir) = self.choose_heir() else { return Holder::Free };
+        self.wake(heir, Status::Awake);
+        Holder::Reserved
     }
 }
 
@@ -238,18 +219,18 @@ impl Locked {
         if self.inner.life == Life::Orphaned && self.inner.queues.is_empty() {
             self.unbind(None);
         }
-        self.slot.has_tasks.set(self.inner.queues.first(Presence::Task).is_some().into());
+        self.fat.has_tasks.set(self.inner.queues.first(Presence::Task).is_some().into());
         if self.inner.life == Life::Vacant {
             return;
         }
         let lacks_a_successor = self.lacks_a_successor();
-        let owner = if lacks_a_successor { self.hold_off_exit().owner() } else { None };
+        let owner = if lacks_a_successor { self.force_slow_exit().owner() } else { None };
         if !self.watch(owner) && lacks_a_successor {
             self.wake_successors();
         }
         if self.inner.slow_exit != self.needs_slow_exit() {
-            self.inner.slow_exit ^= true;
-            self.slot.state.set_slow_exit(self.inner.slow_exit);
+            self.inner.slow_exit = !self.inner.slow_exit;
+            self.fat.state.set_slow_exit(self.inner.slow_exit);
         }
         if cfg!(debug_assertions) {
             self.assert_rules();
@@ -257,21 +238,22 @@ impl Locked {
     }
 
     fn assert_rules(&self) {
-        let state = self.slot.state.last_stored();
+        let state = self.fat.state.last_stored();
         let is_owned = matches!(state.holder(), Holder::Owner(_));
         assert!(!self.lacks_a_successor() || (is_owned && state.slow_exit()), "rule 1");
         assert_eq!(state.slow_exit(), self.needs_slow_exit(), "rule 2");
-        let heir = self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).place());
-        assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(Place::Awake), "rule 3");
+        let heir =
+            self.inner.hand_off.heir.map(|heir| self.inner.queues.get(heir).status.is_awake());
+        assert_eq!(heir, (state.holder() == Holder::Reserved).then_some(true), "rule 3");
     }
 
     /// Sets `slow_exit`, and returns the holder. No owner can then exit until the monitor's lock is
     /// released, though a thread may still enter a free monitor.
-    pub(in crate::monitor) fn hold_off_exit(&mut self) -> Holder {
+    pub(in crate::monitor) fn force_slow_exit(&mut self) -> Holder {
         if std::mem::replace(&mut self.inner.slow_exit, true) {
             self.holder()
         } else {
-            self.slot.state.set_slow_exit(true)
+            self.fat.state.set_slow_exit(true)
         }
     }
 
@@ -289,7 +271,7 @@ impl Locked {
     fn needs_slow_exit(&self) -> bool {
         self.inner.nested > 0
             || self.inner.hand_off.is_wanted
-            || self.inner.notified > 0
+            || self.inner.to_wake > 0
             || self.inner.queues.is_empty()
             || self.lacks_a_successor()
             // A task that is awake may take long to look, and cannot say meanwhile that its turn is over.
@@ -300,39 +282,32 @@ impl Locked {
         for kind in Presence::LISTED {
             if let Some(first) = self.sleeping_successor(kind) {
                 // The thread that was notified last has waited least, so it is likeliest to find what it
-                // waits for. "Queue, 32 threads" needs this.
-                let latest =
-                    self.inner.queues.latest_notified().filter(|_| kind == Presence::Thread);
-                self.wake(latest.unwrap_or(first));
+                // waits for, and to have a warm cache.
+                let last = self.inner.queues.last_notified().filter(|_| kind == Presence::Thread);
+                self.wake(last.unwrap_or(first), Status::Awake);
             }
         }
     }
 
-    /// Whether a thread is awake in the queue, and the one that was woken last ran on the caller's core.
-    pub(super) fn successor_needs_this_core(&self) -> bool {
-        self.inner.queues.has_awake(Presence::Thread)
-            && self.inner.woken_core.is_some_and(|core| sys::current_core() == Some(core))
-    }
-
-    fn wake(&mut self, key: Key) {
+    fn wake(&mut self, key: Key, status: Status) {
         let node = self.inner.queues.get(key);
-        if node.place() == Place::Asleep {
+        if node.status == Status::Asleep {
             let thread = node.thread.clone();
-            self.inner.woken_core = node.core;
-            self.inner.queues.set_place(key, Place::Awake);
-            self.slot.exits.set(0);
-            match &mut self.wakeup {
-                Wakeup { first: first @ None, .. } => *first = Some(thread),
-                Wakeup { others, .. } => others.push(thread),
+            self.inner.queues.set_status(key, status);
+            self.fat.exits.set(0);
+            if self.wakeup.first.is_none() {
+                self.wakeup.first = Some(thread);
+            } else {
+                self.wakeup.others.push(thread);
             }
         }
     }
 
     /// Overwrites the state, so no CAS on it may be able to succeed: the caller owns the monitor, or
     /// it is `Reserved`, or the header has died.
-    pub(super) fn publish(&mut self, holder: Holder) {
+    pub(super) fn set_holder(&mut self, holder: Holder) {
         self.inner.slow_exit = self.needs_slow_exit();
         let Inner { generation, slow_exit, .. } = *self.inner;
-        self.slot.state.publish(State::new(generation, holder, slow_exit));
+        self.fat.state.store(State::new(generation, holder, slow_exit));
     }
 }

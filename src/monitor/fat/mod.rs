@@ -1,19 +1,19 @@
 //! Fat monitors: what a header points to while threads queue for it or wait on it.
 //!
-//! A monitor lives in a *slot* of a pool. It has an atomic state (`state.rs`), by which running
+//! Monitors live in a pool. Each has an atomic state (`state.rs`), by which running
 //! threads enter and exit, and a mutex for all else (`locked.rs`). "The monitor's lock" and "locking"
-//! a monitor or a slot always mean that mutex, and not the Java lock, which is "entered" or "owned".
+//! a monitor always mean that mutex, and not the Java lock, which is "entered" or "owned".
 //!
 //! To *deflate* a monitor that has no ticket, a thread that holds its lock writes "unlocked" into
-//! the header, advances the state's generation and frees the slot. Three things can race with that:
+//! the header, advances the state's generation and gives the monitor back. Three things can race with that:
 //!
 //! - **Queueing.** A ticket is made under the same lock, after reading the header again. So it
 //!   comes first and prevents the deflation, or its thread finds the header changed and starts over.
 //! - **Entering.** The deflating thread owns the monitor, or first takes it from `Free` to `Reserved`
 //!   by CAS. If an enter wins that race, `slow_exit` is set already, so the winner's exit deflates.
-//! - **A stale index.** Slots are reused and never deallocated, so a thread that has read an index
-//!   may find the slot serving another object. It reads the header again after locking the slot or,
-//!   without the lock, between its load of the state and its CAS. If the slot is freed after that
+//! - **A stale index.** Monitors are reused and never deallocated, so a thread that has read an index
+//!   may find the monitor serving another object. It reads the header again after locking the monitor or,
+//!   without the lock, between its load of the state and its CAS. If the monitor is given back after that
 //!   read, the new generation fails the CAS.
 
 mod hand_off;
@@ -22,17 +22,15 @@ mod owners_end;
 mod queues;
 mod snapshot;
 mod state;
-mod stopwatch;
 mod tickets;
 mod wait_sets;
 
-use hand_off::Reservation;
+pub(super) use hand_off::Refusal;
 pub(super) use locked::{Locked, Wakeup};
 pub(super) use queues::{Key, Presence, SetId};
-pub use snapshot::MonitorId;
 pub(crate) use snapshot::{MonitorSnapshot, snapshot};
-use state::{Holder, State, StateCell};
-pub(super) use tickets::{Access, Served};
+use state::{Holder, StateCell};
+pub(super) use tickets::Served;
 pub(super) use wait_sets::FirstSleep;
 pub(crate) use wait_sets::Notify;
 
@@ -40,24 +38,25 @@ use super::NotOwner;
 use super::cell::WordCell;
 use super::outcome::Try;
 use super::per_thread::PerThread;
-use super::word::{LockBits, MAX_SLOTS, SlotIndex, Word};
+use super::word::{LockBits, MAX_MONITORS, MonitorIndex, Word};
+use crate::internal::Pool;
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::AcqRel;
-use crate::sys::hidden::Mutex;
-use crate::sys::{Pool, Untracked, global};
+use crate::sys::{Untracked, global};
 use crate::thread::Thread;
 use crate::thread::record::{Record, RecordId};
 
 global! {
-    pub(super) static SLOTS: Pool<Slot> = Pool::new(MAX_SLOTS, Slot::new);
+    pub(super) static MONITORS: Pool<FatMonitor> = Pool::new(MAX_MONITORS, FatMonitor::new);
 }
 
 /// One exit in this many takes the monitor's lock, to see whether its turn is over. A successor that
-/// is awake but has no core cannot ask. The longest wait of 64 threads needs this.
+/// is awake but has no core cannot ask.
 const EXITS_PER_LOOK: u64 = 128;
 
 /// Aligned so that no two monitors share a cache line.
 #[repr(C, align(64))]
-pub(super) struct Slot {
+pub(super) struct FatMonitor {
     state: StateCell,
     /// Exits by CAS since a thread last waited or was woken. It only steers heuristics.
     exits: Untracked,
@@ -65,36 +64,32 @@ pub(super) struct Slot {
     has_tasks: Untracked,
     /// Zero if the monitor's own wait set is empty. Only its owners use this.
     may_have_waiters: Untracked,
-    pub(super) index: SlotIndex,
+    pub(super) index: MonitorIndex,
     inner: Mutex<locked::Inner>,
 }
 
-impl Slot {
+impl FatMonitor {
     fn new(index: u32) -> Self {
         Self {
             state: StateCell::new(),
             exits: Untracked::new(0),
             has_tasks: Untracked::new(0),
             may_have_waiters: Untracked::new(0),
-            index: SlotIndex(index),
+            index: MonitorIndex(index),
             inner: Mutex::new(locked::Inner::default()),
         }
     }
 
     #[inline]
-    fn at(index: SlotIndex) -> &'static Self {
-        SLOTS.get(index.0)
-    }
-
-    /// For a ticket, which keeps the slot serving its object.
-    pub(super) fn lock(&'static self) -> Locked {
-        Locked::new(self)
+    fn at(index: MonitorIndex) -> &'static Self {
+        MONITORS.get(index.0)
     }
 
     /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
     /// not been used since the last such look, wait or wake-up. `exits` starts at zero.
     pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
-        let is_unused = std::mem::replace(exits, self.exits.get()) == *exits || *exits == 0;
+        let before = std::mem::replace(exits, self.exits.get());
+        let is_unused = *exits == before || *exits == 0;
         match self.state.load().holder() {
             Holder::Free => is_unused,
             Holder::Reserved => true,
@@ -103,20 +98,20 @@ impl Slot {
     }
 }
 
-/// Locks the monitor in the slot at `index`, whichever object that serves.
-pub(super) fn lock_slot(index: SlotIndex) -> Locked {
-    Slot::at(index).lock()
+/// Locks the monitor at `index`, whichever object that serves.
+pub(super) fn lock_at(index: MonitorIndex) -> Locked {
+    Locked::new(FatMonitor::at(index))
 }
 
 /// Locks the monitor that `header` named. `None` if it no longer does.
-pub(super) fn lock(header: &WordCell, index: SlotIndex) -> Option<Locked> {
-    Some(Slot::at(index).lock()).filter(|_| header.names(index))
+pub(super) fn lock(header: &WordCell, index: MonitorIndex) -> Option<Locked> {
+    Some(lock_at(index)).filter(|_| header.names(index))
 }
 
 /// A monitor deflates only when nobody owns it, so a header that has moved on was not held by `me`.
 pub(super) fn lock_as_owner(
     header: &WordCell,
-    index: SlotIndex,
+    index: MonitorIndex,
     me: RecordId,
 ) -> Result<Locked, NotOwner> {
     lock(header, index).filter(|monitor| monitor.holder() == Holder::Owner(me)).ok_or(NotOwner)
@@ -132,10 +127,10 @@ pub(super) fn inflate(
     depth: u8,
     me: &Record,
 ) -> Option<Locked> {
-    let index = PerThread::of(me).take_spare_slot().unwrap_or_else(|| {
-        SlotIndex(SLOTS.acquire().expect("jmm: over 2^25 monitors are fat at once"))
+    let index = PerThread::of(me).take_spare_monitor().unwrap_or_else(|| {
+        MonitorIndex(MONITORS.acquire().expect("jmm: over 2^25 monitors are fat at once"))
     });
-    let mut monitor = Slot::at(index).lock();
+    let mut monitor = lock_at(index);
     // Release: pairs with `WordCell::load`. Acquire: this may be an enter, by a thread whose id
     // does not fit in the word, and then pairs with the last exit.
     if header.replace(seen, seen.with_lock(LockBits::Fat(index)), AcqRel, me) {
@@ -151,26 +146,17 @@ pub(super) fn inflate(
 
 /// Enters the monitor if it is free, ahead of any queue. It may fail for no reason.
 #[inline(always)]
-pub(super) fn enter_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    let slot = SLOTS.peek(index.0);
-    slot.is_some_and(|Slot { state, .. }| enter_if_free(header, index, state, state.load(), me))
-}
-
-#[inline(always)]
-fn enter_if_free(
-    header: &WordCell,
-    index: SlotIndex,
-    state: &StateCell,
-    seen: State,
-    me: RecordId,
-) -> bool {
-    seen.is_free() && header.names(index) && state.enter(seen, Holder::Free, Holder::Owner(me))
+pub(super) fn enter_by_cas(header: &WordCell, index: MonitorIndex, me: RecordId) -> bool {
+    MONITORS.peek(index.0).is_some_and(|FatMonitor { state, .. }| {
+        let seen = state.load();
+        seen.is_free() && header.names(index) && state.enter(seen, Holder::Free, Holder::Owner(me))
+    })
 }
 
 /// Exits the monitor if `me` owns it and has nothing else to do. It may fail for no reason.
 #[inline(always)]
-pub(super) fn exit_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    SLOTS.peek(index.0).is_some_and(|Slot { state, exits, .. }| {
+pub(super) fn exit_by_cas(header: &WordCell, index: MonitorIndex, me: RecordId) -> bool {
+    MONITORS.peek(index.0).is_some_and(|FatMonitor { state, exits, .. }| {
         let seen = state.load();
         seen.may_exit_by_cas(me) && header.names(index) && {
             exits.add_alone(1);
@@ -181,26 +167,25 @@ pub(super) fn exit_by_cas(header: &WordCell, index: SlotIndex, me: RecordId) -> 
 
 /// Whether `me` owns the monitor, with no need of its lock. It may say no for no reason.
 #[inline]
-pub(super) fn is_owned_by(header: &WordCell, index: SlotIndex, me: RecordId) -> bool {
-    Slot::at(index).state.load().holder() == Holder::Owner(me) && header.names(index)
+pub(super) fn is_owned_by(header: &WordCell, index: MonitorIndex, me: RecordId) -> bool {
+    FatMonitor::at(index).state.load().holder() == Holder::Owner(me) && header.names(index)
 }
 
 /// For the monitor's owner: false if its own wait set is empty.
 #[inline]
-pub(super) fn may_have_waiters(index: SlotIndex) -> bool {
-    Slot::at(index).may_have_waiters.get() != 0
+pub(super) fn may_have_waiters(index: MonitorIndex) -> bool {
+    FatMonitor::at(index).may_have_waiters.get() != 0
 }
 
-/// A hint: whether tasks are queued for the lock in `header`.
-pub(super) fn has_queued_tasks(header: &WordCell) -> bool {
-    let is_queued = |index: SlotIndex| Slot::at(index).has_tasks.get() != 0;
-    matches!(header.load().lock(), LockBits::Fat(index) if is_queued(index))
+/// A hint: whether tasks are in the entry queue.
+pub(super) fn has_queued_tasks(index: MonitorIndex) -> bool {
+    FatMonitor::at(index).has_tasks.get() != 0
 }
 
 /// Releases the monitor if its owner has ended, and then deflates it if it is idle.
-pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
-    if let Some(owner) = Slot::at(index).state.load().holder().owner()
-        && owner.record().may_have_ended(|| true)
+pub(super) fn release_if_ended(header: &WordCell, index: MonitorIndex) {
+    if let Some(owner) = FatMonitor::at(index).state.load().holder().owner()
+        && owner.record().looks_ended()
         && let Some(mut monitor) = lock(header, index)
         && monitor.release_if_ended(owner)
     {
@@ -209,55 +194,29 @@ pub(super) fn release_if_ended(header: &WordCell, index: SlotIndex) {
 }
 
 /// Enters the monitor if it is free or `me` owns it, ahead of any queue.
-pub(super) fn try_enter(header: &WordCell, index: SlotIndex, me: RecordId) -> Try {
-    let state = &Slot::at(index).state;
+pub(super) fn try_enter(header: &WordCell, index: MonitorIndex, me: RecordId) -> Try {
+    let state = &FatMonitor::at(index).state;
     let seen = state.load();
+    let is_running = |owner: RecordId| !owner.record().may_have_ended(|| state.load() == seen);
     match seen.holder() {
-        Holder::Free => {
-            if enter_if_free(header, index, state, seen, me) {
-                Try::Entered
+        Holder::Free if !header.names(index) => Try::Again,
+        Holder::Free if state.enter(seen, Holder::Free, Holder::Owner(me)) => Try::Entered,
+        Holder::Free => Try::Again,
+        Holder::Owner(owner) if owner != me && is_running(owner) => {
+            if header.names(index) {
+                Try::Held
             } else {
                 Try::Again
             }
         }
-        Holder::Owner(owner)
-            if owner != me && !owner.record().may_have_ended(|| state.load() == seen) =>
-        {
-            if header.names(index) { Try::Held } else { Try::Again }
-        }
-        Holder::Owner(_) | Holder::Reserved => {
-            let Some(mut monitor) = lock(header, index) else { return Try::Again };
-            match monitor.holder() {
-                Holder::Free => Try::Again,
-                holder if holder == Holder::Owner(me) => {
-                    monitor.inner.nested += 1;
-                    Try::Entered
-                }
-                Holder::Owner(owner) => {
-                    if monitor.release_if_ended(owner) {
-                        Try::Again
-                    } else {
-                        Try::Held
-                    }
-                }
-                Holder::Reserved => {
-                    let reservation = monitor.challenge_reservation(Presence::Away);
-                    if reservation == Reservation::None { Try::Again } else { Try::Held }
-                }
-            }
-        }
+        _ => lock(header, index).map_or(Try::Again, |mut monitor| monitor.try_enter(me)),
     }
 }
 
-/// The header that names `index` has died.
-pub(super) fn orphan(index: SlotIndex) {
-    Slot::at(index).lock().orphan();
-}
-
-/// In the child of a `fork`: takes the tickets of vanished threads out of the monitor in `slot`. What
+/// In the child of a `fork`: takes the tickets of vanished threads out of the monitor at `index`. What
 /// they were given passes on, be it a notification, a wake-up or a hand-off.
-pub(crate) fn remove_tickets(slot: u32, has_vanished: impl Fn(&Thread) -> bool) {
-    let mut monitor = Slot::at(SlotIndex(slot)).lock();
+pub(crate) fn remove_tickets(index: u32, has_vanished: impl Fn(&Thread) -> bool) {
+    let mut monitor = lock_at(MonitorIndex(index));
     let vanished = monitor.inner.queues.iter().filter(|(_, node)| has_vanished(&node.thread));
     for key in vanished.map(|(key, _)| key).collect::<Vec<Key>>() {
         monitor.leave(key);

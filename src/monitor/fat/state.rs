@@ -6,7 +6,7 @@
 //! | `Owner` to `Free`, unless `slow_exit` | no |
 //! | any other, and any change of `slow_exit` or `generation` | yes |
 //!
-//! The generation advances each time the slot is freed, and never wraps. So a compare-and-swap
+//! The generation advances each time the monitor is given back, and never wraps. So a compare-and-swap
 //! (CAS) that succeeds acts on the same object's monitor as the load before it.
 
 use std::num::NonZeroU32;
@@ -24,7 +24,7 @@ const FREE: u32 = 1 << 30;
 pub(in crate::monitor) enum Holder {
     /// Anyone may enter it.
     Free,
-    /// Kept for one ticket, the heir. A slot that serves no object is in this state too.
+    /// Kept for one ticket, the heir. A monitor that serves no object is in this state too.
     Reserved,
     Owner(RecordId),
 }
@@ -47,7 +47,7 @@ impl Holder {
 /// A generation, a [`Holder`] and the flag `slow_exit`: the owner has more to do at its exit than
 /// to free the monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct State(u64);
+pub(in crate::monitor) struct State(u64);
 
 impl State {
     pub(super) fn new(generation: u32, holder: Holder, slow_exit: bool) -> Self {
@@ -86,7 +86,7 @@ impl StateCell {
 
     #[inline]
     pub(super) fn load(&self) -> State {
-        // Acquire: pairs with `publish`. Whoever sees the slot serve another object then sees
+        // Acquire: pairs with `store`. Whoever sees the monitor serve another object then sees
         // that its own header has stopped naming it.
         State(self.0.load(Acquire))
     }
@@ -97,7 +97,7 @@ impl StateCell {
     }
 
     /// For the holder of the monitor's lock, while no other thread can change the state.
-    pub(super) fn publish(&self, state: State) {
+    pub(super) fn store(&self, state: State) {
         // Release: pairs with `load` and `enter`.
         self.0.store(state.0, Release);
     }
@@ -105,7 +105,7 @@ impl StateCell {
     /// Passes the monitor from `from`, which holds it in `seen` and is no owner, to `to`.
     #[inline(always)]
     pub(super) fn enter(&self, seen: State, from: Holder, to: Holder) -> bool {
-        // Acquire: pairs with `publish` and `exit`.
+        // Acquire: pairs with `store` and `exit`.
         self.change(seen, from, to, Acquire)
     }
 

@@ -84,7 +84,7 @@ impl<'cx> WaitTicket<'cx> {
     /// Otherwise returns the ticket, with its place kept.
     pub fn try_enter(mut self) -> Result<Result<WaitOutcome, Interrupted>, Self> {
         if self.ticket.try_enter(Presence::Poller, false) {
-            Ok(WaitOutcome::of(self.ticket.answer()))
+            Ok(WaitOutcome::of(self.ticket.result()))
         } else {
             Err(self)
         }

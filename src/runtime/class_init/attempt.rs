@@ -5,8 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ErroneousClass;
-use crate::sys::{self, Deadline, Mutex, Untracked};
-use crate::thread::seat::{Event, Initialization};
+use crate::internal::Mutex;
+use crate::sys::{self, Deadline, Untracked};
+use crate::thread::seat::{Dependency, Initialization};
 use crate::thread::signal::NO_TIMER;
 use crate::thread::waiters::Waiters;
 use crate::thread::{State, Thread, registry};
@@ -182,8 +183,11 @@ impl<'cx> InitTicket<'cx> {
     }
 
     fn start_waiting(&self) -> impl Send {
-        let event = Event::Initialization(Arc::<Attempt>::clone(&self.attempt));
-        (self.attempt.waiters.register(self.me), self.me.seat().show_event(State::Waiting, event))
+        let dependency = Dependency::Initialization(Arc::<Attempt>::clone(&self.attempt));
+        (
+            self.attempt.waiters.register(self.me),
+            self.me.seat().show_dependency(State::Waiting, dependency),
+        )
     }
 }
 

@@ -17,8 +17,9 @@ use std::sync::Arc;
 use attempt::Attempt;
 pub use attempt::{InitTicket, Initializer};
 
+use crate::internal::Mutex;
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{AtomicBool, Mutex, const_fn, hooks};
+use crate::sys::{AtomicBool, const_fn, hooks};
 use crate::thread::Thread;
 use crate::thread::context::Context;
 use crate::thread::seat::Initialization;
@@ -217,10 +218,10 @@ impl ClassInit {
 
     #[cold]
     fn step<'cx>(&self, me: &'cx Thread) -> Result<InitStep<'cx>, ErroneousClass> {
-        let mut slot = self.attempt.lock();
-        let Some(attempt) = &*slot else {
+        let mut first = self.attempt.lock();
+        let Some(attempt) = &*first else {
             hooks::note("begins to initialise a class");
-            return Ok(InitStep::Run(Initializer::new(slot.insert(Attempt::by(me)))));
+            return Ok(InitStep::Run(Initializer::new(first.insert(Attempt::by(me)))));
         };
         match self.read_result(attempt) {
             Some(result) => result.map(|()| InitStep::Ready),

@@ -7,8 +7,8 @@ use crate::monitor::call::Call;
 use crate::monitor::{Header, Lock, Movable, NotOwner, WaitError, WaitOutcome};
 use crate::runtime::{ClassInit, ErroneousClass, InitStep, Initializer};
 use crate::sys::Deadline;
+use crate::thread::blocking::{self, BlockResult, BlockingCall};
 use crate::thread::context::Context;
-use crate::thread::pause::{self, Answer, Pause};
 use crate::thread::{Interrupted, Thread};
 
 /// Each of these blocks inside a safe region, so objects may have moved when it returns. A lock is
@@ -131,20 +131,24 @@ impl<T> Mutator<T> {
     }
 
     #[inline]
-    fn finish(&mut self, call: Call<'_>, deadline: impl FnOnce() -> Deadline) -> Answer {
+    fn finish(&mut self, call: Call<'_>, deadline: impl FnOnce() -> Deadline) -> BlockResult {
         call.block_in(deadline, &mut |block| self.safe_region(block))
     }
 
     #[track_caller]
-    fn pause(&mut self, pause: Pause<'_>, timeout: Option<Duration>) -> Answer {
+    fn block_in_safe_region(
+        &mut self,
+        call: BlockingCall<'_>,
+        timeout: Option<Duration>,
+    ) -> BlockResult {
         crate::sys::note_caller();
-        pause.block_in(timeout, &mut |block| self.safe_region(block))
+        call.block_in(timeout, &mut |block| self.safe_region(block))
     }
 
     /// [`Context::park`].
     #[track_caller]
     pub fn park(&mut self, cx: &Context, timeout: Option<Duration>) {
-        _ = self.pause(pause::park(cx.thread()), timeout);
+        _ = self.block_in_safe_region(blocking::park(cx.thread()), timeout);
     }
 
     /// [`Context::sleep`].
@@ -153,7 +157,7 @@ impl<T> Mutator<T> {
     /// If the thread is interrupted, or was already.
     #[track_caller]
     pub fn sleep(&mut self, cx: &Context, duration: Duration) -> Result<(), Interrupted> {
-        self.pause(pause::sleep(cx.thread()), Some(duration)).map(drop)
+        self.block_in_safe_region(blocking::sleep(cx.thread()), Some(duration)).map(drop)
     }
 
     /// [`Context::join`].
@@ -167,7 +171,7 @@ impl<T> Mutator<T> {
         thread: &Thread,
         timeout: Option<Duration>,
     ) -> Result<bool, Interrupted> {
-        self.pause(pause::join(cx.thread(), thread), timeout)
+        self.block_in_safe_region(blocking::join(cx.thread(), thread), timeout)
     }
 
     /// [`ClassInit::initialize`]. `initializer` gets the mutator and the context back, so it can

@@ -9,9 +9,9 @@ use super::SharedContext;
 use crate::sys;
 
 /// Ends the thread when it is dropped.
-struct Ending(SharedContext);
+struct EndOnDrop(SharedContext);
 
-impl Drop for Ending {
+impl Drop for EndOnDrop {
     fn drop(&mut self) {
         self.0.end();
     }
@@ -22,7 +22,7 @@ impl SharedContext {
     /// too if it panics or is cancelled, even before its first poll.
     pub fn end_after<F: Future>(&self, body: F) -> impl Future<Output = F::Output> + use<F> {
         // As one value, so that `body` is dropped first even if it is never polled.
-        let both = (body, Ending(self.clone()));
+        let both = (body, EndOnDrop(self.clone()));
         async move {
             let (body, _ending) = std::convert::identity(both);
             body.await
@@ -59,7 +59,7 @@ impl SharedContext {
         last: L,
         spawn: S,
     ) -> impl Future<Output = F::Output> + use<F, L, S, J> {
-        let step = LastStep { future: Box::pin(last), ending: Ending(self.clone()) };
+        let step = LastStep { future: Box::pin(last), ending: EndOnDrop(self.clone()) };
         // As in `end_after`.
         let both = (body, Unfinished(Some((step, |step| drop(spawn(step))))));
         async move {
@@ -76,7 +76,7 @@ impl SharedContext {
 pub struct LastStep<L> {
     /// First, so that it is dropped before the thread ends.
     future: Pin<Box<L>>,
-    ending: Ending,
+    ending: EndOnDrop,
 }
 
 impl<L: Future<Output = ()>> Future for LastStep<L> {

@@ -6,11 +6,12 @@
 use std::time::Duration;
 
 use super::RwLockWriteGuard;
-use super::raw::Patience;
+use super::raw::BlockLimit;
+use crate::internal::Once;
 use crate::monitor::{Condition, Guard, Monitor, Notifies, Notify, WaitGuard, WaitOutcome, Waits};
-use crate::sys::{self, Deadline, Once, const_fn};
+use crate::sys::{self, Deadline, const_fn};
 use crate::thread::Interrupted;
-use crate::thread::vanish::generation;
+use crate::thread::vanish::fork_count;
 
 /// The monitor that has the wait sets.
 ///
@@ -18,22 +19,22 @@ use crate::thread::vanish::generation;
 /// has vanished. The child therefore uses a new one.
 pub(super) struct WaitingRoom {
     monitor: Monitor<()>,
-    /// The [`generation`] of the process that uses this one.
-    generation: u64,
+    /// The [`fork_count`] of the process that uses this one.
+    fork_count: u64,
     after_fork: Once<Box<Self>>,
 }
 
 impl WaitingRoom {
     const_fn! {
-        pub(super) fn new(generation: u64) -> Self {
-            Self { monitor: Monitor::new(()), generation, after_fork: Once::new() }
+        pub(super) fn new(fork_count: u64) -> Self {
+            Self { monitor: Monitor::new(()), fork_count, after_fork: Once::new() }
         }
     }
 
     fn monitor(&self) -> &Monitor<()> {
         let mut room = self;
-        while room.generation != generation() {
-            room = room.after_fork.get_or_init(|| Box::new(Self::new(generation())));
+        while room.fork_count != fork_count() {
+            room = room.after_fork.get_or_init(|| Box::new(Self::new(fork_count())));
         }
         &room.monitor
     }
@@ -74,7 +75,7 @@ struct Released<'g, 'a, T: ?Sized>(&'g mut RwLockWriteGuard<'a, T>);
 impl<T: ?Sized> Drop for Released<'_, '_, T> {
     fn drop(&mut self) {
         if !sys::abandoned() {
-            let held = sys::without_unwinding(|| self.0.lock.raw.write(Patience::Endless));
+            let held = sys::without_unwinding(|| self.0.lock.raw.write(BlockLimit::Endless));
             self.0.held = held.ok().flatten().expect("an endless wait does not give up");
         }
     }

@@ -16,8 +16,8 @@ use std::panic::RefUnwindSafe;
 use std::time::Duration;
 
 pub use guard::{RwLockReadGuard, RwLockWriteGuard};
-use raw::{Patience, RawRwLock};
-use reading::{AHEAD_OF_QUEUE, POLITELY};
+use raw::{BlockLimit, RawRwLock};
+use reading::{AHEAD_OF_QUEUE, BEHIND_ANY_WRITER};
 
 use crate::monitor::MonitorId;
 use crate::sys::{Fresh, const_fn, note_caller};
@@ -96,7 +96,7 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn read(&self) -> RwLockReadGuard<'_, T> {
         note_caller();
-        let held = match self.raw.read_at_once(POLITELY) {
+        let held = match self.raw.read_at_once(BEHIND_ANY_WRITER) {
             Some(held) => held,
             None => self.raw.read_slowly(),
         };
@@ -125,7 +125,7 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn read_interruptibly(&self) -> Result<RwLockReadGuard<'_, T>, Interrupted> {
         note_caller();
-        let held = self.raw.read(Patience::UntilInterrupted)?;
+        let held = self.raw.read(BlockLimit::UntilInterrupted)?;
         Ok(RwLockReadGuard::new(self, held.expect(NO_TIMEOUT)))
     }
 
@@ -140,7 +140,7 @@ impl<T: ?Sized> RwLock<T> {
         timeout: Duration,
     ) -> Result<Option<RwLockReadGuard<'_, T>>, Interrupted> {
         note_caller();
-        Ok(self.raw.read(Patience::For(timeout))?.map(|held| RwLockReadGuard::new(self, held)))
+        Ok(self.raw.read(BlockLimit::For(timeout))?.map(|held| RwLockReadGuard::new(self, held)))
     }
 
     /// Takes the write lock, blocking until no other thread holds either kind. It ignores
@@ -152,7 +152,7 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn write(&self) -> RwLockWriteGuard<'_, T> {
         note_caller();
-        let held = self.raw.write(Patience::Endless).ok().flatten();
+        let held = self.raw.write(BlockLimit::Endless).ok().flatten();
         RwLockWriteGuard::new(self, held.expect(NO_TIMEOUT))
     }
 
@@ -174,7 +174,7 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn write_interruptibly(&self) -> Result<RwLockWriteGuard<'_, T>, Interrupted> {
         note_caller();
-        let held = self.raw.write(Patience::UntilInterrupted)?;
+        let held = self.raw.write(BlockLimit::UntilInterrupted)?;
         Ok(RwLockWriteGuard::new(self, held.expect(NO_TIMEOUT)))
     }
 
@@ -189,7 +189,7 @@ impl<T: ?Sized> RwLock<T> {
         timeout: Duration,
     ) -> Result<Option<RwLockWriteGuard<'_, T>>, Interrupted> {
         note_caller();
-        Ok(self.raw.write(Patience::For(timeout))?.map(|held| RwLockWriteGuard::new(self, held)))
+        Ok(self.raw.write(BlockLimit::For(timeout))?.map(|held| RwLockWriteGuard::new(self, held)))
     }
 
     /// The value, with no locking, since nothing else can reach it.

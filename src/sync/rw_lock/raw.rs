@@ -1,32 +1,27 @@
 //! The protocol of a read-write lock.
 //!
-//! A reader [announces](crate::sys::announce) the lock's id in a slot or, with no slot to spare, adds
-//! one to a count. A writer makes a *look*: it searches the slots and the count for a reader.
+//! A reader [announces](crate::announce) the lock's id in a slot or, with no slot to spare, adds one
+//! to a count. It then checks the state: it withdraws if that is `HELD`, and clears `SCANNING`. A writer
+//! makes a *scan*: it sets `SCANNING` and a new number, fences, and searches the slots and the count. If it
+//! finds no reader, and that scan is still going on, it sets `HELD`.
 //!
-//! ```text
-//! reader                                   writer
-//!   announce, or count += 1                  set `LOOKING`, with a new number
-//!   fence                                    fence
-//!   if `HELD`: withdraw                      if there is a reader: fail
-//!   if `LOOKING`: clear it                   if that look goes on: set `HELD`
-//! ```
-//!
-//! Either the writer finds the reader, or the reader finds the look. Then the two race to change the
+//! Either the writer finds the reader, or the reader finds the scan. Then the two race to change the
 //! state, and one compare-and-swap decides. So neither waits for the other to make up its mind, and no
-//! `try_` call ever sleeps. Writers share a look that is in progress, and one that fails leaves it for
-//! the next reader to end. If no reader has come for a while, the state shows that, and no look is needed.
+//! `try_` call ever sleeps. Writers share a scan that is in progress, and one that fails leaves it for
+//! the next reader to end. If no reader has come for a while, the state shows that, and no scan is needed.
 //!
 //! A call that fails here and may block spins for a moment, and then joins the [queue](super::queue).
-//! In a user's model each attempt, and each visit to the queue, is one step.
+//! In a user's model each attempt, and each use of the queue, is one step.
 
 use std::time::Duration;
 
 use super::conditions::WaitingRoom;
-use super::queue::Line;
+use super::queue::WaitQueue;
 use super::state::State;
+use crate::announce::{self, Audience, Checked};
+use crate::internal::hidden::Mutex;
 use crate::sys::Ordering::{Relaxed, SeqCst};
-use crate::sys::announce::{self, Audience};
-use crate::sys::hidden::{AtomicU64, Mutex};
+use crate::sys::hidden::AtomicU64;
 use crate::sys::{self, Deadline, Untracked, const_fn, global, hooks};
 use crate::thread::{self, Interrupted, current};
 
@@ -53,7 +48,7 @@ pub(super) struct RawRwLock {
     /// The id of the OS thread that has the write lock, or zero.
     pub(super) writer: Untracked,
     /// `None` while no thread is queued.
-    pub(super) line: Mutex<Option<Box<Line>>>,
+    pub(super) queue: Mutex<Option<Box<WaitQueue>>>,
     /// Has the wait sets of the write lock's conditions.
     pub(super) waiting_room: WaitingRoom,
     pub(super) hooks: hooks::SharedLock,
@@ -61,14 +56,14 @@ pub(super) struct RawRwLock {
 
 /// How long a call may block.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Patience {
+pub(super) enum BlockLimit {
     Endless,
     UntilInterrupted,
     /// An interrupt ends this too.
     For(Duration),
 }
 
-impl Patience {
+impl BlockLimit {
     fn timeout(self) -> Option<Duration> {
         if let Self::For(timeout) = self { Some(timeout) } else { None }
     }
@@ -100,6 +95,18 @@ impl Patience {
     }
 }
 
+impl Checked for RawRwLock {
+    #[inline(always)]
+    fn load_bits(&self) -> u64 {
+        self.state.load(SeqCst)
+    }
+
+    #[inline(always)]
+    fn replace_bits(&self, seen: u64, next: u64) -> Result<(), u64> {
+        self.state.compare_exchange(seen, next, SeqCst, SeqCst).map(drop)
+    }
+}
+
 impl RawRwLock {
     const_fn! {
         pub(super) fn new() -> Self {
@@ -110,7 +117,7 @@ impl RawRwLock {
                 id: AtomicU64::new(0),
                 count: AtomicU64::new(0),
                 writer: Untracked::new(0),
-                line: Mutex::new(None),
+                queue: Mutex::new(None),
                 waiting_room: WaitingRoom::new(0),
                 hooks: hooks::SharedLock::new(),
             }
@@ -133,13 +140,13 @@ impl RawRwLock {
 
     #[inline(always)]
     pub(super) fn load(&self) -> State {
-        State(self.state.load(SeqCst))
+        State(self.load_bits())
     }
 
     /// Makes the state `next` if it is still `seen`. Otherwise it returns what it has found.
     #[inline(always)]
     pub(super) fn replace(&self, seen: State, next: State) -> Result<(), State> {
-        self.state.compare_exchange(seen.0, next.0, SeqCst, SeqCst).map(drop).map_err(State)
+        self.replace_bits(seen.0, next.0).map_err(State)
     }
 
     /// Replaces the state by what `change` gives, unless that refuses. Either way it returns the old one.

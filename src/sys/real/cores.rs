@@ -50,15 +50,6 @@ fn count_cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// The core that the calling thread is on for the moment, where the system tells.
-pub(crate) fn current_core() -> Option<u16> {
-    // SAFETY: the call has no preconditions.
-    #[cfg(all(target_os = "linux", not(miri)))]
-    return unsafe { libc::sched_getcpu() }.try_into().ok();
-    #[cfg(not(all(target_os = "linux", not(miri))))]
-    None
-}
-
 std::thread_local! {
     static NUMBER: Cell<usize> = const { Cell::new(usize::MAX) };
 }
@@ -81,7 +72,7 @@ pub(crate) fn take_thread_number() -> usize {
 
     NUMBER.with(|number| {
         if number.get() == usize::MAX {
-            let mine: usize = std::ptr::from_ref(number).addr();
+            let mine = std::ptr::from_ref(number).addr();
             // Relaxed: an entry orders nothing, and a stale 0 only makes the CAS fail.
             let claim = |entry: &AtomicUsize| match entry.load(Relaxed) {
                 0 => entry.compare_exchange(0, mine, Relaxed, Relaxed).is_ok(),

@@ -39,11 +39,6 @@ fn contents(root: &Path, file: &Path, mutants: &[Mutant]) -> Result<Vec<u8>> {
     }
     let here: Vec<_> = mutants.iter().filter(|mutant| mutant.file == file).collect();
     let mut source = with_switches(&fs::read_to_string(root.join(file))?, &here);
-    if file == "src/sys/model.rs" {
-        // Such a function may call one that has a switch.
-        let plain = "macro_rules! const_fn { ($it:item) => { $it }; } pub(crate) use const_fn;";
-        source = source.replace("pub(crate) use jmm_model::const_fn;", plain);
-    }
     if file == "src/lib.rs" {
         source = format!("#![allow(warnings)]{source}\nmod mutation;\n");
     }
@@ -63,8 +58,13 @@ fn with_switches(source: &str, mutants: &[&Mutant]) -> String {
     for (at, text) in insertions.iter().rev() {
         switched.insert_str(*at, text);
     }
-    // A switch is read at run time.
-    if mutants.is_empty() { switched } else { switched.replace("const fn ", "fn ") }
+    // A switch is read at run time, so a function that has one can't be `const`, and nor can its callers.
+    // Other files keep theirs, which the models' statics need.
+    let is_in_const_fn = |mutant: &&Mutant| {
+        let function = source[..mutant.range.start].rfind("fn ");
+        function.is_some_and(|start| source[..start].ends_with("const "))
+    };
+    if mutants.iter().any(is_in_const_fn) { switched.replace("const fn ", "fn ") } else { switched }
 }
 
 /// An untouched file keeps cargo from building again.

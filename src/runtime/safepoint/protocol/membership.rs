@@ -13,7 +13,7 @@ use crate::sys::{self, Deadline, hooks};
 use crate::thread::signal::NO_TIMER;
 
 /// How long, in one stop, cancelled tasks wait on the OS thread that made it. See rule 7.
-const PATIENCE: Duration = Duration::from_secs(3);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One thread's membership of a world. It starts out not running, and detaches when dropped.
 #[repr(C)]
@@ -37,12 +37,11 @@ impl Membership {
         if !state.requesters.is_empty() {
             member.want();
         }
-        let (handshakes, suspensions) = (BTreeSet::new(), BTreeSet::new());
         let entry = Entry {
             member: Arc::clone(&member),
             data,
-            handshakes,
-            suspensions,
+            handshakes: BTreeSet::new(),
+            suspensions: BTreeSet::new(),
             is_cancelled: false,
         };
         state.members.insert(id, entry);
@@ -61,7 +60,8 @@ impl Membership {
     /// Until it is told otherwise, a dump takes a member for the OS thread that first ran as it.
     #[inline(always)]
     pub(crate) fn note_os_thread(&mut self) {
-        if !std::mem::replace(&mut self.has_run, true) {
+        if !self.has_run {
+            self.has_run = true;
             self.member.guess_identity();
         }
     }
@@ -133,7 +133,7 @@ impl Membership {
         let mut deadline = Deadline::NEVER;
         self.world.update(|state, _| {
             state.awaiting_collection.remove(&self.id);
-            if !state.is_stopped && !state.is_lent(&state.members[&self.id]) {
+            if !state.is_stopped && !state.is_in_handshake(&state.members[&self.id]) {
                 state.paused.remove(&self.id);
                 state.mark_running(self.id);
                 return;
@@ -141,14 +141,19 @@ impl Membership {
             self.set_cancelled(state, true);
             if self.world.own_handshake().is_some() {
                 deadline = Deadline::after(Some(Duration::ZERO));
-            } else if self.world.maker.is_mine() {
-                deadline = *state.patience.get_or_insert_with(|| Deadline::after(Some(PATIENCE)));
+            } else if self.world.stopping_thread.is_mine() {
+                deadline = *state
+                    .cancel_deadline
+                    .get_or_insert_with(|| Deadline::after(Some(CANCEL_TIMEOUT)));
             }
         });
         let _call = hooks::awaiting("the end of a stop of the world");
         self.member.signal.block_on(deadline, |timed_out| {
             let gives_up = timed_out && self.set_cancelled(&mut self.world.state.lock(), false);
-            (gives_up || self.member.is_running()).then_some(!gives_up)
+            if gives_up {
+                return Some(false);
+            }
+            self.member.is_running().then_some(true)
         })
     }
 

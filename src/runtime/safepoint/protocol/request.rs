@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::report::Identity;
 use super::{AnyData, Member, MemberInfo, Order, Shared, State, Wakeups};
 use crate::barrier;
-use crate::sys::{Deadline, MutexGuard, hooks};
+use crate::internal::MutexGuard;
+use crate::sys::{Deadline, hooks};
 use crate::thread::signal::NO_TIMER;
 
 /// What a stop is for. Only a collection ends the wait of a thread that found the heap full.
@@ -40,7 +41,9 @@ impl Request {
     ) -> Self {
         let order = state.next_order();
         state.requesters.insert(order, Arc::clone(&requester));
-        state.collections.extend((purpose == Purpose::Collection).then_some(order));
+        if purpose == Purpose::Collection {
+            state.collections.insert(order);
+        }
         if state.requesters.len() == 1 {
             world.refresh_wants_any(&state);
             for entry in state.members.values() {
@@ -84,14 +87,14 @@ impl Request {
             && state.granted_handshakes.is_empty()
             && state.waiting_handshakes.first().is_none_or(|&first| first > self.order);
         if state.is_stopped {
-            self.world.maker.set();
+            self.world.stopping_thread.set();
         }
         state.is_stopped
     }
 
     /// For a request that has stopped all: notes that the calling OS thread will withdraw it.
     pub(crate) fn stay_on_this_thread(&self) {
-        self.world.stopper.set();
+        self.world.resuming_thread.set();
     }
 
     /// The data of each member, in the order in which they attached.
@@ -117,9 +120,10 @@ impl Shared {
         if !had_turn {
             return;
         }
-        self.stopper.clear();
-        self.maker.clear();
-        (state.is_stopped, state.patience) = (false, None);
+        self.resuming_thread.clear();
+        self.stopping_thread.clear();
+        state.is_stopped = false;
+        state.cancel_deadline = None;
         if state.requesters.is_empty() {
             state.awaited = None;
             self.refresh_wants_any(state);

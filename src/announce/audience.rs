@@ -10,9 +10,9 @@
 //! ends the light tier, and a reader that stayed ends the fenced one. So each heavy fence has been
 //! paid for by thousands of reads, and nothing needs to count writes or read a clock.
 
+use super::section::Section;
 use super::{Block, Slot, table};
 use crate::barrier;
-use crate::sys::section::Section;
 use crate::sys::{asymmetric, local_cell, tuning};
 
 /// A tier, and 16 *marks*, as they lie in the word that readers check.
@@ -27,7 +27,7 @@ pub(crate) struct Audience(u64);
 const STRICT: u64 = 0;
 const FENCED: u64 = 0b010;
 /// Fenced, until the next write makes it strict.
-const LAPSING: u64 = 0b100;
+const FENCED_UNTIL_WRITE: u64 = 0b100;
 const LIGHT: u64 = 0b110;
 const TIER: u64 = 0b110;
 
@@ -65,21 +65,28 @@ impl Audience {
         self.0 & TIER != STRICT
     }
 
-    /// Runs `announce` if the owner of `block` may announce with no change to this. It gets this
-    /// audience, with a light tier as a constant, so that the commonest read has one test of it.
+    /// Runs `announce` if the owner of `block` may announce with no change to `word`, and that has none of
+    /// the flags in `blocked_by`. It gets the word's audience, with a light tier as a constant, so that the
+    /// commonest read has one test of the word.
     #[inline(always)]
-    pub(crate) fn admit<R>(self, block: &Block, announce: impl Fn(Self) -> Option<R>) -> Option<R> {
-        let marks = block.marks.get();
-        if (marks | LIGHT) & !self.0 == 0 {
-            return announce(self.at(LIGHT));
+    pub(crate) fn if_already_marked<R>(
+        word: u64,
+        blocked_by: u64,
+        block: &Block,
+        announce: impl Fn(Self) -> Option<R>,
+    ) -> Option<R> {
+        let (audience, light) = (Self::in_word(word), block.audience.get());
+        if word & (light | blocked_by) == light {
+            return announce(audience.light());
         }
         crate::sys::unlikely();
-        if marks & !self.0 == 0 && !block.is_due_to_promote() { announce(self) } else { None }
+        let is_marked = word & (block.marks() | blocked_by) == block.marks();
+        if is_marked && !block.is_due_to_promote() { announce(audience) } else { None }
     }
 
     /// With the marks of `block`, in the same tier.
     pub(crate) fn marked_by(self, block: &Block) -> Self {
-        Self(self.0 | block.marks.get())
+        Self(self.0 | block.marks())
     }
 
     /// What the calling thread, which owns `block`, makes of this before it reads. This may call
@@ -109,12 +116,14 @@ impl Audience {
         let writes = WRITES.get() + 1;
         let clears = writes >= tuning().writes_per_clearing;
         WRITES.set(if clears { 0 } else { writes });
-        Self(if clears { 0 } else { self.0 }).at(self.0 & FENCED)
+        // Light becomes fenced, and fenced stays so. The other two tiers lack this bit, and become strict.
+        let tier = self.0 & FENCED;
+        Self(if clears { 0 } else { self.0 }).at(tier)
     }
 
     /// After a reader has stayed long enough to cost a writer the heavy fence.
-    pub(crate) fn lapsing(self) -> Self {
-        if self.0 & TIER == FENCED { self.at(LAPSING) } else { self }
+    pub(crate) fn fenced_until_write(self) -> Self {
+        if self.0 & TIER == FENCED { self.at(FENCED_UNTIL_WRITE) } else { self }
     }
 
     pub(crate) fn strict(self) -> Self {
@@ -154,7 +163,7 @@ impl Audience {
     #[inline]
     pub(crate) fn is_only_mine(self) -> bool {
         // In one group, no two blocks have the same marks.
-        table::mine().is_some_and(|mine| self.0 & Self::MARKS == mine.marks.get())
+        table::mine().is_some_and(|mine| self.0 & Self::MARKS == mine.marks())
             && table::groups_in_use() == 1
     }
 
@@ -185,10 +194,13 @@ impl Audience {
     #[inline]
     fn places(self) -> u64 {
         const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-        let (rows, columns) = (self.0 >> 56, self.0 >> 48 & 0xFF);
+        let rows = self.0 >> 56;
+        let columns = self.0 >> 48 & 0xFF;
         // Byte n keeps bit n of the rows, which is then carried to its top and moved to its bottom.
         let kept = (rows * EACH_BYTE) & 0x8040_2010_0804_0201;
-        ((kept + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE) * columns
+        let one_per_marked_row = (kept + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE;
+        // This copies the columns into the byte of each marked row.
+        one_per_marked_row * columns
     }
 }
 

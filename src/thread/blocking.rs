@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use super::seat::{Awaited, Event, Shown};
+use super::seat::{Awaited, Dependency, Shown};
 use super::waiters::Registration;
 use super::{Interrupted, State, Thread};
 use crate::sys::{Deadline, hooks};
 
 /// How a call that can block has ended: true if what it waited for came, and false if time was up.
-pub(crate) type Answer = Result<bool, Interrupted>;
+pub(crate) type BlockResult = Result<bool, Interrupted>;
 
 /// Runs its argument inside a safe region.
-pub(crate) type Region<'a> = &'a mut dyn FnMut(&mut dyn FnMut());
+pub(crate) type InSafeRegion<'a> = &'a mut dyn FnMut(&mut dyn FnMut());
 
 /// A reason for a thread to stop running.
-pub(crate) struct Pause<'a> {
+pub(crate) struct BlockingCall<'a> {
     me: &'a Thread,
     cause: Cause<'a>,
     /// In a safe region, for a thread with an interrupt field: what that was before.
@@ -35,16 +35,16 @@ enum Cause<'a> {
 }
 
 #[inline]
-pub(crate) fn sleep(me: &Thread) -> Pause<'_> {
-    Pause { me, cause: Cause::Sleep, field_was_set: None }
+pub(crate) fn sleep(me: &Thread) -> BlockingCall<'_> {
+    BlockingCall { me, cause: Cause::Sleep, field_was_set: None }
 }
 
 #[inline]
-pub(crate) fn park(me: &Thread) -> Pause<'_> {
-    Pause { me, cause: Cause::Park, field_was_set: None }
+pub(crate) fn park(me: &Thread) -> BlockingCall<'_> {
+    BlockingCall { me, cause: Cause::Park, field_was_set: None }
 }
 
-pub(crate) fn join<'a>(me: &'a Thread, target: &'a Thread) -> Pause<'a> {
+pub(crate) fn join<'a>(me: &'a Thread, target: &'a Thread) -> BlockingCall<'a> {
     any_join(me, target, true)
 }
 
@@ -53,21 +53,21 @@ pub(super) fn join_uninterruptibly(me: &Thread, target: &Thread) {
     _ = any_join(me, target, false).block(None);
 }
 
-fn any_join<'a>(me: &'a Thread, target: &'a Thread, is_interruptible: bool) -> Pause<'a> {
+fn any_join<'a>(me: &'a Thread, target: &'a Thread, is_interruptible: bool) -> BlockingCall<'a> {
     let has_looked_new = target.end().may_look_new() && target.life() == State::New;
     let _registered = target.joiners().register(me);
-    Pause {
+    BlockingCall {
         me,
         cause: Cause::Join { target, is_interruptible, has_looked_new, _registered },
         field_was_set: None,
     }
 }
 
-impl<'a> Pause<'a> {
+impl<'a> BlockingCall<'a> {
     /// As in Java, a permit or a thread's end counts before an interrupt, and that before a timeout.
     /// `show` is called if neither of the first has come.
     #[inline(always)]
-    fn check(&self, timed_out: bool, show: impl FnOnce()) -> Option<Answer> {
+    fn check(&self, timed_out: bool, show: impl FnOnce()) -> Option<BlockResult> {
         let mut heeds_interrupt = true;
         let has_come = match self.cause {
             Cause::Sleep => false,
@@ -119,7 +119,10 @@ impl<'a> Pause<'a> {
     /// As in Java, a join shows, and counts as a wait, only once it has found its thread alive.
     #[inline(always)]
     fn show_unless_join(&self, is_timed: bool) -> Option<Shown<'a>> {
-        (!matches!(self.cause, Cause::Join { .. })).then(|| self.show(is_timed))
+        match self.cause {
+            Cause::Join { .. } => None,
+            Cause::Sleep | Cause::Park => Some(self.show(is_timed)),
+        }
     }
 
     #[inline(always)]
@@ -128,13 +131,15 @@ impl<'a> Pause<'a> {
         match self.cause {
             Cause::Sleep => seat.show(state, Awaited::Time),
             Cause::Park => seat.show(state, Awaited::Unpark),
-            Cause::Join { target, is_interruptible, .. } => seat
-                .show_event(state, Event::End { target: target.context_seat(), is_interruptible }),
+            Cause::Join { target, is_interruptible, .. } => seat.show_dependency(
+                state,
+                Dependency::End { target: target.context_seat(), is_interruptible },
+            ),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn block(&self, timeout: Option<Duration>) -> Answer {
+    pub(crate) fn block(&self, timeout: Option<Duration>) -> BlockResult {
         let _call = match self.cause {
             Cause::Sleep => hooks::sleeping(self.me),
             Cause::Park => hooks::parking(self.me, timeout.is_some()),
@@ -148,25 +153,29 @@ impl<'a> Pause<'a> {
     }
 
     /// Blocks inside `region`. An interrupt field is read only outside it.
-    pub(crate) fn block_in(mut self, mut timeout: Option<Duration>, region: Region<'_>) -> Answer {
-        let mut answer: Answer = Ok(false);
+    pub(crate) fn block_in(
+        mut self,
+        mut timeout: Option<Duration>,
+        region: InSafeRegion<'_>,
+    ) -> BlockResult {
+        let mut result = Ok(false);
         if !self.me.has_interrupt_field() {
-            region(&mut || answer = self.block(timeout));
-            return answer;
+            region(&mut || result = self.block(timeout));
+            return result;
         }
         let deadline = Deadline::after(timeout);
         loop {
             self.field_was_set = Some(self.me.has_interrupt());
-            region(&mut || answer = self.block(timeout));
+            region(&mut || result = self.block(timeout));
             self.field_was_set = None;
-            if answer.is_ok() || self.finds_interrupt() {
-                return answer;
+            if result.is_ok() || self.finds_interrupt() {
+                return result;
             }
             timeout = deadline.remaining().or(timeout);
         }
     }
 
-    pub(crate) async fn until(self, timer: Option<impl Future>) -> Answer {
+    pub(crate) async fn until(self, timer: Option<impl Future>) -> BlockResult {
         self.refuse_sleep_if_interrupted()?;
         let is_timed = timer.is_some();
         let mut shown = self.show_unless_join(is_timed);
