@@ -13,7 +13,8 @@ use jmm::{LongAdder, Volatile};
 
 use crate::crew;
 use crate::locks::{
-    Condition, Lock, Monitor, Object, ParkingLot, ParkingLotCondvar, Reentrant, Std, StdCondvar,
+    Condition, InMethod, Lock, Monitor, Object, ParkingLot, ParkingLotCondvar, Reentrant, Std,
+    StdCondvar,
 };
 use crate::workloads::contended::{
     bank, empty, private_and_shared, working, working_independently,
@@ -129,6 +130,8 @@ pub fn rows() -> Vec<Row> {
 
 fn uncontended() -> Vec<Row> {
     let sweep = [2, 4, 8, 9, 10, 12, 16, 32].map(|times: u64| locks!(hand_over(times)));
+    let fresh_in_method =
+        race!(Lock[InMethod<Monitor>, InMethod<Std>, InMethod<ParkingLot>], fresh(8192));
     vec![
         row("Relock, Monitor", 0.2, locks!(relock())),
         row("Relock, Header", 0.2, race!(Lock[Object, Std, ParkingLot, Reentrant], relock())),
@@ -137,6 +140,7 @@ fn uncontended() -> Vec<Row> {
         row("Three nested locks", None, locks!(nested())),
         row("One lock, three deep", None, race!(Lock[Monitor, Reentrant], recursive())),
         row("Lock a fresh object once", 0.7, locks!(fresh(8192))),
+        row("Lock a fresh object in a method", None, fresh_in_method),
         row("Producer, then consumer, once each", 0.85, locks!(hand_over(1))),
         Row {
             title: "Producer, then consumer, worst count".into(),
@@ -261,7 +265,18 @@ fn reading() -> Vec<Row> {
         1.0,
         &|threads| race!(Shared[Cloning<Reference>, Cloning<ArcSwap>], mostly_read(threads, 0)),
     );
-    locks.into_iter().chain(references).chain([cloning]).collect()
+    let lock_in_method = both(
+        "RwLock read in a method".into(),
+        0.3,
+        &|threads| race!(Shared[InMethod<ReadWrite>, InMethod<StdReadWrite>, InMethod<Sharded>], mostly_read(threads, 0)),
+    );
+    let reference_in_method = both(
+        "VolatileArc read in a method".into(),
+        0.3,
+        &|threads| race!(Shared[InMethod<Reference>, InMethod<ArcSwap>, InMethod<Hazarc>], mostly_read(threads, 0)),
+    );
+    let others = [cloning, lock_in_method, reference_in_method];
+    locks.into_iter().chain(references).chain(others).collect()
 }
 
 /// The goal is as many reads as the best peer makes, and half as many writes.

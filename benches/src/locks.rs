@@ -70,6 +70,20 @@ macro_rules! timed {
 timed!(Monitor, |guard: Result<Option<_>, _>| guard.ok().flatten());
 timed!(ParkingLot, std::convert::identity);
 
+/// A lock whose every use is a call, so that the compiler can move no part of it out of a loop.
+#[derive(Default)]
+pub struct InMethod<L>(pub L);
+
+impl<L: Lock> Lock for InMethod<L> {
+    const NAME: &str = L::NAME;
+    type Local = L::Local;
+
+    #[inline(never)]
+    fn with<R>(&self, local: &L::Local, body: impl FnOnce(&Count) -> R) -> R {
+        self.0.with(local, body)
+    }
+}
+
 /// An object as a runtime would lay it out.
 #[derive(Default)]
 pub struct Object(Header, Count);

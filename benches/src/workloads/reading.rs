@@ -9,6 +9,7 @@ use crossbeam_utils::sync::ShardedLock;
 use jmm::VolatileArc;
 
 use crate::crew::{self, Quota};
+use crate::locks::InMethod;
 
 pub trait Shared: Default + Sync {
     const NAME: &str;
@@ -58,6 +59,19 @@ shared! {
     Hazarc, "hazarc", |it, new| **it.load().unwrap(), it.store(Some(Arc::new(new)));
     Cloning<Reference>, "VolatileArc", |it, new| *it.0.load().unwrap(), it.0.set(new);
     Cloning<ArcSwap>, "arc-swap", |it, new| *it.0.load_full().unwrap(), it.0.set(new);
+}
+
+impl<S: Shared> Shared for InMethod<S> {
+    const NAME: &str = S::NAME;
+
+    #[inline(never)]
+    fn get(&self) -> u64 {
+        self.0.get()
+    }
+
+    fn set(&self, value: u64) {
+        self.0.set(value);
+    }
 }
 
 /// Each thread writes in one of `period` operations, or never if that is zero.
