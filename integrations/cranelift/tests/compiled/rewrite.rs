@@ -17,17 +17,27 @@ pub fn instructions(function: &Function) -> Vec<Inst> {
     function.layout.blocks().flat_map(|block| function.layout.block_insts(block)).collect()
 }
 
-/// Gives the loads and stores at each offset an alias region, as an analysis by type might. That is
+/// Gives the loads and stores of each field an alias region, as an analysis by type might. That is
 /// the hardest case, since Cranelift takes a store with no region to be a barrier.
+///
+/// A field is known by its offset, and by whether it is in the thread's record, whose address is the only
+/// one that the code loads.
 pub fn add_alias_regions(function: &mut Function) {
     for inst in instructions(function) {
         let dfg = &mut function.stencil.dfg;
-        if let InstructionData::Load { flags, offset, .. }
-        | InstructionData::Store { flags, offset, .. } = &mut dfg.insts[inst]
+        let (InstructionData::Load { arg: base, offset, .. }
+        | InstructionData::Store { args: [_, base], offset, .. }) = dfg.insts[inst]
+        else {
+            continue;
+        };
+        let source = dfg.value_def(base).inst();
+        let is_in_record = source.is_some_and(|it| dfg.insts[it].opcode() == Opcode::Load);
+        let user_id = 2 * i32::from(offset).cast_unsigned() + u32::from(is_in_record);
+        let region = AliasRegionData { user_id, description: user_id.to_string().into() };
+        let region = dfg.alias_regions.insert(region);
+        if let InstructionData::Load { flags, .. } | InstructionData::Store { flags, .. } =
+            &mut dfg.insts[inst]
         {
-            let user_id = i32::from(*offset).cast_unsigned();
-            let region = AliasRegionData { user_id, description: offset.to_string().into() };
-            let region = dfg.alias_regions.insert(region);
             let tagged = dfg.mem_flags[*flags].with_alias_region(Some(region));
             *flags = dfg.mem_flags.insert(tagged).unwrap();
         }
