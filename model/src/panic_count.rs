@@ -15,6 +15,9 @@ use corosensei::{Coroutine, Yielder};
 
 use crate::heap;
 
+/// Each takes a spare, with a stack of its own.
+const MAX_PANICS: usize = 10_000;
+
 std::thread_local!(static SPARES: RefCell<Vec<Spare>> = const { RefCell::new(Vec::new()) });
 
 /// Not for a panic hook, in which no panic may be raised.
@@ -26,6 +29,7 @@ pub(crate) fn panics_unwinding() -> usize {
 fn count_with(spares: &mut Vec<Spare>) -> usize {
     let mut count = 0;
     while std::thread::panicking() {
+        assert!(count < MAX_PANICS, "jmm: over {MAX_PANICS} panics are unwinding at once");
         if count == spares.len() {
             spares.push(Spare::new());
         }
@@ -45,8 +49,9 @@ impl Spare {
     /// Returns one whose panic is unwinding.
     fn new() -> Self {
         struct Lent<'a>(&'a mut Spare);
-        // SAFETY: the other thread runs only `raise`, from its start to its stop, and that keeps nothing of its
-        // thread's. All that lies below it on the coroutine's stack runs on this thread alone.
+        // SAFETY: the other thread only returns from the first `suspend`, and runs `raise` up to its stop. Those
+        // frames keep nothing of their thread's, and we trust the system's unwinder to keep nothing either. The
+        // `catch_unwind` below them begins and ends on this thread.
         unsafe impl Send for Lent<'_> {}
 
         let mut spare = Self(Coroutine::new(|yielder, ()| {

@@ -104,7 +104,7 @@ impl Audience {
         joined.at(if self.leaves_lightly() { LIGHT } else { FENCED })
     }
 
-    /// For a write to leave, once it has dealt with every reader.
+    /// For a write to leave behind. That write must still deal with each reader that `self` names.
     ///
     /// Most writes keep the marks, which saves each reader an update of the word. Now and then one
     /// clears them, so that threads which have stopped reading cost nothing.

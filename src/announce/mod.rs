@@ -13,7 +13,8 @@
 //! Either the reader sees the change, or the writer sees the slot. The word also holds an
 //! [`Audience`], which says which blocks the writer must look at, and which fences the two use.
 //!
-//! Nothing here uses the global allocator, or a lock of this crate's, since an allocator or a destructor may call it.
+//! Claiming a block and entering a section use neither the global allocator nor a lock of this crate's, since an
+//! allocator or a destructor may do both. Joining an audience, and a writer's fence, may allocate.
 
 mod audience;
 mod group;

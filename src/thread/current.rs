@@ -212,6 +212,7 @@ fn pin_after_end() -> Pinned {
     {
         return pinned;
     }
+    // std may have dropped its own handle by now, and the name with it.
     let thread = Thread::new(None, State::Runnable);
     thread.terminate();
     let thread_id = thread.id();

@@ -2,9 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use loom::sync::Mutex;
 use loom::sync::atomic::Ordering::{Relaxed, SeqCst};
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
+use loom::sync::{Mutex, Notify};
 use loom::thread;
 
 use crate::{both, fails, passes};
@@ -85,5 +85,30 @@ fn a_drop_that_races_fails_while_a_panic_unwinds() {
                 unwind_through(|| drop(unsafe { std::ptr::read(&*flag) }));
             }
         });
+    });
+}
+
+#[test]
+fn a_caught_panic_is_not_blamed_for_a_later_deadlock() {
+    fails("deadlock", || {
+        let (is_thrown, is_unwinding) = (Notify::new(), Notify::new());
+        let throw = || {
+            let _finally = Finally(|| {
+                is_thrown.notify();
+                is_unwinding.wait();
+            });
+            panic!("expected");
+        };
+        let hang = || {
+            is_unwinding.notify();
+            thread::park();
+        };
+        both(
+            || catch_unwind(AssertUnwindSafe(throw)).is_err(),
+            || {
+                is_thrown.wait();
+                unwind_through(hang);
+            },
+        );
     });
 }

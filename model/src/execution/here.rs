@@ -74,12 +74,19 @@ impl Here {
     /// A panic is the running thread's, unless it is known to be another's, and is forgotten once it is caught.
     fn follow_panic(&self) {
         let execution = &self.execution;
-        let mut panic = execution.panic.borrow_mut();
-        let Some(known) = &mut *panic else { return };
-        known.thread.get_or_insert(self.index());
-        let is_caught = execution.threads.borrow().iter().any(|it| it.has_caught_panic.get());
-        // One that jmm has raised stands all the same.
-        panic.take_if(|_| !std::thread::panicking() && !is_caught && !execution.has_failed.get());
+        let owner = match &mut *execution.panic.borrow_mut() {
+            Some(known) => *known.thread.get_or_insert(self.index()),
+            None => return,
+        };
+        // One that jmm has raised, or has caught at the end of a thread, stands all the same.
+        if execution.has_failed.get()
+            || execution.threads.borrow().iter().any(|it| it.has_caught_panic.get())
+        {
+            return;
+        }
+        if !std::thread::panicking() || (owner == self.index() && !self.owns_a_panic()) {
+            execution.panic.take();
+        }
     }
 
     /// For destructors that run after the engine has given up.

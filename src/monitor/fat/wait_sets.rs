@@ -84,7 +84,9 @@ impl Locked {
         self.inner.notifies_singly = whom != Notify::All;
         // As successors, each would wait for a whole wake-up after the last one's exit. So the exit wakes them
         // all, unless one that was notified earlier is still last in the queue, when more would only be in the way.
-        let wakes_all = whom != Notify::One && self.inner.queues.last_notified().is_none();
+        // The exit counts them from the back of the queue, so it also wakes all who are notified after them.
+        let wakes_all = self.inner.to_wake > 0
+            || (whom != Notify::One && self.inner.queues.last_notified().is_none());
         let most = match whom {
             Notify::One => 1,
             Notify::All => usize::MAX,

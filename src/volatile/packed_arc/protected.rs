@@ -50,6 +50,9 @@ impl<T> Protected<T> {
 impl<T> Drop for Protected<T> {
     #[inline(always)]
     fn drop(&mut self) {
+        /// # Safety
+        ///
+        /// The caller owns a strong reference to `object`, and gives it up.
         #[cold]
         #[inline(never)]
         unsafe fn drop_reference<T>(object: NonNull<T>) {
