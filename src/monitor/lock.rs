@@ -66,7 +66,6 @@ impl Site for WordCell {
     }
 
     fn retry_enter(&self, me: &Record) -> bool {
-        sys::prefetch_to_write(self);
         self.try_enter_from(self.load(), me, Attempt::Retry)
     }
 

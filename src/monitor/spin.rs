@@ -26,6 +26,10 @@ const TIGHT_LOOP_GAP: Duration = Duration::from_micros(4);
 const BUSY_LOOP: Duration = Duration::from_micros(1);
 const BUSY_LOOP_GAP: Duration = Duration::from_micros(1);
 
+/// Threads that enter less often than this lose more by noticing an exit late than by looking often. So they
+/// do not back off.
+const LONG_LOOP: Duration = Duration::from_nanos(500);
+
 /// A thread that has made so many enters yields its core when it next finds a lock held, unless it holds one.
 /// Where threads outnumber the cores, few then lose theirs inside a lock, and have others pile up behind them.
 const ENTERS_PER_YIELD: u64 = 512;
@@ -54,8 +58,8 @@ pub(super) struct SpinHistory {
     /// When it last read the clock to spin for a lock, and its count of enters then.
     last_spin: Untracked,
     last_enters: Untracked,
-    /// The address of that lock if the thread was in a tight loop, or else zero.
-    tight_lock: Untracked,
+    /// The address of that lock if the thread was in a tight loop or a long one, or else zero.
+    no_back_off_at: Untracked,
     /// When a wait last outlasted its spin.
     last_wait: Untracked,
     enters_at_yield: Untracked,
@@ -146,11 +150,12 @@ pub(super) fn for_lock(
             history.lock_yields.give_way(sys::nanoseconds(), LOST_SLICES_FOR_LOCK);
         }
     }
-    if !is_fat && history.tight_lock.get() != address && sys::back_off(&mut attempt) {
+    if !is_fat && history.no_back_off_at.get() != address && sys::back_off(&mut attempt) {
         return true;
     }
     let pace = history.time_per_enter(me);
-    history.tight_lock.set(if pace < TIGHT_LOOP { address } else { 0 });
+    let suits_back_off = (TIGHT_LOOP..LONG_LOOP).contains(&pace);
+    history.no_back_off_at.set(if suits_back_off { 0 } else { address });
     let gap = if pace < TIGHT_LOOP {
         TIGHT_LOOP_GAP
     } else if is_fat && pace < BUSY_LOOP {
