@@ -34,9 +34,9 @@ const LONG_LOOP: Duration = Duration::from_nanos(500);
 /// Where threads outnumber the cores, few then lose theirs inside a lock, and have others pile up behind them.
 const ENTERS_PER_YIELD: u64 = 512;
 
-/// A successor takes a lock only when its last owner has stayed away this long. So a producer fills
-/// a queue before its consumer comes back.
-const LEFT_ALONE: Duration = Duration::from_nanos(300);
+/// The least time between two looks of a successor. One that was waiting takes the lock only if its last owner
+/// has stayed away from one look to the next.
+const SUCCESSOR_GAP: Duration = Duration::from_nanos(300);
 
 /// How long a thread yields to the others at a meeting.
 const MEETING_YIELDS: Duration = Duration::from_micros(200);
@@ -172,7 +172,7 @@ pub(crate) fn as_successor(me: &Record, mut attempt: impl FnMut() -> bool) -> bo
     if attempt() {
         return true;
     }
-    history.for_lock.spin(BUDGET, LEFT_ALONE, attempt)
+    history.for_lock.spin(BUDGET, SUCCESSOR_GAP, attempt)
 }
 
 /// As [`for_lock`], for a thread that is next to be notified. If it waits again and again, it then

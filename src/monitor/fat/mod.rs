@@ -85,7 +85,12 @@ impl FatMonitor {
         MONITORS.get(index.0)
     }
 
-    /// A hint for a ticket that has been woken: whether the monitor is reserved, or is free and has
+    /// A hint for a ticket that has been woken.
+    pub(super) fn looks_owned(&self) -> bool {
+        self.state.load().holder().owner().is_some()
+    }
+
+    /// A hint for a waiter that has been woken: whether the monitor is reserved, or is free and has
     /// not been used since the last such look, wait or wake-up. `exits` starts at zero.
     pub(super) fn looks_left_alone(&self, exits: &mut u64) -> bool {
         let before = std::mem::replace(exits, self.exits.get());

@@ -307,10 +307,18 @@ impl Ticket<'_> {
                 signal.sleep(deadline)
             }
         };
-        let mut exits = 0;
         if !timed_out {
+            // A waiter lets its notifier run on, so that a producer fills a queue before its consumer comes back.
+            let mut exits = 0;
+            let is_worth_a_look = || {
+                if self.is_wait {
+                    self.fat.looks_left_alone(&mut exits)
+                } else {
+                    !self.fat.looks_owned()
+                }
+            };
             // While the successor is awake, the owner's exits need wake nobody.
-            spin::as_successor(self.record, || self.fat.looks_left_alone(&mut exits));
+            spin::as_successor(self.record, is_worth_a_look);
         }
         timed_out
     }
