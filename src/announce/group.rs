@@ -2,12 +2,12 @@
 //!
 //! Groups come from the system's allocator and not the global one, which may itself be reading.
 
-use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
+use std::alloc::{Layout, handle_alloc_error};
 use std::ptr;
 
 use super::{Block, SLOTS, Slot, empty_block, repeat};
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{AtomicPtr, AtomicU64, Untracked, global};
+use crate::sys::{AtomicPtr, AtomicU64, Untracked, global, heap};
 
 /// Blocks in a group.
 pub(super) const WIDTH: usize = if cfg!(model) { 2 } else { 64 };
@@ -64,7 +64,7 @@ fn group(number: usize) -> &'static Group {
 #[cold]
 fn grow(place: &'static AtomicPtr<Group>) -> &'static Group {
     // SAFETY: a group's size is not zero.
-    let mine: *mut Group = unsafe { System.alloc(Layout::new::<Group>()) }.cast();
+    let mine: *mut Group = unsafe { heap::alloc(Layout::new::<Group>()) }.cast();
     if mine.is_null() {
         handle_alloc_error(Layout::new::<Group>());
     }
@@ -95,7 +95,7 @@ unsafe fn free(group: *mut Group) {
     // SAFETY: the caller's promise.
     unsafe {
         group.drop_in_place();
-        System.dealloc(group.cast(), Layout::new::<Group>());
+        heap::dealloc(group.cast(), Layout::new::<Group>());
     }
 }
 

@@ -6,13 +6,13 @@
 //! Nodes come from the system's allocator and not the global one, which may itself be counting with
 //! this map, perhaps under a lock.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::Layout;
 use std::ptr;
 
 use crossbeam_utils::CachePadded;
 
 use crate::sys::Ordering::{Acquire, Release};
-use crate::sys::{AtomicPtr, AtomicU64, const_fn, tuning};
+use crate::sys::{AtomicPtr, AtomicU64, const_fn, heap, tuning};
 
 /// Each branch is null, or owns a node that stays until the map is dropped.
 pub(super) struct Cells([AtomicPtr<Node>; 8]);
@@ -89,7 +89,7 @@ fn follow(branch: &AtomicPtr<Node>) -> Option<&Node> {
 /// Hangs a new node on an empty branch, and returns it, or the one that another thread hung first.
 fn grow(branch: &AtomicPtr<Node>, key: usize, first: u64) -> Option<&Node> {
     // SAFETY: a node's size is not zero.
-    let mine: *mut Node = unsafe { System.alloc(Layout::new::<Node>()) }.cast();
+    let mine: *mut Node = unsafe { heap::alloc(Layout::new::<Node>()) }.cast();
     if mine.is_null() {
         return None;
     }
@@ -113,6 +113,6 @@ unsafe fn free(node: *mut Node) {
     // SAFETY: the caller's promise.
     unsafe {
         node.drop_in_place();
-        System.dealloc(node.cast(), Layout::new::<Node>());
+        heap::dealloc(node.cast(), Layout::new::<Node>());
     }
 }

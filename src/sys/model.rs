@@ -20,6 +20,11 @@ pub(crate) use jmm_model::machine::{
 use super::settings::settings;
 use super::{Exclusive, SoleWriter, Tuning};
 
+pub(crate) mod heap {
+    //! The global allocator, through which the search checks that making a value happens-before its use.
+    pub(crate) use std::alloc::{alloc, dealloc};
+}
+
 pub(crate) mod hooks {
     //! What makes each call one step of a user's model, and puts it in a trace.
     pub(crate) use jmm_model::calls::*;

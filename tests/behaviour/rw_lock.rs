@@ -161,6 +161,7 @@ fn wait_on_a_condition_lets_others_in_and_ends_with_the_write_lock() {
             (*guard, tries_elsewhere(lock))
         });
         assert_eq!(tries_elsewhere(lock), (true, true));
+        assert_eq!(waiter.thread().waited_count(), 1);
         let mut guard = lock.write();
         CHANGED.notify(&guard);
         until_state(waiter.thread(), State::Blocked);

@@ -273,6 +273,17 @@ fn writer_follows_a_reader_that_has_gone_on_to_another_lock() {
     model(2).expect([[0, 0], [1, 0]], move || run(Tier::Strict, [read_two, WRITE]));
 }
 
+#[test]
+fn writer_follows_a_reader_that_has_gone_on_to_a_light_lock() {
+    model(2).expect([(0, 0), (1, 0)], || {
+        let (written, light) = (Lock::default(), Lock::default());
+        Tier::Light.reach(|| _ = READ(&light));
+        Tier::Strict.reach(|| _ = READ(&written));
+        let read_both = |(written, light): &(Lock, Lock)| [READ(written), READ(light)][0];
+        race((written, light), read_both, |(written, _)| WRITE(written))
+    });
+}
+
 /// The writer's monitor is released after the lock, which must not show.
 #[test]
 fn try_write_succeeds_once_the_last_write_is_seen() {

@@ -262,6 +262,11 @@ impl Lock {
         })
     }
 
+    /// For a call that only asks which lock `set` has waiters on.
+    pub fn look_at(&self, me: &impl ToCaller, set: &WaitSet) -> Call {
+        self.call(Kind::Other, me, |here, _, _| set.0.point.read(here))
+    }
+
     pub fn notify(&self, me: &impl ToCaller, only_one: bool, set: Option<&WaitSet>) -> Call {
         let choose = |here: &Here| {
             let lock = self.state(here);

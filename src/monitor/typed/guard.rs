@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Monitor, WaitSafe};
 use crate::monitor::cell::WordCell;
+use crate::monitor::condition::Misuse;
 use crate::monitor::fat::Notify;
 use crate::monitor::site::Site;
 use crate::monitor::word::{Undo, Word};
@@ -79,6 +80,13 @@ impl<'a, T: ?Sized> MonitorGuard<'a, T> {
     pub(super) fn notify_in(&self, condition: Option<&Condition>, whom: Notify) {
         crate::sys::note_caller();
         self.cell().notify(self.record, whom, condition).expect(HELD);
+    }
+
+    /// Panics if `condition` has waiters on another monitor, as a wait on it would.
+    #[track_caller]
+    pub(crate) fn check_condition(&self, condition: &Condition) {
+        let _call = self.cell().hooks().look_at(self.record, &condition.hooks);
+        drop(condition.bind(self.cell(), self.record).map_err(Misuse::report).expect(HELD));
     }
 
     /// Drops the guard. If that frees the lock, it goes to the thread that has been queued longest,

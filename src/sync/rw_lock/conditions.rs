@@ -3,15 +3,13 @@
 //! The wait sets are those of a monitor beside the lock. A waiter enters that before it releases the write
 //! lock, and a notifier has the write lock and enters it too. So no notification comes in between.
 
-use std::time::Duration;
-
 use super::RwLockWriteGuard;
 use super::raw::BlockLimit;
 use crate::internal::Once;
 use crate::monitor::{Condition, Guard, Monitor, Notifies, Notify, WaitGuard, WaitOutcome, Waits};
 use crate::sys::{self, Deadline, const_fn};
-use crate::thread::Interrupted;
 use crate::thread::vanish::fork_count;
+use crate::thread::{self, Interrupted};
 
 /// The monitor that has the wait sets.
 ///
@@ -57,10 +55,13 @@ impl<T: ?Sized> Waits for RwLockWriteGuard<'_, T> {
         is_interruptible: bool,
     ) -> Result<WaitOutcome, Interrupted> {
         let raw = &self.lock.raw;
-        let mut room = raw.waiting_room.monitor().lock();
         // A pending interrupt, or a condition that is in use elsewhere, must end the call while it still
-        // has the write lock. A wait that has timed out already finds both.
-        room.wait_on(condition, Deadline::after(Some(Duration::ZERO)), is_interruptible)?;
+        // has the write lock.
+        if is_interruptible && thread::interrupted() {
+            return Err(Interrupted);
+        }
+        let room = raw.waiting_room.monitor().lock();
+        room.check_condition(condition);
         raw.unlock_write(self.held);
         let released = Released(self);
         let outcome = { room }.wait_on(condition, deadline, is_interruptible);

@@ -129,6 +129,7 @@ impl Lock {
         fn wait(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
         fn begin_wait(&self, _: &impl Sized, _: Option<&WaitSet>) -> Call = Call;
         fn begin_wait_uninterruptibly(&self, _: &impl Sized, _: Option<&WaitSet>) -> Call = Call;
+        fn look_at(&self, _: &impl Sized, _: &WaitSet) -> Call = Call;
         fn notify(&self, _: &impl Sized, _: bool, _: Option<&WaitSet>) -> Call = Call;
     }
 }

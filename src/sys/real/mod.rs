@@ -14,6 +14,8 @@ mod futex;
 #[cfg(feature = "std")]
 mod gate_fence;
 #[cfg(feature = "std")]
+pub(crate) mod heap;
+#[cfg(feature = "std")]
 pub(crate) mod hooks;
 #[cfg(feature = "std")]
 mod process;

@@ -25,6 +25,12 @@ races! {
         quick [biased closed] reach [Revoke];
         quick [shared_big_rival] reach [Inflate];
     }
+    /// The same, when both have entered before. Only then does a thread take the inlined path.
+    whole_turn_beside_inlined_try_enter {
+        given [B.enter B.exit A.enter A.exit] race [A.try_enter A.release] [B.try_enter] then []
+        gives ["A 1, B 2", "A 1, B busy", "A busy, B 1"];
+        quick [shared sharing] reach [];
+    }
     /// Nobody is stranded behind a free lock.
     exit_beside_enter {
         given [A.enter] race [A.exit] [B.enter] then [] gives ["B 1"];

@@ -117,6 +117,15 @@ pub fn shared() -> Stage {
     gated().after(&[Actor::enter, Actor::begin_wait, Actor::cancel]).is(Unlocked)
 }
 
+/// `A` has lately found another thread's word, and so counts no returns.
+pub fn sharing() -> Stage {
+    let stage = gated();
+    let mut other = Actor::new('Z', &stage.object, None);
+    LOCK.iter().for_each(|step| step(&mut other));
+    let sampled = stage.with(|settings| settings.tuning.shared_odds_log2 = 0).after(LOCK);
+    sampled.with(|settings| settings.tuning.shared_odds_log2 = 11).is(Unlocked)
+}
+
 /// A shared word that `A`'s next enter biases.
 pub fn rebiasing() -> Stage {
     shared().after(LOCK).is(Unlocked).with(|settings| {

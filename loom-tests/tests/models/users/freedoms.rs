@@ -162,6 +162,20 @@ mod data_races {
             [None, Some(42)]
         );
     }
+
+    /// Each of these can allocate on one thread what another then uses.
+    #[test]
+    fn jmms_own_memory_is_no_race() {
+        let use_both = || {
+            configure(|settings| settings.data_races = true);
+            let (adder, lock) = (jmm::LongAdder::new(), jmm::sync::RwLock::new(1));
+            thread::scope(|scope| {
+                (0..3).for_each(|_| _ = scope.spawn(|| adder.add(*lock.read())));
+            });
+            adder.sum()
+        };
+        assert_eq!(outcomes(use_both), [3]);
+    }
 }
 
 #[cfg(shuttle)]
