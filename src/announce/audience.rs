@@ -7,8 +7,8 @@
 //! | light | never | also before it looks, unless no other thread has read |
 //!
 //! A thread that has fenced for a period of reads promotes what it is reading by one tier. A write
-//! ends the light tier, and a reader that stayed ends the fenced one. So each heavy fence has been
-//! paid for by thousands of reads, and nothing needs to count writes or read a clock.
+//! that needed the heavy fence ends the light tier, and a reader that stayed ends the fenced one. So each
+//! heavy fence has been paid for by thousands of reads, and nothing needs to count writes or read a clock.
 
 use super::section::Section;
 use super::{Block, Slot, table};

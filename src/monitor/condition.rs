@@ -48,7 +48,7 @@ use crate::thread::record::Record;
 pub struct Condition {
     /// Taken before a monitor's own lock.
     place: Mutex<Option<SetPlace>>,
-    /// Zero if `place` is `None`. The owner of the monitor that it is used with reads its newest value.
+    /// Zero only if `place` is `None`. The owner of the monitor that it is used with reads its newest value.
     may_have_waiters: Untracked,
     pub(super) hooks: hooks::WaitSet,
 }

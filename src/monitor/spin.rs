@@ -132,7 +132,8 @@ impl Yields {
 }
 
 /// For a thread that found the lock at `address` held: repeats `attempt` for some microseconds at most, and
-/// returns whether it succeeded. Most thin locks are held briefly, so the first attempts read no clock.
+/// returns whether it succeeded. Most thin locks are held briefly, so the first attempts read no clock. A thread
+/// skips those if, when it last spun for this lock, its enters were very close together or far apart.
 pub(super) fn for_lock(
     me: &Record,
     address: u64,

@@ -1,4 +1,4 @@
-//! The one queue of everything that blocks, apart from monitors.
+//! The queue of blocked threads and tasks. Monitors, and requests to stop the world, have queues of their own.
 //!
 //! A [`Queue`] only keeps order. Its user guards it with a lock, decides under that lock whom to
 //! wake, and drops the [`Wakeups`] after releasing it. A waiter sleeps on its own [`Signal`] and

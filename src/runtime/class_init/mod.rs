@@ -110,7 +110,8 @@ impl ClassInit {
     /// thread runs its own. A panic in it fails the class.
     ///
     /// # Errors
-    /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`].
+    /// The thread that ran `initializer` gets its error. All others get [`ErroneousClass`]. The error is not
+    /// kept as the class's [`cause`](Self::cause): for that, use [`begin`](Self::begin).
     #[inline]
     #[track_caller]
     pub fn initialize<E: From<ErroneousClass>>(
