@@ -120,12 +120,22 @@ pub(crate) struct Access<'a> {
     /// Whether `may_be_stale` is known to hold for every value.
     #[cfg_attr(engine = "loom", allow(dead_code, reason = "only a bound needs it"))]
     pub(crate) may_always_be_stale: bool,
+    /// If there is one, the search calls this where it would try a stale access, and tries none.
+    #[cfg_attr(engine = "loom", allow(dead_code, reason = "only the search calls it"))]
+    pub(crate) instead_of_stale: Option<&'a dyn Fn()>,
 }
 
 impl<'a> Access<'a> {
     /// One that may be as stale as the memory model allows.
     pub(crate) fn new(effect: Effect<'a>, order: Ordering) -> Self {
-        Self { effect, order, is_plain: false, may_be_stale: &|_| true, may_always_be_stale: true }
+        Self {
+            effect,
+            order,
+            is_plain: false,
+            may_be_stale: &|_| true,
+            may_always_be_stale: true,
+            instead_of_stale: None,
+        }
     }
 
     /// What it writes if it finds `old`.

@@ -22,6 +22,8 @@ pub(crate) struct Facts {
     pub(crate) has_tries: bool,
     /// The destructor of an object from a `VolatileArc` uses the model, so it matters who runs that.
     pub(crate) has_destructors: bool,
+    /// A read of a `VolatileArc` may be stale, so it matters how long the older objects live.
+    pub(crate) has_stale_references: bool,
     /// The threads that are interrupted, whose waits can so end in more than one way: see
     /// [`interrupt_bit`](Self::interrupt_bit).
     pub(crate) interrupted: u64,
@@ -42,6 +44,7 @@ impl Facts {
         reads_clock: true,
         has_tries: true,
         has_destructors: true,
+        has_stale_references: true,
         interrupted: u64::MAX,
         inspected: u64::MAX,
         contested: u64::MAX,
@@ -57,6 +60,7 @@ impl Facts {
                 is_bounded,
                 is_observed: is_bounded,
                 has_destructors: is_bounded,
+                has_stale_references: is_bounded,
                 ..Self::default()
             },
             _ => Self { is_bounded, ..Self::ALL },
@@ -86,13 +90,14 @@ impl Facts {
         }
     }
 
-    fn flags(&mut self) -> [(&'static str, &mut bool); 5] {
+    fn flags(&mut self) -> [(&'static str, &mut bool); 6] {
         [
             ("b", &mut self.is_bounded),
             ("o", &mut self.is_observed),
             ("c", &mut self.reads_clock),
             ("t", &mut self.has_tries),
             ("d", &mut self.has_destructors),
+            ("s", &mut self.has_stale_references),
         ]
     }
 

@@ -154,6 +154,20 @@ pub fn chosen() -> Vec<Program> {
                 statements(vec![set(Mode::Volatile)]),
             )],
         ]),
+        // The last owner follows all that the other owners did.
+        program([
+            vec![reference(ReferenceCall::ClearAndLook), reference(ReferenceCall::Read)],
+            vec![Action::Section(
+                Section::Reference(ReferenceSection::Owner),
+                statements(vec![reference(ReferenceCall::ExchangeNull)]),
+            )],
+        ]),
+        // A stale read may find an object that is still to be dropped.
+        program([
+            vec![reference(ReferenceCall::StoreNull)],
+            vec![reference(ReferenceCall::Load), set(Mode::Opaque)],
+            vec![load(Mode::Opaque), reference(ReferenceCall::Load)],
+        ]),
         // Another thread may see the time at which a wait gives up, and still end that wait.
         program([
             vec![observer(ObserverCall::HasTickPassed), latch(LatchCall::CountDown)],

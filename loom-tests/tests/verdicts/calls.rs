@@ -114,6 +114,17 @@ fn a_reader_may_be_the_last_owner_until_it_lets_go() {
 }
 
 #[test]
+fn a_stale_read_may_find_an_object_until_its_last_owner_drops_it() {
+    let found = outcomes(|| {
+        let (cell, flag) = (VolatileArc::new(Some(Arc::new(1))), Volatile::new(false));
+        let pass_on = || flag.store_with(cell.load().is_none(), WriteMode::Opaque);
+        let look = || flag.load_with(ReadMode::Opaque).then(|| cell.load().map(|object| *object));
+        beside(look, || beside(pass_on, || cell.store(None))).0
+    });
+    assert_eq!(found, [None, Some(None), Some(Some(1))]);
+}
+
+#[test]
 fn a_try_may_miss_a_release_that_nothing_orders_before_it() {
     let tries = |write: WriteMode, read: ReadMode| {
         outcomes(move || {

@@ -10,7 +10,8 @@
 //! which the thread runs up to its next. One step may drop several references, so any may be the last but one, and all conflict.
 //!
 //! That multiplies the executions by the owners of each object. So it is done only where it can be seen: once a
-//! destructor has used the model, and for an object that has been read through a guard.
+//! destructor has used the model, for an object that has been read through a guard, and once a read could be stale.
+//! A stale read finds only an object that is still alive, so each read then also conflicts with each last drop.
 
 use std::cell::RefCell;
 use std::mem::{ManuallyDrop, offset_of};
@@ -120,6 +121,7 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
     if let Some(number) = known {
         return number;
     }
+    let facts = &here.execution.facts;
     numbered.set(numbered.get() + 1);
     here.execution.at_foreign_stop.set(Some(notice_drops));
     watched.borrow_mut().push(Watched {
@@ -129,7 +131,8 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
         // SAFETY: both get only `pointer`. Dropping a `Weak` runs none of `T`'s code.
         strong_count: |pointer| unsafe { borrow::<T>(pointer) }.strong_count(),
         is_being_dropped: is_being_dropped::<T>,
-        is_ordered: std::mem::needs_drop::<T>() && here.execution.facts.has_destructors,
+        is_ordered: facts.has_stale_references
+            || (std::mem::needs_drop::<T>() && facts.has_destructors),
         // SAFETY: as above.
         forget: |pointer| drop(ManuallyDrop::into_inner(unsafe { borrow::<T>(pointer) })),
         last_count: Arc::strong_count(object),
@@ -138,10 +141,10 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
     numbered.get()
 }
 
-/// For a read, which can be stale only while the older object is alive. With a bound, to run it just before that is
-/// dropped may take fewer preemptions than to run it before the write.
+/// For a read, which can be stale only while the older object is alive. To run it before the write instead may be
+/// impossible, or take more preemptions than a bound allows.
 pub(super) fn note_read(here: &Here) {
-    if here.execution.facts.is_bounded {
+    if here.execution.facts.has_stale_references {
         ConflictPoint::new(Object::LIVE_ARCS).read_for_search(here);
     }
 }
@@ -183,7 +186,7 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
 
 /// For the last owner.
 fn acquire(here: &Here, object: &Watched) {
-    if here.execution.facts.is_bounded {
+    if here.execution.facts.has_stale_references {
         ConflictPoint::new(Object::LIVE_ARCS).write_for_search(here);
     }
     if object.is_ordered {
@@ -239,10 +242,10 @@ fn look_for_drops(here: &Here, owners: &Owners) {
 
 /// For an owner that has dropped a reference, and was not the last.
 fn release(here: &Here, object: &mut Watched) {
-    let Some(releases) = &mut object.releases else { return };
     if object.is_ordered {
         ConflictPoint::new(object.object).write_for_search(here);
     }
+    let Some(releases) = &mut object.releases else { return };
     let me = here.index();
     // A round of a loop that only repeats has nothing new to release, and loom has few steps.
     if here.thread.is_merged.get() && releases.iter().any(|(thread, _)| *thread == me) {

@@ -80,16 +80,23 @@ impl<T> AtomicArc<T> {
 
     fn access(&self, call: &'static str, effect: Effect<'_>) -> Found {
         let here = live();
-        let may_be_stale =
+        let is_alive =
             |number: u64| here.as_ref().is_some_and(|here| owners::is_alive(here, number));
-        let found = self.variable.access_in(
-            here.as_ref(),
-            &Access {
-                may_be_stale: &may_be_stale,
-                may_always_be_stale: false,
-                ..Access::new(effect, SeqCst)
-            },
-        );
+        let learn = || {
+            if let Some(here) = &here {
+                here.execution.learned.borrow_mut().has_stale_references = true;
+            }
+        };
+        let mut access = Access { may_always_be_stale: false, ..Access::new(effect, SeqCst) };
+        if cfg!(engine = "loom")
+            || here.as_ref().is_some_and(|here| here.execution.facts.has_stale_references)
+        {
+            access.may_be_stale = &is_alive;
+        } else {
+            // The search does not yet vary when objects are dropped, so one that has gone counts too.
+            access.instead_of_stale = Some(&learn);
+        }
+        let found = self.variable.access_in(here.as_ref(), &access);
         if let Some(here) = &here {
             owners::note_read(here);
             owners::notice_at_end(here);

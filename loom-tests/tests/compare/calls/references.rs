@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arbitrary::Arbitrary;
+use jmm::model::configure;
 use jmm::{Volatile, VolatileArc};
 
 use super::{Body, REFUSED, done, made};
@@ -38,8 +39,19 @@ impl Default for References {
     fn default() -> Self {
         let is_first_dropped = Arc::new(Volatile::new(false));
         let first = Object { number: -1, is_dropped: Some(Arc::clone(&is_first_dropped)) };
-        Self { current: VolatileArc::new(Some(Arc::new(first))), is_first_dropped }
+        let first = Arc::new(first);
+        watch_drops(&first);
+        Self { current: VolatileArc::new(Some(first)), is_first_dropped }
     }
+}
+
+/// Has the checker see that each owner of `object` happens-before its drop, as std's `Arc` promises. It sees
+/// that only for an object that has been in the stand-in, and a run of the shipped code uses none.
+fn watch_drops(object: &Arc<Object>) {
+    let mut is_shipped = false;
+    configure(|settings| is_shipped = std::mem::take(&mut settings.shipped_volatile_arc));
+    drop(VolatileArc::new(Some(Arc::clone(object))));
+    configure(|settings| settings.shipped_volatile_arc = is_shipped);
 }
 
 impl References {

@@ -239,6 +239,10 @@ impl Machine {
             search.touch(object, Touch::Store);
         }
         state.keep_worth_trying(&mut older, search, &mut self.memory, object, me, access);
+        if let Some(instead) = access.instead_of_stale.filter(|_| !older.is_empty()) {
+            instead();
+            return history.newest();
+        }
         // A merged read stays as stale as it was, which is the oldest that it can be.
         if older.is_empty() || here.thread.is_merged.get() {
             return older.last().copied().unwrap_or(history.newest());
