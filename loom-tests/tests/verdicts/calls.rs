@@ -125,6 +125,42 @@ fn a_stale_read_may_find_an_object_until_its_last_owner_drops_it() {
 }
 
 #[test]
+fn a_stale_read_may_outlast_the_writers_drop() {
+    let found = outcomes(|| {
+        let cell = VolatileArc::new(Some(Arc::new(1)));
+        let [is_null, go, is_done, late] = [false; 4].map(Volatile::new);
+        thread::scope(|scope| {
+            scope.spawn(|| (cell.store(None), is_done.store(true)));
+            scope.spawn(|| is_null.store_with(cell.load().is_none(), WriteMode::Opaque));
+            scope.spawn(|| {
+                if is_null.load_with(ReadMode::Opaque) {
+                    go.store_with(true, WriteMode::Opaque);
+                    late.store(true);
+                }
+            });
+            let look = || {
+                let _object = go.load_with(ReadMode::Opaque).then(|| cell.load())??;
+                is_done.load().then(|| late.load())
+            };
+            scope.spawn(look).join().unwrap()
+        })
+    });
+    assert_eq!(found, [None, Some(false), Some(true)]);
+}
+
+#[test]
+fn a_new_thread_may_run_before_its_parent_drops_an_object() {
+    let is_dropped_by_child = outcomes(|| {
+        let is_dropped = Arc::new(Volatile::new(false));
+        let object = Arc::new(Noisy(Arc::clone(&is_dropped)));
+        drop(VolatileArc::new(Some(Arc::clone(&object))));
+        let (for_child, is_dropped) = (Arc::clone(&object), &is_dropped);
+        beside(|| drop(object), move || (drop(for_child), is_dropped.load()).1).1
+    });
+    assert_eq!(is_dropped_by_child, [false, true]);
+}
+
+#[test]
 fn a_try_may_miss_a_release_that_nothing_orders_before_it() {
     let tries = |write: WriteMode, read: ReadMode| {
         outcomes(move || {

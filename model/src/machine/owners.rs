@@ -11,7 +11,7 @@
 //!
 //! That multiplies the executions by the owners of each object. So it is done only where it can be seen: once a
 //! destructor has used the model, for an object that has been read through a guard, and once a read could be stale.
-//! A stale read finds only an object that is still alive, so each read then also conflicts with each last drop.
+//! A stale read finds only an object that is still alive, so each read then also conflicts with each drop.
 
 use std::cell::RefCell;
 use std::mem::{ManuallyDrop, offset_of};
@@ -184,14 +184,19 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
     }
 }
 
-/// For the last owner.
-fn acquire(here: &Here, object: &Watched) {
+/// Every drop has the same conflicts, since in another order any of them may be the last.
+fn note_drop(here: &Here, object: &Watched) {
     if here.execution.facts.has_stale_references {
         ConflictPoint::new(Object::LIVE_ARCS).write_for_search(here);
     }
     if object.is_ordered {
         ConflictPoint::new(object.object).write_for_search(here);
     }
+}
+
+/// For the last owner.
+fn acquire(here: &Here, object: &Watched) {
+    note_drop(here, object);
     for release in object.releases_of_others(here) {
         engine::same_step(|| release.acquire(here));
     }
@@ -242,9 +247,7 @@ fn look_for_drops(here: &Here, owners: &Owners) {
 
 /// For an owner that has dropped a reference, and was not the last.
 fn release(here: &Here, object: &mut Watched) {
-    if object.is_ordered {
-        ConflictPoint::new(object.object).write_for_search(here);
-    }
+    note_drop(here, object);
     let Some(releases) = &mut object.releases else { return };
     let me = here.index();
     // A round of a loop that only repeats has nothing new to release, and loom has few steps.

@@ -45,6 +45,7 @@ impl ThreadBuilder {
             let value = body();
             *result.lock().expect("no panic while it is held") = Some(value);
         })?;
+        owners::after_operation(&here);
         Ok(JoinHandle(result))
     }
 }
