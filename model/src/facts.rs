@@ -20,8 +20,9 @@ pub(crate) struct Facts {
     pub(crate) reads_clock: bool,
     /// A thread tries a lock with no timeout, and so may have a stale view of it.
     pub(crate) has_tries: bool,
-    /// The destructor of an object from a `VolatileArc` uses the model, so it matters who runs that.
-    pub(crate) has_destructors: bool,
+    /// It matters who drops an object from a `VolatileArc`: its destructor uses the model, or its last owner
+    /// may have a race or a stale read but for following the other owners.
+    pub(crate) last_owner_matters: bool,
     /// A read of a `VolatileArc` may be stale, so it matters how long the older objects live.
     pub(crate) has_stale_references: bool,
     /// The threads that are interrupted, whose waits can so end in more than one way: see
@@ -43,7 +44,7 @@ impl Facts {
         is_observed: true,
         reads_clock: true,
         has_tries: true,
-        has_destructors: true,
+        last_owner_matters: true,
         has_stale_references: true,
         interrupted: u64::MAX,
         inspected: u64::MAX,
@@ -59,7 +60,7 @@ impl Facts {
             Method::Search | Method::SleepSets => Self {
                 is_bounded,
                 is_observed: is_bounded,
-                has_destructors: is_bounded,
+                last_owner_matters: is_bounded,
                 has_stale_references: is_bounded,
                 ..Self::default()
             },
@@ -96,7 +97,7 @@ impl Facts {
             ("o", &mut self.is_observed),
             ("c", &mut self.reads_clock),
             ("t", &mut self.has_tries),
-            ("d", &mut self.has_destructors),
+            ("d", &mut self.last_owner_matters),
             ("s", &mut self.has_stale_references),
         ]
     }

@@ -14,7 +14,7 @@ pub(crate) use jmm_model::machine::{
     Atomic, AtomicArc as StandInArc, AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Deadline, Fresh,
     Ghost, JoinHandle, Lazy, LazyInit, LocalCell, Mutex, Mutex as BareMutex, MutexGuard,
     MutexGuard as BareGuard, Once, Operator, Place, PtrPlace, ThreadBuilder, abandoned, asymmetric,
-    fence, thread_name as os_thread_name, without_unwinding, yield_now,
+    fence, step_before_drop, thread_name as os_thread_name, without_unwinding, yield_now,
 };
 
 use super::settings::settings;

@@ -270,7 +270,10 @@ impl<T> ArcGuard<'_, T> {
 /// With this, the guard's borrow of the variable lasts until it is dropped.
 impl<T> Drop for ArcGuard<'_, T> {
     #[inline(always)]
-    fn drop(&mut self) {}
+    fn drop(&mut self) {
+        #[cfg(model)]
+        crate::sys::step_before_drop();
+    }
 }
 
 impl<T> Deref for ArcGuard<'_, T> {

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use jmm::model::{Cell, configure};
 use jmm::sync::{CyclicBarrier, RwLock, Semaphore};
 use jmm::thread::{self, State, Thread};
 use jmm::volatile::{ReadMode, WriteMode};
@@ -158,6 +159,95 @@ fn a_new_thread_may_run_before_its_parent_drops_an_object() {
         beside(|| drop(object), move || (drop(for_child), is_dropped.load()).1).1
     });
     assert_eq!(is_dropped_by_child, [false, true]);
+}
+
+#[test]
+fn a_reader_follows_the_writer_only_if_it_is_the_last_owner() {
+    let found = outcomes(|| {
+        let own = Arc::new(String::new());
+        let (cell, flag) = (VolatileArc::new(Some(Arc::clone(&own))), Volatile::new(false));
+        let pass_on = || flag.store_with(cell.load().is_none(), WriteMode::Opaque);
+        let look =
+            || flag.load_with(ReadMode::Opaque).then(|| (drop(own), cell.load().is_some()).1);
+        beside(look, || beside(pass_on, || cell.store(None))).0
+    });
+    assert_eq!(found, [None, Some(false), Some(true)]);
+}
+
+#[test]
+fn a_race_is_found_if_another_thread_could_be_the_last_owner() {
+    let has_raced = |only_if_last: bool| {
+        outcomes(move || {
+            configure(|settings| settings.note_races = true);
+            let own = Arc::new(String::new());
+            let cell = VolatileArc::new(Some(Arc::clone(&own)));
+            let (flag, data) = (Volatile::new(false), Cell::new(0));
+            let pass_on = || flag.store_with(cell.load().is_none(), WriteMode::Opaque);
+            let look = || {
+                if flag.load_with(ReadMode::Opaque)
+                    && (Arc::into_inner(own).is_some() || !only_if_last)
+                {
+                    data.get();
+                }
+            };
+            beside(look, || beside(pass_on, || (data.set(1), cell.store(None))));
+            jmm::model::has_raced()
+        })
+    };
+    assert_eq!(has_raced(false), [false, true]);
+    assert_eq!(has_raced(true), [false]);
+}
+
+/// Notes which thread drops it. The checker can't see the note.
+struct Quiet(Arc<Mutex<Option<u64>>>);
+
+impl Drop for Quiet {
+    fn drop(&mut self) {
+        *self.0.lock().unwrap() = Some(thread::current().id());
+    }
+}
+
+/// A new object, and a way to ask later whether the calling thread was the one that dropped it.
+fn quiet() -> (Arc<Quiet>, impl Fn() -> bool) {
+    let (dropper, me) = (Arc::new(Mutex::new(None)), thread::current().id());
+    (Arc::new(Quiet(Arc::clone(&dropper))), move || *dropper.lock().unwrap() == Some(me))
+}
+
+#[test]
+fn a_thread_may_run_between_a_failed_exchange_and_the_drop_of_its_argument() {
+    let failed_and_dropped = outcomes(|| {
+        let (object, is_dropped_here) = quiet();
+        drop(VolatileArc::new(Some(Arc::clone(&object))));
+        let (for_child, other) = (Arc::clone(&object), quiet().0);
+        let cell = VolatileArc::new(Some(Arc::clone(&other)));
+        let exchange = || cell.compare_exchange(None, Some(object)).is_err();
+        beside(exchange, || (cell.store(None), drop(for_child))).0 && is_dropped_here()
+    });
+    assert_eq!(failed_and_dropped, [false, true]);
+}
+
+#[test]
+fn a_thread_may_run_between_the_drops_of_two_guards() {
+    let dropped_by_reader = outcomes(|| {
+        let ((x, is_x_dropped_here), (y, is_y_dropped_here)) = (quiet(), quiet());
+        let (x, y) = (VolatileArc::new(Some(x)), VolatileArc::new(Some(y)));
+        let guards = (x.read(), y.read());
+        beside(|| drop(guards), || (x.store(None), y.store(None)));
+        (is_x_dropped_here(), is_y_dropped_here())
+    });
+    assert_eq!(dropped_by_reader, [(false, false), (false, true), (true, false), (true, true)]);
+}
+
+#[test]
+fn a_thread_may_run_between_the_drops_of_two_variables() {
+    let dropped_here = outcomes(|| {
+        let ((x, is_x_dropped_here), (y, is_y_dropped_here)) = (quiet(), quiet());
+        let mine = [Arc::clone(&x), Arc::clone(&y)].map(VolatileArc::from);
+        let theirs = [y, x].map(VolatileArc::from);
+        beside(|| drop(mine), || drop(theirs));
+        (is_x_dropped_here(), is_y_dropped_here())
+    });
+    assert_eq!(dropped_here, [(false, false), (false, true), (true, true)]);
 }
 
 #[test]

@@ -182,6 +182,8 @@ pub(crate) struct Execution {
     pub(crate) find_leak: Cell<Option<FindLeak>>,
     pub(crate) calls: Extension,
     pub(crate) objects_of_arcs: Extension,
+    /// The last owner of one of those has gone on without its edge from the other owners.
+    pub(crate) has_withheld_edge: Cell<bool>,
     /// What a later layer must do for a thread that has stopped at one of the engine's own operations.
     pub(crate) at_foreign_stop: Cell<Option<fn(&Here)>>,
 }
@@ -252,6 +254,7 @@ impl Execution {
             find_leak: Cell::new(None),
             calls: Extension::default(),
             objects_of_arcs: Extension::default(),
+            has_withheld_edge: Cell::new(false),
             at_foreign_stop: Cell::new(None),
         });
         new.thread(0).name.replace(Some("main".to_owned()));
@@ -276,6 +279,15 @@ impl Execution {
     pub(crate) fn took_invalid_shortcut(&self) -> bool {
         let key = |facts: &Facts| (facts.is_observed, facts.reads_clock, facts.interrupted);
         key(&self.learned.borrow()) != key(&self.facts)
+    }
+
+    /// For a race or a stale access: whether an edge that was [withheld](crate::machine::owners) may rule it out.
+    /// If so, the search will start again and give such edges.
+    #[cfg(engine = "search")]
+    pub(crate) fn may_lack_edge(&self) -> bool {
+        let has_withheld_edge = self.has_withheld_edge.get();
+        self.learned.borrow_mut().last_owner_matters |= has_withheld_edge;
+        has_withheld_edge
     }
 
     /// A thread makes a call that never blocks, and so can tell whether another has got somewhere yet.

@@ -30,7 +30,7 @@ pub use locals::{
 };
 pub use place::{Atomic, AtomicPtr, Operator, Place, PtrPlace};
 pub use races::{Accesses, has_raced};
-pub use reference::AtomicArc;
+pub use reference::{AtomicArc, step_before_drop};
 pub use state::{Home, abandoned, configure, is_bounded, rules, without_unwinding};
 pub(crate) use state::{by_call, here, live, spend, step_on_everything};
 pub use sync::{Ghost, MutexGuard, Once};

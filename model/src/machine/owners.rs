@@ -9,9 +9,14 @@
 //! threads before each. It learns of a drop only afterwards. So each operation is followed by a step, in
 //! which the thread runs up to its next. One step may drop several references, so any may be the last but one, and all conflict.
 //!
-//! That multiplies the executions by the owners of each object. So it is done only where it can be seen: once a
-//! destructor has used the model, for an object that has been read through a guard, and once a read could be stale.
-//! A stale read finds only an object that is still alive, so each read then also conflicts with each drop.
+//! That multiplies the executions by the owners of each object. So it is done only where it can be seen:
+//!
+//! - For an object that has been read through a guard.
+//! - Once a destructor has used the model.
+//! - Once a read could be stale. It finds only an object that is still alive, so each read then also conflicts with each drop.
+//! - Once the last owner's acquire could matter. Until then that is *withheld*, since on another schedule the thread would
+//!   not be the last. An edge only rules out races and stale accesses, so if there is none even without it, it changes
+//!   nothing. At the first that there is, the execution goes on as if it were ruled out, and the search starts again.
 
 use std::cell::RefCell;
 use std::mem::{ManuallyDrop, offset_of};
@@ -132,7 +137,7 @@ pub(super) fn number_of<T>(here: &Here, object: Option<&Arc<T>>) -> u64 {
         strong_count: |pointer| unsafe { borrow::<T>(pointer) }.strong_count(),
         is_being_dropped: is_being_dropped::<T>,
         is_ordered: facts.has_stale_references
-            || (std::mem::needs_drop::<T>() && facts.has_destructors),
+            || (std::mem::needs_drop::<T>() && facts.last_owner_matters),
         // SAFETY: as above.
         forget: |pointer| drop(ManuallyDrop::into_inner(unsafe { borrow::<T>(pointer) })),
         last_count: Arc::strong_count(object),
@@ -178,7 +183,7 @@ pub(super) fn hand_over<T>(here: &Here, object: &Arc<T>) {
     for it in watched.extract_if(.., is_it) {
         // Nothing will tell whether its destructor uses the model, and another thread might have run that.
         if cfg!(engine = "search") && !is_own(&it) {
-            here.execution.learned.borrow_mut().has_destructors = true;
+            here.execution.learned.borrow_mut().last_owner_matters = true;
         }
         acquire(here, &it);
     }
@@ -198,7 +203,11 @@ fn note_drop(here: &Here, object: &Watched) {
 fn acquire(here: &Here, object: &Watched) {
     note_drop(here, object);
     for release in object.releases_of_others(here) {
-        engine::same_step(|| release.acquire(here));
+        if cfg!(engine = "search") && !here.execution.facts.last_owner_matters {
+            here.execution.has_withheld_edge.set(true);
+        } else {
+            engine::same_step(|| release.acquire(here));
+        }
     }
 }
 
@@ -218,7 +227,7 @@ fn look_for_destructors(here: &Here, owners: &Owners) {
     if cfg!(engine = "search")
         && owners.watched.try_borrow().is_ok_and(|it| it.iter().any(is_being_dropped))
     {
-        here.execution.learned.borrow_mut().has_destructors = true;
+        here.execution.learned.borrow_mut().last_owner_matters = true;
     }
 }
 

@@ -63,7 +63,7 @@ impl<T> AtomicArc<T> {
             Some(_) => std::mem::replace(&mut *self.value(), new),
             None => {
                 // Rust would leak a result that is ready when a parameter's destructor panics.
-                let found = self.read(found);
+                let found = after_access(self.read(found));
                 drop(new);
                 found
             }
@@ -128,11 +128,24 @@ impl<T> AtomicArc<T> {
     }
 }
 
-/// Other threads may run before the caller drops what it has found.
-fn after_access<T>(found: T) -> T {
-    if let Some(here) = &live() {
+impl<T> Drop for AtomicArc<T> {
+    fn drop(&mut self) {
+        step_before_drop();
+    }
+}
+
+/// Lets other threads run before the caller drops a reference.
+pub fn step_before_drop() {
+    if cfg!(engine = "search")
+        && let Some(here) = &live()
+    {
         owners::after_operation(here);
     }
+}
+
+/// Other threads may run before the caller drops what it has found.
+fn after_access<T>(found: T) -> T {
+    step_before_drop();
     found
 }
 

@@ -176,9 +176,10 @@ impl Variable {
 
     /// Whether the thread has seen no write after the one with this number.
     pub(crate) fn may_read_again(&self, here: &Here, number: u32) -> bool {
-        with_memory(here, |machine, me| {
+        let is_coherent = with_memory(here, |machine, me| {
             machine.memory.is_coherent(me, &machine.variables[self.object.index()].history, number)
-        })
+        });
+        is_coherent && !here.execution.may_lack_edge()
     }
 
     /// Records the conflicts of a read that is skipped, as it would tell the thread nothing new.
@@ -239,6 +240,9 @@ impl Machine {
             search.touch(object, Touch::Store);
         }
         state.keep_worth_trying(&mut older, search, &mut self.memory, object, me, access);
+        if !older.is_empty() && here.execution.may_lack_edge() {
+            return history.newest();
+        }
         if let Some(instead) = access.instead_of_stale.filter(|_| !older.is_empty()) {
             instead();
             return history.newest();
