@@ -198,6 +198,21 @@ fn a_race_is_found_if_another_thread_could_be_the_last_owner() {
     assert_eq!(has_raced(true), [false]);
 }
 
+#[test]
+fn no_thread_runs_past_a_race_that_a_last_owner_has_no_part_in() {
+    let has_raced = outcomes(|| {
+        configure(|settings| settings.note_races = true);
+        let own = Arc::new(String::new());
+        let cell = VolatileArc::new(Some(Arc::clone(&own)));
+        beside(|| (), || cell.store(None));
+        drop(own);
+        let data = Cell::new(0);
+        beside(|| data.set(1), || data.set(2));
+        jmm::model::has_raced()
+    });
+    assert_eq!(has_raced, [true]);
+}
+
 /// Notes which thread drops it. The checker can't see the note.
 struct Quiet(Arc<Mutex<Option<u64>>>);
 

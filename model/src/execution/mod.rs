@@ -282,8 +282,7 @@ impl Execution {
     }
 
     /// For a race or a stale access: whether an edge that was [withheld](crate::machine::owners) may rule it out.
-    /// If so, the search will start again and give such edges.
-    #[cfg(engine = "search")]
+    /// If so, the search will start again and give such edges, and it reports no failure of this execution.
     pub(crate) fn may_lack_edge(&self) -> bool {
         let has_withheld_edge = self.has_withheld_edge.get();
         self.learned.borrow_mut().last_owner_matters |= has_withheld_edge;

@@ -16,7 +16,7 @@
 //! - Once a read could be stale. It finds only an object that is still alive, so each read then also conflicts with each drop.
 //! - Once the last owner's acquire could matter. Until then that is *withheld*, since on another schedule the thread would
 //!   not be the last. An edge only rules out races and stale accesses, so if there is none even without it, it changes
-//!   nothing. At the first that there is, the execution goes on as if it were ruled out, and the search starts again.
+//!   nothing. At the first that there is, the search starts again. Meanwhile a race stops its thread, and no access is stale.
 
 use std::cell::RefCell;
 use std::mem::{ManuallyDrop, offset_of};

@@ -125,7 +125,7 @@ impl AccessHistory {
 #[cold]
 pub(super) fn report(here: &Here, first: &str, second: &str) {
     here.execution.has_raced.set(true);
-    if !here.rules().note_races {
+    if here.execution.may_lack_edge() || !here.rules().note_races {
         let message = format!("data race: nothing orders {first} and {second}");
         here.execution.note_further_failure(message.clone(), here.index());
         blocking::fail(here, message);

@@ -55,9 +55,7 @@ impl Moment {
     }
 
     pub(crate) fn is_past(&self, here: &Here) -> bool {
-        self.thread == here.index()
-            || known_time(here, self.thread) >= self.time
-            || here.execution.may_lack_edge()
+        self.thread == here.index() || known_time(here, self.thread) >= self.time
     }
 }
 
