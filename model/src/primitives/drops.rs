@@ -34,7 +34,7 @@ pub(super) fn by_models_arc<R>(drop_value: impl FnOnce() -> R) -> R {
 pub(super) fn check(here: &Here, accesses: &AccessHistory, is_in_use: bool) {
     let Some(access) = accesses.describe_unordered(here) else { return };
     if is_in_use || !is_by_stds_arc(here) {
-        // Either way the thread must stop here.
+        // If a withheld edge may order the two, this has the search discard the failure below and start again.
         here.execution.may_lack_edge();
         let dropper = here.execution.describe_after(here.index(), here.thread.line.get());
         let mut message =
